@@ -1,0 +1,23 @@
+"""The failures that a user sees as one line, without a traceback."""
+
+from pathlib import Path
+
+
+class SkilltuneError(Exception):
+    """Something went wrong that is not the fault of the user's files or arguments."""
+
+    exit_code = 1
+
+
+class InputError(SkilltuneError):
+    """A file or an argument is wrong. The message names the place and the cause."""
+
+    exit_code = 2
+
+    def __init__(self, cause: str, *, file: Path | str | None = None, line: int | None = None) -> None:
+        place = f"{file}:{line}" if line else file
+        super().__init__(f"{place}: {cause}" if file else cause)
+
+
+class InfrastructureError(SkilltuneError):
+    """The provider or the sandbox failed. It is never scored against a candidate, and may pass on a retry."""
