@@ -1,0 +1,26 @@
+"""Chat models: hosted ones through litellm, and local ones through llama.cpp."""
+
+from pathlib import Path
+
+from skilltune.models.base import ContextOverflowError, Message, Model, ModelSettings, Reply, Usage
+from skilltune.models.hosted import HostedModel
+from skilltune.models.local import is_local, open_local_model
+from skilltune.models.tokens import TOKENIZER, count_tokens
+
+__all__ = [
+    "TOKENIZER",
+    "ContextOverflowError",
+    "Message",
+    "Model",
+    "ModelSettings",
+    "Reply",
+    "Usage",
+    "count_tokens",
+    "is_local",
+    "open_model",
+]
+
+
+def open_model(settings: ModelSettings, root: Path) -> Model:
+    """`root` is the folder that the path of a GGUF file is relative to."""
+    return open_local_model(settings, root) if is_local(settings.model) else HostedModel(settings)

@@ -1,0 +1,72 @@
+"""What every model takes and gives."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol
+
+from pydantic import Field
+
+from skilltune.errors import SkilltuneError
+from skilltune.frozen import Frozen
+
+
+class ModelSettings(Frozen):
+    model: str = Field(min_length=1)
+    api_base: str | None = None
+    # Left unset, a hosted model uses its provider's default: some reasoning models reject any other.
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_reply_tokens: int = Field(default=4096, gt=0)
+
+
+class Message(Frozen):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Usage(Frozen):
+    """Tokens and their price. `dollars` is None where the price is unknown, which is not the same as free."""
+
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    dollars: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.reply_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            reply_tokens=self.reply_tokens + other.reply_tokens,
+            dollars=None if self.dollars is None or other.dollars is None else self.dollars + other.dollars,
+        )
+
+
+class Reply(Frozen):
+    text: str
+    usage: Usage
+
+
+class ContextOverflowError(SkilltuneError):
+    """The conversation does not fit the model's context."""
+
+
+class Model(Protocol):
+    """A chat model that several threads may call at once."""
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        enough: Callable[[str], bool] | None = None,
+    ) -> Reply:
+        """Answer the conversation.
+
+        Both options are hints that a model may ignore: `schema` is the JSON schema that the reply should
+        follow, and `enough` says that the caller will read no further than the text so far.
+
+        Raises `ContextOverflowError`, `InfrastructureError` for a fault that may pass, and `SkilltuneError`
+        for one that will not.
+        """
+
+    def close(self) -> None: ...

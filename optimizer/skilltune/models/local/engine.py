@@ -1,0 +1,140 @@
+"""The few llama.cpp calls that we need, over a cache that several sequences share.
+
+llama-cpp-python's own `Llama` class holds one sequence. Paired rollouts alternate between two skills, so it
+would read a whole skill again for each of them.
+"""
+
+import ctypes
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llama_cpp as llama
+import psutil
+
+from skilltune.errors import InfrastructureError, InputError
+
+SEQUENCES = 16
+BATCH_TOKENS = 256
+CONTEXT_TOKENS = 8192
+
+_NO_ROOM_IN_CACHE = 1
+
+
+class Entry(NamedTuple):
+    sequence: int
+    position: int
+    token: int
+    sampled: bool
+
+
+def _discard_log(level: int, text: bytes, user_data: object) -> None:
+    """llama.cpp otherwise prints hundreds of lines on loading."""
+
+
+_LOG_CALLBACK = llama.llama_log_callback(_discard_log)
+
+
+class Engine:
+    def __init__(self, path: Path) -> None:
+        llama.llama_log_set(_LOG_CALLBACK, ctypes.c_void_p(0))
+        llama.llama_backend_init()
+        model = llama.llama_model_load_from_file(os.fsencode(path), llama.llama_model_default_params())
+        if not model:
+            raise InputError("llama.cpp cannot load this as a model", file=path)
+        self._model: Any = model
+        self._vocabulary: Any = llama.llama_model_get_vocab(model)
+        self.context_tokens = min(CONTEXT_TOKENS, llama.llama_model_n_ctx_train(model))
+        options = llama.llama_context_default_params()
+        options.n_ctx = CONTEXT_TOKENS
+        options.n_batch = options.n_ubatch = BATCH_TOKENS
+        options.n_seq_max = SEQUENCES
+        options.kv_unified = True
+        options.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        options.n_threads = options.n_threads_batch = _usable_cores()
+        self._context: Any = llama.llama_init_from_model(model, options)
+        if not self._context:
+            raise InputError("llama.cpp cannot run this model; memory may be short", file=path)
+        self._cache: Any = llama.llama_get_memory(self._context)
+        self._batch = llama.llama_batch_init(BATCH_TOKENS, 0, 1)
+
+    def chat_template(self) -> str:
+        return (llama.llama_model_chat_template(self._model, None) or b"").decode()
+
+    def boundary_texts(self) -> tuple[str, str]:
+        """The texts of the tokens that begin and end a sequence, which chat templates spell out."""
+        first, last = llama.llama_vocab_bos(self._vocabulary), llama.llama_vocab_eos(self._vocabulary)
+        return self.text([first] if first >= 0 else []), self.text([last] if last >= 0 else [])
+
+    def tokenize(self, text: str) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama.llama_token * (len(data) + 2))()
+        count = llama.llama_tokenize(self._vocabulary, data, len(data), tokens, len(tokens), False, True)
+        return list(tokens[:count])
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return b"".join(map(self.piece, tokens)).decode(errors="replace")
+
+    def piece(self, token: int) -> bytes:
+        buffer = ctypes.create_string_buffer(256)
+        length = llama.llama_token_to_piece(self._vocabulary, token, buffer, len(buffer), 0, True)
+        return buffer.raw[:length]
+
+    def ends_reply(self, token: int) -> bool:
+        return bool(llama.llama_vocab_is_eog(self._vocabulary, token))
+
+    def forget(self, sequence: int, start: int = 0) -> None:
+        # Recurrent models cannot drop the end of a sequence alone.
+        if not llama.llama_memory_seq_rm(self._cache, sequence, start, -1):
+            raise InputError("this model's cache cannot be shared; serve it with llama-server and set api_base")
+
+    def share(self, source: int, target: int, length: int) -> None:
+        llama.llama_memory_seq_cp(self._cache, source, target, 0, length)
+
+    def decode(self, entries: Sequence[Entry]) -> bool:
+        """False if the cache has no room, in which case nothing was added to it."""
+        self._batch.n_tokens = len(entries)
+        for row, entry in enumerate(entries):
+            self._batch.token[row] = entry.token
+            self._batch.pos[row] = entry.position
+            self._batch.n_seq_id[row] = 1
+            self._batch.seq_id[row][0] = entry.sequence
+            self._batch.logits[row] = entry.sampled
+        status = llama.llama_decode(self._context, self._batch)
+        if status not in (0, _NO_ROOM_IN_CACHE):
+            raise InfrastructureError(f"llama.cpp failed to decode (status {status})")
+        return bool(status == 0)
+
+    def new_sampler(self, temperature: float, grammar: str | None) -> Any:
+        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        steps = [llama.llama_sampler_init_grammar(self._vocabulary, grammar.encode(), b"root")] if grammar else []
+        if temperature:
+            steps += [
+                llama.llama_sampler_init_top_k(40),
+                llama.llama_sampler_init_temp(temperature),
+                llama.llama_sampler_init_dist(random.getrandbits(31)),
+            ]
+        else:
+            steps.append(llama.llama_sampler_init_greedy())
+        for step in steps:
+            llama.llama_sampler_chain_add(chain, step)
+        return chain
+
+    def sample(self, sampler: Any, row: int) -> int:
+        return int(llama.llama_sampler_sample(sampler, self._context, row))
+
+    def free_sampler(self, sampler: Any) -> None:
+        llama.llama_sampler_free(sampler)
+
+    def close(self) -> None:
+        llama.llama_batch_free(self._batch)
+        llama.llama_free(self._context)
+        llama.llama_model_free(self._model)
+
+
+def _usable_cores() -> int:
+    """Threads beyond the cores that this process may use slow llama.cpp many times over."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, max(2, psutil.cpu_count(logical=False) or allowed))

@@ -1,0 +1,54 @@
+"""From a local model's name to its GGUF file, downloading and converting on first use."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from skilltune.errors import InputError, SkilltuneError
+
+DEFAULT_SIZE = "360M"
+# Four bits leave the smallest model barely able to write code, and it is fast enough at eight.
+QUANTIZATIONS = {"135M": "Q8_0", "360M": "Q4_0", "1.7B": "Q4_0"}
+
+_SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+
+
+def find_weights(choice: str, root: Path) -> Path:
+    """`choice` is a SmolLM2 size, the path of a GGUF file, or empty for the default size."""
+    if choice.lower().endswith(".gguf"):
+        path = root / Path(choice).expanduser()
+        if not path.is_file():
+            raise InputError("no such GGUF file", file=path)
+        return path
+    size = choice.upper() or DEFAULT_SIZE
+    if size not in QUANTIZATIONS:
+        sizes = ", ".join(f"local:{size}" for size in QUANTIZATIONS)
+        raise InputError(f"unknown model 'local:{choice}': use {sizes} or local:PATH.gguf")
+    folder = Path(os.environ.get("SKILLTUNE_CACHE") or user_cache_path("skilltune"))
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"SmolLM2-{size}-Instruct-{QUANTIZATIONS[size]}.gguf"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            _build(f"HuggingFaceTB/SmolLM2-{size}-Instruct", QUANTIZATIONS[size], path)
+    return path
+
+
+def _build(repository: str, quantization: str, path: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    from skilltune.models.local.convert import convert
+
+    print(f"First use of {repository}: downloading it and converting it to {path}", file=sys.stderr)
+    try:
+        files = {name: Path(hf_hub_download(repository, name)) for name in _SOURCE_FILES}
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        cause = " ".join(str(error).split())[:200]
+        raise SkilltuneError(f"could not download {repository}: {cause}") from None
+    # Renamed only when whole, so an interrupted conversion is never mistaken for a model.
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        convert(files, quantization, Path(scratch, path.name))
+        Path(scratch, path.name).replace(path)
