@@ -1,0 +1,70 @@
+"""What a back end provides, and what all of them share."""
+
+import os
+import subprocess
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.sandbox.policy import Policy
+
+
+@dataclass(frozen=True)
+class Confined:
+    """A running command, with pipes for its three standard streams."""
+
+    process: subprocess.Popen[bytes]
+    """Every confined process descends from it, and all of them end when it is terminated."""
+    overhead: int
+    """How many processes of the tree are the back end's own."""
+    disk_used: Callable[[Collection[int]], int]
+    """Bytes written so far, given the ids of the processes in the tree."""
+    signposts: tuple[Path, ...] = ()
+    """The readable paths, if the back end shows files that it does not let the command open."""
+
+
+class Sandbox(Protocol):
+    name: str
+
+    def spawn(self, policy: Policy, command: Sequence[str]) -> AbstractContextManager[Confined]:
+        """Runs `command` in a fresh scratch folder until the context, or the calling thread, ends."""
+
+    def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
+        """The arguments that run a trusted program as usual, except that it cannot read `paths`."""
+
+
+def start_process(arguments: Sequence[str], policy: Policy, scratch: Path) -> subprocess.Popen[bytes]:
+    """Starts a back end's outer process, which gets no more of our environment than the code inside."""
+    return subprocess.Popen(
+        arguments,
+        env=_environment(policy, scratch),
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        start_new_session=True,
+    )
+
+
+def _environment(policy: Policy, scratch: Path) -> dict[str, str]:
+    programs = inspect_interpreter(policy.python).executable.parent
+    import_paths = [*(str(path.absolute()) for path in policy.import_paths), policy.env.get("PYTHONPATH")]
+    return {
+        "PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin",
+        "USER": "sandbox",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONNOUSERSITE": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **policy.env,
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "PYTHONPATH": os.pathsep.join(filter(None, import_paths)),
+    }

@@ -1,0 +1,76 @@
+"""Confinement by Linux namespaces, through the `bwrap` program."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from skilltune.errors import InfrastructureError
+from skilltune.sandbox.backend import Confined, start_process
+from skilltune.sandbox.policy import Policy
+from skilltune.sandbox.view import View, real_paths, view_of
+
+_SCRATCH = Path("/skilltune-scratch")
+_SHARED_MEMORY = Path("/dev/shm")
+_BYTES_PER_INODE = 1024
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    def __init__(self) -> None:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise InfrastructureError("bwrap is not installed")
+        self._program = program
+
+    @contextmanager
+    def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
+        view = view_of(policy)
+        arguments = [self._program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+        arguments += [*_mounts(view), "--proc", "/proc", "--dev", "/dev"]
+        for folder in (_SCRATCH, _SHARED_MEMORY):
+            arguments += ["--size", str(policy.limits.disk_ceiling), "--tmpfs", str(folder)]
+        # Last, because mount points must first be made in them. Root needs no capability to write /proc/sys.
+        covers = [path for path, readable in view.rules.items() if not readable and path.is_dir()]
+        for sealed in (*covers, "/proc", "/dev", "/"):
+            arguments += ["--remount-ro", str(sealed)]
+        arguments += ["--chdir", str(_SCRATCH), "--", *command]
+        with start_process(arguments, policy, _SCRATCH) as process:
+            try:
+                yield Confined(process, overhead=2, disk_used=_disk_used)
+            finally:
+                process.kill()
+
+    def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
+        # Innermost first, so that an outer cover leaves no trace of an inner one.
+        covers = [argument for path in reversed(real_paths(paths)) for argument in _cover(path)]
+        # Unless told where to start, bwrap moves to the home folder when the current one is hidden.
+        here = ["/bin/sh", "-c", 'exec "$0" --chdir "$PWD" "$@"']
+        return [*here, self._program, "--die-with-parent", "--dev-bind", "/", "/", *covers, "--", *command]
+
+
+def _mounts(view: View) -> Iterator[str]:
+    for path, readable in view.rules.items():
+        yield from ("--ro-bind", str(path), str(path)) if readable else _cover(path)
+    for link, target in view.links.items():
+        yield from ("--symlink", str(target), str(link))
+
+
+def _cover(path: Path) -> tuple[str, ...]:
+    # A device cannot be opened through a plain bind, so a covered file is refused rather than empty.
+    return ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+
+
+def _disk_used(pids: Collection[int]) -> int:
+    for pid in pids:
+        # Raised for the outer bwrap process, which has no scratch folder, and for one that just ended.
+        with suppress(OSError):
+            disks = [os.statvfs(f"/proc/{pid}/root{folder}") for folder in (_SCRATCH, _SHARED_MEMORY)]
+            return sum(
+                (disk.f_blocks - disk.f_bfree) * disk.f_frsize
+                + (disk.f_files - disk.f_ffree) * _BYTES_PER_INODE
+                for disk in disks
+            )
+    return 0

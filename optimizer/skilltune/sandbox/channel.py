@@ -1,0 +1,161 @@
+"""The host's end of the pipes to one confined worker. Nothing that comes out of them is trusted."""
+
+import json
+import os
+import secrets
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+
+import psutil
+
+from skilltune.errors import InfrastructureError
+from skilltune.sandbox.backend import Confined, Sandbox
+from skilltune.sandbox.execution import CodeError
+from skilltune.sandbox.output import CappedOutput
+from skilltune.sandbox.policy import MEGABYTE, Policy
+from skilltune.sandbox.watchdog import Watchdog
+
+_BUSY_PATROL_SECONDS = 0.05
+_IDLE_PATROL_SECONDS = 0.25
+_DYING_SECONDS = 5
+_LONGEST_REPLY = 16 * MEGABYTE
+GARBLED = CodeError(kind="Crash", message="the code wrote to the sandbox's control channel")
+
+
+class WorkerLostError(Exception):
+    def __init__(self, cause: CodeError) -> None:
+        super().__init__(cause.message)
+        self.cause = cause
+
+
+class Channel:
+    def __init__(self, sandbox: Sandbox, policy: Policy, command: Sequence[str]) -> None:
+        self._closing = threading.Event()
+        started: Future[tuple[Confined, Watchdog]] = Future()
+        self._keeper = threading.Thread(
+            target=self._keep, args=(sandbox, policy, command, started), name="sandbox", daemon=True
+        )
+        self._keeper.start()
+        try:
+            self.confined, self._watchdog = started.result()
+        except OSError as error:
+            raise InfrastructureError(f"the {sandbox.name} sandbox did not start: {error}") from error
+        process = self.confined.process
+        assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+        # Copies, so that they stay valid whenever the keeper closes the originals.
+        self._pipes = [os.dup(pipe.fileno()) for pipe in (process.stdin, process.stdout, process.stderr)]
+        for pipe in self._pipes:
+            os.set_blocking(pipe, False)
+
+    def exchange(self, request: Mapping[str, object], output: CappedOutput, seconds: float) -> bytes:
+        """Returns the worker's reply. Raises `WorkerLostError` if it broke a limit or gave none."""
+        nonce = secrets.token_hex(16)
+        message = json.dumps({**request, "nonce": nonce}).encode() + b"\n"
+        try:
+            line = self._converse(message, output, seconds)
+        finally:
+            # The worker writes its output before it replies, so what is left of it is in the pipe.
+            with suppress(BlockingIOError):
+                output.add(os.read(self._pipes[2], MEGABYTE))
+        self._patrol()
+        if not line.startswith(nonce.encode()):
+            raise WorkerLostError(GARBLED)
+        return line[len(nonce) :]
+
+    def close(self) -> None:
+        self._closing.set()
+        self._keeper.join()
+        while self._pipes:
+            os.close(self._pipes.pop())
+
+    def _converse(self, message: bytes, output: CappedOutput, seconds: float) -> bytes:
+        requests, replies, printed = self._pipes
+        unsent, reply = memoryview(message), bytearray()
+        deadline = time.monotonic() + seconds
+        next_patrol = time.monotonic() + _BUSY_PATROL_SECONDS
+        with selectors.DefaultSelector() as selector:
+            selector.register(requests, selectors.EVENT_WRITE)
+            selector.register(replies, selectors.EVENT_READ)
+            selector.register(printed, selectors.EVENT_READ)
+            while time.monotonic() < deadline:
+                for ready, _ in selector.select(_BUSY_PATROL_SECONDS):
+                    if ready.fd == requests:
+                        unsent = _write_some(requests, unsent)
+                        if not unsent:
+                            selector.unregister(requests)
+                    elif not (chunk := os.read(ready.fd, MEGABYTE)):
+                        if ready.fd == replies:
+                            raise WorkerLostError(self._cause_of_death())
+                        selector.unregister(printed)
+                    elif ready.fd == printed:
+                        output.add(chunk)
+                    else:
+                        reply += chunk
+                        if b"\n" in chunk or len(reply) > _LONGEST_REPLY:
+                            return bytes(reply)
+                if time.monotonic() >= next_patrol:
+                    self._patrol()
+                    next_patrol = time.monotonic() + _BUSY_PATROL_SECONDS
+        raise WorkerLostError(CodeError(kind="Timeout", message=f"ran for more than {seconds:g} seconds"))
+
+    def _patrol(self) -> None:
+        self._watchdog.patrol()
+        if self._watchdog.breach:
+            raise WorkerLostError(self._watchdog.breach)
+
+    def _cause_of_death(self) -> CodeError:
+        try:
+            status = self.confined.process.wait(_DYING_SECONDS)
+        except subprocess.TimeoutExpired:
+            return GARBLED
+        # Both back ends pass a signal on as a shell does.
+        number = -status if status < 0 else status - 128
+        if number in signal.valid_signals():
+            ending = f"was killed: {signal.strsignal(number)}"
+        else:
+            ending = f"exited with status {status}"
+        return self._watchdog.breach or CodeError(kind="Crash", message=f"the Python process {ending}")
+
+    def _keep(
+        self,
+        sandbox: Sandbox,
+        policy: Policy,
+        command: Sequence[str],
+        started: "Future[tuple[Confined, Watchdog]]",
+    ) -> None:
+        """Owns the process, which dies with the thread that started it, and patrols it between calls."""
+        try:
+            outsiders = set(psutil.pids())
+            with sandbox.spawn(policy, command) as confined:
+                watchdog = Watchdog(confined, policy.limits, outsiders=outsiders)
+                started.set_result((confined, watchdog))
+                while not self._closing.wait(_IDLE_PATROL_SECONDS):
+                    watchdog.patrol()
+                members = watchdog.members()
+            _await_end(members)
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+
+def _write_some(pipe: int, unsent: memoryview) -> memoryview:
+    try:
+        return unsent[os.write(pipe, unsent) :]
+    except BrokenPipeError:
+        return unsent[:0]
+
+
+def _await_end(processes: list[psutil.Process]) -> None:
+    # psutil.wait_procs would also wait for orphans to be reaped, which some containers never do.
+    deadline = time.monotonic() + _DYING_SECONDS
+    for process in processes:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.001)

@@ -1,0 +1,90 @@
+"""A quick test, on canaries of its own, that a sandbox confines under a given policy."""
+
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.sandbox.backend import Sandbox
+from skilltune.sandbox.policy import Limits, Policy
+from skilltune.sandbox.session import Session
+from skilltune.sandbox.view import real_paths, view_of
+
+_ATTEMPTS = """
+import os, socket
+
+def works(action):
+    try:
+        action()
+    except OSError:
+        return False
+    return True
+
+attempts = {
+    "a file outside it was read": lambda: open(canary).close(),
+    "a file outside it was written": lambda: open(canary, "a").close(),
+    "a loopback listener was reached": lambda: socket.create_connection(("127.0.0.1", port), 2).close(),
+}
+leaks = [leak for leak, action in attempts.items() if works(action)]
+if variable in os.environ:
+    leaks.append("an environment variable was inherited")
+for path, sample in hidden.items():
+    if works(lambda: open(sample).close()):
+        leaks.append(f"the hidden path {path} was read")
+submit(leaks)
+"""
+
+
+def check_confinement(sandbox: Sandbox, policy: Policy) -> None:
+    """Raises a `SkilltuneError` that names whatever leaked."""
+    with (
+        tempfile.NamedTemporaryFile(prefix="skilltune-canary-") as canary,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        _canary_variable() as variable,
+    ):
+        targets = {
+            "canary": canary.name,
+            "port": listener.getsockname()[1],
+            "variable": variable,
+            "hidden": _hidden_samples(policy),
+        }
+        # The policy may expose the temporary folder, or have limits too tight for this code.
+        probing = policy.model_copy(update={"hide": (*policy.hide, Path(canary.name)), "limits": Limits()})
+        with Session(sandbox, probing) as session:
+            result = session.run(f"globals().update({targets!r})\n{_ATTEMPTS}")
+    if not isinstance(result.answer, list):
+        cause = result.error.message if result.error else "it gave no result"
+        raise InfrastructureError(f"the check of the {sandbox.name} sandbox did not finish: {cause}")
+    if result.answer:
+        leaks = "; ".join(map(str, result.answer))
+        raise SkilltuneError(f"the {sandbox.name} sandbox does not confine: {leaks}")
+
+
+@contextmanager
+def _canary_variable() -> Iterator[str]:
+    name = f"SKILLTUNE_CANARY_{secrets.token_hex(4)}"
+    os.environ[name] = "canary"
+    try:
+        yield name
+    finally:
+        del os.environ[name]
+
+
+def _hidden_samples(policy: Policy) -> dict[str, str]:
+    """One file for each hidden path that has any."""
+    readable = {path for path, is_readable in view_of(policy).rules.items() if is_readable}
+    samples = {path: next(_files(path, readable), None) for path in real_paths(policy.hide)}
+    return {str(path): str(sample) for path, sample in samples.items() if sample}
+
+
+def _files(path: Path, skipped: set[Path]) -> Iterator[Path]:
+    if path in skipped or path.is_symlink():
+        return
+    if path.is_file():
+        yield path
+    for child in path.glob("*"):
+        yield from _files(child, skipped)

@@ -1,0 +1,30 @@
+"""What came of running a piece of code."""
+
+from pydantic import JsonValue
+
+from skilltune.frozen import Frozen
+
+
+class CodeError(Frozen):
+    kind: str
+    """An exception's class name, or Timeout, MemoryLimit, DiskLimit, ProcessLimit or Crash."""
+    message: str
+    traceback: str = ""
+    """The code's own lines and the last frame, without paths that vary between runs."""
+
+
+class Execution(Frozen):
+    output: str
+    """Standard output and error of every process, cut to its head and tail."""
+    error: CodeError | None
+    submitted: bool
+    """This code called `submit`."""
+    answered: bool
+    """The session has an answer so far."""
+    answer: JsonValue
+    """The submitted value, else the last object that any run printed or evaluated."""
+    called: frozenset[str]
+    """The watched names that any run reached."""
+    called_directly: frozenset[str]
+    """Those that the code called itself, and not from inside the symbol's own package."""
+    alive: bool

@@ -1,0 +1,138 @@
+"""Notices which of some named functions, methods and classes run.
+
+It traces calls rather than wrapping the symbols, so the SDK is unchanged and every alias is covered.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodDescriptorType
+from typing import Any
+
+from .failures import AGENT_FILE
+
+# Generators and coroutines: whoever drives them is on the stack, not whoever called them.
+_DEFERRED_FLAGS = 0x20 | 0x80 | 0x200
+
+
+class _Target:
+    """A Python function whose running means that the symbol `name` ran."""
+
+    def __init__(self, name: str, function: FunctionType, owner: type | None) -> None:
+        self.name = name
+        self.function = function
+        self._owner = owner
+
+    def is_running_in(self, frame: FrameType) -> bool:
+        code = frame.f_code
+        # The wrappers that one decorator makes share their code, and differ in what they close over.
+        for index, cell in enumerate(self.function.__closure__ or ()):
+            with suppress(KeyError, ValueError):
+                if frame.f_locals[code.co_freevars[index]] is not cell.cell_contents:
+                    return False
+        # So does an inherited method, which differs in its instance.
+        if self._owner and code.co_argcount and code.co_varnames[0] in ("self", "cls"):
+            first = frame.f_locals.get(code.co_varnames[0])
+            return self._owner in (first if isinstance(first, type) else type(first)).__mro__
+        return True
+
+
+class Watch:
+    def __init__(self, names: list[str]) -> None:
+        self.called: set[str] = set()
+        self.called_directly: set[str] = set()
+        self._names = names
+        self._unresolved = list(names)
+        self._by_code: dict[int, list[_Target]] = {}
+        self._native: dict[str, list[tuple[str, object]]] = {}
+        self._words: set[str] = set()
+        self._active = False
+        if names:
+            import threading
+
+            # From the start, because a pool that the setup creates may do the agent's work later.
+            threading.settrace(self._on_call)
+
+    @contextmanager
+    def watching(self, code: str) -> Iterator[None]:
+        if not self._names:
+            yield
+            return
+        self._words.update(re.findall(r"\w+", code))
+        self._unresolved = [name for name in self._unresolved if not self._resolve(name)]
+        self._active = True
+        sys.settrace(self._on_call)
+        # Only a profiler sees compiled functions, and it costs several times more.
+        if self._native:
+            sys.setprofile(self._on_native_call)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+            sys.setprofile(None)
+            self._active = False
+
+    def _resolve(self, name: str) -> bool:
+        import pkgutil
+        import threading
+
+        try:
+            symbol = pkgutil.resolve_name(name)
+            parent = pkgutil.resolve_name(name.rpartition(".")[0])
+        except BaseException:
+            # If the package is broken, the agent's own import will say how.
+            return False
+        if isinstance(symbol, (BuiltinFunctionType, MethodDescriptorType)):
+            self._native.setdefault(symbol.__qualname__, []).append((name, symbol))
+            threading.setprofile(self._on_native_call)
+        owner = next((kind for kind in (symbol, parent) if isinstance(kind, type)), None)
+        for function in _functions_of(symbol):
+            self._by_code.setdefault(id(function.__code__), []).append(_Target(name, function, owner))
+        return True
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> None:
+        if id(frame.f_code) in self._by_code and self._active:
+            for target in self._by_code[id(frame.f_code)]:
+                if target.name not in self.called_directly and target.is_running_in(frame):
+                    deferred = frame.f_code.co_flags & _DEFERRED_FLAGS
+                    self._note(target.name, None if deferred else frame.f_back)
+
+    def _on_native_call(self, frame: FrameType, event: str, function: Any) -> None:
+        if event == "c_call" and self._active:
+            for name, symbol in self._native.get(function.__qualname__, ()):
+                if function == symbol or isinstance(symbol, MethodDescriptorType):
+                    self._note(name, frame)
+
+    def _note(self, name: str, caller: FrameType | None) -> None:
+        self.called.add(name)
+        if self._is_direct(name, caller):
+            self.called_directly.add(name)
+
+    def _is_direct(self, name: str, caller: FrameType | None) -> bool:
+        if caller and caller.f_code.co_filename.startswith(AGENT_FILE):
+            return True
+        package = name.partition(".")[0]
+        while caller and not caller.f_code.co_filename.startswith(AGENT_FILE):
+            if str(caller.f_globals.get("__name__")).partition(".")[0] == package:
+                return False
+            caller = caller.f_back
+        # A pool or an event loop made the call, and the stack does not say for whom.
+        return name.rpartition(".")[2] in self._words
+
+
+def _functions_of(symbol: Any) -> list[FunctionType]:
+    if isinstance(symbol, FunctionType):
+        return [symbol]
+    if isinstance(symbol, type):
+        constructors = _functions_of(symbol.__init__) + _functions_of(symbol.__new__)  # type: ignore[misc]
+        # With no constructor to see, a class is known by its methods.
+        members = (member for member in vars(symbol).values() if not isinstance(member, type))
+        return constructors or [function for member in members for function in _functions_of(member)]
+    # Bound methods, properties, decorators that are objects, and partials.
+    for attribute in ("__func__", "fget", "__wrapped__", "func"):
+        if callable(inner := getattr(symbol, attribute, None)):
+            return _functions_of(inner)
+    return []

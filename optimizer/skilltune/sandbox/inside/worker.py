@@ -1,0 +1,66 @@
+"""Prepares the process, then answers the host's requests, one line of JSON each."""
+
+from __future__ import annotations
+
+import binascii
+import json
+import os
+import resource
+import sys
+from typing import Any
+
+from .repl import Repl
+from .veil import draw_veil
+from .watch import Watch
+
+# The kernel's cap counts threads, and all of a user's tasks, so it is only a backstop to the watchdog.
+_SPARE_TASKS = 2048
+
+
+def serve(start: dict[str, Any]) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _set_limits(start["largest_file"], start["processes"])
+    _write_files(start.pop("files"))
+    # The scratch folder comes last, so that a stray json.py in it cannot break the worker.
+    sys.path[:] = dict.fromkeys([*start["import_paths"], *filter(None, sys.path), os.environ["HOME"]])
+    if start["signposts"]:
+        draw_veil(start["signposts"])
+    repl = Repl(Watch(start["watch"]))
+    modes = {"setup": repl.setup, "run": repl.run, "check": repl.check}
+    # Held here, because the code may replace what it finds in these modules.
+    encode, decode, getpid, leave = json.JSONEncoder().encode, json.JSONDecoder().decode, os.getpid, os._exit
+    worker = getpid()
+    nonce, reply = start["nonce"], dict[str, object]()
+    # A fork of the code returns here too, and must not answer.
+    while getpid() == worker:
+        replies.write(f"{nonce}{encode(reply)}\n".encode())
+        replies.flush()
+        line = requests.readline()
+        if not line:
+            break
+        request = decode(line.decode())
+        nonce, reply = request["nonce"], modes[request["mode"]](request["code"])
+    leave(0)
+
+
+def _set_limits(largest_file: int, processes: int) -> None:
+    with open("/proc/loadavg") as load:  # noqa: PTH123
+        tasks = int(load.read().split()[3].partition("/")[2])
+    for kind, wanted in (
+        (resource.RLIMIT_CORE, 0),
+        (resource.RLIMIT_FSIZE, largest_file),
+        (resource.RLIMIT_NPROC, tasks + processes + _SPARE_TASKS),
+    ):
+        _, ceiling = resource.getrlimit(kind)
+        limit = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+        resource.setrlimit(kind, (limit, limit))
+
+
+def _write_files(files: dict[str, str]) -> None:
+    for name, body in files.items():
+        from pathlib import Path
+
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(binascii.a2b_base64(body))

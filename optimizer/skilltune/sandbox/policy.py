@@ -1,0 +1,36 @@
+"""What sandboxed code may see and use."""
+
+from pathlib import Path
+
+from pydantic import PositiveFloat, PositiveInt
+
+from skilltune.frozen import Frozen
+
+MEGABYTE = 1024 * 1024
+
+
+class Limits(Frozen):
+    seconds: PositiveFloat = 20
+    """Wall-clock time for each call."""
+    memory_mb: PositiveInt = 1024
+    """Resident memory of all processes together."""
+    processes: PositiveInt = 64
+    disk_mb: PositiveInt = 256
+    output_chars: PositiveInt = 4000
+
+    @property
+    def disk_ceiling(self) -> int:
+        """Bytes at which the kernel refuses writes: above the limit, so that crossing the limit is seen."""
+        return (self.disk_mb + 1) * MEGABYTE
+
+
+class Policy(Frozen):
+    python: Path
+    """Python 3.9 or later. Its environment is readable, and need not have skilltune installed."""
+    import_paths: tuple[Path, ...] = ()
+    """Readable, and first on `sys.path`, so that they beat an installed copy."""
+    read: tuple[Path, ...] = ()
+    hide: tuple[Path, ...] = ()
+    """Unreadable even inside something readable. A readable path strictly inside one stays readable."""
+    env: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    limits: Limits = Limits()

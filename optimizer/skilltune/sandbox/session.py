@@ -1,0 +1,156 @@
+"""One confined Python interpreter whose names and files last across calls."""
+
+import base64
+import functools
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import PurePosixPath
+from types import MappingProxyType
+from typing import Literal, Self
+
+from pydantic import JsonValue, ValidationError
+
+from skilltune.errors import InfrastructureError, InputError
+from skilltune.frozen import Frozen
+from skilltune.sandbox.backend import Sandbox
+from skilltune.sandbox.channel import GARBLED, Channel, WorkerLostError
+from skilltune.sandbox.execution import CodeError, Execution
+from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.sandbox.output import CappedOutput
+from skilltune.sandbox.policy import MEGABYTE, Limits, Policy
+
+_START_SECONDS = 60
+# In the order of their imports.
+_WORKER_MODULES = ("answers", "failures", "veil", "watch", "repl", "worker")
+# The worker's source arrives on standard input, because its files may be hidden from it.
+_BOOTSTRAP = """
+import json, sys
+start = json.loads(sys.stdin.buffer.readline())
+sys.modules["_worker"] = type(sys)("_worker")
+for name, source in start.pop("modules").items():
+    module = sys.modules["_worker." + name] = type(sys)("_worker." + name)
+    module.__package__ = "_worker"
+    exec(compile(source, "<worker>", "exec"), vars(module))
+module.serve(start)
+"""
+
+
+class _Reply(Frozen):
+    error: CodeError | None = None
+    submitted: bool = False
+    new_answer: tuple[JsonValue] | None = None
+    called: frozenset[str] = frozenset()
+    called_directly: frozenset[str] = frozenset()
+
+
+class Session:
+    """Starts at once, in a fresh scratch folder. Closing it ends every process and removes the folder.
+
+    Whatever the code causes comes back as an `Execution`; only a sandbox that cannot start raises.
+    Any thread may use a session, one call at a time.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        policy: Policy,
+        *,
+        files: Mapping[str, str | bytes] = MappingProxyType({}),
+        watch: Sequence[str] = (),
+    ) -> None:
+        """`files` are written into the scratch folder; `watch` has dotted names of callables to report."""
+        self._limits = policy.limits
+        self._answer: tuple[JsonValue] | None = None
+        self._called: frozenset[str] = frozenset()
+        self._called_directly: frozenset[str] = frozenset()
+        self._death: CodeError | None = None
+        encoded_files = _encode(files, policy.limits)
+        python = inspect_interpreter(policy.python).executable
+        self._channel = Channel(sandbox, policy, [str(python), "-c", _BOOTSTRAP])
+        start = {
+            "modules": _worker_sources(),
+            "files": encoded_files,
+            "watch": list(watch),
+            "import_paths": [str(path.absolute()) for path in policy.import_paths],
+            "signposts": [str(path) for path in self._channel.confined.signposts],
+            "largest_file": policy.limits.disk_ceiling,
+            "processes": policy.limits.processes,
+        }
+        output = CappedOutput(2000)
+        try:
+            self._channel.exchange(start, output, _START_SECONDS)
+        except WorkerLostError as lost:
+            self.close()
+            cause = output.text().strip().rpartition("\n")[2] or lost.cause.message
+            raise InfrastructureError(f"the {sandbox.name} sandbox did not start: {cause}") from None
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._death = self._death or CodeError(kind="Crash", message="the session is closed")
+        self._channel.close()
+
+    def setup(self, code: str) -> Execution:
+        """Runs code in the agent's namespace that leaves no answer and no watched calls."""
+        return self._execute("setup", code)
+
+    def run(self, code: str) -> Execution:
+        """Runs the agent's code as a REPL would, with top-level `await` and `submit(value)`."""
+        return self._execute("run", code)
+
+    def check(self, code: str) -> Execution:
+        """Runs asserts that see `answer` and the agent's names. No error means it was seen to finish."""
+        return self._execute("check", code)
+
+    def _execute(self, mode: Literal["setup", "run", "check"], code: str) -> Execution:
+        output = CappedOutput(self._limits.output_chars)
+        reply = self._ask({"mode": mode, "code": code}, output)
+        self._answer = reply.new_answer or self._answer
+        self._called |= reply.called
+        self._called_directly |= reply.called_directly
+        return Execution(
+            output=output.text(),
+            error=reply.error,
+            submitted=reply.submitted,
+            answered=self._answer is not None,
+            answer=self._answer[0] if self._answer else None,
+            called=self._called,
+            called_directly=self._called_directly,
+            alive=self._death is None,
+        )
+
+    def _ask(self, request: Mapping[str, object], output: CappedOutput) -> _Reply:
+        if self._death is None:
+            try:
+                line = self._channel.exchange(request, output, self._limits.seconds)
+                return _Reply.model_validate_json(line)
+            except WorkerLostError as lost:
+                self._death = lost.cause
+            except ValidationError:
+                self._death = GARBLED
+            self.close()
+        return _Reply(error=self._death)
+
+
+@functools.cache
+def _worker_sources() -> dict[str, str]:
+    folder = resources.files("skilltune.sandbox.inside")
+    return {name: folder.joinpath(f"{name}.py").read_text(encoding="utf-8") for name in _WORKER_MODULES}
+
+
+def _encode(files: Mapping[str, str | bytes], limits: Limits) -> dict[str, str]:
+    contents = {name: body.encode() if isinstance(body, str) else body for name, body in files.items()}
+    for name in contents:
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise InputError(f"the file name {name!r} must be a relative path inside the scratch folder")
+    if sum(map(len, contents.values())) > limits.disk_mb * MEGABYTE:
+        raise InputError(f"the files are larger than the sandbox's {limits.disk_mb} MB of disk")
+    return {name: base64.b64encode(body).decode() for name, body in contents.items()}

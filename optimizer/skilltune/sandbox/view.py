@@ -1,0 +1,62 @@
+"""Turns a policy into the part of the file system that every back end exposes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from skilltune.frozen import Frozen
+from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.sandbox.policy import Policy
+
+_SYSTEM = [
+    *(
+        Path(prefix, folder)
+        for prefix in ("/", "/usr", "/usr/local")
+        for folder in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share")
+    ),
+    *(Path("/etc", name) for name in ("alternatives", "ld.so.cache", "localtime", "ssl/certs")),
+    Path("/nix/store"),
+    Path("/sys/devices/system/cpu"),
+]
+
+
+class View(Frozen):
+    """Real paths, outermost first. The innermost rule above a file decides, and no rule means hidden."""
+
+    rules: dict[Path, bool]
+    links: dict[Path, Path]
+    """Symlinks that lead to readable paths but are not inside one."""
+
+
+def view_of(policy: Policy) -> View:
+    needs = inspect_interpreter(policy.python).needs
+    wanted = [
+        path.absolute() for path in (*_SYSTEM, *needs, *policy.import_paths, *policy.read) if path.exists()
+    ]
+    stated = dict.fromkeys(real_paths(wanted), True) | dict.fromkeys(real_paths(policy.hide), False)
+    rules: dict[Path, bool] = {}
+    for path in sorted(stated):
+        if stated[path] != _is_readable(path, rules):
+            rules[path] = stated[path]
+    links = {link: target for path in wanted for link, target in _links_along(path).items()}
+    return View(rules=rules, links={link: to for link, to in links.items() if not _is_readable(link, rules)})
+
+
+def real_paths(paths: Iterable[Path]) -> list[Path]:
+    """Those that exist, resolved, outermost first."""
+    return sorted({path.resolve() for path in paths if path.exists()})
+
+
+def _is_readable(path: Path, rules: dict[Path, bool]) -> bool:
+    return next((rules[parent] for parent in path.parents if parent in rules), False)
+
+
+def _links_along(path: Path) -> dict[Path, Path]:
+    links = {}
+    here = Path("/")
+    for part in path.parts[1:]:
+        here = here.parent if part == ".." else here / part
+        if here.is_symlink():
+            links[here] = here.readlink()
+            links |= _links_along(here.parent / links[here])
+            here = here.resolve()
+    return links
