@@ -1,0 +1,25 @@
+"""The value that every primitive takes or returns, and the checks that they share."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Hit = dict[str, Any]
+
+
+def as_hit_list(hits: Iterable[Hit]) -> list[Hit]:
+    """Return `hits` as a list, or raise if it is anything but a collection of hits."""
+    if isinstance(hits, str | Mapping) or not isinstance(hits, Iterable):
+        raise TypeError(f"hits must be a list of dicts, as retrieve returns; got {reprlib.repr(hits)}")
+    listed = list(hits)
+    for hit in listed:
+        if not isinstance(hit, Mapping):
+            raise TypeError(f"each hit must be a dict, as retrieve returns; got {reprlib.repr(hit)}")
+    return listed
+
+
+def require_field(hits: list[Hit], name: str) -> None:
+    """Raise if no hit has the field, since a misspelt name would otherwise pass for an empty result."""
+    if hits and not any(name in hit for hit in hits):
+        known = ", ".join(dict.fromkeys(field for hit in hits for field in hit))
+        raise ValueError(f"no hit has the field {name!r}; choose from {known}, or add it with parse_fields")

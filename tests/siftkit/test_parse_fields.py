@@ -1,0 +1,54 @@
+import pytest
+
+import siftkit
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "expected"),
+    [
+        ("cve", "see cve-2024-900123, then CVE-2023-900001", "CVE-2024-900123"),
+        ("cwe", '{"cweId": "CWE-416"}', "CWE-416"),
+        ("severity", "impact: critical\nadvisories:\n  CVE-2024-900123:\n    impact: low", "low"),
+        ("severity", '{"other": {"content": {"text": "important"}}}', "high"),
+        ("severity", '{"baseSeverity": "CRITICAL"}', "critical"),
+        ("severity", "Under high load.\n\nSeverity: Medium", "moderate"),
+        ("severity", "## A bug (CVE-2024-900123) - (High)", "high"),
+        ("severity", '{"summary": "Important: zlib security update"}', "high"),
+        ("severity", "a low-severity bug", "low"),
+        ("severity", "high memory use in a critical section", None),
+        ("fixed_in", "fixed_in:\n- Skerrow for Phones 122\n", "122"),
+        ("fixed_in", '{"version": "2.0.0", "lessThan": "2.9.2"}', "2.9.2"),
+        ("fixed_in", '{"version": "2.0.0", "lessThanOrEqual": "2.9.1"}', None),
+        ("fixed_in", '[{"introduced": "0"}, {"fixed": "8.7.0-4.hl9"}]', "8.7.0-4.hl9"),
+        ("fixed_in", "Affected: 7.1.0\n A - Upgrade fetchet to version 8.7.10", "8.7.10"),
+        ("fixed_in", "Since v18.0.0.\n- [Zephrun v20.11.1](/release/)", "20.11.1"),
+        ("fixed_in", "It is fixed in 8.7.1.", "8.7.1"),
+        ("fixed_in", "It was fixed in March 2024.", None),
+    ],
+)
+def test_built_in_fields(field, text, expected):
+    assert siftkit.parse_fields([{"text": text}], field)[0][field] == expected
+
+
+def test_adds_fields_to_copies_and_reads_the_title_too():
+    hit = {"title": "CVE-2024-900123", "text": "port 8080"}
+    parsed = siftkit.parse_fields([hit], "cve", "cwe", port=r"port (\d+)", whole=r"port \d", host="host")
+    assert parsed == [
+        {**hit, "cve": "CVE-2024-900123", "cwe": None, "port": "8080", "whole": "port 8", "host": None}
+    ]
+    assert list(hit) == ["title", "text"]
+
+
+@pytest.mark.parametrize(
+    ("names", "patterns", "error", "message"),
+    [
+        (["version"], {}, ValueError, "'version'; choose from 'cve', 'severity', 'fixed_in', 'cwe'"),
+        ([], {}, ValueError, "name a field"),
+        ([["cve", "cwe"]], {}, TypeError, "its own argument"),
+        ([], {"port": "("}, ValueError, "port=.* is not a valid regex"),
+        ([], {"cve": True}, ValueError, "cve=True is not a valid regex"),
+    ],
+)
+def test_bad_fields_are_named(names, patterns, error, message):
+    with pytest.raises(error, match=message):
+        siftkit.parse_fields([], *names, **patterns)
