@@ -1,0 +1,1 @@
+"""The generated advisory corpus that siftkit searches, and the tasks that are asked about it."""
