@@ -11,6 +11,9 @@ from typing import Protocol
 from skilltune.sandbox.interpreter import inspect_interpreter
 from skilltune.sandbox.policy import Policy
 
+# Charged for each file, so that empty ones are not free.
+BYTES_PER_INODE = 1024
+
 
 @dataclass(frozen=True)
 class Confined:

@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skilltune.errors import InfrastructureError
-from skilltune.sandbox.backend import Confined, start_process
+from skilltune.sandbox.backend import BYTES_PER_INODE, Confined, start_process
 from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.view import View, real_paths, view_of
 
 _SCRATCH = Path("/skilltune-scratch")
 _SHARED_MEMORY = Path("/dev/shm")
-_BYTES_PER_INODE = 1024
 
 
 class Bubblewrap:
@@ -70,7 +69,7 @@ def _disk_used(pids: Collection[int]) -> int:
             disks = [os.statvfs(f"/proc/{pid}/root{folder}") for folder in (_SCRATCH, _SHARED_MEMORY)]
             return sum(
                 (disk.f_blocks - disk.f_bfree) * disk.f_frsize
-                + (disk.f_files - disk.f_ffree) * _BYTES_PER_INODE
+                + (disk.f_files - disk.f_ffree) * BYTES_PER_INODE
                 for disk in disks
             )
     return 0

@@ -9,10 +9,12 @@ from skilltune.errors import InputError, SkilltuneError
 from skilltune.sandbox.backend import Sandbox
 from skilltune.sandbox.bubblewrap import Bubblewrap
 from skilltune.sandbox.confinement import check_confinement
+from skilltune.sandbox.landlock import Landlock
 from skilltune.sandbox.policy import Policy
 
 _BACK_ENDS: dict[str, tuple[Callable[[], Sandbox], str]] = {
     "bubblewrap": (Bubblewrap, "install bubblewrap 0.7 or later and allow user namespaces"),
+    "landlock": (Landlock, "use Linux 6.12 or later with Landlock enabled"),
 }
 
 

@@ -76,8 +76,7 @@ class _Serialiser:
             return self.plain(simpler)
         if isinstance(value, Set) and not isinstance(value, MappingView):
             return _sorted([self.plain(item) for item in value])
-        is_binary = isinstance(value, (bytes, bytearray))
-        if (isinstance(value, (Sequence, MappingView)) and not is_binary) or _is_plain_iterator(value):
+        if _is_list_like(value):
             return [self.plain(item) for item in value]
         return self._text(repr(value))
 
@@ -96,7 +95,7 @@ class _Serialiser:
             raise _TooLarge
 
 
-def _simplify(value: Any) -> object:
+def _simplify(value: Any) -> Any:
     """A stand-in made of built-in types, or `value` itself if its type is not known."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
@@ -122,6 +121,11 @@ def _simplify(value: Any) -> object:
 def _is(value: object, module: str, name: str) -> bool:
     # A module that nobody imported has no instances.
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_list_like(value: object) -> bool:
+    is_binary = isinstance(value, (bytes, bytearray))
+    return (isinstance(value, (Sequence, MappingView)) and not is_binary) or _is_plain_iterator(value)
 
 
 def _is_plain_iterator(value: object) -> bool:

@@ -41,7 +41,7 @@ class Failures:
         return {"kind": kind, "message": message, "traceback": self._tidy("\n".join(lines))}
 
     def _frames(self, error: BaseException) -> list[tuple[str, int, str]]:
-        frames = []
+        frames: list[tuple[str, int, str]] = []
         step = error.__traceback__
         while step:
             code = step.tb_frame.f_code

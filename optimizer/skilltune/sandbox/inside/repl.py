@@ -16,6 +16,8 @@ from .failures import AGENT_FILE, Failures
 from .watch import Watch
 
 _COROUTINE_FLAG = 0x80  # inspect.CO_COROUTINE, without the import
+# Held here, so that code which replaces the built-in names cannot turn a later check into nothing.
+_compile, _evaluate = compile, eval
 
 
 class Repl:
@@ -72,8 +74,8 @@ class Repl:
         is_agents = filename.startswith(AGENT_FILE)
         try:
             value = None
-            for compiled in _compile(code, filename):
-                value = eval(compiled, names)
+            for compiled in _compile_parts(code, filename):
+                value = _evaluate(compiled, names)
                 if compiled.co_flags & _COROUTINE_FLAG:
                     value = self._await(value)
             if is_agents and value is not None and not self._submitted:
@@ -147,13 +149,13 @@ def _pretty_printed(
     return args[:1], args[1] if len(args) > 1 else options.get("stream")
 
 
-def _compile(code: str, filename: str) -> list[CodeType]:
+def _compile_parts(code: str, filename: str) -> list[CodeType]:
     """The statements, then the final expression if there is one."""
-    module = ast.parse(code, filename)
+    module = _compile(code, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     parts: list[tuple[ast.Module | ast.Expression, str]] = [(module, "exec")]
     if module.body and isinstance(last := module.body[-1], ast.Expr):
         module.body.pop()
         parts.append((ast.Expression(last.value), "eval"))
     # optimize=0 keeps a check's asserts whatever PYTHONOPTIMIZE says.
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return [compile(tree, filename, mode, flags, dont_inherit=True, optimize=0) for tree, mode in parts]
+    return [_compile(tree, filename, mode, flags, dont_inherit=True, optimize=0) for tree, mode in parts]

@@ -82,6 +82,7 @@ class Watch:
         try:
             symbol = pkgutil.resolve_name(name)
             parent = pkgutil.resolve_name(name.rpartition(".")[0])
+            functions = _functions_of(symbol)
         except BaseException:
             # If the package is broken, the agent's own import will say how.
             return False
@@ -89,7 +90,7 @@ class Watch:
             self._native.setdefault(symbol.__qualname__, []).append((name, symbol))
             threading.setprofile(self._on_native_call)
         owner = next((kind for kind in (symbol, parent) if isinstance(kind, type)), None)
-        for function in _functions_of(symbol):
+        for function in functions:
             self._by_code.setdefault(id(function.__code__), []).append(_Target(name, function, owner))
         return True
 

@@ -1,0 +1,70 @@
+"""Confinement by Landlock and seccomp, which needs no system package, privilege or namespace."""
+
+import functools
+import os
+import sys
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from skilltune.sandbox.backend import BYTES_PER_INODE, Confined, start_process
+from skilltune.sandbox.policy import Policy
+from skilltune.sandbox.view import real_paths, view_of
+
+# Imported by itself, because importing it through skilltune would load pydantic.
+_LAUNCH = "import sys; sys.path.append(sys.argv[1]); from launcher.main import main; main(sys.argv[2:])"
+_LAUNCHER = [sys.executable, "-I", "-S", "-c", _LAUNCH, str(Path(__file__).parent)]
+_BYTES_PER_BLOCK = 512
+
+
+class Landlock:
+    name = "landlock"
+
+    @contextmanager
+    def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
+        view = view_of(policy)
+        with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
+            scratch = Path(folder).resolve()
+            rules = [f"{'+' if readable else '-'}{path}" for path, readable in view.rules.items()]
+            arguments = [*_LAUNCHER, "confine", str(scratch), *rules, "--", *command]
+            with start_process(arguments, policy, scratch) as process:
+                try:
+                    yield Confined(
+                        process,
+                        overhead=1,
+                        disk_used=functools.partial(_disk_used, scratch),
+                        signposts=(*(path for path, readable in view.rules.items() if readable), *view.links),
+                    )
+                finally:
+                    process.terminate()
+
+    def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
+        return [*_LAUNCHER, "hide", *map(str, real_paths(paths)), "--", *command]
+
+
+def _disk_used(scratch: Path, pids: Collection[int]) -> int:
+    sizes = {status.st_ino: status.st_blocks for status in (*_files_in(scratch), *_deleted_files(pids))}
+    return sum(sizes.values()) * _BYTES_PER_BLOCK + len(sizes) * BYTES_PER_INODE
+
+
+def _files_in(scratch: Path) -> Iterator[os.stat_result]:
+    folders = [str(scratch)]
+    while folders:
+        # The code may be removing what is being counted.
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    yield entry.stat(follow_symlinks=False)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+
+
+def _deleted_files(pids: Collection[int]) -> Iterator[os.stat_result]:
+    """Temporary files take space for as long as they are open."""
+    for pid in pids:
+        with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
+            for descriptor in descriptors:
+                with suppress(OSError):
+                    if (status := descriptor.stat()).st_nlink == 0:
+                        yield status

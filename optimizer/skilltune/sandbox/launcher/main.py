@@ -1,0 +1,82 @@
+"""Usage: `confine SCRATCH RULE... -- COMMAND...` or `hide PATH... -- COMMAND...`
+
+A rule is a real path after `+` if it is readable, or after `-` if it is hidden.
+"""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from . import files, kernel
+from .syscalls import restrict_system_calls
+
+_AWAITED = {signal.SIGCHLD, signal.SIGTERM}
+
+
+def main(arguments: list[str]) -> None:
+    divide = arguments.index("--")
+    (mode, *paths), command = arguments[:divide], arguments[divide + 1 :]
+    try:
+        if mode == "hide":
+            files.hide(paths)
+            _become(command)
+        else:
+            _supervise(paths[0], {rule[1:]: rule[0] == "+" for rule in paths[1:]}, command)
+    except OSError as error:
+        sys.exit(f"{command[0]}: {error}" if mode == "hide" else str(error))
+
+
+def _supervise(scratch: str, rules: dict[str, bool], command: list[str]) -> None:
+    """Stays outside the sandbox, to clear it away when the command ends or the host does."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+    kernel.signal_when_parent_ends(signal.SIGTERM)
+    kernel.adopt_orphans()
+    child = os.fork()
+    if child == 0:
+        os.setsid()
+        kernel.signal_when_parent_ends(signal.SIGKILL)
+        os.chdir(scratch)
+        files.confine(rules, scratch)
+        kernel.drop_capabilities()
+        restrict_system_calls()
+        _become(command)
+    # The host takes the end of this pipe for the end of the command.
+    os.close(sys.stdout.fileno())
+    while not _has_ended(child) and signal.sigwait(_AWAITED) != signal.SIGTERM:
+        pass
+    # The child is not yet reaped, so its id cannot have passed to another process or group.
+    os.kill(child, signal.SIGKILL)
+    with suppress(ProcessLookupError):
+        os.killpg(child, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    _remove(scratch)
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def _has_ended(child: int) -> bool:
+    """Also reaps the orphans that have ended, which would otherwise count against the process limit."""
+    while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if ended.si_pid == child:
+            return True
+        os.waitpid(ended.si_pid, 0)
+    return False
+
+
+def _remove(scratch: str) -> None:
+    # Unlike shutil.rmtree, these cope with any depth, and with folders made without permissions.
+    for program, *options in (("rm", "-rf"), ("chmod", "-R", "u+rwx"), ("rm", "-rf")):
+        if os.path.lexists(scratch):
+            os.spawnvpe(os.P_WAIT, program, [program, *options, scratch], {"PATH": os.defpath})
+
+
+def _become(command: list[str]) -> None:
+    # Blocked and ignored signals would outlast the exec, and Python ignores these two.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _AWAITED)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(command[0], command)

@@ -1,0 +1,125 @@
+"""A seccomp filter for what Landlock leaves open: sockets, file metadata and other processes' settings."""
+
+import errno
+import os
+import struct
+
+from .kernel import install_filter
+
+# The column of each machine in the tables below, and its seccomp identifier.
+_MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+# Later calls are reported as missing, so a new kernel opens no new way to change a file.
+_NEWEST_KNOWN = 450
+
+_REFUSED = {
+    "socket": (41, 198),
+    "io_uring_setup": (425, 425),
+    "setxattr": (188, 5),
+    "lsetxattr": (189, 6),
+    "fsetxattr": (190, 7),
+    "removexattr": (197, 14),
+    "lremovexattr": (198, 15),
+    "fremovexattr": (199, 16),
+    "utime": (132, None),
+    "utimes": (235, None),
+    "futimesat": (261, None),
+    "add_key": (248, 217),
+    "request_key": (249, 218),
+    "keyctl": (250, 219),
+    "shmget": (29, 194),
+    "shmat": (30, 196),
+    "shmctl": (31, 195),
+    "semget": (64, 190),
+    "semop": (65, 193),
+    "semctl": (66, 191),
+    "semtimedop": (220, 192),
+    "msgget": (68, 186),
+    "msgsnd": (69, 189),
+    "msgrcv": (70, 188),
+    "msgctl": (71, 187),
+    "mq_open": (240, 180),
+    "mq_unlink": (241, 181),
+    "unshare": (272, 97),
+    "setns": (308, 268),
+    "bpf": (321, 280),
+    "perf_event_open": (298, 241),
+    "userfaultfd": (323, 282),
+    "syslog": (103, 116),
+    "setpriority": (141, 140),
+    "ioprio_set": (251, 30),
+}
+# These succeed and do nothing. A filter cannot see paths, and refusing would break shutil.copy in scratch.
+_IGNORED = {
+    "chmod": (90, None),
+    "fchmod": (91, 52),
+    "fchmodat": (268, 53),
+    "chown": (92, None),
+    "fchown": (93, 55),
+    "lchown": (94, None),
+    "fchownat": (260, 54),
+    # Every process stays in one group, which one signal ends however fast it forks.
+    "setpgid": (109, 154),
+    "setsid": (112, 157),
+}
+# Their first argument is a process id, and 0 means the caller.
+_ONLY_ON_ITSELF = {
+    "prlimit64": (302, 261),
+    "sched_setaffinity": (203, 122),
+    "sched_setattr": (314, 274),
+    "sched_setparam": (142, 118),
+    "sched_setscheduler": (144, 119),
+}
+_FALLOCATE, _IOCTL, _SOCKETPAIR, _UTIMENSAT = (285, 47), (16, 29), (53, 199), (280, 88)
+
+_LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
+_NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
+_SOCK_STREAM, _SOCKET_TYPE_MASK = 1, 0xF
+_TERMINAL_IOCTLS, _IOCTL_FAMILY_MASK = 0x5400, 0xFF00
+
+
+def _step(operation: int, operand: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+    return struct.pack("HBBI", operation, skip_if_true, skip_if_false, operand)
+
+
+def _result(error_number: int) -> list[bytes]:
+    return [_step(_RETURN, 0x00050000 | error_number)]
+
+
+_ALLOW = [_step(_RETURN, 0x7FFF0000)]
+_REFUSE = _result(errno.EPERM)
+_IGNORE = _result(0)
+
+
+def _if_equal(value: int, then: list[bytes]) -> list[bytes]:
+    return [_step(_IF_EQUAL, value, 0, len(then)), *then]
+
+
+def _if_argument(index: int, value: int, then: list[bytes], mask: int = 0xFFFFFFFF) -> list[bytes]:
+    """Compares the low 32 bits."""
+    return [_step(_LOAD, _ARGUMENTS_AT + 8 * index), _step(_AND, mask), *_if_equal(value, then)]
+
+
+def restrict_system_calls() -> None:
+    machine = os.uname().machine
+    if machine not in _MACHINES:
+        raise OSError(f"there is no seccomp filter for {machine}")
+    column, identifier = _MACHINES[machine]
+    verdicts = [
+        *((numbers, _REFUSE) for numbers in _REFUSED.values()),
+        *((numbers, _IGNORE) for numbers in _IGNORED.values()),
+        *((numbers, _if_argument(0, 0, _ALLOW) + _REFUSE) for numbers in _ONLY_ON_ITSELF.values()),
+        # It can reserve disk beyond the limit on file size. The C library falls back on writing.
+        (_FALLOCATE, _result(errno.EOPNOTSUPP)),
+        # File systems' own requests change the flags of files that are open only for reading.
+        (_IOCTL, _if_argument(1, _TERMINAL_IOCTLS, _ALLOW, _IOCTL_FAMILY_MASK) + _result(errno.ENOTTY)),
+        # asyncio needs a stream pair. One end of a datagram pair could send to any Unix socket.
+        (_SOCKETPAIR, _if_argument(1, _SOCK_STREAM, _ALLOW, _SOCKET_TYPE_MASK) + _REFUSE),
+        # Path.touch sets a path to the present time, and creates the file only if that fails.
+        (_UTIMENSAT, _if_argument(1, 0, _IGNORE) + _if_argument(2, 0, _REFUSE) + _IGNORE),
+    ]
+    program = [_step(_LOAD, _MACHINE_AT), _step(_IF_EQUAL, identifier, 1), *_REFUSE]
+    program += [_step(_LOAD, _NUMBER_AT), _step(_IF_ABOVE, _NEWEST_KNOWN, 0, 1), *_result(errno.ENOSYS)]
+    for numbers, verdict in verdicts:
+        if (number := numbers[column]) is not None:
+            program += _if_equal(number, verdict)
+    install_filter(program + _ALLOW)
