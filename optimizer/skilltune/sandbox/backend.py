@@ -39,7 +39,9 @@ class Sandbox(Protocol):
         """The arguments that run a trusted program as usual, except that it cannot read `paths`."""
 
 
-def start_process(arguments: Sequence[str], policy: Policy, scratch: Path) -> subprocess.Popen[bytes]:
+def start_process(
+    arguments: Sequence[str], policy: Policy, scratch: Path, *, pass_fds: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
     """Starts a back end's outer process, which gets no more of our environment than the code inside."""
     return subprocess.Popen(
         arguments,
@@ -48,6 +50,7 @@ def start_process(arguments: Sequence[str], policy: Policy, scratch: Path) -> su
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        pass_fds=pass_fds,
         bufsize=0,
         start_new_session=True,
     )

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skilltune.errors import InfrastructureError
 from skilltune.sandbox.backend import BYTES_PER_INODE, Confined, start_process
+from skilltune.sandbox.launcher.syscalls import namespace_filter
 from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.view import View, real_paths, view_of
 
@@ -35,8 +37,11 @@ class Bubblewrap:
         covers = [path for path, readable in view.rules.items() if not readable and path.is_dir()]
         for sealed in (*covers, "/proc", "/dev", "/"):
             arguments += ["--remount-ro", str(sealed)]
-        arguments += ["--chdir", str(_SCRATCH), "--", *command]
-        with start_process(arguments, policy, _SCRATCH) as process:
+        with tempfile.TemporaryFile() as seccomp:
+            os.pwrite(seccomp.fileno(), namespace_filter(), 0)
+            arguments += ["--seccomp", str(seccomp.fileno()), "--chdir", str(_SCRATCH), "--", *command]
+            process = start_process(arguments, policy, _SCRATCH, pass_fds=[seccomp.fileno()])
+        with process:
             try:
                 yield Confined(process, overhead=2, disk_used=_disk_used)
             finally:

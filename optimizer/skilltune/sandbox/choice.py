@@ -13,7 +13,7 @@ from skilltune.sandbox.landlock import Landlock
 from skilltune.sandbox.policy import Policy
 
 _BACK_ENDS: dict[str, tuple[Callable[[], Sandbox], str]] = {
-    "bubblewrap": (Bubblewrap, "install bubblewrap 0.7 or later and allow user namespaces"),
+    "bubblewrap": (Bubblewrap, "install a recent bubblewrap and allow user namespaces"),
     "landlock": (Landlock, "use Linux 6.12 or later with Landlock enabled"),
 }
 
@@ -24,14 +24,15 @@ def choose_sandbox(name: Literal["auto", "bubblewrap", "landlock"] = "auto") -> 
         raise InputError(f"unknown sandbox {name!r}; choose auto, {' or '.join(_BACK_ENDS)}")
     if sys.platform != "linux":
         raise SkilltuneError("the sandbox needs Linux: use a Linux container, a virtual machine or WSL 2")
-    causes, remedies = [], []
+    failures, remedies = [], []
     for create, remedy in _BACK_ENDS.values() if name == "auto" else [_BACK_ENDS[name]]:
         try:
             sandbox = create()
             check_confinement(sandbox, Policy(python=Path(sys.executable)))
         except SkilltuneError as error:
-            causes.append(str(error))
+            failures.append(error)
             remedies.append(remedy)
         else:
             return sandbox
-    raise SkilltuneError(f"no working sandbox ({'; '.join(causes)}): {', or '.join(remedies)}")
+    causes = "; ".join(map(str, failures))
+    raise SkilltuneError(f"no working sandbox ({causes}): {', or '.join(remedies)}") from failures[-1]

@@ -151,7 +151,7 @@ def _pretty_printed(
 
 def _compile_parts(code: str, filename: str) -> list[CodeType]:
     """The statements, then the final expression if there is one."""
-    module = _compile(code, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    module: Any = _compile(code, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     parts: list[tuple[ast.Module | ast.Expression, str]] = [(module, "exec")]
     if module.body and isinstance(last := module.body[-1], ast.Expr):
         module.body.pop()

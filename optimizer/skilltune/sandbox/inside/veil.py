@@ -14,10 +14,21 @@ from typing import Any
 
 
 def draw_veil(readable: list[str]) -> None:
-    real_stat, real_scandir = os.stat, os.scandir
+    veil = _Veil(readable)
+    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        abilities.add(veil.stat)
+    os.supports_fd.add(veil.scandir)
+    # Bound methods, because older pathlibs keep these in a class, where a function would gain a `self`.
+    vars(os).update(stat=veil.stat, scandir=veil.scandir)
 
-    def veiled_stat(path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> os.stat_result:
-        status = real_stat(path, dir_fd=dir_fd, follow_symlinks=follow_symlinks)
+
+class _Veil:
+    def __init__(self, readable: list[str]) -> None:
+        self._readable = readable
+        self._stat, self._scandir = os.stat, os.scandir
+
+    def stat(self, path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> os.stat_result:
+        status = self._stat(path, dir_fd=dir_fd, follow_symlinks=follow_symlinks)
         if stat.S_ISREG(status.st_mode) and not isinstance(path, int):
             try:
                 os.close(os.open(path, os.O_RDONLY, dir_fd=dir_fd))
@@ -25,20 +36,16 @@ def draw_veil(readable: list[str]) -> None:
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path)) from None
         return status
 
-    def veiled_scandir(path: Any = ".") -> Any:
+    def scandir(self, path: Any = None) -> Any:
         try:
-            return real_scandir(path)
+            return self._scandir(path)
         except PermissionError:
             folder = f"{path}".rstrip("/") + "/"
-            below = {found[len(folder) :].partition("/")[0] for found in readable if found.startswith(folder)}
-            if not below:
+            below = (found[len(folder) :] for found in self._readable if found.startswith(folder))
+            names = sorted({rest.partition("/")[0] for rest in below})
+            if not names:
                 raise
-            return _Listing([_Entry(folder + name) for name in sorted(below)])
-
-    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        abilities.add(veiled_stat)
-    os.supports_fd.add(veiled_scandir)
-    vars(os).update(stat=veiled_stat, scandir=veiled_scandir)
+            return _Listing([_Entry(folder + name) for name in names])
 
 
 class _Entry:

@@ -22,11 +22,11 @@ def serve(start: dict[str, Any]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     _set_limits(start["largest_file"], start["processes"])
+    if start["signposts"]:
+        draw_veil(start["signposts"])
     _write_files(start.pop("files"))
     # The scratch folder comes last, so that a stray json.py in it cannot break the worker.
     sys.path[:] = dict.fromkeys([*start["import_paths"], *filter(None, sys.path), os.environ["HOME"]])
-    if start["signposts"]:
-        draw_veil(start["signposts"])
     repl = Repl(Watch(start["watch"]))
     modes = {"setup": repl.setup, "run": repl.run, "check": repl.check}
     # Held here, because the code may replace what it finds in these modules.

@@ -9,6 +9,7 @@ _PR_SET_SECCOMP = 22
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _SECCOMP_MODE_FILTER = 2
+_BYTES_PER_INSTRUCTION = 8
 _CAPABILITY_VERSION = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -39,7 +40,7 @@ def drop_capabilities() -> None:
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
 
 
-def install_filter(instructions: list[bytes]) -> None:
-    program = ctypes.create_string_buffer(b"".join(instructions))
-    header = struct.pack("HP", len(instructions), ctypes.addressof(program))
+def install_filter(program: bytes) -> None:
+    buffer = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // _BYTES_PER_INSTRUCTION, ctypes.addressof(buffer))
     call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 
 from . import files, kernel
-from .syscalls import restrict_system_calls
+from .syscalls import landlock_filter
 
 _AWAITED = {signal.SIGCHLD, signal.SIGTERM}
 
@@ -40,7 +40,7 @@ def _supervise(scratch: str, rules: dict[str, bool], command: list[str]) -> None
         os.chdir(scratch)
         files.confine(rules, scratch)
         kernel.drop_capabilities()
-        restrict_system_calls()
+        kernel.install_filter(landlock_filter())
         _become(command)
     # The host takes the end of this pipe for the end of the command.
     os.close(sys.stdout.fileno())

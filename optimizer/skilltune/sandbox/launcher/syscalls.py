@@ -1,19 +1,28 @@
-"""A seccomp filter for what Landlock leaves open: sockets, file metadata and other processes' settings."""
+"""The seccomp filters that close what each back end leaves open."""
 
 import errno
 import os
 import struct
-
-from .kernel import install_filter
 
 # The column of each machine in the tables below, and its seccomp identifier.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 # Later calls are reported as missing, so a new kernel opens no new way to change a file.
 _NEWEST_KNOWN = 450
 
-_REFUSED = {
-    "socket": (41, 198),
+_ALWAYS_REFUSED = {
     "io_uring_setup": (425, 425),
+    "add_key": (248, 217),
+    "request_key": (249, 218),
+    "keyctl": (250, 219),
+    "unshare": (272, 97),
+    "setns": (308, 268),
+    "bpf": (321, 280),
+    "perf_event_open": (298, 241),
+    "userfaultfd": (323, 282),
+    "syslog": (103, 116),
+}
+# Without namespaces, these reach files, IPC objects and processes outside the sandbox.
+_REFUSED = {
     "setxattr": (188, 5),
     "lsetxattr": (189, 6),
     "fsetxattr": (190, 7),
@@ -23,9 +32,6 @@ _REFUSED = {
     "utime": (132, None),
     "utimes": (235, None),
     "futimesat": (261, None),
-    "add_key": (248, 217),
-    "request_key": (249, 218),
-    "keyctl": (250, 219),
     "shmget": (29, 194),
     "shmat": (30, 196),
     "shmctl": (31, 195),
@@ -39,12 +45,6 @@ _REFUSED = {
     "msgctl": (71, 187),
     "mq_open": (240, 180),
     "mq_unlink": (241, 181),
-    "unshare": (272, 97),
-    "setns": (308, 268),
-    "bpf": (321, 280),
-    "perf_event_open": (298, 241),
-    "userfaultfd": (323, 282),
-    "syslog": (103, 116),
     "setpriority": (141, 140),
     "ioprio_set": (251, 30),
 }
@@ -69,11 +69,12 @@ _ONLY_ON_ITSELF = {
     "sched_setparam": (142, 118),
     "sched_setscheduler": (144, 119),
 }
-_FALLOCATE, _IOCTL, _SOCKETPAIR, _UTIMENSAT = (285, 47), (16, 29), (53, 199), (280, 88)
+_FALLOCATE, _IOCTL, _UTIMENSAT = (285, 47), (16, 29), (280, 88)
+_SOCKET, _SOCKETPAIR = (41, 198), (53, 199)
 
 _LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 _NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
-_SOCK_STREAM, _SOCKET_TYPE_MASK = 1, 0xF
+_AF_INET, _AF_INET6, _SOCK_STREAM, _SOCKET_TYPE_MASK = 2, 10, 1, 0xF
 _TERMINAL_IOCTLS, _IOCTL_FAMILY_MASK = 0x5400, 0xFF00
 
 
@@ -99,27 +100,45 @@ def _if_argument(index: int, value: int, then: list[bytes], mask: int = 0xFFFFFF
     return [_step(_LOAD, _ARGUMENTS_AT + 8 * index), _step(_AND, mask), *_if_equal(value, then)]
 
 
-def restrict_system_calls() -> None:
+def namespace_filter() -> bytes:
+    """A network namespace holds in IP sockets only: a Unix socket in a readable folder leads out of it."""
+    only_ip = _if_argument(0, _AF_INET, _ALLOW) + _if_argument(0, _AF_INET6, _ALLOW) + _REFUSE
+    return _assemble({_SOCKET: only_ip})
+
+
+def landlock_filter() -> bytes:
+    """Landlock does not cover most sockets, file metadata or other processes' settings."""
+    return _assemble(
+        {
+            _SOCKET: _REFUSE,
+            **dict.fromkeys(_REFUSED.values(), _REFUSE),
+            **dict.fromkeys(_IGNORED.values(), _IGNORE),
+            **dict.fromkeys(_ONLY_ON_ITSELF.values(), _if_argument(0, 0, _ALLOW) + _REFUSE),
+            # It can reserve disk beyond the limit on file size. The C library falls back on writing.
+            _FALLOCATE: _result(errno.EOPNOTSUPP),
+            # File systems' own requests change the flags of files that are open only for reading.
+            _IOCTL: _if_argument(1, _TERMINAL_IOCTLS, _ALLOW, _IOCTL_FAMILY_MASK) + _result(errno.ENOTTY),
+            # Path.touch sets a path to the present time, and creates the file only if that fails.
+            _UTIMENSAT: _if_argument(1, 0, _IGNORE) + _if_argument(2, 0, _REFUSE) + _IGNORE,
+        }
+    )
+
+
+def _assemble(verdicts: dict[tuple[int, int | None], list[bytes]]) -> bytes:
+    """Adds the verdicts that both back ends need, and allows every other call."""
     machine = os.uname().machine
     if machine not in _MACHINES:
         raise OSError(f"there is no seccomp filter for {machine}")
     column, identifier = _MACHINES[machine]
-    verdicts = [
-        *((numbers, _REFUSE) for numbers in _REFUSED.values()),
-        *((numbers, _IGNORE) for numbers in _IGNORED.values()),
-        *((numbers, _if_argument(0, 0, _ALLOW) + _REFUSE) for numbers in _ONLY_ON_ITSELF.values()),
-        # It can reserve disk beyond the limit on file size. The C library falls back on writing.
-        (_FALLOCATE, _result(errno.EOPNOTSUPP)),
-        # File systems' own requests change the flags of files that are open only for reading.
-        (_IOCTL, _if_argument(1, _TERMINAL_IOCTLS, _ALLOW, _IOCTL_FAMILY_MASK) + _result(errno.ENOTTY)),
+    verdicts = {
+        **verdicts,
+        **dict.fromkeys(_ALWAYS_REFUSED.values(), _REFUSE),
         # asyncio needs a stream pair. One end of a datagram pair could send to any Unix socket.
-        (_SOCKETPAIR, _if_argument(1, _SOCK_STREAM, _ALLOW, _SOCKET_TYPE_MASK) + _REFUSE),
-        # Path.touch sets a path to the present time, and creates the file only if that fails.
-        (_UTIMENSAT, _if_argument(1, 0, _IGNORE) + _if_argument(2, 0, _REFUSE) + _IGNORE),
-    ]
+        _SOCKETPAIR: _if_argument(1, _SOCK_STREAM, _ALLOW, _SOCKET_TYPE_MASK) + _REFUSE,
+    }
     program = [_step(_LOAD, _MACHINE_AT), _step(_IF_EQUAL, identifier, 1), *_REFUSE]
     program += [_step(_LOAD, _NUMBER_AT), _step(_IF_ABOVE, _NEWEST_KNOWN, 0, 1), *_result(errno.ENOSYS)]
-    for numbers, verdict in verdicts:
+    for numbers, verdict in verdicts.items():
         if (number := numbers[column]) is not None:
             program += _if_equal(number, verdict)
-    install_filter(program + _ALLOW)
+    return b"".join(program + _ALLOW)
