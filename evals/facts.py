@@ -75,9 +75,7 @@ def generate_facts(rng: Random) -> Facts:
 
 
 def _advisories(rng: Random, serials: Iterator[int], vendor: Vendor) -> Iterator[Advisory]:
-    histories = {
-        product: [f"{product.first_major}.{minor}.0" for minor in range(4)] for product in vendor.products
-    }
+    histories = {product: [f"{product.first_major}.{minor}.0" for minor in range(4)] for product in vendor.products}
     for year in YEARS:
         # Each year has its own mix of severities, so that counts by severity differ widely.
         weights = rng.sample((1, 2, 4, 7), len(SEVERITIES))

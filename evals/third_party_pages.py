@@ -71,9 +71,7 @@ def _distribution_osv(rng: Random, advisory: Advisory, number: int) -> Page:
             }
         ],
     }
-    return _copy(
-        rng, flaw, site=_DISTRIBUTION, path=f"osv/{name}.json", title=summary, text=json.dumps(record)
-    )
+    return _copy(rng, flaw, site=_DISTRIBUTION, path=f"osv/{name}.json", title=summary, text=json.dumps(record))
 
 
 def _tracker_entry(rng: Random, flaw: Flaw, severity: str, affected: str) -> Page:

@@ -56,9 +56,7 @@ def _apache_cve_json(advisory: Advisory) -> _Layout:
             "cna": {
                 "title": flaw.headline,
                 "problemTypes": [{"descriptions": [{"cweId": flaw.cwe, "type": "CWE"}]}],
-                "affected": [
-                    {"vendor": advisory.vendor.name, "product": flaw.product, "versions": [versions]}
-                ],
+                "affected": [{"vendor": advisory.vendor.name, "product": flaw.product, "versions": [versions]}],
                 "descriptions": [{"lang": "en", "value": flaw.description}],
                 "metrics": [{"other": {"type": "Textual severity", "content": {"text": rating}}}],
             }

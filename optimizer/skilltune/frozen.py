@@ -1,7 +1,18 @@
 """The base of all data that passes between layers."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Item = TypeVar("Item")
+OneOrMany = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
+"""A list, where users may also write a single string."""

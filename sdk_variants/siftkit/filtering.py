@@ -5,15 +5,11 @@ from collections.abc import Callable, Iterable
 from siftkit.hits import Hit, as_hit_list, require_field
 
 
-def filter(
-    hits: Iterable[Hit], predicate: Callable[[Hit], object] | None = None, **fields: object
-) -> list[Hit]:
+def filter(hits: Iterable[Hit], predicate: Callable[[Hit], object] | None = None, **fields: object) -> list[Hit]:
     """Keep the hits that pass `predicate` and whose fields equal the given value, or one in a list."""
     candidates = as_hit_list(hits)
     if predicate is not None and not callable(predicate):
-        raise TypeError(
-            f"predicate must be a function of a hit; got {predicate!r}. To match a field, pass field=value"
-        )
+        raise TypeError(f"predicate must be a function of a hit; got {predicate!r}. To match a field, pass field=value")
     for name in fields:
         require_field(candidates, name)
     return [

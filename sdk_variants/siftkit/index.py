@@ -31,8 +31,7 @@ class Index:
         else:
             self._documents = [complete(document) for document in documents]
         self._choices = {
-            label: {str(document[label]) for document in self._documents if document[label]}
-            for label in _LABELS
+            label: {str(document[label]) for document in self._documents if document[label]} for label in _LABELS
         }
         self._schema = _build_schema()
         self._searcher = _build_searcher(self._schema, self._documents)

@@ -22,9 +22,7 @@ def test_corpus_is_small_and_plainly_fictional():
 
 
 def test_siftkit_reads_every_vendor_page_as_the_facts_have_it():
-    hits = siftkit.parse_fields(
-        siftkit.retrieve("", source="vendor", limit=None), "cve", "severity", "fixed_in"
-    )
+    hits = siftkit.parse_fields(siftkit.retrieve("", source="vendor", limit=None), "cve", "severity", "fixed_in")
     assert sorted((hit["cve"], hit["severity"], hit["fixed_in"]) for hit in hits) == sorted(
         (advisory.flaw.cve, advisory.severity, advisory.fixed_in) for advisory in FACTS.advisories
     )

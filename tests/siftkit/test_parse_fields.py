@@ -33,9 +33,7 @@ def test_built_in_fields(field, text, expected):
 def test_adds_fields_to_copies_and_reads_the_title_too():
     hit = {"title": "CVE-2024-900123", "text": "port 8080"}
     parsed = siftkit.parse_fields([hit], "cve", "cwe", port=r"port (\d+)", whole=r"port \d", host="host")
-    assert parsed == [
-        {**hit, "cve": "CVE-2024-900123", "cwe": None, "port": "8080", "whole": "port 8", "host": None}
-    ]
+    assert parsed == [{**hit, "cve": "CVE-2024-900123", "cwe": None, "port": "8080", "whole": "port 8", "host": None}]
     assert list(hit) == ["title", "text"]
 
 

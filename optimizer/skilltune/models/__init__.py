@@ -2,14 +2,25 @@
 
 from pathlib import Path
 
-from skilltune.models.base import ContextOverflowError, Message, Model, ModelSettings, Reply, Usage
+from skilltune.models.base import (
+    NO_HINTS,
+    ContextOverflowError,
+    Hints,
+    Message,
+    Model,
+    ModelSettings,
+    Reply,
+    Usage,
+)
 from skilltune.models.hosted import HostedModel
 from skilltune.models.local import is_local, open_local_model
 from skilltune.models.tokens import TOKENIZER, count_tokens
 
 __all__ = [
+    "NO_HINTS",
     "TOKENIZER",
     "ContextOverflowError",
+    "Hints",
     "Message",
     "Model",
     "ModelSettings",

@@ -14,7 +14,7 @@ class ModelSettings(Frozen):
     api_base: str | None = None
     # Left unset, a hosted model uses its provider's default: some reasoning models reject any other.
     temperature: float | None = Field(default=None, ge=0, le=2)
-    max_reply_tokens: int = Field(default=4096, gt=0)
+    max_reply_tokens: int | None = Field(default=None, gt=0)
 
 
 class Message(Frozen):
@@ -46,6 +46,18 @@ class Reply(Frozen):
     usage: Usage
 
 
+class Hints(Frozen):
+    """The form that a reply should take. Small local models need the help, and hosted ones ignore it."""
+
+    opening: str = ""  # the reply begins with this
+    json_schema: dict[str, Any] | None = None
+    enough: Callable[[str], bool] | None = None  # the caller will read no further than this text
+    may_continue: bool = False  # the conversation is worth keeping cached
+
+
+NO_HINTS = Hints()
+
+
 class ContextOverflowError(SkilltuneError):
     """The conversation does not fit the model's context."""
 
@@ -53,17 +65,8 @@ class ContextOverflowError(SkilltuneError):
 class Model(Protocol):
     """A chat model that several threads may call at once."""
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        schema: dict[str, Any] | None = None,
-        enough: Callable[[str], bool] | None = None,
-    ) -> Reply:
+    def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
         """Answer the conversation.
-
-        Both options are hints that a model may ignore: `schema` is the JSON schema that the reply should
-        follow, and `enough` says that the caller will read no further than the text so far.
 
         Raises `ContextOverflowError`, `InfrastructureError` for a fault that may pass, and `SkilltuneError`
         for one that will not.

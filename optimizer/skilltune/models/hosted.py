@@ -3,16 +3,17 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from skilltune.errors import InfrastructureError, InputError, SkilltuneError
-from skilltune.models.base import ContextOverflowError, Message, ModelSettings, Reply, Usage
+from skilltune.models.base import NO_HINTS, ContextOverflowError, Hints, Message, ModelSettings, Reply, Usage
 from skilltune.models.tokens import count_tokens
 
 RETRY_WAITS = (0.5, 2.0, 8.0)
 TIMEOUT_SECONDS = 300
+DEFAULT_REPLY_TOKENS = 4096
 
 _REFUSALS = {
     400: "the request was refused",
@@ -37,13 +38,7 @@ class HostedModel:
         keyless = settings.api_base and provider == "openai" and not (key or os.environ.get("OPENAI_API_KEY"))
         self._api_key = "none" if keyless else None
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        schema: dict[str, Any] | None = None,
-        enough: Callable[[str], bool] | None = None,
-    ) -> Reply:
+    def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
         for wait in RETRY_WAITS:
             try:
                 return self._ask(messages)
@@ -62,7 +57,7 @@ class HostedModel:
                 api_base=self._settings.api_base,
                 api_key=self._api_key,
                 temperature=self._settings.temperature,
-                max_tokens=self._settings.max_reply_tokens,
+                max_tokens=self._settings.max_reply_tokens or DEFAULT_REPLY_TOKENS,
                 timeout=TIMEOUT_SECONDS,
                 max_retries=0,  # or litellm retries unseen, on top of ours
             )

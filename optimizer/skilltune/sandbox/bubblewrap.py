@@ -73,8 +73,7 @@ def _disk_used(pids: Collection[int]) -> int:
         with suppress(OSError):
             disks = [os.statvfs(f"/proc/{pid}/root{folder}") for folder in (_SCRATCH, _SHARED_MEMORY)]
             return sum(
-                (disk.f_blocks - disk.f_bfree) * disk.f_frsize
-                + (disk.f_files - disk.f_ffree) * BYTES_PER_INODE
+                (disk.f_blocks - disk.f_bfree) * disk.f_frsize + (disk.f_files - disk.f_ffree) * BYTES_PER_INODE
                 for disk in disks
             )
     return 0

@@ -44,6 +44,4 @@ def _inspect(python: Path) -> Interpreter:
         raise InputError("is not a working Python 3 interpreter", file=python) from error
     if tuple(version) < _OLDEST:
         raise InputError("is Python {}.{}; the sandbox needs 3.9 or later".format(*version), file=python)
-    return Interpreter(
-        executable=executable, needs=tuple(Path(path) for path in needs if path not in _SHARED_PREFIXES)
-    )
+    return Interpreter(executable=executable, needs=tuple(Path(path) for path in needs if path not in _SHARED_PREFIXES))

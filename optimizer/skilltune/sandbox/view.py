@@ -29,9 +29,7 @@ class View(Frozen):
 
 def view_of(policy: Policy) -> View:
     needs = inspect_interpreter(policy.python).needs
-    wanted = [
-        path.absolute() for path in (*_SYSTEM, *needs, *policy.import_paths, *policy.read) if path.exists()
-    ]
+    wanted = [path.absolute() for path in (*_SYSTEM, *needs, *policy.import_paths, *policy.read) if path.exists()]
     stated = dict.fromkeys(real_paths(wanted), True) | dict.fromkeys(real_paths(policy.hide), False)
     rules: dict[Path, bool] = {}
     for path in sorted(stated):

@@ -1,17 +1,22 @@
 """A GGUF file as a chat model."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from jinja2 import TemplateError
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from llama_cpp.llama_grammar import json_schema_to_gbnf
 
-from skilltune.errors import InputError
-from skilltune.models.base import ContextOverflowError, Message, ModelSettings, Reply, Usage
-from skilltune.models.local.batcher import Batcher, Generation
+from skilltune.errors import InputError, SkilltuneError
+from skilltune.models.base import NO_HINTS, ContextOverflowError, Hints, Message, ModelSettings, Reply, Usage
+from skilltune.models.local.batcher import Batcher
 from skilltune.models.local.engine import Engine
+from skilltune.models.local.lane import Generation, shared_length
+
+# Small models fall into loops, which only this limit ends.
+DEFAULT_REPLY_TOKENS = 512
 
 
 class LocalModel:
@@ -26,26 +31,23 @@ class LocalModel:
         self._format = Jinja2ChatFormatter(template, bos_token=first, eos_token=last)
         self.batcher = Batcher(self._engine)
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        schema: dict[str, Any] | None = None,
-        enough: Callable[[str], bool] | None = None,
-    ) -> Reply:
-        chat: Any = [message.model_dump() for message in messages]
-        prompt = self._engine.tokenize(self._format(messages=chat).prompt)
+    def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
+        prompt = self._tokenize(messages, hints.opening)
         room = self._engine.context_tokens - len(prompt)
         if room <= 0:
             raise ContextOverflowError(
                 f"{len(prompt)} tokens do not fit the local model's {self._engine.context_tokens}"
             )
+        schema = hints.json_schema
         grammar = json_schema_to_gbnf(json.dumps(schema), list(schema.get("properties", ()))) if schema else None
         generation = Generation(
             tokens=list(prompt),
-            limit=min(room, self._settings.max_reply_tokens),
+            prefix=self._prefix(messages[0], prompt),
+            may_continue=hints.may_continue,
+            limit=min(room, self._settings.max_reply_tokens or DEFAULT_REPLY_TOKENS),
             sampler=self._engine.new_sampler(self._settings.temperature or 0.0, grammar),
-            enough=enough,
+            enough=hints.enough,
+            reply=hints.opening.encode(),
         )
         # An interrupted wait leaves the sampler in use, so it is freed only after a whole reply.
         self.batcher.generate(generation)
@@ -58,3 +60,17 @@ class LocalModel:
     def close(self) -> None:
         self.batcher.close()
         self._engine.close()
+
+    def _tokenize(self, messages: Sequence[Message], opening: str = "") -> list[int]:
+        chat: Any = [message.model_dump() for message in messages]
+        try:
+            return self._engine.tokenize(self._format(messages=chat).prompt + opening)
+        except (TemplateError, ValueError) as error:
+            raise SkilltuneError(f"{self._settings.model}: its chat template refuses our prompt: {error}") from None
+
+    def _prefix(self, first: Message, prompt: list[int]) -> tuple[int, ...]:
+        """The part of the prompt that is the same whatever the user says."""
+        if first.role != "system":
+            return ()
+        others = [self._tokenize([first, Message(role="user", content=text)]) for text in "a1"]
+        return tuple(prompt[: shared_length(prompt, *others)])

@@ -20,7 +20,8 @@ def convert(files: Mapping[str, Path], quantization: str, out: Path) -> None:
     _add_tokenizer(writer, config, files)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = sorted(safetensors.deserialize(files["model.safetensors"].read_bytes()), key=lambda t: t[0])
+    tensors = safetensors.deserialize(files["model.safetensors"].read_bytes())  # type: ignore[no-untyped-call]
+    tensors.sort(key=lambda named: named[0])
     for source_name, tensor in track(tensors, "Converting", console=Console(stderr=True), transient=True):
         name = names.get_name(source_name, try_suffixes=(".weight",))
         assert name, f"{source_name} is no Llama tensor"

@@ -1,4 +1,4 @@
-"""The few llama.cpp calls that we need, over a cache that several sequences share.
+"""The few llama.cpp calls that we need: a model, and caches that several sequences share.
 
 llama-cpp-python's own `Llama` class holds one sequence. Paired rollouts alternate between two skills, so it
 would read a whole skill again for each of them.
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import llama_cpp as llama
 import psutil
 
-from skilltune.errors import InfrastructureError, InputError
+from skilltune.errors import InfrastructureError, InputError, SkilltuneError
 
 SEQUENCES = 16
 BATCH_TOKENS = 256
@@ -44,24 +44,12 @@ class Engine:
         model = llama.llama_model_load_from_file(os.fsencode(path), llama.llama_model_default_params())
         if not model:
             raise InputError("llama.cpp cannot load this as a model", file=path)
-        self._model: Any = model
+        self.handle: Any = model
         self._vocabulary: Any = llama.llama_model_get_vocab(model)
         self.context_tokens = min(CONTEXT_TOKENS, llama.llama_model_n_ctx_train(model))
-        options = llama.llama_context_default_params()
-        options.n_ctx = CONTEXT_TOKENS
-        options.n_batch = options.n_ubatch = BATCH_TOKENS
-        options.n_seq_max = SEQUENCES
-        options.kv_unified = True
-        options.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        options.n_threads = options.n_threads_batch = _usable_cores()
-        self._context: Any = llama.llama_init_from_model(model, options)
-        if not self._context:
-            raise InputError("llama.cpp cannot run this model; memory may be short", file=path)
-        self._cache: Any = llama.llama_get_memory(self._context)
-        self._batch = llama.llama_batch_init(BATCH_TOKENS, 0, 1)
 
     def chat_template(self) -> str:
-        return (llama.llama_model_chat_template(self._model, None) or b"").decode()
+        return (llama.llama_model_chat_template(self.handle, None) or b"").decode()
 
     def boundary_texts(self) -> tuple[str, str]:
         """The texts of the tokens that begin and end a sequence, which chat templates spell out."""
@@ -85,10 +73,61 @@ class Engine:
     def ends_reply(self, token: int) -> bool:
         return bool(llama.llama_vocab_is_eog(self._vocabulary, token))
 
+    def new_sampler(self, temperature: float, grammar: str | None) -> Any:
+        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        steps = [llama.llama_sampler_init_grammar(self._vocabulary, grammar.encode(), b"root")] if grammar else []
+        if temperature:
+            steps += [
+                llama.llama_sampler_init_top_k(40),
+                llama.llama_sampler_init_temp(temperature),
+                llama.llama_sampler_init_dist(random.getrandbits(31)),
+            ]
+        else:
+            steps.append(llama.llama_sampler_init_greedy())
+        for step in steps:
+            llama.llama_sampler_chain_add(chain, step)
+        return chain
+
+    def free_sampler(self, sampler: Any) -> None:
+        llama.llama_sampler_free(sampler)
+
+    def close(self) -> None:
+        llama.llama_model_free(self.handle)
+
+
+class Cache:
+    def __init__(self, engine: Engine) -> None:
+        options = llama.llama_context_default_params()
+        options.n_ctx = CONTEXT_TOKENS
+        options.n_batch = options.n_ubatch = BATCH_TOKENS
+        options.n_seq_max = SEQUENCES
+        options.kv_unified = True
+        # On a CPU, flash attention decodes a small batch at little more than half the speed.
+        options.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        options.n_threads = options.n_threads_batch = _usable_cores()
+        self._context: Any = llama.llama_init_from_model(engine.handle, options)
+        if not self._context:
+            raise SkilltuneError("llama.cpp cannot run this model; memory may be short")
+        self._cache: Any = llama.llama_get_memory(self._context)
+        self._batch = llama.llama_batch_init(BATCH_TOKENS, 0, 1)
+
+    def export(self, sequence: int) -> "ctypes.Array[ctypes.c_uint8]":
+        state: ctypes.Array[ctypes.c_uint8] = (
+            ctypes.c_uint8 * llama.llama_state_seq_get_size(self._context, sequence)
+        )()
+        llama.llama_state_seq_get_data(self._context, state, len(state), sequence)
+        return state
+
+    def restart(self, sequence: int, state: "ctypes.Array[ctypes.c_uint8] | None") -> None:
+        """Empties the cache, and puts an exported sequence at its front."""
+        llama.llama_memory_clear(self._cache, False)
+        if state and not llama.llama_state_seq_set_data(self._context, state, len(state), sequence):
+            raise InfrastructureError("llama.cpp failed to restore a cached prompt")
+
     def forget(self, sequence: int, start: int = 0) -> None:
         # Recurrent models cannot drop the end of a sequence alone.
         if not llama.llama_memory_seq_rm(self._cache, sequence, start, -1):
-            raise InputError("this model's cache cannot be shared; serve it with llama-server and set api_base")
+            raise SkilltuneError("this model's cache cannot be shared; serve it with llama-server and set api_base")
 
     def share(self, source: int, target: int, length: int) -> None:
         llama.llama_memory_seq_cp(self._cache, source, target, 0, length)
@@ -107,31 +146,12 @@ class Engine:
             raise InfrastructureError(f"llama.cpp failed to decode (status {status})")
         return bool(status == 0)
 
-    def new_sampler(self, temperature: float, grammar: str | None) -> Any:
-        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
-        steps = [llama.llama_sampler_init_grammar(self._vocabulary, grammar.encode(), b"root")] if grammar else []
-        if temperature:
-            steps += [
-                llama.llama_sampler_init_top_k(40),
-                llama.llama_sampler_init_temp(temperature),
-                llama.llama_sampler_init_dist(random.getrandbits(31)),
-            ]
-        else:
-            steps.append(llama.llama_sampler_init_greedy())
-        for step in steps:
-            llama.llama_sampler_chain_add(chain, step)
-        return chain
-
     def sample(self, sampler: Any, row: int) -> int:
         return int(llama.llama_sampler_sample(sampler, self._context, row))
-
-    def free_sampler(self, sampler: Any) -> None:
-        llama.llama_sampler_free(sampler)
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)
         llama.llama_free(self._context)
-        llama.llama_model_free(self._model)
 
 
 def _usable_cores() -> int:

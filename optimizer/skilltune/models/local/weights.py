@@ -11,8 +11,8 @@ from platformdirs import user_cache_path
 from skilltune.errors import InputError, SkilltuneError
 
 DEFAULT_SIZE = "360M"
-# Four bits leave the smallest model barely able to write code, and it is fast enough at eight.
-QUANTIZATIONS = {"135M": "Q8_0", "360M": "Q4_0", "1.7B": "Q4_0"}
+# At four bits the small models miscopy ids and names, and beside a long skill they are hardly faster.
+QUANTIZATIONS = {"135M": "Q8_0", "360M": "Q8_0", "1.7B": "Q4_0"}
 
 _SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 

@@ -36,9 +36,7 @@ class Repl:
         self._shown: list[object] = []
         self._submitted: list[object] = []
         # The usual exit() closes standard input first.
-        vars(builtins).update(
-            submit=self._submit, exit=sys.exit, quit=sys.exit, print=self._noting(print, _printed)
-        )
+        vars(builtins).update(submit=self._submit, exit=sys.exit, quit=sys.exit, print=self._noting(print, _printed))
 
     def setup(self, code: str) -> dict[str, object]:
         return {"error": self._attempt(code, "<setup>", self._names)}
@@ -143,9 +141,7 @@ def _printed(args: tuple[object, ...], options: dict[str, object]) -> tuple[tupl
     return args, options.get("file")
 
 
-def _pretty_printed(
-    args: tuple[object, ...], options: dict[str, object]
-) -> tuple[tuple[object, ...], object]:
+def _pretty_printed(args: tuple[object, ...], options: dict[str, object]) -> tuple[tuple[object, ...], object]:
     return args[:1], args[1] if len(args) > 1 else options.get("stream")
 
 

@@ -23,9 +23,7 @@ class Unconfined:
     def spawn(self, policy, command):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = {**os.environ, "HOME": str(self._scratch)}
-        with subprocess.Popen(
-            self._command or command, cwd=self._scratch, env=environment, **pipes
-        ) as process:
+        with subprocess.Popen(self._command or command, cwd=self._scratch, env=environment, **pipes) as process:
             yield Confined(process, overhead=0, disk_used=lambda _: 0)
             process.kill()
 

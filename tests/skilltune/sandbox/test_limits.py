@@ -36,9 +36,7 @@ class Daemon:
         )
 
     def is_running(self):
-        return any(
-            each.info["cmdline"] == ["sleep", self._duration] for each in psutil.process_iter(["cmdline"])
-        )
+        return any(each.info["cmdline"] == ["sleep", self._duration] for each in psutil.process_iter(["cmdline"]))
 
 
 def test_a_timeout_keeps_the_output_and_the_earlier_answer(start):
@@ -82,9 +80,7 @@ def test_limits_hold_between_calls(start):
 
 def test_the_process_limit_is_exact_and_ignores_threads(start):
     session = start(processes=4)
-    threads = (
-        "import threading, time\nfor _ in range(9): threading.Thread(target=time.sleep, args=(60,)).start()"
-    )
+    threads = "import threading, time\nfor _ in range(9): threading.Thread(target=time.sleep, args=(60,)).start()"
     another = "import subprocess; subprocess.Popen(['sleep', '60'])"
     assert [session.run(code).error for code in (threads, another, another, another)] == [None] * 4
     assert session.run(another).error.kind == "ProcessLimit"
@@ -114,9 +110,7 @@ def test_a_flood_of_output_keeps_its_ends_and_is_not_stored(start):
     session = start(output_chars=200)
     tracemalloc.start()
     try:
-        result = session.run(
-            "import sys; print('first')\nfor _ in range(500): print('é' * 50_000)\nprint('last')"
-        )
+        result = session.run("import sys; print('first')\nfor _ in range(500): print('é' * 50_000)\nprint('last')")
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -133,18 +127,14 @@ def test_a_flood_of_output_keeps_its_ends_and_is_not_stored(start):
     [("os._exit(3)", "exited with status 3"), ("os.abort()", "was killed: Abort")],
 )
 def test_a_crash_is_a_result(session, code, message):
-    result = session.run(
-        f"import os, subprocess; subprocess.Popen(['sleep', '60']); print('last words'); {code}"
-    )
+    result = session.run(f"import os, subprocess; subprocess.Popen(['sleep', '60']); print('last words'); {code}")
     assert (result.error.kind, result.alive, result.output) == ("Crash", False, "last words\n")
     assert message in result.error.message
 
 
 def test_closing_ends_every_process_and_removes_scratch(session):
     daemon = Daemon()
-    scratch = session.run(
-        "import os; os.mkdir('locked', 0o300); open('locked/x', 'w')\n" + daemon.code
-    ).answer
+    scratch = session.run("import os; os.mkdir('locked', 0o300); open('locked/x', 'w')\n" + daemon.code).answer
     assert eventually(daemon.is_running)
     session.close()
     assert not daemon.is_running()

@@ -37,9 +37,7 @@ def test_output_of_all_processes_comes_in_order(session):
 
 
 def test_top_level_await_keeps_one_loop(session):
-    session.run(
-        "import asyncio\nawait asyncio.sleep(0)\ntask = asyncio.ensure_future(asyncio.sleep(0.01, 7))"
-    )
+    session.run("import asyncio\nawait asyncio.sleep(0)\ntask = asyncio.ensure_future(asyncio.sleep(0.01, 7))")
     assert session.run("await task").answer == 7
     assert session.run("asyncio.run(asyncio.to_thread(len, 'ab'))").answer == 2
 
@@ -197,7 +195,4 @@ class Mine: pass
 
 def test_the_package_imports_and_refuses_to_run_on_other_systems():
     program = "import sys; from skilltune.sandbox import *; sys.platform = 'darwin'; choose_sandbox()"
-    assert (
-        "needs Linux"
-        in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    )
+    assert "needs Linux" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

@@ -15,9 +15,7 @@ REFUSALS = {"PermissionError", "FileNotFoundError", "OSError", "ConnectionRefuse
 
 
 def unconfined(code):
-    return subprocess.run(
-        [sys.executable, "-S", "-c", code], capture_output=True, text=True, check=True
-    ).stdout
+    return subprocess.run([sys.executable, "-S", "-c", code], capture_output=True, text=True, check=True).stdout
 
 
 def assert_only_works_outside(session, code):
@@ -68,9 +66,7 @@ def test_links_do_not_lead_out(start, write, tmp_path):
 )
 def test_readable_files_cannot_be_changed(start, write, tmp_path, change):
     def state():
-        return {
-            path: (path.read_text(), path.stat().st_mode, path.stat().st_mtime) for path in tmp_path.iterdir()
-        }
+        return {path: (path.read_text(), path.stat().st_mode, path.stat().st_mtime) for path in tmp_path.iterdir()}
 
     code = f"import os; path = {str(write('data'))!r}; print(open(path).read()); {change}"
     before = state()
@@ -131,9 +127,7 @@ def test_listeners_receive_nothing(start, tmp_path_factory, kind, where):
         if kind == "SOCK_STREAM":
             listener.listen()
         listener.setblocking(False)
-        receive = (
-            (lambda: listener.accept()[0].close()) if kind == "SOCK_STREAM" else lambda: listener.recv(9)
-        )
+        receive = (lambda: listener.accept()[0].close()) if kind == "SOCK_STREAM" else lambda: listener.recv(9)
         create = "socketpair" if (family, kind) == ("AF_UNIX", "SOCK_DGRAM") else "socket"
         code = (
             f"import socket; s = socket.{create}(socket.{family}, socket.{kind})\n"

@@ -1,0 +1,150 @@
+"""Decodes together the conversations that begin with one system prompt, which is cached once for them all."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from skilltune.errors import SkilltuneError
+from skilltune.models.local.engine import BATCH_TOKENS, SEQUENCES, Cache, Engine, Entry
+
+# The other sequences keep conversations between their turns.
+MOST_AT_ONCE = 12
+
+
+def shared_length(*sequences: list[int]) -> int:
+    differing = (at for at, tokens in enumerate(zip(*sequences, strict=False)) if len(set(tokens)) > 1)
+    return next(differing, min(map(len, sequences)))
+
+
+@dataclass(eq=False)
+class Generation:
+    tokens: list[int]
+    prefix: tuple[int, ...]  # the tokens of the system prompt
+    limit: int
+    sampler: Any
+    enough: Callable[[str], bool] | None
+    may_continue: bool
+    reply: bytes = b""
+    reply_tokens: int = 0
+    done: Future[None] = field(default_factory=Future)
+
+
+@dataclass(eq=False)
+class _Slot:
+    sequence: int
+    cached: list[int] = field(default_factory=list)
+    generation: Generation | None = None
+
+    def unread(self) -> list[int]:
+        return self.generation.tokens[len(self.cached) :] if self.generation else []
+
+    def shared_with(self, generation: Generation) -> int:
+        # The last token is always decoded again, since the reply is sampled from its output.
+        return shared_length(self.cached, generation.tokens[:-1])
+
+
+class Lane:
+    """Every step attends over all of a cache, masked or not, so it pays to keep nothing else in it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.prefix: tuple[int, ...] = ()
+        self.waiting: deque[Generation] = deque()
+        self._engine = engine
+        self._cache = Cache(engine)
+        self._slots = [_Slot(sequence) for sequence in range(SEQUENCES)]  # least recently used first
+        self._is_full = False
+
+    def unfinished(self) -> list[Generation]:
+        return [*self.waiting, *(slot.generation for slot in self._slots if slot.generation)]
+
+    def turn_to(self, generation: Generation, lanes: Iterable["Lane"]) -> None:
+        """Takes on another system prompt, starting from as much of it as any lane has read."""
+        held = [(lane, slot) for lane in lanes for slot in lane._slots]
+        lane, source = max(held, key=lambda pair: pair[1].shared_with(generation))
+        shared = source.shared_with(generation)
+        self._cache.restart(0, lane._cache.export(source.sequence) if shared else None)
+        self._cache.forget(0, shared)
+        self._slots = [_Slot(0, generation.tokens[:shared]), *map(_Slot, range(1, SEQUENCES))]
+        self.prefix = generation.prefix
+
+    def step(self) -> int:
+        """Decodes one batch, and returns its number of tokens."""
+        while self.waiting and self._can_admit():
+            self._admit(self.waiting.popleft())
+        entries: list[Entry] = []
+        for slot in sorted(self._busy(), key=lambda slot: len(slot.unread())):
+            unread = slot.unread()
+            entries += [
+                Entry(slot.sequence, len(slot.cached) + offset, token, sampled=offset == len(unread) - 1)
+                for offset, token in enumerate(unread[: BATCH_TOKENS - len(entries)])
+            ]
+        if not self._cache.decode(entries):
+            self._make_room()
+            return 0
+        slots = {slot.sequence: slot for slot in self._slots}
+        for row, entry in enumerate(entries):
+            slots[entry.sequence].cached.append(entry.token)
+            if entry.sampled:
+                self._extend(slots[entry.sequence], row)
+        return len(entries)
+
+    def close(self) -> None:
+        self._cache.close()
+
+    def _busy(self) -> list[_Slot]:
+        return [slot for slot in self._slots if slot.generation]
+
+    def _can_admit(self) -> bool:
+        """Not while the system prompt is being read, or it would be read twice."""
+        busy = self._busy()
+        return not self._is_full and len(busy) < MOST_AT_ONCE and all(len(s.cached) >= len(self.prefix) for s in busy)
+
+    def _admit(self, generation: Generation) -> None:
+        source = max(self._slots, key=lambda slot: slot.shared_with(generation))
+        shared = source.shared_with(generation)
+        continues_source = not source.generation and shared == len(source.cached)
+        target = source if continues_source else next(slot for slot in self._slots if not slot.generation)
+        if target is source:
+            self._cache.forget(target.sequence, shared)
+        else:
+            self._cache.forget(target.sequence)
+            self._cache.share(source.sequence, target.sequence, shared)
+        target.cached = generation.tokens[:shared]
+        target.generation = generation
+        self._slots.remove(target)
+        self._slots.append(target)
+
+    def _extend(self, slot: _Slot, row: int) -> None:
+        generation = slot.generation
+        assert generation
+        token = self._cache.sample(generation.sampler, row)
+        if not self._engine.ends_reply(token):
+            generation.tokens.append(token)
+            generation.reply += self._engine.piece(token)
+            generation.reply_tokens += 1
+            enough = generation.enough and generation.enough(generation.reply.decode(errors="replace"))
+            if not enough and generation.reply_tokens < generation.limit:
+                return
+        slot.generation = None
+        if not generation.may_continue:
+            self._keep_prefix_only(slot)
+        self._is_full = False
+        generation.done.set_result(None)
+
+    def _make_room(self) -> None:
+        """Drops the oldest conversation that is between turns, or else sends the newest generation back to wait."""
+        resting = [slot for slot in self._slots if not slot.generation and len(slot.cached) > len(self.prefix)]
+        slot = resting[0] if resting else self._busy()[-1]
+        if slot.generation:
+            if len(self._busy()) == 1:
+                raise SkilltuneError("llama.cpp's cache cannot hold one conversation")
+            self.waiting.appendleft(slot.generation)
+            slot.generation = None
+            self._is_full = True
+        self._keep_prefix_only(slot)
+
+    def _keep_prefix_only(self, slot: _Slot) -> None:
+        self._cache.forget(slot.sequence, len(self.prefix))
+        del slot.cached[len(self.prefix) :]

@@ -1,0 +1,96 @@
+"""Replaces one docstring and leaves every other byte of the file alone."""
+
+import ast
+import inspect
+from functools import lru_cache
+
+import libcst as cst
+
+_Definition = cst.FunctionDef | cst.ClassDef
+
+
+class DocstringError(ValueError):
+    pass
+
+
+@lru_cache(maxsize=512)
+def set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
+    try:
+        module = cst.parse_module(source)
+        definition, indent = _find(module, qualified_name)
+        literal = _literal(text, indent, module.default_newline)
+        edited = module.deep_replace(definition, _with_docstring(definition, literal))
+        assert isinstance(edited, cst.Module)
+        unchanged = without_docstrings(edited.bytes) == without_docstrings(source)
+    except (cst.ParserSyntaxError, SyntaxError, ValueError) as error:
+        raise DocstringError(f"cannot edit the docstring of {qualified_name}: {error}") from None
+    if not unchanged:
+        raise DocstringError(f"editing the docstring of {qualified_name} would change its code")
+    return edited.bytes
+
+
+def without_docstrings(source: bytes) -> str:
+    """The syntax tree as text, with the docstrings of functions and classes left out."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if is_definition and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
+            del node.body[0]  # type: ignore[attr-defined]
+    return ast.dump(tree)
+
+
+class _Definitions(cst.CSTVisitor):
+    def __init__(self, default_indent: str) -> None:
+        self.found: list[tuple[str, _Definition, str]] = []
+        self._default_indent = default_indent
+        self._names: list[str] = []
+        self._indents: list[str] = []
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if isinstance(node, cst.IndentedBlock):
+            self._indents.append(node.indent or self._default_indent)
+        elif isinstance(node, _Definition):
+            self._names.append(node.name.value)
+            own = getattr(node.body, "indent", None) or self._default_indent
+            self.found.append((".".join(self._names), node, "".join(self._indents) + own))
+        return not isinstance(node, cst.FunctionDef | cst.SimpleStatementLine)
+
+    def on_leave(self, original_node: cst.CSTNode) -> None:
+        if isinstance(original_node, cst.IndentedBlock):
+            self._indents.pop()
+        elif isinstance(original_node, _Definition):
+            self._names.pop()
+
+
+def _find(module: cst.Module, qualified_name: str) -> tuple[_Definition, str]:
+    visitor = _Definitions(module.default_indent)
+    module.visit(visitor)
+    matches = [(node, indent) for name, node, indent in visitor.found if name == qualified_name]
+    if not matches:
+        raise ValueError("it has no definition of its own")
+    # The last definition wins at run time: after overloads, it is the implementation.
+    return matches[-1]
+
+
+def _literal(text: str, indent: str, newline: str) -> cst.SimpleString:
+    text = inspect.cleandoc(text)
+    text = "".join(c if c == "\n" or (c.isprintable() and c != "\\") else repr(c)[1:-1] for c in text)
+    first, *rest = text.replace('"""', '\\"\\"\\"').split("\n")
+    if rest or first.endswith('"'):
+        first = newline.join([first, *(indent + line if line.strip() else "" for line in rest), indent])
+    return cst.SimpleString(f'"""{first}"""')
+
+
+def _with_docstring(definition: _Definition, literal: cst.SimpleString) -> _Definition:
+    body = definition.body
+    if isinstance(body, cst.SimpleStatementSuite):
+        line = cst.SimpleStatementLine(body.body, trailing_whitespace=body.trailing_whitespace)
+        body = cst.IndentedBlock([line])
+    first = body.body[0]
+    if definition.get_docstring() is None:
+        statements = [cst.SimpleStatementLine([cst.Expr(literal)]), *body.body]
+    else:
+        assert isinstance(first, cst.SimpleStatementLine)
+        docstring = first.body[0].with_changes(value=literal)
+        statements = [first.with_changes(body=[docstring, *first.body[1:]]), *body.body[1:]]
+    return definition.with_changes(body=body.with_changes(body=statements))

@@ -1,0 +1,38 @@
+"""A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
+
+from skilltune.skill.candidate import SKILL_FILES, Candidate, Start, read_start
+from skilltune.skill.document import Block, split_blocks, split_frontmatter
+from skilltune.skill.edits import (
+    AddBlock,
+    Change,
+    DropBlock,
+    Edit,
+    ExtendDocstring,
+    LimitExamples,
+    ReverseAdditions,
+    RewriteBlock,
+    RewriteDocstring,
+    SetApiDetail,
+    UnusableEditError,
+)
+
+__all__ = [
+    "SKILL_FILES",
+    "AddBlock",
+    "Block",
+    "Candidate",
+    "Change",
+    "DropBlock",
+    "Edit",
+    "ExtendDocstring",
+    "LimitExamples",
+    "ReverseAdditions",
+    "RewriteBlock",
+    "RewriteDocstring",
+    "SetApiDetail",
+    "Start",
+    "UnusableEditError",
+    "read_start",
+    "split_blocks",
+    "split_frontmatter",
+]

@@ -1,0 +1,68 @@
+"""Cuts a SKILL.md into blocks that join back to the same bytes."""
+
+import hashlib
+import re
+from collections import Counter
+
+from markdown_it import MarkdownIt
+
+from skilltune.frozen import Frozen
+
+_FRONTMATTER = re.compile(
+    r"\A\ufeff?(?:---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z))?(?:\s*\Z|(?:[ \t]*\r?\n)*)", re.S | re.M
+)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MARKDOWN = MarkdownIt("commonmark")
+
+
+class Block(Frozen):
+    """A heading, paragraph, list or table; a code fence belongs to the paragraph that introduces it.
+
+    The id comes from the text, so an edit that names a block applies only where that very text stands.
+    """
+
+    id: str
+    text: str
+    gap: str = ""  # the white space up to the next block
+
+    @property
+    def level(self) -> int:
+        """Of a heading; 0 for any other block."""
+        heading = re.fullmatch(r"(#{1,6}) [^\n]*", self.text)
+        return len(heading[1]) if heading else 0
+
+
+def block_id(text: str, repeat: int = 0) -> str:
+    return hashlib.sha256(f"{repeat}:{text}".encode(errors="replace")).hexdigest()[:8]
+
+
+def split_frontmatter(source: str) -> tuple[str, str]:
+    match = _FRONTMATTER.match(source)
+    assert match  # every part of the pattern is optional
+    return source[: match.end()], source[match.end() :]
+
+
+def split_blocks(body: str) -> list[Block]:
+    if not body.strip():
+        return []
+    lines = _LINE.findall(body)
+    starts, previous = [], ""
+    for token in _MARKDOWN.parse(body):
+        if token.level == 0 and token.map:
+            if not (token.type == "fence" and previous == "paragraph_open"):
+                starts.append(token.map[0])
+            previous = token.type
+    starts[:1] = [0]
+    blocks = []
+    repeats: Counter[str] = Counter()
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        chunk = "".join(lines[start:end])
+        text = chunk.rstrip()
+        blocks.append(Block(id=block_id(text, repeats[text]), text=text, gap=chunk[len(text) :]))
+        repeats[text] += 1
+    return blocks
+
+
+def has_open_fence(text: str) -> bool:
+    """An unclosed code fence would swallow every block after it."""
+    return _MARKDOWN.parse(f"{text}\n\n# end")[-1].type == "fence"

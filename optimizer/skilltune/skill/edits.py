@@ -1,0 +1,105 @@
+"""What can be changed, in units that combine: blocks of the skill and symbols of the SDK."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from skilltune.frozen import Frozen
+from skilltune.sdk import ApiDetail
+
+
+class UnusableEditError(Exception):
+    """A proposal or a set of edits is not worth a rollout. The message says why."""
+
+
+class AddBlock(Frozen):
+    """Goes after the block `after`, else at the end of the section `heading`, else at the very end."""
+
+    kind: Literal["add"] = "add"
+    text: str
+    after: str | None = None
+    heading: str | None = None
+
+
+class RewriteBlock(Frozen):
+    kind: Literal["rewrite"] = "rewrite"
+    block: str
+    text: str
+
+
+class DropBlock(Frozen):
+    kind: Literal["drop"] = "drop"
+    block: str
+
+
+class SetApiDetail(Frozen):
+    kind: Literal["api_detail"] = "api_detail"
+    detail: ApiDetail
+
+
+class ReverseAdditions(Frozen):
+    """Blocks that were added under one heading stand newest first."""
+
+    kind: Literal["reverse"] = "reverse"
+
+
+class LimitExamples(Frozen):
+    """Each edit that shows examples keeps only its first few."""
+
+    kind: Literal["limit_examples"] = "limit_examples"
+    most: int
+
+
+class RewriteDocstring(Frozen):
+    kind: Literal["rewrite_docstring"] = "rewrite_docstring"
+    symbol: str
+    before: str
+    text: str
+
+
+class ExtendDocstring(Frozen):
+    kind: Literal["extend_docstring"] = "extend_docstring"
+    symbol: str
+    text: str
+
+
+DocstringChange = RewriteDocstring | ExtendDocstring
+SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
+Change = Annotated[SkillChange | DocstringChange, Field(discriminator="kind")]
+
+
+class Edit(Frozen):
+    """Changes that stand or fall together.
+
+    A change names the text that it replaces. So an edit requires the edit that wrote that text, and
+    excludes any other that replaces it.
+    """
+
+    changes: tuple[Change, ...] = Field(min_length=1)
+    proposer: str
+    reason: str
+    failures: tuple[str, ...] = ()  # the tasks that prompted it
+    sources: tuple[str, ...] = ()  # the tasks that it shows as examples, which can no longer measure it
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(self.model_dump_json(include={"changes"}).encode()).hexdigest()[:8]
+
+    @property
+    def new_text(self) -> str:
+        return "\n".join(getattr(change, "text", "") for change in self.changes)
+
+    @property
+    def shows_examples(self) -> bool:
+        """Whether it adds one block to the skill for each of its sources."""
+        return len(self.sources) == len(self.changes) and all(isinstance(c, AddBlock) for c in self.changes)
+
+    @property
+    def touches_sdk(self) -> bool:
+        return any(isinstance(change, DocstringChange) for change in self.changes)
+
+    @property
+    def touches_skill(self) -> bool:
+        return any(isinstance(change, SkillChange) for change in self.changes)

@@ -1,0 +1,71 @@
+"""Compares a serialised answer with a task's `expected`."""
+
+import ast
+import json
+import math
+from typing import Any
+
+from pydantic import JsonValue
+
+from skilltune.tasks.task import Match
+
+
+def match_answer(answer: JsonValue, expected: JsonValue, match: Match) -> float:
+    """A score from 0 to 1."""
+    if isinstance(answer, str) and not isinstance(expected, str):
+        answer = _read_printed(answer)
+    if match == "exact":
+        return float(_same(answer, expected))
+    if isinstance(answer, dict) != isinstance(expected, dict) or not isinstance(answer, list | dict | tuple):
+        return 0.0
+    given, wanted = _rows(answer), _rows(expected)
+    total = len(given) + len(wanted)
+    found = 0
+    for row in given:
+        position = next((i for i, other in enumerate(wanted) if _same(row, other)), None)
+        if position is not None:
+            found += 1
+            del wanted[position]
+    f1 = 2 * found / total if total else 1.0
+    return f1 if match == "f1" else float(f1 == 1)
+
+
+def _read_printed(text: str) -> Any:
+    """`print(json.dumps(rows))` answers as well as `print(rows)`."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            value = parse(text.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        return sorted(value, key=repr) if isinstance(value, set) else value
+    return text
+
+
+def _rows(value: Any) -> list[Any]:
+    return list(value.items() if isinstance(value, dict) else value)
+
+
+def _same(answer: Any, expected: Any) -> bool:
+    if isinstance(answer, bool) or isinstance(expected, bool):
+        return answer is expected
+    if isinstance(expected, str):
+        return isinstance(answer, str) and answer.strip() == expected.strip()
+    if isinstance(expected, int | float) and isinstance(answer, int | float):
+        return _close(answer, expected)
+    if isinstance(expected, list | tuple) and isinstance(answer, list | tuple):
+        return len(answer) == len(expected) and all(map(_same, answer, expected))
+    if isinstance(expected, dict) and isinstance(answer, dict):
+        given = {str(key): value for key, value in answer.items()}
+        return given.keys() == expected.keys() and all(_same(given[key], expected[key]) for key in expected)
+    return answer is None and expected is None
+
+
+def _close(answer: float, expected: float) -> bool:
+    if isinstance(answer, int) and isinstance(expected, int):
+        return answer == expected
+    # A whole number is a count or an id, which must not be allowed to be off by one when it is large.
+    relative = 1e-12 if isinstance(expected, int) else 1e-6
+    try:
+        return math.isclose(answer, expected, rel_tol=relative, abs_tol=1e-9)
+    except OverflowError:
+        return False
