@@ -1,0 +1,6 @@
+"""Agents: a skill and a task's prompt in, a transcript out."""
+
+from skilltune.agents.base import Agent, Attempt, Turn
+from skilltune.agents.code_agent import CodeAgent
+
+__all__ = ["Agent", "Attempt", "CodeAgent", "Turn"]

@@ -1,0 +1,25 @@
+"""Rollouts in parallel, their scores, and the two protocols that the search is built on."""
+
+from skilltune.evaluation.brief import Brief, Case, Outcome, Proposer, Verdict
+from skilltune.evaluation.evaluator import Evaluator, Job, SandboxEvaluator
+from skilltune.evaluation.meter import BudgetSpentError, Meter
+from skilltune.evaluation.sdk_checks import import_problem, tests_problem
+from skilltune.evaluation.stage import Stage
+from skilltune.evaluation.task_checks import task_problem
+
+__all__ = [
+    "Brief",
+    "BudgetSpentError",
+    "Case",
+    "Evaluator",
+    "Job",
+    "Meter",
+    "Outcome",
+    "Proposer",
+    "SandboxEvaluator",
+    "Stage",
+    "Verdict",
+    "import_problem",
+    "task_problem",
+    "tests_problem",
+]

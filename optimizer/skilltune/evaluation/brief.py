@@ -1,0 +1,41 @@
+"""What a proposer is told of the evaluations so far. It holds training tasks only."""
+
+from typing import Literal, Protocol
+
+from skilltune.frozen import Frozen
+from skilltune.skill import Candidate, Edit
+from skilltune.store import Rollout
+from skilltune.tasks import Task
+
+# rejected: before any rollout. pruned: by screening. survived: it may be part of the best set.
+Outcome = Literal["rejected", "pruned", "survived"]
+
+
+class Verdict(Frozen):
+    trial: int
+    proposer: str
+    edit: Edit | None  # None where the proposer gave nothing usable
+    outcome: Outcome
+    detail: str
+
+
+class Case(Frozen):
+    task: Task
+    rollout: Rollout
+
+
+class Brief(Frozen):
+    candidate: Candidate  # the best so far, which the edit will be added to
+    failures: tuple[Case, ...]  # alike, and the ones to aim at
+    successes: tuple[Case, ...]  # the passing tasks that are like them
+    untried: tuple[Task, ...]  # like them too, with no rollout yet
+    verdicts: tuple[Verdict, ...]
+
+
+class Proposer(Protocol):
+    name: str
+    promise: float  # the share of its edits expected to pay, until the run shows otherwise
+    needs_failures: bool  # if not, its briefs have no failures and hold every passing task
+
+    def propose(self, brief: Brief) -> Edit | None:
+        """None when it has nothing to offer, at no cost; `UnusableEditError` when an attempt came to nothing."""

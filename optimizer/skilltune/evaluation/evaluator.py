@@ -1,0 +1,137 @@
+"""Runs agents on tasks, several at a time."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol
+
+from skilltune.agents import Agent
+from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.evaluation.leaks import LeakDetector
+from skilltune.evaluation.meter import BudgetSpentError, Meter
+from skilltune.evaluation.scoring import Grade, code_quality, grade, prepare
+from skilltune.evaluation.sdk_checks import import_problem, tests_problem
+from skilltune.evaluation.stage import Stage
+from skilltune.skill import Candidate, Edit, UnusableEditError
+from skilltune.store import Phase, Rollout
+from skilltune.tasks import Task
+
+TRIES = 2
+FAULT_WINDOW = 20
+MOST_FAULTS = 5
+
+
+class Job(NamedTuple):
+    candidate: Candidate
+    task: Task
+
+
+class Evaluator(Protocol):
+    def vet(self, candidate: Candidate, edit: Edit) -> None:
+        """Raises `UnusableEditError` if the candidate's newest edit does not deserve a rollout."""
+
+    def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
+        """One fresh rollout a job, started and returned in the order given."""
+
+
+class SandboxEvaluator:
+    def __init__(
+        self,
+        stage: Stage,
+        agent: Agent,
+        meter: Meter,
+        suite: Sequence[Task],
+        *,
+        concurrency: int,
+        on_rollout: Callable[[Candidate, Rollout], None],
+    ) -> None:
+        self._stage = stage
+        self._agent = agent
+        self._meter = meter
+        self._concurrency = concurrency
+        self._on_rollout = on_rollout
+        self._leaks = LeakDetector(suite, known_text=stage.start.candidate.skill)
+        self._recent_faults: deque[bool] = deque(maxlen=FAULT_WINDOW)
+        self._lock = threading.Lock()
+
+    def vet(self, candidate: Candidate, edit: Edit) -> None:
+        if self._leaks.carries_answer(edit.new_text):
+            # The task goes unnamed: it may be held out, and proposers read this.
+            raise UnusableEditError("it carries a task's answer")
+        stage = self._stage
+        if edit.touches_sdk and (problem := import_problem(stage, candidate) or tests_problem(stage, candidate)):
+            raise UnusableEditError(problem)
+
+    def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
+        pool = ThreadPoolExecutor(self._concurrency, thread_name_prefix="rollout")
+        try:
+            return list(pool.map(lambda job: self._complete(job, phase), jobs))
+        except KeyboardInterrupt:
+            self._meter.stop("interrupted")
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _complete(self, job: Job, phase: Phase) -> Rollout:
+        try:
+            self._meter.begin_rollout()
+            rollout = self._try_twice(job, phase)
+            self._report(job.candidate, rollout)
+        except BudgetSpentError:
+            raise
+        except SkilltuneError as error:
+            self._meter.stop(str(error))  # every other rollout would meet the same end
+            raise
+        return rollout
+
+    def _try_twice(self, job: Job, phase: Phase) -> Rollout:
+        for _ in range(TRIES):
+            try:
+                return self._roll_out(job, phase)
+            except InfrastructureError as error:
+                cause = str(error)
+        return Rollout(
+            task=job.task.id,
+            candidate=job.candidate.id,
+            phase=phase,
+            status="fault",
+            score=None,
+            problem=cause,
+        )
+
+    def _roll_out(self, job: Job, phase: Phase) -> Rollout:
+        candidate, task = job
+        began = time.monotonic()
+        with self._stage.session(candidate, task) as session:
+            if broken := prepare(task, session):
+                return Rollout(task=task.id, candidate=candidate.id, phase=phase, **broken._asdict())
+            attempt = self._agent.attempt(candidate.body, task.prompt, session)
+            last = attempt.turns[-1].execution if attempt.turns else None
+            if attempt.overflowed:
+                result = Grade("overflow", problem="the conversation outgrew the model's context")
+            else:
+                result = grade(task, last, session)
+        return Rollout(
+            task=task.id,
+            candidate=candidate.id,
+            phase=phase,
+            **result._asdict(),
+            answer=last.answer if last else None,
+            code=tuple(turn.code for turn in attempt.turns),
+            transcript=attempt.transcript,
+            usage=attempt.usage,
+            seconds=time.monotonic() - began,
+            quality=code_quality(self._stage.start.sdk, attempt.turns),
+        )
+
+    def _report(self, candidate: Candidate, rollout: Rollout) -> None:
+        with self._lock:
+            self._on_rollout(candidate, rollout)
+            self._recent_faults.append(rollout.status == "fault")
+            faults = sum(self._recent_faults)
+            if rollout.status == "fault" and faults >= MOST_FAULTS:
+                raise SkilltuneError(
+                    f"{faults} of the last {len(self._recent_faults)} rollouts met a fault: {rollout.problem}"
+                )

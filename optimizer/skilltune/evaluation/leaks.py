@@ -1,0 +1,56 @@
+"""Tells whether an edit hands the agent a task's answer."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pydantic import JsonValue
+
+from skilltune.tasks import Task
+
+_WORD = re.compile(r"\w+(?:[-./:]+\w+)*")
+
+
+class LeakDetector:
+    """Text carries an answer if it holds all of it, and either the answer or a word beside it is one task's own.
+
+    So a line that lists the severities is no leak, though "high" is an answer; a version number that answers
+    one task is, and so is "high" next to an id that only one prompt has.
+    """
+
+    def __init__(self, tasks: Sequence[Task], known_text: str) -> None:
+        known = _words(known_text)
+        answers = {task.id: _words(" ".join(_leaves(task.expected))) for task in tasks}
+        prompts = {task.id: _words(task.prompt) for task in tasks}
+        tasks_with = Counter(word for task in tasks for word in answers[task.id] | prompts[task.id])
+        answers_with = Counter(word for words in answers.values() for word in words)
+        self._clues = []
+        for task in tasks:
+            # What the prompt itself states, such as the keys of the answer, gives nothing away.
+            secret = answers[task.id] - prompts[task.id]
+            own_answer = {word for word in secret - known if answers_with[word] == 1 and _is_identifier(word)}
+            own_prompt = {word for word in prompts[task.id] - known if tasks_with[word] == 1}
+            if secret:
+                self._clues.append((secret, own_answer | own_prompt))
+
+    def carries_answer(self, text: str) -> bool:
+        words = _words(text)
+        return any(secret <= words and not own.isdisjoint(words) for secret, own in self._clues)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def _is_identifier(word: str) -> bool:
+    """Short numbers and ordinary words turn up in honest advice."""
+    return len(word) >= 4 and not word.isalpha()
+
+
+def _leaves(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,39 @@
+"""Checks a candidate's SDK in the sandbox, with no model."""
+
+from skilltune.evaluation.scoring import describe
+from skilltune.evaluation.stage import Stage
+from skilltune.sandbox import Session
+from skilltune.skill import Candidate
+
+_TEST_SECONDS = 600
+
+
+def import_problem(stage: Stage, candidate: Candidate) -> str | None:
+    """Why the agent would not get this candidate's SDK, if it would not."""
+    with stage.session(candidate) as session:
+        for name in stage.start.sdk.import_names:
+            execution = session.run(f"list(__import__({name!r}).__path__)[0]")
+            if execution.error:
+                return f"importing {name} raises {describe(execution.error)}"
+            if execution.answer != str(stage.sdk_tree(candidate) / name):
+                return f"`import {name}` finds another copy, at {execution.answer}"
+    return None
+
+
+def tests_problem(stage: Stage, candidate: Candidate) -> str | None:
+    if not stage.tests:
+        return None
+    policy = stage.policy(candidate)
+    limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
+    policy = policy.model_copy(update={"read": (*policy.read, stage.tests_root), "limits": limits})
+    root = stage.tests_root
+    arguments = [str(stage.tests), "-qx", "-pno:cacheprovider", f"--rootdir={root}", f"--confcutdir={root}"]
+    with Session(stage.sandbox, policy) as session:
+        execution = session.run(f"import pytest\nsubmit(int(pytest.main({arguments!r})))")
+    if execution.error:
+        return f"the SDK's tests cannot run: {describe(execution.error)}"
+    if execution.answer != 0:
+        lines = execution.output.strip().splitlines() or [f"pytest exited with {execution.answer}"]
+        first_failure = next((line for line in lines if line.startswith(("FAILED", "ERROR"))), lines[-1])
+        return f"the SDK's tests fail: {first_failure.replace(f'{root}/', '')}"
+    return None

@@ -1,0 +1,23 @@
+"""Checks that a task can be passed, and can be failed, with no model."""
+
+from skilltune.evaluation.scoring import Grade, grade, prepare
+from skilltune.evaluation.stage import Stage
+from skilltune.tasks import Task
+
+
+def task_problem(stage: Stage, task: Task) -> str | None:
+    # Without a check, no answer scores zero by construction; without a setup there is nothing else to learn.
+    if task.check or task.setup:
+        empty = _grade_code(stage, task, "pass")
+        if empty.score > 0:
+            return "it passes when the agent does nothing"
+        if empty.problem.startswith("its setup"):
+            return empty.problem
+    if task.solution and (solved := _grade_code(stage, task, task.solution)).status != "passed":
+        return f"its solution does not pass: {solved.problem}"
+    return None
+
+
+def _grade_code(stage: Stage, task: Task, code: str) -> Grade:
+    with stage.session(stage.start.candidate, task) as session:
+        return prepare(task, session) or grade(task, session.run(code), session)

@@ -1,0 +1,35 @@
+"""What a workspace remembers across runs: each task's split, and how worn the held-out ones are."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from skilltune.store.database import make_runs_folder, open_database
+from skilltune.tasks import Split, Task
+
+_SCHEMA = """
+create table if not exists splits (task text primary key, split text not null);
+create table if not exists uses (run text, split text, primary key (run, split));
+"""
+
+
+class Ledger:
+    def __init__(self, runs: Path) -> None:
+        make_runs_folder(runs)
+        self._db = open_database(runs / "workspace.db", _SCHEMA)
+
+    def splits(self) -> dict[str, Split]:
+        return {row["task"]: row["split"] for row in self._db.table("splits").rows}
+
+    def remember_splits(self, tasks: Iterable[Task]) -> None:
+        with self._db.atomic():
+            self._db.table("splits").insert_all(({"task": t.id, "split": t.split} for t in tasks), replace=True)
+
+    def record_use(self, run: str, split: Split) -> None:
+        with self._db.atomic():
+            self._db.table("uses").insert({"run": run, "split": split}, replace=True)
+
+    def uses(self, split: Split) -> int:
+        return self._db.table("uses").count_where("split = ?", [split])
+
+    def close(self) -> None:
+        self._db.close()

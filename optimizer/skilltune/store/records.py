@@ -1,0 +1,32 @@
+"""What is kept of a rollout."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from skilltune.frozen import Frozen
+from skilltune.models import Message, Usage
+
+Phase = Literal["eval", "measure", "screen", "combine", "gate", "test"]
+Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
+
+
+class Quality(Frozen):
+    ran_first_try: bool = False
+    errors: dict[str, int] = Field(default_factory=dict)  # by exception class or limit
+    missing_names: tuple[str, ...] = ()  # that the agent expected of the SDK
+
+
+class Rollout(Frozen):
+    task: str
+    candidate: str
+    phase: Phase
+    status: Status
+    score: float | None  # None after a fault, which says nothing about the candidate
+    problem: str = ""  # why it did not pass
+    answer: JsonValue = None
+    code: tuple[str, ...] = ()  # one item a turn
+    transcript: tuple[Message, ...] = ()
+    usage: Usage = Usage()
+    seconds: float = 0.0
+    quality: Quality = Quality()

@@ -1,0 +1,18 @@
+"""A folder with a skilltune.toml, and the git repository around it."""
+
+from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective
+from skilltune.workspace.folder import Workspace, find_runs, open_workspace
+from skilltune.workspace.repository import Commit, Repository, create_repository
+
+__all__ = [
+    "CONFIG_NAME",
+    "Budget",
+    "Commit",
+    "Config",
+    "Objective",
+    "Repository",
+    "Workspace",
+    "create_repository",
+    "find_runs",
+    "open_workspace",
+]

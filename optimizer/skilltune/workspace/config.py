@@ -1,0 +1,155 @@
+"""skilltune.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen, OneOrMany
+from skilltune.models import ModelSettings
+from skilltune.user_files import first_problem, read_text
+
+CONFIG_NAME = "skilltune.toml"
+
+ProposerName = Literal["examples", "reflect", "trim", "command"]
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+
+
+class SkillSection(Frozen):
+    path: str
+    max_tokens: Count = 2000
+
+
+class SdkSection(Frozen):
+    path: OneOrMany[str] = Field(min_length=1)
+    tune: OneOrMany[Literal["docstrings"]] = ("docstrings",)
+    tests: str | None = None
+
+
+class EvalsSection(Frozen):
+    tasks: str
+
+
+class AgentSection(ModelSettings):
+    model: str = Field(default="local", min_length=1)
+    max_turns: Count = 3
+    concurrency: Count = 8
+
+
+class ProposerSection(Frozen):
+    use: OneOrMany[ProposerName] | None = None
+    model: str | None = Field(default=None, min_length=1)
+    api_base: str | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_reply_tokens: Count | None = None
+    command: str | None = Field(default=None, min_length=1)
+    seconds: Amount = 600
+
+    @property
+    def model_settings(self) -> ModelSettings:
+        return ModelSettings.model_validate(self.model_dump(include=set(ModelSettings.model_fields)))
+
+    @property
+    def names(self) -> tuple[ProposerName, ...]:
+        return tuple(dict.fromkeys(self.use or self._configured))
+
+    @property
+    def _configured(self) -> tuple[ProposerName, ...]:
+        reflect: tuple[ProposerName, ...] = ("reflect",) if self.model else ()
+        command: tuple[ProposerName, ...] = ("command",) if self.command else ()
+        return ("examples", "trim", *reflect, *command)
+
+    @model_validator(mode="after")
+    def _has_what_it_uses(self) -> Self:
+        if self.use == ():
+            raise ValueError("'use' names no proposer")
+        for name in set(self.names) - set(self._configured):
+            raise ValueError(f"{name!r} is in 'use', so {'model' if name == 'reflect' else 'command'!r} must be set")
+        return self
+
+
+class Budget(Frozen):
+    rollouts: Count | None = None
+    proposals: Count | None = None
+    hours: Amount | None = None
+    tokens: Count | None = None
+    dollars: Amount | None = None
+
+
+class Objective(Frozen):
+    """What a rollout's tokens and seconds take off its score."""
+
+    per_1000_tokens: Weight = 0
+    per_second: Weight = 0
+
+    def value(self, score: float, tokens: int, seconds: float) -> float:
+        return score - self.per_1000_tokens * tokens / 1000 - self.per_second * seconds
+
+
+class SandboxSection(Frozen):
+    backend: Literal["auto", "bubblewrap", "landlock"] = "auto"
+    python: str | None = None
+    read: OneOrMany[str] = ()
+    env: OneOrMany[str] = ()
+    seconds: Amount = 20
+    memory_mb: Count = 1024
+    processes: Count = 64
+    disk_mb: Count = 256
+    output_chars: Count = 4000
+
+
+class Config(Frozen):
+    skill: SkillSection
+    sdk: SdkSection | None = None
+    evals: EvalsSection
+    agent: AgentSection = AgentSection()
+    proposer: ProposerSection = ProposerSection()
+    budget: Budget = Field(default=Budget(), validate_default=True)
+    objective: Objective = Objective()
+    sandbox: SandboxSection = SandboxSection()
+
+    @field_validator("budget")
+    @classmethod
+    def _is_bounded(cls, budget: Budget) -> Budget:
+        return Budget(proposals=60) if budget == Budget() else budget
+
+
+def load_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).rpartition(" (at ")
+        line = re.search(r"\d+", place)
+        raise InputError(f"not valid TOML: {cause}", file=path, line=int(line[0]) if line else None) from None
+    except ValidationError as error:
+        sections = Config.model_json_schema()["$defs"].values()
+        known = [*Config.model_fields, *(key for section in sections for key in section["properties"])]
+        keys, cause = first_problem(error, known)
+        raise InputError(cause, file=path, line=line_of(path, *keys)) from None
+
+
+def line_of(path: Path, section: str = "", key: str = "", *_deeper: str) -> int | None:
+    """The line of a key, else of its section. tomllib keeps no positions."""
+    current, fallback = "", None
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if header := re.match(r"\s*\[+\s*([\w-]+)", line):
+            current = header[1]
+            fallback = fallback or (number if current == section else None)
+        elif assignment := re.match(r"""\s*["']?([\w.-]+)["']?\s*=""", line):
+            name = f"{current}.{assignment[1]}".lstrip(".")
+            if name in (f"{section}.{key}", section):
+                return number
+    return fallback

@@ -1,0 +1,102 @@
+"""Finds the workspace, and checks that what its config names is there."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal
+
+from skilltune.errors import InputError
+from skilltune.tasks import Task, load_tasks
+from skilltune.workspace.config import CONFIG_NAME, line_of, load_config
+
+RUNS_NAME = "runs"
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.config_file = self.root / CONFIG_NAME
+        self.config = load_config(self.config_file)
+        self.runs = self.root / RUNS_NAME
+
+    def problem(self, key: str, cause: str) -> InputError:
+        """An error that points at a key of the config, such as "agent.model"."""
+        line = line_of(self.config_file, *key.split("."))
+        return InputError(f"{key}: {cause}", file=self.config_file, line=line)
+
+    @property
+    def skill_folder(self) -> str:
+        path = self.config.skill.path
+        names_the_file = Path(path).name in ("SKILL.md", "SKILL.md.j2")
+        return self._inside("skill.path", str(Path(path).parent) if names_the_file else path)
+
+    @property
+    def sdk_folders(self) -> tuple[str, ...]:
+        folders = tuple(self._inside("sdk.path", path) for path in (self.config.sdk.path if self.config.sdk else ()))
+        for folder in folders:
+            if not Path(folder).name.isidentifier() or not any((self.root / folder).glob("*.py")):
+                raise self.problem("sdk.path", f"{folder!r} is no import package; name the folder with __init__.py")
+        return folders
+
+    @property
+    def sdk_tests(self) -> str | None:
+        tests = self.config.sdk and self.config.sdk.tests
+        return self._inside("sdk.tests", tests, kind="file or folder") if tests else None
+
+    @property
+    def tasks_file(self) -> Path:
+        return self._existing("evals.tasks", self.config.evals.tasks, kind="file")
+
+    @property
+    def sandbox_python(self) -> Path:
+        name = self.config.sandbox.python or sys.executable
+        # Not resolved: a virtual environment's python is a link to one that lacks its packages.
+        path = shutil.which(self.root / Path(name).expanduser()) or shutil.which(name)
+        if path is None:
+            raise self.problem("sandbox.python", f"no such program: {name}")
+        return Path(os.path.normpath(self.root / path))
+
+    @property
+    def sandbox_read(self) -> tuple[Path, ...]:
+        return tuple(self._existing("sandbox.read", path, "file or folder") for path in self.config.sandbox.read)
+
+    @property
+    def sandbox_env(self) -> dict[str, str]:
+        for name in self.config.sandbox.env:
+            if name not in os.environ:
+                raise self.problem("sandbox.env", f"the variable {name!r} is not set")
+        return {name: os.environ[name] for name in self.config.sandbox.env}
+
+    def load_tasks(self) -> dict[int, Task]:
+        return load_tasks(self.tasks_file)
+
+    def _existing(self, key: str, path: str, kind: Literal["file", "folder", "file or folder"]) -> Path:
+        resolved = (self.root / Path(path).expanduser()).resolve()
+        if not (("file" in kind and resolved.is_file()) or ("folder" in kind and resolved.is_dir())):
+            raise self.problem(key, f"no such {kind}: {path}")
+        return resolved
+
+    def _inside(self, key: str, path: str, kind: Literal["folder", "file or folder"] = "folder") -> str:
+        resolved = self._existing(key, path, kind)
+        if not resolved.is_relative_to(self.root):
+            raise self.problem(key, f"{path} is outside the workspace; move {CONFIG_NAME} to a folder above it")
+        return resolved.relative_to(self.root).as_posix()
+
+
+def open_workspace(folder: Path) -> Workspace:
+    """The workspace that is this folder or holds it."""
+    return Workspace(_find_root(folder))
+
+
+def find_runs(folder: Path) -> Path:
+    """Past runs can be read even while the config is broken."""
+    return _find_root(folder) / RUNS_NAME
+
+
+def _find_root(folder: Path) -> Path:
+    folder = folder.resolve()
+    for root in (folder, *folder.parents):
+        if (root / CONFIG_NAME).is_file():
+            return root
+    raise InputError(f"no {CONFIG_NAME} here or in a folder above; `skilltune init --example search` writes one")

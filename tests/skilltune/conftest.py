@@ -1,0 +1,46 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+from skilltune.evaluation import Stage
+from skilltune.models import hosted
+from skilltune.sdk import read_sdk
+from skilltune.skill import read_start
+from skilltune.workspace import Repository, Workspace
+from tests.skilltune.support.project import Project, copycat
+from tests.skilltune.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _without_the_users_settings(monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setattr(hosted, "RETRY_WAITS", (0, 0, 0))
+
+
+@pytest.fixture
+def server():
+    with closing(Server()) as server:
+        yield server
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    server.script = copycat
+    return Project(tmp_path.resolve() / "project", server.url).commit()
+
+
+@pytest.fixture
+def start(project):
+    return read_start(project.root, "skills/abacus", read_sdk(project.root, ["src/abacus"]), 2000)
+
+
+@pytest.fixture
+def stage(project):
+    project.configure(sdk={"tests": "tests"}, sandbox={"seconds": 5})
+    with closing(Stage(Workspace(project.root), Repository(project.root))) as stage:
+        yield stage

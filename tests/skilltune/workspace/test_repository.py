@@ -1,0 +1,59 @@
+import pytest
+
+from skilltune.errors import InputError
+from skilltune.workspace import Commit, Repository
+from tests.skilltune.support.project import SDK, Project
+
+
+def commit_on_snapshot(root, paths, files):
+    repository = Repository(root)
+    base = repository.commit_tree(repository.snapshot(paths), repository.head(), "Snapshot\n")
+    repository.create_branch("tuned", repository.commit(base, Commit(message="Tune $(x)\n", files=files)))
+
+
+def test_commits_in_a_subfolder_and_disturbs_nothing(project):
+    project.write("src/abacus/__init__.py", SDK + "# uncommitted\n")
+    project.write("src/abacus/new [1].py", "").chmod(0o755)
+    project.write("staged.txt", "mine")
+    project.git("add", "staged.txt")
+    before = (
+        project.git("status", "--porcelain"),
+        project.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"),
+    )
+
+    commit_on_snapshot(project.root / "src", ["abacus"], {"abacus/new [1].py": b"tuned\n"})
+
+    assert (
+        project.git("status", "--porcelain"),
+        project.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"),
+    ) == before
+    assert project.git("log", "--format=%s", "main..tuned") == "Tune $(x)\nSnapshot\n"
+    assert project.git("diff", "--name-only", "main", "tuned") == "src/abacus/__init__.py\nsrc/abacus/new [1].py\n"
+    assert project.git("show", "tuned:src/abacus/new [1].py") == "tuned\n"
+    assert "100755" in project.git("ls-tree", "-r", "tuned")
+
+
+def test_commits_before_the_first_commit(tmp_path):
+    project = Project(tmp_path, "")
+    project.git("init", "-q")
+    commit_on_snapshot(tmp_path, ["src"], {"src/x": b"x"})
+    assert project.git("ls-tree", "-r", "--name-only", "tuned") == "src/abacus/__init__.py\nsrc/x\n"
+
+
+def test_follows_the_repositorys_line_endings(project):
+    project.git("config", "core.autocrlf", "true")
+    commit_on_snapshot(project.root, ["src"], {"src/x": b"a\r\n"})
+    assert project.git("cat-file", "-s", "tuned:src/x") == "2\n"
+
+
+@pytest.mark.parametrize(("folder", "path"), [("", "src/abacus"), ("src", "abacus")])
+def test_exports_a_ref(project, tmp_path, folder, path):
+    project.write("src/abacus/__init__.py", "changed")
+    Repository(project.root / folder).export("main", [path], tmp_path / "out")
+    assert (tmp_path / "out" / path / "__init__.py").read_text() == SDK
+
+
+@pytest.mark.parametrize(("ref", "path", "cause"), [("--all", "src", "knows no"), ("main", "gone", "has no gone")])
+def test_a_bad_ref_is_bad_input(project, tmp_path, ref, path, cause):
+    with pytest.raises(InputError, match=cause):
+        Repository(project.root).export(ref, [path], tmp_path / "out")
