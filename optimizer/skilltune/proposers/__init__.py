@@ -1,0 +1,15 @@
+"""Failures in, edits out. A proposer is one file with a class that follows `evaluation.Proposer`."""
+
+from skilltune.proposers.command import CommandProposer
+from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
+from skilltune.proposers.reflect import ReflectProposer
+from skilltune.proposers.trim import TrimProposer, cut_to_fit
+
+__all__ = [
+    "CommandProposer",
+    "DocstringExamplesProposer",
+    "ExamplesProposer",
+    "ReflectProposer",
+    "TrimProposer",
+    "cut_to_fit",
+]

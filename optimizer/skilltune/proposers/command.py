@@ -1,0 +1,119 @@
+"""The user's own program, such as a coding agent, edits a scratch copy of the skill and the SDK."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skilltune.evaluation import Brief
+from skilltune.proposers.briefing import Briefing, summarise
+from skilltune.proposers.changes import docstring_changes, skill_changes
+from skilltune.skill import Candidate, Change, Edit, Start, UnusableEditError
+
+MOST_FAILURES = 8
+
+INSTRUCTIONS = """\
+A coding agent reads the skill in {skill} before it uses a Python SDK, and still fails the tasks below. \
+Edit {editable} in place, with the smallest change that cures what they have in common. Leave the frontmatter \
+and all code alone. The last line that you print is recorded as the reason."""
+
+
+class CommandProposer:
+    name = "command"
+    promise = 0.5
+    needs_failures = True
+
+    def __init__(
+        self,
+        start: Start,
+        command: Sequence[str],
+        *,
+        originals: Path,
+        tune_docstrings: bool,
+        seconds: Callable[[], float],
+    ) -> None:
+        """`originals` holds the start's skill and SDK at their workspace paths, and nothing else."""
+        self._start = start
+        self._command = command
+        self._originals = originals
+        self._tune_docstrings = tune_docstrings
+        self._seconds = seconds
+
+    def propose(self, brief: Brief) -> Edit:
+        briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
+            copy = Path(scratch, "workspace")
+            shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("__pycache__"))
+            for file, content in self._start.files(brief.candidate).items():
+                (copy / file).write_bytes(content)
+            before = _contents(copy)
+            last_line = self._run(briefing, copy)
+            after = _contents(copy)
+            # New files are ignored, since editors and agents leave their own behind.
+            edited = {file: after.get(file) for file in before if after.get(file) != before[file]}
+            changes = self._changes(brief.candidate, copy, edited)
+        if not changes:
+            raise UnusableEditError("the command changed no block and no public docstring")
+        return Edit(
+            changes=tuple(changes),
+            proposer=self.name,
+            reason=last_line or "The command gave no reason",
+            failures=tuple(failure.task for failure in briefing.failures),
+        )
+
+    def _run(self, briefing: Briefing, copy: Path) -> str:
+        as_json, as_text, out, err = (copy.parent / name for name in ("brief.json", "brief.md", "out", "err"))
+        editable = "it, or the SDK's docstrings," if self._tune_docstrings else "it"
+        instructions = INSTRUCTIONS.format(skill=self._start.skill_file, editable=editable)
+        as_json.write_bytes(briefing.model_dump_json(indent=2).encode())
+        as_text.write_bytes(f"{instructions}\n\n{briefing.as_text()}\n".encode())
+        environment = os.environ | {"SKILLTUNE_BRIEF": str(as_json), "PWD": str(copy)}
+        # Files, not pipes: a child that outlives the command would hold a pipe open.
+        with as_text.open("rb") as stdin, out.open("wb") as stdout, err.open("wb") as stderr:
+            process = subprocess.Popen(
+                self._command,
+                cwd=copy,
+                env=environment,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        try:
+            status = process.wait(seconds := self._seconds())
+        except subprocess.TimeoutExpired:
+            raise UnusableEditError(f"the command did not finish in {seconds:.0f} seconds") from None
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        if status != 0:
+            raise UnusableEditError(f"the command exited with {status}: {_last_line(err) or _last_line(out)}")
+        return _last_line(out)
+
+    def _changes(self, candidate: Candidate, copy: Path, edited: dict[str, bytes | None]) -> list[Change]:
+        editable = {self._start.skill_file, *(self._start.sdk.sources if self._tune_docstrings else ())}
+        files = {}
+        for file, content in edited.items():
+            if content is None or file not in editable:
+                raise UnusableEditError(f"it {'changes' if content else 'removes'} {file}, which is not being tuned")
+            files[file] = content
+        changes: list[Change] = []
+        if (skill := files.pop(self._start.skill_file, None)) is not None:
+            changes += skill_changes(candidate, skill.decode(errors="replace"))
+        if files:
+            changes += docstring_changes(self._start, candidate, copy, files)
+        return changes
+
+
+def _contents(folder: Path) -> dict[str, bytes]:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def _last_line(path: Path) -> str:
+    lines = path.read_bytes().decode(errors="replace").strip().splitlines()
+    return lines[-1].strip()[:200] if lines else ""

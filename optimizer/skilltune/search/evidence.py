@@ -1,0 +1,94 @@
+"""The training rollouts so far, and which tasks they suggest trying next."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from skilltune.evaluation import Case
+from skilltune.sdk import Sdk
+from skilltune.search.credit import Credit
+from skilltune.search.likeness import Likeness
+from skilltune.skill import Candidate
+from skilltune.store import Rollout
+from skilltune.tasks import Task
+from skilltune.workspace import Objective
+
+RELATED_TASKS = 8
+LIKELY_TO_PASS = 0.25
+
+
+class Evidence:
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        start: Candidate,
+        measured: Sequence[Rollout],
+        *,
+        sdk: Sdk,
+        objective: Objective,
+        rng: np.random.Generator,
+    ) -> None:
+        self.tasks = tasks
+        self.likeness = Likeness(tasks, {rollout.task: rollout for rollout in measured}, sdk)
+        self.credit = Credit(self.likeness)
+        self._objective = objective
+        self._rng = rng
+        self._index = {task.id: index for index, task in enumerate(tasks)}
+        self._history: list[list[tuple[frozenset[str], Rollout]]] = [[] for _ in tasks]
+        self.record(start, measured)
+
+    def record(self, candidate: Candidate, rollouts: Iterable[Rollout]) -> dict[int, float]:
+        """Returns the objective's value by task, leaving out faults."""
+        edits = frozenset(edit.id for edit in candidate.edits)
+        values = {}
+        for rollout in rollouts:
+            if rollout.score is not None:
+                task = self._index[rollout.task]
+                values[task] = self._objective.value(rollout.score, rollout.usage.tokens, rollout.seconds)
+                self.credit.observe(task, edits, values[task])
+                self._history[task].append((edits, rollout))
+        return values
+
+    def cases(self, candidate: Candidate, group: int | None) -> tuple[list[Case], list[Case], list[Task]]:
+        """Failed, passed and untried tasks, each by its latest rollout with no edit that the candidate lacks."""
+        edits = {edit.id for edit in candidate.edits}
+        failures: list[Case] = []
+        successes: list[Case] = []
+        untried: list[Task] = []
+        for index in self.usable(candidate):
+            if group not in (None, self.likeness.group_of[index]):
+                continue
+            if rollouts := [rollout for under, rollout in self._history[index] if under <= edits]:
+                case = Case(task=self.tasks[index], rollout=rollouts[-1])
+                (successes if case.rollout.status == "passed" else failures).append(case)
+            else:
+                untried.append(self.tasks[index])
+        return failures, successes, untried
+
+    def related(self, candidate: Candidate, group: int) -> list[int]:
+        """Where an edit for this group should show, those with the most to gain first."""
+        near = set(self.likeness.nearest(group, at_least=RELATED_TASKS // 2 + 1))
+        tasks = [task for task in self._by_prospect(candidate) if task in near]
+        return sorted(tasks, key=lambda task: self.likeness.group_of[task] != group)[:RELATED_TASKS]
+
+    def at_risk(self, candidate: Candidate, besides: Sequence[int] = ()) -> list[int]:
+        """Where harm would show: the tasks likeliest to pass, spread over the groups that have such tasks."""
+        predicted = self.credit.beliefs().predict(edit.id for edit in candidate.edits)
+        tasks = [task for task in reversed(self._by_prospect(candidate)) if task not in besides]
+        return sorted(self.likeness.across_groups(tasks), key=lambda task: bool(predicted[task] < LIKELY_TO_PASS))
+
+    def broad(self, candidate: Candidate) -> list[int]:
+        """Every group in turn, the least tried tasks first."""
+        shuffled = self._rng.permutation(self.usable(candidate)).tolist()
+        return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
+
+    def usable(self, candidate: Candidate) -> list[int]:
+        """An example gives away its own task, and may give away the others of its unit."""
+        shown = {self.tasks[self._index[source]].unit for source in candidate.sources}
+        return [index for index, task in enumerate(self.tasks) if task.unit not in shown]
+
+    def _by_prospect(self, candidate: Candidate) -> list[int]:
+        predicted = self.credit.beliefs().predict(edit.id for edit in candidate.edits)
+        # Jitter keeps the few hardest tasks from judging every edit.
+        jittered = predicted + self._rng.normal(0, 0.15, len(predicted))
+        return sorted(self.usable(candidate), key=lambda task: jittered[task])

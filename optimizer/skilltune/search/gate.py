@@ -1,0 +1,73 @@
+"""The start against a challenger on held-out tasks: fresh, paired, interleaved rollouts."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from skilltune.errors import SkilltuneError
+from skilltune.evaluation import Evaluator, Job
+from skilltune.frozen import Frozen
+from skilltune.search.statistics import ALPHA, difference_interval, sign_flip_p_value
+from skilltune.skill import Candidate
+from skilltune.store import Phase
+from skilltune.tasks import Task
+from skilltune.workspace import Objective
+
+
+class Comparison(Frozen):
+    tasks: int
+    before: float
+    after: float
+    low: float  # the interval of after - before
+    high: float
+    p_value: float  # of the objective, which is the score unless weights are declared
+    better: int
+    worse: int
+    dropped: int  # pairs lost to a fault
+
+    @property
+    def confirms(self) -> bool:
+        return self.p_value <= ALPHA
+
+
+def compare(
+    evaluator: Evaluator,
+    start: Candidate,
+    challenger: Candidate,
+    tasks: Sequence[Task],
+    *,
+    phase: Phase,
+    objective: Objective,
+    rng: random.Random,
+) -> Comparison:
+    # The order within a pair is random too, so that a drifting provider or a warm cache favours neither.
+    jobs = [Job(side, task) for task in rng.sample(tasks, len(tasks)) for side in rng.sample([start, challenger], 2)]
+    rollouts = {(rollout.candidate, rollout.task): rollout for rollout in evaluator.evaluate(jobs, phase)}
+    scores: list[tuple[float, float]] = []
+    score_gains: dict[str, list[float]] = defaultdict(list)
+    objective_gains: dict[str, list[float]] = defaultdict(list)
+    for task in tasks:
+        before, after = rollouts[start.id, task.id], rollouts[challenger.id, task.id]
+        if before.score is None or after.score is None:
+            continue
+        scores.append((before.score, after.score))
+        score_gains[task.unit].append(after.score - before.score)
+        objective_gains[task.unit].append(
+            objective.value(after.score, after.usage.tokens, after.seconds)
+            - objective.value(before.score, before.usage.tokens, before.seconds)
+        )
+    if not scores:
+        raise SkilltuneError(f"every pair of rollouts in the {phase} met a fault")
+    low, high = difference_interval(list(score_gains.values()))
+    return Comparison(
+        tasks=len(scores),
+        before=fmean(before for before, _ in scores),
+        after=fmean(after for _, after in scores),
+        low=low,
+        high=high,
+        p_value=sign_flip_p_value([fmean(gains) for gains in objective_gains.values()]),
+        better=sum(after > before for before, after in scores),
+        worse=sum(after < before for before, after in scores),
+        dropped=len(tasks) - len(scores),
+    )

@@ -1,0 +1,177 @@
+"""Propose, screen, combine. Each step is a trial of an Optuna study."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import optuna
+from optuna.trial import Trial, TrialState
+
+from skilltune.evaluation import Brief, BudgetSpentError, Outcome, Proposer, Verdict
+from skilltune.frozen import Frozen
+from skilltune.search.combine import COMBINE_TASKS, try_combination
+from skilltune.search.credit import Effect
+from skilltune.search.pool import KNOBS, EditSet
+from skilltune.search.pruner import NoGainPruner
+from skilltune.search.sampler import EDIT, GROUP, MADE_EDIT, PROPOSER, EditSampler, Situation
+from skilltune.search.screen import BATCH, admit, screen
+from skilltune.search.state import State
+from skilltune.skill import Candidate, Edit, UnusableEditError
+
+ROLLOUTS_PER_PROPOSAL = 10  # on average, for estimates
+COMBINE_SHARE = 0.2
+MOST_COMBINATIONS = 12
+MOST_MISSES = 3
+MOST_FRUITLESS_PROPOSALS = 50
+
+
+class Found(Frozen):
+    best: Candidate
+    effects: dict[str, Effect]
+    proposals: int
+    stopped: str  # a limit of the budget, "exhausted" or "stalled"
+
+
+class Search:
+    def __init__(
+        self,
+        state: State,
+        proposers: Sequence[Proposer],
+        *,
+        storage: optuna.storages.BaseStorage | None = None,
+        on_verdict: Callable[[Verdict], None] = lambda verdict: None,
+    ) -> None:
+        self._state = state
+        self._proposers = {proposer.name: proposer for proposer in proposers}
+        self._on_verdict = on_verdict
+        self._sampler = EditSampler({proposer.name: proposer.promise for proposer in proposers}, state.seed)
+        self.study = optuna.create_study(
+            study_name="skilltune",
+            storage=storage,
+            sampler=self._sampler,
+            pruner=NoGainPruner(),
+            direction="maximize",
+        )
+        self._verdicts: list[Verdict] = []
+        self._misses: Counter[tuple[str, int | None]] = Counter()
+        self._stopped = ""
+
+    def run(self) -> None:
+        allowance, pool = self._state.allowance, self._state.pool
+        for_combining = min(COMBINE_SHARE * allowance.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
+        try:
+            while not self._must_stop(keep=for_combining if pool.edits else 0):
+                self._propose(self.study.ask())
+            for _ in range(min(MOST_COMBINATIONS, 2 * len(pool.edits))):
+                if allowance.rollouts_left()[0] >= COMBINE_TASKS / 2:
+                    self._combine(self.study.ask())
+        except BudgetSpentError as spent:
+            self._stopped = spent.limit
+        finally:
+            for trial in self.study.get_trials(states=(TrialState.RUNNING,)):
+                self.study.tell(trial.number, state=TrialState.FAIL)
+
+    def found(self) -> Found:
+        """The best set so far, also of a search that was cut short."""
+        best = self._state.best()
+        effects = {edit: self._state.credit.effect(edit) for edit in best}
+        return Found(
+            best=self._state.pool.build(best),
+            effects=effects,
+            proposals=len(self._verdicts),
+            stopped=self._stopped,
+        )
+
+    def _must_stop(self, keep: float) -> bool:
+        left, limit = self._state.allowance.rollouts_left()
+        recent = self._verdicts[-MOST_FRUITLESS_PROPOSALS:]
+        if left < keep + BATCH:
+            self._stopped = limit
+        elif self._state.allowance.proposals_left(len(self._verdicts)) < 1:
+            self._stopped = "proposals"
+        elif len(recent) == MOST_FRUITLESS_PROPOSALS and all(verdict.outcome != "survived" for verdict in recent):
+            self._stopped = "stalled"
+        elif not self._brief_sampler().open_groups:
+            self._stopped = "exhausted"
+        return bool(self._stopped)
+
+    def _propose(self, trial: Trial) -> None:
+        state = self._state
+        proposer = self._proposers[trial.suggest_categorical(PROPOSER, list(self._proposers))]
+        group = trial.suggest_int(GROUP, 0, state.groups - 1) if proposer.needs_failures else None
+        base = _suggest_edits(trial, state.pool.edits.values())
+        edit = None
+        try:
+            edit = proposer.propose(self._brief(state.pool.build(base), group))
+            if edit is None:
+                self._misses[proposer.name, group] = MOST_MISSES
+                self.study.tell(trial, state=TrialState.FAIL)
+                return
+            if any(verdict.edit and verdict.edit.id == edit.id for verdict in self._verdicts):
+                raise UnusableEditError("it was tried before")
+            admitted = admit(state, edit, base)
+        except UnusableEditError as unusable:
+            self._misses[proposer.name, group] += 1
+            self._conclude(trial, edit, "rejected", str(unusable))
+            return
+        outcome, detail = screen(state, trial, admitted, group)
+        if outcome == "survived":
+            state.pool.add(edit, admitted.added_tokens)
+            trial.set_user_attr(MADE_EDIT, edit.id)
+            self._misses.clear()  # a new skill gives every proposer something new to work on
+        self._conclude(trial, edit, outcome, detail, state.estimate(admitted.candidate))
+
+    def _combine(self, trial: Trial) -> None:
+        state = self._state
+        self._brief_sampler(include=state.pool.best(state.credit.beliefs(state.rng)))
+        chosen = _suggest_edits(trial, (edit for edit in state.pool.edits.values() if edit.proposer != KNOBS))
+        value = try_combination(state, trial, chosen)
+        self.study.tell(trial, value, state=TrialState.FAIL if value is None else TrialState.COMPLETE)
+
+    def _conclude(self, trial: Trial, edit: Edit | None, outcome: Outcome, detail: str, value: float = 0) -> None:
+        trial.set_user_attr("verdict", f"{outcome}: {detail}")
+        trial.set_user_attr("reason", edit.reason if edit else None)
+        verdict = Verdict(
+            trial=trial.number, proposer=trial.params[PROPOSER], edit=edit, outcome=outcome, detail=detail
+        )
+        if outcome == "survived":
+            self.study.tell(trial, value)
+        else:
+            self.study.tell(trial, state=TrialState.PRUNED)
+        self._verdicts.append(verdict)
+        self._on_verdict(verdict)
+
+    def _brief(self, candidate: Candidate, group: int | None) -> Brief:
+        failures, successes, untried = self._state.evidence.cases(candidate, group)
+        return Brief(
+            candidate=candidate,
+            failures=() if group is None else tuple(failures),
+            successes=tuple(successes),
+            untried=tuple(untried),
+            verdicts=tuple(self._verdicts),
+        )
+
+    def _brief_sampler(self, include: EditSet | None = None) -> Situation:
+        """The next trial starts from `include`, or else from the best set."""
+        state, best = self._state, self._state.best()
+        candidate = state.pool.build(best)
+        failing = [group for group in range(state.groups) if state.evidence.cases(candidate, group)[0]]
+        open_groups = {
+            name: tuple(
+                g for g in (failing if proposer.needs_failures else [None]) if self._misses[name, g] < MOST_MISSES
+            )
+            for name, proposer in self._proposers.items()
+        }
+        shortfall = np.maximum(1 - state.credit.beliefs().predict(best), 0.01)
+        self._sampler.situation = Situation(
+            open_groups={name: groups for name, groups in open_groups.items() if groups},
+            headroom=tuple(np.bincount(state.evidence.likeness.group_of, weights=shortfall)),
+            best=best,
+            include=best if include is None else include,
+        )
+        return self._sampler.situation
+
+
+def _suggest_edits(trial: Trial, edits: Iterable[Edit]) -> EditSet:
+    """A boolean each, since the choices of a categorical parameter cannot grow."""
+    return frozenset(edit.id for edit in edits if trial.suggest_categorical(EDIT + edit.id, (False, True)))

@@ -1,0 +1,67 @@
+"""Whether a proposed edit deserves rollouts, and whether it then does anything."""
+
+from typing import NamedTuple
+
+from optuna import Trial
+
+from skilltune.evaluation import Outcome
+from skilltune.search.evidence import RELATED_TASKS
+from skilltune.search.pool import EditSet, prior_effect
+from skilltune.search.pruner import BAR
+from skilltune.search.state import State
+from skilltune.skill import Candidate, Edit, UnusableEditError
+
+BATCH = 4
+MOST_TASKS = 12
+# An edit aimed at failures must gain on the tasks that it concerns. A mere cut need only do little harm.
+GAIN_BAR = 0.1
+CUT_BAR = -0.15
+
+
+class Admitted(NamedTuple):
+    candidate: Candidate  # whose last edit is the new one
+    added_tokens: int
+
+
+def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
+    """The checks that cost no rollout. Weaker edits make way if the new one does not fit beside them."""
+    without, candidate = state.pool.build(base), state.pool.build(base, edit, capped=False)
+    if candidate.id == without.id:
+        raise UnusableEditError("it changes nothing")
+    added_tokens = candidate.tokens - without.tokens
+    if candidate.tokens > state.start.max_tokens:
+        fewer = state.pool.best(state.credit.beliefs(), beside=edit)
+        candidate = state.pool.build(base if fewer is None else fewer, edit)
+    if candidate.id in state.tried:
+        raise UnusableEditError("it was tried before")
+    if not state.evidence.usable(candidate):
+        raise UnusableEditError("no training task is left to screen it on")
+    state.evaluator.vet(candidate, edit)
+    return Admitted(candidate, added_tokens)
+
+
+def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) -> tuple[Outcome, str]:
+    """First the tasks that the edit concerns, while it shows promise; then a few that it could harm."""
+    candidate, evidence = admitted.candidate, state.evidence
+    *others, edit = candidate.edits
+    expected = state.credit.beliefs().predict(other.id for other in others)
+    state.credit.introduce(edit.id, aimed_at=group, prior=prior_effect(admitted.added_tokens))
+    trial.set_user_attr(BAR, CUT_BAR if group is None and admitted.added_tokens < 0 else GAIN_BAR)
+    related = [] if group is None else evidence.related(candidate, group)
+    concerned = related or evidence.at_risk(candidate)[:RELATED_TASKS]
+    values: dict[int, float] = {}
+    outcome: Outcome = "survived"
+    tasks = concerned + evidence.at_risk(candidate, besides=concerned)
+    for batch in (concerned[:BATCH], tasks[len(concerned[:BATCH]) : MOST_TASKS]):
+        for task, value in state.roll_out(candidate, batch, "screen").items():
+            if task in concerned:
+                values[task] = value
+                trial.report(value - expected[task], step=len(values))
+        if not values or trial.should_prune():
+            outcome = "pruned"
+            break
+    without = expected[list(values)].sum()
+    return (
+        outcome,
+        f"scored {sum(values.values()):.3g} of {len(values)}, against {without:.1f} expected without it",
+    )
