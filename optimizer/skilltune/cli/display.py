@@ -1,0 +1,89 @@
+"""Live progress on stderr: a bar in a terminal, and a line now and then in a log."""
+
+import math
+import time
+from typing import Self
+
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+from rich.text import Text
+
+from skilltune.cli.outcome import plain_console
+from skilltune.evaluation import Verdict
+from skilltune.printable import printable
+from skilltune.review import duration
+
+LOG_EVERY_SECONDS = 60
+ROLLOUTS_TO_ESTIMATE_FROM = 8
+
+_VERDICT_STYLES = {"survived": "green", "pruned": "dim", "rejected": "dim"}
+
+
+class Display:
+    def __init__(self) -> None:
+        self._console = plain_console(stderr=True)
+        self._bar = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}"),
+            BarColumn(bar_width=20),
+            TextColumn("{task.fields[status]}"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,  # drawing takes time from a local model
+            redirect_stdout=False,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("", status="")
+        self._step = ""
+        self._done = 0
+        self._total: int | None = None
+        self._rollouts = 0
+        self._expected = math.inf
+        self._rollouts_began = self._last_logged = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pause()
+
+    def begin(self, step: str, total: int | None = None) -> None:
+        self._step, self._done, self._total = step, 0, total
+        self._last_logged = time.monotonic()
+        if not self._rollouts:
+            self._rollouts_began = time.monotonic()
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(step, total=total, status=self._status())
+        self._bar.start()
+
+    def advance(self) -> None:
+        self._done += 1
+        self._bar.update(self._task, completed=self._done, status=self._status())
+        if not self._console.is_terminal and time.monotonic() - self._last_logged >= LOG_EVERY_SECONDS:
+            self._last_logged = time.monotonic()
+            self.say(f"{self._step}: {self._status()}")
+
+    def rollout_done(self, expected: float) -> None:
+        self._rollouts += 1
+        self._expected = expected
+        self.advance()
+
+    def say(self, text: str) -> None:
+        self._console.print(printable(text))
+
+    def verdict(self, verdict: Verdict) -> None:
+        what = f"{verdict.edit.reason:.100}; " if verdict.edit else ""
+        line = f"{verdict.trial:>4} {verdict.outcome:<8} {verdict.proposer}: {what}{verdict.detail}"
+        self._console.print(Text(printable(" ".join(line.splitlines())), style=_VERDICT_STYLES[verdict.outcome]))
+
+    def pause(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def _status(self) -> str:
+        parts = [f"{self._done}/{self._total}"] if self._total else []
+        if self._rollouts and not self._total:
+            parts.append(f"{self._rollouts} rollouts so far")
+        if self._rollouts >= ROLLOUTS_TO_ESTIMATE_FROM and math.isfinite(self._expected):
+            each = (time.monotonic() - self._rollouts_began) / self._rollouts
+            parts.append(f"about {duration(each * max(0.0, self._expected - self._rollouts))} left in all")
+        return ", ".join(parts)

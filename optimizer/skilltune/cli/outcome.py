@@ -1,0 +1,64 @@
+"""How every command ends: its result on stdout, or one line on stderr and an exit code."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from skilltune.errors import SkilltuneError
+from skilltune.printable import printable
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.console import Console
+
+
+@contextmanager
+def answering(as_json: bool) -> Iterator[Callable[[Any, Callable[["Console", Any], None]], None]]:
+    """Yields the function that prints a result, given the view that shows it to a person."""
+
+    def answer(result: "BaseModel", view: Callable[["Console", Any], None]) -> None:
+        if as_json:
+            click.echo(json.dumps(result.model_dump(mode="json"), indent=2))
+        else:
+            view(plain_console(), result)
+
+    def fail(cause: str, exit_code: int) -> NoReturn:
+        line = printable(" ".join(cause.split()).replace(f"{os.getcwd()}{os.sep}", ""))  # noqa: PTH109
+        click.echo(f"error: {line}", err=True)
+        if as_json:
+            click.echo(json.dumps({"error": line}))
+        sys.exit(exit_code)
+
+    # A job that is told to end keeps its work, just as after Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if not shutil.which("git"):
+            raise SkilltuneError("git is needed, and is not on the PATH")
+        yield answer
+    except SkilltuneError as error:
+        fail(str(error), error.exit_code)
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except KeyboardInterrupt:
+        fail("interrupted", 1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def plain_console(*, stderr: bool = False) -> "Console":
+    """A console that reads nothing into the text that it is given, and leaves wrapping to the terminal."""
+    from rich.console import Console
+
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 160
+    return console

@@ -1,0 +1,61 @@
+"""What must hold before anything is spent."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from skilltune.evaluation import Stage, import_problem, task_problem, tests_problem
+from skilltune.models import TOKENIZER, Message, Model
+from skilltune.runner.progress import Progress
+from skilltune.runner.suite import Suite
+from skilltune.sandbox import check_confinement
+from skilltune.search import confirmable_gain
+from skilltune.workspace import Workspace
+
+
+def check_sandbox(workspace: Workspace, stage: Stage, progress: Progress) -> None:
+    progress.begin("Checking the sandbox")
+    check_confinement(stage.sandbox, stage.policy(stage.start.candidate))
+    progress.say(f"The sandbox ({stage.sandbox.name}) keeps out the network, secrets and answer keys.")
+    if problem := import_problem(stage, stage.start.candidate):
+        raise workspace.problem("sdk.path", f"in the sandbox, {problem}; are its dependencies in sandbox.python?")
+
+
+def check_start(workspace: Workspace, stage: Stage, progress: Progress) -> None:
+    start = stage.start
+    progress.begin("Checking the start")
+    if problem := tests_problem(stage, start.candidate):
+        raise workspace.problem("sdk.tests", f"in the sandbox, {problem}")
+    if start.sdk.packages:
+        tested = ", and its tests pass" if stage.tests else ""
+        progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
+    over = "; a run will cut it to fit" if start.candidate.tokens > start.max_tokens else ""
+    progress.say(f"The skill has {start.candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
+
+
+def check_tasks(suite: Suite, stage: Stage, progress: Progress) -> None:
+    progress.begin("Checking the tasks", len(suite.tasks))
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    try:
+        for task, problem in zip(suite.tasks, pool.map(lambda t: task_problem(stage, t), suite.tasks), strict=True):
+            if problem:
+                raise suite.problem(task, problem)
+            progress.advance()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    train, val, test = (len(suite.split(name)) for name in ("train", "val", "test"))
+    solved = sum(bool(task.solution) for task in suite.tasks)
+    progress.say(
+        f"{len(suite.tasks)} tasks: {train} training, {val} validation, {test} sealed. "
+        f"{f'All {solved} solutions pass' if solved else 'None has a solution to check'}, and an empty answer fails."
+    )
+    if gain := confirmable_gain(suite.units("val")):
+        progress.say(f"The gate will confirm a true gain of {gain * 100:.0f} points four times in five.")
+
+
+def check_model(workspace: Workspace, section: str, model: Model, progress: Progress) -> None:
+    progress.begin(f"Checking the {section}'s model")
+    reply = model.complete([Message(role="user", content="Reply with the word ready.")])
+    name = getattr(workspace.config, section).model
+    if workspace.config.budget.dollars and reply.usage.dollars is None:
+        raise workspace.problem("budget.dollars", f"litellm has no price for {name}; limit tokens instead")
+    progress.say(f"The {section}'s model, {name}, answers.")

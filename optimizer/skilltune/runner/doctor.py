@@ -1,0 +1,77 @@
+"""A run's checks alone, with an estimate of its cost from a few rollouts."""
+
+import math
+import random
+
+from skilltune.errors import SkilltuneError
+from skilltune.evaluation import Job
+from skilltune.frozen import Frozen
+from skilltune.proposers import cut_to_fit
+from skilltune.runner.progress import Progress
+from skilltune.runner.rig import Rig
+from skilltune.runner.suite import Suite
+from skilltune.search import ROLLOUTS_PER_PROPOSAL, confirmable_gain, tasks_to_measure
+from skilltune.tasks import SPLITS, Split
+from skilltune.workspace import Budget, Workspace
+
+SAMPLE = 8
+
+
+class Estimate(Frozen):
+    """For a whole run, at the start's cost a rollout."""
+
+    rollouts: int
+    hours: float
+    tokens: int
+    dollars: float | None
+
+
+class Diagnosis(Frozen):
+    sandbox: str
+    skill_tokens: int
+    tasks: dict[Split, int]
+    confirmable_gain: float | None
+    sampled: int
+    estimate: Estimate
+    short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test
+
+
+def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diagnosis:
+    suite = Suite(workspace)
+    suite.require_enough(explore=explore)
+    training = suite.split("train")
+    with Rig(workspace, suite, progress, budget=Budget()) as rig:
+        floor = cut_to_fit(rig.start, training)
+        rig.check_everything()
+        jobs = [Job(floor, task) for task in random.Random(0).sample(training, min(len(training), SAMPLE + 1))]
+        _, evaluator = rig.begin("eval", lambda: len(jobs))
+        progress.begin("Timing a few rollouts", len(jobs))
+        # The first rollout pays for reading the skill, which later ones find cached.
+        warm_up, timed = (jobs[:1], jobs[1:]) if len(jobs) > 1 else ([], jobs)
+        evaluator.evaluate(warm_up, "eval")
+        before = rig.meter.spent()
+        if faults := [rollout for rollout in evaluator.evaluate(timed, "eval") if rollout.score is None]:
+            raise SkilltuneError(f"{len(faults)} of {len(timed)} rollouts met a fault: {faults[0].problem}")
+        each = {limit: (spent - before[limit]) / len(timed) for limit, spent in rig.meter.spent().items()}
+        budget = workspace.config.budget
+        affordable = {
+            limit: allowed / each[limit] for limit in each if each[limit] and (allowed := getattr(budget, limit))
+        }
+        fixed = tasks_to_measure(len(training), affordable.get("rollouts", math.inf)) + (
+            0 if explore else suite.final_rollouts
+        )
+        rollouts = int(min([fixed + ROLLOUTS_PER_PROPOSAL * (budget.proposals or 1000), *affordable.values()]))
+        return Diagnosis(
+            sandbox=rig.stage.sandbox.name,
+            skill_tokens=rig.start.candidate.tokens,
+            tasks={name: len(suite.split(name)) for name in SPLITS},
+            confirmable_gain=confirmable_gain(suite.units("val")),
+            sampled=len(timed),
+            estimate=Estimate(
+                rollouts=rollouts,
+                hours=rollouts * each["hours"],
+                tokens=round(rollouts * each["tokens"]),
+                dollars=None if rig.meter.usage.dollars is None else rollouts * each["dollars"],
+            ),
+            short_of=tuple(limit for limit, count in affordable.items() if count < fixed),
+        )

@@ -1,0 +1,155 @@
+"""Puts together the sandbox, the models, the proposers and the evaluator that a workspace describes."""
+
+import math
+import os
+import shlex
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import cached_property
+from typing import Literal, Self
+
+from skilltune.agents import CodeAgent
+from skilltune.errors import InputError
+from skilltune.evaluation import Meter, Proposer, SandboxEvaluator, Stage
+from skilltune.models import Model, open_model
+from skilltune.proposers import (
+    CommandProposer,
+    DocstringExamplesProposer,
+    ExamplesProposer,
+    ReflectProposer,
+    TrimProposer,
+)
+from skilltune.runner import checks
+from skilltune.runner.progress import Progress
+from skilltune.runner.result import StoredCandidate
+from skilltune.runner.suite import Suite
+from skilltune.skill import Candidate
+from skilltune.store import Rollout, RunStore, create_run
+from skilltune.workspace import Budget, Repository, Workspace
+
+
+class Rig:
+    def __init__(
+        self,
+        workspace: Workspace,
+        suite: Suite,
+        progress: Progress,
+        *,
+        budget: Budget,
+        ref: str | None = None,
+    ) -> None:
+        self.workspace = workspace
+        self.config = workspace.config
+        self.suite = suite
+        self.progress = progress
+        self.repository = Repository(workspace.root)
+        self.meter = Meter(budget)
+        self._open = ExitStack()
+        self.stage = self._open.enter_context(closing(Stage(workspace, self.repository, ref=ref)))
+        self.start = self.stage.start
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def check_everything(self) -> None:
+        """The quick and free checks come first."""
+        workspace, names = self.workspace, self.config.proposer.names
+        if "command" in names:
+            self._command()
+        checks.check_sandbox(workspace, self.stage, self.progress)
+        checks.check_start(workspace, self.stage, self.progress)
+        models = {"agent": self._agent_model} | ({"proposer": self._proposer_model} if "reflect" in names else {})
+        checks.check_tasks(self.suite, self.stage, self.progress)
+        for section, model in models.items():
+            checks.check_model(workspace, section, model, self.progress)
+
+    def begin(
+        self, kind: Literal["run", "eval"], expected_rollouts: Callable[[], float]
+    ) -> tuple[RunStore, SandboxEvaluator]:
+        """A new store, and an evaluator that writes every rollout to it."""
+        agent = CodeAgent(self._agent_model, max_turns=self.config.agent.max_turns)
+        self.suite.remember_splits()
+        store = self._open.enter_context(closing(create_run(self.workspace.runs, kind)))
+        stored: set[str] = set()
+
+        def keep(candidate: Candidate, rollout: Rollout) -> None:
+            if candidate.id not in stored:
+                stored.add(candidate.id)
+                edits = tuple(edit.id for edit in candidate.edits)
+                record = StoredCandidate(id=candidate.id, edits=edits, tokens=candidate.tokens, skill=candidate.skill)
+                store.put("candidate", candidate.id, record)
+            store.add_rollout(rollout)
+            self.progress.rollout_done(expected_rollouts())
+
+        concurrency = self.config.agent.concurrency
+        return store, SandboxEvaluator(
+            self.stage, agent, self.meter, self.suite.tasks, concurrency=concurrency, on_rollout=keep
+        )
+
+    def proposers(self) -> list[Proposer]:
+        start, names = self.start, self.config.proposer.names
+        docstrings = bool(self.config.sdk and "docstrings" in self.config.sdk.tune)
+        proposers: list[Proposer] = []
+        if "examples" in names:
+            proposers += [
+                ExamplesProposer(start),
+                *([DocstringExamplesProposer(start)] if docstrings else []),
+            ]
+        if "trim" in names:
+            proposers.append(TrimProposer(start, self.suite.split("train")))
+        if "reflect" in names:
+            proposers.append(ReflectProposer(start, self._proposer_model, tune_docstrings=docstrings))
+        if "command" in names:
+            command = self.stage.sandbox.hiding(self.stage.private_paths, self._command())
+            proposers.append(
+                CommandProposer(
+                    start,
+                    command,
+                    originals=self.stage.root,
+                    tune_docstrings=docstrings,
+                    seconds=self._command_seconds,
+                )
+            )
+        return proposers
+
+    @cached_property
+    def _agent_model(self) -> Model:
+        return self._open_model("agent")
+
+    @cached_property
+    def _proposer_model(self) -> Model:
+        return self._open_model("proposer")
+
+    def _open_model(self, section: Literal["agent", "proposer"]) -> Model:
+        settings = self.config.agent if section == "agent" else self.config.proposer.model_settings
+        self.progress.pause()  # a download draws its own bar
+        try:
+            model = open_model(settings, self.workspace.root)
+        except InputError as error:
+            raise self.workspace.problem(f"{section}.model", str(error)) from None
+        return self.meter.watch(self._open.enter_context(closing(model)))
+
+    def _command(self) -> list[str]:
+        """The command runs in a scratch copy, so the files of the workspace that it names get their full paths."""
+        root = self.workspace.root
+        try:
+            words = shlex.split(self.config.proposer.command or "") or [""]
+        except ValueError as error:
+            raise self.workspace.problem("proposer.command", str(error).lower()) from None
+        program = shutil.which(root / words[0] if "/" in words[0] else words[0])
+        if program is None:
+            raise self.workspace.problem("proposer.command", f"no such program, or it is not executable: {words[0]}")
+
+        def locate(word: str) -> str:
+            stays_behind = os.path.isfile(root / word) and not os.path.exists(self.stage.root / word)  # noqa: PTH110, PTH113
+            return str(root / word) if stays_behind else word
+
+        return [program, *map(locate, words[1:])]
+
+    def _command_seconds(self) -> float:
+        hours_left = (self.meter.budget.hours or math.inf) - self.meter.spent()["hours"]
+        return min(self.config.proposer.seconds, max(0.0, hours_left * 3600))

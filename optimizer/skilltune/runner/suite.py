@@ -1,0 +1,67 @@
+"""The workspace's tasks in their splits, and whether they and the budget are enough for a run."""
+
+from contextlib import closing
+
+from skilltune.errors import InputError
+from skilltune.search import FEWEST_UNITS, tasks_to_measure
+from skilltune.store import Ledger
+from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
+from skilltune.workspace import Workspace
+
+FEWEST_SEARCH_ROLLOUTS = 12
+
+
+class Suite:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        by_line = workspace.load_tasks()
+        self._line_of = {task.id: line for line, task in by_line.items()}
+        self._splits_are_given = all(task.split for task in by_line.values())
+        with closing(Ledger(workspace.runs)) as ledger:
+            self.tasks = assign_splits(list(by_line.values()), ledger.splits())
+
+    def split(self, name: Split) -> list[Task]:
+        return [task for task in self.tasks if task.split == name]
+
+    def units(self, name: Split) -> int:
+        return len({task.unit for task in self.split(name)})
+
+    @property
+    def final_rollouts(self) -> int:
+        """What the gate and the sealed test cost."""
+        return 2 * (len(self.split("val")) + len(self.split("test")))
+
+    def remember_splits(self) -> None:
+        with closing(Ledger(self._workspace.runs)) as ledger:
+            ledger.remember_splits(self.tasks)
+
+    def problem(self, task: Task, cause: str) -> InputError:
+        return InputError(f"task {task.id!r}: {cause}", file=self._workspace.tasks_file, line=self._line_of[task.id])
+
+    def require_enough(self, *, explore: bool) -> None:
+        if shortage := self._shortage(explore):
+            raise InputError(shortage, file=self._workspace.tasks_file)
+        finals = 0 if explore else self.final_rollouts
+        measured = tasks_to_measure(len(self.split("train")), 0)
+        needed = measured + FEWEST_SEARCH_ROLLOUTS + finals
+        if (allowed := self._workspace.config.budget.rollouts) and allowed < needed:
+            raise self._workspace.problem(
+                "budget.rollouts",
+                f"{allowed} is too few; this suite needs at least {needed}: {measured} to measure "
+                f"the start, {FEWEST_SEARCH_ROLLOUTS} to search, and {finals} for the gate and the sealed test",
+            )
+
+    def _shortage(self, explore: bool) -> str | None:
+        if not self.split("train"):
+            return "there are no training tasks"
+        if explore:
+            return None
+        advice = "add tasks, or pass --explore to search without confirming"
+        if self.units("val") < FEWEST_UNITS:
+            kind = "groups" if any(task.group for task in self.tasks) else "tasks"
+            in_all = "" if self._splits_are_given else f", so about {tasks_needed_for(FEWEST_UNITS)} {kind} in all"
+            return (
+                f"too small ever to pass the gate, which needs at least {FEWEST_UNITS} validation {kind}{in_all}; "
+                f"this suite has {self.units('val')} among {len(self.tasks)} tasks: {advice}"
+            )
+        return None if self.split("test") else f"there are no tasks in the sealed split, 'test': {advice}"
