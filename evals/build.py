@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import cycle
 from pathlib import Path
 from random import Random
 
@@ -17,8 +16,9 @@ ROOT = Path(__file__).parent.parent
 CORPUS_FILE = ROOT / "sdk_variants" / "siftkit" / "data" / "generated_advisories.jsonl"
 TASKS_FILE = ROOT / "evals" / "tasks.jsonl"
 
-# Dealing similar questions in this order gives every split the same mix, in the ratio 3:2:3.
-_DEAL = ("train", "test", "val", "train", "test", "train", "val", "test")
+# Similar questions are adjacent, so spaced positions give every split the same mix. The rest are for training.
+# A held-out task costs two rollouts in every run, and a training task none unless it is used.
+_HELD_OUT = dict.fromkeys((2, 10, 14, 22), "val") | dict.fromkeys((1, 4, 9, 12, 17, 20), "test")
 
 
 def build_files(seed: int = SEED) -> dict[Path, bytes]:
@@ -40,8 +40,8 @@ def _tasks(kind: str, questions: list[Question]) -> Iterator[dict[str, object]]:
     dealt = [
         (split, question)
         for split in ("train", "val", "test")
-        for question, dealt_to in zip(questions, cycle(_DEAL))
-        if dealt_to == split
+        for position, question in enumerate(questions)
+        if _HELD_OUT.get(position, "train") == split
     ]
     for place, (split, question) in enumerate(dealt):
         yield {

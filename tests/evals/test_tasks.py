@@ -33,7 +33,7 @@ def test_taking_the_top_hit_of_any_source_is_often_wrong(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_splits_have_fixed_sizes(kind):
-    assert Counter(task["split"] for task in of_kind(kind)) == {"train": 9, "val": 6, "test": 9}
+    assert Counter(task["split"] for task in of_kind(kind)) == {"train": 14, "val": 4, "test": 6}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from skilltune.models.base import (
     NO_HINTS,
+    Address,
     ContextOverflowError,
     Hints,
     Message,
@@ -19,6 +20,7 @@ from skilltune.models.tokens import TOKENIZER, count_tokens
 __all__ = [
     "NO_HINTS",
     "TOKENIZER",
+    "Address",
     "ContextOverflowError",
     "Hints",
     "Message",

@@ -1,17 +1,26 @@
 """What every model takes and gives."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
 
 
+def _is_web_address(address: str) -> str:
+    if not address.startswith(("http://", "https://")):
+        raise ValueError("should begin with http:// or https://")
+    return address
+
+
+Address = Annotated[str, AfterValidator(_is_web_address)]
+
+
 class ModelSettings(Frozen):
     model: str = Field(min_length=1)
-    api_base: str | None = None
+    api_base: Address | None = None
     # Left unset, a hosted model uses its provider's default: some reasoning models reject any other.
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: int | None = Field(default=None, gt=0)

@@ -17,6 +17,7 @@ from skilltune.skill import (
     UnusableEditError,
     split_blocks,
     split_frontmatter,
+    tags_in,
 )
 
 
@@ -26,18 +27,19 @@ def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
     if frontmatter.lstrip("\ufeff").split() != split_frontmatter(candidate.source)[0].lstrip("\ufeff").split():
         raise UnusableEditError("it changes the skill's frontmatter")
     old, new = candidate.blocks, [block.text.replace("\r\n", "\n") for block in split_blocks(body)]
+    tags = tuple(tags_in(candidate.source))
     matcher = difflib.SequenceMatcher(None, [block.text.replace("\r\n", "\n") for block in old], new, autojunk=False)
     for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if operation == "equal":
             continue
         gone, text = old[old_start:old_end], "\n\n".join(new[new_start:new_end])
         if gone and text:
-            yield RewriteBlock(block=gone[0].id, text=text)
+            yield RewriteBlock(block=gone[0].id, text=text, live_tags=tags)
             gone = gone[1:]
         elif text and old_start == 0 and old:
-            yield RewriteBlock(block=old[0].id, text=f"{text}\n\n{old[0].text}")
+            yield RewriteBlock(block=old[0].id, text=f"{text}\n\n{old[0].text}", live_tags=tags)
         elif text:
-            yield AddBlock(text=text, after=old[old_start - 1].id if old_start < len(old) else None)
+            yield AddBlock(text=text, after=old[old_start - 1].id if old_start < len(old) else None, live_tags=tags)
         yield from (DropBlock(block=block.id) for block in gone)
 
 

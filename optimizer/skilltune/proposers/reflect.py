@@ -115,12 +115,12 @@ class ReflectProposer:
 
 def _copies(proposal: _Proposal, solution: str) -> bool:
     written = "".join("".join(step.text for step in proposal.edits).split())
-    return "".join(solution.split()) in written
+    return "".join(solution.split()).replace("submit(", "print(") in written.replace("submit(", "print(")
 
 
 def _parse(reply: str) -> _Proposal:
     """Takes the last JSON object that fits, whatever prose or fence surrounds it."""
-    problem = "it holds no JSON object"
+    problem = ""
     for position in reversed([index for index, character in enumerate(reply) if character == "{"]):
         try:
             # Through UTF-8, because JSON can spell half of a surrogate pair and a file cannot.
@@ -128,9 +128,12 @@ def _parse(reply: str) -> _Proposal:
             return _Proposal.model_validate_json(found.encode(errors="replace"))
         except ValidationError as error:
             first = error.errors()[0]
-            problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            if first["type"] != "missing" or not problem:
+                problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         except ValueError:
-            problem = "its JSON is broken or cut short"
+            continue
+    if not problem:
+        problem = "its JSON is broken or cut short" if "{" in reply else "it holds no JSON object"
     raise UnusableEditError(f"the reply is unusable: {problem}")
 
 

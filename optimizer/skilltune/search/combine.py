@@ -5,10 +5,11 @@ other, with its own credit.
 """
 
 from collections.abc import Iterator
+from typing import Any, cast
 
 from optuna import Trial
 
-from skilltune.sdk import API_DETAILS
+from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.search.pool import KNOBS, EditSet, prior_effect
 from skilltune.search.state import State
 from skilltune.skill import Change, Edit, LimitExamples, ReverseAdditions, SetApiDetail
@@ -19,20 +20,23 @@ STATUS_QUO = 0.02
 
 
 def try_combination(state: State, trial: Trial, chosen: EditSet) -> float | None:
-    """The set's estimated value, or None if it cannot be built or was tried before, as TPE often has."""
+    """The set's estimated value, or None if it cannot be built or has already been run on every task."""
     pool = state.pool
     turned: list[Edit] = []
     for change, reason in _knobs(state, trial):
         edit = Edit(changes=(change,), proposer=KNOBS, reason=reason)
         if pool.can_build(chosen, *turned, edit) and _changes_something(state, chosen, edit):
             turned.append(edit)
-    if not pool.can_build(chosen, *turned) or (candidate := pool.build(chosen, *turned)).id in state.tried:
+    if not pool.can_build(chosen, *turned):
+        return None
+    candidate = pool.build(chosen, *turned)
+    if not (tasks := state.evidence.broad(candidate)[:COMBINE_TASKS]):
         return None
     for edit in turned:
         added_tokens = pool.build(chosen, edit, capped=False).tokens - pool.build(chosen, capped=False).tokens
         pool.add(edit, added_tokens)
         state.credit.introduce(edit.id, aimed_at=None, prior=prior_effect(added_tokens) - STATUS_QUO)
-    state.roll_out(candidate, state.evidence.broad(candidate)[:COMBINE_TASKS], "combine")
+    state.roll_out(candidate, tasks, "combine")
     return state.estimate(candidate)
 
 
@@ -40,17 +44,24 @@ def _changes_something(state: State, chosen: EditSet, edit: Edit) -> bool:
     return state.pool.build(chosen, edit, capped=False).id != state.pool.build(chosen, capped=False).id
 
 
-def _knobs(state: State, trial: Trial) -> Iterator[tuple[Change, str]]:
-    if current := state.start.api_detail(state.floor):
-        detail = API_DETAILS[API_DETAILS.index(trial.suggest_categorical("api_detail", API_DETAILS))]
-        if detail != current:
-            yield (
-                SetApiDetail(detail=detail),
-                f"Show the API as {'full docstrings' if detail == 'full' else detail}",
-            )
+def knobs_at_rest(state: State) -> dict[str, Any]:
+    """The knobs that apply to this skill, each at the setting that changes nothing."""
     examples = [len(edit.changes) for edit in state.pool.edits.values() if edit.shows_examples]
-    most = max(examples, default=0)
-    if most > 1 and (kept := trial.suggest_int("examples", 1, most)) < most:
+    settings = {
+        "api_detail": state.start.api_detail(state.floor),
+        "examples": max(examples) if max(examples, default=0) > 1 else None,
+        "order": "oldest_first" if len(examples) > 1 else None,
+    }
+    return {knob: setting for knob, setting in settings.items() if setting}
+
+
+def _knobs(state: State, trial: Trial) -> Iterator[tuple[Change, str]]:
+    rest = knobs_at_rest(state)
+    if "api_detail" in rest:
+        detail = cast(ApiDetail, trial.suggest_categorical("api_detail", API_DETAILS))
+        if detail != rest["api_detail"]:
+            yield SetApiDetail(detail=detail), f"Show the API as {'full docstrings' if detail == 'full' else detail}"
+    if "examples" in rest and (kept := trial.suggest_int("examples", 1, rest["examples"])) < rest["examples"]:
         yield LimitExamples(most=kept), f"Keep {kept} of the examples for each kind of task"
-    if len(examples) > 1 and trial.suggest_categorical("order", ("oldest_first", "newest_first")) == "newest_first":
+    if "order" in rest and trial.suggest_categorical("order", ("oldest_first", "newest_first")) != rest["order"]:
         yield ReverseAdditions(), "Put the newest additions first"

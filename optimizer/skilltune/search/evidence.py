@@ -13,8 +13,8 @@ from skilltune.store import Rollout
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
-RELATED_TASKS = 8
-LIKELY_TO_PASS = 0.25
+RELATED_TASKS = 6
+LIKELY_TO_PASS = 0.2
 
 
 class Evidence:
@@ -67,7 +67,7 @@ class Evidence:
 
     def related(self, candidate: Candidate, group: int) -> list[int]:
         """Where an edit for this group should show, those with the most to gain first."""
-        near = set(self.likeness.nearest(group, at_least=RELATED_TASKS // 2 + 1))
+        near = set(self.likeness.nearest(group, at_least=RELATED_TASKS))
         tasks = [task for task in self._by_prospect(candidate) if task in near]
         return sorted(tasks, key=lambda task: self.likeness.group_of[task] != group)[:RELATED_TASKS]
 
@@ -75,11 +75,12 @@ class Evidence:
         """Where harm would show: the tasks likeliest to pass, spread over the groups that have such tasks."""
         predicted = self.credit.beliefs().predict(edit.id for edit in candidate.edits)
         tasks = [task for task in reversed(self._by_prospect(candidate)) if task not in besides]
-        return sorted(self.likeness.across_groups(tasks), key=lambda task: bool(predicted[task] < LIKELY_TO_PASS))
+        return self.likeness.across_groups([task for task in tasks if predicted[task] >= LIKELY_TO_PASS])
 
     def broad(self, candidate: Candidate) -> list[int]:
-        """Every group in turn, the least tried tasks first."""
-        shuffled = self._rng.permutation(self.usable(candidate)).tolist()
+        """Every group in turn, the least tried tasks first, leaving out those that this candidate has been run on."""
+        new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id for _, r in self._history[t])]
+        shuffled = self._rng.permutation(new).tolist()
         return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
 
     def usable(self, candidate: Candidate) -> list[int]:

@@ -16,6 +16,8 @@ from skilltune.tasks import Task
 
 MOST_GROUPS = 12
 TASKS_PER_GROUP = 4
+# A smaller group cannot both give examples and screen them, so it earns no silhouette.
+USEFUL_GROUP = 6
 
 # A failing agent's error says less about the task than its prompt or working code does.
 _WEIGHTS = {"prompt": 1.0, "code": 1.5, "error": 0.25}
@@ -105,4 +107,4 @@ def _silhouette(distances: NDArray[np.float64], labels: NDArray[np.intp]) -> flo
     inside = (totals * membership).sum(1) / np.maximum(sizes[labels] - 1, 1)
     outside = np.where(membership, np.inf, totals / sizes).min(1)
     widths = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
-    return float(np.where(sizes[labels] > 1, widths, 0).mean())
+    return float(np.where(sizes[labels] >= USEFUL_GROUP, widths, 0).mean())

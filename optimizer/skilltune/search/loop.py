@@ -9,7 +9,7 @@ from optuna.trial import Trial, TrialState
 
 from skilltune.evaluation import Brief, BudgetSpentError, Outcome, Proposer, Verdict
 from skilltune.frozen import Frozen
-from skilltune.search.combine import COMBINE_TASKS, try_combination
+from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest, try_combination
 from skilltune.search.credit import Effect
 from skilltune.search.pool import KNOBS, EditSet
 from skilltune.search.pruner import NoGainPruner
@@ -62,9 +62,9 @@ class Search:
         try:
             while not self._must_stop(keep=for_combining if pool.edits else 0):
                 self._propose(self.study.ask())
-            for _ in range(min(MOST_COMBINATIONS, 2 * len(pool.edits))):
+            for number in range(min(MOST_COMBINATIONS, 2 * len(pool.edits))):
                 if allowance.rollouts_left()[0] >= COMBINE_TASKS / 2:
-                    self._combine(self.study.ask())
+                    self._combine(best_as_it_is=number % 2 == 0)
         except BudgetSpentError as spent:
             self._stopped = spent.limit
         finally:
@@ -121,9 +121,13 @@ class Search:
             self._misses.clear()  # a new skill gives every proposer something new to work on
         self._conclude(trial, edit, outcome, detail, state.estimate(admitted.candidate))
 
-    def _combine(self, trial: Trial) -> None:
+    def _combine(self, *, best_as_it_is: bool) -> None:
+        """Either checks the best set with its knobs at rest, or tries one that could be the best with TPE's knobs."""
         state = self._state
-        self._brief_sampler(include=state.pool.best(state.credit.beliefs(state.rng)))
+        if best_as_it_is:
+            self.study.enqueue_trial(knobs_at_rest(state))
+        self._brief_sampler(include=None if best_as_it_is else state.pool.best(state.credit.beliefs(state.rng)))
+        trial = self.study.ask()
         chosen = _suggest_edits(trial, (edit for edit in state.pool.edits.values() if edit.proposer != KNOBS))
         value = try_combination(state, trial, chosen)
         self.study.tell(trial, value, state=TrialState.FAIL if value is None else TrialState.COMPLETE)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from optuna import Trial
 
 from skilltune.evaluation import Outcome
-from skilltune.search.evidence import RELATED_TASKS
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.pruner import BAR
 from skilltune.search.state import State
@@ -48,7 +47,7 @@ def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) ->
     state.credit.introduce(edit.id, aimed_at=group, prior=prior_effect(admitted.added_tokens))
     trial.set_user_attr(BAR, CUT_BAR if group is None and admitted.added_tokens < 0 else GAIN_BAR)
     related = [] if group is None else evidence.related(candidate, group)
-    concerned = related or evidence.at_risk(candidate)[:RELATED_TASKS]
+    concerned = related or (evidence.at_risk(candidate) or evidence.broad(candidate))[:MOST_TASKS]
     values: dict[int, float] = {}
     outcome: Outcome = "survived"
     tasks = concerned + evidence.at_risk(candidate, besides=concerned)

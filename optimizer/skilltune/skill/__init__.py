@@ -15,6 +15,7 @@ from skilltune.skill.edits import (
     SetApiDetail,
     UnusableEditError,
 )
+from skilltune.skill.template import tags_in
 
 __all__ = [
     "SKILL_FILES",
@@ -35,4 +36,5 @@ __all__ = [
     "read_start",
     "split_blocks",
     "split_frontmatter",
+    "tags_in",
 ]

@@ -1,5 +1,6 @@
 """A skill's blocks while changes are made to them."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ class Draft:
                 self._add(change)
             case RewriteBlock():
                 place, old = self._holding(change.block)
-                self._fill(place, self._as_source(change.text, replacing=old.text), old.gap)
+                self._fill(place, self._as_source(change), old.gap)
             case DropBlock():
                 self._holding(change.block)[0].block = None
             case SetApiDetail():
@@ -75,9 +76,11 @@ class Draft:
         after = [spot for spot, place in enumerate(self._places) if change.after in place.ids]
         if after:
             spot = after[0] + 1
+        elif change.heading:
+            spot = self._end_of_section(change.heading)
         else:
-            spot = self._end_of_section(change.heading) if change.heading else len(self._places)
-        self._insert(spot, self._as_source(change.text), change.heading or f"after {change.after}")
+            spot = len(self._places)
+        self._insert(spot, self._as_source(change), change.heading or f"after {change.after}")
 
     def _end_of_section(self, heading: str) -> int:
         headings = [(spot, p.block.text) for spot, p in enumerate(self._places) if p.block and p.block.level]
@@ -108,15 +111,17 @@ class Draft:
         raise UnusableEditError("the block that it changes is not in the skill")
 
     def _fill(self, place: _Place, text: str, gap: str) -> None:
-        place.block = Block(id=block_id(text), text=text, gap=gap)
+        taken = set().union(*(other.ids for other in self._places))
+        ids = (block_id(text, repeat) for repeat in itertools.count())
+        place.block = Block(id=next(free for free in ids if free not in taken), text=text, gap=gap)
         place.ids.add(place.block.id)
 
-    def _as_source(self, text: str, replacing: str = "") -> str:
-        text = text.replace("\r\n", "\n").strip("\n").rstrip()
+    def _as_source(self, change: AddBlock | RewriteBlock) -> str:
+        text = change.text.replace("\r\n", "\n").strip("\n").rstrip()
         if not text:
             raise UnusableEditError("its text is empty")
         if has_open_fence(text):
             raise UnusableEditError("it leaves a code fence open")
         if self._is_template:
-            text = template.escape(text, keep=template.tags_in(replacing))
+            text = template.escape(text, keep=change.live_tags)
         return text.replace("\n", self.newline)

@@ -21,12 +21,14 @@ class AddBlock(Frozen):
     text: str
     after: str | None = None
     heading: str | None = None
+    live_tags: tuple[str, ...] = ()  # the skill's own template tags; any other in the text stays text
 
 
 class RewriteBlock(Frozen):
     kind: Literal["rewrite"] = "rewrite"
     block: str
     text: str
+    live_tags: tuple[str, ...] = ()
 
 
 class DropBlock(Frozen):

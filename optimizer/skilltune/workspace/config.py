@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen, OneOrMany
-from skilltune.models import ModelSettings
+from skilltune.models import Address, ModelSettings
 from skilltune.user_files import first_problem, read_text
 
 CONFIG_NAME = "skilltune.toml"
@@ -52,7 +52,7 @@ class AgentSection(ModelSettings):
 class ProposerSection(Frozen):
     use: OneOrMany[ProposerName] | None = None
     model: str | None = Field(default=None, min_length=1)
-    api_base: str | None = None
+    api_base: Address | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: Count | None = None
     command: str | None = Field(default=None, min_length=1)

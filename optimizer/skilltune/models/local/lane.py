@@ -9,8 +9,8 @@ from typing import Any
 from skilltune.errors import SkilltuneError
 from skilltune.models.local.engine import BATCH_TOKENS, SEQUENCES, Cache, Engine, Entry
 
-# The other sequences keep conversations between their turns.
-MOST_AT_ONCE = 12
+# On a CPU, more at once is slower: each conversation's tokens lengthen the attention of all the others.
+MOST_AT_ONCE = 6
 
 
 def shared_length(*sequences: list[int]) -> int:

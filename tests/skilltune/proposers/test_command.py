@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skilltune.proposers import CommandProposer
+from skilltune.proposers.changes import skill_changes
+from skilltune.sdk import Sdk
+from skilltune.skill import Edit, Start, UnusableEditError
+
+SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"
+
+
+@pytest.fixture
+def propose(stage, make_brief):
+    def run(script, seconds=30):
+        command = ["sh", "-c", script]
+        proposer = CommandProposer(
+            stage.start, command, originals=stage.root, tune_docstrings=True, seconds=lambda: seconds
+        )
+        return proposer.propose(make_brief())
+
+    return run
+
+
+def test_the_command_gets_the_skill_the_sdk_and_a_brief(propose, start, tmp_path):
+    edit = propose(
+        f"find . -type f | sort > {tmp_path}/files; cp $SKILLTUNE_BRIEF {tmp_path}/brief; touch notes.txt\n"
+        f"printf '\\nNew {{{{ 7 * 7 }}}}\\n' >> {SKILL}; echo thinking; echo Because"
+    )
+    assert (tmp_path / "files").read_text().split() == [f"./{SKILL}", f"./{SDK}"]
+    failure = json.loads((tmp_path / "brief").read_text())["failures"][0]
+    assert {
+        "task": "total-1",
+        "prompt": "Add up [1, 8].",
+        "code": "abacus.compute(x)",
+        "error": "NameError: x",
+    }.items() <= failure.items()
+    assert edit.reason == "Because"
+    assert start.build([edit]).skill == start.candidate.skill + "\nNew {{ 7 * 7 }}\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("true", "changed no block"),
+        ("echo broken >&2; exit 3", "exited with 3: broken"),
+        (f"sed -i 's/sum(values)/0/' {SDK}", "more than the docstrings"),
+        (f"echo 'def (' >> {SDK}", "breaks the SDK"),
+        (f"rm {SDK}", "removes"),
+        (f"sed -i 's/Does sums/Other/' {SKILL}", "frontmatter"),
+    ],
+)
+def test_what_cannot_be_tuned_is_rejected(propose, script, cause):
+    with pytest.raises(UnusableEditError, match=cause):
+        propose(script)
+
+
+def test_a_command_that_hangs_is_ended(propose):
+    with pytest.raises(UnusableEditError, match="did not finish"):
+        propose("sleep 600", seconds=0.2)
+
+
+BLOCKS = st.lists(st.sampled_from(["# A", "One.", "Two.", "Three.", "{{ api }}"]), min_size=1, max_size=6)
+
+
+@given(BLOCKS, BLOCKS)
+def test_the_changes_rebuild_the_edited_skill(before, after):
+    before.append("{{ api }}")
+    start = Start(skill_file="SKILL.md.j2", source="\n\n".join(before) + "\n", sdk=Sdk(), max_tokens=2000)
+    edited = "\n\n".join(after) + "\n"
+    changes = tuple(skill_changes(start.candidate, edited))
+    assert start.build([Edit(changes=changes, proposer="test", reason="test")] if changes else []).source == edited

@@ -1,0 +1,30 @@
+from skilltune.evaluation import Verdict
+from skilltune.proposers import DocstringExamplesProposer, ExamplesProposer
+from skilltune.skill import Edit, LimitExamples
+
+
+def test_shows_the_solutions_of_failed_tasks_and_keeps_most_tasks_back(start, make_brief):
+    edit = ExamplesProposer(start).propose(make_brief())
+    assert edit.sources == ("total-1", "total-2")
+    example = "```python\n# Add up [1, 8].\nimport abacus\nprint(abacus.total([1, 8]))\n```"
+    assert f"## Examples\n\n{example}\n\n```python\n# Add up [2, 11]." in start.build([edit]).skill
+    fewer = Edit(changes=(LimitExamples(most=1),), proposer="test", reason="test")
+    assert start.build([edit, fewer]).body.endswith(example)
+
+
+def test_without_solutions_it_shows_passing_rollouts(start, make_brief):
+    edit = ExamplesProposer(start).propose(make_brief(solutions=False))
+    assert edit.sources == ("total-4", "total-5")
+    assert "print(abacus.total(x))  # submit" in edit.new_text
+
+
+def test_offers_each_task_once(start, make_brief):
+    verdicts = []
+    while edit := ExamplesProposer(start).propose(make_brief(verdicts=verdicts)):
+        verdicts.append(Verdict(trial=0, proposer="examples", edit=edit, outcome="pruned", detail=""))
+    assert sorted(task for verdict in verdicts for task in verdict.edit.sources) == [f"total-{n}" for n in range(1, 7)]
+
+
+def test_puts_an_example_in_a_docstring(start, make_brief):
+    (source,) = start.build([DocstringExamplesProposer(start).propose(make_brief())]).sdk_files.values()
+    assert b'"""Adds up.\n\n    Example:\n        # Add up [1, 8].\n        import abacus\n' in source

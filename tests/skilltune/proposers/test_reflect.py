@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from skilltune.errors import InfrastructureError
+from skilltune.evaluation import Verdict
+from skilltune.proposers import ReflectProposer
+from skilltune.skill import AddBlock, Edit, UnusableEditError
+from tests.skilltune.support.scripted import ScriptedModel
+
+
+def reply(*steps):
+    edits = [dict(zip(("action", "target", "text"), step, strict=False)) for step in steps]
+    return f"I think {{so}}:\n```json\n{json.dumps({'reason': 'Name the call', 'edits': edits})}\n```\nDone {{}}"
+
+
+def test_reads_failures_and_verdicts_and_edits_blocks_and_docstrings(start, make_brief):
+    past = Edit(changes=(AddBlock(text="x"),), proposer="reflect", reason="An earlier idea")
+    verdict = Verdict(trial=0, proposer="reflect", edit=past, outcome="pruned", detail="did nothing")
+    model = ScriptedModel(
+        reply(("rewrite", "B2", "Use {{ total }}."), ("drop", "B6"), ("docstring", "abacus.total", "Sums."))
+    )
+
+    edit = ReflectProposer(start, model, tune_docstrings=True).propose(make_brief(verdicts=[verdict]))
+
+    prompt = "\n".join(message.content for message in model.conversations[0])
+    for shown in ("Add up [1, 8].", "abacus.compute(x)", "NameError: x", "An earlier idea (pruned: did nothing)"):
+        assert shown in prompt
+    candidate = start.build([edit])
+    assert edit.reason == "Name the call"
+    assert "# abacus\n\nUse {{ total }}.\n" in candidate.skill
+    assert "rainy" not in candidate.skill
+    assert candidate.docstrings["abacus.total"] == "Sums."
+
+
+def test_a_copied_solution_makes_its_task_a_source(start, make_brief):
+    model = ScriptedModel(reply(("add", "B2", "```python\nimport abacus\nprint(abacus.total([2, 11]))\n```")))
+    assert ReflectProposer(start, model, tune_docstrings=False).propose(make_brief()).sources == ("total-2",)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("No idea.", "no JSON object"),
+        ('{"reason": "cut sh', "broken or cut short"),
+        (reply(*[("add", "B1", "x")] * 4), "at most 3"),
+        (reply(("add", "B1", "word " * 500)), "more than 400 tokens"),
+        (reply(("drop", "B4")), "not a block that it may edit"),
+        (reply(("rewrite", "B99", "x")), "not a block that it may edit"),
+        (reply(("docstring", "abacus.total", "x")), "not a docstring that it may edit"),
+        (InfrastructureError("down"), "gave no reply: down"),
+    ],
+)
+def test_an_unbounded_or_broken_reply_is_rejected(start, make_brief, text, cause):
+    with pytest.raises(UnusableEditError, match=cause):
+        ReflectProposer(start, ScriptedModel(text), tune_docstrings=False).propose(make_brief())

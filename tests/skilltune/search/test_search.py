@@ -1,0 +1,101 @@
+"""The real search, on a simulated agent whose true scores are known."""
+
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from benchmarks.simulation import SEARCH_ROLLOUTS, Landscape, World, simulate
+from skilltune.sdk import Sdk
+from skilltune.search.credit import Credit
+from skilltune.search.likeness import Likeness
+from skilltune.tasks import load_tasks
+
+HELPFUL = Landscape(share=1 / 3, own=0.5)
+
+
+def test_finds_planted_gains_within_its_allowance():
+    outcomes = [simulate(World(HELPFUL, seed)) for seed in range(4)]
+    assert fmean(outcome.true_gain for outcome in outcomes) > 0.25
+    assert all(outcome.search_rollouts <= SEARCH_ROLLOUTS for outcome in outcomes)
+
+
+def test_the_search_and_its_proposers_see_training_tasks_only():
+    world = World(HELPFUL, 0)
+    outcome = simulate(world)
+    briefed = [case.task for brief in world.briefs for case in brief.failures + brief.successes]
+    untried = [task for brief in world.briefs for task in brief.untried]
+    assert {task.split for task in briefed + untried + [j.task for j in world.jobs[: outcome.search_rollouts]]} == {
+        "train"
+    }
+
+
+def test_no_candidate_over_the_cap_is_ever_run():
+    world = World(Landscape(share=1, own=0.5, max_tokens=150), 0)
+    assert len(simulate(world).found.best.edits) == 2
+    assert max(job.candidate.tokens for job in world.jobs) <= 150
+
+
+def test_an_example_is_never_measured_on_its_own_task():
+    class Exemplary(World):
+        def propose(self, brief):
+            return super().propose(brief).model_copy(update={"sources": (brief.failures[0].task.id,)})
+
+    world = Exemplary(HELPFUL, 0)
+    simulate(world)
+    assert any(job.candidate.sources for job in world.jobs)
+    assert not any(job.task.id in job.candidate.sources for job in world.jobs)
+
+
+def test_a_repeated_proposal_costs_no_rollouts_and_ends_the_search():
+    class Stubborn(World):
+        def propose(self, brief):
+            return brief.verdicts[0].edit if brief.verdicts else super().propose(brief)
+
+    world = Stubborn(Landscape(), 0)
+    outcome = simulate(world)
+    assert outcome.found.stopped == "exhausted"
+    assert len({job.candidate.id for job in world.jobs}) == 2
+
+
+def test_a_seed_repeats_a_search():
+    assert simulate(World(HELPFUL, 1)) == simulate(World(HELPFUL, 1))
+
+
+def test_groups_are_the_kinds_of_the_bundled_suite():
+    tasks = [t for t in load_tasks(Path(__file__).parents[3] / "evals/tasks.jsonl").values() if t.split == "train"]
+    groups = Likeness(tasks, {}, Sdk()).group_of
+    assert len({(task.id.split("-")[0], group) for task, group in zip(tasks, groups, strict=True)}) == 7
+    assert len(set(groups)) == 7
+
+
+@pytest.fixture
+def two_groups():
+    tasks = [task for task in World(HELPFUL, 0).tasks if task.id.startswith(("parse", "merge"))]
+    likeness = Likeness(tasks, {}, Sdk())
+    credit = Credit(likeness)
+    credit.introduce("edit", aimed_at=0)
+    return credit, *(np.flatnonzero(likeness.group_of == group) for group in (0, 1))
+
+
+def test_failed_tasks_that_pass_on_a_second_try_earn_little_credit(two_groups):
+    credit, aimed, _ = two_groups
+    for number, task in enumerate(aimed):
+        credit.observe(task, [], number % 2)
+    for number, task in enumerate(aimed[::2]):
+        credit.observe(task, ["edit"], number % 2)
+    # On the retried tasks the raw gain is 46 points, all of it chance.
+    assert credit.beliefs().effects["edit"][aimed].mean() < 0.15
+
+
+def test_harm_elsewhere_counts_against_an_edit(two_groups):
+    credit, aimed, others = two_groups
+    for task in aimed:
+        credit.observe(task, [], 0)
+        credit.observe(task, ["edit"], 0.4)
+    assert credit.effect("edit").mean > 0.15
+    for task in others:
+        credit.observe(task, [], 1)
+        credit.observe(task, ["edit"], 0)
+    assert credit.effect("edit").mean < -0.15
