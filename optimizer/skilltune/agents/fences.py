@@ -6,6 +6,7 @@ import textwrap
 from markdown_it import MarkdownIt
 
 _MARKDOWN = MarkdownIt("commonmark")
+_MARKDOWN.parse("Warm up")  # its first use fills a cache, and is not safe in several threads at once
 _PYTHON = ("python", "python3", "py")
 
 

@@ -29,15 +29,18 @@ def answering(as_json: bool) -> Iterator[Callable[[Any, Callable[["Console", Any
         else:
             view(plain_console(), result)
 
-    def fail(cause: str, exit_code: int) -> NoReturn:
+    def fail(cause: str, exit_code: int, leave: Callable[[int], NoReturn] = sys.exit) -> NoReturn:
         line = printable(" ".join(cause.split()).replace(f"{os.getcwd()}{os.sep}", ""))  # noqa: PTH109
         click.echo(f"error: {line}", err=True)
         if as_json:
             click.echo(json.dumps({"error": line}))
-        sys.exit(exit_code)
+        leave(exit_code)
 
-    # A job that is told to end keeps its work, just as after Ctrl-C.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A job that is told to end, or loses its terminal, keeps its work as after Ctrl-C. nohup is respected.
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handled = [ending for ending in endings if signal.getsignal(ending) == signal.SIG_DFL]
+    for ending in handled:
+        signal.signal(ending, signal.default_int_handler)
     try:
         if not shutil.which("git"):
             raise SkilltuneError("git is needed, and is not on the PATH")
@@ -49,9 +52,10 @@ def answering(as_json: bool) -> Iterator[Callable[[Any, Callable[["Console", Any
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except KeyboardInterrupt:
-        fail("interrupted", 1)
+        fail("interrupted", 1, os._exit)  # an ordinary exit would wait for calls to a stalled provider
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for ending in handled:
+            signal.signal(ending, signal.SIG_DFL)
 
 
 def plain_console(*, stderr: bool = False) -> "Console":

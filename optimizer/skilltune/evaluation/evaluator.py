@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
 from skilltune.agents import Agent
@@ -21,6 +21,7 @@ from skilltune.tasks import Task
 TRIES = 2
 FAULT_WINDOW = 20
 MOST_FAULTS = 5
+SECONDS_TO_FINISH = 3  # for the rollouts under way, after an interruption
 
 
 class Job(NamedTuple):
@@ -66,13 +67,17 @@ class SandboxEvaluator:
 
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
         pool = ThreadPoolExecutor(self._concurrency, thread_name_prefix="rollout")
+        futures = [pool.submit(self._complete, job, phase) for job in jobs]
+        patience = None
         try:
-            return list(pool.map(lambda job: self._complete(job, phase), jobs))
+            return [future.result() for future in futures]
         except KeyboardInterrupt:
             self._meter.stop("interrupted")
+            patience = SECONDS_TO_FINISH
             raise
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
+            wait([future for future in futures if not future.cancelled()], patience)
 
     def _complete(self, job: Job, phase: Phase) -> Rollout:
         try:

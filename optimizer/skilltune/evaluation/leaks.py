@@ -29,10 +29,12 @@ class LeakDetector:
         for task in tasks:
             # What the prompt itself states, such as the keys of the answer, gives nothing away.
             secret = answers[task.id] - prompts[task.id]
-            own_answer = {word for word in secret - known if answers_with[word] == 1 and _is_identifier(word)}
+            own_answer = {word for word in secret - known if answers_with[word] == 1 and len(word) >= 4}
             own_prompt = {word for word in prompts[task.id] - known if tasks_with[word] == 1}
+            # An ordinary word of the prompt is a clue only beside an answer that no other task has.
+            clues = set(filter(_is_identifier, own_answer | own_prompt)) | (own_prompt if own_answer else set())
             if secret:
-                self._clues.append((secret, own_answer | own_prompt))
+                self._clues.append((secret, clues))
 
     def carries_answer(self, text: str) -> bool:
         words = _words(text)

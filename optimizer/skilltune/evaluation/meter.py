@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from skilltune.errors import SkilltuneError
 from skilltune.models import NO_HINTS, Hints, Message, Model, Reply, Usage
@@ -21,8 +21,7 @@ class Meter:
         self.rollouts = 0
         self.usage = Usage()
         self._began = time.monotonic()
-        self._calls_in_flight = 0
-        self._dearest_call = {"tokens": 0.0, "dollars": 0.0}
+        self._promised: list[Mapping[str, float]] = []  # the likely cost of each call in flight
         self._stopped: str | None = None
         self._lock = threading.Lock()
 
@@ -39,7 +38,7 @@ class Meter:
         with self._lock:
             if self.rollouts == self.budget.rollouts:
                 raise BudgetSpentError("rollouts")
-            self._refuse_if_spent()
+            self._refuse_if_spent({})
             self.rollouts += 1
 
     def stop(self, reason: str) -> None:
@@ -49,10 +48,10 @@ class Meter:
     def watch(self, model: Model) -> Model:
         return _MeteredModel(model, self)
 
-    def pay_for(self, call: Callable[[], Reply]) -> Reply:
+    def pay_for(self, call: Callable[[], Reply], likely_cost: Mapping[str, float]) -> Reply:
         with self._lock:
-            self._refuse_if_spent()
-            self._calls_in_flight += 1
+            self._refuse_if_spent(likely_cost)
+            self._promised.append(likely_cost)
         usage = Usage()
         try:
             reply = call()
@@ -60,20 +59,17 @@ class Meter:
             return reply
         finally:
             with self._lock:
-                self._calls_in_flight -= 1
+                self._promised.remove(likely_cost)
                 self.usage += usage
-                for limit, cost in (("tokens", usage.tokens), ("dollars", usage.dollars or 0.0)):
-                    self._dearest_call[limit] = max(self._dearest_call[limit], cost)
 
-    def _refuse_if_spent(self) -> None:
+    def _refuse_if_spent(self, likely_cost: Mapping[str, float]) -> None:
         if self._stopped:
             raise SkilltuneError(self._stopped)
         if self.budget.dollars and self.usage.dollars is None:
             raise SkilltuneError("a model's price is unknown, so budget.dollars cannot be kept")
         spent = self.spent()
         for limit in ("hours", "tokens", "dollars"):
-            # A call's cost is known only afterwards, so each is assumed to be as dear as the dearest so far.
-            promised = (self._calls_in_flight + 1) * self._dearest_call.get(limit, 0.0)
+            promised = sum(cost.get(limit, 0.0) for cost in [*self._promised, likely_cost])
             if (allowed := getattr(self.budget, limit)) and spent[limit] + promised > allowed:
                 raise BudgetSpentError(limit)
 
@@ -82,9 +78,14 @@ class _MeteredModel:
     def __init__(self, model: Model, meter: Meter) -> None:
         self._model = model
         self._meter = meter
+        self._dearest = {"tokens": 0.0, "dollars": 0.0}
 
     def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
-        return self._meter.pay_for(lambda: self._model.complete(messages, hints))
+        # A call's cost is known only afterwards, so each is taken to be as dear as this model's dearest so far.
+        reply = self._meter.pay_for(lambda: self._model.complete(messages, hints), self._dearest)
+        cost = {"tokens": reply.usage.tokens, "dollars": reply.usage.dollars or 0.0}
+        self._dearest = {limit: max(dearest, cost[limit]) for limit, dearest in self._dearest.items()}
+        return reply
 
     def close(self) -> None:
         self._model.close()

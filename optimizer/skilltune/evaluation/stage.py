@@ -46,6 +46,8 @@ class Stage:
         self.tuned_paths = (*skill, *workspace.sdk_folders)
         if ref:
             repository.export(ref, self.tuned_paths, self.root)
+            if workspace.tasks_file.is_relative_to(workspace.root):
+                (self.root / workspace.tasks_file.relative_to(workspace.root)).unlink(missing_ok=True)
         else:
             self._copy(workspace.root, self.tuned_paths, self.root)
         self.tests = workspace.sdk_tests and self._copy_tests(workspace.root, workspace.sdk_tests)
@@ -92,8 +94,9 @@ class Stage:
         return self._folder / "tests"
 
     def _copy(self, source: Path, paths: Sequence[str], destination: Path) -> None:
-        def private(folder: str, names: list[str]) -> list[str]:
-            return [name for name in names if Path(folder, name).resolve() in self.private_paths]
+        def private_or_dangling(folder: str, names: list[str]) -> list[str]:
+            targets = {name: Path(folder, name).resolve() for name in names}
+            return [name for name, target in targets.items() if target in self.private_paths or not target.exists()]
 
         for path in paths:
             (destination / path).parent.mkdir(parents=True, exist_ok=True)
@@ -102,9 +105,8 @@ class Stage:
                     shutil.copytree(
                         source / path,
                         destination / path,
-                        ignore=private,
+                        ignore=private_or_dangling,
                         dirs_exist_ok=True,
-                        ignore_dangling_symlinks=True,
                     )
                 elif (source / path).is_file():
                     shutil.copy2(source / path, destination / path)

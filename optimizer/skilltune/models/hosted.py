@@ -64,11 +64,12 @@ class HostedModel:
         except Exception as error:  # litellm's errors have no common base
             raise self._explain(error) from None
         choice = response.choices[0] if response.choices else None
-        text = choice and choice.message.content
+        # Through UTF-8, because JSON can spell half of a surrogate pair and the store cannot.
+        text = ((choice and choice.message.content) or "").encode(errors="replace").decode()
         # Spending the whole allowance on reasoning is the model's own doing, so it is scored.
         if not text and not (choice and choice.finish_reason == "length"):
             raise InfrastructureError(f"{self._settings.model}: the reply was empty")
-        return Reply(text=text or "", usage=self._usage(response, messages, text or ""))
+        return Reply(text=text, usage=self._usage(response, messages, text))
 
     def _usage(self, response: Any, messages: Sequence[Message], text: str) -> Usage:
         reported = getattr(response, "usage", None)

@@ -27,6 +27,18 @@ class Briefing(Frozen):
     tokens: int
     max_tokens: int
 
+    def tasks_shown_in(self, text: str) -> tuple[str, ...]:
+        """A failure whose prompt or solution an edit copies is an example like any other."""
+
+        def bare(code: str) -> str:
+            return "".join(code.split()).replace("submit(", "print(")
+
+        return tuple(
+            failure.task
+            for failure in self.failures
+            if any(part and bare(part) in bare(text) for part in (failure.prompt, failure.solution))
+        )
+
     def as_text(self) -> str:
         parts = ["# Failures"]
         for failure in self.failures:

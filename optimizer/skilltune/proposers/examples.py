@@ -1,9 +1,9 @@
 """Turns code that is known to work on a training task into a worked example."""
 
-import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import libcst as cst
@@ -95,7 +95,8 @@ def _examples(brief: Brief) -> Iterator[_Example]:
     for examples in (failed, untried, passed):
         for example in sorted(examples, key=lambda example: len(example.code)):
             if example.code and count_tokens(example.text) <= MOST_TOKENS:
-                yield example._replace(code=_without_submit(example.code.strip()))
+                with suppress(cst.ParserSyntaxError):
+                    yield example._replace(code=_without_submit(example.code.strip()))
 
 
 def _varied(examples: list[_Example], count: int, room: int) -> list[_Example]:
@@ -121,7 +122,7 @@ def _fenced(code: str) -> str:
 
 def _without_submit(code: str) -> str:
     """The agents that will read the skill have no submit(), and learning ours is no gain."""
-    if not any(isinstance(node, ast.Name) and node.id == "submit" for node in ast.walk(ast.parse(code))):
+    if "submit" not in code:
         return code
     module = matchers.replace(
         cst.parse_module(code),

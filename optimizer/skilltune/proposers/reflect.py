@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from skilltune.errors import InfrastructureError
-from skilltune.evaluation import Brief
+from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.evaluation import Brief, BudgetSpentError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.briefing import summarise
 from skilltune.sdk import symbols_used
@@ -58,8 +58,11 @@ class ReflectProposer:
         self._start = start
         self._model = model
         self._tune_docstrings = tune_docstrings
+        self._was_refused = False
 
-    def propose(self, brief: Brief) -> Edit:
+    def propose(self, brief: Brief) -> Edit | None:
+        if self._was_refused:
+            return None
         briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         blocks = {f"B{number}": block for number, block in enumerate(brief.candidate.blocks, 1)}
         docstrings = self._relevant_docstrings(brief)
@@ -75,7 +78,11 @@ class ReflectProposer:
         ]
         try:
             reply = self._model.complete(messages, Hints(json_schema=_schema(list(blocks), list(docstrings))))
-        except (ContextOverflowError, InfrastructureError) as error:
+        except BudgetSpentError:
+            raise
+        except SkilltuneError as error:
+            # A spent account ends this proposer, not the run: the agent's model may be another's.
+            self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
             raise UnusableEditError(f"the model gave no reply: {error}") from None
         proposal = _parse(reply.text)
         edit = Edit(
@@ -83,8 +90,7 @@ class ReflectProposer:
             proposer=self.name,
             reason=" ".join(proposal.reason.split())[:200],
             failures=tuple(failure.task for failure in briefing.failures),
-            # A solution that it was shown and copied is an example like any other.
-            sources=tuple(f.task for f in briefing.failures if f.solution and _copies(proposal, f.solution)),
+            sources=briefing.tasks_shown_in("\n".join(step.text for step in proposal.edits)),
         )
         if count_tokens(edit.new_text) > MOST_NEW_TOKENS:
             raise UnusableEditError(f"it writes more than {MOST_NEW_TOKENS} tokens")
@@ -113,11 +119,6 @@ class ReflectProposer:
         return DropBlock(block=block.id) if step.action == "drop" else RewriteBlock(block=block.id, text=step.text)
 
 
-def _copies(proposal: _Proposal, solution: str) -> bool:
-    written = "".join("".join(step.text for step in proposal.edits).split())
-    return "".join(solution.split()).replace("submit(", "print(") in written.replace("submit(", "print(")
-
-
 def _parse(reply: str) -> _Proposal:
     """Takes the last JSON object that fits, whatever prose or fence surrounds it."""
     problem = ""
@@ -130,7 +131,7 @@ def _parse(reply: str) -> _Proposal:
             first = error.errors()[0]
             if first["type"] != "missing" or not problem:
                 problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        except ValueError:
+        except (ValueError, RecursionError):
             continue
     if not problem:
         problem = "its JSON is broken or cut short" if "{" in reply else "it holds no JSON object"

@@ -6,9 +6,6 @@ from statistics import fmean
 from typing import Any
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
 
 from skilltune.printable import printable
 from skilltune.review.text import counted, duration, price, spend
@@ -49,7 +46,9 @@ def show_verdict(console: Console, result: RunResult) -> None:
         console.print(describe_test(result.test))
     if result.edits:
         console.print("\nEdits, with their estimated points on the training tasks:", style="bold")
-        console.print(_grid([(edit.proposer, _effect(edit), edit.reason) for edit in result.edits]))
+        console.print(
+            _grid([(edit.proposer, _effect(edit), f"{edit.tokens:+} tokens", edit.reason) for edit in result.edits])
+        )
     earned: dict[str, float] = {}
     for edit in result.edits:
         if edit.effect:
@@ -104,7 +103,7 @@ def _headline(result: RunResult) -> str:
         return f"No win. The skill was over its cap, and the branch {result.branch} cuts it to fit."
     if result.outcome == "unconfirmed":
         return f"No confirmed win. The best candidate is kept on the branch {result.unconfirmed_branch}."
-    return "No win. No edit helped on the training tasks, so nothing was committed."
+    return "No win. The search found no edit worth keeping, so nothing was committed."
 
 
 def _wear(result: RunResult) -> str:
@@ -135,18 +134,15 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
 
 
 def _effect(edit: KeptEdit) -> str:
-    return f"{100 * edit.effect.mean:+.0f} ± {100 * edit.effect.deviation:.0f}" if edit.effect else ""
+    return f"{100 * edit.effect.mean:+3.0f} ± {100 * edit.effect.deviation:.0f}" if edit.effect else ""
 
 
 def _commonest(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{name} {count}" for name, count in Counter(counts).most_common(6))
 
 
-def _grid(rows: Sequence[Sequence[str]]) -> Padding:
-    table = Table.grid(padding=(0, 2))
-    for _ in rows[0][:-1]:
-        table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    return Padding(table, (0, 0, 0, 2), expand=False)
+def _grid(rows: Sequence[Sequence[str]]) -> str:
+    """Plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -31,6 +31,11 @@ class BudgetAllowance:
         binding = min(left, key=left.__getitem__)
         return left[binding] - self._reserved, binding
 
+    def seconds_left(self) -> float:
+        spent = self._meter.spent()
+        reserved = self._reserved * MARGIN * self._cost_of_a_rollout("hours", spent)
+        return 3600 * max(0.0, (self._meter.budget.hours or math.inf) - spent["hours"] - reserved)
+
     def proposals_left(self, made: int) -> float:
         return (self._meter.budget.proposals or math.inf) - made
 

@@ -31,6 +31,9 @@ def plan_commits(
         ("Tune the SDK's docstrings", candidate.sdk_files, {e.id for e in candidate.edits if e.touches_sdk}),
         ("Tune the skill", skill, {e.id for e in candidate.edits if e.touches_skill}),
     ]
+    # Whichever part makes room goes first, so that neither commit is over the cap.
+    if sum(map(len, candidate.docstrings.values())) > sum(map(len, start.candidate.docstrings.values())):
+        parts.reverse()
     size = f"The skill goes from {start.candidate.tokens} to {candidate.tokens} tokens; the cap is {start.max_tokens}."
     commits = []
     for subject, files, edits in parts:
@@ -68,7 +71,7 @@ def _movement(comparison: Comparison) -> str:
 
 def _bullet(edit: KeptEdit) -> str:
     estimate = f"; about {100 * edit.effect.mean:+.0f} points in training" if edit.effect else ""
-    return _wrap(f"{edit.reason} ({edit.proposer}{estimate})")
+    return _wrap(f"{edit.reason} ({edit.proposer}; {edit.tokens:+} tokens{estimate})")
 
 
 def _wrap(text: str) -> str:

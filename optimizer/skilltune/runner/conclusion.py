@@ -60,7 +60,7 @@ def record(rig: Rig, store: RunStore, conclusion: Conclusion) -> RunResult:
     base = rig.repository.commit_tree(conclusion.tree, conclusion.head, SNAPSHOT_MESSAGE)
 
     def commit_to(branch: str, candidate: Candidate, label: str, evidence: list[str]) -> tuple[str, ...]:
-        kept = _kept(conclusion, candidate)
+        kept = _kept(rig, conclusion, candidate)
         commits = [base]
         for commit in plan_commits(rig.start, candidate, kept, label=label, evidence=evidence + context, run=store.id):
             commits.append(rig.repository.commit(commits[-1], commit))
@@ -91,7 +91,7 @@ def record(rig: Rig, store: RunStore, conclusion: Conclusion) -> RunResult:
         seconds=round(rig.meter.spent()["hours"] * 3600, 1),
         usage=rig.meter.usage,
         skill_tokens=SkillTokens(before=rig.start.candidate.tokens, after=shown.tokens, cap=rig.start.max_tokens),
-        edits=tuple(_kept(conclusion, shown)),
+        edits=tuple(_kept(rig, conclusion, shown)),
         gate=conclusion.gate,
         test=conclusion.test,
         uses=uses,
@@ -100,9 +100,13 @@ def record(rig: Rig, store: RunStore, conclusion: Conclusion) -> RunResult:
     return result
 
 
-def _kept(conclusion: Conclusion, candidate: Candidate) -> list[KeptEdit]:
-    effects = conclusion.found.effects if conclusion.found else {}
-    return [KeptEdit(id=e.id, proposer=e.proposer, reason=e.reason, effect=effects.get(e.id)) for e in candidate.edits]
+def _kept(rig: Rig, conclusion: Conclusion, candidate: Candidate) -> list[KeptEdit]:
+    effects, tokens = (conclusion.found.effects, conclusion.found.added_tokens) if conclusion.found else ({}, {})
+    cut = conclusion.floor.tokens - rig.start.candidate.tokens
+    return [
+        KeptEdit(id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens.get(e.id, cut), effect=effects.get(e.id))
+        for e in candidate.edits
+    ]
 
 
 def _store_files(rig: Rig, store: RunStore, candidate: Candidate) -> None:

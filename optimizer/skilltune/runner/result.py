@@ -37,6 +37,7 @@ class KeptEdit(Frozen):
     id: str
     proposer: str
     reason: str
+    tokens: int  # that it adds to the skill
     effect: Effect | None  # None for a cut that every candidate had
 
 

@@ -1,6 +1,5 @@
 """Puts together the sandbox, the models, the proposers and the evaluator that a workspace describes."""
 
-import math
 import os
 import shlex
 import shutil
@@ -90,9 +89,9 @@ class Rig:
             self.stage, agent, self.meter, self.suite.tasks, concurrency=concurrency, on_rollout=keep
         )
 
-    def proposers(self) -> list[Proposer]:
+    def proposers(self, seconds_left: Callable[[], float]) -> list[Proposer]:
         start, names = self.start, self.config.proposer.names
-        docstrings = bool(self.config.sdk and "docstrings" in self.config.sdk.tune)
+        docstrings = self.config.tunes_docstrings
         proposers: list[Proposer] = []
         if "examples" in names:
             proposers += [
@@ -111,7 +110,7 @@ class Rig:
                     command,
                     originals=self.stage.root,
                     tune_docstrings=docstrings,
-                    seconds=self._command_seconds,
+                    seconds=lambda: min(self.config.proposer.seconds, seconds_left()),
                 )
             )
         return proposers
@@ -149,7 +148,3 @@ class Rig:
             return str(root / word) if stays_behind else word
 
         return [program, *map(locate, words[1:])]
-
-    def _command_seconds(self) -> float:
-        hours_left = (self.meter.budget.hours or math.inf) - self.meter.spent()["hours"]
-        return min(self.config.proposer.seconds, max(0.0, hours_left * 3600))

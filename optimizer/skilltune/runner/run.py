@@ -27,9 +27,17 @@ def run(workspace: Workspace, progress: Progress, *, seed: int, explore: bool) -
     suite = Suite(workspace)
     suite.require_enough(explore=explore)
     with Rig(workspace, suite, progress, budget=workspace.config.budget) as rig:
-        if blocker := rig.repository.existing_branch("skilltune", "skilltune-unconfirmed"):
-            raise InputError(f"git cannot make the branch {blocker}/<run> while one named {blocker} exists; rename it")
+        _require_committable(rig)
         return _Run(rig, seed=seed, explore=explore).execute()
+
+
+def _require_committable(rig: Rig) -> None:
+    """What would otherwise fail only at the end of the night."""
+    if blocker := rig.repository.existing_branch("skilltune", "skilltune-unconfirmed"):
+        raise InputError(f"git cannot make the branch {blocker}/<run> while one named {blocker} exists; rename it")
+    for file in [rig.start.skill_file, *(rig.start.sdk.sources if rig.config.tunes_docstrings else ())]:
+        if (rig.workspace.root / file).resolve() != rig.workspace.root / file:
+            raise InputError("is reached by a symbolic link, so an edit to it could not be committed", file=file)
 
 
 class _Run:
@@ -59,7 +67,7 @@ class _Run:
                 conclusion.test = self._compare(winner, "test")
         except BudgetSpentError as spent:
             conclusion.cut_short = spent.limit
-        except (SkilltuneError, KeyboardInterrupt) as error:
+        except BaseException as error:  # whatever it is, the night's work is kept
             conclusion.cut_short = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
             result = record(rig, self._store, conclusion)
             if kept := result.branch or result.unconfirmed_branch:
@@ -74,7 +82,9 @@ class _Run:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         study_file = URL.create("sqlite", database=str(self._store.folder / "study.db"))
         storage = optuna.storages.RDBStorage(study_file.render_as_string())
-        search = Search(state, self._rig.proposers(), storage=storage, on_verdict=self._on_verdict)
+        search = Search(
+            state, self._rig.proposers(self._allowance.seconds_left), storage=storage, on_verdict=self._on_verdict
+        )
         try:
             search.run()
         finally:

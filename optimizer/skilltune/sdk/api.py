@@ -46,6 +46,8 @@ def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
             modules.append(loader.load(folder.name, try_relative_path=False))
         except (griffe.GriffeError, ImportError) as error:
             cause = " ".join(str(error).replace(f"{root}/", "").split())
+            if isinstance(error, griffe.AliasResolutionError):
+                cause += "; if it re-exports another package, list that one first in sdk.path"
             raise InputError(f"cannot be read as a Python package: {cause}", file=package) from None
     loader.resolve_aliases(implicit=True, external=False)
     # A symbol that is both defined and re-exported goes by its shortest name.

@@ -28,6 +28,7 @@ MOST_FRUITLESS_PROPOSALS = 50
 class Found(Frozen):
     best: Candidate
     effects: dict[str, Effect]
+    added_tokens: dict[str, int]
     proposals: int
     stopped: str  # a limit of the budget, "exhausted" or "stalled"
 
@@ -78,6 +79,7 @@ class Search:
         return Found(
             best=self._state.pool.build(best),
             effects=effects,
+            added_tokens=self._state.pool.added_tokens,
             proposals=len(self._verdicts),
             stopped=self._stopped,
         )

@@ -27,12 +27,12 @@ class Pool:
         self.edits: dict[str, Edit] = {}
         self._start = start
         self._floor = floor
-        self._added_tokens: dict[str, int] = {}
+        self.added_tokens: dict[str, int] = {}
         self._fits: dict[tuple[EditSet, tuple[str, ...]], bool] = {}
 
     def add(self, edit: Edit, added_tokens: int) -> None:
         self.edits[edit.id] = edit
-        self._added_tokens[edit.id] = added_tokens
+        self.added_tokens[edit.id] = added_tokens
 
     def build(self, chosen: EditSet, *extra: Edit, capped: bool = True) -> Candidate:
         """Edits apply in the order in which they were made, so one may build on another."""
@@ -54,7 +54,7 @@ class Pool:
         extra = [beside] if beside else []
 
         def worth(chosen: EditSet) -> float:
-            rent = RENT_PER_TOKEN * sum(self._added_tokens[edit] for edit in chosen)
+            rent = RENT_PER_TOKEN * sum(self.added_tokens[edit] for edit in chosen)
             return beliefs.value(sorted(chosen)) - rent
 
         smallest = [frozenset[str](), *(frozenset([edit]) for edit in self.edits)]
@@ -75,5 +75,5 @@ class Pool:
             option = current ^ set(flips)
             knobs = [self.edits[edit].changes[0].kind for edit in option if self.edits[edit].proposer == KNOBS]
             has_one_setting_a_knob = len(set(knobs)) == len(knobs)
-            if has_one_setting_a_knob and sum(self._added_tokens[edit] for edit in option) <= room:
+            if has_one_setting_a_knob and sum(self.added_tokens[edit] for edit in option) <= room:
                 yield option

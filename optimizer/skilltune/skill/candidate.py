@@ -77,7 +77,7 @@ class Start:
 
     def is_plain(self, block: Block) -> bool:
         """Whether the block is text alone, with no template tags that an edit could lose."""
-        return not (self.is_template and template.tags_in(block.text))
+        return not (self.is_template and template.TAG_EDGE.search(block.text))
 
     def api_detail(self, candidate: Candidate) -> str | None:
         """How much of the API the skill shows, or None if it does not draw on the SDK."""

@@ -10,6 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from skilltune.sdk import API_DETAILS, ApiDetail
 
 API_TAG = re.compile(r"""\{\{\s*api(?:\(\s*(?:detail\s*=\s*)?["'](\w+)["']\s*\))?\s*\}\}""")
+TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and end in another
 
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
 _OPENER = r"\{[{%#]"

@@ -1,6 +1,7 @@
 """Reads a suite from JSON Lines."""
 
 import json
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +16,7 @@ def load_tasks(path: Path) -> dict[int, Task]:
     """The tasks by line number, so that a later check can point at one."""
     tasks: dict[int, Task] = {}
     line_of_id: dict[str, int] = {}
+    first_asking: dict[tuple[object, ...], Task] = {}
     split_of_unit: dict[str, str] = {}
     # Not splitlines(), which also splits at separators that JSON allows inside a string.
     for line, text in enumerate(read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
@@ -26,6 +28,10 @@ def load_tasks(path: Path) -> dict[int, Task]:
                 raise ValueError(f"the id {task.id!r} is already on line {line_of_id[task.id]}")
             if task.split and split_of_unit.setdefault(task.unit, task.split) != task.split:
                 raise ValueError(f"{task.unit} is in both {split_of_unit[task.unit]!r} and {task.split!r}")
+            twin = first_asking.setdefault((task.prompt, task.setup, *sorted(task.files.items())), task)
+            # Copies would pass the gate on one lucky task, or show a held-out task as an example.
+            if twin.unit != task.unit:
+                raise ValueError(f"it asks the same as {twin.id!r}; remove one, or give both the same 'group'")
         except ValueError as error:
             raise InputError(str(error), file=path, line=line) from None
         tasks[line] = task
@@ -40,6 +46,8 @@ def _parse(text: str) -> Task:
         fields = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
         raise ValueError(f"not valid JSON at column {error.colno} ({error.msg}); {advice}") from None
+    if re.search("[\ud800-\udfff]", json.dumps(fields, ensure_ascii=False)):
+        raise ValueError("it has half of a surrogate pair, as when an emoji is cut in two")
     if not isinstance(fields, dict):
         raise ValueError(f"not a task; {advice}")
     try:

@@ -121,6 +121,10 @@ class Config(Frozen):
     objective: Objective = Objective()
     sandbox: SandboxSection = SandboxSection()
 
+    @property
+    def tunes_docstrings(self) -> bool:
+        return bool(self.sdk and "docstrings" in self.sdk.tune)
+
     @field_validator("budget")
     @classmethod
     def _is_bounded(cls, budget: Budget) -> Budget:

@@ -1,6 +1,7 @@
 """Finds the workspace, and checks that what its config names is there."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -37,6 +38,8 @@ class Workspace:
         for folder in folders:
             if not Path(folder).name.isidentifier() or not any((self.root / folder).glob("*.py")):
                 raise self.problem("sdk.path", f"{folder!r} is no import package; name the folder with __init__.py")
+            if _is_subpackage(self.root / folder):
+                raise self.problem("sdk.path", f"{folder!r} is part of a larger package; only a top-level one is tuned")
         return folders
 
     @property
@@ -82,6 +85,17 @@ class Workspace:
         if not resolved.is_relative_to(self.root):
             raise self.problem(key, f"{path} is outside the workspace; move {CONFIG_NAME} to a folder above it")
         return resolved.relative_to(self.root).as_posix()
+
+
+def _is_subpackage(folder: Path) -> bool:
+    """Staged alone it would get the wrong name, and the agent would import an installed copy by the right one."""
+    by_longer_name = re.compile(
+        rb"(?m)^\s*(?:from|import) [\w.]*%b\b" % re.escape(f"{folder.parent.name}.{folder.name}").encode()
+    )
+    in_namespace = folder.parent.name != folder.name and any(
+        by_longer_name.search(f.read_bytes()) for f in folder.glob("*.py")
+    )
+    return in_namespace or (folder.parent / "__init__.py").exists()
 
 
 def open_workspace(folder: Path) -> Workspace:

@@ -54,9 +54,13 @@ class Repository:
     def snapshot(self, paths: Sequence[str]) -> str:
         """The tree of HEAD with these paths as they are in the working tree."""
         with self._private_index(self.head()):
-            wanted = [path for path in paths if not self._ignores(path)]
-            if wanted:
-                self._run("add", "--all", "--", *wanted)
+            for path in paths:
+                if any((folder / ".git").exists() for folder in self._folders_down_to(path)):
+                    raise InputError("is in a repository of its own; put the workspace in that one", file=path)
+                if not self._ignores(path):
+                    self._run("add", "--all", "--", path)
+                elif tracked := self._run("ls-files", "-z", "--", path).split("\0")[:-1]:
+                    self._run("update-index", "--remove", "--", *tracked)
             return self._run("write-tree")
 
     def commit_tree(self, tree: str, parent: str | None, message: str) -> str:
@@ -90,9 +94,12 @@ class Repository:
             mode = self._run("ls-files", "--stage", "--", path)[:6] or _PLAIN_FILE
             self._run("update-index", "--add", "--cacheinfo", mode, blob, self._prefix + path)
 
+    def _folders_down_to(self, path: str) -> list[Path]:
+        return [self._root / folder for folder in (Path(path), *Path(path).parents) if folder.parts]
+
     def _ignores(self, path: str) -> bool:
         with self._git.custom_environment(GIT_LITERAL_PATHSPECS="0"):
-            return self._try("check-ignore", "--", path) is not None
+            return self._try("check-ignore", "--no-index", "--", path) is not None
 
     @contextmanager
     def _private_index(self, commit: str | None) -> Iterator[None]:

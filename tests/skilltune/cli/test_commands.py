@@ -118,3 +118,28 @@ def test_other_failures_are_one_line_too(project, server):
     assert "rename it" in one_line_error(project, "run")
     (project.root / "skilltune.toml").unlink()
     assert "no skilltune.toml" in json.loads(project.cli("eval", "--json").stdout)["error"]
+
+
+def test_a_linked_skill_is_scored_but_not_tuned(project):
+    skill = project.root / "skills/abacus/SKILL.md.j2"
+    skill.rename(project.root / "skills/shared.md")
+    skill.symlink_to("../shared.md")
+    assert project.json("eval", "--split", "test")["skill_tokens"] > 50
+    assert "symbolic link" in one_line_error(project, "run")
+
+
+def test_part_of_a_larger_package_is_refused(project):
+    project.write("src/abacus/more.py", "from src.abacus import total\n")
+    assert "part of a larger package" in one_line_error(project, "run")
+
+
+@pytest.mark.parametrize("ref", [(), ("--ref", "HEAD")])
+def test_the_agent_cannot_read_a_suite_kept_inside_the_sdk(project, server, ref):
+    project.git("mv", "tasks.jsonl", "src/abacus/tasks.jsonl")
+    project.configure(evals={"tasks": "src/abacus/tasks.jsonl"}, sandbox={"read": ["."]})
+    project.commit()
+    places = ["abacus.__path__[0]", repr(f"{project.root}/src/abacus")]
+    for place in places:
+        server.script = lambda _, place=place: f"```python\nimport abacus\nopen({place} + '/tasks.jsonl').read()\n```"
+        problems = [result["problem"] for result in project.json("eval", "--split", "test", *ref)["results"]]
+        assert all(problem.startswith(("FileNotFound", "Permission", 'wrong answer: ""')) for problem in problems)

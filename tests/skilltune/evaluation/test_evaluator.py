@@ -128,6 +128,8 @@ def test_vetting_runs_the_sdks_tests_on_the_candidate(stage):
         ("Versions look like 1.2.3, and there are 3 vendors.", False),
         ("CVE-1 is rated by its vendor.", False),
         ("CVE-1 is high.", True),
+        ("To count how often, use hits[1].", False),
+        ("For France, say Paris.", True),
         ("When unsure, say 8.7.1.", True),
         ("print({'CVE-4': '2.0.1'})", True),
         ("retrieve('CVE-4')", False),
@@ -138,6 +140,8 @@ def test_vetting_rejects_answers_and_allows_advice(stage, text, leaks):
         task(id="1", prompt="How is CVE-1 rated?", expected="high"),
         task(id="2", prompt="How is CVE-2 rated?", expected="low"),
         task(id="3", prompt="What fixes CVE-3?", expected="8.7.1"),
+        task(id="5", prompt="How often?", expected=1),
+        task(id="6", prompt="Capital of France?", expected="Paris"),
         task(id="4", prompt="What fixes CVE-4?", expected={"CVE-4": "2.0.1"}),
     ]
     edit = Edit(changes=(AddBlock(text=text),), proposer="test", reason="test")

@@ -23,7 +23,7 @@ def test_calls_in_flight_count():
     model = meter.watch(ScriptedModel("ok"))
     model.complete([])
     with pytest.raises(BudgetSpentError):
-        meter.pay_for(lambda: model.complete([]))
+        meter.pay_for(lambda: model.complete([]), {"tokens": 110})
     model.complete([])
 
 
@@ -38,6 +38,12 @@ def test_refuses_rollouts_past_the_budget(budget, allowed):
 
 def test_an_unknown_price_is_not_free():
     meter = Meter(Budget(dollars=1))
-    meter.pay_for(lambda: Reply(text="", usage=Usage(dollars=None)))
+    meter.pay_for(lambda: Reply(text="", usage=Usage(dollars=None)), {})
     with pytest.raises(SkilltuneError, match="price is unknown"):
         meter.begin_rollout()
+
+
+def test_a_dear_proposer_does_not_price_out_the_agent():
+    meter = Meter(Budget(dollars=1))
+    meter.pay_for(lambda: Reply(text="", usage=Usage(dollars=0.9)), {})
+    assert meter.watch(ScriptedModel("ok")).complete([]).text == "ok"

@@ -51,7 +51,8 @@ def test_two_skills_stay_cached_while_they_alternate(model):
 
 
 def test_hints_shape_the_reply(model):
-    assert ask(model, "France", opening="It is", enough=lambda text: "Paris" in text).text.endswith("Paris")
+    reply = ask(model, "France", opening="It is", enough=lambda text: len(text) > len("It is"))
+    assert (reply.text[:6], reply.usage.reply_tokens) == ("It is ", 1)
     schema = {"type": "object", "properties": {"city": {"enum": ["a", "b"]}}, "required": ["city"]}
     assert json.loads(ask(model, "France", json_schema=schema).text)["city"] in "ab"
 

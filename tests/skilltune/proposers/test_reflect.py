@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skilltune.errors import InfrastructureError
+from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.evaluation import Verdict
 from skilltune.proposers import ReflectProposer
 from skilltune.skill import AddBlock, Edit, UnusableEditError
@@ -41,6 +41,7 @@ def test_a_copied_solution_makes_its_task_a_source(start, make_brief):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ('{"a": ' + "[" * 5000, "broken or cut short"),
         ("No idea.", "no JSON object"),
         ('{"reason": "cut sh', "broken or cut short"),
         (reply(*[("add", "B1", "x")] * 4), "at most 3"),
@@ -54,3 +55,10 @@ def test_a_copied_solution_makes_its_task_a_source(start, make_brief):
 def test_an_unbounded_or_broken_reply_is_rejected(start, make_brief, text, cause):
     with pytest.raises(UnusableEditError, match=cause):
         ReflectProposer(start, ScriptedModel(text), tune_docstrings=False).propose(make_brief())
+
+
+def test_a_refusal_retires_the_proposer_and_not_the_run(start, make_brief):
+    proposer = ReflectProposer(start, ScriptedModel(SkilltuneError("no credit")), tune_docstrings=False)
+    with pytest.raises(UnusableEditError, match="no credit"):
+        proposer.propose(make_brief())
+    assert proposer.propose(make_brief()) is None

@@ -40,7 +40,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
     assert (result["test"]["tasks"], result["test"]["before"], result["test"]["after"]) == (4, 0, 1)
     assert result["gate"]["p_value"] == 2**-6
     skill = project.git("show", f"{result['branch']}:{SKILL_FILE}")
-    assert skill.startswith(SKILL + "\nUncommitted.\n")
+    assert "on a rainy day.\n\nUncommitted.\n\n## Examples\n" in skill
     assert "print(abacus.total([" in skill
     assert "submit" not in skill
     message = " ".join(project.git("log", "-1", "--format=%B", result["branch"]).split())
@@ -112,7 +112,7 @@ def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project):
     )
     result = project.json("run")
     changed = [project.git("show", "--format=", "--name-only", commit).strip() for commit in result["commits"]]
-    assert changed == ["src/abacus/__init__.py", SKILL_FILE]
+    assert changed == [SKILL_FILE, "src/abacus/__init__.py"]
     assert project.git("show", f"{result['branch']}:src/abacus/__init__.py") == SDK.replace(
         "Adds up.", "Use total to add up."
     )

@@ -16,7 +16,9 @@ def line(**changes):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_reads_files_as_editors_save_them(tmp_path, encoding, newline):
     path = tmp_path / "tasks.jsonl"
-    path.write_bytes(newline.join([line(), "", line(id=7, uses="sdk.f", group=None), ""]).encode(encoding))
+    path.write_bytes(
+        newline.join([line(), "", line(id=7, uses="sdk.f", group=None, setup="x = 1"), ""]).encode(encoding)
+    )
     tasks = load_tasks(path)
     assert {number: task.id for number, task in tasks.items()} == {1: "b", 3: "7"}
     assert (tasks[3].prompt, tasks[3].expected, tasks[3].uses) == (GOOD["prompt"], 0, ("sdk.f",))
@@ -26,6 +28,8 @@ def test_reads_files_as_editors_save_them(tmp_path, encoding, newline):
     ("bad", "cause"),
     [
         ("{", "not valid JSON at column 2"),
+        (line(), "it asks the same as 'a'"),
+        ('{"id": "b", "prompt": "\\ud83d", "expected": 1}', "half of a surrogate pair"),
         ("[1]", "one whole JSON object on each line"),
         (line(id="a"), "the id 'a' is already on line 1"),
         (line(expected=None), "needs 'expected' or 'check'"),

@@ -57,3 +57,16 @@ def test_exports_a_ref(project, tmp_path, folder, path):
 def test_a_bad_ref_is_bad_input(project, tmp_path, ref, path, cause):
     with pytest.raises(InputError, match=cause):
         Repository(project.root).export(ref, [path], tmp_path / "out")
+
+
+def test_a_tracked_file_in_an_ignored_folder_is_part_of_the_snapshot(project):
+    project.write(".gitignore", "src/\n")
+    project.write("src/abacus/__init__.py", "changed")
+    commit_on_snapshot(project.root, ["src/abacus"], {"x": b""})
+    assert project.git("show", "tuned:src/abacus/__init__.py") == "changed"
+
+
+def test_a_nested_repository_is_refused_before_the_run(project):
+    project.git("init", "-q", "skills")
+    with pytest.raises(InputError, match="repository of its own"):
+        Repository(project.root).snapshot(["skills/abacus"])
