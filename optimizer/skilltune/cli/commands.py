@@ -28,7 +28,10 @@ def main() -> None:
 @click.option("--example", metavar="NAME", help="The bundled example to copy: search.")
 @json_option
 def init(folder: Path, example: str | None, as_json: bool) -> None:
-    """Make a workspace from a bundled example, and a git repo if there is none."""
+    """Make a workspace from a bundled example.
+
+    It also makes a git repo if there is none.
+    """
     with answering(as_json) as answer:
         from skilltune import onboarding
 
@@ -41,7 +44,10 @@ def init(folder: Path, example: str | None, as_json: bool) -> None:
 @explore_option
 @json_option
 def doctor(explore: bool, as_json: bool) -> None:
-    """Check that a run can work, and estimate its cost from a few rollouts."""
+    """Check that a run can work, and estimate its cost.
+
+    The estimate takes up to nine rollouts.
+    """
     with answering(as_json) as answer:
         from skilltune import review, runner, workspace
         from skilltune.cli.display import Display
@@ -79,9 +85,9 @@ def evaluate(split: Literal["train", "val", "test"] | None, ref: str | None, no_
 @explore_option
 @json_option
 def run(seed: int, explore: bool, as_json: bool) -> None:
-    """Search for better edits, and commit a confirmed win to a new branch.
+    """Search for edits, and commit a confirmed win.
 
-    Your working tree, index and current branch are never touched.
+    It goes to a new branch. Your working tree, index and current branch are never touched.
     """
     with answering(as_json) as answer:
         from skilltune import review, runner, workspace

@@ -1,5 +1,6 @@
 """How every command ends: its result on stdout, or one line on stderr and an exit code."""
 
+import io
 import json
 import os
 import shutil
@@ -62,6 +63,9 @@ def plain_console(*, stderr: bool = False) -> "Console":
     """A console that reads nothing into the text that it is given, and leaves wrapping to the terminal."""
     from rich.console import Console
 
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")  # an ASCII terminal must not cost a run its summary
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = 160

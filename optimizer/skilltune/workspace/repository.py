@@ -44,7 +44,7 @@ class Repository:
             raise InputError(f"git knows no commit, branch or tag {ref!r}")
         with self._private_index(commit), tempfile.TemporaryDirectory(dir=destination.parent) as top:
             for path in paths:
-                files = self._run("ls-files", "-z", "--", path).split("\0")[:-1]
+                files = self._files(path)
                 if not files:
                     raise InputError(f"{ref} has no {path}")
                 self._run("checkout-index", f"--prefix={top}/", "--", *files)
@@ -57,10 +57,8 @@ class Repository:
             for path in paths:
                 if any((folder / ".git").exists() for folder in self._folders_down_to(path)):
                     raise InputError("is in a repository of its own; put the workspace in that one", file=path)
-                if not self._ignores(path):
-                    self._run("add", "--all", "--", path)
-                elif tracked := self._run("ls-files", "-z", "--", path).split("\0")[:-1]:
-                    self._run("update-index", "--remove", "--", *tracked)
+                tracked_or_new = ("--cached", "--others", "--exclude-standard", "--exclude=__pycache__")
+                self._run("update-index", "--add", "--remove", "--", *self._files(path, *tracked_or_new))
             return self._run("write-tree")
 
     def commit_tree(self, tree: str, parent: str | None, message: str) -> str:
@@ -97,9 +95,8 @@ class Repository:
     def _folders_down_to(self, path: str) -> list[Path]:
         return [self._root / folder for folder in (Path(path), *Path(path).parents) if folder.parts]
 
-    def _ignores(self, path: str) -> bool:
-        with self._git.custom_environment(GIT_LITERAL_PATHSPECS="0"):
-            return self._try("check-ignore", "--no-index", "--", path) is not None
+    def _files(self, path: str, *options: str) -> list[str]:
+        return self._run("ls-files", "-z", *options, "--", path).split("\0")[:-1]
 
     @contextmanager
     def _private_index(self, commit: str | None) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """Whole runs: real git, SQLite, sandbox and HTTP, with a scripted model."""
 
 import itertools
+import os
 import subprocess
 import sys
 import threading
@@ -8,6 +9,8 @@ import threading
 import optuna
 import pytest
 
+from skilltune.errors import SkilltuneError
+from skilltune.sandbox import choose_sandbox
 from tests.skilltune.support.project import SDK, SKILL, copycat, make_tasks
 from tests.skilltune.support.server import failure
 
@@ -67,6 +70,8 @@ def test_a_confirmed_win_goes_to_a_branch(project):
     shown = project.cli("diff").stdout
     assert "Confirmed a win" in shown
     assert "\n+## Examples\n" in shown
+    in_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
+    subprocess.run([sys.executable, "-m", "skilltune", "diff"], cwd=project.root, env=in_ascii, check=True)
 
 
 def test_when_nothing_helps_nothing_is_committed_and_no_held_out_task_is_spent(project, server):
@@ -93,7 +98,13 @@ def test_a_gain_on_training_alone_is_kept_as_unconfirmed(project, server):
     assert "Gate not passed" in project.git("log", "-1", result["unconfirmed_branch"])
 
 
-def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project):
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project, backend):
+    try:
+        choose_sandbox(backend)
+    except SkilltuneError as unavailable:
+        pytest.skip(str(unavailable))
+    project.configure(sandbox={"backend": backend})
     project.write(
         "propose.py",
         "import json, os, pathlib, sys\n"

@@ -14,6 +14,7 @@ def commit_on_snapshot(root, paths, files):
 def test_commits_in_a_subfolder_and_disturbs_nothing(project):
     project.write("src/abacus/__init__.py", SDK + "# uncommitted\n")
     project.write("src/abacus/new [1].py", "").chmod(0o755)
+    project.write("src/abacus/__pycache__/x.pyc", "")
     project.write("staged.txt", "mine")
     project.git("add", "staged.txt")
     before = (
