@@ -6,13 +6,7 @@ import siftkit
 @pytest.fixture(scope="session")
 def index() -> siftkit.Index:
     rows = [
-        (
-            "a.example/1",
-            "vendor",
-            "2023-12-31",
-            "Heap bug",
-            "CVE-2024-900123: use after free, fixed in 8.7.1.",
-        ),
+        ("a.example/1", "vendor", "2023-12-31", "Heap bug", "CVE-2024-900123: use after free, fixed in 8.7.1."),
         ("a.example/2", "vendor", "2024-01-01", "Parser", "CVE-2024-9001234: free use after 8.7.10"),
         ("b.example/3", "third-party", "2024-12-31", "Copy", "cve-2024-900123 CVE-2024-900123 in 18.7.1"),
         ("b.example/4", "third-party", "2025-01-01", "Use-after-free", "Get v8.7.1 or zlib-1.3"),

@@ -76,11 +76,7 @@ def evaluate(split: Literal["train", "val", "test"] | None, ref: str | None, no_
 
 @main.command()
 @click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    metavar="N",
-    default=0,
-    help="Seeds the search; 0 by default.",
+    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Seeds the search; 0 by default."
 )
 @explore_option
 @json_option

@@ -98,12 +98,7 @@ class SandboxEvaluator:
             except InfrastructureError as error:
                 cause = str(error)
         return Rollout(
-            task=job.task.id,
-            candidate=job.candidate.id,
-            phase=phase,
-            status="fault",
-            score=None,
-            problem=cause,
+            task=job.task.id, candidate=job.candidate.id, phase=phase, status="fault", score=None, problem=cause
         )
 
     def _roll_out(self, job: Job, phase: Phase) -> Rollout:

@@ -102,12 +102,7 @@ class Stage:
             (destination / path).parent.mkdir(parents=True, exist_ok=True)
             try:
                 if (source / path).is_dir():
-                    shutil.copytree(
-                        source / path,
-                        destination / path,
-                        ignore=private_or_dangling,
-                        dirs_exist_ok=True,
-                    )
+                    shutil.copytree(source / path, destination / path, ignore=private_or_dangling, dirs_exist_ok=True)
                 elif (source / path).is_file():
                     shutil.copy2(source / path, destination / path)
             except OSError as error:
@@ -118,9 +113,4 @@ def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, 
     """Whatever holds answers: the suite, past runs, git's copies of both, and the examples that we ship."""
     examples = find_spec(f"{skilltune.__name__}_examples")
     shipped = examples.submodule_search_locations or [] if examples else []
-    return (
-        workspace.tasks_file,
-        workspace.runs,
-        repository.git_folder,
-        *(Path(path).resolve() for path in shipped),
-    )
+    return (workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))

@@ -29,7 +29,6 @@ __all__ = [
     "Reply",
     "Usage",
     "count_tokens",
-    "is_local",
     "open_model",
 ]
 

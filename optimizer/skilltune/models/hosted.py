@@ -82,9 +82,7 @@ class HostedModel:
         # litellm reads missing usage as free.
         prompt_tokens, reply_tokens = sum(count_tokens(m.content) for m in messages), count_tokens(text)
         return Usage(
-            prompt_tokens=prompt_tokens,
-            reply_tokens=reply_tokens,
-            dollars=self._price(prompt_tokens, reply_tokens),
+            prompt_tokens=prompt_tokens, reply_tokens=reply_tokens, dollars=self._price(prompt_tokens, reply_tokens)
         )
 
     def _price(self, prompt_tokens: int, reply_tokens: int) -> float | None:

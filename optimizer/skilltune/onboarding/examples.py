@@ -40,8 +40,7 @@ def write_example(name: str, folder: Path) -> NewWorkspace:
         in_the_way = [folder / part for part in path.parents if (folder / part).is_file()]
         if in_the_way or (folder / path).exists() or (folder / path).is_symlink():
             raise InputError(
-                "already exists, so nothing was written; name a new folder",
-                file=[*in_the_way, folder / path][0],
+                "already exists, so nothing was written; name a new folder", file=[*in_the_way, folder / path][0]
             )
     if not (folder / ".gitignore").exists():
         files[Path(".gitignore")] = _GITIGNORE

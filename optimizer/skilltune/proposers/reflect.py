@@ -142,12 +142,7 @@ def _schema(blocks: list[str], symbols: list[str]) -> dict[str, Any]:
     """For a small local model, which keeps to the format only when it must, and can manage one edit at a time."""
 
     def record(**properties: Any) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": list(properties),
-            "additionalProperties": False,
-        }
+        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
     text = {"type": "string"}
     steps = [record(action={"enum": ["add", "rewrite", "drop"]}, target={"enum": blocks or [""]}, text=text)]

@@ -64,8 +64,7 @@ def _least_useful_first(start: Start, candidate: Candidate, training: Iterable[T
     wanted = _words(" ".join(f"{task.prompt} {task.solution or ''}" for task in training))
     blocks = [block for block in candidate.blocks if start.is_plain(block) and not block.level]
     return sorted(
-        blocks,
-        key=lambda block: (len(_words(block.text) & wanted) / count_tokens(block.text), -len(block.text)),
+        blocks, key=lambda block: (len(_words(block.text) & wanted) / count_tokens(block.text), -len(block.text))
     )
 
 

@@ -121,10 +121,7 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
     if result.branch:
         return [*steps, (f"git merge {result.branch}", "keep them")]
     if result.gate:
-        return [
-            *steps,
-            ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small"),
-        ]
+        return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
     if result.edits:
         return [*steps, ("skilltune run", "confirm a gain, given enough tasks and budget and no --explore")]
     return [

@@ -17,13 +17,7 @@ The run started from the working tree, so its commits are made on top of this.
 
 
 def plan_commits(
-    start: Start,
-    candidate: Candidate,
-    kept: Sequence[KeptEdit],
-    *,
-    label: str,
-    evidence: Sequence[str],
-    run: str,
+    start: Start, candidate: Candidate, kept: Sequence[KeptEdit], *, label: str, evidence: Sequence[str], run: str
 ) -> list[Commit]:
     """Docstrings and the skill go in separate commits. `label` ends each subject."""
     skill = {start.skill_file: candidate.source.encode()} if candidate.source != start.candidate.source else {}

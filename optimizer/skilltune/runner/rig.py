@@ -30,13 +30,7 @@ from skilltune.workspace import Budget, Repository, Workspace
 
 class Rig:
     def __init__(
-        self,
-        workspace: Workspace,
-        suite: Suite,
-        progress: Progress,
-        *,
-        budget: Budget,
-        ref: str | None = None,
+        self, workspace: Workspace, suite: Suite, progress: Progress, *, budget: Budget, ref: str | None = None
     ) -> None:
         self.workspace = workspace
         self.config = workspace.config
@@ -94,10 +88,7 @@ class Rig:
         docstrings = self.config.tunes_docstrings
         proposers: list[Proposer] = []
         if "examples" in names:
-            proposers += [
-                ExamplesProposer(start),
-                *([DocstringExamplesProposer(start)] if docstrings else []),
-            ]
+            proposers += [ExamplesProposer(start), *([DocstringExamplesProposer(start)] if docstrings else [])]
         if "trim" in names:
             proposers.append(TrimProposer(start, self.suite.split("train")))
         if "reflect" in names:

@@ -7,13 +7,4 @@ from skilltune.sandbox.execution import CodeError, Execution
 from skilltune.sandbox.policy import Limits, Policy
 from skilltune.sandbox.session import Session
 
-__all__ = [
-    "CodeError",
-    "Execution",
-    "Limits",
-    "Policy",
-    "Sandbox",
-    "Session",
-    "check_confinement",
-    "choose_sandbox",
-]
+__all__ = ["CodeError", "Execution", "Limits", "Policy", "Sandbox", "Session", "check_confinement", "choose_sandbox"]

@@ -123,11 +123,7 @@ class Channel:
         return self._watchdog.breach or CodeError(kind="Crash", message=f"the Python process {ending}")
 
     def _keep(
-        self,
-        sandbox: Sandbox,
-        policy: Policy,
-        command: Sequence[str],
-        started: "Future[tuple[Confined, Watchdog]]",
+        self, sandbox: Sandbox, policy: Policy, command: Sequence[str], started: "Future[tuple[Confined, Watchdog]]"
     ) -> None:
         """Owns the process, which dies with the thread that started it, and patrols it between calls."""
         try:

@@ -75,11 +75,7 @@ class Credit:
         groups = self._likeness.groups
         reach = np.zeros(groups) if aimed_at is None else self._likeness.between_groups[aimed_at] ** 2
         by_group = np.column_stack(
-            [
-                EFFECT_WHERE_AIMED * reach,
-                np.full(groups, EFFECT_EVERYWHERE),
-                EFFECT_ON_ONE_GROUP * np.eye(groups),
-            ]
+            [EFFECT_WHERE_AIMED * reach, np.full(groups, EFFECT_EVERYWHERE), EFFECT_ON_ONE_GROUP * np.eye(groups)]
         )
         size, added = len(self._weighted_sum), by_group.shape[1]
         self._edits[edit] = slice(size, size + added), by_group[self._likeness.group_of]

@@ -35,6 +35,7 @@ class Evidence:
         self._rng = rng
         self._index = {task.id: index for index, task in enumerate(tasks)}
         self._history: list[list[tuple[frozenset[str], Rollout]]] = [[] for _ in tasks]
+        self._run: set[int] = set()
         self.record(start, measured)
 
     def record(self, candidate: Candidate, rollouts: Iterable[Rollout]) -> dict[int, float]:
@@ -42,8 +43,9 @@ class Evidence:
         edits = frozenset(edit.id for edit in candidate.edits)
         values = {}
         for rollout in rollouts:
+            task = self._index[rollout.task]
+            self._run.add(task)
             if rollout.score is not None:
-                task = self._index[rollout.task]
                 values[task] = self._objective.value(rollout.score, rollout.usage.tokens, rollout.seconds)
                 self.credit.observe(task, edits, values[task])
                 self._history[task].append((edits, rollout))
@@ -82,6 +84,9 @@ class Evidence:
         new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id for _, r in self._history[t])]
         shuffled = self._rng.permutation(new).tolist()
         return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
+
+    def never_run(self, candidate: Candidate) -> list[int]:
+        return self.likeness.across_groups([task for task in self.usable(candidate) if task not in self._run])
 
     def usable(self, candidate: Candidate) -> list[int]:
         """An example gives away its own task, and may give away the others of its unit."""

@@ -57,12 +57,7 @@ def _views(task: Task, rollout: Rollout | None, sdk: Sdk) -> dict[str, list[str]
     words = _words(working)
     return {
         "prompt": [*_words(task.prompt), f"answer is {type(task.expected).__name__}"],
-        "code": [
-            *words,
-            *map(" ".join, pairwise(words)),
-            *symbols_used(sdk, working or tried),
-            *task.uses,
-        ],
+        "code": [*words, *map(" ".join, pairwise(words)), *symbols_used(sdk, working or tried), *task.uses],
         "error": [*rollout.quality.errors, *rollout.quality.missing_names] if rollout else [],
     }
 

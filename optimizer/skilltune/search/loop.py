@@ -47,11 +47,7 @@ class Search:
         self._on_verdict = on_verdict
         self._sampler = EditSampler({proposer.name: proposer.promise for proposer in proposers}, state.seed)
         self.study = optuna.create_study(
-            study_name="skilltune",
-            storage=storage,
-            sampler=self._sampler,
-            pruner=NoGainPruner(),
-            direction="maximize",
+            study_name="skilltune", storage=storage, sampler=self._sampler, pruner=NoGainPruner(), direction="maximize"
         )
         self._verdicts: list[Verdict] = []
         self._misses: Counter[tuple[str, int | None]] = Counter()
@@ -62,7 +58,10 @@ class Search:
         for_combining = min(COMBINE_SHARE * allowance.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
         try:
             while not self._must_stop(keep=for_combining if pool.edits else 0):
-                self._propose(self.study.ask())
+                if self._brief_sampler().open_groups:
+                    self._propose(self.study.ask())
+                else:
+                    self._look_for_failures()
             for number in range(min(MOST_COMBINATIONS, 2 * len(pool.edits))):
                 if allowance.rollouts_left()[0] >= COMBINE_TASKS / 2:
                     self._combine(best_as_it_is=number % 2 == 0)
@@ -93,9 +92,16 @@ class Search:
             self._stopped = "proposals"
         elif len(recent) == MOST_FRUITLESS_PROPOSALS and all(verdict.outcome != "survived" for verdict in recent):
             self._stopped = "stalled"
-        elif not self._brief_sampler().open_groups:
-            self._stopped = "exhausted"
         return bool(self._stopped)
+
+    def _look_for_failures(self) -> None:
+        """Where only a sample was measured, the tasks that fail may be among the others."""
+        state = self._state
+        best = state.pool.build(state.best())
+        if untried := state.evidence.never_run(best)[:COMBINE_TASKS]:
+            state.roll_out(best, untried, "measure")
+        else:
+            self._stopped = "exhausted"
 
     def _propose(self, trial: Trial) -> None:
         state = self._state

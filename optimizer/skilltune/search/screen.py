@@ -60,7 +60,4 @@ def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) ->
             outcome = "pruned"
             break
     without = expected[list(values)].sum()
-    return (
-        outcome,
-        f"scored {sum(values.values()):.3g} of {len(values)}, against {without:.1f} expected without it",
-    )
+    return (outcome, f"scored {sum(values.values()):.3g} of {len(values)}, against {without:.1f} expected without it")

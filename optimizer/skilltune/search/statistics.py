@@ -24,13 +24,7 @@ def sign_flip_p_value(differences: Sequence[float]) -> float:
         # Pass-or-fail tasks make it the sign test, which is exact at any size.
         return float(stats.binom.sf((moved > 0).sum() - 1, len(moved), 0.5))
     result = stats.permutation_test(
-        (moved,),
-        np.mean,
-        permutation_type="samples",
-        alternative="greater",
-        n_resamples=_RESAMPLES,
-        batch=2**12,
-        rng=0,
+        (moved,), np.mean, permutation_type="samples", alternative="greater", n_resamples=_RESAMPLES, batch=2**12, rng=0
     )
     return float(result.pvalue)
 

@@ -100,10 +100,7 @@ class Repository:
 
     @contextmanager
     def _private_index(self, commit: str | None) -> Iterator[None]:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            self._git.custom_environment(GIT_INDEX_FILE=f"{folder}/index"),
-        ):
+        with tempfile.TemporaryDirectory() as folder, self._git.custom_environment(GIT_INDEX_FILE=f"{folder}/index"):
             self._run("read-tree", commit or "--empty")
             yield
 

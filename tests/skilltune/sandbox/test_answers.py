@@ -32,16 +32,8 @@ cycle = [1]; cycle.append(cycle)
 """)
     expected = {
         "{10, 9}, frozenset({1, 'a'})": [[9, 10], ["a", 1]],
-        "{'b': 1, 'a': 2}.keys(), {'a': 1}.items(), range(2), map(str, [1])": [
-            ["b", "a"],
-            [["a", 1]],
-            [0, 1],
-            ["1"],
-        ],
-        "datetime.datetime(2020, 1, 2, 3), Model(day='2020-01-02')": [
-            "2020-01-02T03:00:00",
-            {"day": "2020-01-02"},
-        ],
+        "{'b': 1, 'a': 2}.keys(), {'a': 1}.items(), range(2), map(str, [1])": [["b", "a"], [["a", 1]], [0, 1], ["1"]],
+        "datetime.datetime(2020, 1, 2, 3), Model(day='2020-01-02')": ["2020-01-02T03:00:00", {"day": "2020-01-02"}],
         "Point((1,)), types.MappingProxyType({'a': 1})": [{"x": [1]}, {"a": 1}],
         "numpy.eye(2, dtype=int), numpy.float32(0.5), numpy.bool_(True)": [[[1, 0], [0, 1]], 0.5, True],
         "decimal.Decimal('1.5'), pathlib.Path('a/b'), Colour.RED": [1.5, "a/b", "red"],

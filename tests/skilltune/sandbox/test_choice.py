@@ -59,8 +59,7 @@ def test_the_check_names_every_leak(policy, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "cause"),
-    [(["sh", "-c", "echo no room >&2"], "no room"), (["/absent/program"], "No such file")],
+    ("command", "cause"), [(["sh", "-c", "echo no room >&2"], "no room"), (["/absent/program"], "No such file")]
 )
 def test_a_sandbox_that_cannot_start_is_an_infrastructure_error(policy, tmp_path, command, cause):
     with pytest.raises(InfrastructureError, match=cause):

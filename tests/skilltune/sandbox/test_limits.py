@@ -43,12 +43,7 @@ def test_a_timeout_keeps_the_output_and_the_earlier_answer(start):
     session = start(seconds=1)
     session.run("41")
     result = session.run("print('began')\nimport time; time.sleep(60)")
-    assert (result.error.kind, result.output, result.answer, result.alive) == (
-        "Timeout",
-        "began\n",
-        41,
-        False,
-    )
+    assert (result.error.kind, result.output, result.answer, result.alive) == ("Timeout", "began\n", 41, False)
     assert session.check("pass").error
 
 
@@ -123,8 +118,7 @@ def test_a_flood_of_output_keeps_its_ends_and_is_not_stored(start):
 
 
 @pytest.mark.parametrize(
-    ("code", "message"),
-    [("os._exit(3)", "exited with status 3"), ("os.abort()", "was killed: Abort")],
+    ("code", "message"), [("os._exit(3)", "exited with status 3"), ("os.abort()", "was killed: Abort")]
 )
 def test_a_crash_is_a_result(session, code, message):
     result = session.run(f"import os, subprocess; subprocess.Popen(['sleep', '60']); print('last words'); {code}")
@@ -166,9 +160,4 @@ def test_sessions_outlive_the_threads_that_started_them(start):
 
     with ThreadPoolExecutor(4) as pool:
         sessions = list(pool.map(begin, range(4)))
-    assert [session.run("import time; time.sleep(0.05); number").answer for session in sessions] == [
-        0,
-        1,
-        2,
-        3,
-    ]
+    assert [session.run("import time; time.sleep(0.05); number").answer for session in sessions] == [0, 1, 2, 3]

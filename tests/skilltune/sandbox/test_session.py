@@ -61,11 +61,7 @@ def test_exits_and_ordinary_errors_end_only_that_run(session):
     for code in ("exit()", "import sys; sys.exit(1); print('after')", "", "import os; pid = os.fork()"):
         result = session.run(code)
         assert (result.error, result.output, result.alive) == (None, "", True)
-    for code, kind in {
-        "input()": "EOFError",
-        "1 +": "SyntaxError",
-        "def f(): f()\nf()": "RecursionError",
-    }.items():
+    for code, kind in {"input()": "EOFError", "1 +": "SyntaxError", "def f(): f()\nf()": "RecursionError"}.items():
         result = session.run(code)
         assert (result.error.kind, result.alive) == (kind, True)
 

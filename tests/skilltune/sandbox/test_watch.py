@@ -55,16 +55,8 @@ def session(start, write, tmp_path):
         ("from kit.core import find as f; f(); kit.first(); kit.cached()", "find first cached", ""),
         ("kit.search(); kit.find", "search", "find"),
         ("kit.search_all(); await kit.fetch_all(); list(kit.all_rows())", "", "find fetch rows"),
-        (
-            "kit.ThreadPoolExecutor().submit(kit.find).result(); kit.asyncio.run(kit.fetch())",
-            "find fetch",
-            "",
-        ),
-        (
-            "t = kit.Table.open(); t.insert(); t.size; kit.View().count()",
-            "Table.open Table.insert Table.size",
-            "Table",
-        ),
+        ("kit.ThreadPoolExecutor().submit(kit.find).result(); kit.asyncio.run(kit.fetch())", "find fetch", ""),
+        ("t = kit.Table.open(); t.insert(); t.size; kit.View().count()", "Table.open Table.insert Table.size", "Table"),
         ("kit.Table().count(); submit(kit.rows())", "Table Table.count rows", ""),
     ],
 )

@@ -59,6 +59,19 @@ def test_a_repeated_proposal_costs_no_rollouts_and_ends_the_search():
     assert len({job.candidate.id for job in world.jobs}) == 2
 
 
+def test_failures_outside_the_measured_sample_are_found():
+    class NearlySolved(World):
+        def rollouts_left(self):
+            return 120 - len(self.jobs), "rollouts"
+
+        def true_score(self, candidate, task):
+            return float(len(self.jobs) <= 24 or task in [job.task for job in self.jobs[:24]])
+
+    world = NearlySolved(Landscape(), 0)
+    simulate(world)
+    assert world.briefs
+
+
 def test_a_seed_repeats_a_search():
     assert simulate(World(HELPFUL, 1)) == simulate(World(HELPFUL, 1))
 

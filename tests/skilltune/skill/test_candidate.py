@@ -121,10 +121,7 @@ def test_the_api_detail_is_an_edit_to_the_template(start):
         ([AddBlock(text=" \n")], "empty"),
         ([ExtendDocstring(symbol="abacus.nope", text="x")], "no public symbol"),
         ([RewriteDocstring(symbol="abacus.total", before="Other.", text="x")], "another edit"),
-        (
-            [ExtendDocstring(symbol="abacus.total", text="Unseen."), SetApiDetail(detail="summaries")],
-            "would not show",
-        ),
+        ([ExtendDocstring(symbol="abacus.total", text="Unseen."), SetApiDetail(detail="summaries")], "would not show"),
     ],
 )
 def test_unusable_edits_say_why(start, changes, cause):

@@ -17,10 +17,7 @@ def test_commits_in_a_subfolder_and_disturbs_nothing(project):
     project.write("src/abacus/__pycache__/x.pyc", "")
     project.write("staged.txt", "mine")
     project.git("add", "staged.txt")
-    before = (
-        project.git("status", "--porcelain"),
-        project.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"),
-    )
+    before = (project.git("status", "--porcelain"), project.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"))
 
     commit_on_snapshot(project.root / "src", ["abacus"], {"abacus/new [1].py": b"tuned\n"})
 
