@@ -1,6 +1,7 @@
 """How often a run with a simulated agent commits a win: `python -m benchmarks.false_wins [RUNS]`."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from statistics import fmean
 
 from benchmarks.simulation import Landscape, World, simulate
@@ -16,9 +17,10 @@ def main(runs: int) -> None:
     print("| simulated edits | runs | wins committed | mean true gain of a win | sealed interval holds the truth |")
     print("| --- | --- | --- | --- | --- |")
     for name, landscape in LANDSCAPES.items():
-        outcomes = [simulate(World(landscape, seed)) for seed in range(runs)]
+        with ProcessPoolExecutor() as pool:
+            outcomes = list(pool.map(simulate, [World(landscape, seed) for seed in range(runs)]))
         wins = [(outcome.true_gain, outcome.test) for outcome in outcomes if outcome.test]
-        gain = f"{100 * fmean(gain for gain, _ in wins):+.0f} points" if wins else ""
+        gain = f"{round(100 * fmean(gain for gain, _ in wins))} points" if wins else ""
         covered = sum(test.low <= gain <= test.high for gain, test in wins)
         print(f"| {name} | {runs} | {len(wins) / runs:.1%} | {gain} | {covered} of {len(wins)} |", flush=True)
 

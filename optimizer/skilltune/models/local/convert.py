@@ -22,7 +22,8 @@ def convert(files: Mapping[str, Path], quantization: str, out: Path) -> None:
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     tensors = safetensors.deserialize(files["model.safetensors"].read_bytes())  # type: ignore[no-untyped-call]
     tensors.sort(key=lambda named: named[0])
-    for source_name, tensor in track(tensors, "Converting", console=Console(stderr=True), transient=True):
+    console = Console(stderr=True)
+    for source_name, tensor in track(tensors, "Converting", console=console, disable=not console.is_terminal):
         name = names.get_name(source_name, try_suffixes=(".weight",))
         assert name, f"{source_name} is no Llama tensor"
         weights = _widen(tensor)
