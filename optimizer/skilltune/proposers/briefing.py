@@ -1,7 +1,10 @@
 """A brief as JSON and as text, for the proposers that hand it to a model or a program."""
 
+from collections.abc import Iterable
+
 from skilltune.evaluation import Brief
 from skilltune.frozen import Frozen
+from skilltune.skill import Change, text_of
 
 LONGEST_CODE = 1200
 PAST_VERDICTS = 8
@@ -27,16 +30,17 @@ class Briefing(Frozen):
     tokens: int
     max_tokens: int
 
-    def tasks_shown_in(self, text: str) -> tuple[str, ...]:
+    def tasks_shown_in(self, changes: Iterable[Change]) -> tuple[str, ...]:
         """A failure whose prompt or solution an edit copies is an example like any other."""
 
         def bare(code: str) -> str:
             return "".join(code.split()).replace("submit(", "print(")
 
+        written = bare(text_of(changes))
         return tuple(
             failure.task
             for failure in self.failures
-            if any(part and bare(part) in bare(text) for part in (failure.prompt, failure.solution))
+            if any(part and bare(part) in written for part in (failure.prompt, failure.solution))
         )
 
     def as_text(self) -> str:

@@ -63,7 +63,7 @@ class CommandProposer:
             proposer=self.name,
             reason=last_line or "The command gave no reason",
             failures=tuple(failure.task for failure in briefing.failures),
-            sources=briefing.tasks_shown_in("\n".join(getattr(change, "text", "") for change in changes)),
+            sources=briefing.tasks_shown_in(changes),
         )
 
     def _run(self, briefing: Briefing, copy: Path) -> str:

@@ -85,12 +85,13 @@ class ReflectProposer:
             self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
             raise UnusableEditError(f"the model gave no reply: {error}") from None
         proposal = _parse(reply.text)
+        changes = tuple(self._change(step, blocks, docstrings) for step in proposal.edits)
         edit = Edit(
-            changes=tuple(self._change(step, blocks, docstrings) for step in proposal.edits),
+            changes=changes,
             proposer=self.name,
             reason=" ".join(proposal.reason.split())[:200],
             failures=tuple(failure.task for failure in briefing.failures),
-            sources=briefing.tasks_shown_in("\n".join(step.text for step in proposal.edits)),
+            sources=briefing.tasks_shown_in(changes),
         )
         if count_tokens(edit.new_text) > MOST_NEW_TOKENS:
             raise UnusableEditError(f"it writes more than {MOST_NEW_TOKENS} tokens")

@@ -14,6 +14,7 @@ from skilltune.skill.edits import (
     RewriteDocstring,
     SetApiDetail,
     UnusableEditError,
+    text_of,
 )
 from skilltune.skill.template import tags_in
 
@@ -37,4 +38,5 @@ __all__ = [
     "split_blocks",
     "split_frontmatter",
     "tags_in",
+    "text_of",
 ]

@@ -1,6 +1,7 @@
 """What can be changed, in units that combine: blocks of the skill and symbols of the SDK."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -72,6 +73,10 @@ SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditi
 Change = Annotated[SkillChange | DocstringChange, Field(discriminator="kind")]
 
 
+def text_of(changes: Iterable[Change]) -> str:
+    return "\n".join(getattr(change, "text", "") for change in changes)
+
+
 class Edit(Frozen):
     """Changes that stand or fall together.
 
@@ -91,7 +96,7 @@ class Edit(Frozen):
 
     @property
     def new_text(self) -> str:
-        return "\n".join(getattr(change, "text", "") for change in self.changes)
+        return text_of(self.changes)
 
     @property
     def shows_examples(self) -> bool:
