@@ -5,10 +5,13 @@ from typing import Literal
 
 import click
 
+from skilltune.cli.lint import lint
+from skilltune.cli.options import json_option
 from skilltune.cli.outcome import answering
+from skilltune.cli.publish import publish
+from skilltune.cli.report import report
 from skilltune.errors import InputError
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 explore_option = click.option(
     "--explore", is_flag=True, help="Search without the gate or the sealed test, on a suite of any size."
 )
@@ -103,3 +106,7 @@ def diff(run_name: str | None, as_json: bool) -> None:
         from skilltune import review, workspace
 
         answer(review.read_diff(workspace.find_runs(Path()), run_name), review.show_diff)
+
+
+for command in (lint, publish, report):
+    main.add_command(command)

@@ -1,6 +1,6 @@
 """A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
 
-from skilltune.skill.candidate import SKILL_FILES, Candidate, Start, read_start
+from skilltune.skill.candidate import Candidate, Start, read_start
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import (
     AddBlock,
@@ -16,14 +16,19 @@ from skilltune.skill.edits import (
     UnusableEditError,
     text_of,
 )
+from skilltune.skill.encoding import UTF8, Decoded, decode
+from skilltune.skill.folder import SKILL_FILES, STANDARD_FOLDERS, find_skill_file, list_companions
 from skilltune.skill.template import tags_in
 
 __all__ = [
     "SKILL_FILES",
+    "STANDARD_FOLDERS",
+    "UTF8",
     "AddBlock",
     "Block",
     "Candidate",
     "Change",
+    "Decoded",
     "DropBlock",
     "Edit",
     "ExtendDocstring",
@@ -34,6 +39,9 @@ __all__ = [
     "SetApiDetail",
     "Start",
     "UnusableEditError",
+    "decode",
+    "find_skill_file",
+    "list_companions",
     "read_start",
     "split_blocks",
     "split_frontmatter",

@@ -22,8 +22,7 @@ from skilltune.skill.edits import (
     SetApiDetail,
     UnusableEditError,
 )
-
-SKILL_FILES = ("SKILL.md.j2", "SKILL.md")  # the first that exists is the skill
+from skilltune.skill.folder import SKILL_FILES
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError)
 

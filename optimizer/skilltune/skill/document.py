@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 
 from skilltune.frozen import Frozen
 
+_EOL = r"(?>\r\n|\r|\n)"
 _FRONTMATTER = re.compile(
-    r"\A\ufeff?(?:---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z))?(?:\s*\Z|(?:[ \t]*\r?\n)*)", re.S | re.M
+    rf"\A\ufeff?(?:\s*?---[ \t]*{_EOL}.*?(?<=[\r\n])---[ \t]*(?:{_EOL}|\Z))?(?:\s*\Z|(?:[ \t]*{_EOL})*)", re.S
 )
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MARKDOWN = MarkdownIt("commonmark")

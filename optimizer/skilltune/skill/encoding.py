@@ -1,0 +1,41 @@
+"""A skill's bytes as text that encodes back to the same bytes."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+
+from skilltune.errors import InputError
+
+UTF8 = "utf-8"
+
+
+class Decoded(NamedTuple):
+    text: str  # a byte-order mark stays, as its first character
+    encoding: str
+
+
+def decode(data: bytes, file: Path | str) -> Decoded:
+    """Unicode in any form, or else the legacy encoding that the text reads best in."""
+    unicode = json.detect_encoding(data).removesuffix("-sig")
+    if unicode in ("utf-16", "utf-32"):
+        unicode += "-le" if data.startswith(b"\xff\xfe") else "-be"
+    if decoded := _exactly(data, unicode):
+        return decoded
+    matches = list(charset_normalizer.from_bytes(data))
+    # A few accents read equally well in many code pages, and the Western one is by far the commonest.
+    likely = [m for m in matches if m.chaos <= matches[0].chaos + 0.02]
+    western = ["cp1252"] if any("cp1252" in match.could_be_from_charset for match in likely) else []
+    for encoding in [*western, *(match.encoding for match in matches)]:
+        if decoded := _exactly(data, encoding):
+            return decoded
+    raise InputError("not text in any known encoding; save the file as UTF-8", file=file)
+
+
+def _exactly(data: bytes, encoding: str) -> Decoded | None:
+    try:
+        text = data.decode(encoding)
+        return Decoded(text, encoding) if "\0" not in text and text.encode(encoding) == data else None
+    except UnicodeError:
+        return None
