@@ -1,0 +1,16 @@
+"""Checks a skill, and mends what is safe to mend. It needs no model, sandbox or workspace."""
+
+from skilltune.lint.checks import check_docstring, check_skill, new_problems
+from skilltune.lint.frontmatter import Frontmatter, read_frontmatter
+from skilltune.lint.portable import make_portable
+from skilltune.lint.problem import Problem
+
+__all__ = [
+    "Frontmatter",
+    "Problem",
+    "check_docstring",
+    "check_skill",
+    "make_portable",
+    "new_problems",
+    "read_frontmatter",
+]

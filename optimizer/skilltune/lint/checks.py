@@ -1,0 +1,83 @@
+"""Every check of a skill's text. Nothing here reads or writes a file."""
+
+import inspect
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from skilltune.lint.frontmatter import read_frontmatter, read_head
+from skilltune.lint.links import check_links
+from skilltune.lint.mending import mend
+from skilltune.lint.on_load import LOAD_RULES, check_invisible, check_on_load
+from skilltune.lint.passages import Passage, read_passages
+from skilltune.lint.problem import LINE_END, Problem, error, line_at, warning
+from skilltune.lint.sdk_names import check_sdk_names
+from skilltune.lint.specification import check_specification
+from skilltune.models import count_tokens
+from skilltune.sdk import Sdk
+
+
+def check_skill(
+    text: str, *, folder_name: str, companions: Collection[str], sdk: Sdk, max_tokens: int
+) -> list[Problem]:
+    """`text` is a rendered SKILL.md, and `companions` are the paths of the skill's other files."""
+    problems = _problems(text, folder_name, companions, sdk)
+    if (tokens := count_tokens(text)) > max_tokens:
+        cure = "move detail to references/, or let `skilltune run` cut it"
+        problems.append(error("tokens", None, f"{tokens:,} tokens are over the cap of {max_tokens:,}; {cure}"))
+    return sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def new_problems(before: str, after: str, *, companions: Collection[str], sdk: Sdk) -> list[Problem]:
+    """What an edit brings in that must not be published: errors, and whatever a client substitutes. Not the cap."""
+    folder_name = read_frontmatter(before).name or ""
+    found = [p for p in _problems(after, folder_name, companions, sdk) if p.severity == "error" or p.rule in LOAD_RULES]
+    if not found:
+        return []
+    old = _problems(before, folder_name, companions, sdk)
+    return unmatched(found, old)
+
+
+def check_docstring(text: str, sdk: Sdk) -> list[Problem]:
+    """The names in its code that the SDK surely lacks."""
+    passages = list(read_passages(inspect.cleandoc(LINE_END.sub("\n", text)), 1))
+    return [problem for problem in check_sdk_names(passages, sdk) if problem.severity == "error"]
+
+
+def unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
+    """Those that `others` lacks on any line. Two of a kind are one more than one."""
+    spare = Counter((other.rule, other.message) for other in others)
+    found = []
+    for problem in problems:
+        spare[problem.rule, problem.message] -= 1
+        if spare[problem.rule, problem.message] < 0:
+            found.append(problem)
+    return found
+
+
+def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk) -> list[Problem]:
+    head = read_head(text)
+    start = len(head.text) if head.is_closed else 0
+    body = Passage(LINE_END.sub("\n", text[start:].removeprefix("\ufeff")), line_at(text, start))
+    passages = list(read_passages(body.text, body.line))
+    return [
+        *_frontmatter_problems(head.text if head.is_closed else text, folder_name),
+        *_empty(body),
+        *check_on_load(body, head.values),
+        *check_invisible(LINE_END.sub("\n", text)),
+        *check_links(passages, companions),
+        *check_sdk_names(passages, sdk),
+    ]
+
+
+def _empty(body: Passage) -> Iterator[Problem]:
+    if not body.text.strip():
+        yield warning("empty", None, "the skill has no instructions; write them below the frontmatter")
+
+
+@lru_cache(maxsize=16)
+def _frontmatter_problems(head: str, folder_name: str) -> tuple[Problem, ...]:
+    """A problem is called fixable only once the fix has been seen to remove it."""
+    problems = check_specification(head, folder_name)
+    mended = unmatched(problems, check_specification(mend(head, folder_name), folder_name)) if problems else []
+    return tuple(problem.model_copy(update={"fixable": problem in mended}) for problem in problems)

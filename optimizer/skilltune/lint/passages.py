@@ -1,0 +1,36 @@
+"""Tells a body's prose from its code."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt
+
+CODE_SPAN = re.compile(r"(?<![`\\])(`++)(.+?)(?<!`)\1(?!`)", re.S)
+
+_BLOCKS = MarkdownIt("commonmark").disable("inline")
+
+
+class Passage(NamedTuple):
+    text: str
+    line: int
+    language: str | None = None  # None for prose; "" for code that names none
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, offset)
+
+
+def read_passages(body: str, first_line: int) -> Iterator[Passage]:
+    """A link's definition, `[label]: target`, comes as the link that it stands for."""
+    found: dict[str, Any] = {}
+    for token in _BLOCKS.parse(body, found):
+        line = first_line + (token.map[0] if token.map else 0)
+        if token.type == "fence":
+            yield Passage(token.content, line + 1, re.split(r"[^\w-]", token.info.strip(" {.").lower())[0])
+        elif token.type == "code_block":
+            yield Passage(token.content, line, "")
+        elif token.type in ("inline", "html_block"):
+            yield Passage(token.content, line)
+    for label, reference in found.get("references", {}).items():
+        if not label.startswith("^"):  # a footnote
+            yield Passage(f"[link](<{reference['href']}>)", first_line + reference["map"][0])

@@ -1,0 +1,30 @@
+"""What a check finds."""
+
+import re
+from typing import Literal
+
+from skilltune.frozen import Frozen
+
+Severity = Literal["error", "warning"]
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Problem(Frozen):
+    rule: str
+    severity: Severity
+    line: int | None  # None where it concerns the whole file
+    message: str  # says the cure, and never the line, so that a problem is known again after its text has moved
+    fixable: bool = False
+
+
+def error(rule: str, line: int | None, message: str) -> Problem:
+    return Problem(rule=rule, severity="error", line=line, message=message)
+
+
+def warning(rule: str, line: int | None, message: str) -> Problem:
+    return Problem(rule=rule, severity="warning", line=line, message=message)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + text.count("\r", 0, offset) - text.count("\r\n", 0, offset) + 1

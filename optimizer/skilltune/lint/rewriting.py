@@ -1,0 +1,55 @@
+"""Writes one key of the frontmatter again, in YAML that every reader takes the same way."""
+
+import json
+import re
+import textwrap
+from typing import Any
+
+import yaml
+
+from skilltune.lint.entries import Entry, compose
+from skilltune.lint.problem import LINE_END
+
+
+def quoted(text: str) -> str:
+    written = yaml.safe_dump(text, default_style='"', allow_unicode=True, width=float("inf")).rstrip("\n")
+    return re.sub("(?<=--)-", r"\\x2d", written)  # the validator would end the frontmatter at a third dash
+
+
+def scalar(text: str) -> str:
+    """Quoted only if it has to be."""
+    is_plain = yaml.safe_dump(text, allow_unicode=True, width=float("inf")) == f"{text}\n...\n"
+    return text if is_plain and "---" not in text else quoted(text)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def with_text(entry: Entry, text: str, indent: str) -> str:
+    return _with_comments(entry, f"{scalar(entry.key)}: {quoted(text)}", indent)
+
+
+def in_block_style(entry: Entry, indent: str) -> str:
+    node = entry.node or compose(yaml.safe_dump(entry.value, sort_keys=False))
+    _unfold(node)
+    below = yaml.serialize(node, allow_unicode=True, width=1 << 30).rstrip("\n")
+    return _with_comments(entry, f"{scalar(entry.key)}:\n{textwrap.indent(below, '  ')}", indent)
+
+
+def indented(entry: Entry, indent: str) -> str:
+    return "\n".join(line and indent + line.removeprefix(entry.indent) for line in LINE_END.split(entry.source))
+
+
+def _unfold(node: yaml.Node) -> None:
+    if isinstance(node, yaml.CollectionNode):
+        node.flow_style = False
+        for item in node.value:
+            _unfold(item[1] if isinstance(item, tuple) else item)
+
+
+def _with_comments(entry: Entry, written: str, indent: str) -> str:
+    comments = entry.comments
+    first, *rest = written.split("\n")
+    lines = [*comments[:-1], "  ".join([first, *comments[-1:]]), *rest]
+    return "\n".join(line and indent + line for line in lines)

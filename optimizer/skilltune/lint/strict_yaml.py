@@ -1,0 +1,38 @@
+"""Whether YAML reads in the specification's validator, which takes a small subset, and in an ordinary parser."""
+
+from functools import lru_cache
+
+import strictyaml  # type: ignore[import-untyped]
+import yaml
+
+from skilltune.lint.entries import UNREADABLE
+from skilltune.lint.problem import LINE_END
+
+_CURES = {
+    "FlowMappingDisallowed": "the specification's validator rejects YAML in [] or {}; write one item a line, or quote",
+    "AnchorTokenDisallowed": "a value that starts with & is a YAML anchor, which the validator rejects; quote it",
+    "TagTokenDisallowed": "a value that starts with ! is a YAML tag, which the validator rejects; quote it",
+    "InconsistentIndentationDisallowed": "the validator wants every nested mapping indented alike; indent them so",
+}
+
+
+@lru_cache(maxsize=256)
+def yaml_fault(source: str) -> tuple[int, str] | None:
+    """The line, from 0, and the cause with its cure."""
+    source = LINE_END.sub("\n", source) + "\n"
+    try:
+        yaml.compose(source, yaml.BaseLoader)
+    except UNREADABLE as fault:
+        return _described(fault)
+    try:
+        strictyaml.load(source)
+    except Exception as fault:  # its parser also fails with errors that are not its own
+        return _described(fault)
+    return None
+
+
+def _described(fault: Exception) -> tuple[int, str]:
+    mark = getattr(fault, "problem_mark", None)
+    cause = getattr(fault, "problem", None) or getattr(fault, "reason", None) or "it cannot be parsed"
+    general = f"not valid YAML ({cause}); put text in double quotes, and indent with spaces"
+    return mark.line if mark else 0, _CURES.get(type(fault).__name__, general)
