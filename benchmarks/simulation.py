@@ -9,9 +9,9 @@ import optuna
 
 from skilltune.evaluation import Brief, Job
 from skilltune.sdk import Sdk
-from skilltune.search import Comparison, Found, Search, State, compare
+from skilltune.search import Found, Search, State, compare
 from skilltune.skill import AddBlock, Candidate, Edit, Start
-from skilltune.store import Phase, Rollout
+from skilltune.store import Comparison, Phase, Rollout
 from skilltune.tasks import SPLITS, Task
 from skilltune.workspace import Objective
 

@@ -15,6 +15,7 @@ class Verdict(Frozen):
     trial: int
     proposer: str
     edit: Edit | None  # None where the proposer gave nothing usable
+    base: tuple[str, ...] = ()  # the edits that it was proposed on top of
     outcome: Outcome
     detail: str
 

@@ -23,6 +23,8 @@ FAULT_WINDOW = 20
 MOST_FAULTS = 5
 SECONDS_TO_FINISH = 3  # for the rollouts under way, after an interruption
 
+FILES_NOTE = "The files that this skill names are in your working folder."
+
 
 class Job(NamedTuple):
     candidate: Candidate
@@ -107,7 +109,7 @@ class SandboxEvaluator:
         with self._stage.session(candidate, task) as session:
             if broken := prepare(task, session):
                 return Rollout(task=task.id, candidate=candidate.id, phase=phase, **broken._asdict())
-            attempt = self._agent.attempt(candidate.body, task.prompt, session)
+            attempt = self._agent.attempt(_with_its_files(candidate), task.prompt, session)
             last = attempt.turns[-1].execution if attempt.turns else None
             if attempt.overflowed:
                 result = Grade("overflow", problem="the conversation outgrew the model's context")
@@ -123,7 +125,7 @@ class SandboxEvaluator:
             transcript=attempt.transcript,
             usage=attempt.usage,
             seconds=time.monotonic() - began,
-            quality=code_quality(self._stage.start.sdk, attempt.turns),
+            quality=code_quality(self._stage.version_of(candidate).sdk, attempt.turns),
         )
 
     def _report(self, candidate: Candidate, rollout: Rollout) -> None:
@@ -135,3 +137,8 @@ class SandboxEvaluator:
                 raise SkilltuneError(
                     f"{faults} of the last {len(self._recent_faults)} rollouts met a fault: {rollout.problem}"
                 )
+
+
+def _with_its_files(candidate: Candidate) -> str:
+    """Clients tell the agent where the skill's folder is."""
+    return f"{candidate.body}\n\n{FILES_NOTE}" if candidate.companions else candidate.body

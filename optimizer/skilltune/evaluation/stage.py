@@ -7,15 +7,13 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
-from importlib.util import find_spec
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
-import skilltune
-from skilltune.errors import InputError
+from skilltune.evaluation.copies import Copier
+from skilltune.evaluation.rival import as_candidate, read_if_there
 from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox
-from skilltune.sdk import read_sdk
-from skilltune.skill import SKILL_FILES, Candidate, read_start
+from skilltune.skill import SKILL_FILES, Candidate, Start
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 
@@ -26,7 +24,9 @@ _PYTEST_FILES = ("conftest.py", "pytest.ini")
 class Stage:
     def __init__(self, workspace: Workspace, repository: Repository, *, ref: str | None = None) -> None:
         settings = workspace.config.sandbox
-        self.private_paths = _private_paths(workspace, repository)
+        self._copier = Copier(workspace, repository)
+        self.private_paths = self._copier.private_paths
+        self.tuned_paths = self._copier.tuned_paths
         self._policy = Policy(
             python=workspace.sandbox_python,
             read=workspace.sandbox_read,
@@ -36,81 +36,92 @@ class Stage:
         )
         self._scratch = tempfile.TemporaryDirectory(prefix="skilltune-")
         self._folder = Path(self._scratch.name).resolve()
-        self._trees: dict[tuple[tuple[str, bytes], ...], Path] = {}
+        self._trees: dict[Hashable, Path] = {}
         self._lock = threading.Lock()
         self.root = self._folder / "start"
-        # A skill at the top of the workspace has the whole project for its folder.
-        skill = [workspace.skill_folder]
-        if skill == ["."]:
-            skill = [name for name in SKILL_FILES if (workspace.root / name).exists()]
-        self.tuned_paths = (*skill, *workspace.sdk_folders)
-        if ref:
-            repository.export(ref, self.tuned_paths, self.root)
-            if workspace.tasks_file.is_relative_to(workspace.root):
-                (self.root / workspace.tasks_file.relative_to(workspace.root)).unlink(missing_ok=True)
-        else:
-            self._copy(workspace.root, self.tuned_paths, self.root)
-        self.tests = workspace.sdk_tests and self._copy_tests(workspace.root, workspace.sdk_tests)
-        sdk = read_sdk(self.root, workspace.sdk_folders)
-        self.start = read_start(self.root, workspace.skill_folder, sdk, workspace.config.skill.max_tokens)
+        self.tests_root = self._folder / "tests"
+        self.start = self._copier.take(ref, self.root)
+        self._rivals: dict[str, Start] = {}
+        self.tests = workspace.sdk_tests and self._copy_tests(workspace.sdk_tests)
         self.sandbox: Sandbox = choose_sandbox(settings.backend)
 
+    def rival(self, ref: str | None, reason: str) -> Candidate:
+        """The version at a ref, or else in the working tree, as a candidate."""
+        root = Path(tempfile.mkdtemp(dir=self._folder), "rival")
+        version = self._copier.take(ref, root)
+        candidate = as_candidate(self.start, self.root, version, root, reason)
+        self._rivals[candidate.id] = version
+        return candidate
+
+    def version_of(self, candidate: Candidate) -> Start:
+        """Whose SDK the candidate has, docstrings aside."""
+        return self._rivals.get(candidate.id, self.start)
+
+    def original(self, path: str) -> bytes | None:
+        return read_if_there(self.root / path)
+
     def policy(self, candidate: Candidate) -> Policy:
-        return self._policy.model_copy(update={"import_paths": (self.sdk_tree(candidate),)})
+        read = (*self._policy.read, *([self._companion_tree(candidate)] if candidate.companions else ()))
+        return self._policy.model_copy(update={"import_paths": (self.sdk_tree(candidate),), "read": read})
 
     def session(self, candidate: Candidate, task: Task | None = None) -> Session:
         files, watch = (task.files, (*task.uses, *task.forbid)) if task else ({}, ())
-        return Session(self.sandbox, self.policy(candidate), files=files, watch=watch)
+        links = {name: self._companion_tree(candidate) / name for name in candidate.companions}
+        return Session(self.sandbox, self.policy(candidate), files=files, links=links, watch=watch)
 
     def sdk_tree(self, candidate: Candidate) -> Path:
         """A folder that holds the candidate's packages and nothing else."""
-        key = tuple(sorted(candidate.sdk_files.items()))
-        with self._lock:
-            if key not in self._trees:
-                self._trees[key] = self._build_tree(candidate, self._folder / f"sdk-{len(self._trees)}")
-            return self._trees[key]
+        return self._tree(
+            ("sdk", *sorted(candidate.sdk_files.items())), lambda tree: self._lay_out_sdk(candidate, tree)
+        )
+
+    def write_skill(self, candidate: Candidate, folder: Path) -> None:
+        """As a client would get it."""
+        self._lay_out_companions(candidate, folder, shutil.copy)
+        _write(folder / SKILL_FILES[-1], candidate.skill.encode())
 
     def close(self) -> None:
         self._scratch.cleanup()
 
-    def _build_tree(self, candidate: Candidate, tree: Path) -> Path:
-        tree.mkdir()
+    def _companion_tree(self, candidate: Candidate) -> Path:
+        changed = tuple(candidate.skill_files.get(self.start.workspace_path(name)) for name in candidate.companions)
+        key = ("skill", candidate.companions, changed)
+        return self._tree(key, lambda tree: self._lay_out_companions(candidate, tree, os.link))
+
+    def _tree(self, key: Hashable, lay_out: Callable[[Path], None]) -> Path:
+        with self._lock:
+            if key not in self._trees:
+                tree = self._folder / f"tree-{len(self._trees)}"
+                tree.mkdir()
+                lay_out(tree)
+                self._trees[key] = tree
+            return self._trees[key]
+
+    def _lay_out_sdk(self, candidate: Candidate, tree: Path) -> None:
         for package in self.start.sdk.packages:
             shutil.copytree(self.root / package, tree / Path(package).name, copy_function=os.link)
             for file, content in candidate.sdk_files.items():
                 if Path(file).is_relative_to(package):
-                    target = tree / Path(file).relative_to(Path(package).parent)
-                    target.unlink()  # it is a hard link to the start's file
-                    target.write_bytes(content)
-        return tree
+                    _write(tree / Path(file).relative_to(Path(package).parent), content)
 
-    def _copy_tests(self, source: Path, tests: str) -> Path:
+    def _lay_out_companions(self, candidate: Candidate, tree: Path, copy: Callable[[Path, Path], object]) -> None:
+        for name in candidate.companions:
+            path = self.start.workspace_path(name)
+            if path in candidate.skill_files:
+                _write(tree / name, candidate.skill_files[path])
+            else:
+                (tree / name).parent.mkdir(parents=True, exist_ok=True)
+                copy((self.root / path).resolve(), tree / name)
+
+    def _copy_tests(self, tests: str) -> Path:
         settings = [str(parent / name) for parent in Path(tests).parents for name in _PYTEST_FILES]
-        self._copy(source, [tests, *settings], self.tests_root)
+        self._copier.copy([tests, *settings], self.tests_root)
         return self.tests_root / tests
 
-    @property
-    def tests_root(self) -> Path:
-        return self._folder / "tests"
 
-    def _copy(self, source: Path, paths: Sequence[str], destination: Path) -> None:
-        def private_or_dangling(folder: str, names: list[str]) -> list[str]:
-            targets = {name: Path(folder, name).resolve() for name in names}
-            return [name for name, target in targets.items() if target in self.private_paths or not target.exists()]
-
-        for path in paths:
-            (destination / path).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                if (source / path).is_dir():
-                    shutil.copytree(source / path, destination / path, ignore=private_or_dangling, dirs_exist_ok=True)
-                elif (source / path).is_file():
-                    shutil.copy2(source / path, destination / path)
-            except OSError as error:
-                raise InputError(f"cannot be copied: {error}", file=source / path) from None
-
-
-def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:
-    """Whatever holds answers: the suite, past runs, git's copies of both, and the examples that we ship."""
-    examples = find_spec(f"{skilltune.__name__}_examples")
-    shipped = examples.submodule_search_locations or [] if examples else []
-    return (workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))
+def _write(path: Path, content: bytes | None) -> None:
+    path.unlink(missing_ok=True)  # it may be a hard link to the start's file
+    if content is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        path.chmod(0o755 if content.startswith(b"#!") else 0o644)

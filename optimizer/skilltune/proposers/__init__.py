@@ -3,7 +3,7 @@
 from skilltune.proposers.command import CommandProposer
 from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
 from skilltune.proposers.reflect import ReflectProposer
-from skilltune.proposers.trim import TrimProposer, cut_to_fit
+from skilltune.proposers.trim import TrimProposer
 
 __all__ = [
     "CommandProposer",
@@ -11,5 +11,4 @@ __all__ = [
     "ExamplesProposer",
     "ReflectProposer",
     "TrimProposer",
-    "cut_to_fit",
 ]

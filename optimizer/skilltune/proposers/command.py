@@ -49,6 +49,7 @@ class CommandProposer:
             copy = Path(scratch, "workspace")
             shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("__pycache__"))
             for file, content in self._start.files(brief.candidate).items():
+                (copy / file).parent.mkdir(exist_ok=True)
                 (copy / file).write_bytes(content)
             before = _contents(copy)
             last_line = self._run(briefing, copy)

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from skilltune.errors import InputError
 from skilltune.evaluation import Brief
 from skilltune.models import count_tokens
-from skilltune.sdk import API_DETAILS
-from skilltune.skill import Block, Candidate, Change, DropBlock, Edit, SetApiDetail, Start
+from skilltune.skill import Block, Candidate, Change, DropBlock, Edit, Start
 from skilltune.tasks import Task
 
 SMALLEST_CUT = 15  # tokens: less is not worth the rollouts that screen it
@@ -38,26 +36,6 @@ class TrimProposer:
             if block.id in own and edit.id not in tried and count_tokens(block.text) >= SMALLEST_CUT:
                 return edit
         return None
-
-
-def cut_to_fit(start: Start, training: Sequence[Task]) -> Candidate:
-    """The start itself if it fits. Otherwise the API loses detail, and then blocks go, until it does."""
-    candidate = start.candidate
-    changes: list[Change] = []
-    reason = f"Cut the skill to the cap of {start.max_tokens} tokens"
-    while candidate.tokens > start.max_tokens:
-        detail = start.api_detail(candidate)
-        if detail and detail != API_DETAILS[-1]:
-            changes = [SetApiDetail(detail=API_DETAILS[API_DETAILS.index(detail) + 1])]
-        elif blocks := _least_useful_first(start, candidate, training):
-            changes += _drop(blocks[0], candidate)
-        else:
-            raise InputError(
-                f"with all its text cut it still has {candidate.tokens} tokens, over the cap of {start.max_tokens}",
-                file=start.skill_file,
-            )
-        candidate = start.build([Edit(changes=tuple(changes), proposer="trim", reason=reason)], capped=False)
-    return candidate
 
 
 def _least_useful_first(start: Start, candidate: Candidate, training: Iterable[Task]) -> list[Block]:

@@ -2,17 +2,14 @@
 
 import difflib
 import io
-from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
 
-from skilltune.errors import InputError
 from skilltune.frozen import Frozen
+from skilltune.history import ChangedFile, RunResult, read_run
 from skilltune.printable import printable
 from skilltune.review.summaries import show_verdict
-from skilltune.runner import ChangedFile, RunResult
-from skilltune.store import open_run
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -27,12 +24,10 @@ class RunDiff(RunResult):
 
 
 def read_diff(runs: Path, run: str | None) -> RunDiff:
-    with closing(open_run(runs, run)) as store:
-        results = store.get("result", RunResult)
-        if not results:
-            raise InputError(f"the run {store.id} has not finished; it is still going, or was killed")
-        files = tuple(FileDiff(path=file.path, diff=_unified(file)) for file in store.get("file", ChangedFile))
-    return RunDiff(**dict(results[0]), files=files)
+    with read_run(runs, run) as record:
+        return RunDiff(
+            **dict(record.result), files=tuple(FileDiff(path=f.path, diff=_unified(f)) for f in record.files)
+        )
 
 
 def show_diff(console: Console, diff: RunDiff) -> None:
@@ -44,6 +39,6 @@ def show_diff(console: Console, diff: RunDiff) -> None:
 
 
 def _unified(file: ChangedFile) -> str:
-    before, after = (io.StringIO(text, newline="\n").readlines() for text in (file.before, file.after))
+    before, after = (io.StringIO(text, newline="\n").readlines() for text in file.texts or ("", ""))
     lines = difflib.unified_diff(before, after, f"a/{file.path}", f"b/{file.path}")
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -7,9 +7,10 @@ from typing import Any
 
 from rich.console import Console
 
+from skilltune.history import KeptEdit, RunResult, describe_gate, describe_test
 from skilltune.printable import printable
 from skilltune.review.text import counted, duration, price, spend
-from skilltune.runner import Diagnosis, Evaluation, KeptEdit, RunResult, describe_gate, describe_test
+from skilltune.runner import Diagnosis, Evaluation
 from skilltune.tasks import SPLITS
 
 _STOPPED = {

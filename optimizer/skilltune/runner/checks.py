@@ -9,34 +9,38 @@ from skilltune.runner.progress import Progress
 from skilltune.runner.suite import Suite
 from skilltune.sandbox import check_confinement
 from skilltune.search import confirmable_gain
+from skilltune.skill import Candidate
 from skilltune.workspace import Workspace
 
 
-def check_sandbox(workspace: Workspace, stage: Stage, progress: Progress) -> None:
+def check_sandbox(workspace: Workspace, stage: Stage, progress: Progress, rival: Candidate | None = None) -> None:
     progress.begin("Checking the sandbox")
     check_confinement(stage.sandbox, stage.policy(stage.start.candidate))
     progress.say(f"The sandbox ({stage.sandbox.name}) keeps out the network, secrets and answer keys.")
     if problem := import_problem(stage, stage.start.candidate):
         raise workspace.problem("sdk.path", f"in the sandbox, {problem}; are its dependencies in sandbox.python?")
+    if rival and rival.sdk_files and (problem := import_problem(stage, rival)):
+        raise workspace.problem("sdk.path", f"in the sandbox, with the edits, {problem}")
 
 
-def check_start(workspace: Workspace, stage: Stage, progress: Progress) -> None:
+def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, progress: Progress) -> None:
     start = stage.start
-    progress.begin("Checking the start")
-    if problem := tests_problem(stage, start.candidate):
+    progress.begin("Checking the SDK")
+    if problem := tests_problem(stage, candidate):
         raise workspace.problem("sdk.tests", f"in the sandbox, {problem}")
     if start.sdk.packages:
         tested = ", and its tests pass" if stage.tests else ""
         progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
-    over = "; a run will cut it to fit" if start.candidate.tokens > start.max_tokens else ""
-    progress.say(f"The skill has {start.candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
+    over = "; a run will cut it to fit" if candidate.tokens > start.max_tokens else ""
+    progress.say(f"The skill has {candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
 
 
-def check_tasks(suite: Suite, stage: Stage, progress: Progress) -> None:
+def check_tasks(suite: Suite, stage: Stage, candidate: Candidate, progress: Progress) -> None:
     progress.begin("Checking the tasks", len(suite.tasks))
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
-        for task, problem in zip(suite.tasks, pool.map(lambda t: task_problem(stage, t), suite.tasks), strict=True):
+        problems = pool.map(lambda task: task_problem(stage, candidate, task), suite.tasks)
+        for task, problem in zip(suite.tasks, problems, strict=True):
             if problem:
                 raise suite.problem(task, problem)
             progress.advance()

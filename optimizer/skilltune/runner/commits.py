@@ -4,9 +4,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from skilltune.runner.result import KeptEdit
-from skilltune.search import Comparison
-from skilltune.skill import Candidate, Start
+from skilltune.history import KeptEdit
+from skilltune.skill import Candidate, EditFile, Start
 from skilltune.workspace import Commit
 
 SNAPSHOT_MESSAGE = """\
@@ -19,11 +18,12 @@ The run started from the working tree, so its commits are made on top of this.
 def plan_commits(
     start: Start, candidate: Candidate, kept: Sequence[KeptEdit], *, label: str, evidence: Sequence[str], run: str
 ) -> list[Commit]:
-    """Docstrings and the skill go in separate commits. `label` ends each subject."""
-    skill = {start.skill_file: candidate.source.encode()} if candidate.source != start.candidate.source else {}
+    """The SDK and the skill go in separate commits. `label` ends each subject."""
+    by_hand = any(isinstance(change, EditFile) for edit in candidate.edits for change in edit.changes)
+    sdk = "Tune the SDK" if by_hand else "Tune the SDK's docstrings"
     parts = [
-        ("Tune the SDK's docstrings", candidate.sdk_files, {e.id for e in candidate.edits if e.touches_sdk}),
-        ("Tune the skill", skill, {e.id for e in candidate.edits if e.touches_skill}),
+        (sdk, candidate.sdk_files, {e.id for e in candidate.edits if e.touches_sdk}),
+        ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill}),
     ]
     # Whichever part makes room goes first, so that neither commit is over the cap.
     if sum(map(len, candidate.docstrings.values())) > sum(map(len, start.candidate.docstrings.values())):
@@ -41,26 +41,6 @@ def plan_commits(
             ]
             commits.append(Commit(message="\n\n".join(paragraphs) + "\n", files=files))
     return commits
-
-
-def describe_gate(gate: Comparison) -> str:
-    verdict = "passed" if gate.confirms else "not passed"
-    return f"Gate {verdict} on {gate.tasks} validation tasks: {_movement(gate)}, p = {gate.p_value:.2g}."
-
-
-def describe_test(test: Comparison) -> str:
-    return (
-        f"Sealed test on {test.tasks} tasks: {_movement(test)}, {100 * (test.after - test.before):+.1f} points "
-        f"(95% interval {100 * test.low:+.1f} to {100 * test.high:+.1f})."
-    )
-
-
-def _movement(comparison: Comparison) -> str:
-    dropped = f", {comparison.dropped} more lost to faults" if comparison.dropped else ""
-    return (
-        f"{comparison.before:.1%} to {comparison.after:.1%} "
-        f"({comparison.better} better, {comparison.worse} worse{dropped})"
-    )
 
 
 def _bullet(edit: KeptEdit) -> str:

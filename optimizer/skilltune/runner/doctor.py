@@ -6,11 +6,10 @@ import random
 from skilltune.errors import SkilltuneError
 from skilltune.evaluation import Job
 from skilltune.frozen import Frozen
-from skilltune.proposers import cut_to_fit
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
-from skilltune.search import ROLLOUTS_PER_PROPOSAL, confirmable_gain, tasks_to_measure
+from skilltune.search import ROLLOUTS_PER_PROPOSAL, confirmable_gain, cut_by_words, tasks_to_measure
 from skilltune.tasks import SPLITS, Split
 from skilltune.workspace import Budget, Workspace
 
@@ -41,7 +40,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
     suite.require_enough(explore=explore)
     training = suite.split("train")
     with Rig(workspace, suite, progress, budget=Budget()) as rig:
-        floor = cut_to_fit(rig.start, training)
+        floor = cut_by_words(rig.start, training)
         rig.check_everything()
         jobs = [Job(floor, task) for task in random.Random(0).sample(training, min(len(training), SAMPLE + 1))]
         _, evaluator = rig.begin("eval", lambda: len(jobs))

@@ -48,8 +48,9 @@ def evaluate(
         check_sandbox(workspace, rig.stage, progress)
         candidate = rig.start.candidate
         if not with_skill:
-            candidate = candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0})
-        store, evaluator = rig.begin("eval", lambda: len(tasks))
+            candidate = candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
+        journal, evaluator = rig.begin("eval", lambda: len(tasks))
+        store = journal.store
         with closing(Ledger(workspace.runs)) as ledger:
             for seen in {task.split for task in tasks if task.split} - {"train"}:
                 ledger.record_use(store.id, seen)

@@ -20,11 +20,11 @@ from skilltune.proposers import (
     TrimProposer,
 )
 from skilltune.runner import checks
+from skilltune.runner.journal import Journal
 from skilltune.runner.progress import Progress
-from skilltune.runner.result import StoredCandidate
 from skilltune.runner.suite import Suite
 from skilltune.skill import Candidate
-from skilltune.store import Rollout, RunStore, create_run
+from skilltune.store import create_run
 from skilltune.workspace import Budget, Repository, Workspace
 
 
@@ -48,39 +48,30 @@ class Rig:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def check_everything(self) -> None:
-        """The quick and free checks come first."""
-        workspace, names = self.workspace, self.config.proposer.names
+    def check_everything(self, rival: Candidate | None = None) -> None:
+        """The quick and free checks come first. A rival is checked in the start's place, and needs no proposer."""
+        workspace, names = self.workspace, () if rival else self.config.proposer.names
+        candidate = rival or self.start.candidate
         if "command" in names:
             self._command()
-        checks.check_sandbox(workspace, self.stage, self.progress)
-        checks.check_start(workspace, self.stage, self.progress)
+        checks.check_sandbox(workspace, self.stage, self.progress, rival)
+        checks.check_version(workspace, self.stage, candidate, self.progress)
         models = {"agent": self._agent_model} | ({"proposer": self._proposer_model} if "reflect" in names else {})
-        checks.check_tasks(self.suite, self.stage, self.progress)
+        checks.check_tasks(self.suite, self.stage, candidate, self.progress)
         for section, model in models.items():
             checks.check_model(workspace, section, model, self.progress)
 
     def begin(
         self, kind: Literal["run", "eval"], expected_rollouts: Callable[[], float]
-    ) -> tuple[RunStore, SandboxEvaluator]:
-        """A new store, and an evaluator that writes every rollout to it."""
+    ) -> tuple[Journal, SandboxEvaluator]:
+        """A new store's journal, and an evaluator that writes every rollout to it."""
         agent = CodeAgent(self._agent_model, max_turns=self.config.agent.max_turns)
         self.suite.remember_splits()
         store = self._open.enter_context(closing(create_run(self.workspace.runs, kind)))
-        stored: set[str] = set()
-
-        def keep(candidate: Candidate, rollout: Rollout) -> None:
-            if candidate.id not in stored:
-                stored.add(candidate.id)
-                edits = tuple(edit.id for edit in candidate.edits)
-                record = StoredCandidate(id=candidate.id, edits=edits, tokens=candidate.tokens, skill=candidate.skill)
-                store.put("candidate", candidate.id, record)
-            store.add_rollout(rollout)
-            self.progress.rollout_done(expected_rollouts())
-
+        journal = Journal(store, self.meter, self.progress, expected_rollouts)
         concurrency = self.config.agent.concurrency
-        return store, SandboxEvaluator(
-            self.stage, agent, self.meter, self.suite.tasks, concurrency=concurrency, on_rollout=keep
+        return journal, SandboxEvaluator(
+            self.stage, agent, self.meter, self.suite.tasks, concurrency=concurrency, on_rollout=journal.add_rollout
         )
 
     def proposers(self, seconds_left: Callable[[], float]) -> list[Proposer]:

@@ -1,25 +1,22 @@
-"""One run: check, search, gate, test, commit."""
+"""One run: check, cut to fit, search, gate, test, commit."""
 
-import random
-from contextlib import closing
 from statistics import fmean
 
 import optuna
 from sqlalchemy import URL
 
 from skilltune.errors import InputError, SkilltuneError
-from skilltune.evaluation import BudgetSpentError, Verdict
-from skilltune.proposers import cut_to_fit
+from skilltune.evaluation import Verdict
+from skilltune.history import Appraisal, RunResult, describe_cut
 from skilltune.runner.allowance import BudgetAllowance
-from skilltune.runner.conclusion import Conclusion, record
+from skilltune.runner.commits import SNAPSHOT_MESSAGE
+from skilltune.runner.conclusion import Conclusion
+from skilltune.runner.proceedings import Proceedings, require_free_branch_names
 from skilltune.runner.progress import Progress
-from skilltune.runner.result import RunInputs, RunResult
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
-from skilltune.search import ROLLOUTS_PER_PROPOSAL, Comparison, Search, State, compare, tasks_to_measure
-from skilltune.skill import Candidate
-from skilltune.store import Ledger
-from skilltune.tasks import Split
+from skilltune.search import ROLLOUTS_PER_PROPOSAL, Found, Search, State, cut_by_words, tasks_to_measure, weigh
+from skilltune.store import CHECKING_LOCK, holding
 from skilltune.workspace import Workspace
 
 
@@ -27,14 +24,14 @@ def run(workspace: Workspace, progress: Progress, *, seed: int, explore: bool) -
     suite = Suite(workspace)
     suite.require_enough(explore=explore)
     with Rig(workspace, suite, progress, budget=workspace.config.budget) as rig:
-        _require_committable(rig)
-        return _Run(rig, seed=seed, explore=explore).execute()
+        with holding(workspace.runs / CHECKING_LOCK):
+            _require_committable(rig)
+            checked = _Run(rig, seed=seed, explore=explore)
+        return checked.execute()
 
 
 def _require_committable(rig: Rig) -> None:
-    """What would otherwise fail only at the end of the night."""
-    if blocker := rig.repository.existing_branch("skilltune", "skilltune-unconfirmed"):
-        raise InputError(f"git cannot make the branch {blocker}/<run> while one named {blocker} exists; rename it")
+    require_free_branch_names(rig)
     for file in [rig.start.skill_file, *(rig.start.sdk.sources if rig.config.tunes_docstrings else ())]:
         if (rig.workspace.root / file).resolve() != rig.workspace.root / file:
             raise InputError("is reached by a symbolic link, so an edit to it could not be committed", file=file)
@@ -44,63 +41,63 @@ class _Run:
     def __init__(self, rig: Rig, *, seed: int, explore: bool) -> None:
         self._rig = rig
         self._seed = seed
-        self._explore = explore
+        self._training = rig.suite.split("train")
         head = rig.repository.head()
-        floor = cut_to_fit(rig.start, rig.suite.split("train"))
-        self._conclusion = Conclusion(head=head, tree=rig.repository.snapshot(rig.stage.tuned_paths), floor=floor)
+        base = rig.repository.commit_tree(rig.repository.snapshot(rig.stage.tuned_paths), head, SNAPSHOT_MESSAGE)
+        floor = cut_by_words(rig.start, self._training)
+        self._conclusion = Conclusion(base=base, floor=floor, best=floor)
         rig.check_everything()
-        self._reserved = 0 if explore else rig.suite.final_rollouts
-        self._allowance = BudgetAllowance(rig.meter, reserved=self._reserved)
-        self._proposals = 0
-        self._ends_at = 0.0
-        self._store, self._evaluator = rig.begin("run", lambda: self._ends_at)
-        inputs = RunInputs(config=rig.config, tasks=tuple(rig.suite.tasks), seed=seed, explore=explore, head=head)
-        self._store.put("inputs", "", inputs)
+        self._proceedings = Proceedings(rig, self._conclusion, command="run", head=head, seed=seed, explore=explore)
+        self._store, self._evaluator = self._proceedings.journal.store, self._proceedings.evaluator
+        self._allowance = BudgetAllowance(rig.meter, reserved=self._proceedings.reserved)
 
     def execute(self) -> RunResult:
-        rig, conclusion = self._rig, self._conclusion
-        try:
-            best = self._search()
-            if best.id != conclusion.floor.id and not self._explore:
-                conclusion.gate = self._compare(best, "val")
-            if not self._explore and (winner := conclusion.winner):
-                conclusion.test = self._compare(winner, "test")
-        except BudgetSpentError as spent:
-            conclusion.cut_short = spent.limit
-        except BaseException as error:  # whatever it is, the night's work is kept
-            conclusion.cut_short = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
-            result = record(rig, self._store, conclusion)
-            if kept := result.branch or result.unconfirmed_branch:
-                rig.progress.say(f"The run ended early. Its best candidate so far is on the branch {kept}.")
-            raise
-        return record(rig, self._store, conclusion)
+        return self._proceedings.conclude(self._search)
 
-    def _search(self) -> Candidate:
+    def _search(self) -> None:
+        if self._conclusion.floor.edits:
+            self._cut_to_fit()
         state = self._measure()
         self._plan()
         self._rig.progress.begin("Searching")
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         study_file = URL.create("sqlite", database=str(self._store.folder / "study.db"))
         storage = optuna.storages.RDBStorage(study_file.render_as_string())
-        search = Search(
-            state, self._rig.proposers(self._allowance.seconds_left), storage=storage, on_verdict=self._on_verdict
+        search: Search = Search(
+            state,
+            self._rig.proposers(self._allowance.seconds_left),
+            storage=storage,
+            on_verdict=self._on_verdict,
+            on_step=lambda: self._take(search.found()),
         )
         try:
+            self._take(search.found())
             search.run()
         finally:
-            self._conclusion.found = search.found()
+            self._take(search.found())
             storage.engine.dispose()
-        return self._conclusion.found.best
+
+    def _cut_to_fit(self) -> None:
+        rig, conclusion = self._rig, self._conclusion
+        self._plan(still_to_measure=2 * len(self._training))
+        rig.progress.begin("Weighing the skill's sections")
+        conclusion.floor, conclusion.cut = weigh(
+            rig.start, self._training, evaluator=self._evaluator, allowance=self._allowance, seed=self._seed
+        )
+        conclusion.best = conclusion.floor
+        self._store.put("cut", "", conclusion.cut)
+        self._proceedings.note_standing()
+        rig.progress.say(describe_cut(conclusion.cut))
 
     def _measure(self) -> State:
-        rig, training = self._rig, self._rig.suite.split("train")
-        count = tasks_to_measure(len(training), self._allowance.rollouts_left()[0])
+        rig, floor = self._rig, self._conclusion.floor
+        count = tasks_to_measure(len(self._training), self._allowance.rollouts_left()[0])
         self._plan(still_to_measure=count)
         rig.progress.begin("Measuring the start", count)
         state = State(
             rig.start,
-            self._conclusion.floor,
-            training,
+            floor,
+            self._training,
             evaluator=self._evaluator,
             allowance=self._allowance,
             objective=rig.config.objective,
@@ -109,36 +106,29 @@ class _Run:
         if not state.start_scores:
             raise SkilltuneError("every rollout of the start met a fault")
         rig.progress.say(
-            f"The start scores {fmean(state.start_scores):.1%} on {len(state.start_scores)} training tasks. "
-            f"Groups of like tasks: {state.groups}."
+            f"The start{', cut to fit,' if floor.edits else ''} scores {fmean(state.start_scores):.1%} "
+            f"on {len(state.start_scores)} training tasks. Groups of like tasks: {state.groups}."
         )
         return state
 
-    def _compare(self, challenger: Candidate, split: Split) -> Comparison:
-        rig, tasks = self._rig, self._rig.suite.split(split)
-        # Recorded first: a look that was cut short was still a look.
-        with closing(Ledger(rig.workspace.runs)) as ledger:
-            ledger.record_use(self._store.id, split)
-        self._ends_at = rig.meter.rollouts + (self._reserved if split == "val" else 2 * len(tasks))
-        rig.progress.begin("Gate" if split == "val" else "Sealed test", 2 * len(tasks))
-        return compare(
-            self._evaluator,
-            rig.start.candidate,
-            challenger,
-            tasks,
-            phase="gate" if split == "val" else "test",
-            objective=rig.config.objective,
-            rng=random.Random(f"{self._seed} {split}"),
+    def _take(self, found: Found) -> None:
+        conclusion = self._conclusion
+        conclusion.best, conclusion.stopped = found.best, found.stopped
+        conclusion.appraisal = Appraisal(
+            effects=found.effects, added_tokens=found.added_tokens, estimates=found.estimates
         )
+        self._proceedings.note_standing()
 
     def _on_verdict(self, verdict: Verdict) -> None:
-        self._proposals += 1
+        self._conclusion.proposals += 1
         self._store.put("verdict", str(verdict.trial), verdict)
         self._plan()
         self._rig.progress.verdict(verdict)
 
     def _plan(self, still_to_measure: int = 0) -> None:
         """Estimates the rollout at which the run will end, for the time left."""
-        by_proposals = still_to_measure + ROLLOUTS_PER_PROPOSAL * self._allowance.proposals_left(self._proposals)
-        searching = max(0.0, min(self._allowance.rollouts_left()[0], by_proposals))
-        self._ends_at = self._rig.meter.rollouts + searching + self._reserved
+        proposals = self._allowance.proposals_left(self._conclusion.proposals)
+        searching = max(
+            0.0, min(self._allowance.rollouts_left()[0], still_to_measure + ROLLOUTS_PER_PROPOSAL * proposals)
+        )
+        self._proceedings.ends_at = self._rig.meter.rollouts + searching + self._proceedings.reserved

@@ -4,7 +4,7 @@ import base64
 import functools
 from collections.abc import Mapping, Sequence
 from importlib import resources
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from types import MappingProxyType
 from typing import Literal, Self
 
@@ -56,9 +56,13 @@ class Session:
         policy: Policy,
         *,
         files: Mapping[str, str | bytes] = MappingProxyType({}),
+        links: Mapping[str, Path] = MappingProxyType({}),
         watch: Sequence[str] = (),
     ) -> None:
-        """`files` are written into the scratch folder; `watch` has dotted names of callables to report."""
+        """`files` are written into the scratch folder, and `links` made in it where no file is in the way.
+
+        `watch` has dotted names of callables to report.
+        """
         self._limits = policy.limits
         self._answer: tuple[JsonValue] | None = None
         self._called: frozenset[str] = frozenset()
@@ -70,6 +74,7 @@ class Session:
         start = {
             "modules": _worker_sources(),
             "files": encoded_files,
+            "links": {name: str(target) for name, target in links.items()},
             "watch": list(watch),
             "import_paths": [str(path.absolute()) for path in policy.import_paths],
             "signposts": [str(path) for path in self._channel.confined.signposts],

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from skilltune.frozen import Frozen
 from skilltune.search.likeness import Likeness
+from skilltune.store import Effect
 
 # Prior standard deviations, in units of score.
 OVERALL_LEVEL = 0.5
@@ -26,13 +26,6 @@ EFFECT_ON_ONE_GROUP = 0.18
 NOISE = 0.35
 
 Vector = NDArray[np.float64]
-
-
-class Effect(Frozen):
-    """On the mean over all training tasks. It is optimistic for an edit that was chosen because of it."""
-
-    mean: float
-    deviation: float
 
 
 class Beliefs(NamedTuple):

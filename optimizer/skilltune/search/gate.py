@@ -7,28 +7,11 @@ from statistics import fmean
 
 from skilltune.errors import SkilltuneError
 from skilltune.evaluation import Evaluator, Job
-from skilltune.frozen import Frozen
-from skilltune.search.statistics import ALPHA, difference_interval, sign_flip_p_value
+from skilltune.search.statistics import difference_interval, sign_flip_p_value
 from skilltune.skill import Candidate
-from skilltune.store import Phase
+from skilltune.store import Comparison, Phase
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
-
-
-class Comparison(Frozen):
-    tasks: int
-    before: float
-    after: float
-    low: float  # the interval of after - before
-    high: float
-    p_value: float  # of the objective, which is the score unless weights are declared
-    better: int
-    worse: int
-    dropped: int  # pairs lost to a fault
-
-    @property
-    def confirms(self) -> bool:
-        return self.p_value <= ALPHA
 
 
 def compare(

@@ -51,6 +51,12 @@ class Likeness:
         return sorted(tasks, key=turn.__getitem__)
 
 
+def word_overlap(texts: Sequence[str], others: Sequence[str]) -> NDArray[np.float64]:
+    """From 0 to 1, with a row for each of `texts`."""
+    vectors = _tf_idf([_words(text) for text in (*texts, *others)])
+    return vectors[: len(texts)] @ vectors[len(texts) :].T
+
+
 def _views(task: Task, rollout: Rollout | None, sdk: Sdk) -> dict[str, list[str]]:
     tried = "\n".join(rollout.code) if rollout else ""
     working = task.solution or (tried if rollout and rollout.status == "passed" else "")

@@ -10,13 +10,13 @@ from optuna.trial import Trial, TrialState
 from skilltune.evaluation import Brief, BudgetSpentError, Outcome, Proposer, Verdict
 from skilltune.frozen import Frozen
 from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest, try_combination
-from skilltune.search.credit import Effect
 from skilltune.search.pool import KNOBS, EditSet
 from skilltune.search.pruner import NoGainPruner
 from skilltune.search.sampler import EDIT, GROUP, MADE_EDIT, PROPOSER, EditSampler, Situation
 from skilltune.search.screen import BATCH, admit, screen
 from skilltune.search.state import State
 from skilltune.skill import Candidate, Edit, UnusableEditError
+from skilltune.store import Effect
 
 ROLLOUTS_PER_PROPOSAL = 10  # on average, for estimates
 COMBINE_SHARE = 0.2
@@ -27,8 +27,9 @@ MOST_FRUITLESS_PROPOSALS = 50
 
 class Found(Frozen):
     best: Candidate
-    effects: dict[str, Effect]
+    effects: dict[str, Effect]  # of every edit that was run
     added_tokens: dict[str, int]
+    estimates: dict[str, float]  # of every candidate that was run, and of the best
     proposals: int
     stopped: str  # a limit of the budget, "exhausted" or "stalled"
 
@@ -41,16 +42,19 @@ class Search:
         *,
         storage: optuna.storages.BaseStorage | None = None,
         on_verdict: Callable[[Verdict], None] = lambda verdict: None,
+        on_step: Callable[[], None] = lambda: None,
     ) -> None:
         self._state = state
         self._proposers = {proposer.name: proposer for proposer in proposers}
         self._on_verdict = on_verdict
+        self._on_step = on_step
         self._sampler = EditSampler({proposer.name: proposer.promise for proposer in proposers}, state.seed)
         self.study = optuna.create_study(
             study_name="skilltune", storage=storage, sampler=self._sampler, pruner=NoGainPruner(), direction="maximize"
         )
         self._verdicts: list[Verdict] = []
         self._misses: Counter[tuple[str, int | None]] = Counter()
+        self._screened_tokens: dict[str, int] = {}
         self._stopped = ""
 
     def run(self) -> None:
@@ -62,9 +66,11 @@ class Search:
                     self._propose(self.study.ask())
                 else:
                     self._look_for_failures()
+                self._on_step()
             for number in range(min(MOST_COMBINATIONS, 2 * len(pool.edits))):
                 if allowance.rollouts_left()[0] >= COMBINE_TASKS / 2:
                     self._combine(best_as_it_is=number % 2 == 0)
+                    self._on_step()
         except BudgetSpentError as spent:
             self._stopped = spent.limit
         finally:
@@ -73,12 +79,14 @@ class Search:
 
     def found(self) -> Found:
         """The best set so far, also of a search that was cut short."""
-        best = self._state.best()
-        effects = {edit: self._state.credit.effect(edit) for edit in best}
+        state = self._state
+        best, beliefs = state.pool.build(state.best()), state.credit.beliefs()
+        candidates = state.tried | {best.id: tuple(edit.id for edit in best.edits)}
         return Found(
-            best=self._state.pool.build(best),
-            effects=effects,
-            added_tokens=self._state.pool.added_tokens,
+            best=best,
+            effects={edit: state.credit.effect(edit) for edit in beliefs.effects},
+            added_tokens=self._screened_tokens | state.pool.added_tokens,
+            estimates={candidate: beliefs.value(edits) for candidate, edits in candidates.items()},
             proposals=len(self._verdicts),
             stopped=self._stopped,
         )
@@ -108,9 +116,9 @@ class Search:
         proposer = self._proposers[trial.suggest_categorical(PROPOSER, list(self._proposers))]
         group = trial.suggest_int(GROUP, 0, state.groups - 1) if proposer.needs_failures else None
         base = _suggest_edits(trial, state.pool.edits.values())
-        edit = None
+        edit, beneath = None, state.pool.build(base)
         try:
-            edit = proposer.propose(self._brief(state.pool.build(base), group))
+            edit = proposer.propose(self._brief(beneath, group))
             if edit is None:
                 self._misses[proposer.name, group] = MOST_MISSES
                 self.study.tell(trial, state=TrialState.FAIL)
@@ -120,14 +128,15 @@ class Search:
             admitted = admit(state, edit, base)
         except UnusableEditError as unusable:
             self._misses[proposer.name, group] += 1
-            self._conclude(trial, edit, "rejected", str(unusable))
+            self._conclude(trial, beneath, edit, "rejected", str(unusable))
             return
+        self._screened_tokens[edit.id] = admitted.added_tokens
         outcome, detail = screen(state, trial, admitted, group)
         if outcome == "survived":
             state.pool.add(edit, admitted.added_tokens)
             trial.set_user_attr(MADE_EDIT, edit.id)
             self._misses.clear()  # a new skill gives every proposer something new to work on
-        self._conclude(trial, edit, outcome, detail, state.estimate(admitted.candidate))
+        self._conclude(trial, beneath, edit, outcome, detail, state.estimate(admitted.candidate))
 
     def _combine(self, *, best_as_it_is: bool) -> None:
         """Either checks the best set with its knobs at rest, or tries one that could be the best with TPE's knobs."""
@@ -140,11 +149,18 @@ class Search:
         value = try_combination(state, trial, chosen)
         self.study.tell(trial, value, state=TrialState.FAIL if value is None else TrialState.COMPLETE)
 
-    def _conclude(self, trial: Trial, edit: Edit | None, outcome: Outcome, detail: str, value: float = 0) -> None:
+    def _conclude(
+        self, trial: Trial, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str, value: float = 0
+    ) -> None:
         trial.set_user_attr("verdict", f"{outcome}: {detail}")
         trial.set_user_attr("reason", edit.reason if edit else None)
         verdict = Verdict(
-            trial=trial.number, proposer=trial.params[PROPOSER], edit=edit, outcome=outcome, detail=detail
+            trial=trial.number,
+            proposer=trial.params[PROPOSER],
+            edit=edit,
+            base=tuple(e.id for e in beneath.edits),
+            outcome=outcome,
+            detail=detail,
         )
         if outcome == "survived":
             self.study.tell(trial, value)

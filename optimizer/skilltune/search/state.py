@@ -50,7 +50,7 @@ class State:
         self.seed = seed
         self.rng = np.random.default_rng(seed)
         self.pool = Pool(start, floor)
-        self.tried = {floor.id}
+        self.tried = {floor.id: tuple(edit.id for edit in floor.edits)}
         spread = Likeness(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
         sample = spread[: tasks_to_measure(len(training), allowance.rollouts_left()[0])]
         measured = evaluator.evaluate([Job(floor, training[task]) for task in sample], "measure")
@@ -63,7 +63,7 @@ class State:
         """On as many of the tasks as the allowance pays for."""
         affordable = int(min(len(tasks), max(0, self.allowance.rollouts_left()[0])))
         jobs = [Job(candidate, self.evidence.tasks[task]) for task in tasks[:affordable]]
-        self.tried.add(candidate.id)
+        self.tried[candidate.id] = tuple(edit.id for edit in candidate.edits)
         return self.evidence.record(candidate, self.evaluator.evaluate(jobs, phase))
 
     def estimate(self, candidate: Candidate) -> float:

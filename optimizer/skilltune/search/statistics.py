@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-ALPHA = 0.05
+from skilltune.store import ALPHA
+
 CONFIDENCE = 0.95
 FEWEST_UNITS = math.ceil(-math.log2(ALPHA))  # n units cannot give a p-value under 2**-n
 

@@ -1,12 +1,14 @@
 """A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
 
-from skilltune.skill.candidate import Candidate, Start, read_start
+from skilltune.skill.candidate import Candidate, Start, StartFiles, candidate_id, read_start
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import (
     AddBlock,
+    AddFile,
     Change,
     DropBlock,
     Edit,
+    EditFile,
     ExtendDocstring,
     LimitExamples,
     ReverseAdditions,
@@ -18,6 +20,7 @@ from skilltune.skill.edits import (
 )
 from skilltune.skill.encoding import UTF8, Decoded, decode
 from skilltune.skill.folder import SKILL_FILES, STANDARD_FOLDERS, find_skill_file, list_companions
+from skilltune.skill.outline import Outline
 from skilltune.skill.template import tags_in
 
 __all__ = [
@@ -25,20 +28,25 @@ __all__ = [
     "STANDARD_FOLDERS",
     "UTF8",
     "AddBlock",
+    "AddFile",
     "Block",
     "Candidate",
     "Change",
     "Decoded",
     "DropBlock",
     "Edit",
+    "EditFile",
     "ExtendDocstring",
     "LimitExamples",
+    "Outline",
     "ReverseAdditions",
     "RewriteBlock",
     "RewriteDocstring",
     "SetApiDetail",
     "Start",
+    "StartFiles",
     "UnusableEditError",
+    "candidate_id",
     "decode",
     "find_skill_file",
     "list_companions",

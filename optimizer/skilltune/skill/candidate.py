@@ -1,41 +1,52 @@
 """The start, and the candidates that edits make of it. Building one reads and writes no files."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from jinja2 import TemplateError, TemplateSyntaxError
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import count_tokens
-from skilltune.sdk import DocstringError, Sdk, render_api, set_docstring
+from skilltune.sdk import ApiDetail, DocstringError, Sdk, render_api, set_docstring
 from skilltune.skill import template
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.draft import Draft
 from skilltune.skill.edits import (
+    AddFile,
     Change,
     DocstringChange,
     Edit,
+    EditFile,
     ExtendDocstring,
     LimitExamples,
     SetApiDetail,
     UnusableEditError,
 )
-from skilltune.skill.folder import SKILL_FILES
+from skilltune.skill.encoding import UTF8, decode
+from skilltune.skill.folder import find_skill_file
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError)
 
 
 class Candidate(Frozen):
-    id: str  # a hash of `source` and `sdk_files`
+    id: str  # a hash of `source` and `files`
     edits: tuple[Edit, ...]
     source: str  # of the skill's file
     skill: str  # as rendered
     tokens: int
     blocks: tuple[Block, ...]
     docstrings: dict[str, str]
-    sdk_files: dict[str, bytes]  # only those that differ from the start
+    companions: tuple[str, ...]  # the other files of the skill's folder
+    # Only those that differ from the start, by workspace path. None for one that is removed.
+    skill_files: dict[str, bytes | None]
+    sdk_files: dict[str, bytes | None]
+
+    @property
+    def files(self) -> dict[str, bytes | None]:
+        return self.skill_files | self.sdk_files
 
     @property
     def body(self) -> str:
@@ -47,11 +58,38 @@ class Candidate(Frozen):
         return frozenset(task for edit in self.edits for task in edit.sources)
 
 
+class StartFiles(Frozen):
+    """All that it takes to build a start's candidates again."""
+
+    skill_file: str
+    source: str
+    encoding: str
+    companions: tuple[str, ...]
+    sdk: Sdk
+    max_tokens: int
+
+
+def candidate_id(files: Mapping[str, bytes | None]) -> str:
+    return hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:12]
+
+
 class Start:
-    def __init__(self, *, skill_file: str, source: str, sdk: Sdk, max_tokens: int) -> None:
+    def __init__(
+        self,
+        *,
+        skill_file: str,
+        source: str,
+        sdk: Sdk,
+        max_tokens: int,
+        encoding: str = UTF8,
+        companions: Sequence[str] = (),
+    ) -> None:
         self.skill_file = skill_file
+        self.skill_folder = Path(skill_file).parent
         self.sdk = sdk
         self.max_tokens = max_tokens
+        self._encoding = encoding
+        self._companions = tuple(companions)
         self.is_template = skill_file.endswith(".j2")
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
@@ -70,26 +108,49 @@ class Start:
             raise UnusableEditError(f"{candidate.tokens} tokens are over the cap of {self.max_tokens}")
         return candidate
 
+    def as_stored(self) -> StartFiles:
+        return StartFiles(
+            skill_file=self.skill_file,
+            source=self._source,
+            encoding=self._encoding,
+            companions=self._companions,
+            sdk=self.sdk,
+            max_tokens=self.max_tokens,
+        )
+
     def files(self, candidate: Candidate) -> dict[str, bytes]:
-        """The skill's file and every editable file of the SDK, by workspace path."""
-        return {self.skill_file: candidate.source.encode(), **self.sdk.sources, **candidate.sdk_files}
+        """Every file that an edit can change or add, by workspace path, with the skill in UTF-8."""
+        changed = {path: content for path, content in candidate.files.items() if content is not None}
+        return self.sdk.sources | changed | {self.skill_file: candidate.source.encode()}
+
+    def original(self, path: str) -> bytes | None:
+        """The start's content of a file that an edit can change."""
+        return self._source.encode(self._encoding) if path == self.skill_file else self.sdk.sources.get(path)
+
+    def workspace_path(self, companion: str) -> str:
+        return (self.skill_folder / companion).as_posix()
 
     def is_plain(self, block: Block) -> bool:
         """Whether the block is text alone, with no template tags that an edit could lose."""
         return not (self.is_template and template.TAG_EDGE.search(block.text))
 
-    def api_detail(self, candidate: Candidate) -> str | None:
+    def api_detail(self, candidate: Candidate) -> ApiDetail | None:
         """How much of the API the skill shows, or None if it does not draw on the SDK."""
         tag = template.API_TAG.search(candidate.source) if self.is_template and self.sdk.symbols else None
-        return (tag[1] or "full") if tag else None
+        return cast(ApiDetail, tag[1] or "full") if tag else None
 
     def _assemble(self, edits: Sequence[Edit]) -> Candidate:
         changes = _changes(edits)
-        draft = Draft(self._blocks, is_template=self.is_template, newline="\r\n" if "\r\n" in self._source else "\n")
+        draft = Draft(self._blocks, is_template=self.is_template, newline=_newline(self._source))
+        added: dict[str, str] = {}
         docstrings = {name: symbol.docstring for name, symbol in self.sdk.symbols.items()}
         for change in changes:
             if isinstance(change, DocstringChange):
                 docstrings[change.symbol] = _changed_docstring(docstrings.get(change.symbol), change)
+            elif isinstance(change, AddFile):
+                added[change.path] = change.text.replace("\n", draft.newline)
+            elif isinstance(change, EditFile):
+                raise UnusableEditError("an edit made by hand cannot be combined with others")
             else:
                 draft.apply(change)
         blocks = draft.blocks()
@@ -107,24 +168,38 @@ class Start:
         ):
             raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
         sdk_files = self._sdk_files(docstrings)
+        skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
+        skill_files |= {self.workspace_path(path): text.encode() for path, text in added.items()}
         return Candidate(
-            id=hashlib.sha256(repr((source, sorted(sdk_files.items()))).encode()).hexdigest()[:12],
+            id=candidate_id({self.skill_file: source.encode()} | skill_files | sdk_files),
             edits=tuple(edits),
             source=source,
             skill=skill,
             tokens=count_tokens(skill),
             blocks=tuple(blocks),
             docstrings=docstrings,
+            companions=(*self._companions, *added),
+            skill_files=skill_files,
             sdk_files=sdk_files,
         )
 
-    def _sdk_files(self, docstrings: dict[str, str]) -> dict[str, bytes]:
+    def _encode(self, source: str) -> bytes:
+        try:
+            return source.encode(self._encoding)
+        except UnicodeEncodeError as error:
+            raise UnusableEditError(f"the skill's encoding, {self._encoding}, has no {source[error.start]!r}") from None
+
+    def _sdk_files(self, docstrings: dict[str, str]) -> dict[str, bytes | None]:
         files: dict[str, bytes] = {}
         for name, symbol in self.sdk.symbols.items():
             if docstrings[name] != symbol.docstring:
                 source = files.get(symbol.file, self.sdk.sources[symbol.file])
                 files[symbol.file] = set_docstring(source, symbol.qualified_name, docstrings[name])
-        return files
+        return dict(files)
+
+
+def _newline(source: str) -> str:
+    return "\r\n" if "\r\n" in source else "\r" if "\r" in source and "\n" not in source else "\n"
 
 
 def _changes(edits: Sequence[Edit]) -> list[Change]:
@@ -145,17 +220,21 @@ def _changed_docstring(current: str | None, change: DocstringChange) -> str:
     return change.text.strip()
 
 
-def read_start(root: Path, skill_folder: str, sdk: Sdk, max_tokens: int) -> Start:
-    names = [(Path(skill_folder) / name).as_posix() for name in SKILL_FILES]
-    skill_file = next((name for name in names if (root / name).is_file()), None)
-    if skill_file is None:
+def read_start(root: Path, skill_folder: str, sdk: Sdk, max_tokens: int, *, companions: Sequence[str] = ()) -> Start:
+    path = find_skill_file(root / skill_folder)
+    if path is None:
         raise InputError("this folder holds no SKILL.md or SKILL.md.j2", file=skill_folder)
+    skill_file = (Path(skill_folder) / path.name).as_posix()
+    source, encoding = decode(path.read_bytes(), skill_file)
     try:
-        # Plain UTF-8 keeps a byte-order mark and CRLF, so what no edit touches is written back as it was.
-        source = (root / skill_file).read_bytes().decode()
-        return Start(skill_file=skill_file, source=source, sdk=sdk, max_tokens=max_tokens)
-    except UnicodeDecodeError:
-        raise InputError("not UTF-8 text; save the file as UTF-8", file=skill_file) from None
+        return Start(
+            skill_file=skill_file,
+            source=source,
+            encoding=encoding,
+            companions=companions,
+            sdk=sdk,
+            max_tokens=max_tokens,
+        )
     except _RENDER_ERRORS as error:
         line = error.lineno if isinstance(error, TemplateSyntaxError) else None
         raise InputError(f"the template does not render: {error}", file=skill_file, line=line) from None

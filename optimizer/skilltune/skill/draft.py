@@ -62,7 +62,7 @@ class Draft:
         for place, following in zip(places, [*places[1:], None], strict=False):
             if block := place.block:
                 # A gap that suited the block's old neighbour could run it into its new one.
-                is_tight = block.gap.count("\n") < 2 and not self._were_neighbours(place, following)
+                is_tight = block.gap.count(self.newline[-1]) < 2 and not self._were_neighbours(place, following)
                 blocks.append(block.model_copy(update={"gap": self.newline * 2}) if is_tight else block)
         if blocks:
             blocks[-1] = blocks[-1].model_copy(update={"gap": self._last.gap if self._last else self.newline})

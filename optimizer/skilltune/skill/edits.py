@@ -55,6 +55,21 @@ class LimitExamples(Frozen):
     most: int
 
 
+class AddFile(Frozen):
+    kind: Literal["add_file"] = "add_file"
+    path: str  # in the skill's folder
+    text: str
+
+
+class EditFile(Frozen):
+    """A file that was changed outside the search. It says what happened, and cannot be applied again."""
+
+    kind: Literal["edit_file"] = "edit_file"
+    path: str  # in the workspace
+    text: str  # the lines that it gained
+    in_sdk: bool
+
+
 class RewriteDocstring(Frozen):
     kind: Literal["rewrite_docstring"] = "rewrite_docstring"
     symbol: str
@@ -70,7 +85,7 @@ class ExtendDocstring(Frozen):
 
 DocstringChange = RewriteDocstring | ExtendDocstring
 SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
-Change = Annotated[SkillChange | DocstringChange, Field(discriminator="kind")]
+Change = Annotated[SkillChange | AddFile | DocstringChange | EditFile, Field(discriminator="kind")]
 
 
 def text_of(changes: Iterable[Change]) -> str:
@@ -105,8 +120,12 @@ class Edit(Frozen):
 
     @property
     def touches_sdk(self) -> bool:
-        return any(isinstance(change, DocstringChange) for change in self.changes)
+        return any(map(_is_in_sdk, self.changes))
 
     @property
     def touches_skill(self) -> bool:
-        return any(isinstance(change, SkillChange) for change in self.changes)
+        return not all(map(_is_in_sdk, self.changes))
+
+
+def _is_in_sdk(change: Change) -> bool:
+    return isinstance(change, DocstringChange) or (isinstance(change, EditFile) and change.in_sdk)

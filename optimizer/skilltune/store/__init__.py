@@ -1,7 +1,28 @@
 """Everything under runs/: one SQLite database a run, and one for the workspace."""
 
+from skilltune.store.estimates import ALPHA, Comparison, Cut, Effect, SectionWorth
 from skilltune.store.ledger import Ledger
-from skilltune.store.records import Phase, Quality, Rollout, Status
-from skilltune.store.run_store import RunStore, create_run, open_run
+from skilltune.store.liveness import holding, is_held
+from skilltune.store.records import Phase, Quality, Rollout, RolloutRow, Status
+from skilltune.store.run_store import CHECKING_LOCK, RunStore, create_run, open_run, run_names
 
-__all__ = ["Ledger", "Phase", "Quality", "Rollout", "RunStore", "Status", "create_run", "open_run"]
+__all__ = [
+    "ALPHA",
+    "CHECKING_LOCK",
+    "Comparison",
+    "Cut",
+    "Effect",
+    "Ledger",
+    "Phase",
+    "Quality",
+    "Rollout",
+    "RolloutRow",
+    "RunStore",
+    "SectionWorth",
+    "Status",
+    "create_run",
+    "holding",
+    "is_held",
+    "open_run",
+    "run_names",
+]

@@ -1,13 +1,13 @@
 """What is kept of a rollout."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 
-Phase = Literal["eval", "measure", "screen", "combine", "gate", "test"]
+Phase = Literal["eval", "weigh", "measure", "screen", "combine", "gate", "test"]
 Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 
 
@@ -30,3 +30,21 @@ class Rollout(Frozen):
     usage: Usage = Usage()
     seconds: float = 0.0
     quality: Quality = Quality()
+
+
+class RolloutRow(NamedTuple):
+    """A rollout without its long texts, so that a whole night's can be read at once."""
+
+    number: int
+    task: str
+    candidate: str
+    phase: Phase
+    status: Status
+    score: float | None
+    problem: str
+    prompt_tokens: int
+    reply_tokens: int
+    dollars: float | None
+    seconds: float
+    errors: dict[str, int]
+    missing_names: list[str]

@@ -2,59 +2,113 @@
 
 import itertools
 import json
+import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from skilltune.errors import InputError
+from skilltune.models import Usage
 from skilltune.store.database import make_runs_folder, open_database
-from skilltune.store.records import Rollout
+from skilltune.store.liveness import holding, is_held
+from skilltune.store.records import Quality, Rollout, RolloutRow
 
 Record = TypeVar("Record", bound=BaseModel)
 
 _SCHEMA = """
-create table rollouts (
+create table if not exists rollouts (
     id integer primary key, task text, candidate text, phase text, status text, score real, problem text,
     answer text, code text, transcript text, prompt_tokens integer, reply_tokens integer, dollars real,
     seconds real, ran_first_try integer, errors text, missing_names text
 );
-create table records (kind text, key text, json text, primary key (kind, key));
+create table if not exists records (kind text, key text, json text, primary key (kind, key));
 """
 _JSON_COLUMNS = ("answer", "code", "transcript", "errors", "missing_names")
+_PARTS: dict[str, type[BaseModel]] = {"usage": Usage, "quality": Quality}
 _EVAL_PREFIX = "eval-"
+_RUNNING_LOCK = "running.lock"
+
+CHECKING_LOCK = "checking.lock"  # in runs/, for the time before a run has a folder
 
 
 class RunStore:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, running: bool = False) -> None:
         self.id = folder.name
         self.folder = folder
-        self._db = open_database(folder / "run.db", _SCHEMA)
-        self._lock = threading.Lock()
+        self.is_eval = self.id.startswith(_EVAL_PREFIX)
+        self._open = ExitStack()
+        if running:
+            self._open.enter_context(holding(folder / _RUNNING_LOCK))
+        self._db = self._open.enter_context(closing(open_database(folder / "run.db", _SCHEMA)))
+        self._lock = threading.RLock()
+
+    def is_running(self) -> bool:
+        return is_held(self.folder / _RUNNING_LOCK)
+
+    def hold_still(self) -> None:
+        """From now on, reads see the database as it is at the first of them."""
+        self._db.conn.execute("begin")
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """A reader sees all of these writes or none."""
+        with self._lock, self._db.atomic():
+            yield
 
     def add_rollout(self, rollout: Rollout) -> None:
         row = rollout.model_dump()
         row |= row.pop("usage") | row.pop("quality")
-        self._insert("rollouts", row | {column: json.dumps(row[column]) for column in _JSON_COLUMNS})
+        with self.together():
+            self._db.table("rollouts").insert(row | {column: json.dumps(row[column]) for column in _JSON_COLUMNS})
+
+    def rollout(self, number: int) -> Rollout:
+        rows = self._query("select * from rollouts where id = ?", min(number, 2**63 - 1))
+        if not rows:
+            raise InputError(f"{self.id} has no rollout {number}")
+        row = rows[0] | {column: json.loads(rows[0][column]) for column in _JSON_COLUMNS}
+        parts = {name: {key: row.pop(key) for key in part.model_fields} for name, part in _PARTS.items()}
+        del row["id"]
+        return Rollout.model_validate(row | parts)
+
+    def rollout_rows(self) -> list[RolloutRow]:
+        rows = self._query(f"select id as number, {', '.join(RolloutRow._fields[1:])} from rollouts order by id")
+        return [RolloutRow(**row | {key: json.loads(row[key]) for key in ("errors", "missing_names")}) for row in rows]
 
     def put(self, kind: str, key: str, record: BaseModel) -> None:
-        self._insert("records", {"kind": kind, "key": key, "json": record.model_dump_json()})
+        """A record that is put again keeps its place in the order."""
+        with self.together():
+            self._db.execute(
+                "insert into records values (?, ?, ?) on conflict (kind, key) do update set json = excluded.json",
+                [kind, key, record.model_dump_json()],
+            )
 
     def get(self, kind: str, model: type[Record]) -> list[Record]:
         """In the order in which they were put."""
-        with self._lock:
-            rows = list(self._db.table("records").rows_where("kind = ?", [kind], order_by="rowid"))
-        return [model.model_validate_json(row["json"]) for row in rows]
+        rows = self._query("select json from records where kind = ? order by rowid", kind)
+        try:
+            return [model.model_validate_json(row["json"]) for row in rows]
+        except ValidationError:
+            raise InputError(f"its {kind} record cannot be read", file=self.folder / "run.db") from None
+
+    def latest(self, kind: str, model: type[Record]) -> Record | None:
+        return next(reversed(self.get(kind, model)), None)
 
     def close(self) -> None:
         with self._lock:
-            self._db.close()
+            self._open.close()
 
-    def _insert(self, table: str, row: dict[str, Any]) -> None:
-        with self._lock, self._db.atomic():
-            self._db.table(table).insert(row, replace=True)
+    def _query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        try:
+            with self._lock:
+                cursor = self._db.conn.execute(sql, parameters)
+                return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"cannot be read: {error}", file=self.folder / "run.db") from None
 
 
 def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:
@@ -67,15 +121,21 @@ def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:
             break
         except FileExistsError:
             continue
-    return RunStore(folder)
+    return RunStore(folder, running=True)
+
+
+def run_names(runs: Path) -> list[str]:
+    """Oldest first, without the evals."""
+    return sorted(db.parent.name for db in runs.glob("*/run.db") if not db.parent.name.startswith(_EVAL_PREFIX))
 
 
 def open_run(runs: Path, name: str | None) -> RunStore:
     """The latest run unless one is named. Its branch's name will do."""
-    names = sorted(db.parent.name for db in runs.glob("*/run.db") if not db.parent.name.startswith(_EVAL_PREFIX))
+    if name and (runs / Path(name).name / "run.db").is_file():
+        return RunStore(runs / Path(name).name)
+    names = run_names(runs)
     if not names:
         raise InputError("this workspace has no runs yet; `skilltune run` starts one")
-    wanted = Path(name).name if name else names[-1]
-    if wanted not in names:
+    if name:
         raise InputError(f"there is no run {name!r}; the latest are {', '.join(names[-3:])}")
-    return RunStore(runs / wanted)
+    return RunStore(runs / names[-1])

@@ -11,11 +11,12 @@ from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
 
 _PLAIN_FILE = "100644"
+_SCRIPT = "100755"
 
 
 class Commit(Frozen):
     message: str
-    files: dict[str, bytes]  # by workspace path
+    files: dict[str, bytes | None]  # by workspace path; None removes one
 
 
 class Repository:
@@ -29,6 +30,7 @@ class Repository:
         if prefix is None:
             raise InputError("not in a git repository that git will open; `git init` makes one", file=root)
         self._prefix = prefix
+        self.top = root.resolve().parents[prefix.count("/") - 1] if prefix else root.resolve()
         self.git_folder = (root / self._run("rev-parse", "--git-common-dir")).resolve()
 
     def head(self) -> str | None:
@@ -38,16 +40,21 @@ class Repository:
     def existing_branch(self, *names: str) -> str | None:
         return next((n for n in names if self._try("rev-parse", "--verify", "--quiet", f"refs/heads/{n}")), None)
 
-    def export(self, ref: str, paths: Sequence[str], destination: Path) -> None:
+    def resolve(self, ref: str) -> str:
         commit = self._try("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         if commit is None:
             raise InputError(f"git knows no commit, branch or tag {ref!r}")
-        with self._private_index(commit), tempfile.TemporaryDirectory(dir=destination.parent) as top:
-            for path in paths:
-                files = self._files(path)
-                if not files:
-                    raise InputError(f"{ref} has no {path}")
-                self._run("checkout-index", f"--prefix={top}/", "--", *files)
+        return commit
+
+    def ignored(self, paths: Sequence[str]) -> list[str]:
+        return [file for path in paths for file in self._files(path, "--others", "--ignored", "--exclude-standard")]
+
+    def export(self, ref: str, paths: Sequence[str], destination: Path) -> None:
+        """Those of the paths that the ref has."""
+        with self._private_index(self.resolve(ref)), tempfile.TemporaryDirectory(dir=destination.parent) as top:
+            for files in filter(None, map(self._files, paths)):
+                self._run("checkout-index", "--force", f"--prefix={top}/", "--", *files)
+            Path(top, self._prefix).mkdir(parents=True, exist_ok=True)
             Path(top, self._prefix).rename(destination)
             Path(top).mkdir(exist_ok=True)
 
@@ -83,13 +90,18 @@ class Repository:
         self._run("add", "--", *paths)
         self._run("update-ref", "HEAD", self.commit_tree(self._run("write-tree"), None, message))
 
-    def _stage(self, files: Mapping[str, bytes]) -> None:
+    def _stage(self, files: Mapping[str, bytes | None]) -> None:
         for path, content in files.items():
+            if content is None:
+                self._run("update-index", "--force-remove", "--", path)
+                continue
             with tempfile.NamedTemporaryFile() as file:
                 Path(file.name).write_bytes(content)
                 # --path applies the line-ending rules that `git add` would.
                 blob = self._run("hash-object", "-w", f"--path={path}", file.name)
-            mode = self._run("ls-files", "--stage", "--", path)[:6] or _PLAIN_FILE
+            mode = self._run("ls-files", "--stage", "--", path)[:6] or (
+                _SCRIPT if content[:2] == b"#!" else _PLAIN_FILE
+            )
             self._run("update-index", "--add", "--cacheinfo", mode, blob, self._prefix + path)
 
     def _folders_down_to(self, path: str) -> list[Path]:

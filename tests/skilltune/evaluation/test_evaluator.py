@@ -163,4 +163,4 @@ def test_vetting_rejects_answers_and_allows_advice(stage, text, leaks):
     ],
 )
 def test_tasks_are_checked(stage, fields, problem):
-    assert task_problem(stage, task(**fields)) == problem
+    assert task_problem(stage, stage.start.candidate, task(**fields)) == problem

@@ -127,7 +127,7 @@ def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project, 
     assert project.git("show", f"{result['branch']}:src/abacus/__init__.py") == SDK.replace(
         "Adds up.", "Use total to add up."
     )
-    assert "Use spread {{ 1 }}." in (project.root / "runs" / result["run"] / "SKILL.md").read_text()
+    assert "Use spread {{ 1 }}." in (project.root / "runs" / result["run"] / "skill/SKILL.md").read_text()
     assert "- Fixes # 1 (skip ci)" in project.git("log", "-1", result["branch"])
     assert "\x1b" not in project.git("log", result["branch"]) + project.cli("diff").stdout
 

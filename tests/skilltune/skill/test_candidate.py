@@ -131,7 +131,7 @@ def test_unusable_edits_say_why(start, changes, cause):
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [(b"a\n{% if %}", r"j2:2: the template"), (b"{{ apl }}", "'apl' is undefined"), (b"\xff", "UTF-8")],
+    [(b"a\n{% if %}", r"j2:2: the template"), (b"{{ apl }}", "'apl' is undefined"), (b"\x89PNG\0\0\1\xff\0", "UTF-8")],
 )
 def test_a_bad_skill_is_bad_input(tmp_path, source, cause):
     (tmp_path / "SKILL.md.j2").write_bytes(source)

@@ -51,10 +51,9 @@ def test_exports_a_ref(project, tmp_path, folder, path):
     assert (tmp_path / "out" / path / "__init__.py").read_text() == SDK
 
 
-@pytest.mark.parametrize(("ref", "path", "cause"), [("--all", "src", "knows no"), ("main", "gone", "has no gone")])
-def test_a_bad_ref_is_bad_input(project, tmp_path, ref, path, cause):
-    with pytest.raises(InputError, match=cause):
-        Repository(project.root).export(ref, [path], tmp_path / "out")
+def test_a_bad_ref_is_bad_input(project, tmp_path):
+    with pytest.raises(InputError, match="knows no"):
+        Repository(project.root).export("--all", ["src"], tmp_path / "out")
 
 
 def test_a_tracked_file_in_an_ignored_folder_is_part_of_the_snapshot(project):

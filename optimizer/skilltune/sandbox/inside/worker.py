@@ -25,6 +25,7 @@ def serve(start: dict[str, Any]) -> None:
     if start["signposts"]:
         draw_veil(start["signposts"])
     _write_files(start.pop("files"))
+    _make_links(start.pop("links"))
     # The scratch folder comes last, so that a stray json.py in it cannot break the worker.
     sys.path[:] = dict.fromkeys([*start["import_paths"], *filter(None, sys.path), os.environ["HOME"]])
     repl = Repl(Watch(start["watch"]))
@@ -64,3 +65,13 @@ def _write_files(files: dict[str, str]) -> None:
 
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(binascii.a2b_base64(body))
+
+
+def _make_links(links: dict[str, str]) -> None:
+    for name, target in links.items():
+        from contextlib import suppress
+        from pathlib import Path
+
+        with suppress(FileExistsError, NotADirectoryError):
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).symlink_to(target)

@@ -1,0 +1,99 @@
+"""Copies one version of the skill and the SDK out of the working tree or out of git, with no answer key in it."""
+
+import shutil
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+import skilltune
+from skilltune.errors import InputError
+from skilltune.sdk import read_sdk
+from skilltune.skill import SKILL_FILES, STANDARD_FOLDERS, Start, find_skill_file, list_companions, read_start
+from skilltune.workspace import CONFIG_NAME, Repository, Workspace
+
+
+class Copier:
+    def __init__(self, workspace: Workspace, repository: Repository) -> None:
+        self._workspace = workspace
+        self._repository = repository
+        self.private_paths = _private_paths(workspace, repository)
+        # A skill at the top of the workspace has the whole project for its folder.
+        skill = (*SKILL_FILES, *STANDARD_FOLDERS) if workspace.skill_folder == "." else (workspace.skill_folder,)
+        self.tuned_paths = (*skill, *workspace.sdk_folders)
+
+    def take(self, ref: str | None, destination: Path) -> Start:
+        """The working tree's version, unless a ref is named."""
+        workspace = self._workspace
+        if ref:
+            self._export(ref, destination)
+        else:
+            self.copy(self.tuned_paths, destination)
+        return read_start(
+            destination,
+            workspace.skill_folder,
+            read_sdk(destination, workspace.sdk_folders),
+            workspace.config.skill.max_tokens,
+            companions=self._companions(destination),
+        )
+
+    def copy(self, paths: Iterable[str], destination: Path) -> None:
+        def left_out(folder: str, names: list[str]) -> list[str]:
+            return [name for name in names if name == "__pycache__" or self._is_private_or_dangling(Path(folder, name))]
+
+        for path in paths:
+            source = self._workspace.root / path
+            (destination / path).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                if source.is_dir():
+                    shutil.copytree(source, destination / path, ignore=left_out, dirs_exist_ok=True)
+                elif not self._is_private_or_dangling(source):
+                    shutil.copy2(source, destination / path)
+            except OSError as error:
+                raise InputError(f"cannot be copied: {error}", file=source) from None
+
+    def _export(self, ref: str, destination: Path) -> None:
+        """What git holds no content for comes from the working tree: built files, and the targets of links."""
+        workspace = self._workspace
+        self._repository.export(ref, self.tuned_paths, destination)
+        if not find_skill_file(destination / workspace.skill_folder):
+            raise InputError(f"{ref} has no {Path(workspace.skill_folder, SKILL_FILES[-1])}")
+        for folder in workspace.sdk_folders:
+            if not (destination / folder).is_dir():
+                raise InputError(f"{ref} has no {folder}")
+        if workspace.tasks_file.is_relative_to(workspace.root):
+            (destination / workspace.tasks_file.relative_to(workspace.root)).unlink(missing_ok=True)
+        links = [path for path in destination.rglob("*") if path.is_symlink() and path.name not in SKILL_FILES]
+        leaving = [link for link in links if not (link.exists() and link.resolve().is_relative_to(destination))]
+        for link in leaving:
+            link.unlink()
+        built = [path for path in self._repository.ignored(workspace.sdk_folders) if "__pycache__" not in path]
+        absent = [path for path in built if not (destination / path).exists()]
+        self.copy([*absent, *(link.relative_to(destination).as_posix() for link in leaving)], destination)
+
+    def _companions(self, root: Path) -> list[str]:
+        """They will be published, so what git ignores stays behind, as does a link out of the repository."""
+        workspace, folder = self._workspace, Path(self._workspace.skill_folder)
+        ignored = set(self._repository.ignored(self.tuned_paths))
+        if any((folder / name).as_posix() in ignored for name in SKILL_FILES):
+            ignored = set()  # the whole skill is, so git's rules say nothing about its parts
+        not_the_skills = [*workspace.sdk_folders, *filter(None, [workspace.sdk_tests]), CONFIG_NAME]
+        homes = (self._repository.top, (workspace.root / folder).resolve())
+        return [
+            name
+            for name in list_companions(root / folder)
+            if (folder / name).as_posix() not in ignored
+            and not any((folder / name).is_relative_to(o) and not folder.is_relative_to(o) for o in not_the_skills)
+            and any((workspace.root / folder / name).resolve().is_relative_to(home) for home in homes)
+        ]
+
+    def _is_private_or_dangling(self, path: Path) -> bool:
+        target = path.resolve()
+        is_linked_into = path.is_symlink() and any(target.is_relative_to(private) for private in self.private_paths)
+        return target in self.private_paths or is_linked_into or not target.exists()
+
+
+def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:
+    """Whatever holds answers: the suite, past runs, git's copies of both, and the examples that we ship."""
+    examples = find_spec(f"{skilltune.__name__}_examples")
+    shipped = examples.submodule_search_locations or [] if examples else []
+    return (workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))

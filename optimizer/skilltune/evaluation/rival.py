@@ -1,0 +1,58 @@
+"""Another version of the skill and the SDK, as a candidate of the start: one edit that replaces whole files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from skilltune.errors import InputError
+from skilltune.skill import Candidate, Edit, EditFile, Start, candidate_id, decode
+
+BY_HAND = "hand"
+
+
+def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path, reason: str) -> Candidate:
+    """The start's own candidate if the two are the same."""
+    versions = ((start, start_root), (rival, rival_root))
+
+    def differences(paths: Iterable[str]) -> dict[str, bytes | None]:
+        contents = {path: read_if_there(rival_root / path) for path in sorted(set(paths))}
+        return {path: new for path, new in contents.items() if new != read_if_there(start_root / path)}
+
+    sdk_files = differences(
+        file.relative_to(root).as_posix()
+        for version, root in versions
+        for package in version.sdk.packages
+        for file in (root / package).rglob("*")
+        if not file.is_relative_to(root / version.skill_folder) or Path(package).is_relative_to(version.skill_folder)
+    )
+    skill_files = differences(
+        path
+        for version, _ in versions
+        for path in (version.skill_file, *map(version.workspace_path, version.candidate.companions))
+    )
+    changes = tuple(
+        EditFile(path=path, text=_added_lines(read_if_there(start_root / path), new), in_sdk=path in sdk_files)
+        for path, new in (skill_files | sdk_files).items()
+    )
+    if not changes:
+        return start.candidate
+    return rival.candidate.model_copy(
+        update={
+            "id": candidate_id(skill_files | sdk_files),
+            "edits": (Edit(changes=changes, proposer=BY_HAND, reason=reason),),
+            "skill_files": skill_files,
+            "sdk_files": sdk_files,
+        }
+    )
+
+
+def read_if_there(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _added_lines(old: bytes | None, new: bytes | None) -> str:
+    try:
+        before, after = (decode(content or b"", "").text.splitlines() for content in (old, new))
+    except InputError:
+        return ""
+    known = set(before)
+    return "\n".join(line for line in after if line not in known)

@@ -1,0 +1,188 @@
+"""Reads a run from its store, whether it has finished, is still going, or was killed."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from skilltune.errors import InputError
+from skilltune.evaluation import Verdict
+from skilltune.history.changes import changed_files
+from skilltune.history.result import (
+    Appraisal,
+    ChangedFile,
+    Ending,
+    Pulse,
+    RunInputs,
+    RunResult,
+    SkillTokens,
+    Standing,
+    StoredCandidate,
+)
+from skilltune.models import Usage
+from skilltune.skill import Candidate, Edit, Start, StartFiles
+from skilltune.store import Cut, Phase, Rollout, RolloutRow, RunStore, open_run
+from skilltune.tasks import Split
+
+RunState = Literal["finished", "running", "killed"]
+
+SKILL_FOLDER = "skill"
+
+_HELD_OUT_PHASES: dict[Split, Phase] = {"val": "gate", "test": "test"}
+
+
+class Pair(NamedTuple):
+    before: RolloutRow
+    after: RolloutRow
+
+
+class RunRecord:
+    """All that it gives is of one moment, though the run may go on writing."""
+
+    def __init__(self, store: RunStore) -> None:
+        self.id = store.id
+        self.folder = store.folder
+        self._store = store
+        is_running = store.is_running()
+        store.hold_still()
+        files = store.latest("start", StartFiles)
+        inputs = files and store.latest("inputs", RunInputs)
+        if not files or not inputs:
+            raise InputError(f"the run {self.id} has stored no start; it is only just beginning, or is damaged")
+        self.inputs = inputs
+        self.start_files = files
+        self._final = store.latest("result", RunResult)
+        self.state: RunState = "finished" if self._final else "running" if is_running else "killed"
+        self.ending = store.latest("ending", Ending)
+        self.pulse = store.latest("pulse", Pulse)
+        self.standings = store.get("standing", Standing)
+        self.appraisal = store.latest("appraisal", Appraisal) or Appraisal()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._store.close()
+
+    @cached_property
+    def result(self) -> RunResult:
+        """Of a run that has not finished: its best so far, with its state for `stopped`."""
+        if self._final:
+            return self._final
+        best, pulse = self.standings[-1], self.pulse
+        return RunResult(
+            run=self.id,
+            outcome="unconfirmed" if best.edits else "unchanged",
+            branch=None,
+            unconfirmed_branch=None,
+            commits=(),
+            stopped=self.state,
+            rollouts=pulse.rollouts if pulse else 0,
+            proposals=len(self.verdicts),
+            seconds=pulse.seconds if pulse else 0,
+            usage=pulse.usage if pulse else Usage(),
+            skill_tokens=SkillTokens(before=self.before.tokens, after=best.tokens, cap=self.start_files.max_tokens),
+            edits=best.edits,
+            cut=self._store.latest("cut", Cut),
+            gate=None,
+            test=None,
+            uses={},
+        )
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return self._store.get("verdict", Verdict)
+
+    @cached_property
+    def candidates(self) -> dict[str, StoredCandidate]:
+        """The start comes first."""
+        return {candidate.id: candidate for candidate in self._store.get("candidate", StoredCandidate)}
+
+    @property
+    def before(self) -> StoredCandidate:
+        return next(iter(self.candidates.values()))
+
+    @property
+    def after(self) -> StoredCandidate:
+        """The one whose edits the result lists."""
+        return self.candidates[self.ending.candidate if self.ending else self.standings[-1].candidate]
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        """Every edit that was kept, run or rejected."""
+        proposed = [verdict.edit for verdict in self.verdicts if verdict.edit]
+        return {edit.id: edit for edit in [*proposed, *self._store.get("edit", Edit)]}
+
+    @property
+    def skill_folder(self) -> Path:
+        """Of a finished run: the resulting skill as a client would get it, rendered and with its other files."""
+        return self.folder / SKILL_FOLDER
+
+    @cached_property
+    def files(self) -> list[ChangedFile]:
+        """What the result's edits change, together."""
+        if self._final or self.inputs.command == "try":
+            return self._store.get("file", ChangedFile)
+        return self.files_between((), self.after.edits)
+
+    def files_of(self, edit: str) -> list[ChangedFile]:
+        """What one edit changes: on top of those before it in the result, or else of those that it was tried on."""
+        kept = self.after.edits
+        if kept == (edit,):
+            return self.files
+        beneath = kept[: kept.index(edit)] if edit in kept else self._tried_on(edit)
+        return self.files_between(beneath, (*beneath, edit))
+
+    def files_between(self, before: Sequence[str], after: Sequence[str]) -> list[ChangedFile]:
+        """Raises `UnusableEditError` for a set of edits that cannot be built."""
+        return changed_files(self.build(before), self.build(after), self._start.original)
+
+    def build(self, edits: Sequence[str]) -> Candidate:
+        return self._start.build([self.edits[edit] for edit in edits], capped=False)
+
+    @cached_property
+    def rows(self) -> list[RolloutRow]:
+        """Every rollout, in order, without its transcript."""
+        return self._store.rollout_rows()
+
+    def rollout(self, number: int) -> Rollout:
+        return self._store.rollout(number)
+
+    def pairs(self, split: Split) -> list[Pair]:
+        """The start's rollout of a task beside a later candidate's, leaving out faults.
+
+        On held-out tasks they are the pairs of the gate or of the sealed test. On training tasks they are the latest
+        of the start and of the result, which the search runs on only some tasks, and not at random.
+        """
+        if split == "train":
+            rows = [row for row in self.rows if row.phase not in _HELD_OUT_PHASES.values()]
+            later: Collection[str] = {self.after.id}
+        else:
+            rows = [row for row in self.rows if row.phase == _HELD_OUT_PHASES[split]]
+            later = self.candidates
+        start = self.before.id
+        scored = [row for row in rows if row.score is not None]
+        before = {row.task: row for row in scored if row.candidate == start}
+        after = {row.task: row for row in scored if row.candidate != start and row.candidate in later}
+        return [Pair(before[t.id], after[t.id]) for t in self.inputs.tasks if t.id in before and t.id in after]
+
+    @cached_property
+    def _start(self) -> Start:
+        return Start(**dict(self.start_files))
+
+    def _tried_on(self, edit: str) -> tuple[str, ...]:
+        run_with = (c.edits[: c.edits.index(edit)] for c in self.candidates.values() if edit in c.edits)
+        proposed_on = (verdict.base for verdict in self.verdicts if verdict.edit and verdict.edit.id == edit)
+        return next(run_with, None) or next(proposed_on, ())
+
+
+def read_run(runs: Path, name: str | None) -> RunRecord:
+    """The latest run unless one is named."""
+    store = open_run(runs, name)
+    try:
+        if store.is_eval:
+            raise InputError(f"{store.id} is an eval, which changes nothing; `skilltune show` reads its rollouts")
+        return RunRecord(store)
+    except BaseException:
+        store.close()
+        raise

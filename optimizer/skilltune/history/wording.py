@@ -1,0 +1,93 @@
+"""A run's findings in words that commits, the terminal, reports and packs share."""
+
+from skilltune.history.result import RunResult
+from skilltune.store import Comparison, Cut
+
+_STOPPED = {
+    "exhausted": "The search stopped because the proposers had nothing more to try.",
+    "stalled": "The search stopped because a long row of proposals did nothing.",
+    "interrupted": "The run stopped because it was interrupted.",
+    "error": "The run stopped because of an error.",
+    "tried": "The run stopped because it had one edit to try.",
+    "running": "The run is still going.",
+    "killed": "The run was killed before it could finish.",
+}
+
+
+def describe_verdict(result: RunResult) -> str:
+    """One plain sentence, or two."""
+    test = result.test
+    sealed = f"{test.before:.1%} to {test.after:.1%} on {test.tasks} sealed tasks" if test else ""
+    if result.stopped in ("running", "killed"):
+        so_far = "its best edits so far are unconfirmed" if result.edits else "it has kept no edit"
+        return f"{_STOPPED[result.stopped].removesuffix('.')}, and {so_far}."
+    if result.outcome == "win" and not test:
+        return "The gate confirmed a win, but the run ended before the sealed test could measure it."
+    if result.outcome == "win" and is_contradicted(result):
+        return f"The gate confirmed a win, but the sealed test does not bear it out: the score went from {sealed}."
+    if result.outcome == "win":
+        return f"Confirmed a win: the score went from {sealed}."
+    if result.outcome == "cut":
+        return f"No win. The skill was over its cap and was cut to fit, which took the score from {sealed}."
+    if result.outcome == "unconfirmed":
+        why = "did not pass the gate" if result.gate else "were not put through the gate"
+        return f"No confirmed win. The edits {why}, so any gain may be chance."
+    return "No win. The search found no edit worth keeping, so nothing was committed."
+
+
+def is_contradicted(result: RunResult) -> bool:
+    """Whether the sealed score fell, or stayed level where the gate's win was one of score and not of cost."""
+    gate, test = result.gate, result.test
+    if not gate or not test or result.outcome != "win":
+        return False
+    change = round(test.after - test.before, 9)
+    return change < 0 or (change == 0 and gate.after > gate.before)
+
+
+def describe_stop(result: RunResult) -> str:
+    return _STOPPED.get(result.stopped, f"The search stopped because its budget of {result.stopped} was spent.")
+
+
+def describe_gate(gate: Comparison) -> str:
+    verdict = "passed" if gate.confirms else "not passed"
+    return f"Gate {verdict} on {gate.tasks} validation tasks: {describe_movement(gate)}, p = {gate.p_value:.2g}."
+
+
+def describe_test(test: Comparison) -> str:
+    return f"Sealed test on {test.tasks} tasks: {describe_movement(test)}, {describe_difference(test)}."
+
+
+def describe_movement(comparison: Comparison) -> str:
+    dropped = f", {comparison.dropped} more lost to faults" if comparison.dropped else ""
+    return (
+        f"{comparison.before:.1%} to {comparison.after:.1%} "
+        f"({comparison.better} better, {comparison.worse} worse{dropped})"
+    )
+
+
+def describe_difference(comparison: Comparison) -> str:
+    return (
+        f"{100 * (comparison.after - comparison.before):+.1f} points "
+        f"(95% interval {100 * comparison.low:+.1f} to {100 * comparison.high:+.1f})"
+    )
+
+
+def describe_cut(cut: Cut) -> str:
+    kept = sum(section.kept for section in cut.sections)
+    what = f"To fit the cap, {kept} of the skill's {len(cut.sections)} sections stay, and the rest go to references/."
+    if not cut.passed:
+        why = f"None of {cut.tried} training tasks passed with the whole skill" if cut.tried else "No rollout was made"
+        return f"{what} {why}, so they were chosen by their words alone."
+    return (
+        f"{what} They were weighed in {cut.rollouts} rollouts, "
+        f"on the {cut.passed} of {cut.tried} training tasks that passed with the whole skill."
+    )
+
+
+def describe_wear(result: RunResult) -> str:
+    """Empty while no held-out task has been used."""
+    if not any(result.uses.values()):
+        return ""
+    val, test = (f"{result.uses[split]} time{'' if result.uses[split] == 1 else 's'}" for split in ("val", "test"))
+    caution = " Each use makes a lucky win likelier." if result.uses["val"] > 1 else ""
+    return f"This workspace has used its validation tasks {val} and its sealed tasks {test}.{caution}"

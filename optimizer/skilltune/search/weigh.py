@@ -1,0 +1,140 @@
+"""Cuts a start that is over the cap to fit, by measuring which sections the training tasks need.
+
+The best cut so far is tried on the tasks that pass with the whole skill. For a task that it loses, the moved sections
+are put back by halves until the one that it needs is found, and that one takes the place of others.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skilltune.evaluation import Evaluator, Job
+from skilltune.search.likeness import Likeness, word_overlap
+from skilltune.search.needs import Matrix, Needs
+from skilltune.search.state import Allowance, tasks_to_measure
+from skilltune.skill import Candidate, Outline, Start
+from skilltune.store import Cut, Rollout, SectionWorth
+from skilltune.tasks import Task
+
+WEIGH_SHARE = 0.5  # of the search's rollouts, at most
+WHOLE_SHARE = 0.35  # of those, for finding the tasks that pass with the whole skill
+MOST_TASKS = 60
+BATCH = 8
+MOST_PROBES = 10  # of one task
+FILL = 0.85  # of the cap, by sections that no task was seen to need: the search wants room for its edits
+
+SETTLED = 0.12  # a task less likely than this to need a moved section is left alone
+NEEDED = 0.3
+CERTAIN = 0.75
+
+
+class Weighed(NamedTuple):
+    floor: Candidate
+    cut: Cut
+
+
+def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
+    """The start itself if it fits; otherwise the cut that weighing sets out from."""
+    if start.candidate.tokens <= start.max_tokens:
+        return start.candidate
+    scales = _Scales(start, training)
+    return scales.outline.build(scales.best_cut(np.zeros((0, len(scales.outline.sections)))))
+
+
+def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allowance: Allowance, seed: int) -> Weighed:
+    scales, purse = _Scales(start, training), _Purse(evaluator, allowance, kept_back=tasks_to_measure(len(training), 0))
+    outline = scales.outline
+    order = Likeness(training, {}, start.sdk).across_groups(
+        np.random.default_rng(seed).permutation(len(training)).tolist()
+    )
+    untried, whole = [training[task] for task in order[:MOST_TASKS]], list[tuple[Task, Rollout]]()
+    while batch := untried[len(whole) :][: min(BATCH, purse.left(WHOLE_SHARE))]:
+        whole += zip(batch, purse.roll_out([Job(start.candidate, task) for task in batch]), strict=True)
+    passing = [(task, rollout) for task, rollout in whole if rollout.score]
+    beliefs = _probe(scales, passing, purse) if passing else np.zeros((0, len(outline.sections)))
+    moved = scales.best_cut(beliefs)
+    file_of = {place: path for path, places in outline.files(moved).items() for place in places}
+    worth = np.array([rollout.score for _, rollout in passing]) @ beliefs / max(1, len(whole))
+    sections = tuple(
+        SectionWorth(title=s.title, tokens=s.tokens, worth=worth[n], kept=n not in moved, moved_to=file_of.get(n))
+        for n, s in enumerate(outline.sections)
+    )
+    return Weighed(
+        outline.build(moved), Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections)
+    )
+
+
+class _Scales:
+    def __init__(self, start: Start, training: Sequence[Task]) -> None:
+        self.outline = Outline(start)
+        self._by_words = self.overlap([f"{task.prompt} {task.solution or ''}" for task in training]).mean(0)
+
+    def overlap(self, texts: Sequence[str]) -> Matrix:
+        """Half by shared words. The other half is spread over all sections, with more for those that come first."""
+        sections = self.outline.sections
+        shared = word_overlap(texts, [section.text for section in sections]) ** 2 + 1e-9
+        spread = np.linspace(2, 1, len(sections))
+        return np.asarray(shared / shared.sum(1, keepdims=True) / 2 + spread / spread.sum() / 2)
+
+    def best_cut(self, beliefs: Matrix) -> frozenset[int]:
+        tokens = np.array([section.tokens for section in self.outline.sections])
+        # The words count as two tasks, for those that were not tried or did not pass.
+        worth = beliefs.sum(0) + 2 * self._by_words
+        needed = set(np.flatnonzero(beliefs.max(0, initial=0) >= NEEDED).tolist())
+        # Short sections are favoured, but less than in proportion, or the skill would be left with scraps.
+        ranking = sorted(range(len(tokens)), key=lambda s: (s not in needed, -worth[s] / (tokens[s] + 50)))
+        return self.outline.fit(ranking, needed=needed, fill=FILL)
+
+
+class _Purse:
+    def __init__(self, evaluator: Evaluator, allowance: Allowance, *, kept_back: int) -> None:
+        self._evaluator = evaluator
+        self._allowance = allowance
+        self._kept_back = kept_back
+        self.spent = 0
+
+    def left(self, share: float = 1) -> int:
+        """Asked anew for each batch, since what a rollout costs in time or money shows only as they are made."""
+        left = self._allowance.rollouts_left()[0]
+        return int(max(0, min(share * WEIGH_SHARE * (left + self.spent) - self.spent, left - self._kept_back, BATCH)))
+
+    def roll_out(self, jobs: Sequence[Job]) -> list[Rollout]:
+        self.spent += len(jobs)
+        return self._evaluator.evaluate(jobs, "weigh")
+
+
+def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse) -> Matrix:
+    outline, tasks = scales.outline, [task for task, _ in passing]
+    likeness = Likeness(tasks, {task.id: rollout for task, rollout in passing}, outline.start.sdk)
+    working = [" ".join([task.prompt, task.solution or "", *rollout.code]) for task, rollout in passing]
+    needs = Needs(scales.overlap(working), likeness.between_tasks)
+    while True:
+        beliefs = needs.beliefs()
+        moved = scales.best_cut(beliefs)
+        # A section that is known to be needed, and still finds no room, is not worth another rollout.
+        risk = np.where(beliefs < CERTAIN, beliefs, 0)[:, sorted(moved)].sum(1)
+        unsettled = [t for t in np.argsort(-risk).tolist() if risk[t] >= SETTLED and needs.probes[t] < MOST_PROBES]
+        # One task of a group at a time, so that the others can learn from it.
+        groups = max(2, len({likeness.group_of[task] for task in unsettled}))
+        chosen = likeness.across_groups(unsettled)[: min(groups, purse.left())]
+        if not chosen:
+            return beliefs
+        probes = [_most_telling(outline, moved, beliefs[task]) for task in chosen]
+        built = {probe: outline.build(probe) for probe in set(probes)}
+        rollouts = purse.roll_out([Job(built[probe], tasks[t]) for t, probe in zip(chosen, probes, strict=True)])
+        for task, probe, rollout in zip(chosen, probes, rollouts, strict=True):
+            if rollout.score is None:
+                needs.probes[task] += 1
+            else:
+                needs.observe(task, probe, passed=rollout.score >= 0.8 * (passing[task][1].score or 0))
+
+
+def _most_telling(outline: Outline, moved: frozenset[int], belief: Matrix) -> frozenset[int]:
+    """Puts back the likeliest sections for as long as that brings the chance of a failure nearer to a half."""
+    for section in sorted(moved, key=lambda section: -belief[section]):
+        fewer = moved - set(outline.with_what_it_needs(section))
+        if abs(belief[list(fewer)].sum() - 0.5) > abs(belief[list(moved)].sum() - 0.5) or not fewer:
+            break
+        moved = fewer
+    return moved

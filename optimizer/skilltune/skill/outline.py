@@ -1,0 +1,150 @@
+"""Divides a skill into sections, and builds it with some of them moved to references/."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from skilltune.errors import InputError
+from skilltune.models import count_tokens
+from skilltune.sdk import API_DETAILS, ApiDetail, render_api
+from skilltune.skill.candidate import Candidate, Start
+from skilltune.skill.document import Block
+from skilltune.skill.edits import AddBlock, AddFile, Change, DropBlock, Edit, SetApiDetail
+
+SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
+CAP_PER_FILE = 200  # tokens: each file costs the skill a line
+LONGEST_LABEL = 70
+
+_INDEX_HEADING = "## More"
+_API_TITLES = {"summaries": "The API's docstrings, past their summaries", "signatures": "The API's summaries"}
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    tokens: int
+    headings: tuple[Block, ...] = ()  # above it, the outermost first
+    blocks: tuple[Block, ...] = ()
+    api_without: ApiDetail | None = None  # for a layer of `{{ api }}`, the detail that is left when it goes
+
+
+class Outline:
+    """Sections are named by their place in `sections`."""
+
+    def __init__(self, start: Start) -> None:
+        self.start = start
+        self._api = list(self._api_layers())
+        self._held: set[Block] = set()
+        self.sections = [*self._api, *self._text_sections()]
+        self.everything = frozenset(range(len(self.sections)))
+        self._bare = self.build(self.everything).tokens if self.sections else start.candidate.tokens
+        if self._bare > start.max_tokens:
+            raise InputError(
+                f"with all its text moved out it still has {self._bare} tokens, over the cap of {start.max_tokens}",
+                file=start.skill_file,
+            )
+
+    def fit(self, ranking: Sequence[int], *, needed: Collection[int] = (), fill: float = 1) -> frozenset[int]:
+        """The sections to move. The rest stay in the order of `ranking`; only the needed pass `fill` of the cap."""
+        cap, tokens = self.start.max_tokens, self._bare
+        kept: list[int] = []
+        for section in ranking:
+            together = [part for part in self.with_what_it_needs(section) if part not in kept]
+            # Each is charged for its own heading, which leaves the estimate a little high.
+            added = sum(self.sections[part].tokens for part in together)
+            if tokens + added <= (cap if section in needed else fill * cap):
+                kept += together
+                tokens += added
+        while self.build(self.everything - set(kept)).tokens > cap:
+            kept.pop()
+        return self.everything - set(kept)
+
+    def with_what_it_needs(self, section: int) -> Sequence[int]:
+        """A layer of the API can be shown only over the layers beneath it."""
+        return range(section + 1) if section < len(self._api) else [section]
+
+    def build(self, moved: Collection[int]) -> Candidate:
+        """It may be over the cap."""
+        gone = [self.sections[section] for section in sorted(moved)]
+        staying = self._held.union(*(s.headings for place, s in enumerate(self.sections) if place not in moved))
+        blocks = dict.fromkeys(block for s in gone for block in (*s.headings, *s.blocks) if block not in staying)
+        changes: list[Change] = [SetApiDetail(detail=gone[0].api_without)] if gone and gone[0].api_without else []
+        changes += [DropBlock(block=block.id) for block in blocks]
+        if files := {path: [self.sections[place] for place in places] for path, places in self.files(moved).items()}:
+            lines = (f"- [{_label(sections)}]({path})" for path, sections in files.items())
+            changes += [AddFile(path=path, text=_as_file(sections)) for path, sections in files.items()]
+            changes.append(AddBlock(text="\n".join(["Read when needed:", *lines]), heading=_INDEX_HEADING))
+        reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens"
+        edits = [Edit(changes=tuple(changes), proposer="trim", reason=reason)] if changes else []
+        return self.start.build(edits, capped=False)
+
+    def files(self, moved: Collection[int]) -> dict[str, list[int]]:
+        """One for each outermost heading, unless that would take too many lines to list."""
+        texts = [place for place in sorted(moved) if self.sections[place].blocks]
+        chapters = [list(group) for _, group in itertools.groupby(texts, lambda p: self.sections[p].headings[:1])]
+        count = min(len(chapters), max(1, self.start.max_tokens // CAP_PER_FILE))
+        taken = {path.lower() for path in self.start.candidate.companions}
+        files: dict[str, list[int]] = {}
+        for number in range(count):
+            bundle = chapters[number * len(chapters) // count : (number + 1) * len(chapters) // count]
+            headings = self.sections[bundle[0][0]].headings
+            words = re.findall(r"[a-z0-9]+", headings[0].text.lower())[:3] if headings and count > 1 else []
+            names = (f"references/{'-'.join(words) or 'more'}{f'-{n}' if n > 1 else ''}.md" for n in itertools.count(1))
+            files[next(name for name in names if name not in taken and name not in files)] = sum(bundle, [])  # noqa: RUF017
+        return files
+
+    def _api_layers(self) -> Iterator[Section]:
+        start = self.start
+        shown = start.api_detail(start.candidate)
+        details = [detail for detail in reversed(API_DETAILS[API_DETAILS.index(shown) :])] if shown else []  # noqa: C416
+        for poorer, richer in itertools.pairwise(details):
+            without, text = (render_api(start.sdk, start.candidate.docstrings, d) for d in (poorer, richer))
+            if text != without:
+                yield Section(_API_TITLES[poorer], text, count_tokens(text) - count_tokens(without), api_without=poorer)
+
+    def _text_sections(self) -> Iterator[Section]:
+        """The title stays, and so does a block with template tags, with the headings above it."""
+        blocks, longest = self.start.candidate.blocks, self.start.max_tokens / SECTIONS_TO_A_CAP
+        titled = bool(blocks and blocks[0].level == 1)
+        headings: tuple[Block, ...] = ()
+        for is_heading, row in itertools.groupby(blocks[titled:], lambda block: bool(block.level)):
+            parts: list[list[Block]] = []
+            tokens = longest
+            for block in row:
+                if is_heading:
+                    if headings and headings[-1].level >= block.level and parts:
+                        yield self._section(headings[:-1], headings[-1:])  # a heading with nothing under it
+                    headings, parts = (*(above for above in headings if above.level < block.level), block), [[]]
+                if not self.start.is_plain(block):
+                    self._held.update(headings)
+                elif not is_heading:
+                    if (tokens := tokens + count_tokens(block.text)) > longest:
+                        parts, tokens = [*parts, []], count_tokens(block.text)
+                    parts[-1].append(block)
+            for number, part in enumerate(filter(None, parts), 1):
+                yield self._section(headings, part, f" ({number} of {len(parts)})" if len(parts) > 1 else "")
+
+    def _section(self, headings: tuple[Block, ...], blocks: Sequence[Block], numbering: str = "") -> Section:
+        text = "\n\n".join(block.text for block in (*headings[-1:], *blocks))
+        title = _title(headings[-1]) if headings else "Introduction"
+        plain = tuple(heading for heading in headings if self.start.is_plain(heading))
+        return Section(title + numbering, text, count_tokens(text), plain, tuple(filter(self.start.is_plain, blocks)))
+
+
+def _title(heading: Block) -> str:
+    return heading.text.strip("# ")
+
+
+def _label(sections: Sequence[Section]) -> str:
+    """The outer headings first. Nothing in it may end the link, or be read as a template's or a client's tag."""
+    headings = sorted(dict.fromkeys(h for section in sections for h in section.headings), key=lambda h: h.level)
+    titles = dict.fromkeys(" ".join(re.sub(r"[][\\`$!<>{}*]", "", _title(heading)).split()) for heading in headings)
+    lengths = itertools.accumulate(len(title) + 2 for title in titles)
+    shown = [title for title, length in zip(titles, lengths, strict=True) if length <= LONGEST_LABEL]
+    return "; ".join(shown) or next(iter(titles), "")[:LONGEST_LABEL] or "The rest"
+
+
+def _as_file(sections: Sequence[Section]) -> str:
+    blocks = dict.fromkeys(block for section in sections for block in (*section.headings, *section.blocks))
+    return "\n\n".join(re.sub(r"\r\n?", "\n", block.text) for block in blocks) + "\n"

@@ -1,0 +1,47 @@
+"""What is kept of many rollouts together."""
+
+from skilltune.frozen import Frozen
+
+ALPHA = 0.05
+
+
+class Effect(Frozen):
+    """On the mean over all training tasks. It is optimistic for an edit that was chosen because of it."""
+
+    mean: float
+    deviation: float
+
+
+class Comparison(Frozen):
+    """Two versions on the same tasks, with fresh rollouts in pairs."""
+
+    tasks: int
+    before: float
+    after: float
+    low: float  # the interval of after - before
+    high: float
+    p_value: float  # of the objective, which is the score unless weights are declared
+    better: int
+    worse: int
+    dropped: int  # pairs lost to a fault
+
+    @property
+    def confirms(self) -> bool:
+        return self.p_value <= ALPHA
+
+
+class SectionWorth(Frozen):
+    title: str
+    tokens: int
+    worth: float  # the score on training tasks that is estimated to depend on it
+    kept: bool
+    moved_to: str | None  # a file of the skill's folder; None for detail of the API, which the SDK itself keeps
+
+
+class Cut(Frozen):
+    """How a start that was over the cap was made to fit."""
+
+    rollouts: int
+    tried: int  # training tasks that were run with the whole skill
+    passed: int  # of those; only these can show that a section is needed
+    sections: tuple[SectionWorth, ...]
