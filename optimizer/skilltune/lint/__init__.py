@@ -1,15 +1,18 @@
 """Checks a skill, and mends what is safe to mend. It needs no model, sandbox or workspace."""
 
 from skilltune.lint.checks import check_docstring, check_skill, new_problems
+from skilltune.lint.files import LintResult, lint_path
 from skilltune.lint.frontmatter import Frontmatter, read_frontmatter
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
 
 __all__ = [
     "Frontmatter",
+    "LintResult",
     "Problem",
     "check_docstring",
     "check_skill",
+    "lint_path",
     "make_portable",
     "new_problems",
     "read_frontmatter",

@@ -35,7 +35,7 @@ def new_problems(before: str, after: str, *, companions: Collection[str], sdk: S
     if not found:
         return []
     old = _problems(before, folder_name, companions, sdk)
-    return unmatched(found, old)
+    return _unmatched(found, old)
 
 
 def check_docstring(text: str, sdk: Sdk) -> list[Problem]:
@@ -44,7 +44,7 @@ def check_docstring(text: str, sdk: Sdk) -> list[Problem]:
     return [problem for problem in check_sdk_names(passages, sdk) if problem.severity == "error"]
 
 
-def unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
+def _unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
     """Those that `others` lacks on any line. Two of a kind are one more than one."""
     spare = Counter((other.rule, other.message) for other in others)
     found = []
@@ -66,7 +66,7 @@ def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk
         *check_on_load(body, head.values),
         *check_invisible(LINE_END.sub("\n", text)),
         *check_links(passages, companions),
-        *check_sdk_names(passages, sdk),
+        *dict.fromkeys(check_sdk_names(passages, sdk)),
     ]
 
 
@@ -79,5 +79,5 @@ def _empty(body: Passage) -> Iterator[Problem]:
 def _frontmatter_problems(head: str, folder_name: str) -> tuple[Problem, ...]:
     """A problem is called fixable only once the fix has been seen to remove it."""
     problems = check_specification(head, folder_name)
-    mended = unmatched(problems, check_specification(mend(head, folder_name), folder_name)) if problems else []
+    mended = _unmatched(problems, check_specification(mend(head, folder_name), folder_name)) if problems else []
     return tuple(problem.model_copy(update={"fixable": problem in mended}) for problem in problems)

@@ -1,7 +1,7 @@
 """Follows dotted names through code. It scans and does not parse, since a skill's code is often a fragment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from skilltune.lint.outline import Outline, Thing
@@ -15,68 +15,80 @@ _START = re.compile(
 _IMPORTED = re.compile(r"(?:^|[,(])\s*([\w.]+)(?:\s+as\s+(\w+))?")
 _ATTRIBUTE = re.compile(r"(?:\s*\n\s*)?\.([^\W\d]\w*)")
 _ASSIGNED = re.compile(r"[ \t]*(?::[^=\n]+)?=(?!=)[ \t]*")
+_SET = re.compile(r"[ \t]*=(?!=)")
 _ENTERED = re.compile(r"[ \t]+as[ \t]+(\w+)")
 _STATEMENT_END = re.compile(r"[ \t]*(?:[\n;]|\Z)")
-_ENDINGS = "ai app cfg cn co com conf csv db de dev egg exe gz html ini io ipynb js json jsonl lock log md net org pdf"
-_FILE_OR_HOST = re.compile(
-    rf"[\w.-]*?(?:\.(?:{'|'.join(_ENDINGS.split())}|png|py|pyc|pyi|rs|rst|sh|so|sqlite|svg|toml|ts|txt|whl|xml|ya?ml|zip)"
-    r"(?![\w(]|\.\w)|[/@]\w|-[a-z])"
+_ENDINGS = (
+    "ai|app|cfg|cn|co|com|conf|csv|db|de|dev|exe|gz|html|ini|io|ipynb|js|json|jsonl|lock|log|md|net|org|pdf|png|py|pyc|"
+    "pyi|rs|rst|sh|so|sqlite|svg|toml|ts|txt|whl|xml|yaml|yml|zip"
 )
+_FILE_OR_HOST = re.compile(rf"[\w.-]*?(?:\.(?:{_ENDINGS})(?![\w(]|\.\w)|[/@]\w|-[a-z])")
 
 
 class Missing(NamedTuple):
     offset: int
     owner: Thing
     name: str
-    root: str  # the name that the lookup started from
+    root: Thing  # what the lookup started from
 
 
 class Scope:
     """What names stand for. It is carried from one piece of code to the next, as a reader carries it."""
 
-    def __init__(self, outline: Outline, names: dict[str, Thing]) -> None:
+    def __init__(self, outline: Outline, packages: Collection[str], names: dict[str, Thing]) -> None:
         self._outline = outline
-        self._packages = {thing.name for thing in names.values() if thing.kind == "module"}
+        self._packages = packages
+        self._given: set[str] = set()  # attributes that the code sets itself
         self.names = dict(names)
 
+    def copy(self) -> "Scope":
+        return Scope(self._outline, self._packages, self.names)
+
     def scan(self, code: str) -> Iterator[Missing]:
-        code = _LITERALS.sub(lambda literal: re.sub(r"[^\n]", "\0" if literal[0][0] != "#" else " ", literal[0]), code)
-        target, value_at = "", -1
+        code = _LITERALS.sub(lambda literal: re.sub(r"[^\n]", " " if literal[0][0] == "#" else "\0", literal[0]), code)
+        targets: dict[int, str] = {}  # of assignments, by where their values start
+        entered: dict[int, Thing] = {}  # by where the name after `as` stands
         for found in _START.finditer(code):
-            name = found["name"]
+            name, (start, end) = found["name"], found.span()
+            before = code[code.rfind("\n", 0, start) + 1 : start].strip(" \t>.")
             if name is None:
                 yield from self._import(found)
-                continue
-            before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()].strip(" \t>.")
-            if not before and (assigned := _ASSIGNED.match(code, found.end())):
-                target, value_at = name, assigned.end()
-                self.names.pop(name, None)
-            elif name in self.names and code[found.end() : found.end() + 1] not in (".", "(", "["):
-                # It may be bound anew: as a parameter, in a loop, in a tuple.
-                if self.names[name].kind == "instance" or re.search(r"\b(?:for|def|class|lambda)\b[^=:]*$", before):
-                    del self.names[name]
-            elif name in self.names and re.search(r"\b(?:def|class)$", before):
+            elif start in entered:
+                self.names[name] = entered[start]
+            elif not before and (assigned := _ASSIGNED.match(code, end)):
+                targets[assigned.end()] = name
+                if not code.startswith(f"{name}.", assigned.end()):  # `rows = rows.sort()` still needs the old value
+                    self.names.pop(name, None)
+            elif name in self.names and self._may_be_rebound(name, before, code[end : end + 1]):
                 del self.names[name]
-            elif name in self.names and not _FILE_OR_HOST.match(code, found.start()):
-                thing, end, missing = self._follow(code, found.end(), name)
+            elif name in self.names and not _FILE_OR_HOST.match(code, start):
+                thing, end, missing = self._follow(code, end, self.names[name])
                 yield from missing
-                if thing and found.start() == value_at and _STATEMENT_END.match(code, end):
-                    self.names[target] = thing
-                elif thing and (entered := _ENTERED.match(code, end)):
-                    gives = self._outline.member(thing, "__enter__")
-                    if gives and thing.kind == "instance":
-                        self._entering = entered.start(1), Thing("instance", gives.name)
-            if self._entering and self._entering[0] == found.start():
-                self.names[name], self._entering = self._entering[1], None
+                if start in targets:
+                    self.names.pop(targets[start], None)
+                    if thing and _STATEMENT_END.match(code, end):
+                        self.names[targets[start]] = thing
+                elif (
+                    (target := _ENTERED.match(code, end))
+                    and thing
+                    and (gives := self._outline.member(thing, "__enter__"))
+                ):
+                    entered[target.start(1)] = Thing("instance", gives.name)
 
-    _entering: tuple[int, Thing] | None = None
+    def _may_be_rebound(self, name: str, before: str, following: str) -> bool:
+        """Forgetting a variable too soon only misses a problem, so any use but a lookup makes it unknown."""
+        if following in (".", "(", "["):
+            return bool(re.search(r"\b(?:def|class)$", before))
+        return self.names[name].kind == "instance" or bool(re.search(r"\b(?:for|def|class|lambda|as)\b[^=:]*$", before))
 
-    def _follow(self, code: str, position: int, root: str) -> tuple[Thing | None, int, list[Missing]]:
-        thing: Thing | None = self.names[root]
+    def _follow(self, code: str, position: int, root: Thing) -> tuple[Thing | None, int, list[Missing]]:
+        thing: Thing | None = root
         while thing:
             if attribute := _ATTRIBUTE.match(code, position):
-                is_set = _ASSIGNED.match(code, attribute.end()) and thing.kind != "module"
-                if self._lacks(thing, attribute[1]) and not is_set and not code.startswith("*", attribute.end()):
+                if thing.kind != "module" and _SET.match(code, attribute.end()):
+                    self._given.add(attribute[1])
+                is_pattern = code.startswith("*", attribute.end())
+                if self._lacks(thing, attribute[1]) and attribute[1] not in self._given and not is_pattern:
                     return None, position, [Missing(attribute.start(1), thing, attribute[1], root)]
                 thing, position = self._outline.member(thing, attribute[1]), attribute.end()
             elif code.startswith("(", position):
@@ -89,18 +101,21 @@ class Scope:
     def _import(self, found: re.Match[str]) -> Iterator[Missing]:
         group = "names" if found["origin"] else "modules"
         for item in _IMPORTED.finditer(found[group]):
-            first, *rest = f"{found['origin']}.{item[1]}".split(".") if found["origin"] else item[1].split(".")
-            thing = Thing("module", first) if first in self._packages else None
-            bound = item[2] or (item[1] if found["origin"] else first)
-            top = thing
-            for part in filter(None, rest):
-                if thing and self._lacks(thing, part):
-                    yield Missing(found.start(group) + item.start(1), thing, part, first)
-                submodule = thing and Thing("module", f"{thing.name}.{part}")
-                is_path = part != rest[-1] and submodule and self._outline.members(submodule)
-                thing = submodule if is_path else thing and self._outline.member(thing, part)
+            package, *path = ".".join(filter(None, [found["origin"], item[1]])).split(".")
+            bound = item[2] or (item[1] if found["origin"] else package)
             self.names.pop(bound, None)
-            if thing := thing if item[2] or found["origin"] else top:
+            if package not in self._packages:
+                continue
+            thing: Thing | None = Thing("module", package)
+            for depth, part in enumerate(filter(None, path), 1):
+                if thing and self._lacks(thing, part):
+                    yield Missing(found.start(group) + item.start(1), thing, part, Thing("module", package))
+                # On the way down a name is a module, even where a function of the same name hides it.
+                is_module = depth < len(path) or not found["origin"]
+                thing = thing and (
+                    Thing("module", f"{thing.name}.{part}") if is_module else self._outline.member(thing, part)
+                )
+            if thing := thing if item[2] or found["origin"] else Thing("module", package):
                 self.names[bound] = thing
 
     def _lacks(self, thing: Thing, name: str) -> bool:

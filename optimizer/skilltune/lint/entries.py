@@ -1,6 +1,7 @@
 """Cuts YAML into its keys and reads each alone, so that one loose value costs none of the others."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -65,8 +66,9 @@ class Entry(NamedTuple):
         return split_entries(below, self.end - len(below)) if is_mapping and is_block else []
 
 
+@lru_cache(maxsize=256)
 def load(source: str) -> Any:
-    """Every scalar is text, as the specification has it: `1.10` and `no` stay what was typed."""
+    """Every scalar is text, as the specification has it: `1.10` and `no` stay what was typed. Shared: read only."""
     try:
         return yaml.load(source + "\n", yaml.BaseLoader)
     except UNREADABLE:

@@ -1,5 +1,6 @@
 """Finds a skill's frontmatter and reads it however it is written."""
 
+import copy
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ def read_frontmatter(text: str) -> Frontmatter:
     values = read_head(text).values
     any_case = {key.lower(): value for key, value in values.items()} | values
     name, description = (v.strip() or None if isinstance(v, str) else None for v in map(any_case.get, REQUIRED_KEYS))
-    return Frontmatter(name=name, description=description, values=values)
+    return Frontmatter(name=name, description=description, values=copy.deepcopy(values))
 
 
 def read_head(text: str) -> Head:

@@ -1,7 +1,6 @@
 """The safe fixes. Each replaces a few lines of the frontmatter, loses nothing, and changes nothing that clients do."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import yaml
 
@@ -11,13 +10,8 @@ from skilltune.lint.frontmatter import KEYS, REQUIRED_KEYS, Head, read_head
 from skilltune.lint.keys import CLIENT_KEYS, meant_key
 from skilltune.lint.problem import LINE_END
 from skilltune.lint.specification import is_typed
+from skilltune.lint.splices import Splice, naming_it, removing, replacing, spliced
 from skilltune.lint.strict_yaml import yaml_fault
-
-
-class Splice(NamedTuple):
-    start: int
-    end: int
-    text: str  # with \n, whatever the file's line ending
 
 
 def mend(text: str, folder_name: str) -> str:
@@ -27,31 +21,14 @@ def mend(text: str, folder_name: str) -> str:
         return text
     body = text[len(head.text) :]
     head = read_head(head.text.lstrip())
-    if has_aliases(head.yaml):
-        return head.text + body  # one key's value hangs on another's, so none can be rewritten alone
+    is_json = head.yaml.lstrip().startswith("{")
+    if is_json or has_aliases(head.yaml) or (head.yaml.strip() and not head.entries):
+        return head.text + body  # no key can be rewritten alone
     tried = {head.text}
     while mended := next((new for fix in _fixes(head, folder_name) if (new := spliced(head, fix)) not in tried), None):
         tried.add(mended)
         head = read_head(mended)
     return head.text + body
-
-
-def spliced(head: Head, splices: list[Splice]) -> str:
-    text = head.text
-    for start, end, new in sorted(splices, reverse=True):
-        text = text[:start] + new.replace("\n", head.newline) + text[end:]
-    return text
-
-
-def naming_it(head: Head, name: str) -> list[Splice]:
-    if entry := head.entry("name"):
-        return [
-            _replacing(
-                entry, rewriting.with_text(entry, name, entry.indent).replace(f'"{name}"', rewriting.scalar(name), 1)
-            )
-        ]
-    indent = head.entries[0].indent if head.entries else ""
-    return [Splice(head.start, head.start, f"{indent}name: {rewriting.scalar(name)}\n")]
 
 
 def has_aliases(source: str) -> bool:
@@ -65,13 +42,11 @@ def _fixes(head: Head, folder_name: str) -> Iterator[list[Splice]]:
     values = head.values
     for number, entry in enumerate(head.entries):
         if any(entry[:2] == earlier[:2] for earlier in head.entries[:number]) and not entry.comments:
-            yield [_removing(head, entry)]
+            yield [removing(head, entry)]
         elif entry.key.lower() in REQUIRED_KEYS and entry.key.lower() not in values:
-            yield [_replacing(entry, LINE_END.sub("\n", entry.source).replace(entry.key, entry.key.lower(), 1))]
+            yield [replacing(entry, LINE_END.sub("\n", entry.source).replace(entry.key, entry.key.lower(), 1))]
         elif entry.key in KEYS or entry.key in CLIENT_KEYS:
             yield from _syntax(head, entry)
-    if (not isinstance(load(head.yaml), dict) and not head.entries) or head.yaml.lstrip().startswith("{"):
-        return
     keys = [entry.key for entry in head.entries]
     for entry in head.entries:
         is_inert = entry.key not in (*KEYS, *CLIENT_KEYS) and not meant_key(entry.key, values)
@@ -88,15 +63,15 @@ def _syntax(head: Head, entry: Entry) -> Iterator[list[Splice]]:
     if entry.key == "metadata" and (children := entry.children()):
         for child in children:
             if "\t" in child.indent:
-                yield [_replacing(each, LINE_END.sub("\n", each.source).expandtabs(2)) for each in children]
+                yield [replacing(each, LINE_END.sub("\n", each.source).expandtabs(2)) for each in children]
             elif is_typed(child) and child.value[-1].isdigit():  # installers act on `true` and `false`
-                yield [_replacing(child, rewriting.with_text(child, child.value, child.indent))]
+                yield [replacing(child, rewriting.with_text(child, child.value, child.indent))]
             else:
                 yield from _respell(child)
     elif entry.key in ("metadata", "allowed-tools") and entry.value in ([], {}) and not entry.comments:
-        yield [_removing(head, entry)]
+        yield [removing(head, entry)]
     elif entry.key in KEYS and entry.key != "metadata" and is_typed(entry) and entry.value not in ("null", "~"):
-        yield [_replacing(entry, rewriting.with_text(entry, entry.value, entry.indent))]
+        yield [replacing(entry, rewriting.with_text(entry, entry.value, entry.indent))]
     else:
         yield from _respell(entry)
 
@@ -108,8 +83,8 @@ def _respell(entry: Entry) -> Iterator[list[Splice]]:
         written = rewriting.with_text(entry, entry.value, entry.indent)
     else:
         written = rewriting.in_block_style(entry, entry.indent)
-    if not yaml_fault(written) and load(written) == {entry.key: entry.value}:
-        yield [_replacing(entry, written)]
+    if not yaml_fault(written) and "---" not in written and load(written) == {entry.key: entry.value}:
+        yield [replacing(entry, written)]
 
 
 def _move_under_metadata(head: Head, entry: Entry) -> Iterator[list[Splice]]:
@@ -119,7 +94,7 @@ def _move_under_metadata(head: Head, entry: Entry) -> Iterator[list[Splice]]:
         return
     if any(sibling.key == entry.key for sibling in siblings):
         if any(sibling[:2] == entry[:2] for sibling in siblings) and not entry.comments:
-            yield [_removing(head, entry)]
+            yield [removing(head, entry)]
         return
     indent = siblings[0].indent if siblings else entry.indent + "  "
     if isinstance(entry.value, str) and entry.value and _is_sound(entry) and not is_typed(entry):
@@ -127,9 +102,9 @@ def _move_under_metadata(head: Head, entry: Entry) -> Iterator[list[Splice]]:
     else:
         written = rewriting.with_text(entry, rewriting.as_text(entry.value), indent)
     if metadata is None:
-        yield [_replacing(entry, f"{entry.indent}metadata:\n{written}")]
+        yield [replacing(entry, f"{entry.indent}metadata:\n{written}")]
     elif siblings or not metadata.written.strip():
-        yield [_removing(head, entry), Splice(metadata.end, metadata.end, f"\n{written}")]
+        yield [removing(head, entry), Splice(metadata.end, metadata.end, f"\n{written}")]
 
 
 def _is_sound(entry: Entry) -> bool:
@@ -139,8 +114,7 @@ def _is_sound(entry: Entry) -> bool:
 def _is_understood(entry: Entry) -> bool:
     """Whether its value holds all that was written. An anchor, a tag or a repeated key would be lost."""
     if entry.is_loose:
-        lines = LINE_END.split(entry.source)
-        return isinstance(entry.value, str) or (isinstance(entry.value, list) and "#" not in "".join(lines))
+        return isinstance(entry.value, str) or (isinstance(entry.value, list) and "#" not in entry.source)
     tokens = list(yaml.scan(entry.source))
     keys = sum(isinstance(token, yaml.KeyToken) for token in tokens)
     is_marked = any(isinstance(token, yaml.AnchorToken | yaml.TagToken) for token in tokens)
@@ -151,11 +125,3 @@ def _count_keys(value: object) -> int:
     if isinstance(value, dict):
         return len(value) + sum(map(_count_keys, value.values()))
     return sum(map(_count_keys, value)) if isinstance(value, list) else 0
-
-
-def _replacing(entry: Entry, text: str) -> Splice:
-    return Splice(entry.start, entry.end, text)
-
-
-def _removing(head: Head, entry: Entry) -> Splice:
-    return Splice(entry.start, entry.end + (2 if head.text.startswith("\r\n", entry.end) else 1), "")

@@ -26,13 +26,12 @@ class _Class(NamedTuple):
 class Outline:
     def __init__(self, sdk: Sdk) -> None:
         self._sdk = sdk
+        self._classes: dict[str, _Class | None] = {}
 
     def members(self, thing: Thing) -> dict[str, str | None] | None:
         """None if they cannot all be known."""
         if thing.kind == "module":
-            names = self._sdk.members.get(thing.name)
-            is_open = not names or "__getattr__" in names or any("*" in name for name in names)
-            return None if is_open else dict.fromkeys(names or ())
+            return self._module(thing.name)
         return None if thing.kind == "function" else self._inherited(thing.name, ())
 
     def member(self, thing: Thing, name: str) -> Thing | None:
@@ -43,11 +42,8 @@ class Outline:
         symbol = self._sdk.symbols.get(path)
         if symbol is None and path in self._sdk.members:
             return Thing("module", path)
-        own_file = f"/{thing.name.replace('.', '/')}.py"
-        symbol = symbol or next(
-            (s for s in self._sdk.symbols.values() if s.qualified_name == name and f"/{s.file}".endswith(own_file)),
-            None,
-        )
+        namesakes = (s for s in self._sdk.symbols.values() if s.qualified_name == name)
+        symbol = symbol or next((s for s in namesakes if _is_file_of(s.file, thing.name)), None)
         if symbol is None:
             return None
         classes, functions = _definitions(self._sdk.sources[symbol.file])
@@ -56,13 +52,24 @@ class Outline:
         returns = functions.get(symbol.qualified_name)
         return Thing("function", returns) if returns else None
 
-    def has_class(self, name: str) -> bool:
-        return self._class(name) is not None
+    def _module(self, path: str) -> dict[str, str | None] | None:
+        names = self._sdk.members.get(path)
+        if not names or "__getattr__" in names or any("*" in name for name in names):
+            return None
+        source = next((text for file, text in self._sdk.sources.items() if _is_file_of(file, path)), None)
+        if source is None:
+            # `members` lacks names that are bound by unpacking, which is how modules of constants are written.
+            is_package = "." not in path or any(f"{path}.{name}" in self._sdk.members for name in names)
+            return dict.fromkeys(names) if is_package else None
+        return None if b"globals()" in source else dict.fromkeys(names | _unpacked(source))
 
     def _class(self, name: str) -> _Class | None:
         """A name that two classes share is not judged."""
-        found = [classes[name] for classes, _ in map(_definitions, self._sdk.sources.values()) if name in classes]
-        return found[0] if len(found) == 1 else None
+        if name not in self._classes:
+            sources = [source for source in self._sdk.sources.values() if f"class {name}".encode() in source]
+            found = [classes[name] for classes, _ in map(_definitions, sources) if name in classes]
+            self._classes[name] = found[0] if len(found) == 1 else None
+        return self._classes[name]
 
     def _inherited(self, name: str, below: tuple[str, ...]) -> dict[str, str | None] | None:
         found = self._class(name)
@@ -75,6 +82,17 @@ class Outline:
                 return None
             members |= inherited
         return members | found.members
+
+
+def _is_file_of(file: str, module: str) -> bool:
+    stem = module.replace(".", "/")
+    return f"/{file}".endswith((f"/{stem}.py", f"/{stem}/__init__.py"))
+
+
+@lru_cache(maxsize=1024)
+def _unpacked(source: bytes) -> frozenset[str]:
+    targets = b",".join(re.findall(rb"(?m)^\(?(\w+,[\w, ]*)\)? *=", source))
+    return frozenset(re.findall(r"\w+", targets.decode()))
 
 
 @lru_cache(maxsize=1024)
@@ -90,7 +108,7 @@ def _definitions(source: bytes) -> tuple[dict[str, _Class], dict[str, str | None
 def _read_class(node: ast.ClassDef) -> _Class:
     names, used = set(), set()
     for inner in ast.walk(node):
-        if isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and inner is not node:
             names.add(inner.name)
         elif isinstance(inner, ast.Attribute) and isinstance(inner.ctx, ast.Store):
             names.add(inner.attr)

@@ -23,6 +23,7 @@ class Passage(NamedTuple):
 def read_passages(body: str, first_line: int) -> Iterator[Passage]:
     """A link's definition, `[label]: target`, comes as the link that it stands for."""
     found: dict[str, Any] = {}
+    lines = body.split("\n")
     for token in _BLOCKS.parse(body, found):
         line = first_line + (token.map[0] if token.map else 0)
         if token.type == "fence":
@@ -30,7 +31,8 @@ def read_passages(body: str, first_line: int) -> Iterator[Passage]:
         elif token.type == "code_block":
             yield Passage(token.content, line, "")
         elif token.type in ("inline", "html_block"):
-            yield Passage(token.content, line)
+            is_doctest = lines[line - first_line].lstrip().startswith(">>> ")  # Markdown takes it for a quotation
+            yield Passage(token.content, line, "pycon" if is_doctest else None)
     for label, reference in found.get("references", {}).items():
         if not label.startswith("^"):  # a footnote
             yield Passage(f"[link](<{reference['href']}>)", first_line + reference["map"][0])

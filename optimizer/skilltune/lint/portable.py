@@ -4,9 +4,10 @@ from typing import Any
 
 from skilltune.lint import naming, rewriting
 from skilltune.lint.frontmatter import KEYS, read_frontmatter, read_head
-from skilltune.lint.mending import Splice, has_aliases, mend, naming_it, spliced
+from skilltune.lint.mending import has_aliases, mend
 from skilltune.lint.problem import LINE_END
 from skilltune.lint.specification import check_specification
+from skilltune.lint.splices import Splice, naming_it, spliced
 
 _NEEDS_AN_AUTHOR = ("description", "too-long", "name", "name-folder")
 

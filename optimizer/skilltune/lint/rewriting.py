@@ -23,11 +23,18 @@ def scalar(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
+    """A list of plain words is joined by commas. Any other is JSON, from which it can be read back."""
+    if isinstance(value, list) and value and all(isinstance(item, str) and item and "," not in item for item in value):
+        return ", ".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def with_text(entry: Entry, text: str, indent: str) -> str:
-    return _with_comments(entry, f"{scalar(entry.key)}: {quoted(text)}", indent)
+    return with_value(entry, quoted(text), indent)
+
+
+def with_value(entry: Entry, written: str, indent: str) -> str:
+    return _with_comments(entry, f"{scalar(entry.key)}: {written}", indent)
 
 
 def in_block_style(entry: Entry, indent: str) -> str:

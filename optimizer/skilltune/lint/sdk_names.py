@@ -29,35 +29,38 @@ def check_sdk_names(passages: Iterable[Passage], sdk: Sdk) -> Iterator[Problem]:
     outline = Outline(sdk)
     classes = {s.qualified_name for s in sdk.symbols.values() if s.qualified_name[0].isupper()}
     unimported = {name: Thing("class", name) for name in classes if "." not in name}
-    scope = Scope(outline, unimported | {name: Thing("module", name) for name in sdk.import_names})
+    scope = Scope(outline, sdk.import_names, unimported | {name: Thing("module", name) for name in sdk.import_names})
     for passage in passages:
-        if passage.language in _PYTHON:
-            earlier = dict(scope.names)
-            for missing in scope.scan(passage.text):
-                root = scope.names.get(missing.root)
-                is_guess = root is not None and root is earlier.get(missing.root) and _is_guess(root, unimported)
-                line = passage.line_at(missing.offset)
-                nearby = passage.text.split("\n")[max(line - passage.line - 1, 0) : line - passage.line + 1]
-                yield _problem(outline, missing, line, not (is_guess or _WRONG_ON_PURPOSE.search("\n".join(nearby))))
-        elif passage.language is None:
-            for span in CODE_SPAN.finditer(passage.text):
-                for missing in Scope(outline, scope.names).scan(span[2]):
-                    before = passage.text[max(span.start() - 120, 0) : span.start()]
-                    if not (_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(passage.text, span.end())):
-                        root = scope.names.get(missing.root)
-                        is_sure = root is None or not _is_guess(root, unimported)
-                        yield _problem(outline, missing, passage.line_at(span.start(2) + missing.offset), is_sure)
+        # A variable of an earlier example, or a class that was never imported, may be another library's.
+        guesses = [t for t in scope.names.values() if t.kind == "instance" or t is unimported.get(t.name)]
+        for missing, is_meant in _missing(passage, scope):
+            is_sure = is_meant and not any(missing.root is guess for guess in guesses)
+            yield _problem(outline, missing, passage.line_at(missing.offset), is_sure)
 
 
-def _is_guess(root: Thing, unimported: dict[str, Thing]) -> bool:
-    """A variable of an earlier example, or a class that was never imported, may be another library's."""
-    return root.kind == "instance" or root is unimported.get(root.name)
+def _missing(passage: Passage, scope: Scope) -> Iterator[tuple[Missing, bool]]:
+    """Each with whether it is offered as right."""
+    text = passage.text
+    if passage.language in _PYTHON:
+        for missing in scope.scan(text):
+            above = text.count("\n", 0, missing.offset)
+            yield missing, not any(map(_WRONG_ON_PURPOSE.search, text.split("\n")[max(above - 1, 0) : above + 1]))
+    elif passage.language is None:
+        for span in CODE_SPAN.finditer(text):
+            for missing in scope.copy().scan(span[2]) if "." in span[2] or "import" in span[2] else ():
+                before = text[max(span.start() - 120, 0) : span.start()]
+                if not (_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, span.end())):
+                    yield missing._replace(offset=span.start(2) + missing.offset), True
 
 
 def _problem(outline: Outline, missing: Missing, line: int, is_sure: bool) -> Problem:
     public = sorted(name for name in outline.members(missing.owner) or () if not name.startswith("_"))
     close = difflib.get_close_matches(missing.name, public, n=1, cutoff=0.7)
-    cure = f"did you mean {close[0]}?" if close else "use a name that it has"
+    cure = f"did you mean {close[0]}?" if close else _choices(public)
     return (error if is_sure else warning)(
         "sdk-name", line, f"the SDK has no {missing.owner.name}.{missing.name}; {cure}"
     )
+
+
+def _choices(public: list[str]) -> str:
+    return f"it has {', '.join(public)}" if 0 < len(public) <= 8 else "use a name that it has"

@@ -25,9 +25,11 @@ def yaml_fault(source: str) -> tuple[int, str] | None:
     except UNREADABLE as fault:
         return _described(fault)
     try:
-        strictyaml.load(source)
+        data = strictyaml.load(source).data
     except Exception as fault:  # its parser also fails with errors that are not its own
         return _described(fault)
+    if isinstance(data, dict) and not all(isinstance(value, str | list | dict) for value in data.values()):
+        return 0, "the validator does not read this as text; quote it"  # a lone = or <<
     return None
 
 

@@ -1,0 +1,138 @@
+"""Lints a skill on disk, and writes its fixes."""
+
+import codecs
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.lint.checks import check_skill
+from skilltune.lint.frontmatter import read_frontmatter, read_head
+from skilltune.lint.mending import mend
+from skilltune.lint.problem import Problem, error, warning
+from skilltune.lint.setting import Setting, find_setting, locate, read_packages
+from skilltune.lint.source_lines import in_source
+from skilltune.models import count_tokens
+from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_start, tags_in
+
+
+class LintResult(Frozen):
+    file: str
+    name: str | None
+    description: str | None
+    tokens: int
+    max_tokens: int
+    encoding: str
+    sdk: tuple[str, ...]  # the packages whose names were checked
+    passed: bool
+    problems: tuple[Problem, ...]
+    fixed: tuple[Problem, ...] = ()  # with their lines before the fix
+    notes: tuple[str, ...] = ()
+
+
+def lint_path(
+    path: Path | None,
+    *,
+    fix: bool = False,
+    max_tokens: int | None = None,
+    sdk_folders: Sequence[Path] = (),
+    encoding: str | None = None,
+) -> LintResult:
+    try:
+        file = locate(path)
+        source = _decode(file.read_bytes(), file, encoding)
+    except OSError as failure:
+        raise InputError((failure.strerror or "cannot be read").lower(), file=failure.filename) from None
+    setting = find_setting(file.parent, source.text, with_sdk=not sdk_folders)
+    if sdk_folders:
+        setting = setting._replace(sdk=read_packages(list(sdk_folders)))
+    if max_tokens:
+        setting = setting._replace(max_tokens=max_tokens)
+    # A wrong guess at a legacy encoding would garble the file for good, so a person has to confirm it.
+    mended = _mended(file, source, can_convert=bool(encoding) or source.encoding.startswith("utf"))
+    before = _check(file, source, mended, setting)
+    if not fix or mended == source:
+        return before
+    _replace(file, mended.text.encode(mended.encoding))
+    fixed = tuple(problem for problem in before.problems if problem.fixable)
+    return _check(file, mended, mended, setting).model_copy(update={"fixed": fixed})
+
+
+def _decode(data: bytes, file: Path, encoding: str | None) -> Decoded:
+    """A file that is already UTF-8 is read as that, so running the same fix again cannot convert it twice."""
+    if encoding is None or (b"\0" not in data and data.decode(errors="ignore").encode() == data):
+        return decode(data, file)
+    try:
+        return Decoded(data.decode(encoding), codecs.lookup(encoding).name)
+    except LookupError:
+        raise InputError(f"--encoding: no such text encoding: {encoding}") from None
+    except UnicodeError:
+        raise InputError(f"not {encoding} text; name another --encoding", file=file) from None
+
+
+def _mended(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
+    text = mend(source.text, file.parent.name)
+    if _is_template(file) and any(tags_in(read_head(version).text) for version in (source.text, text)):
+        text = source.text.removeprefix("\ufeff")  # a frontmatter with tags is not yet YAML
+    encoding = UTF8 if can_convert else source.encoding
+    return Decoded(text, encoding) if text.encode(encoding, "ignore").decode(encoding) == text else source
+
+
+def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> LintResult:
+    text = source.text
+    if _is_template(file):
+        text = read_start(file.parent, str(file.parent), setting.sdk, setting.max_tokens).candidate.skill
+    companions = [name for name in list_companions(file.parent) if name != file.name]
+    problems = check_skill(
+        text, folder_name=file.parent.name, companions=companions, sdk=setting.sdk, max_tokens=setting.max_tokens
+    )
+    if mended.text == source.text.removeprefix("\ufeff"):
+        problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
+    if _is_template(file):
+        problems = in_source(problems, source.text, text, setting.sdk)
+    problems = [*_file_problems(file, source, mended, setting), *problems]
+    frontmatter = read_frontmatter(text)
+    return LintResult(
+        file=str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file),
+        name=frontmatter.name,
+        description=frontmatter.description,
+        tokens=count_tokens(text),
+        max_tokens=setting.max_tokens,
+        encoding=source.encoding,
+        sdk=setting.sdk.import_names,
+        passed=all(problem.severity != "error" for problem in problems),
+        problems=tuple(problems),
+        notes=setting.notes,
+    )
+
+
+def _file_problems(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> list[Problem]:
+    problems = []
+    if file.name not in SKILL_FILES:
+        problems.append(error("file-name", None, f"clients look for SKILL.md, in capitals; rename {file.name}"))
+    if source.encoding != UTF8:
+        is_fixable = mended.encoding == UTF8
+        cure = "save it as UTF-8" if is_fixable else f"if that is right, run with --fix --encoding {source.encoding}"
+        message = f"clients expect UTF-8, and this reads as {source.encoding}; {cure}"
+        problems.append(Problem(rule="encoding", severity="error", line=None, message=message, fixable=is_fixable))
+    if _is_template(file) and not setting.sdk.packages and any("api" in tag for tag in tags_in(source.text)):
+        problems.append(warning("no-sdk", None, "{{ api }} is empty without an SDK, so the count is low; pass --sdk"))
+    return problems
+
+
+def _is_template(file: Path) -> bool:
+    return file.name == SKILL_FILES[0]
+
+
+def _replace(file: Path, data: bytes) -> None:
+    target = file.resolve()
+    if not os.access(target, os.W_OK) or not os.access(target.parent, os.W_OK):
+        raise InputError("the file or its folder is read-only, so nothing was fixed", file=file)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
+        draft = Path(scratch, target.name)
+        draft.write_bytes(data)
+        shutil.copymode(target, draft)
+        draft.replace(target)

@@ -1,0 +1,95 @@
+"""Which file to check, and against what cap and SDK."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from skilltune.errors import InputError
+from skilltune.sdk import Sdk, read_sdk
+from skilltune.skill import SKILL_FILES, find_skill_file
+
+if TYPE_CHECKING:
+    from skilltune.workspace import Workspace
+
+DEFAULT_CAP = 2000
+
+_NAMES = [name.lower() for name in SKILL_FILES]
+
+
+class Setting(NamedTuple):
+    max_tokens: int = DEFAULT_CAP
+    sdk: Sdk = Sdk()
+    notes: tuple[str, ...] = ()
+
+
+def locate(path: Path | None) -> Path:
+    """Absolute, with links kept: a client goes by the name of the folder that it finds the skill in."""
+    if path is None:
+        try:
+            workspace = _workspace(Path.cwd())
+        except InputError as broken:
+            raise InputError(f"{broken}; or name a skill: skilltune lint PATH") from None
+        if workspace is None and not find_skill_file(Path.cwd()):
+            raise InputError("no skilltune.toml and no SKILL.md here; name a skill: skilltune lint PATH")
+        path = workspace.root / workspace.skill_folder if workspace else Path.cwd()
+    path = Path(os.path.abspath(path))  # noqa: PTH100
+    if not path.exists():
+        raise InputError("no such file or folder", file=path)
+    if not path.is_dir():
+        if path.name.lower() not in _NAMES or not path.is_file():
+            raise InputError("not a skill; name a SKILL.md, a SKILL.md.j2 or the folder that holds one", file=path)
+        return path
+    misspelt = (file for file in sorted(path.iterdir()) if file.name.lower() in _NAMES and file.is_file())
+    if file := find_skill_file(path) or next(misspelt, None):
+        return file
+    below = next((found for stars in ("*", "*/*") for found in sorted(path.glob(f"{stars}/SKILL.md*"))), None)
+    hint = f"; name one skill, such as {below.parent}" if below else ""
+    raise InputError(f"this folder holds no SKILL.md or SKILL.md.j2{hint}", file=path)
+
+
+def find_setting(folder: Path, text: str, *, with_sdk: bool) -> Setting:
+    """A workspace above the skill or the current folder applies if the skill is its own, or names its SDK."""
+    notes = []
+    for near in (folder, Path.cwd()):
+        is_own = False
+        try:
+            if workspace := _workspace(near):
+                configured = (workspace.root / workspace.config.skill.path).resolve()
+                is_own = folder.resolve() == (configured.parent if configured.name in SKILL_FILES else configured)
+                packages = workspace.config.sdk.path if workspace.config.sdk else ()
+                if is_own or any(_names(text, Path(package).name) for package in packages):
+                    sdk = read_sdk(workspace.root, workspace.sdk_folders) if with_sdk else Sdk()
+                    return Setting(workspace.config.skill.max_tokens, sdk)
+        except InputError as broken:
+            if is_own:
+                raise
+            if near == folder:
+                notes.append(f"the workspace's cap and SDK are not used, because of {broken}")
+    return Setting(notes=tuple(notes))
+
+
+def read_packages(folders: list[Path]) -> Sdk:
+    resolved = [folder.resolve() for folder in folders]
+    for given, folder in zip(folders, resolved, strict=True):
+        if not folder.is_dir():
+            raise InputError("no such folder", file=given)
+        is_project = (folder / "pyproject.toml").exists() and not (folder / "__init__.py").exists()
+        if is_project or not folder.name.isidentifier() or not any(folder.glob("*.py")):
+            raise InputError("no import package; give --sdk the folder with __init__.py", file=given)
+        if (folder.parent / "__init__.py").exists():
+            raise InputError("part of a larger package; give --sdk the top-level one", file=given)
+    root = Path(os.path.commonpath([folder.parent for folder in resolved]))
+    return read_sdk(root, [folder.relative_to(root).as_posix() for folder in resolved])
+
+
+def _names(text: str, package: str) -> bool:
+    return bool(re.search(rf"\b(?:import|from) {re.escape(package)}\b|(?<![\w/.-]){re.escape(package)}\.\w", text))
+
+
+def _workspace(near: Path) -> "Workspace | None":
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or importing GitPython fails where there is no git
+    from skilltune.workspace import CONFIG_NAME, open_workspace
+
+    near = near.resolve()
+    return open_workspace(near) if any((up / CONFIG_NAME).is_file() for up in (near, *near.parents)) else None
