@@ -1,0 +1,45 @@
+"""Which runs may be published."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from skilltune.errors import InputError
+from skilltune.history import RunRecord, RunResult, is_contradicted, read_run
+from skilltune.store import run_names
+
+_NO_WIN = {
+    "cut": "it only cut the skill to fit the cap, and claims no win",
+    "unconfirmed": "its result is unconfirmed",
+    "unchanged": "it left the skill unchanged, and confirmed nothing",
+}
+
+
+def objection(result: RunResult) -> str | None:
+    if result.outcome != "win":
+        return _NO_WIN[result.outcome]
+    if not result.test:
+        return "it ended before the sealed test could measure its win"
+    if is_contradicted(result):
+        return f"the sealed test contradicts its win ({result.test.before:.1%} to {result.test.after:.1%})"
+    return None
+
+
+def require_publishable(record: RunRecord, *, force: bool) -> None:
+    if record.state != "finished":
+        state = "is still going" if record.state == "running" else "was killed before it finished"
+        cause = f"it {state}, so it has no result, even for --force"
+    elif not force and (reason := objection(record.result)):
+        cause = f"{reason}; --force publishes it with a warning"
+    else:
+        return
+    other = _latest_publishable(record.folder.parent)
+    instead = f", and `skilltune publish {other}` takes the latest confirmed win" if other else ""
+    raise InputError(f"the run {record.id} is not published: {cause}{instead}")
+
+
+def _latest_publishable(runs: Path) -> str | None:
+    for name in reversed(run_names(runs)):
+        with suppress(InputError), read_run(runs, name) as record:
+            if record.state == "finished" and not objection(record.result):
+                return name
+    return None

@@ -1,0 +1,116 @@
+"""evidence.json. Later releases of skilltune read it, so a change to these models needs a new `format`."""
+
+import json
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import ValidationError
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.history import RunOutcome
+from skilltune.publish.files import digest
+from skilltune.tasks import Split
+from skilltune.user_files import first_problem, read_text
+
+FORMAT = 1
+
+
+class Formatted(Frozen):
+    format: Literal[1] = 1
+
+
+class Score(Frozen):
+    score: float
+    low: float
+    high: float
+
+
+class HeldOut(Frozen):
+    """The start and the published skill on one split. Each interval is of 95%."""
+
+    tasks: int
+    groups: int
+    before: Score
+    after: Score
+    difference: Score
+    p_value: float
+    better: int
+    worse: int
+    dropped: int
+
+
+class SkillFacts(Frozen):
+    digest: str  # of its files
+    tokens: int  # of the published SKILL.md
+    measured_tokens: int
+    cap: int
+    tokenizer: str
+    frontmatter_mended: bool
+
+
+class AgentFacts(Frozen):
+    model: str
+    max_turns: int
+    temperature: float | None
+
+
+class SdkFacts(Frozen):
+    packages: tuple[str, ...]  # import names
+    commit: str  # the SDK before its changes, which the patch applies to
+    needs_changes: bool
+    patch: str | None  # a path in the pack
+    patch_digest: str | None
+
+
+class SuiteFacts(Frozen):
+    hash: str
+    tasks: dict[Split, int]
+    uses: dict[Split, int]
+
+
+class Evidence(Formatted):
+    name: str
+    version: str
+    description: str
+    outcome: RunOutcome
+    confirmed: bool  # a win that the sealed test bears out
+    verdict: str
+    warnings: tuple[str, ...]  # what --force overrode
+    run: str
+    skilltune: str  # the version that measured it
+    commit: str  # that holds the measured skill and SDK
+    start_commit: str
+    start_was_uncommitted: bool
+    skill: SkillFacts
+    agent: AgentFacts
+    sdk: SdkFacts | None
+    suite: SuiteFacts
+    gate: HeldOut | None
+    test: HeldOut | None
+    command: str  # that measures it again
+
+    @property
+    def content_digest(self) -> str:
+        """Of all that one version stands for."""
+        return digest(json.dumps(self.model_dump(mode="json", exclude={"version"}), sort_keys=True).encode())
+
+    @property
+    def effect_digest(self) -> str:
+        """Of the part that reaches an agent: the skill's files and the SDK's changes."""
+        return digest(f"{self.skill.digest} {self.sdk.patch_digest if self.sdk else None}".encode())
+
+
+Record = TypeVar("Record", bound=Formatted)
+
+
+def read_record(path: Path, model: type[Record]) -> Record:
+    try:
+        value = json.loads(read_text(path))
+        if isinstance(value, dict) and isinstance(value.get("format"), int) and value["format"] > FORMAT:
+            raise InputError("a newer skilltune wrote it; upgrade to publish here", file=path)
+        return model.model_validate(value)
+    except json.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error.msg}; restore it", file=path, line=error.lineno) from None
+    except ValidationError as error:
+        raise InputError(f"{first_problem(error, ())[1]}; restore it", file=path) from None

@@ -1,0 +1,102 @@
+"""A run's evidence. Only what is named here leaves the run: no task, transcript, address or edit's reason does."""
+
+import math
+import re
+from collections import Counter
+from statistics import NormalDist
+
+from skilltune.history import RunRecord, describe_verdict
+from skilltune.models import TOKENIZER, count_tokens
+from skilltune.publish.eligibility import objection
+from skilltune.publish.evidence import AgentFacts, Evidence, HeldOut, Score, SdkFacts, SkillFacts, SuiteFacts
+from skilltune.publish.files import digest, digest_of_files
+from skilltune.publish.layout import patch_path
+from skilltune.publish.skill import Skill
+from skilltune.store import Comparison
+from skilltune.tasks import SPLITS, Split
+
+_Z = NormalDist().inv_cdf(0.975)
+_DIGITS = 6  # machines disagree in a float's last ones
+_FOLDERS = re.compile(r"(?:(?<=^local:)(?=.*\.gguf$)|(?:^|(?<=[:/]))(?=[/~]|[A-Z]:\\)).*[/\\]", re.I)
+
+
+def gather_evidence(record: RunRecord, skill: Skill, patch: bytes) -> Evidence:
+    """All but the version, which depends on the rest."""
+    inputs, result, start = record.inputs, record.result, record.start_files
+    agent = inputs.config.agent
+    commit = record.ending.commit if record.ending else inputs.base
+    reason = objection(result)
+    warnings = [f"This skill is not a confirmed improvement. {describe_verdict(result)}"] if reason else []
+    warnings += [f"It fails skilltune's lint: {problem.message}." for problem in skill.errors]
+    sdk = SdkFacts(
+        packages=start.sdk.import_names,
+        commit=inputs.base,
+        needs_changes=bool(patch),
+        patch=patch_path(skill.name) if patch else None,
+        patch_digest=digest(patch) if patch else None,
+    )
+    against = f" --against {inputs.base}" if commit != inputs.base else ""
+    return Evidence(
+        name=skill.name,
+        version="",
+        description=skill.description,
+        outcome=result.outcome,
+        confirmed=not reason,
+        verdict=describe_verdict(result),
+        warnings=tuple(dict.fromkeys(warnings)),
+        run=record.id,
+        skilltune=inputs.version,
+        commit=commit,
+        start_commit=inputs.base,
+        start_was_uncommitted=inputs.base != inputs.head,
+        skill=SkillFacts(
+            digest=digest_of_files(skill.files),
+            tokens=count_tokens(skill.text),
+            measured_tokens=result.skill_tokens.after,
+            cap=start.max_tokens,
+            tokenizer=TOKENIZER,
+            frontmatter_mended=skill.is_mended,
+        ),
+        agent=AgentFacts(model=public_name(agent.model), max_turns=agent.max_turns, temperature=agent.temperature),
+        sdk=sdk if sdk.packages else None,
+        suite=SuiteFacts(
+            hash=inputs.suite_hash,
+            tasks={split: sum(task.split == split for task in inputs.tasks) for split in SPLITS},
+            uses=result.uses,
+        ),
+        # The gate of a run that ends in a cut judged another candidate.
+        gate=None if result.outcome == "cut" else _held_out(record, "val", result.gate),
+        test=_held_out(record, "test", result.test),
+        command=f"skilltune eval --split test --ref {commit}{against}",
+    )
+
+
+def public_name(model: str) -> str:
+    """A model that is a file goes by the file's name, without its folders."""
+    return _FOLDERS.sub("", model, count=1)
+
+
+def with_interval(score: float, group_sizes: list[int]) -> Score:
+    """Wilson's interval, as if the tasks of a group passed or failed as one, which errs on the wide side."""
+    count = sum(group_sizes) ** 2 / sum(size**2 for size in group_sizes)
+    centre = (score * count + _Z**2 / 2) / (count + _Z**2)
+    margin = _Z * math.sqrt(count * score * (1 - score) + _Z**2 / 4) / (count + _Z**2)
+    return _rounded(score, max(0.0, centre - margin), min(1.0, centre + margin))
+
+
+def _held_out(record: RunRecord, split: Split, comparison: Comparison | None) -> HeldOut | None:
+    if not comparison:
+        return None
+    units = {task.id: task.unit for task in record.inputs.tasks}
+    sizes = list(Counter(units[pair.after.task] for pair in record.pairs(split)).values())
+    return HeldOut(
+        groups=len(sizes),
+        before=with_interval(comparison.before, sizes),
+        after=with_interval(comparison.after, sizes),
+        difference=_rounded(comparison.after - comparison.before, comparison.low, comparison.high),
+        **comparison.model_dump(include={"tasks", "p_value", "better", "worse", "dropped"}),
+    )
+
+
+def _rounded(score: float, low: float, high: float) -> Score:
+    return Score(score=round(score, _DIGITS), low=round(low, _DIGITS), high=round(high, _DIGITS))

@@ -1,0 +1,68 @@
+"""The list, kept in every folder that we publish to, of the files there that are ours."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from skilltune.frozen import Frozen
+from skilltune.publish.evidence import Evidence, Formatted, read_record
+from skilltune.publish.files import Files, digest
+from skilltune.publish.versions import VERSION_PATTERN, Release, parse_version
+
+MANIFEST = ".skilltune.json"
+
+
+def _stays_inside(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    if not parts or "\0" in path or {"/", "..", ".git"} & set(parts):
+        raise ValueError(f"{path!r} is no path in a pack")
+    return path
+
+
+Inside = Annotated[str, AfterValidator(_stays_inside)]
+
+
+class Listed(Frozen):
+    version: str = Field(pattern=VERSION_PATTERN)
+    content: str
+    effect: str
+    confirmed: bool
+    files: dict[Inside, str]  # each one's digest
+
+    @property
+    def release(self) -> Release:
+        return Release(version=parse_version(self.version), content=self.content, effect=self.effect)
+
+
+class Marketplace(Frozen):
+    name: str  # users' installations refer to it, so it never changes
+    owner: str
+
+
+class Manifest(Formatted):
+    marketplace: Marketplace | None = None
+    shared: dict[Inside, str] = Field(default_factory=dict)  # the files that tell of all the skills
+    skills: dict[Inside, Listed] = Field(default_factory=dict)
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self.shared | {path: known for listed in self.skills.values() for path, known in listed.files.items()}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return read_record(folder / MANIFEST, Manifest) if (folder / MANIFEST).exists() else Manifest()
+
+
+def digests(files: Files) -> dict[str, str]:
+    return {path: digest(file.content) for path, file in sorted(files.items())}
+
+
+def listed(evidence: Evidence, files: Files) -> Listed:
+    return Listed(
+        version=evidence.version,
+        content=evidence.content_digest,
+        effect=evidence.effect_digest,
+        confirmed=evidence.confirmed,
+        files=digests(files),
+    )

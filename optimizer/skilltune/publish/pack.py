@@ -1,0 +1,129 @@
+"""What a pack holds, and what an installed skill does."""
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from skilltune.errors import InputError
+from skilltune.publish import layout
+from skilltune.publish.evidence import Evidence, read_record
+from skilltune.publish.files import File, Files, as_json, as_zip, under
+from skilltune.publish.manifest import Listed, Manifest, Marketplace, digests, listed
+from skilltune.publish.readme import render_readme
+from skilltune.publish.skill import SKILL_FILE
+
+INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+
+_RESERVED = re.compile(
+    r"^(?:claude|anthropics?)(?:-|$)|^cc-plugin-|official-(?:claude|anthropic)|(?:claude|anthropic)-official"
+)
+
+
+class Contents(NamedTuple):
+    files: Files  # to write; the files of other skills are only listed
+    manifest: Manifest
+    skill_folder: str
+
+
+def installed_contents(evidence: Evidence, skill: Files, earlier: Manifest) -> Contents:
+    files = under(evidence.name, skill)
+    skills = dict(sorted((earlier.skills | {evidence.name: listed(evidence, files)}).items()))
+    return Contents(files, earlier.model_copy(update={"skills": skills}), evidence.name)
+
+
+def pack_contents(
+    evidence: Evidence, skill: Files, patch: bytes, folder: Path, earlier: Manifest, owner: str | None
+) -> Contents:
+    """The other skills of the folder stay in its marketplace and index, unless they have been deleted."""
+    name = evidence.name
+    _require_listable(name)
+    own = _own_files(evidence, skill, patch)
+    others = {
+        other: entry
+        for other, entry in earlier.skills.items()
+        if other != name and (folder / layout.skill_path(other) / SKILL_FILE).exists()
+    }
+    skills = dict(sorted((others | {name: listed(evidence, own)}).items()))
+    evidences = [evidence if each == name else _evidence_of(each, others[each], folder) for each in skills]
+    marketplace = earlier.marketplace or Marketplace(name=f"{name}-pack", owner=f"The maintainers of {name}")
+    marketplace = Marketplace(name=marketplace.name, owner=(owner or "").strip() or marketplace.owner)
+    readme = File(render_readme(evidences, marketplace.name).encode())
+    shared = {
+        _readme_path(folder, earlier, readme): readme,
+        layout.MARKETPLACE: as_json(_marketplace(marketplace, evidences)),
+        layout.INDEX: as_json(_index(evidences, skills)),
+    }
+    manifest = Manifest(marketplace=marketplace, shared=digests(shared), skills=skills)
+    return Contents(own | shared, manifest, layout.skill_path(name))
+
+
+def _own_files(evidence: Evidence, skill: Files, patch: bytes) -> Files:
+    name = evidence.name
+    files = under(layout.skill_path(name), skill) | {
+        layout.upload_path(name): as_zip(under(name, skill)),
+        layout.download_path(name): as_zip(skill),
+        layout.evidence_path(name): as_json(evidence.model_dump(mode="json")),
+    }
+    if patch:
+        path = PurePosixPath(layout.patch_path(name))
+        # A patch whose line ends git has converted no longer applies.
+        files |= {str(path): File(patch), str(path.with_name(".gitattributes")): File(b"*.patch -text\n")}
+    return files
+
+
+def _evidence_of(name: str, entry: Listed, folder: Path) -> Evidence:
+    path = folder / layout.evidence_path(name)
+    evidence = read_record(path, Evidence)
+    is_as_listed = (evidence.name, evidence.version, evidence.content_digest) == (name, entry.version, entry.content)
+    if not is_as_listed or layout.download_path(name) not in entry.files:
+        raise InputError("does not match what was published; restore it", file=path)
+    return evidence
+
+
+def _readme_path(folder: Path, earlier: Manifest, readme: File) -> str:
+    """In any case of letters, since some file systems know no difference."""
+    present = [path for path in folder.glob("*") if path.name.lower() == layout.README.lower()]
+    is_free = layout.README in earlier.shared or all(p.is_file() and p.read_bytes() == readme.content for p in present)
+    return layout.README if is_free else layout.SPARE_README
+
+
+def _marketplace(marketplace: Marketplace, evidences: list[Evidence]) -> dict[str, object]:
+    """With `strict` off an entry is its plugin's whole manifest, so that several plugins can share one folder."""
+    plugins = [
+        {
+            "name": evidence.name,
+            "version": evidence.version,
+            "description": f"{'' if evidence.confirmed else '(Not a confirmed improvement.) '}{evidence.description}",
+            "source": "./",
+            "strict": False,
+            "skills": [f"./{layout.skill_path(evidence.name)}"],
+        }
+        for evidence in evidences
+    ]
+    return {
+        "name": marketplace.name,
+        "owner": {"name": marketplace.owner},
+        "metadata": {"description": f"Agent Skills: {', '.join(evidence.name for evidence in evidences)}"},
+        "plugins": plugins,
+    }
+
+
+def _index(evidences: list[Evidence], skills: dict[str, Listed]) -> dict[str, object]:
+    entries = [
+        {
+            "name": evidence.name,
+            "type": "archive",
+            "description": evidence.description,
+            "url": PurePosixPath(layout.download_path(evidence.name)).name,  # relative, so any site can serve it
+            "digest": skills[evidence.name].files[layout.download_path(evidence.name)],
+        }
+        for evidence in evidences
+    ]
+    return {"$schema": INDEX_SCHEMA, "skills": entries}
+
+
+def _require_listable(name: str) -> None:
+    if not name.isascii():
+        raise InputError(f"a marketplace and an index take only a-z, 0-9 and - in a name; rename the skill {name!r}")
+    if _RESERVED.search(name):
+        raise InputError(f"Claude Code keeps plugin names such as {name!r} for Anthropic's own; rename the skill")

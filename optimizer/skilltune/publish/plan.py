@@ -1,0 +1,64 @@
+"""What must change in a folder, and whether that would lose anything of the user's."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from skilltune.errors import InputError
+from skilltune.publish.files import Files, as_json, digest, read_file
+from skilltune.publish.manifest import MANIFEST, Manifest
+from skilltune.publish.pack import Contents
+
+
+class Plan(NamedTuple):
+    folder: Path
+    write: Files
+    remove: list[str]
+    strays: list[str]  # the user's files inside the skill's folder, which stay
+
+
+def plan_changes(folder: Path, contents: Contents, earlier: Manifest, *, overwrite: bool) -> Plan:
+    ours, listed = earlier.files, contents.manifest.files
+    wanted = contents.files | {MANIFEST: as_json(contents.manifest.model_dump(mode="json"))}
+    remove = [path for path in ours if path not in listed and (folder / path).is_file()]
+    for path in [*wanted, *remove]:
+        _require_clear_way(folder, path, remove)
+    present = {path: read_file(folder / path) for path in [*wanted, *remove] if (folder / path).is_file()}
+    write = {path: file for path, file in wanted.items() if present.get(path) != file}
+    at_risk = [
+        path
+        for path, file in present.items()
+        if path != MANIFEST
+        and not _has_digest(file.content, ours.get(path))
+        and not (path in wanted and wanted[path].content == file.content)
+    ]
+    if at_risk and not overwrite:
+        cause = "was edited after it was published" if at_risk[0] in ours else "is in the way, and is not skilltune's"
+        more = f" ({len(at_risk) - 1} more would be lost too)" if len(at_risk) > 1 else ""
+        raise InputError(f"{cause}{more}; move it, or pass --overwrite", file=folder / at_risk[0])
+    strays = [path for path in _files_in(folder, contents.skill_folder) if path not in wanted and path not in remove]
+    return Plan(folder, write, remove, strays)
+
+
+def _has_digest(content: bytes, known: str | None) -> bool:
+    """A checkout may have had its line ends converted by git."""
+    plain = content.replace(b"\r\n", b"\n")
+    return any(digest(form) == known for form in (content, plain, plain.replace(b"\n", b"\r\n")))
+
+
+def _files_in(folder: Path, inner: str) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in (folder / inner).rglob("*") if not path.is_dir())
+
+
+def _require_clear_way(folder: Path, path: str, removed: list[str]) -> None:
+    """--overwrite replaces files. It never writes through a link, or deletes a folder."""
+    target = folder / path
+    going = {folder / each for each in removed}
+    for step in (target, *target.parents):
+        if step.is_symlink():
+            raise InputError("is a link, and nothing is written through one; remove it", file=step)
+        if step != target and step.exists() and not step.is_dir() and step not in going:
+            raise InputError("is not a folder", file=step)
+    if target.exists() and not target.is_file():
+        inside = _files_in(folder, path)
+        if not inside or not set(inside) <= set(removed):
+            raise InputError("is in the way, and is not a file; move it", file=target)

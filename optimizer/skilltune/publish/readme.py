@@ -1,0 +1,32 @@
+"""The pack's README, from its evidence alone."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from skilltune.printable import printable
+from skilltune.publish import layout
+from skilltune.publish.evidence import Evidence, Score
+
+
+def render_readme(evidences: Sequence[Evidence], marketplace: str) -> str:
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"text": as_text, "percent": _percent, "points": _points}
+    template = environment.from_string(files(__package__).joinpath("readme.md.j2").read_text(encoding="utf-8"))
+    return template.render(evidences=evidences, marketplace=marketplace, layout=layout)
+
+
+def as_text(text: str) -> str:
+    """One line that Markdown reads nothing into, a forge's mentions and bare links included."""
+    line = printable(" ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.", r"\\\g<0>", line)
+
+
+def _percent(score: Score) -> str:
+    return f"{score.score:.1%} ({100 * score.low:.1f} to {100 * score.high:.1f})"
+
+
+def _points(score: Score) -> str:
+    return f"{100 * score.score:+.1f} points ({100 * score.low:+.1f} to {100 * score.high:+.1f})"

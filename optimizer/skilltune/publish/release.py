@@ -1,0 +1,109 @@
+"""One publication, from its checks to its tag. Nothing is written until every check has passed."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skilltune.errors import InputError
+from skilltune.history import RunRecord, read_run
+from skilltune.publish import layout
+from skilltune.publish.eligibility import require_publishable
+from skilltune.publish.evidence import Evidence
+from skilltune.publish.files import File
+from skilltune.publish.gathering import gather_evidence
+from skilltune.publish.manifest import read_manifest
+from skilltune.publish.pack import installed_contents, pack_contents
+from skilltune.publish.places import find_places
+from skilltune.publish.plan import Plan, plan_changes
+from skilltune.publish.request import Publication, Request, Written
+from skilltune.publish.skill import Skill, read_skill, require_no_keys, sdk_changes
+from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
+from skilltune.publish.writing import carrying_out
+from skilltune.workspace import ReleaseRepository
+
+
+def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
+    if request.out is None and not (request.install or request.into_package):
+        raise InputError("say where to publish: --out DIR, --install or --into-package")
+    root = runs.parent
+    with read_run(runs, run) as record:
+        require_publishable(record, force=request.force)
+        repository = ReleaseRepository(root)
+        skill = read_skill(record, force=request.force)
+        patch = _sdk_patch(record, repository)
+        require_no_keys(skill.files | {layout.patch_path(skill.name): File(patch)})
+        places, notes = find_places(request, record, skill.name, root, repository)
+        evidence = gather_evidence(record, skill, patch)
+        if (request.install or request.into_package) and _lacks_sdk_changes(record, root):
+            notes.append(f"The working tree's SDK is not the measured one; `skilltune apply {record.id}` changes it.")
+
+    name = skill.name
+    manifests = [read_manifest(place.folder) for place in places]
+    tags = repository.tags(tag_prefix(name))
+    earlier = [*tagged_releases(name, tags), *(m.skills[name].release for m in manifests if name in m.skills)]
+    evidence = evidence.model_copy(update={"version": str(choose_version(evidence, earlier, request.version))})
+
+    plans = []
+    for place, manifest in zip(places, manifests, strict=True):
+        if place.kind == "pack":
+            contents = pack_contents(evidence, skill.files, patch, place.folder, manifest, request.owner)
+        else:
+            contents = installed_contents(evidence, skill.files, manifest)
+        plans.append(plan_changes(place.folder, contents, manifest, overwrite=request.overwrite))
+
+    tag = f"{tag_prefix(name)}{evidence.version}"
+    is_tag_new = tag not in tags and repository.has_commit(evidence.commit)
+    with carrying_out(plans):
+        if is_tag_new:
+            repository.create_tag(tag, evidence.commit, tag_message(evidence))
+    is_tagged = is_tag_new or tag in tags
+    return Publication(
+        name=name,
+        version=evidence.version,
+        tag=tag if is_tagged else None,
+        new_tag=is_tag_new,
+        places=tuple(
+            Written(kind=place.kind, path=place.folder, changed=sorted(plan.write), removed=sorted(plan.remove))
+            for place, plan in zip(places, plans, strict=True)
+        ),
+        notes=(*notes, *_notes(evidence, skill, plans, is_tagged=is_tagged)),
+        evidence=evidence,
+    )
+
+
+def _sdk_patch(record: RunRecord, repository: ReleaseRepository) -> bytes:
+    changes = sdk_changes(record)
+    if not changes or not record.ending:
+        return b""
+    old, new = record.inputs.base, record.ending.commit
+    if not (repository.has_commit(old) and repository.has_commit(new)):
+        old = repository.tree_of({file.path: file.before for file in changes})
+        new = repository.tree_of({file.path: file.after for file in changes})
+    return repository.patch(old, new, [file.path for file in changes])
+
+
+def _lacks_sdk_changes(record: RunRecord, root: Path) -> bool:
+    return any(
+        file.after != ((root / file.path).read_bytes() if (root / file.path).is_file() else None)
+        for file in sdk_changes(record)
+    )
+
+
+def _notes(evidence: Evidence, skill: Skill, plans: Sequence[Plan], *, is_tagged: bool) -> Iterator[str]:
+    if not is_tagged:
+        yield (
+            f"Git no longer has the measured commit {evidence.commit:.12}, so there is no tag, and the pack's command "
+            "cannot measure it again. The files are those that the run stored."
+        )
+    elif evidence.start_was_uncommitted:
+        yield "The run began with uncommitted changes to the skill or the SDK. Pushing the tag publishes them."
+    if skill.is_mended:
+        yield "The frontmatter was mended to meet the specification. The body is as measured."
+    for problem in skill.problems:
+        if problem.rule == "angle-brackets":
+            yield f"{problem.message}."
+    for plan in plans:
+        if layout.SPARE_README in plan.write:
+            yield f"{plan.folder} has a README of its own, so the pack's is {layout.SPARE_README}."
+        if plan.strays:
+            more = f" and {len(plan.strays) - 1} more" if len(plan.strays) > 1 else ""
+            yield f"Kept, though no part of the measured skill: {plan.folder / plan.strays[0]}{more}."

@@ -1,0 +1,36 @@
+"""What is asked of `publish`, and its answer, which is also its JSON."""
+
+from pathlib import Path
+from typing import Literal
+
+from skilltune.frozen import Frozen
+from skilltune.publish.evidence import Evidence
+
+PlaceKind = Literal["pack", "install", "package"]
+
+
+class Request(Frozen):
+    out: Path | None = None
+    install: bool = False
+    into_package: bool = False
+    version: str | None = None
+    owner: str | None = None
+    force: bool = False
+    overwrite: bool = False
+
+
+class Written(Frozen):
+    kind: PlaceKind
+    path: Path
+    changed: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class Publication(Frozen):
+    name: str
+    version: str
+    tag: str | None  # None if the measured commit is gone
+    new_tag: bool
+    places: tuple[Written, ...]
+    notes: tuple[str, ...]
+    evidence: Evidence
