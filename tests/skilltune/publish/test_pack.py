@@ -14,8 +14,9 @@ from scipy.stats import binomtest
 from skilltune.history import read_run
 from skilltune.models import count_tokens
 from skilltune.publish.gathering import public_name, with_interval
+from skilltune.workspace import ReleaseRepository
 from tests.skilltune.publish.tuned import CRLF_SDK, KEY, contents
-from tests.skilltune.support.project import make_tasks
+from tests.skilltune.support.project import SDK, make_tasks
 
 
 def unzipped(data):
@@ -136,3 +137,13 @@ def test_the_patch_applies_to_the_stated_commit(tuned, out, commit_is_gone):
     assert tuned.git("status", "--porcelain") == " M python/src/abacus/__init__.py\n"
     expected = CRLF_SDK.replace("Adds up.", "Use total to add up.").replace("Highest minus lowest.", "The range.")
     assert (tuned.root / "src/abacus/__init__.py").read_bytes() == expected.encode()
+
+
+def test_a_patch_adds_removes_and_carries_binary_files(project):
+    before = {"src/abacus/__init__.py": SDK.encode()}
+    after = {"src/abacus/__init__.py": None, "src/abacus/a größe.py": b"x = 1", "src/abacus/table": b"\0\xff"}
+    repository = ReleaseRepository(project.root)
+    patch = repository.patch(repository.tree_of(before), repository.tree_of(after), list(after))
+    subprocess.run(["git", "apply"], input=patch, cwd=project.root, check=True)
+    applied = {f"src/abacus/{path}": file[0] for path, file in contents(project.root / "src/abacus").items()}
+    assert applied == {path: content for path, content in after.items() if content}
