@@ -18,7 +18,7 @@ from skilltune.publish.request import Publication, Request, Written
 from skilltune.publish.skill import Skill, read_skill, require_no_keys, sdk_changes
 from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
 from skilltune.publish.writing import carrying_out
-from skilltune.workspace import ReleaseRepository
+from skilltune.workspace.releases import ReleaseRepository
 
 
 def publish_run(runs: Path, run: str | None, request: Request) -> Publication:

@@ -2,7 +2,6 @@
 
 from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
-from skilltune.workspace.releases import ReleaseRepository
 from skilltune.workspace.repository import Commit, Repository, create_repository
 
 __all__ = [
@@ -11,7 +10,6 @@ __all__ = [
     "Commit",
     "Config",
     "Objective",
-    "ReleaseRepository",
     "Repository",
     "Workspace",
     "create_repository",

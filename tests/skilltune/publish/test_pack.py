@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 from skilltune.history import read_run
 from skilltune.models import count_tokens
 from skilltune.publish.gathering import public_name, with_interval
-from skilltune.workspace import ReleaseRepository
+from skilltune.workspace.releases import ReleaseRepository
 from tests.skilltune.publish.tuned import CRLF_SDK, KEY, contents
 from tests.skilltune.support.project import SDK, make_tasks
 
