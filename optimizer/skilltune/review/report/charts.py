@@ -1,0 +1,87 @@
+"""Where a chart's marks go, in percent of its box, so that it fits any width while its text keeps its size."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skilltune.review.report.training import Estimated, Training
+from skilltune.store import Effect
+
+MOST_TICKS = 5
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    step: float
+
+    @property
+    def ticks(self) -> list[float]:
+        steps = round((self.high - self.low) / self.step)
+        return [round(self.low + n * self.step, 9) + 0.0 for n in range(steps + 1)]
+
+    def across(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+    def down(self, value: float) -> float:
+        return round(100 - self.across(value), 2)
+
+
+class Course(NamedTuple):
+    x: Axis
+    y: Axis
+    path: str  # of a line in steps
+
+
+class Cloud(NamedTuple):
+    x: Axis
+    y: Axis
+    others: list[Estimated]
+
+
+def axis(values: Iterable[float], *, least_span: float) -> Axis:
+    """From one round number to another."""
+    known = list(values)
+    low = min(known)
+    high = max(*known, low + least_span)
+    power = 10.0 ** math.floor(math.log10((high - low) / MOST_TICKS))
+    for step in (power * factor for factor in (1, 2, 5, 10, 20)):
+        first, last = math.floor(round(low / step, 9)), math.ceil(round(high / step, 9))
+        if last - first <= MOST_TICKS:
+            break
+    return Axis(first * step, last * step, step)
+
+
+def course(training: Training) -> Course:
+    x, y = axis([0, training.course[-1].rollouts], least_span=MOST_TICKS), _scores(training)
+    places = [(x.across(standing.rollouts), y.down(standing.estimate or 0)) for standing in training.course]
+    steps = "".join(f"H{across}V{down}" for (across, down), _ in itertools.groupby(places))
+    return Course(x, y, f"M{places[0][0]} {places[0][1]}{steps}")
+
+
+def cloud(training: Training, cap: int) -> Cloud:
+    tokens = [candidate.tokens for candidate in training.candidates]
+    # A cap that is far away would squeeze every candidate into one corner.
+    x = axis([*tokens, *([cap] if cap <= 2 * max(tokens) else [])], least_span=50)
+    y = _scores(training)
+    # Marks that would cover each other are drawn once.
+    others = {
+        (round(x.across(other.tokens)), round(y.down(other.estimate))): other
+        for other in training.candidates
+        if not other.role
+    }
+    return Cloud(x, y, list(others.values()))
+
+
+def effects(estimates: Iterable[Effect]) -> Axis:
+    """Wide enough for zero, and for two deviations on either side of each."""
+    ends = [0, *(effect.mean + side * effect.deviation for effect in estimates for side in (-2, 2))]
+    low, high = min(ends), max(*ends, 0.01)
+    return Axis(low, high, high - low)
+
+
+def _scores(training: Training) -> Axis:
+    """Both charts share it. An objective with weights can fall below zero."""
+    estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.course)]
+    return axis([0, 1, *estimates], least_span=1)

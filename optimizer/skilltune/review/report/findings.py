@@ -1,0 +1,47 @@
+"""All that a report says of a run. What only the page needs is worked out when it asks."""
+
+from functools import cached_property
+
+from skilltune.history import RunRecord
+from skilltune.review.report import verdict
+from skilltune.review.report.changes import FileChange, changes_by_edit, read_changes
+from skilltune.review.report.mistakes import find_mistakes
+from skilltune.review.report.moves import Moves, find_moves
+from skilltune.review.report.redaction import Redactor
+from skilltune.review.report.rejections import find_rejections
+from skilltune.review.report.spend import read_spend
+from skilltune.review.report.training import read_training
+from skilltune.workspace import Objective
+
+
+class Findings:
+    def __init__(self, record: RunRecord, redact: Redactor) -> None:
+        self.record = record
+        self.result = record.result
+        self.inputs = record.inputs
+        self.config = record.inputs.config
+        self.is_try = record.inputs.command == "try"
+        self.is_weighted = self.config.objective != Objective()
+        self.tone = verdict.tone(record)
+        self.held_out = [verdict.held_out(record, "test"), verdict.held_out(record, "val")]
+        self.cautions = verdict.cautions(record)
+        self.steps = verdict.next_steps(record)
+        self.training = read_training(record)
+        self.mistakes = find_mistakes(record, redact)
+        self.rejections = find_rejections(record, redact)
+        self.spend = read_spend(record, redact)
+        self._redact = redact
+
+    @cached_property
+    def moves(self) -> list[Moves]:
+        measured = [side.split for side in self.held_out if side.comparison]
+        found = [*(find_moves(self.record, split) for split in measured), find_moves(self.record, "train")]
+        return [split for split in found if split.tasks]
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        return read_changes(self.record.files, self._redact)
+
+    @cached_property
+    def files_by_edit(self) -> dict[str, list[FileChange]]:
+        return changes_by_edit(self.record, self._redact)

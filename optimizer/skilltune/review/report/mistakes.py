@@ -1,0 +1,131 @@
+"""What the agent got wrong on training tasks, in groups."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from typing import Literal, NamedTuple
+
+from skilltune.history import RunRecord
+from skilltune.review.report.masking import masked
+from skilltune.review.report.redaction import Redactor
+from skilltune.store import RolloutRow
+from skilltune.tasks import Split, Task
+
+Kind = Literal["Exception", "Not in the SDK", "Wrong answer", "Limit", "Other"]
+
+_EXCEPTION = re.compile(r"([A-Z][\w.]*|\w+\.[\w.]+)(?:: |$)")
+_FOR_A_MISSING_NAME = ("AttributeError", "ImportError", "ModuleNotFoundError")
+_WRONG = "wrong answer: "
+_SHAPES = (
+    (r"\"?[\[(]", "a list"),
+    (r"\"?\{", "an object"),
+    (r"\"?-?\d[\d.e+-]*\"?$", "a number"),
+    (r"\"?(?i:true|false)\"?$", "true or false"),
+)
+
+
+class Sign(NamedTuple):
+    kind: Kind
+    what: str
+
+
+class Mistake(NamedTuple):
+    sign: Sign
+    tasks: int
+    rollouts: int
+    example: RolloutRow
+    task: Task  # of the example
+
+
+class Recount(NamedTuple):
+    """How many tasks met each mistake, of those of one split that both the start and the result were run on."""
+
+    split: Split
+    tasks: int
+    before: Counter[Sign]
+    after: Counter[Sign]
+
+
+class Mistakes(NamedTuple):
+    groups: list[Mistake]  # those that touch the most tasks first
+    rollouts: int
+    tasks: int
+    recounts: list[Recount]
+
+
+def find_mistakes(record: RunRecord, redact: Redactor) -> Mistakes:
+    tasks = {task.id: task for task in record.inputs.tasks}
+    start, result = record.before.id, record.after.id
+    # Weighing leaves sections out on purpose, so the mistakes that follow are not the agent's habits.
+    rows = [
+        row
+        for row in record.rows
+        if tasks[row.task].split == "train"
+        and row.score is not None
+        and (row.phase != "weigh" or row.candidate in (start, result))
+    ]
+    made: dict[Sign, list[RolloutRow]] = defaultdict(list)
+    for row in rows:
+        for sign in _signs(row, tasks[row.task], redact):
+            made[sign].append(row)
+    groups = []
+    for sign, alike in made.items():
+        example = max(alike, key=lambda row: (row.candidate == result, row.candidate == start))
+        touched = len({row.task for row in alike})
+        groups.append(Mistake(sign, touched, len(alike), example, tasks[example.task]))
+    groups.sort(key=lambda group: (-group.tasks, -group.rollouts))
+    return Mistakes(groups, len(rows), len({row.task for row in rows}), _recounts(record, tasks, redact))
+
+
+def _recounts(record: RunRecord, tasks: dict[str, Task], redact: Redactor) -> list[Recount]:
+    """The search may never have run its best set as a whole, and only a held-out split is a fair sample."""
+    splits: list[Split] = ["train"]
+    if record.result.test or record.result.gate:
+        splits.append("test" if record.result.test else "val")
+    recounts = []
+    for split in splits:
+        if pairs := record.pairs(split):
+            before, after = (
+                Counter(sign for row in side for sign in _signs(row, tasks[row.task], redact))
+                for side in zip(*pairs, strict=True)
+            )
+            recounts.append(Recount(split, len(pairs), before, after))
+    return recounts
+
+
+def _signs(row: RolloutRow, task: Task, redact: Redactor) -> list[Sign]:
+    """A rollout that passed in the end can still have made mistakes on the way."""
+    signs = [Sign("Not in the SDK", name) for name in row.missing_names]
+    explained = _FOR_A_MISSING_NAME if row.missing_names else ()
+    raised = _EXCEPTION.match(row.problem)
+    last = raised[1] if raised else None
+    if row.problem and last not in explained:
+        signs.append(_ending(row, task, redact(row.problem)))
+    earlier = (kind for kind in row.errors if kind != last and kind not in explained)
+    return signs + [Sign("Exception", f"{kind}, after which the agent went on") for kind in earlier]
+
+
+def _ending(row: RolloutRow, task: Task, problem: str) -> Sign:
+    if row.status in ("timeout", "overflow"):
+        return Sign("Limit", masked(problem))
+    if row.status == "partial":
+        return Sign("Wrong answer", "partly right")
+    if problem.startswith(_WRONG):
+        return Sign("Wrong answer", _how_wrong(problem.removeprefix(_WRONG), task))
+    if problem.startswith("the check raised"):
+        return Sign("Wrong answer", masked(problem))
+    return Sign("Exception" if _EXCEPTION.match(problem) else "Other", masked(problem))
+
+
+def _how_wrong(answer: str, task: Task) -> str:
+    """`answer` is JSON, perhaps cut short. Text that spells a list or a number is graded as one."""
+    if answer in ("null", '""', "[]", "{}"):
+        return "empty"
+    wants_text = isinstance(task.expected, str)
+    given = "text" if wants_text and answer.startswith('"') else _shape(answer)
+    wanted = "text" if wants_text else _shape(json.dumps(task.expected))
+    return "the right type, but the wrong value" if given == wanted else f"{given} where {wanted} was expected"
+
+
+def _shape(answer: str) -> str:
+    return next((shape for pattern, shape in _SHAPES if re.match(pattern, answer)), "text")

@@ -1,0 +1,48 @@
+"""The tasks of one split whose score moved."""
+
+from typing import NamedTuple
+
+from skilltune.history import RunRecord
+from skilltune.store import RolloutRow
+from skilltune.tasks import Split, Task
+
+
+class Move(NamedTuple):
+    task: Task
+    before: RolloutRow
+    after: RolloutRow
+
+    @property
+    def gain(self) -> float:
+        return (self.after.score or 0) - (self.before.score or 0)
+
+    @property
+    def word(self) -> str:
+        """With partial credit, a task can move without being fixed or broken."""
+        if self.gain > 0:
+            return "Fixed" if self.after.status == "passed" else "Better"
+        return "Broken" if self.before.status == "passed" else "Worse"
+
+
+class Moves(NamedTuple):
+    split: Split
+    tasks: int
+    better: list[Move]  # the largest move first
+    worse: list[Move]
+    still_pass: int
+    still_fail: int
+
+
+def find_moves(record: RunRecord, split: Split) -> Moves:
+    tasks = {task.id: task for task in record.inputs.tasks}
+    pairs = [Move(tasks[before.task], before, after) for before, after in record.pairs(split)]
+    pairs.sort(key=lambda move: -abs(move.gain))
+    level = [move.after.status == "passed" for move in pairs if not move.gain]
+    return Moves(
+        split=split,
+        tasks=len(pairs),
+        better=[move for move in pairs if move.gain > 0],
+        worse=[move for move in pairs if move.gain < 0],
+        still_pass=sum(level),
+        still_fail=len(level) - sum(level),
+    )

@@ -1,0 +1,92 @@
+"""The report as the body of a pull request.
+
+Text from users and models goes only into code spans and fences: GitHub finds mentions and references even in text that
+is escaped with backslashes.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from skilltune.history import RunRecord
+from skilltune.printable import printable
+from skilltune.review.report.changes import FileChange
+from skilltune.review.report.figures import one_line, templates
+from skilltune.review.report.findings import Findings
+from skilltune.review.report.redaction import Redactor
+from skilltune.review.wordwise import Line
+
+MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
+MOST_ROWS = 64  # of a table
+DIFF_LINES_PER_ROW = 16
+MOST_CHARACTERS_OF_A_LINE = 500
+
+_JOINER = "\N{WORD JOINER}"  # it cannot be seen
+# A squash merge can make the body a commit message, where a code span protects nothing.
+_CLOSES_AN_ISSUE = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s*(?:\S{0,200}#\d|gh-\d|https?:))")
+
+
+def render_body(record: RunRecord) -> str:
+    held_out = (task.prompt.strip() for task in record.inputs.tasks if task.split != "train")
+    redact = Redactor(record.inputs.config, also=held_out)
+    environment = templates(autoescape=False)
+    environment.filters |= {
+        "code": lambda text, most=200: code_span(one_line(redact(text), most)),
+        "cell": lambda text, most=200: table_cell(one_line(redact(text), most)),
+        "fenced": fenced_diff,
+    }
+    template, run = environment.get_template("body.md.j2"), Findings(record, redact)
+    rows = MOST_ROWS
+    while True:
+        body = template.render(run=run, rows=rows, diff=_diff(run.files, rows * DIFF_LINES_PER_ROW, redact))
+        if len(body.encode()) <= MOST_BYTES or not rows:
+            return body
+        rows = rows * 3 // 4
+
+
+def code_span(line: str) -> str:
+    ticks = _more_ticks_than(line, least=1)
+    text = _inert(line) or " "
+    return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
+
+
+def table_cell(line: str) -> str:
+    """A pipe ends a cell even inside a code span, and parsers differ on one that follows two backslashes."""
+    return code_span(line).replace("\\|", f"\\{_JOINER}|").replace("|", "\\|")
+
+
+def fenced_diff(text: str) -> str:
+    ticks = _more_ticks_than(text, least=3)
+    return f"{ticks}diff\n{_inert(text)}\n{ticks}"
+
+
+def _inert(text: str) -> str:
+    return _CLOSES_AN_ISSUE.sub(rf"\g<0>{_JOINER}", printable(text))
+
+
+def _more_ticks_than(text: str, *, least: int) -> str:
+    return "`" * max([least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+
+
+def _diff(files: Sequence[FileChange], most_lines: int, redact: Redactor) -> str:
+    lines = [line for file in files for line in _lines(file, redact)]
+    left_out = [f"[… {len(lines) - most_lines:,} more lines are left out]"] if len(lines) > most_lines else []
+    most = MOST_CHARACTERS_OF_A_LINE
+    return "\n".join([*(f"{line[:most]}…" if len(line) > most else line for line in lines[:most_lines]), *left_out])
+
+
+def _lines(file: FileChange, redact: Redactor) -> Iterator[str]:
+    yield f"@@ {one_line(redact(file.path), 200)} ({file.kind}) @@ {file.note}".rstrip()
+    for number, hunk in enumerate(file.hunks):
+        if number:
+            yield "@@ … @@"
+        for changed, group in itertools.groupby(hunk, lambda row: row.changed):
+            rows = list(group)
+            yield from (_marked("-" if changed else " ", row.old) for row in rows if row.old)
+            yield from (_marked("+", row.new) for row in rows if row.new and changed)
+    if file.rows_left_out:
+        yield f"[… {file.rows_left_out:,} more rows of this file are left out]"
+
+
+def _marked(mark: str, line: Line) -> str:
+    return mark + "".join(span.text for span in line.spans)

@@ -1,0 +1,51 @@
+"""The proposals that are not in the result, and why."""
+
+from collections import Counter, defaultdict
+from typing import Literal, NamedTuple
+
+from skilltune.evaluation import Verdict
+from skilltune.history import RunRecord
+from skilltune.review.report.masking import masked
+from skilltune.review.report.redaction import Redactor
+
+Fate = Literal["kept", "left out", "pruned", "rejected"]
+
+_ORDER: tuple[Fate, ...] = ("left out", "pruned", "rejected")
+
+
+class Cause(NamedTuple):
+    fate: Fate
+    why: str
+    verdicts: list[Verdict]
+
+
+class Rejections(NamedTuple):
+    causes: list[Cause]  # those that came nearest to being kept first
+    by_proposer: dict[str, Counter[Fate]]
+    count: int
+
+
+def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
+    kept = {edit.id for edit in record.result.edits}
+    best = {edit.id for edit in record.standings[-1].edits}
+    by_proposer: dict[str, Counter[Fate]] = defaultdict(Counter)
+    alike: dict[tuple[Fate, str], list[Verdict]] = defaultdict(list)
+    for verdict in record.verdicts:
+        edit = verdict.edit and verdict.edit.id
+        fate: Fate
+        if verdict.outcome == "rejected":
+            fate, why = "rejected", masked(redact(verdict.detail))
+        elif verdict.outcome == "pruned":
+            fate, why = "pruned", "it did too little on the training tasks that it concerns"
+        elif edit in kept:
+            fate, why = "kept", ""
+        elif edit in best:
+            fate, why = "left out", "it is in the best set, which the gate did not confirm"
+        else:
+            fate, why = "left out", "it passed screening, but the best set under the cap does without it"
+        by_proposer[verdict.proposer][fate] += 1
+        if fate != "kept":
+            alike[fate, why].append(verdict)
+    causes = [Cause(fate, why, verdicts) for (fate, why), verdicts in alike.items()]
+    causes.sort(key=lambda cause: (_ORDER.index(cause.fate), -len(cause.verdicts)))
+    return Rejections(causes, dict(by_proposer), sum(len(cause.verdicts) for cause in causes))

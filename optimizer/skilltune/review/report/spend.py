@@ -1,0 +1,78 @@
+"""Where a run's rollouts, tokens and money went."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from skilltune.history import RunRecord
+from skilltune.review.report.masking import masked
+from skilltune.review.report.redaction import Redactor
+from skilltune.review.text import duration, price
+from skilltune.store import Phase, RolloutRow
+from skilltune.tasks import Split
+
+_PHASES: dict[Phase, tuple[str, Split | None]] = {
+    "eval": ("Evaluating", None),
+    "weigh": ("Weighing sections", "train"),
+    "measure": ("Measuring", "train"),
+    "screen": ("Screening edits", "train"),
+    "combine": ("Combining edits", "train"),
+    "gate": ("Gate", "val"),
+    "test": ("Sealed test", "test"),
+}
+
+
+class Item(NamedTuple):
+    name: str
+    split: Split | None
+    rollouts: int
+    tokens: int
+    dollars: float | None
+
+
+class Limit(NamedTuple):
+    name: str
+    used: str
+    allowed: str
+    share: float
+
+
+class Spend(NamedTuple):
+    items: list[Item]
+    limits: list[Limit]
+    faults: list[tuple[str, int]]  # by cause, the commonest first
+
+
+def read_spend(record: RunRecord, redact: Redactor) -> Spend:
+    by_phase: dict[Phase, list[RolloutRow]] = defaultdict(list)
+    for row in record.rows:
+        by_phase[row.phase].append(row)
+    items = [_item(phase, by_phase[phase]) for phase in _PHASES if phase in by_phase]
+    result, usage = record.result, record.result.usage
+    rollouts, tokens = result.rollouts - len(record.rows), usage.tokens - sum(item.tokens for item in items)
+    if tokens > 0 or rollouts > 0:
+        dollars = usage.dollars and max(0, round(usage.dollars - sum(item.dollars or 0 for item in items), 9))
+        items.append(Item("Proposers, checks and lost rollouts", None, max(0, rollouts), max(0, tokens), dollars))
+    faults = Counter(masked(redact(row.problem)) for row in record.rows if row.status == "fault")
+    return Spend(items, _limits(record), faults.most_common())
+
+
+def _item(phase: Phase, rows: list[RolloutRow]) -> Item:
+    dollars = None if any(row.dollars is None for row in rows) else sum(row.dollars or 0 for row in rows)
+    return Item(*_PHASES[phase], len(rows), sum(row.prompt_tokens + row.reply_tokens for row in rows), dollars)
+
+
+def _limits(record: RunRecord) -> list[Limit]:
+    result, budget = record.result, record.inputs.config.budget
+    counts = [
+        ("rollouts", result.rollouts, budget.rollouts),
+        ("proposals", result.proposals, budget.proposals if record.inputs.command == "run" else None),
+        ("tokens", result.usage.tokens, budget.tokens),
+    ]
+    limits = [Limit(name, f"{used:,}", f"{most:,}", used / most) for name, used, most in counts if most]
+    if budget.hours:
+        seconds = 3600 * budget.hours
+        limits.append(Limit("hours", duration(result.seconds), duration(seconds), result.seconds / seconds))
+    if budget.dollars:
+        dollars = result.usage.dollars
+        limits.append(Limit("dollars", price(dollars), price(budget.dollars), (dollars or 0) / budget.dollars))
+    return limits

@@ -1,0 +1,108 @@
+"""What the held-out tasks showed, how far to trust it, and what to do next."""
+
+from contextlib import closing
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from skilltune.history import RunRecord, describe_wear, is_contradicted
+from skilltune.review.text import counted
+from skilltune.store import ALPHA, Comparison, Ledger
+
+Tone = Literal["good", "doubtful", "bad", "plain"]
+
+
+class HeldOut(NamedTuple):
+    split: Literal["val", "test"]
+    comparison: Comparison | None
+    absence: str = ""  # why there is no comparison
+    is_of_result: bool = True  # after a cut, the gate's is of a candidate that was turned down
+    tokens: tuple[float, float] = (0, 0)  # the agent's mean for a task, before and after
+    seconds: tuple[float, float] = (0, 0)
+
+
+class Step(NamedTuple):
+    command: str
+    purpose: str
+
+
+def tone(record: RunRecord) -> Tone:
+    result = record.result
+    if is_contradicted(result):
+        return "bad"
+    if result.outcome == "win" and result.test:
+        return "good"
+    return "plain" if result.outcome == "unchanged" else "doubtful"
+
+
+def held_out(record: RunRecord, split: Literal["val", "test"]) -> HeldOut:
+    result = record.result
+    comparison = result.gate if split == "val" else result.test
+    if comparison is None:
+        return HeldOut(split, None, _why_absent(record, split))
+    found = HeldOut(split, comparison, is_of_result=split == "test" or result.outcome != "cut")
+    if not (pairs := record.pairs(split)):
+        return found
+    tokens = [fmean(row.prompt_tokens + row.reply_tokens for row in side) for side in zip(*pairs, strict=True)]
+    seconds = [fmean(row.seconds for row in side) for side in zip(*pairs, strict=True)]
+    return found._replace(tokens=(tokens[0], tokens[1]), seconds=(seconds[0], seconds[1]))
+
+
+def _why_absent(record: RunRecord, split: Literal["val", "test"]) -> str:
+    result = record.result
+    if record.inputs.explore:
+        return "Not run: an exploring run uses no held-out task."
+    if record.state == "running":
+        return "No result until the run ends."
+    if any(row.phase == ("gate" if split == "val" else "test") for row in record.rows):
+        return "Begun, but the run ended before its result was recorded."
+    if result.outcome == "unchanged" or (split == "val" and result.outcome == "cut"):
+        return "Not run: there was no gain to confirm."
+    if split == "test" and result.gate and not result.gate.confirms:
+        return "Not run: only what passes the gate is measured here."
+    return "Not run: the run ended before it."
+
+
+def cautions(record: RunRecord) -> list[str]:
+    """They hold no text from a user or a model."""
+    result, weights = record.result, record.inputs.config.objective
+    said = []
+    if result.test and result.outcome == "win" and not is_contradicted(result) and result.test.low <= 0:
+        said.append("The sealed interval includes zero, so the size of the gain is uncertain.")
+    if result.gate:
+        said.append(
+            f"The gate covers the changes as a set, not each edit. When nothing helps, it passes at most {ALPHA:.0%} "
+            "of the time. It speaks for this model, on tasks like these."
+        )
+    if weights.per_1000_tokens or weights.per_second:
+        said.append(
+            f"The objective is the score less {weights.per_1000_tokens:g} for every 1,000 of the agent's tokens and "
+            f"{weights.per_second:g} for every second. The p-value and the training estimates are of the objective; "
+            "the held-out scores and intervals are of the score alone."
+        )
+    if faults := sum(row.status == "fault" for row in record.rows):
+        said.append(f"{counted(faults, 'rollout')} met a fault of the provider or the sandbox, and went unscored.")
+    return [*said, _wear(record)]
+
+
+def _wear(record: RunRecord) -> str:
+    result = record.result
+    if record.state != "finished":  # only a finished run has stored the counts
+        with closing(Ledger(record.folder.parent)) as ledger:
+            result = result.model_copy(update={"uses": {"val": ledger.uses("val"), "test": ledger.uses("test")}})
+    wear = describe_wear(result) or "This workspace has not used its held-out tasks."
+    return f"{wear} Later runs are not counted." if record.state == "finished" else wear
+
+
+def next_steps(record: RunRecord) -> list[Step]:
+    result = record.result
+    if record.state == "running":
+        return [Step("skilltune status", "see how it is going")]
+    if not result.edits:
+        return [Step("skilltune eval --split train", "see how the agent fails")]
+    if not result.branch:
+        return [Step(f"skilltune apply {record.id}", "take the edits, though they are unconfirmed")]
+    steps = [Step(f"skilltune apply {record.id}", "bring it into the working tree")]
+    steps.append(Step(f"git merge {result.branch}", "or take its commits"))
+    if tone(record) == "good":
+        steps.append(Step(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
+    return steps

@@ -1,0 +1,65 @@
+"""Chooses a report's format and place."""
+
+from pathlib import Path
+from typing import Literal
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.history import RunOutcome, RunState, describe_verdict, read_run
+from skilltune.review.report.page import render_page
+from skilltune.review.report.pull_request import render_body
+
+Format = Literal["html", "markdown"]
+
+DEFAULT_NAME = "report.html"
+STDOUT = "-"
+
+_FORMATS: dict[str, Format] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+
+
+class WrittenReport(Frozen):
+    run: str
+    state: RunState
+    outcome: RunOutcome
+    verdict: str
+    format: Format
+    bytes: int
+    path: str | None
+    text: str | None  # in place of a path, for stdout
+
+
+def write_report(runs: Path, run: str | None, out: str | None) -> WrittenReport:
+    chosen = _format_of(DEFAULT_NAME if out is None else out)
+    with read_run(runs, run) as record:
+        text = render_page(record) if chosen == "html" else render_body(record)
+        result = record.result
+    content = text.encode()
+    path = None if out == STDOUT else _save(content, Path(out or record.folder / DEFAULT_NAME))
+    return WrittenReport(
+        run=record.id,
+        state=record.state,
+        outcome=result.outcome,
+        verdict=describe_verdict(result),
+        format=chosen,
+        bytes=len(content),
+        path=path,
+        text=None if path else text,
+    )
+
+
+def _format_of(out: str) -> Format:
+    chosen = "markdown" if out == STDOUT else _FORMATS.get(Path(out).suffix.lower())
+    if chosen is None:
+        raise InputError(f"--out {out!r}: end it in .html for a page or .md for a pull request body, or give -")
+    return chosen
+
+
+def _save(content: bytes, path: Path) -> str:
+    try:
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True)
+        path.write_bytes(content)
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise InputError(f"cannot be written ({cause}); choose another place with --out", file=path) from None
+    return str(path.absolute())
