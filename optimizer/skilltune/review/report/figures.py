@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skilltune import history
+from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import counted, duration, price
 
 
@@ -29,7 +30,10 @@ def abridged(text: str, most: int) -> str:
     return f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out …]\n{text[-(most // 2) :]}"
 
 
-def templates(*, autoescape: bool) -> Environment:
+def templates(redact: Redactor, *, autoescape: bool) -> Environment:
+    def line(text: str, most: int = 200) -> str:
+        return one_line(redact(text), most)
+
     environment = Environment(
         loader=PackageLoader("skilltune.review.report"),
         autoescape=autoescape,
@@ -41,6 +45,7 @@ def templates(*, autoescape: bool) -> Environment:
     environment.filters |= {
         "counted": counted,
         "duration": duration,
+        "line": line,
         "number": "{:,.0f}".format,
         "percent": "{:.1%}".format,
         "points": points,

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from skilltune.history import RunRecord
 from skilltune.printable import printable
 from skilltune.review.report import charts
-from skilltune.review.report.figures import abridged, one_line, templates
+from skilltune.review.report.figures import abridged, templates
 from skilltune.review.report.findings import Findings
 from skilltune.review.report.redaction import Redactor
 
@@ -36,12 +36,11 @@ def render_page(record: RunRecord) -> str:
             return printable(redact(value).replace("\r\n", "\n"))
         return value
 
-    environment = templates(autoescape=True)
+    environment = templates(redact, autoescape=True)
     environment.finalize = as_text
     environment.filters |= {
         "abridged": lambda text: abridged(redact(text), MOST["characters"]),
         "json": lambda value: json.dumps(value, ensure_ascii=False),
-        "line": lambda text, most=200: one_line(redact(text), most),
     }
     environment.globals |= {"charts": charts, "most": MOST, "run": Findings(record, redact)}
     style = (files(__package__) / "templates/page.css").read_text("utf-8")

@@ -20,6 +20,7 @@ MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
 MOST_ROWS = 64  # of a table
 DIFF_LINES_PER_ROW = 16
 MOST_CHARACTERS_OF_A_LINE = 500
+SHORTEST_TELLING_ANSWER = 16  # a shorter one, such as "moderate", is also an ordinary word
 
 _JOINER = "\N{WORD JOINER}"  # it cannot be seen
 # A squash merge can make the body a commit message, where a code span protects nothing.
@@ -27,14 +28,9 @@ _CLOSES_AN_ISSUE = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(
 
 
 def render_body(record: RunRecord) -> str:
-    held_out = (task.prompt.strip() for task in record.inputs.tasks if task.split != "train")
-    redact = Redactor(record.inputs.config, also=held_out)
-    environment = templates(autoescape=False)
-    environment.filters |= {
-        "code": lambda text, most=200: code_span(one_line(redact(text), most)),
-        "cell": lambda text, most=200: table_cell(one_line(redact(text), most)),
-        "fenced": fenced_diff,
-    }
+    redact = Redactor(record.inputs.config, also=_held_out_texts(record))
+    environment = templates(redact, autoescape=False)
+    environment.filters |= {"code": code_span, "cell": table_cell, "fenced": fenced_diff}
     template, run = environment.get_template("body.md.j2"), Findings(record, redact)
     rows = MOST_ROWS
     while True:
@@ -44,15 +40,25 @@ def render_body(record: RunRecord) -> str:
         rows = rows * 3 // 4
 
 
-def code_span(line: str) -> str:
+def _held_out_texts(record: RunRecord) -> Iterator[str]:
+    """The body never sets out to show them, but an edit or an error could quote one."""
+    for task in record.inputs.tasks:
+        if task.split != "train":
+            yield task.prompt.strip()
+            if isinstance(task.expected, str) and len(task.expected) >= SHORTEST_TELLING_ANSWER:
+                yield task.expected
+
+
+def code_span(text: str) -> str:
+    line = " ".join(text.split())
     ticks = _more_ticks_than(line, least=1)
-    text = _inert(line) or " "
-    return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
+    line = _inert(line) or " "
+    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
 
 
-def table_cell(line: str) -> str:
+def table_cell(text: str) -> str:
     """A pipe ends a cell even inside a code span, and parsers differ on one that follows two backslashes."""
-    return code_span(line).replace("\\|", f"\\{_JOINER}|").replace("|", "\\|")
+    return code_span(text).replace("\\|", f"\\{_JOINER}|").replace("|", "\\|")
 
 
 def fenced_diff(text: str) -> str:

@@ -22,7 +22,7 @@ class Cause(NamedTuple):
 class Rejections(NamedTuple):
     causes: list[Cause]  # those that came nearest to being kept first
     by_proposer: dict[str, Counter[Fate]]
-    count: int
+    total: int
 
 
 def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
