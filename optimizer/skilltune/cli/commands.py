@@ -1,28 +1,39 @@
 """Each command is a thin call into the layers below, imported late so that --help answers at once."""
 
+import sys
 from pathlib import Path
 from typing import Literal
 
 import click
 
 from skilltune.cli.lint import lint
-from skilltune.cli.options import json_option
+from skilltune.cli.options import Share, json_option
 from skilltune.cli.outcome import answering
 from skilltune.cli.publish import publish
 from skilltune.cli.report import report
+from skilltune.cli.reviewing import apply, diff, show, status
 from skilltune.errors import InputError
 
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Seeds random choices; 0 by default."
+)
 explore_option = click.option(
     "--explore", is_flag=True, help="Search without the gate or the sealed test, on a suite of any size."
 )
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _InWorkingOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InWorkingOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="skilltune", message="%(package)s %(version)s")
 def main() -> None:
     """Tune an SDK's Agent Skill and docstrings, and commit only what is shown to help.
 
-    Start with `skilltune init --example search`, then `skilltune run`.
+    Start with `skilltune init --example search`, then `skilltune run`. The commands that read a run take
+    the latest unless one is named.
     """
 
 
@@ -64,23 +75,42 @@ def doctor(explore: bool, as_json: bool) -> None:
 @click.option("--split", type=click.Choice(["train", "val", "test"]), help="One split, not every task.")
 @click.option("--ref", metavar="REF", help="The skill and SDK at this git ref, not in the working tree.")
 @click.option("--no-skill", is_flag=True, help="Give the agent no skill.")
+@click.option("--against", metavar="REF", help="Compare with this git ref, and exit with 3 if worse.")
+@click.option(
+    "--max-drop", type=Share(), metavar="X", help="With --against, the largest drop that passes; 0.1 by default."
+)
+@click.option("--fail-under", type=Share(), metavar="X", help="Exit with 3 if the score, from 0 to 1, is lower.")
 @json_option
-def evaluate(split: Literal["train", "val", "test"] | None, ref: str | None, no_skill: bool, as_json: bool) -> None:
+def evaluate(
+    split: Literal["train", "val", "test"] | None,
+    ref: str | None,
+    no_skill: bool,
+    against: str | None,
+    max_drop: float | None,
+    fail_under: float | None,
+    as_json: bool,
+) -> None:
     """Score one version of the skill and the SDK."""
     with answering(as_json) as answer:
+        # An unset variable in a workflow must not turn the check off.
+        if "" in (ref, against):
+            raise InputError(f"{'--ref' if ref == '' else '--against'} is empty; name a commit, branch or tag")
+        if max_drop is not None and not against:
+            raise InputError("--max-drop needs --against")
         from skilltune import review, runner, workspace
         from skilltune.cli.display import Display
 
+        demands = runner.Demands(against=against, max_drop=0.1 if max_drop is None else max_drop, fail_under=fail_under)
         with Display() as display:
             here = workspace.open_workspace(Path())
-            evaluation = runner.evaluate(here, display, split=split, ref=ref, with_skill=not no_skill)
+            evaluation = runner.evaluate(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)
         answer(evaluation, review.show_evaluation)
+        if evaluation.failed_checks:
+            sys.exit(3)
 
 
 @main.command()
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Seeds the search; 0 by default."
-)
+@seed_option
 @explore_option
 @json_option
 def run(seed: int, explore: bool, as_json: bool) -> None:
@@ -97,16 +127,25 @@ def run(seed: int, explore: bool, as_json: bool) -> None:
         answer(result, review.show_run)
 
 
-@main.command()
-@click.argument("run_name", metavar="[RUN]", required=False)
+@main.command(name="try")
+@click.option("--against", metavar="REF", default="HEAD", help="What the edits were made to; HEAD by default.")
+@click.option("--reason", "-m", metavar="TEXT", default="Edited by hand", help="Goes into the commit and the report.")
+@seed_option
 @json_option
-def diff(run_name: str | None, as_json: bool) -> None:
-    """Show what a run changed, and why. The latest run unless one is named."""
+def try_edits(against: str, reason: str, seed: int, as_json: bool) -> None:
+    """Put the working tree's edits through the gate.
+
+    The result is a run like any other, to review and to publish.
+    """
     with answering(as_json) as answer:
-        from skilltune import review, workspace
+        from skilltune import review, runner, workspace
+        from skilltune.cli.display import Display
 
-        answer(review.read_diff(workspace.find_runs(Path()), run_name), review.show_diff)
+        with Display() as display:
+            here = workspace.open_workspace(Path())
+            result = runner.try_working_tree(here, display, against=against, reason=reason, seed=seed)
+        answer(result, review.show_run)
 
 
-for command in (lint, publish, report):
+for command in (status, diff, show, report, apply, lint, publish):
     main.add_command(command)

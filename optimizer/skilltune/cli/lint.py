@@ -51,7 +51,7 @@ def lint(
     """
     from skilltune.lint import lint_path
 
-    with answering(as_json) as answer:
+    with answering(as_json, needs_git=False) as answer:
         result = lint_path(path, fix=fix, max_tokens=max_tokens, sdk_folders=sdk_folders, encoding=encoding)
         answer(result, _show)
     if not result.passed:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def answering(as_json: bool) -> Iterator[Callable[[Any, Callable[["Console", Any], None]], None]]:
+def answering(
+    as_json: bool, *, needs_git: bool = True
+) -> Iterator[Callable[[Any, Callable[["Console", Any], None]], None]]:
     """Yields the function that prints a result, given the view that shows it to a person."""
 
     def answer(result: "BaseModel", view: Callable[["Console", Any], None]) -> None:
@@ -43,7 +45,7 @@ def answering(as_json: bool) -> Iterator[Callable[[Any, Callable[["Console", Any
     for ending in handled:
         signal.signal(ending, signal.default_int_handler)
     try:
-        if not shutil.which("git"):
+        if needs_git and not shutil.which("git"):
             raise SkilltuneError("git is needed, and is not on the PATH")
         yield answer
     except SkilltuneError as error:

@@ -6,6 +6,7 @@ from skilltune.evaluation.meter import BudgetSpentError, Meter
 from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
 from skilltune.evaluation.task_checks import task_problem
+from skilltune.evaluation.vetting import Vetter
 
 __all__ = [
     "Brief",
@@ -19,6 +20,7 @@ __all__ = [
     "SandboxEvaluator",
     "Stage",
     "Verdict",
+    "Vetter",
     "import_problem",
     "task_problem",
     "tests_problem",

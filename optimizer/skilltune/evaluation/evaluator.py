@@ -9,12 +9,11 @@ from typing import NamedTuple, Protocol
 
 from skilltune.agents import Agent
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation.leaks import LeakDetector
 from skilltune.evaluation.meter import BudgetSpentError, Meter
 from skilltune.evaluation.scoring import Grade, code_quality, grade, prepare
-from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
-from skilltune.skill import Candidate, Edit, UnusableEditError
+from skilltune.evaluation.vetting import Vetter
+from skilltune.skill import Candidate, Edit
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
 
@@ -55,17 +54,12 @@ class SandboxEvaluator:
         self._meter = meter
         self._concurrency = concurrency
         self._on_rollout = on_rollout
-        self._leaks = LeakDetector(suite, known_text=stage.start.candidate.skill)
+        self._vetter = Vetter(stage, suite)
         self._recent_faults: deque[bool] = deque(maxlen=FAULT_WINDOW)
         self._lock = threading.Lock()
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
-        if self._leaks.carries_answer(edit.new_text):
-            # The task goes unnamed: it may be held out, and proposers read this.
-            raise UnusableEditError("it carries a task's answer")
-        stage = self._stage
-        if edit.touches_sdk and (problem := import_problem(stage, candidate) or tests_problem(stage, candidate)):
-            raise UnusableEditError(problem)
+        self._vetter.vet(candidate, edit)
 
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
         pool = ThreadPoolExecutor(self._concurrency, thread_name_prefix="rollout")

@@ -25,7 +25,7 @@ class LeakDetector:
         prompts = {task.id: _words(task.prompt) for task in tasks}
         tasks_with = Counter(word for task in tasks for word in answers[task.id] | prompts[task.id])
         answers_with = Counter(word for words in answers.values() for word in words)
-        self._clues = []
+        self._clues = {}
         for task in tasks:
             # What the prompt itself states, such as the keys of the answer, gives nothing away.
             secret = answers[task.id] - prompts[task.id]
@@ -34,11 +34,12 @@ class LeakDetector:
             # An ordinary word of the prompt is a clue only beside an answer that no other task has.
             clues = set(filter(_is_identifier, own_answer | own_prompt)) | (own_prompt if own_answer else set())
             if secret:
-                self._clues.append((secret, clues))
+                self._clues[task.id] = (secret, clues)
 
-    def carries_answer(self, text: str) -> bool:
+    def answered_by(self, text: str) -> list[str]:
+        """The tasks whose answers it carries."""
         words = _words(text)
-        return any(secret <= words and not own.isdisjoint(words) for secret, own in self._clues)
+        return [task for task, (secret, own) in self._clues.items() if secret <= words and not own.isdisjoint(words)]
 
 
 def _words(text: str) -> set[str]:

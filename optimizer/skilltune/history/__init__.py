@@ -1,6 +1,7 @@
 """What a run stores, and how it is read back. Nothing here needs a model, a sandbox or the search's libraries."""
 
 from skilltune.history.changes import changed_files
+from skilltune.history.evaluation import Against, Diagnosis, Estimate, Evaluation, TaskResult
 from skilltune.history.record import SKILL_FOLDER, Pair, RunRecord, RunState, read_run
 from skilltune.history.result import (
     Appraisal,
@@ -29,9 +30,13 @@ from skilltune.history.wording import (
 
 __all__ = [
     "SKILL_FOLDER",
+    "Against",
     "Appraisal",
     "ChangedFile",
+    "Diagnosis",
     "Ending",
+    "Estimate",
+    "Evaluation",
     "KeptEdit",
     "Pair",
     "Pulse",
@@ -43,6 +48,7 @@ __all__ = [
     "SkillTokens",
     "Standing",
     "StoredCandidate",
+    "TaskResult",
     "changed_files",
     "describe_cut",
     "describe_difference",

@@ -126,12 +126,17 @@ class RunRecord:
         return self.files_between((), self.after.edits)
 
     def files_of(self, edit: str) -> list[ChangedFile]:
-        """What one edit changes: on top of those before it in the result, or else of those that it was tried on."""
-        kept = self.after.edits
-        if kept == (edit,):
+        """What one edit changes, on top of those beneath it."""
+        if self.after.edits == (edit,):
             return self.files
-        beneath = kept[: kept.index(edit)] if edit in kept else self._tried_on(edit)
-        return self.files_between(beneath, (*beneath, edit))
+        return self.files_between(self.beneath(edit), (*self.beneath(edit), edit))
+
+    def beneath(self, edit: str) -> tuple[str, ...]:
+        """The edits before it in the result, or else those that it was tried on."""
+        for candidate in (self.after, *self.candidates.values()):
+            if edit in candidate.edits:
+                return candidate.edits[: candidate.edits.index(edit)]
+        return next((verdict.base for verdict in self.verdicts if verdict.edit and verdict.edit.id == edit), ())
 
     def files_between(self, before: Sequence[str], after: Sequence[str]) -> list[ChangedFile]:
         """Raises `UnusableEditError` for a set of edits that cannot be built."""
@@ -169,11 +174,6 @@ class RunRecord:
     @cached_property
     def _start(self) -> Start:
         return Start(**dict(self.start_files))
-
-    def _tried_on(self, edit: str) -> tuple[str, ...]:
-        run_with = (c.edits[: c.edits.index(edit)] for c in self.candidates.values() if edit in c.edits)
-        proposed_on = (verdict.base for verdict in self.verdicts if verdict.edit and verdict.edit.id == edit)
-        return next(run_with, None) or next(proposed_on, ())
 
 
 def read_run(runs: Path, name: str | None) -> RunRecord:

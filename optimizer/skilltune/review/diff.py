@@ -1,44 +1,73 @@
-"""What a run changed."""
+"""What a run changed, edit by edit."""
 
-import difflib
-import io
 from pathlib import Path
 
+from pydantic import Field
 from rich.console import Console
+from rich.text import Text
 
-from skilltune.frozen import Frozen
-from skilltune.history import ChangedFile, RunResult, read_run
+from skilltune.history import KeptEdit, RunResult, describe_cut, read_run
 from skilltune.printable import printable
-from skilltune.review.summaries import show_verdict
+from skilltune.review.changes import FileDiff, as_diffs, show_files
+from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
+from skilltune.review.text import grid, points
+from skilltune.store import Cut
 
-_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+MOST_MOVED_SHOWN = 12
 
 
-class FileDiff(Frozen):
-    path: str
-    diff: str
+class EditDiff(KeptEdit):
+    files: tuple[FileDiff, ...]  # on top of the edits before it
+    is_cut: bool = Field(exclude=True)
 
 
 class RunDiff(RunResult):
+    edits: tuple[EditDiff, ...]
     files: tuple[FileDiff, ...]
 
 
 def read_diff(runs: Path, run: str | None) -> RunDiff:
     with read_run(runs, run) as record:
-        return RunDiff(
-            **dict(record.result), files=tuple(FileDiff(path=f.path, diff=_unified(f)) for f in record.files)
+        result = record.result
+        edits = tuple(
+            EditDiff(**dict(edit), files=as_diffs(record.files_of(edit.id)), is_cut=bool(result.cut) and place == 0)
+            for place, edit in enumerate(result.edits)
         )
+        return RunDiff(**dict(result) | {"edits": edits}, files=as_diffs(record.files))
 
 
 def show_diff(console: Console, diff: RunDiff) -> None:
     show_verdict(console, diff)
-    for file in diff.files:
-        for number, line in enumerate(file.diff.removesuffix("\n").split("\n")):
-            style = "bold" if number < 2 else _STYLES.get(line[:1])
-            console.print(printable(line.removesuffix("\r")), style=style)
+    for edit in diff.edits:
+        console.print()
+        show_edit_heading(console, edit)
+        if edit.is_cut and diff.cut:
+            _show_cut(console, diff.cut, edit.id)
+        else:
+            show_files(console, edit.files)
+    if any(edit.effect for edit in diff.edits):
+        console.print(f"\n{ESTIMATES_NOTE}", style="dim")
 
 
-def _unified(file: ChangedFile) -> str:
-    before, after = (io.StringIO(text, newline="\n").readlines() for text in file.texts or ("", ""))
-    lines = difflib.unified_diff(before, after, f"a/{file.path}", f"b/{file.path}")
-    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+def show_edit_heading(console: Console, edit: KeptEdit) -> None:
+    effect = f"{points(edit.effect)} points in training" if edit.effect else "no estimate of its own"
+    console.print(Text.assemble((edit.id, "bold yellow"), "  ", (printable(" ".join(edit.reason.split())), "bold")))
+    console.print(f"{' ' * len(edit.id)}  {effect}, {edit.tokens:+,} tokens, from {edit.proposer}")
+
+
+def _show_cut(console: Console, cut: Cut, edit: str) -> None:
+    """Text that moves word for word would fill many screens, and say less than this."""
+    console.print(describe_cut(cut))
+    moved = sorted((section for section in cut.sections if not section.kept), key=lambda section: -section.worth)
+    rows = [
+        (
+            f"{100 * s.worth:.0f}" if cut.passed else "",
+            f"{s.tokens:,}",
+            "stays" if s.kept else s.moved_to or "dropped",
+            s.title,
+        )
+        for s in [*(section for section in cut.sections if section.kept), *moved[:MOST_MOVED_SHOWN]]
+    ]
+    console.print(grid([("points", "tokens", "where", "section"), *rows]))
+    more = f"{len(moved) - MOST_MOVED_SHOWN} more moved. " if len(moved) > MOST_MOVED_SHOWN else ""
+    console.print(f"{more}`skilltune show {edit}` has every line.", style="dim")

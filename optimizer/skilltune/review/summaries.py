@@ -1,4 +1,4 @@
-"""The closing words of `run`, `eval` and `doctor`."""
+"""The closing words of `run`, `try`, `eval` and `doctor`."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,57 +7,81 @@ from typing import Any
 
 from rich.console import Console
 
-from skilltune.history import KeptEdit, RunResult, describe_gate, describe_test
+from skilltune.history import (
+    Against,
+    Diagnosis,
+    Evaluation,
+    RunResult,
+    describe_cut,
+    describe_difference,
+    describe_gate,
+    describe_movement,
+    describe_stop,
+    describe_test,
+    describe_verdict,
+    describe_wear,
+    is_contradicted,
+)
 from skilltune.printable import printable
-from skilltune.review.text import counted, duration, price, spend
-from skilltune.runner import Diagnosis, Evaluation
+from skilltune.review.text import counted, duration, grid, points, price, spend
 from skilltune.tasks import SPLITS
 
-_STOPPED = {
-    "exhausted": "the proposers had nothing more to try",
-    "stalled": "a long row of proposals did nothing",
-    "interrupted": "it was interrupted",
-    "error": "of an error",
-}
+MOST_TASKS_NAMED = 10
+
+ESTIMATES_NOTE = (
+    "Points are estimates on the training tasks, ± one standard deviation, and optimistic for edits that were chosen "
+    "by them. The gate covers the set, not each edit."
+)
 
 
 def show_run(console: Console, result: RunResult) -> None:
     console.print()
     show_verdict(console, result)
-    tokens = result.skill_tokens
-    stopped = _STOPPED.get(result.stopped, f"its budget of {result.stopped} was spent")
+    show_edits(console, result)
+    tokens, searched = result.skill_tokens, result.stopped != "tried"
+    proposals = f"{counted(result.proposals, 'proposal')}, " if searched else ""
     lines = [
+        describe_cut(result.cut) if result.cut else "",
         f"The skill goes from {tokens.before:,} to {tokens.after:,} tokens; the cap is {tokens.cap:,}."
         if result.edits
         else "",
-        f"Spent {counted(result.rollouts, 'rollout')}, {counted(result.proposals, 'proposal')}, "
-        f"{spend(result.usage, result.seconds)}. The search stopped because {stopped}.",
-        _wear(result),
+        f"Spent {counted(result.rollouts, 'rollout')}, {proposals}{spend(result.usage, result.seconds)}."
+        + (f" {describe_stop(result)}" if searched else ""),
+        describe_wear(result),
     ]
-    console.print("\n".join(filter(None, lines)))
+    console.print("\n" + "\n".join(filter(None, lines)))
     console.print("\nNext:", style="bold")
-    console.print(_grid(_next_steps(result)))
+    console.print(grid(_next_steps(result)))
 
 
 def show_verdict(console: Console, result: RunResult) -> None:
-    console.print(_headline(result), style="bold green" if result.outcome == "win" else "bold yellow")
+    is_good = result.outcome == "win" and result.test and not is_contradicted(result)
+    console.print(describe_verdict(result), style="bold green" if is_good else "bold yellow")
     if result.gate:
-        console.print(describe_gate(result.gate))
+        console.print(("Edits on top of the cut: " if result.outcome == "cut" else "") + describe_gate(result.gate))
     if result.test:
         console.print(describe_test(result.test))
-    if result.edits:
-        console.print("\nEdits, with their estimated points on the training tasks:", style="bold")
-        console.print(
-            _grid([(edit.proposer, _effect(edit), f"{edit.tokens:+} tokens", edit.reason) for edit in result.edits])
-        )
+    if result.branch:
+        console.print(f"It is on the branch {result.branch}.")
+    if result.unconfirmed_branch:
+        console.print(f"The unconfirmed edits are kept on the branch {result.unconfirmed_branch}.")
+
+
+def show_edits(console: Console, result: RunResult) -> None:
     earned: dict[str, float] = {}
     for edit in result.edits:
         if edit.effect:
             earned[edit.proposer] = earned.get(edit.proposer, 0.0) + edit.effect.mean
+    if result.edits:
+        console.print(
+            f"\nEdits{', with their estimated points on the training tasks' if earned else ''}:", style="bold"
+        )
+        console.print(
+            grid([(e.id, e.proposer, points(e.effect), f"{e.tokens:+} tokens", e.reason) for e in result.edits])
+        )
     if earned:
         shares = (f"{name} {100 * earned[name]:+.0f}" for name in sorted(earned, key=lambda name: -earned[name]))
         console.print(f"By proposer: {', '.join(shares)}.")
-    console.print()
 
 
 def show_evaluation(console: Console, evaluation: Evaluation) -> None:
@@ -78,9 +102,13 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
         ("Names the SDK lacks", _commonest(evaluation.missing_names)),
         ("Skill", counted(evaluation.skill_tokens, "token")),
         ("Spent", spend(evaluation.usage, evaluation.seconds)),
-        ("Transcripts", f"runs/{evaluation.run}/run.db"),
+        ("Transcripts", f"skilltune show TASK {evaluation.run}"),
     ]
-    console.print(_grid([row for row in rows if row[1]]))
+    console.print(grid([row for row in rows if row[1]]))
+    if evaluation.against:
+        _show_against(console, evaluation.against)
+    for failure in evaluation.failed_checks:
+        console.print(printable(f"Check failed. {failure}"), style="bold red")
 
 
 def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
@@ -97,50 +125,43 @@ def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
     )
 
 
-def _headline(result: RunResult) -> str:
-    if result.outcome == "win":
-        return f"Confirmed a win. It is on the branch {result.branch}."
-    if result.outcome == "cut":
-        return f"No win. The skill was over its cap, and the branch {result.branch} cuts it to fit."
-    if result.outcome == "unconfirmed":
-        return f"No confirmed win. The best candidate is kept on the branch {result.unconfirmed_branch}."
-    return "No win. The search found no edit worth keeping, so nothing was committed."
+def _show_against(console: Console, against: Against) -> None:
+    console.print(printable(f"\nAgainst {against.ref}"), style="bold")
+    if not (change := against.comparison):
+        console.print("  The skill and the SDK are the same there, so it was not run.")
+        return
+    rows = [
+        ("Score", describe_movement(change)),
+        ("Difference", describe_difference(change)),
+        ("Not ruled out", f"a loss of {-100 * change.low:.0f} points" if change.low < -0.005 else ""),
+        ("Better", _some(against.fixed)),
+        ("Worse", _some(against.broken)),
+    ]
+    console.print(grid([row for row in rows if row[1]]))
 
 
-def _wear(result: RunResult) -> str:
-    if not any(result.uses.values()):
-        return ""
-    caution = " Each use makes a lucky win likelier." if result.uses["val"] > 1 else ""
-    return (
-        f"This workspace has used its validation tasks {counted(result.uses['val'], 'time')} "
-        f"and its sealed tasks {counted(result.uses['test'], 'time')}.{caution}"
-    )
+def _some(tasks: Sequence[str]) -> str:
+    more = f" and {len(tasks) - MOST_TASKS_NAMED} more" if len(tasks) > MOST_TASKS_NAMED else ""
+    return ", ".join(tasks[:MOST_TASKS_NAMED]) + more
 
 
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:
     steps = [("skilltune diff", "read the changes")] if result.edits else []
+    steps.append(("skilltune report", "a page with the charts and the transcripts"))
     if result.branch:
-        return [*steps, (f"git merge {result.branch}", "keep them")]
+        keep = "git commit" if result.stopped == "tried" else "skilltune apply"
+        publishable = result.outcome == "win" and result.test and not is_contradicted(result)
+        return [
+            *steps,
+            (keep, "keep them"),
+            *([("skilltune publish --out DIR", "write the pack")] if publishable else []),
+        ]
     if result.gate:
         return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
     if result.edits:
         return [*steps, ("skilltune run", "confirm a gain, given enough tasks and budget and no --explore")]
-    return [
-        ("skilltune eval --split train", "see how the agent fails"),
-        ("edit skilltune.toml", "give proposer.model a strong model, or give tasks a solution"),
-    ]
-
-
-def _effect(edit: KeptEdit) -> str:
-    return f"{100 * edit.effect.mean:+3.0f} ± {100 * edit.effect.deviation:.0f}" if edit.effect else ""
+    return [*steps, ("edit skilltune.toml", "give proposer.model a strong model, or give tasks a solution")]
 
 
 def _commonest(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{name} {count}" for name, count in Counter(counts).most_common(6))
-
-
-def _grid(rows: Sequence[Sequence[str]]) -> str:
-    """Plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,6 +1,14 @@
 """Small pieces of wording that every view shares."""
 
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+
 from skilltune.models import Usage
+from skilltune.printable import printable
+from skilltune.store import Effect
+
+SPLIT_NAMES = {"train": "training", "val": "validation", "test": "sealed"}
 
 
 def duration(seconds: float) -> str:
@@ -22,3 +30,14 @@ def spend(usage: Usage, seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def points(effect: Effect | None) -> str:
+    return f"{round(100 * effect.mean):+} ± {100 * effect.deviation:.0f}" if effect else ""
+
+
+def grid(rows: Sequence[Sequence[str]]) -> str:
+    """Plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
+    cells = [[printable(" ".join(cell.split("\n"))) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  " + "  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells)

@@ -1,8 +1,9 @@
 """What the commands do: one run from its checks to its commits, and the parts of it that stand alone."""
 
-from skilltune.runner.doctor import Diagnosis, diagnose
-from skilltune.runner.evaluate import Evaluation, evaluate
+from skilltune.runner.by_hand import try_working_tree
+from skilltune.runner.doctor import diagnose
+from skilltune.runner.evaluate import Demands, evaluate
 from skilltune.runner.progress import Progress
 from skilltune.runner.run import run
 
-__all__ = ["Diagnosis", "Evaluation", "Progress", "diagnose", "evaluate", "run"]
+__all__ = ["Demands", "Progress", "diagnose", "evaluate", "run", "try_working_tree"]

@@ -5,34 +5,15 @@ import random
 
 from skilltune.errors import SkilltuneError
 from skilltune.evaluation import Job
-from skilltune.frozen import Frozen
+from skilltune.history import Diagnosis, Estimate
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, confirmable_gain, cut_by_words, tasks_to_measure
-from skilltune.tasks import SPLITS, Split
+from skilltune.tasks import SPLITS
 from skilltune.workspace import Budget, Workspace
 
 SAMPLE = 8
-
-
-class Estimate(Frozen):
-    """For a whole run, at the start's cost a rollout."""
-
-    rollouts: int
-    hours: float
-    tokens: int
-    dollars: float | None
-
-
-class Diagnosis(Frozen):
-    sandbox: str
-    skill_tokens: int
-    tasks: dict[Split, int]
-    confirmable_gain: float | None
-    sampled: int
-    estimate: Estimate
-    short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test
 
 
 def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diagnosis:

@@ -1,77 +1,123 @@
-"""Scores one version of the skill and the SDK."""
+"""Scores one version of the skill and the SDK, alone or against another."""
 
+import random
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from statistics import fmean
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.evaluation import Job
 from skilltune.frozen import Frozen
-from skilltune.models import Usage
+from skilltune.history import Against, Evaluation, TaskResult, describe_difference
 from skilltune.runner.checks import check_sandbox
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
-from skilltune.store import Ledger, Status
-from skilltune.tasks import Split
-from skilltune.workspace import Budget, Workspace
+from skilltune.search import judge, roll_out_in_pairs
+from skilltune.skill import Candidate
+from skilltune.store import ALPHA, Ledger, Rollout
+from skilltune.tasks import Split, Task
+from skilltune.workspace import Budget, Objective, Workspace
+
+_ROUNDING = 1e-9
 
 
-class TaskResult(Frozen):
-    id: str
-    split: Split | None
-    score: float | None
-    status: Status
-    problem: str
+class Demands(Frozen):
+    """What makes an evaluation a check that can fail."""
 
-
-class Evaluation(Frozen):
-    run: str
-    score: float
-    results: tuple[TaskResult, ...]
-    skill_tokens: int
-    ran_first_try: float
-    errors: dict[str, int]
-    missing_names: dict[str, int]
-    usage: Usage
-    seconds: float
+    against: str | None
+    max_drop: float
+    fail_under: float | None
 
 
 def evaluate(
-    workspace: Workspace, progress: Progress, *, split: Split | None, ref: str | None, with_skill: bool
+    workspace: Workspace,
+    progress: Progress,
+    *,
+    split: Split | None,
+    ref: str | None,
+    with_skill: bool,
+    demands: Demands,
 ) -> Evaluation:
     suite = Suite(workspace)
     tasks = suite.split(split) if split else suite.tasks
     if not tasks:
         raise InputError(f"no task is in the split {split!r}", file=workspace.tasks_file)
-    with Rig(workspace, suite, progress, budget=Budget(), ref=ref) as rig:
-        check_sandbox(workspace, rig.stage, progress)
-        candidate = rig.start.candidate
-        if not with_skill:
-            candidate = candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
-        journal, evaluator = rig.begin("eval", lambda: len(tasks))
-        store = journal.store
+    with Rig(workspace, suite, progress, budget=Budget(), ref=demands.against or ref) as rig:
+        baseline = rig.start.candidate
+        candidate = rig.stage.rival(ref, "The version to score") if demands.against else baseline
+        check_sandbox(workspace, rig.stage, progress, candidate)
+        candidate = candidate if with_skill else _without_skill(candidate)
+        is_paired = bool(demands.against) and candidate.id != baseline.id
+        count = len(tasks) * (2 if is_paired else 1)
+        journal, evaluator = rig.begin("eval", lambda: count)
         with closing(Ledger(workspace.runs)) as ledger:
             for seen in {task.split for task in tasks if task.split} - {"train"}:
-                ledger.record_use(store.id, seen)
-        progress.begin("Evaluating", len(tasks))
-        rollouts = evaluator.evaluate([Job(candidate, task) for task in tasks], "eval")
+                ledger.record_use(journal.store.id, seen)
+        progress.begin("Evaluating", count)
+        earlier = None
+        if is_paired:
+            earlier, rollouts = roll_out_in_pairs(evaluator, baseline, candidate, tasks, "eval", random.Random(0))
+        else:
+            rollouts = evaluator.evaluate([Job(candidate, task) for task in tasks], "eval")
         scored = [rollout for rollout in rollouts if rollout.score is not None]
         if not scored:
             raise SkilltuneError(f"every rollout met a fault: {rollouts[-1].problem}")
+        score = fmean(rollout.score or 0.0 for rollout in scored)
+        against = _against(demands.against, tasks, earlier, rollouts, rig.config.objective)
         evaluation = Evaluation(
-            run=store.id,
-            score=fmean(rollout.score or 0.0 for rollout in scored),
+            run=journal.store.id,
+            score=score,
             results=tuple(
                 TaskResult(id=task.id, split=task.split, score=r.score, status=r.status, problem=r.problem)
                 for task, r in zip(tasks, rollouts, strict=True)
             ),
+            against=against,
+            failed_checks=tuple(_failed_checks(demands, score, against)),
             skill_tokens=candidate.tokens,
             ran_first_try=fmean(rollout.quality.ran_first_try for rollout in scored),
             errors=dict(sum((Counter(r.quality.errors) for r in scored), Counter[str]()).most_common()),
             missing_names=dict(Counter(name for r in scored for name in r.quality.missing_names).most_common()),
             usage=rig.meter.usage,
-            seconds=round(rig.meter.spent()["hours"] * 3600, 1),
+            seconds=journal.seconds,
         )
-        store.put("result", "", evaluation)
+        journal.store.put("result", "", evaluation)
         return evaluation
+
+
+def _without_skill(candidate: Candidate) -> Candidate:
+    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
+
+
+def _against(
+    ref: str | None, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout], objective: Objective
+) -> Against | None:
+    if ref is None:
+        return None
+    if earlier is None:
+        return Against(ref=ref, comparison=None, p_worse=None, fixed=(), broken=())
+    pairs = zip(earlier, later, strict=True)
+    changes = {old.task: new.score - old.score for old, new in pairs if old.score is not None and new.score is not None}
+    return Against(
+        ref=ref,
+        comparison=judge(tasks, earlier, later, objective),
+        p_worse=judge(tasks, later, earlier, objective).p_value,
+        fixed=tuple(task for task, change in changes.items() if change > 0),
+        broken=tuple(task for task, change in changes.items() if change < 0),
+    )
+
+
+def _failed_checks(demands: Demands, score: float, against: Against | None) -> list[str]:
+    """A test of significance alone lets most real losses through on a small suite, so a large drop fails too."""
+    failed = []
+    if demands.fail_under is not None and score < demands.fail_under - _ROUNDING:
+        failed.append(f"The score, {score:.1%}, is under {demands.fail_under:.1%}.")
+    if against and (change := against.comparison) and against.p_worse is not None:
+        if against.p_worse <= ALPHA:
+            failed.append(f"It is worse than {against.ref}, beyond chance: {describe_difference(change)}.")
+        elif change.before - change.after > demands.max_drop + _ROUNDING:
+            failed.append(
+                f"It is more than {100 * demands.max_drop:g} points below {against.ref}: {describe_difference(change)}."
+            )
+    return failed

@@ -51,12 +51,19 @@ class Suite:
                 f"the start, {FEWEST_SEARCH_ROLLOUTS} to search, and {finals} for the gate and the sealed test",
             )
 
+    def require_enough_to_confirm(self) -> None:
+        if shortage := self._held_out_shortage("add tasks, or compare without a gate by `eval --against`"):
+            raise InputError(shortage, file=self._workspace.tasks_file)
+        if (allowed := self._workspace.config.budget.rollouts) and allowed < self.final_rollouts:
+            cause = f"{allowed} is too few; the gate and the sealed test need {self.final_rollouts}"
+            raise self._workspace.problem("budget.rollouts", cause)
+
     def _shortage(self, explore: bool) -> str | None:
         if not self.split("train"):
             return "there are no training tasks"
-        if explore:
-            return None
-        advice = "add tasks, or pass --explore to search without confirming"
+        return None if explore else self._held_out_shortage("add tasks, or pass --explore to search without confirming")
+
+    def _held_out_shortage(self, advice: str) -> str | None:
         if self.units("val") < FEWEST_UNITS:
             kind = "groups" if any(task.group for task in self.tasks) else "tasks"
             in_all = "" if self._splits_are_given else f", so about {tasks_needed_for(FEWEST_UNITS)} {kind} in all"

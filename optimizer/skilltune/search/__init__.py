@@ -1,6 +1,6 @@
 """What to try next, and what won. It is handed an evaluator and proposers, and does no I/O of its own."""
 
-from skilltune.search.gate import compare
+from skilltune.search.gate import compare, judge, roll_out_in_pairs
 from skilltune.search.loop import ROLLOUTS_PER_PROPOSAL, Found, Search
 from skilltune.search.state import State, tasks_to_measure
 from skilltune.search.statistics import FEWEST_UNITS, confirmable_gain
@@ -15,6 +15,8 @@ __all__ = [
     "compare",
     "confirmable_gain",
     "cut_by_words",
+    "judge",
+    "roll_out_in_pairs",
     "tasks_to_measure",
     "weigh",
 ]

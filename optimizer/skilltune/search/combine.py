@@ -23,25 +23,26 @@ def try_combination(state: State, trial: Trial, chosen: EditSet) -> float | None
     """The set's estimated value, or None if it cannot be built or has already been run on every task."""
     pool = state.pool
     turned: list[Edit] = []
+    added_tokens: dict[str, int] = {}
+    at_rest = pool.build(chosen, capped=False)
     for change, reason in _knobs(state, trial):
         edit = Edit(changes=(change,), proposer=KNOBS, reason=reason)
-        if pool.can_build(chosen, *turned, edit) and _changes_something(state, chosen, edit):
-            turned.append(edit)
+        if pool.can_build(chosen, *turned, edit):
+            with_it = pool.build(chosen, edit, capped=False)
+            # A setting that the agent would not see could only be credited with noise.
+            if with_it.skill != at_rest.skill:
+                turned.append(edit)
+                added_tokens[edit.id] = with_it.tokens - at_rest.tokens
     if not pool.can_build(chosen, *turned):
         return None
     candidate = pool.build(chosen, *turned)
     if not (tasks := state.evidence.broad(candidate)[:COMBINE_TASKS]):
         return None
     for edit in turned:
-        added_tokens = pool.build(chosen, edit, capped=False).tokens - pool.build(chosen, capped=False).tokens
-        pool.add(edit, added_tokens)
-        state.credit.introduce(edit.id, aimed_at=None, prior=prior_effect(added_tokens) - STATUS_QUO)
+        pool.add(edit, added_tokens[edit.id])
+        state.credit.introduce(edit.id, aimed_at=None, prior=prior_effect(added_tokens[edit.id]) - STATUS_QUO)
     state.roll_out(candidate, tasks, "combine")
     return state.estimate(candidate)
-
-
-def _changes_something(state: State, chosen: EditSet, edit: Edit) -> bool:
-    return state.pool.build(chosen, edit, capped=False).id != state.pool.build(chosen, capped=False).id
 
 
 def knobs_at_rest(state: State) -> dict[str, Any]:

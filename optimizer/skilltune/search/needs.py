@@ -1,52 +1,56 @@
-"""Beliefs about which section of a skill each task cannot do without.
+"""Beliefs about which sections of a skill each task cannot do without.
 
-A task that passed with the whole skill is taken to need one section, or none, or to have passed by luck. Each
-rollout with some sections left out updates that exactly. What one task has shown is the prior of the tasks like it.
-A task that needs two sections splits its belief between them, which still puts both above those shown to be idle.
+This is noisy group testing: a task that passed with the whole skill is likely to pass again unless a section that it
+needs is left out. The beliefs come from belief propagation. A rollout counts for other tasks too, as far as they are
+like its own.
 """
 
 from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 Matrix = NDArray[np.float64]
 
-# The prior of a task's states. The rest is shared among the sections.
-NEEDS_NONE = 0.25
-WAS_LUCKY = 0.1
-# The chance of passing in each.
-WITH_IT = 0.88
-WITHOUT_IT = 0.06
-BY_LUCK = 0.3
-# How many like tasks it takes to outweigh the words that a task shares with a section.
-OWN_PRIOR = 1.0
+SECTIONS_NEEDED = 0.9  # by a task, on average, before any is known
+WITHOUT_ONE = 0.1  # the chance of passing
+SAME_NEEDS = 0.85  # the chance that two tasks which look the same need the same
+ROUNDS = 12
 
 
 class Needs:
-    def __init__(self, overlap: Matrix, between_tasks: Matrix) -> None:
+    def __init__(self, overlap: Matrix, between_tasks: Matrix, *, pass_rate: float) -> None:
         """`overlap` has a row a task and a column a section, each row summing to one."""
-        tasks, self._sections = overlap.shape
-        others = np.tile([NEEDS_NONE, WAS_LUCKY], (tasks, 1))
-        self._prior = np.hstack([(1 - NEEDS_NONE - WAS_LUCKY) * overlap, others])
-        self._likelihood = np.ones_like(self._prior)
-        self._closeness = between_tasks**2 * (1 - np.eye(tasks))
-        self.probes = np.zeros(tasks, dtype=int)
+        self._prior = logit(np.minimum(SECTIONS_NEEDED * overlap, 0.5))
+        # The fewer tasks the whole skill passes, the more of those that did were lucky.
+        self._with_them = 0.55 + 0.4 * pass_rate
+        self._relevance = np.maximum(SAME_NEEDS * between_tasks**2, np.eye(len(overlap)))
+        self._tasks: list[int] = []
+        self._absent: list[NDArray[np.bool_]] = []
+        self._passed: list[bool] = []
 
     def observe(self, task: int, moved: Collection[int], passed: bool) -> None:
-        chance = np.array([*[WITH_IT] * self._sections, WITH_IT, BY_LUCK])
-        chance[list(moved)] = WITHOUT_IT
-        self._likelihood[task] *= chance if passed else 1 - chance
-        self.probes[task] += 1
+        self._tasks.append(task)
+        self._absent.append(np.isin(np.arange(self._prior.shape[1]), list(moved)))
+        self._passed.append(passed)
 
     def beliefs(self) -> Matrix:
         """For each task and section, the chance that the task needs it."""
-        alone = _normalised(self._prior * self._likelihood)
-        # A task teaches its neighbours as far as its rollouts have moved it from its prior.
-        learnt = np.abs(alone - self._prior).sum(1) / 2
-        shared = OWN_PRIOR * self._prior + (self._closeness * learnt) @ alone
-        return _normalised(shared * self._likelihood)[:, : self._sections]
+        return np.array([expit(self._log_odds(task)) for task in range(len(self._prior))])
 
-
-def _normalised(rows: Matrix) -> Matrix:
-    return np.asarray(rows / rows.sum(1, keepdims=True))
+    def _log_odds(self, task: int) -> Matrix:
+        relevance = self._relevance[task, self._tasks]
+        if not (heard := relevance > 0.05).any():
+            return np.asarray(self._prior[task])
+        absent, passed, relevance = np.array(self._absent)[heard], np.array(self._passed)[heard], relevance[heard]
+        if_met, if_not = (
+            (relevance * np.where(passed, chance, 1 - chance) + (1 - relevance) / 2)[:, None]
+            for chance in (self._with_them, WITHOUT_ONE)
+        )
+        votes = np.zeros(absent.shape)  # of each rollout on each section
+        for _ in range(ROUNDS):
+            idle = -np.logaddexp(0, self._prior[task] + votes.sum(0) - votes) * absent
+            others_idle = np.exp(idle.sum(1, keepdims=True) - idle)
+            votes = (votes + absent * np.log(if_not / (others_idle * if_met + (1 - others_idle) * if_not))) / 2
+        return np.asarray(self._prior[task] + votes.sum(0))

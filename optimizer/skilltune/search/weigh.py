@@ -4,6 +4,7 @@ The best cut so far is tried on the tasks that pass with the whole skill. For a 
 are put back by halves until the one that it needs is found, and that one takes the place of others.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from skilltune.store import Cut, Rollout, SectionWorth
 from skilltune.tasks import Task
 
 WEIGH_SHARE = 0.5  # of the search's rollouts, at most
-WHOLE_SHARE = 0.35  # of those, for finding the tasks that pass with the whole skill
+WHOLE_SHARE = 0.25  # of those, for finding the tasks that pass with the whole skill
 MOST_TASKS = 60
 BATCH = 8
 MOST_PROBES = 10  # of one task
@@ -52,7 +53,7 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
     while batch := untried[len(whole) :][: min(BATCH, purse.left(WHOLE_SHARE))]:
         whole += zip(batch, purse.roll_out([Job(start.candidate, task) for task in batch]), strict=True)
     passing = [(task, rollout) for task, rollout in whole if rollout.score]
-    beliefs = _probe(scales, passing, purse) if passing else np.zeros((0, len(outline.sections)))
+    beliefs = _probe(scales, passing, purse, len(passing) / len(whole)) if passing else np.zeros((0, len(outline.sections)))
     moved = scales.best_cut(beliefs)
     file_of = {place: path for path, places in outline.files(moved).items() for place in places}
     worth = np.array([rollout.score for _, rollout in passing]) @ beliefs / max(1, len(whole))
@@ -104,17 +105,19 @@ class _Purse:
         return self._evaluator.evaluate(jobs, "weigh")
 
 
-def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse) -> Matrix:
+def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse, pass_rate: float) -> Matrix:
     outline, tasks = scales.outline, [task for task, _ in passing]
     likeness = Likeness(tasks, {task.id: rollout for task, rollout in passing}, outline.start.sdk)
     working = [" ".join([task.prompt, task.solution or "", *rollout.code]) for task, rollout in passing]
-    needs = Needs(scales.overlap(working), likeness.between_tasks)
+    needs = Needs(scales.overlap(working), likeness.between_tasks, pass_rate=pass_rate)
+    probed = Counter[int]()
     while True:
         beliefs = needs.beliefs()
         moved = scales.best_cut(beliefs)
         # A section that is known to be needed, and still finds no room, is not worth another rollout.
-        risk = np.where(beliefs < CERTAIN, beliefs, 0)[:, sorted(moved)].sum(1)
-        unsettled = [t for t in np.argsort(-risk).tolist() if risk[t] >= SETTLED and needs.probes[t] < MOST_PROBES]
+        beliefs_in_doubt = np.where(beliefs < CERTAIN, beliefs, 0)
+        risk = [_chance_of_loss(belief, moved) for belief in beliefs_in_doubt]
+        unsettled = [t for t in np.argsort(risk)[::-1].tolist() if risk[t] >= SETTLED and probed[t] < MOST_PROBES]
         # One task of a group at a time, so that the others can learn from it.
         groups = max(2, len({likeness.group_of[task] for task in unsettled}))
         chosen = likeness.across_groups(unsettled)[: min(groups, purse.left())]
@@ -124,9 +127,8 @@ def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Pur
         built = {probe: outline.build(probe) for probe in set(probes)}
         rollouts = purse.roll_out([Job(built[probe], tasks[t]) for t, probe in zip(chosen, probes, strict=True)])
         for task, probe, rollout in zip(chosen, probes, rollouts, strict=True):
-            if rollout.score is None:
-                needs.probes[task] += 1
-            else:
+            probed[task] += 1
+            if rollout.score is not None:
                 needs.observe(task, probe, passed=rollout.score >= 0.8 * (passing[task][1].score or 0))
 
 
@@ -134,7 +136,11 @@ def _most_telling(outline: Outline, moved: frozenset[int], belief: Matrix) -> fr
     """Puts back the likeliest sections for as long as that brings the chance of a failure nearer to a half."""
     for section in sorted(moved, key=lambda section: -belief[section]):
         fewer = moved - set(outline.with_what_it_needs(section))
-        if abs(belief[list(fewer)].sum() - 0.5) > abs(belief[list(moved)].sum() - 0.5) or not fewer:
+        if abs(_chance_of_loss(belief, fewer) - 0.5) > abs(_chance_of_loss(belief, moved) - 0.5) or not fewer:
             break
         moved = fewer
     return moved
+
+
+def _chance_of_loss(belief: Matrix, moved: frozenset[int]) -> float:
+    return float(1 - np.prod(1 - belief[list(moved)]))

@@ -3,6 +3,7 @@
 from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
 from skilltune.workspace.repository import Commit, Repository, create_repository
+from skilltune.workspace.writing import replace_files
 
 __all__ = [
     "CONFIG_NAME",
@@ -15,4 +16,5 @@ __all__ = [
     "create_repository",
     "find_runs",
     "open_workspace",
+    "replace_files",
 ]

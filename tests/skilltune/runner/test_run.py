@@ -68,7 +68,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
 
     project.git("branch", "-D", result["branch"])
     shown = project.cli("diff").stdout
-    assert "Confirmed a win" in shown
+    assert shown.startswith("Confirmed a win: the score went from 0.0% to 100.0% on 4 sealed tasks.")
     assert "\n+## Examples\n" in shown
     in_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
     subprocess.run([sys.executable, "-m", "skilltune", "diff"], cwd=project.root, env=in_ascii, check=True)
@@ -130,16 +130,6 @@ def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project, 
     assert "Use spread {{ 1 }}." in (project.root / "runs" / result["run"] / "skill/SKILL.md").read_text()
     assert "- Fixes # 1 (skip ci)" in project.git("log", "-1", result["branch"])
     assert "\x1b" not in project.git("log", result["branch"]) + project.cli("diff").stdout
-
-
-def test_a_start_over_the_cap_is_cut_and_claims_no_win(project, server):
-    server.script = lambda messages: "```python\nprint(0)\n```"
-    project.write(SKILL_FILE, SKILL + "\n" + "Irrelevant padding. " * 100 + "\n")
-    project.configure(skill={"max_tokens": 150})
-    result = project.json("run")
-    assert (result["outcome"], result["gate"], result["test"]["tasks"]) == ("cut", None, 4)
-    assert result["skill_tokens"]["after"] <= 150 < result["skill_tokens"]["before"]
-    assert "No win is claimed" in project.git("log", "-1", result["branch"])
 
 
 def test_a_small_suite_is_refused_before_anything_is_spent_unless_exploring(project, server):

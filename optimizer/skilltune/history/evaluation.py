@@ -1,0 +1,55 @@
+"""What `eval` and `doctor` find. These are also their JSON."""
+
+from skilltune.frozen import Frozen
+from skilltune.models import Usage
+from skilltune.store import Comparison, Status
+from skilltune.tasks import Split
+
+
+class TaskResult(Frozen):
+    id: str
+    split: Split | None
+    score: float | None
+    status: Status
+    problem: str
+
+
+class Against(Frozen):
+    ref: str
+    comparison: Comparison | None  # None where the two versions are the same
+    p_worse: float | None
+    fixed: tuple[str, ...]
+    broken: tuple[str, ...]
+
+
+class Evaluation(Frozen):
+    run: str
+    score: float
+    results: tuple[TaskResult, ...]
+    against: Against | None
+    failed_checks: tuple[str, ...]
+    skill_tokens: int
+    ran_first_try: float
+    errors: dict[str, int]
+    missing_names: dict[str, int]
+    usage: Usage
+    seconds: float
+
+
+class Estimate(Frozen):
+    """For a whole run, at the start's cost a rollout."""
+
+    rollouts: int
+    hours: float
+    tokens: int
+    dollars: float | None
+
+
+class Diagnosis(Frozen):
+    sandbox: str
+    skill_tokens: int
+    tasks: dict[Split, int]
+    confirmable_gain: float | None
+    sampled: int
+    estimate: Estimate
+    short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test

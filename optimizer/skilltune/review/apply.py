@@ -1,0 +1,163 @@
+"""Brings a run's edits into the working tree: all of the files, or none."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Literal
+
+from rich.console import Console
+
+from skilltune.errors import InputError, SkilltuneError
+from skilltune.frozen import Frozen
+from skilltune.history import ChangedFile, RunRecord, describe_verdict, is_contradicted, read_run
+from skilltune.printable import printable
+from skilltune.review.merge import ConflictError, merge
+from skilltune.review.naming import find_edit
+from skilltune.review.text import counted, grid
+from skilltune.sdk import read_sdk
+from skilltune.skill import UnusableEditError, read_start
+from skilltune.workspace import replace_files
+
+# measured: a cut to the cap, whose difference is known and which claims no win.
+Evidence = Literal["confirmed", "contradicted", "measured", "unconfirmed", "unmeasured"]
+
+
+class Applied(Frozen):
+    run: str
+    edits: tuple[str, ...]  # of the run, that are now in the working tree
+    evidence: Evidence
+    verdict: str
+    written: tuple[str, ...]
+    merged: tuple[str, ...]  # the files that also hold changes which the run did not measure
+    over_cap: int | None  # by this many tokens
+    dry_run: bool
+
+
+def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Sequence[str], dry_run: bool) -> Applied:
+    root = runs.parent
+    with read_run(runs, run) as record:
+        chosen = _choose(record, only, skip)
+        present = _already_in(record, root) if record.inputs.command == "run" else []
+        wanted = _in_order(record, {*present, *chosen})
+        changes = (
+            record.files if not present and wanted == list(record.after.edits) else _changes(record, present, wanted)
+        )
+        current = {change.path: _read(root / change.path) for change in changes}
+        merged = _merge_all(changes, current)
+        written = {path: content for path, content in merged.items() if content != current[path]}
+        if not dry_run:
+            replace_files(root, written)
+        evidence, verdict = _evidence(record, wanted)
+        return Applied(
+            run=record.id,
+            edits=tuple(wanted),
+            evidence=evidence,
+            verdict=verdict,
+            written=tuple(written),
+            merged=tuple(change.path for change in changes if merged[change.path] != change.after),
+            over_cap=None if dry_run else _over_cap(record, root),
+            dry_run=dry_run,
+        )
+
+
+def show_applied(console: Console, applied: Applied) -> None:
+    what = f"{counted(len(applied.edits), 'edit')} of the run {applied.run}"
+    if not applied.written:
+        console.print(f"The working tree already has {what}.", style="bold")
+    else:
+        console.print(f"Would apply {what}:" if applied.dry_run else f"Applied {what}, uncommitted:", style="bold")
+        console.print(grid([(path, "merged with your changes" * (path in applied.merged)) for path in applied.written]))
+    style = "green" if applied.evidence == "confirmed" else "yellow"
+    console.print(printable(f"This set is {applied.evidence}. {applied.verdict}"), style=style)
+    if applied.merged:
+        console.print("Your own changes since the run are unmeasured.", style="yellow")
+    if applied.over_cap:
+        console.print(f"The skill is now {counted(applied.over_cap, 'token')} over its cap.", style="yellow")
+    if applied.merged or applied.evidence == "unmeasured":
+        console.print("`skilltune try` puts the working tree through the gate.")
+
+
+def _choose(record: RunRecord, only: Sequence[str], skip: Sequence[str]) -> set[str]:
+    if not only and not record.after.edits:
+        raise InputError(f"the run {record.id} kept no edit; `skilltune show` lists those that it tried")
+    named, skipped = ({find_edit(record, name) for name in _split(names)} for names in (only, skip))
+    for edit in named - {edit for candidate in record.candidates.values() for edit in candidate.edits}:
+        cause = next(v.detail for v in record.verdicts if v.edit and v.edit.id == edit)
+        raise InputError(f"the edit {edit} was rejected before any rollout: {cause}")
+    if not (chosen := (named or set(record.after.edits)) - skipped):
+        raise InputError("that leaves no edit to apply")
+    return chosen
+
+
+def _split(names: Sequence[str]) -> list[str]:
+    return [part for name in names for part in name.replace(",", " ").split() or [name]]
+
+
+def _in_order(record: RunRecord, edits: Collection[str]) -> list[str]:
+    return [edit for edit in dict.fromkeys([*record.after.edits, *record.edits]) if edit in edits]
+
+
+def _already_in(record: RunRecord, root: Path) -> list[str]:
+    """What an earlier `apply` or a merge brought in, so that applying the rest gives the set that was measured."""
+
+    def holds(edits: Sequence[str]) -> bool:
+        try:
+            changes = record.files if edits == record.after.edits else record.files_between((), edits)
+            return bool(changes) and all(merge(c, now := _read(root / c.path)) == now for c in changes)
+        except (UnusableEditError, ConflictError):
+            return False
+
+    if holds(record.after.edits):
+        return list(record.after.edits)
+    present: list[str] = []
+    for edit in record.after.edits:
+        if holds([*present, edit]) and record.build([*present, edit]).id != record.build(present).id:
+            present.append(edit)
+    return present
+
+
+def _changes(record: RunRecord, present: Sequence[str], wanted: Sequence[str]) -> list[ChangedFile]:
+    try:
+        return record.files_between(present, wanted)
+    except UnusableEditError as unusable:
+        cause = str(unusable)
+    for other in record.edits.keys() - wanted:
+        try:
+            record.build(_in_order(record, {*wanted, other}))
+        except UnusableEditError:
+            continue
+        raise InputError(f"these edits build on the edit {other}; apply that one too")
+    raise InputError(f"these edits do not stand together without others: {cause}")
+
+
+def _merge_all(changes: Sequence[ChangedFile], current: dict[str, bytes | None]) -> dict[str, bytes | None]:
+    merged, conflicts = {}, []
+    for change in changes:
+        try:
+            merged[change.path] = merge(change, current[change.path])
+        except ConflictError as conflict:
+            conflicts.append(str(conflict))
+    if conflicts:
+        raise SkilltuneError(f"conflict at {'; '.join(conflicts)}. Nothing was changed; --skip leaves an edit out")
+    return merged
+
+
+def _evidence(record: RunRecord, edits: Sequence[str]) -> tuple[Evidence, str]:
+    result = record.result
+    if set(edits) != set(record.after.edits):
+        return "unmeasured", "The run's evidence is for all of its edits together, and says nothing of another set."
+    labels: dict[str, Evidence] = {"win": "contradicted" if is_contradicted(result) else "confirmed", "cut": "measured"}
+    return labels.get(result.outcome, "unconfirmed"), describe_verdict(result)
+
+
+def _over_cap(record: RunRecord, root: Path) -> int | None:
+    start = record.start_files
+    try:
+        sdk = read_sdk(root, start.sdk.packages)
+        tokens = read_start(root, str(Path(start.skill_file).parent), sdk, start.max_tokens).candidate.tokens
+    except InputError:
+        return None  # the user's own changes are unfinished, which `lint` will say
+    return tokens - start.max_tokens if tokens > start.max_tokens else None
+
+
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None

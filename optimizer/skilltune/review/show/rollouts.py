@@ -1,0 +1,92 @@
+"""A rollout with its transcript, and lists of them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from rich.console import Console
+
+from skilltune.frozen import Frozen
+from skilltune.history import RunRecord, StoredCandidate
+from skilltune.printable import printable
+from skilltune.review.text import SPLIT_NAMES, counted, grid, spend
+from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
+from skilltune.tasks import Split
+
+_SPEAKERS = {"assistant": "Agent", "user": "Sandbox"}
+
+
+class RolloutLine(Frozen):
+    id: str
+    task: str
+    phase: Phase
+    candidate: str
+    status: Status
+    score: float | None
+    problem: str
+
+
+class ShownRollout(Rollout):
+    kind: Literal["rollout"] = "rollout"
+    run: str
+    id: str
+    split: Split | None  # None in an eval, whose JSON has it
+    edits: tuple[str, ...]  # of its candidate
+
+
+class RolloutList(Frozen):
+    kind: Literal["rollouts"] = "rollouts"
+    run: str
+    rollouts: tuple[RolloutLine, ...]
+    latest: ShownRollout | None  # where the list is of one task
+
+
+def as_lines(rows: Iterable[RolloutRow]) -> tuple[RolloutLine, ...]:
+    fields = RolloutLine.model_fields.keys() - {"id"}
+    return tuple(RolloutLine(id=f"r{row.number}", **{name: getattr(row, name) for name in fields}) for row in rows)
+
+
+def read_rollout(store: RunStore, record: RunRecord | None, number: int) -> ShownRollout:
+    rollout = store.rollout(number)
+    candidate = next(c for c in store.get("candidate", StoredCandidate) if c.id == rollout.candidate)
+    split = next(task.split for task in record.inputs.tasks if task.id == rollout.task) if record else None
+    return ShownRollout(**dict(rollout), run=store.id, id=f"r{number}", split=split, edits=candidate.edits)
+
+
+def list_rollouts(store: RunStore, record: RunRecord | None, *, task: str | None) -> RolloutList:
+    rows = [row for row in store.rollout_rows() if task in (None, row.task)]
+    latest = read_rollout(store, record, rows[-1].number) if task else None
+    return RolloutList(run=store.id, rollouts=as_lines(rows), latest=latest)
+
+
+def show_lines(console: Console, lines: Sequence[RolloutLine]) -> None:
+    rows = [(line.id, line.phase, line.task, line.candidate, line.status, f"{line.problem:.80}") for line in lines]
+    console.print(grid([("rollout", "step", "task", "candidate", "result", ""), *rows]))
+
+
+def show_rollout_list(console: Console, shown: RolloutList) -> None:
+    show_lines(console, shown.rollouts)
+    if shown.latest:
+        console.print()
+        show_rollout(console, shown.latest)
+
+
+def show_rollout(console: Console, shown: ShownRollout) -> None:
+    split = f"{SPLIT_NAMES[shown.split]} " if shown.split else ""
+    style = "bold green" if shown.status == "passed" else "bold red"
+    console.print(printable(f"{shown.id}: {shown.status} on the {split}task {shown.task}"), style=style)
+    rows = [
+        ("Why", shown.problem),
+        ("Score", f"{shown.score:.2f}" if shown.status == "partial" else ""),
+        ("Answer", f"{json.dumps(shown.answer, ensure_ascii=False):.400}" if shown.answer is not None else ""),
+        ("Step", shown.phase),
+        ("Candidate", f"{shown.candidate}, with {', '.join(shown.edits) or 'no edit'}"),
+        ("Spent", f"{counted(len(shown.code), 'turn')}, {spend(shown.usage, shown.seconds)}"),
+    ]
+    console.print(grid([row for row in rows if row[1]]))
+    # The system message is the skill, which is the same in every rollout. --json has it.
+    for place, message in enumerate(message for message in shown.transcript if message.role != "system"):
+        console.print(f"\n{_SPEAKERS[message.role] if place else 'Task'}", style="bold cyan")
+        console.print(
+            "\n".join(f"  {line}".rstrip() for line in printable(message.content.replace("\r\n", "\n")).split("\n"))
+        )

@@ -1,0 +1,141 @@
+"""How a run is going, or how it went."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from rich.console import Console
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.history import RunRecord, RunResult, RunState, describe_verdict, read_run
+from skilltune.review.summaries import show_edits, show_run
+from skilltune.review.text import counted, duration, grid, spend
+from skilltune.store import CHECKING_LOCK, Phase, is_held, run_names
+from skilltune.workspace import Budget
+
+RECENT = 5
+ROLLOUTS_TO_ESTIMATE_FROM = 8
+
+_STEPS: dict[Phase | None, str] = {
+    None: "waiting for its first rollout",
+    "weigh": "weighing the skill's sections",
+    "measure": "measuring the start",
+    "screen": "screening edits",
+    "combine": "combining edits",
+    "gate": "at the gate",
+    "test": "in the sealed test",
+}
+
+
+class Checking(Frozen):
+    state: Literal["checking"] = "checking"
+    run: None = None
+
+
+class Training(Frozen):
+    """The search's estimates, which are optimistic."""
+
+    before: float
+    after: float
+
+
+class Proposal(Frozen):
+    outcome: str
+    proposer: str
+    reason: str
+
+
+class OtherRun(Frozen):
+    run: str
+    verdict: str
+
+
+class RunStatus(RunResult):
+    state: RunState
+    began: datetime
+    phase: Phase | None  # of the latest rollout
+    idle_seconds: float | None  # since then
+    expected_rollouts: int | None
+    seconds_left: float | None
+    budget: Budget
+    training: Training | None
+    recent: tuple[Proposal, ...]
+    other_runs: tuple[OtherRun, ...]
+
+
+def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
+    if not run and is_held(runs / CHECKING_LOCK):
+        return Checking()
+    with read_run(runs, run) as record:
+        pulse = record.pulse
+        live = pulse if record.state == "running" else None
+        estimates = [standing.estimate for standing in record.standings if standing.estimate is not None]
+        recent = record.verdicts[-RECENT:]
+        return RunStatus(
+            **dict(record.result),
+            state=record.state,
+            began=record.inputs.began,
+            phase=pulse.phase if pulse else None,
+            idle_seconds=round((datetime.now().astimezone() - live.at).total_seconds(), 1) if live else None,
+            expected_rollouts=live.expected_rollouts if live else None,
+            seconds_left=_seconds_left(record) if live else None,
+            budget=record.inputs.config.budget,
+            training=Training(before=estimates[0], after=estimates[-1]) if estimates else None,
+            recent=tuple(
+                Proposal(outcome=v.outcome, proposer=v.proposer, reason=v.edit.reason if v.edit else v.detail)
+                for v in recent
+            ),
+            other_runs=tuple(_other_runs(runs, record.id)),
+        )
+
+
+def show_status(console: Console, status: RunStatus | Checking) -> None:
+    if isinstance(status, Checking):
+        console.print("A run is making its checks, and has spent no rollout yet.", style="bold")
+        return
+    console.print(f"Run {status.run}, begun {status.began:%Y-%m-%d %H:%M}", style="dim")
+    if status.state == "finished":
+        show_run(console, status)
+    else:
+        _show_unfinished(console, status)
+    if status.other_runs:
+        console.print("\nOther runs:", style="bold")
+        console.print(grid([(other.run, other.verdict) for other in status.other_runs]))
+
+
+def _show_unfinished(console: Console, status: RunStatus) -> None:
+    console.print(describe_verdict(status), style="bold" if status.state == "running" else "bold red")
+    expected = f" of about {status.expected_rollouts:,}" if status.expected_rollouts else ""
+    idle = f"; the latest ended {duration(status.idle_seconds)} ago" if status.idle_seconds is not None else ""
+    training = status.training
+    rows = [
+        ("Step", _STEPS.get(status.phase, "")),
+        ("Rollouts", f"{status.rollouts:,}{expected}{idle}"),
+        ("Time left", f"about {duration(status.seconds_left)}" if status.seconds_left is not None else ""),
+        ("Spent", f"{counted(status.proposals, 'proposal')}, {spend(status.usage, status.seconds)}"),
+        ("Budget", ", ".join(f"{limit} {allowed:,.10g}" for limit, allowed in status.budget if allowed)),
+        ("Training", f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else ""),
+    ]
+    console.print(grid([row for row in rows if row[1]]))
+    show_edits(console, status)
+    if status.recent:
+        console.print("\nLatest proposals:", style="bold")
+        console.print(grid([(p.outcome, p.proposer, f"{p.reason:.100}") for p in status.recent]))
+
+
+def _seconds_left(record: RunRecord) -> float | None:
+    pulse = record.pulse
+    if not pulse or not pulse.expected_rollouts or pulse.rollouts < ROLLOUTS_TO_ESTIMATE_FROM:
+        return None
+    each = (pulse.at - record.inputs.began).total_seconds() / pulse.rollouts
+    return round(each * max(0, pulse.expected_rollouts - pulse.rollouts), 1)
+
+
+def _other_runs(runs: Path, shown: str) -> list[OtherRun]:
+    others = []
+    for name in [name for name in reversed(run_names(runs)) if name != shown][:RECENT]:
+        with suppress(InputError), read_run(runs, name) as record:
+            others.append(OtherRun(run=name, verdict=describe_verdict(record.result)))
+    return others

@@ -1,0 +1,53 @@
+"""Puts the working tree's edits through the gate and the sealed test."""
+
+from skilltune.errors import InputError
+from skilltune.evaluation import Vetter
+from skilltune.history import RunResult
+from skilltune.runner.conclusion import Conclusion, store_files
+from skilltune.runner.proceedings import Proceedings, require_free_branch_names
+from skilltune.runner.progress import Progress
+from skilltune.runner.rig import Rig
+from skilltune.runner.suite import Suite
+from skilltune.skill import Candidate, EditFile, text_of
+from skilltune.store import CHECKING_LOCK, holding
+from skilltune.workspace import Workspace
+
+
+def try_working_tree(workspace: Workspace, progress: Progress, *, against: str, reason: str, seed: int) -> RunResult:
+    suite = Suite(workspace)
+    suite.require_enough_to_confirm()
+    with Rig(workspace, suite, progress, budget=workspace.config.budget, ref=against) as rig:
+        with holding(workspace.runs / CHECKING_LOCK):
+            require_free_branch_names(rig)
+            base = rig.repository.resolve(against)
+            edited = rig.stage.rival(None, " ".join(reason.split()))
+            _require_worth_gating(rig, edited, against)
+            rig.check_everything(edited)
+            conclusion = Conclusion(base=base, floor=rig.start.candidate, best=edited, stopped="tried")
+            proceedings = Proceedings(rig, conclusion, command="try", head=base, seed=seed, explore=False)
+            store_files(rig, proceedings.journal.store, edited)
+        return proceedings.conclude()
+
+
+def _require_worth_gating(rig: Rig, edited: Candidate, against: str) -> None:
+    """What a proposal must pass, since a held-out look is dear."""
+    if not edited.edits:
+        raise InputError(
+            f"the skill and the SDK are the same as at {against}; edit them, or name an earlier commit with --against"
+        )
+    (edit,), version = edited.edits, rig.stage.version_of(edited)
+    if edited.tokens > version.max_tokens:
+        raise InputError(
+            f"{edited.tokens:,} tokens are over the cap of {version.max_tokens:,}", file=version.skill_file
+        )
+    vetter = Vetter(rig.stage, rig.suite.tasks)
+    if problem := vetter.lint_problem(rig.start.candidate, edited, edit):
+        raise InputError(problem, file=version.skill_file)
+    # An SDK's data may hold answers by right.
+    for change in (c for c in edit.changes if isinstance(c, EditFile) and (not c.in_sdk or c.path.endswith(".py"))):
+        if task := vetter.held_out_task_in(text_of([change])):
+            raise InputError(
+                f"the edit quotes or answers the held-out task {task.id!r}, so the gate would show nothing",
+                file=change.path,
+            )
+    rig.progress.say(f"Changed since {against}: {', '.join(edited.files)}.")

@@ -1,0 +1,121 @@
+"""`try`, and `eval` as a check."""
+
+import json
+
+import pytest
+
+from tests.skilltune.support.project import SDK, SKILL, make_tasks
+
+SKILL_FILE = "skills/abacus/SKILL.md.j2"
+SDK_FILE = "src/abacus/__init__.py"
+GOOD = SKILL + "\nUse total to add. Use spread for a range.\n"
+
+
+def commit(project):
+    project.git("add", "-A")
+    project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "More")
+
+
+def test_any_change_to_the_sdk_or_the_skills_folder_is_gated_and_committed(project, server):
+    project.write("skills/abacus/references/old.md", "Old.\n")
+    commit(project)
+    server.script = lambda m: f"```python\nimport abacus\nprint(abacus.solve({m[-1]['content']!r}))\n```"
+    project.write(SDK_FILE, SDK + "\n\nfrom abacus.more import solve\n")
+    project.write(
+        "src/abacus/more.py",
+        "def solve(text):\n    a, b = eval(text[text.index('['):-1])\n    return a + b if 'Add' in text else b - a\n",
+    )
+    project.write("skills/abacus/scripts/go.sh", "#!/bin/sh\n").chmod(0o755)
+    (project.root / "skills/abacus/references/old.md").unlink()
+    before = project.git("status", "--porcelain")
+
+    result = project.json("try", "-m", "Add solve")
+
+    assert (result["outcome"], result["rollouts"], result["uses"]) == ("win", 20, {"val": 1, "test": 1})
+    assert (result["test"]["before"], result["test"]["after"]) == (0, 1)
+    assert [(edit["proposer"], edit["reason"]) for edit in result["edits"]] == [("hand", "Add solve")]
+    assert project.git("status", "--porcelain") == before
+    assert project.git("log", "--format=%s", f"main..{result['branch']}") == "Tune the skill\nTune the SDK\n"
+    project.git("add", "-A")
+    assert project.git("diff", "--cached", result["branch"]) == ""
+    project.git("reset", "--hard", "-q")
+    project.json("apply")
+    project.git("add", "-A")
+    assert project.git("diff", "--cached", result["branch"]) == ""
+
+
+def test_a_committed_edit_that_does_nothing_is_unconfirmed_and_spares_the_sealed_tasks(project):
+    project.write(SKILL_FILE, SKILL + "\nBe careful.\n")
+    commit(project)
+    result = project.json("try", "--against", "HEAD~")
+    assert (result["outcome"], result["branch"], result["test"], result["rollouts"]) == ("unconfirmed", None, None, 12)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        (SKILL_FILE, SKILL, "the same as at HEAD"),
+        (SKILL_FILE, SKILL + "word " * 2000, "over the cap"),
+        (SKILL_FILE, SKILL + "\nCall `abacus.gone(values)`.\n", "fails lint"),
+        (SKILL_FILE, SKILL + f"\n```python\n{make_tasks()[4]['solution']}\n```\n", "held-out task 'total-5'"),
+        (SDK_FILE, SDK.replace("sum(values)", "0"), "the SDK's tests fail"),
+        (SDK_FILE, SDK + "1 / 0\n", "with the edits, importing abacus raises"),
+    ],
+)
+def test_an_edit_that_does_not_deserve_the_gate_costs_nothing(project, server, file, text, cause):
+    project.configure(sdk={"tests": "tests"})
+    project.write(file, text)
+    refused = project.cli("try")
+    assert (refused.exit_code, server.requests) == (2, [])
+    assert cause in refused.stderr
+
+
+def test_files_that_git_ignores_are_on_both_sides(project):
+    project.write(".gitignore", "built.py\n")
+    project.write("src/abacus/built.py", "")
+    project.write(SDK_FILE, SDK + "from abacus import built\n")
+    commit(project)
+    project.write(SKILL_FILE, GOOD)
+    project.json("try")
+    assert [file["path"] for file in project.json("diff")["files"]] == [SKILL_FILE]
+
+
+@pytest.mark.parametrize(
+    ("skill", "options", "failure"),
+    [
+        (SKILL, ["--split", "val"], "worse than HEAD, beyond chance: -100.0 points"),
+        (SKILL + "\nUse total.\n", ["--split", "test"], "more than 10 points below HEAD: -50.0 points"),
+        (SKILL + "\nUse total.\n", ["--split", "test", "--max-drop", "0.5"], None),
+        (SKILL + "\nUse total.\n", ["--split", "test", "--max-drop", "1", "--fail-under", "0.51"], "is under 51.0%"),
+        (GOOD + "\nHarmless.\n", ["--split", "test", "--fail-under", "1"], None),
+    ],
+)
+def test_eval_fails_on_a_loss_and_still_prints_its_result(project, skill, options, failure):
+    project.write(SKILL_FILE, GOOD)
+    commit(project)
+    project.write(SKILL_FILE, skill)
+    ended = project.cli("eval", "--against", "HEAD", *options, "--json")
+    result = json.loads(ended.stdout)
+    assert ended.exit_code == (3 if failure else 0)
+    assert [failure in sentence for sentence in result["failed_checks"]] == ([True] if failure else [])
+    comparison = result["against"]["comparison"]
+    assert (comparison["before"], comparison["after"]) == (1, result["score"])
+    assert result["against"]["broken"] == [task["id"] for task in result["results"] if not task["score"]]
+
+
+def test_eval_compares_two_refs_and_runs_the_same_version_only_once(project, server):
+    project.write(SKILL_FILE, GOOD)
+    commit(project)
+    assert "so it was not run" in project.cli("eval", "--split", "test", "--against", "HEAD").stdout
+    assert len(server.requests) == 4
+    project.write(SKILL_FILE, "{% broken")
+    shown = project.cli("eval", "--split", "test", "--ref", "HEAD", "--against", "HEAD~").stdout
+    assert "0.0% to 100.0% (4 better, 0 worse)" in shown
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--fail-under", "80"], ["--fail-under", "nan"], ["--against", ""], ["--against", "x"], ["--max-drop", "0"]],
+)
+def test_a_check_that_could_not_work_is_bad_input(project, server, options):
+    assert (project.cli("eval", *options).exit_code, server.requests) == (2, [])

@@ -1,0 +1,42 @@
+"""A start that is over the cap."""
+
+from tests.skilltune.support.project import copycat
+
+SKILL_FILE = "skills/abacus/SKILL.md"
+
+DECOY = "Add up how far apart the extremes are, or import abacus and submit it. " * 4
+SECTIONS = [f"## Decoy {number}\n\n{DECOY}{number}" for number in range(8)]
+SECTIONS.insert(5, "## Zebra\n\nUse total.")
+SECTIONS.append("## Yak\n\nUse spread. " + "It grazes in peace on the plain. " * 5)
+LONG = "---\r\nname: abacus\r\ndescription: Sums: big ones.\r\n---\r\n\r\n# Café\r\n\r\n" + (
+    "\n\n".join(SECTIONS).replace("\n", "\r\n") + "\r\n"
+)
+
+
+def test_what_the_tasks_need_stays_and_the_rest_moves_to_references(project, server):
+    (project.root / f"{SKILL_FILE}.j2").unlink()
+    (project.root / SKILL_FILE).write_bytes(LONG.encode("cp1252"))
+    project.configure(skill={"max_tokens": 230}, budget={"proposals": 1}, sdk={"tune": []})
+    server.script = copycat
+
+    result = project.json("run")
+
+    assert (result["outcome"], result["gate"]) == ("cut", None)
+    assert (result["test"]["before"], result["test"]["after"]) == (1, 1)
+    assert result["skill_tokens"]["after"] <= 230 < 600 < result["skill_tokens"]["before"]
+    worth = {section["title"]: section["worth"] for section in result["cut"]["sections"]}
+    assert sorted(title for title in worth if worth[title] > 0.3) == ["Yak", "Zebra"]
+    assert result["cut"]["rollouts"] == sum(rollout["phase"] == "weigh" for rollout in project.rollouts(result["run"]))
+    assert "No win is claimed" in project.git("log", "-1", result["branch"])
+    shown = project.cli("diff").stdout
+    assert "was cut to fit, which took the score from 100.0% to 100.0% on 4 sealed tasks" in shown
+    assert "references/more.md  Decoy" in shown
+
+    assert project.json("apply")["evidence"] == "measured"
+    skill = (project.root / SKILL_FILE).read_bytes().decode("cp1252")
+    moved = (project.root / "skills/abacus/references/more.md").read_bytes().decode()
+    assert skill.startswith(LONG[: LONG.index("## ")])
+    assert "](references/more.md)" in skill
+    for section in (section.replace("\n", "\r\n").rstrip() for section in SECTIONS):
+        assert (section in skill) != (section in moved)
+    assert (project.root / "runs" / result["run"] / "skill/references/more.md").read_bytes().decode() == moved

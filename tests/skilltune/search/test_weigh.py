@@ -1,0 +1,36 @@
+from statistics import fmean
+
+import pytest
+
+from benchmarks.cut_quality import CAP, Manual, Reader
+from skilltune.search import cut_by_words, weigh
+
+
+def cut_for(reader):
+    return weigh(reader.start, reader.tasks, evaluator=reader, allowance=reader, seed=0)
+
+
+def test_measuring_finds_what_misleading_words_would_lose():
+    readers = [Reader(Manual(sections=24, words="decoys", with_them=1, without=0), seed) for seed in range(2)]
+    assert fmean(reader.true_score(cut_by_words(reader.start, reader.tasks)) for reader in readers) < 0.2
+    assert [reader.true_score(cut_for(reader).floor) for reader in readers] == [1, 1]
+
+
+def test_a_first_guess_that_holds_costs_little():
+    reader = Reader(Manual(sections=24, words="needed", with_them=1), 0)
+    cut = cut_for(reader).cut
+    assert cut.rollouts == reader.spent < cut.tried + 20
+
+
+@pytest.mark.parametrize("rollouts", [24, 36, 60])
+def test_leaves_the_search_its_share_of_a_small_budget(rollouts):
+    reader = Reader(Manual(sections=24), 0, rollouts)
+    assert cut_for(reader).floor.tokens <= CAP
+    assert reader.spent <= min(rollouts / 2, rollouts - 24)
+
+
+def test_with_no_passing_task_the_words_decide():
+    reader = Reader(Manual(sections=24, with_them=0, without=0), 0)
+    floor, cut = cut_for(reader)
+    assert floor == cut_by_words(reader.start, reader.tasks)
+    assert (cut.passed, {section.worth for section in cut.sections}) == (0, {0})
