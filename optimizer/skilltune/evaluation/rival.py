@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.skill import Candidate, Edit, EditFile, Start, candidate_id, decode
+from skilltune.skill import CLIENT_FOLDERS, Candidate, Edit, EditFile, Start, candidate_id, decode
 
 BY_HAND = "hand"
 
@@ -23,6 +23,7 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
         for package in version.sdk.packages
         for file in (root / package).rglob("*")
         if not file.is_relative_to(root / version.skill_folder) or Path(package).is_relative_to(version.skill_folder)
+        if set(file.relative_to(root / package).parts).isdisjoint(CLIENT_FOLDERS)
     )
     skill_files = differences(
         path

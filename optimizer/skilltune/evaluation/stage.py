@@ -13,12 +13,14 @@ from pathlib import Path
 from skilltune.evaluation.copies import Copier
 from skilltune.evaluation.rival import as_candidate, read_if_there
 from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox
-from skilltune.skill import SKILL_FILES, Candidate, Start
+from skilltune.skill import CLIENT_FOLDERS, SKILL_FILES, Candidate, Start
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 
 # Settings that a package's tests rely on, when they lie above the tests' own folder.
 _PYTEST_FILES = ("conftest.py", "pytest.ini")
+# A package may carry a published skill, which would stand in for the one being measured.
+_INSTALLED_SKILLS = shutil.ignore_patterns(*CLIENT_FOLDERS)
 
 
 class Stage:
@@ -99,7 +101,9 @@ class Stage:
 
     def _lay_out_sdk(self, candidate: Candidate, tree: Path) -> None:
         for package in self.start.sdk.packages:
-            shutil.copytree(self.root / package, tree / Path(package).name, copy_function=os.link)
+            shutil.copytree(
+                self.root / package, tree / Path(package).name, copy_function=os.link, ignore=_INSTALLED_SKILLS
+            )
             for file, content in candidate.sdk_files.items():
                 if Path(file).is_relative_to(package):
                     _write(tree / Path(file).relative_to(Path(package).parent), content)

@@ -20,6 +20,7 @@ class RunInputs(Frozen):
     command: Literal["run", "try"]
     began: datetime
     version: str  # of skilltune
+    model: str  # the agent's, in full
     config: Config
     tasks: tuple[Task, ...]
     seed: int

@@ -14,7 +14,7 @@ from skilltune.models.base import (
     Usage,
 )
 from skilltune.models.hosted import HostedModel
-from skilltune.models.local import is_local, open_local_model
+from skilltune.models.local import full_name, is_local, open_local_model
 from skilltune.models.tokens import TOKENIZER, count_tokens
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Reply",
     "Usage",
     "count_tokens",
+    "full_name",
     "open_model",
 ]
 

@@ -57,7 +57,7 @@ def gather_evidence(record: RunRecord, skill: Skill, patch: bytes) -> Evidence:
             tokenizer=TOKENIZER,
             frontmatter_mended=skill.is_mended,
         ),
-        agent=AgentFacts(model=public_name(agent.model), max_turns=agent.max_turns, temperature=agent.temperature),
+        agent=AgentFacts(model=public_name(inputs.model), max_turns=agent.max_turns, temperature=agent.temperature),
         sdk=sdk if sdk.packages else None,
         suite=SuiteFacts(
             hash=inputs.suite_hash,

@@ -61,7 +61,7 @@ def _show_cut(console: Console, cut: Cut, edit: str) -> None:
     moved = sorted((section for section in cut.sections if not section.kept), key=lambda section: -section.worth)
     rows = [
         (
-            f"{100 * s.worth:.0f}" if cut.passed else "",
+            f"{100 * s.worth:.0f}" if s.left_out else "?",
             f"{s.tokens:,}",
             "stays" if s.kept else s.moved_to or "dropped",
             s.title,
@@ -70,4 +70,6 @@ def _show_cut(console: Console, cut: Cut, edit: str) -> None:
     ]
     console.print(grid([("points", "tokens", "where", "section"), *rows]))
     more = f"{len(moved) - MOST_MOVED_SHOWN} more moved. " if len(moved) > MOST_MOVED_SHOWN else ""
+    if not all(section.left_out for section in cut.sections):
+        console.print("Points are estimates on the training tasks; ? is for a section never left out.", style="dim")
     console.print(f"{more}`skilltune show {edit}` has every line.", style="dim")

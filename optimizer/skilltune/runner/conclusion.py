@@ -16,6 +16,7 @@ from skilltune.history import (
     describe_gate,
     describe_test,
 )
+from skilltune.models import full_name
 from skilltune.runner.commits import plan_commits
 from skilltune.runner.journal import Journal
 from skilltune.runner.rig import Rig
@@ -76,7 +77,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion) -> RunResult:
         uses = {"val": ledger.uses("val"), "test": ledger.uses("test")}
     context = [
         *([describe_cut(conclusion.cut)] if conclusion.cut else []),
-        f"Agent: {rig.config.agent.model}. Runs that have used these validation tasks: {uses['val']}; "
+        f"Agent: {full_name(rig.config.agent.model)}. Runs that have used these validation tasks: {uses['val']}; "
         f"these sealed tasks: {uses['test']}.",
     ]
 

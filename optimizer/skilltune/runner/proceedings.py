@@ -10,6 +10,7 @@ from typing import Literal
 from skilltune.errors import InputError
 from skilltune.evaluation import BudgetSpentError
 from skilltune.history import RunInputs, RunResult
+from skilltune.models import full_name
 from skilltune.runner.conclusion import Conclusion, record
 from skilltune.runner.rig import Rig
 from skilltune.search import compare
@@ -46,6 +47,7 @@ class Proceedings:
             command=command,
             began=datetime.now().astimezone(),
             version=version("skilltune"),
+            model=full_name(rig.config.agent.model),
             config=rig.config,
             tasks=tuple(rig.suite.tasks),
             seed=seed,

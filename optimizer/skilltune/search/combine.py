@@ -39,9 +39,13 @@ def try_combination(state: State, trial: Trial, chosen: EditSet) -> float | None
     if not (tasks := state.evidence.broad(candidate)[:COMBINE_TASKS]):
         return None
     for edit in turned:
-        pool.add(edit, added_tokens[edit.id])
         state.credit.introduce(edit.id, aimed_at=None, prior=prior_effect(added_tokens[edit.id]) - STATUS_QUO)
     state.roll_out(candidate, tasks, "combine")
+    # The credit model underrates large gains, and would hand what is left over to any knob that came along.
+    turned_mean, at_rest_mean = state.evidence.mean_score(candidate), state.evidence.mean_score(at_rest)
+    if at_rest_mean is None or (turned_mean is not None and turned_mean > at_rest_mean):
+        for edit in turned:
+            pool.add(edit, added_tokens[edit.id])
     return state.estimate(candidate)
 
 

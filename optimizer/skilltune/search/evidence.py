@@ -1,6 +1,7 @@
 """The training rollouts so far, and which tasks they suggest trying next."""
 
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -84,6 +85,11 @@ class Evidence:
         new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id for _, r in self._history[t])]
         shuffled = self._rng.permutation(new).tolist()
         return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
+
+    def mean_score(self, candidate: Candidate) -> float | None:
+        """By the objective, over whichever tasks it happened to be run on."""
+        own = [rollout for past in self._history for _, rollout in past if rollout.candidate == candidate.id]
+        return fmean(self._objective.value(r.score or 0, r.usage.tokens, r.seconds) for r in own) if own else None
 
     def never_run(self, candidate: Candidate) -> list[int]:
         return self.likeness.across_groups([task for task in self.usable(candidate) if task not in self._run])

@@ -53,12 +53,24 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
     while batch := untried[len(whole) :][: min(BATCH, purse.left(WHOLE_SHARE))]:
         whole += zip(batch, purse.roll_out([Job(start.candidate, task) for task in batch]), strict=True)
     passing = [(task, rollout) for task, rollout in whole if rollout.score]
-    beliefs = _probe(scales, passing, purse, len(passing) / len(whole)) if passing else np.zeros((0, len(outline.sections)))
+    left_out = Counter[int]()
+    beliefs = (
+        _probe(scales, passing, purse, len(passing) / len(whole), left_out)
+        if passing
+        else np.zeros((0, len(outline.sections)))
+    )
     moved = scales.best_cut(beliefs)
     file_of = {place: path for path, places in outline.files(moved).items() for place in places}
     worth = np.array([rollout.score for _, rollout in passing]) @ beliefs / max(1, len(whole))
     sections = tuple(
-        SectionWorth(title=s.title, tokens=s.tokens, worth=worth[n], kept=n not in moved, moved_to=file_of.get(n))
+        SectionWorth(
+            title=s.title,
+            tokens=s.tokens,
+            worth=worth[n],
+            left_out=left_out[n],
+            kept=n not in moved,
+            moved_to=file_of.get(n),
+        )
         for n, s in enumerate(outline.sections)
     )
     return Weighed(
@@ -105,7 +117,9 @@ class _Purse:
         return self._evaluator.evaluate(jobs, "weigh")
 
 
-def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse, pass_rate: float) -> Matrix:
+def _probe(
+    scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse, pass_rate: float, left_out: Counter[int]
+) -> Matrix:
     outline, tasks = scales.outline, [task for task, _ in passing]
     likeness = Likeness(tasks, {task.id: rollout for task, rollout in passing}, outline.start.sdk)
     working = [" ".join([task.prompt, task.solution or "", *rollout.code]) for task, rollout in passing]
@@ -129,6 +143,7 @@ def _probe(scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Pur
         for task, probe, rollout in zip(chosen, probes, rollouts, strict=True):
             probed[task] += 1
             if rollout.score is not None:
+                left_out.update(probe)
                 needs.observe(task, probe, passed=rollout.score >= 0.8 * (passing[task][1].score or 0))
 
 

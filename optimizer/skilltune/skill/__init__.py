@@ -19,11 +19,12 @@ from skilltune.skill.edits import (
     text_of,
 )
 from skilltune.skill.encoding import UTF8, Decoded, decode
-from skilltune.skill.folder import SKILL_FILES, STANDARD_FOLDERS, find_skill_file, list_companions
+from skilltune.skill.folder import CLIENT_FOLDERS, SKILL_FILES, STANDARD_FOLDERS, find_skill_file, list_companions
 from skilltune.skill.outline import Outline
 from skilltune.skill.template import tags_in
 
 __all__ = [
+    "CLIENT_FOLDERS",
     "SKILL_FILES",
     "STANDARD_FOLDERS",
     "UTF8",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 SKILL_FILES = ("SKILL.md.j2", "SKILL.md")  # the first that exists is the skill
 STANDARD_FOLDERS = ("scripts", "references", "assets")
+CLIENT_FOLDERS = (".agents", ".claude")  # where skills are installed
 
 _CLUTTER = ("__pycache__", "node_modules")
 _ANSWER_KEYS = "evals"  # where skill-creator keeps a skill's tests

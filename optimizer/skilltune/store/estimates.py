@@ -34,6 +34,7 @@ class SectionWorth(Frozen):
     title: str
     tokens: int
     worth: float  # the score on training tasks that is estimated to depend on it
+    left_out: int  # of this many rollouts; with none, its worth is only a guess
     kept: bool
     moved_to: str | None  # a file of the skill's folder; None for detail of the API, which the SDK itself keeps
 

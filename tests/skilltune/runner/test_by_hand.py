@@ -119,3 +119,12 @@ def test_eval_compares_two_refs_and_runs_the_same_version_only_once(project, ser
 )
 def test_a_check_that_could_not_work_is_bad_input(project, server, options):
     assert (project.cli("eval", *options).exit_code, server.requests) == (2, [])
+
+
+def test_a_tried_edit_is_published_and_the_packs_command_measures_it_again(project, tmp_path):
+    project.write(SKILL_FILE, GOOD)
+    project.json("try")
+    project.git("checkout", "--", ".")
+    evidence = project.json("publish", "--out", str(tmp_path / "pack"))["evidence"]
+    again = project.json(*evidence["command"].split()[1:])["against"]["comparison"]
+    assert (again["before"], again["after"], again["low"]) == pytest.approx((0, 1, evidence["test"]["difference"]["low"]), abs=1e-5)

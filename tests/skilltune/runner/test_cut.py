@@ -24,8 +24,11 @@ def test_what_the_tasks_need_stays_and_the_rest_moves_to_references(project, ser
     assert (result["outcome"], result["gate"]) == ("cut", None)
     assert (result["test"]["before"], result["test"]["after"]) == (1, 1)
     assert result["skill_tokens"]["after"] <= 230 < 600 < result["skill_tokens"]["before"]
-    worth = {section["title"]: section["worth"] for section in result["cut"]["sections"]}
-    assert sorted(title for title in worth if worth[title] > 0.3) == ["Yak", "Zebra"]
+    sections = {section["title"]: section for section in result["cut"]["sections"]}
+    moved_worth = [section["worth"] for section in sections.values() if not section["kept"]]
+    assert all(
+        sections[title]["left_out"] and sections[title]["worth"] > max(moved_worth) for title in ("Yak", "Zebra")
+    )
     assert result["cut"]["rollouts"] == sum(rollout["phase"] == "weigh" for rollout in project.rollouts(result["run"]))
     assert "No win is claimed" in project.git("log", "-1", result["branch"])
     shown = project.cli("diff").stdout

@@ -33,7 +33,9 @@ def test_a_heading_stays_above_what_stays_and_goes_with_what_goes():
     outline = Outline(plain("# T\n\n## A\n\na\n\n### B\n\nb\n\n### C\n\nc\n", companions=["references/More.md"]))
     assert [section.title for section in outline.sections] == ["A", "B", "C"]
     candidate = outline.build({0, 2})
-    assert candidate.skill == "# T\n\n## A\n\n### B\n\nb\n\n## More\n\nRead when needed:\n- [A; C](references/more-2.md)\n"
+    assert (
+        candidate.skill == "# T\n\n## A\n\n### B\n\nb\n\n## More\n\nRead when needed:\n- [A; C](references/more-2.md)\n"
+    )
     assert candidate.skill_files["references/more-2.md"] == b"## A\n\na\n\n### C\n\nc\n"
 
 

@@ -1,10 +1,11 @@
-"""Models that run in this process. Everything else in this folder needs the extra `local`."""
+"""Models that run in this process. Running one needs the extra `local`."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 from skilltune.errors import SkilltuneError
 from skilltune.models.base import Model, ModelSettings
+from skilltune.models.local.weights import DEFAULT_SIZE, QUANTIZATIONS, find_weights, name_of_size
 
 _NEEDED_MODULES = ("llama_cpp", "gguf", "huggingface_hub", "safetensors")
 
@@ -20,6 +21,11 @@ def open_local_model(settings: ModelSettings, root: Path) -> Model:
             "or name a hosted model in skilltune.toml"
         )
     from skilltune.models.local.chat import LocalModel
-    from skilltune.models.local.weights import find_weights
 
     return LocalModel(find_weights(settings.model.partition(":")[2], root), settings)
+
+
+def full_name(name: str) -> str:
+    """What "local" stands for may change from one release to the next, so evidence gives the model itself."""
+    size = name.partition(":")[2].upper() or DEFAULT_SIZE
+    return f"local:{name_of_size(size)}" if is_local(name) and size in QUANTIZATIONS else name

@@ -17,6 +17,10 @@ QUANTIZATIONS = {"135M": "Q8_0", "360M": "Q8_0", "1.7B": "Q4_0"}
 _SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
+def name_of_size(size: str) -> str:
+    return f"SmolLM2-{size}-Instruct-{QUANTIZATIONS[size]}"
+
+
 def find_weights(choice: str, root: Path) -> Path:
     """`choice` is a SmolLM2 size, the path of a GGUF file, or empty for the default size."""
     if choice.lower().endswith(".gguf"):
@@ -30,7 +34,7 @@ def find_weights(choice: str, root: Path) -> Path:
         raise InputError(f"unknown model 'local:{choice}': use {sizes} or local:PATH.gguf")
     folder = Path(os.environ.get("SKILLTUNE_CACHE") or user_cache_path("skilltune"))
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"SmolLM2-{size}-Instruct-{QUANTIZATIONS[size]}.gguf"
+    path = folder / f"{name_of_size(size)}.gguf"
     with FileLock(f"{path}.lock"):
         if not path.exists():
             _build(f"HuggingFaceTB/SmolLM2-{size}-Instruct", QUANTIZATIONS[size], path)
