@@ -1,7 +1,7 @@
 """Copies one version of the skill and the SDK out of the working tree or out of git, with no answer key in it."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,11 +9,13 @@ import skilltune
 from skilltune.errors import InputError
 from skilltune.sdk import read_sdk
 from skilltune.skill import SKILL_FILES, STANDARD_FOLDERS, Start, find_skill_file, list_companions, read_start
+from skilltune.tasks import Task
 from skilltune.workspace import CONFIG_NAME, Repository, Workspace
 
 
 class Copier:
-    def __init__(self, workspace: Workspace, repository: Repository) -> None:
+    def __init__(self, workspace: Workspace, repository: Repository, training: Sequence[Task]) -> None:
+        self._training = training
         self._workspace = workspace
         self._repository = repository
         self.private_paths = _private_paths(workspace, repository)

@@ -15,7 +15,7 @@ def import_problem(stage: Stage, candidate: Candidate) -> str | None:
             execution = session.run(f"list(__import__({name!r}).__path__)[0]")
             if execution.error:
                 return f"importing {name} raises {describe(execution.error)}"
-            if execution.answer != str(stage.sdk_tree(candidate) / name):
+            if execution.answer != str(stage.trees.sdk(candidate) / name):
                 return f"`import {name}` finds another copy, at {execution.answer}"
     return None
 

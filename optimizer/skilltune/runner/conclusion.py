@@ -117,7 +117,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion) -> RunResult:
         test=conclusion.test,
         uses=uses,
     )
-    rig.stage.write_skill(shown, store.folder / SKILL_FOLDER)
+    rig.stage.trees.write_skill(shown, store.folder / SKILL_FOLDER)
     with store.together():
         journal.remember(shown)
         store_files(rig, store, shown)

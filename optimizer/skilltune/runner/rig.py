@@ -39,7 +39,9 @@ class Rig:
         self.repository = Repository(workspace.root)
         self.meter = Meter(budget)
         self._open = ExitStack()
-        self.stage = self._open.enter_context(closing(Stage(workspace, self.repository, ref=ref)))
+        self.stage = self._open.enter_context(
+            closing(Stage(workspace, self.repository, ref=ref, training=suite.split("train")))
+        )
         self.start = self.stage.start
 
     def __enter__(self) -> Self:

@@ -10,7 +10,7 @@ from jinja2 import TemplateError, TemplateSyntaxError
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import count_tokens
-from skilltune.sdk import ApiDetail, DocstringError, Sdk, render_api, set_docstring
+from skilltune.sdk import ApiDetail, DocstringError, Sdk, render_api
 from skilltune.skill import template
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.draft import Draft
@@ -20,13 +20,14 @@ from skilltune.skill.edits import (
     DocstringChange,
     Edit,
     EditFile,
-    ExtendDocstring,
     LimitExamples,
+    SdkChange,
     SetApiDetail,
     UnusableEditError,
 )
 from skilltune.skill.encoding import UTF8, decode
 from skilltune.skill.folder import find_skill_file
+from skilltune.skill.revision import revise_sdk
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError)
 
@@ -143,15 +144,13 @@ class Start:
         changes = _changes(edits)
         draft = Draft(self._blocks, is_template=self.is_template, newline=_newline(self._source))
         added: dict[str, str] = {}
-        docstrings = {name: symbol.docstring for name, symbol in self.sdk.symbols.items()}
+        revision = revise_sdk(self.sdk, [change for change in changes if isinstance(change, SdkChange)])
         for change in changes:
-            if isinstance(change, DocstringChange):
-                docstrings[change.symbol] = _changed_docstring(docstrings.get(change.symbol), change)
-            elif isinstance(change, AddFile):
+            if isinstance(change, AddFile):
                 added[change.path] = change.text.replace("\n", draft.newline)
             elif isinstance(change, EditFile):
                 raise UnusableEditError("an edit made by hand cannot be combined with others")
-            else:
+            elif not isinstance(change, SdkChange):
                 draft.apply(change)
         blocks = draft.blocks()
         is_unended = blocks and self._frontmatter.rstrip(" \t").endswith("---")
@@ -162,12 +161,12 @@ class Start:
         )
         skill = source
         if self.is_template:
-            skill = template.render(source, lambda detail: render_api(self.sdk, docstrings, detail))
+            skill = template.render(source, lambda detail: render_api(revision.sdk, revision.docstrings, detail))
         if any(isinstance(change, SetApiDetail) for change in changes) and any(
             isinstance(change, DocstringChange) and change.text.strip() not in skill for change in changes
         ):
             raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
-        sdk_files = self._sdk_files(docstrings)
+        sdk_files = revision.files
         skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
         skill_files |= {self.workspace_path(path): text.encode() for path, text in added.items()}
         return Candidate(
@@ -177,7 +176,7 @@ class Start:
             skill=skill,
             tokens=count_tokens(skill),
             blocks=tuple(blocks),
-            docstrings=docstrings,
+            docstrings=revision.docstrings,
             companions=(*self._companions, *added),
             skill_files=skill_files,
             sdk_files=sdk_files,
@@ -189,14 +188,6 @@ class Start:
         except UnicodeEncodeError as error:
             raise UnusableEditError(f"the skill's encoding, {self._encoding}, has no {source[error.start]!r}") from None
 
-    def _sdk_files(self, docstrings: dict[str, str]) -> dict[str, bytes | None]:
-        files: dict[str, bytes] = {}
-        for name, symbol in self.sdk.symbols.items():
-            if docstrings[name] != symbol.docstring:
-                source = files.get(symbol.file, self.sdk.sources[symbol.file])
-                files[symbol.file] = set_docstring(source, symbol.qualified_name, docstrings[name])
-        return dict(files)
-
 
 def _newline(source: str) -> str:
     return "\r\n" if "\r\n" in source else "\r" if "\r" in source and "\n" not in source else "\n"
@@ -206,18 +197,6 @@ def _changes(edits: Sequence[Edit]) -> list[Change]:
     limits = [change.most for edit in edits for change in edit.changes if isinstance(change, LimitExamples)]
     most = min(limits, default=None)
     return [change for edit in edits for change in edit.changes[: most if edit.shows_examples else None]]
-
-
-def _changed_docstring(current: str | None, change: DocstringChange) -> str:
-    if current is None:
-        raise UnusableEditError(f"the SDK has no public symbol {change.symbol!r}")
-    if not change.text.strip():
-        raise UnusableEditError("its text is empty")
-    if isinstance(change, ExtendDocstring):
-        return f"{current}\n\n{change.text.strip()}".strip()
-    if current != change.before:
-        raise UnusableEditError(f"another edit changes the docstring of {change.symbol}")
-    return change.text.strip()
 
 
 def read_start(root: Path, skill_folder: str, sdk: Sdk, max_tokens: int, *, companions: Sequence[str] = ()) -> Start:

@@ -84,6 +84,7 @@ class ExtendDocstring(Frozen):
 
 
 DocstringChange = RewriteDocstring | ExtendDocstring
+SdkChange = DocstringChange
 SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
 Change = Annotated[SkillChange | AddFile | DocstringChange | EditFile, Field(discriminator="kind")]
 

@@ -3,29 +3,20 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen, OneOrMany
 from skilltune.models import Address, ModelSettings
 from skilltune.user_files import first_problem, read_text
+from skilltune.workspace.quantities import Amount, Count, Weight
+from skilltune.workspace.sandbox_section import SandboxSection
 
 CONFIG_NAME = "skilltune.toml"
 
 ProposerName = Literal["examples", "reflect", "trim", "command"]
-
-
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
-
-
-Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
-Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 
 
 class SkillSection(Frozen):
@@ -37,6 +28,8 @@ class SdkSection(Frozen):
     path: OneOrMany[str] = Field(min_length=1)
     tune: OneOrMany[Literal["docstrings"]] = ("docstrings",)
     tests: str | None = None
+    include: OneOrMany[str] = ()
+    exclude: OneOrMany[str] = ()
 
 
 class EvalsSection(Frozen):
@@ -97,18 +90,6 @@ class Objective(Frozen):
 
     def value(self, score: float, tokens: int, seconds: float) -> float:
         return score - self.per_1000_tokens * tokens / 1000 - self.per_second * seconds
-
-
-class SandboxSection(Frozen):
-    backend: Literal["auto", "bubblewrap", "landlock"] = "auto"
-    python: str | None = None
-    read: OneOrMany[str] = ()
-    env: OneOrMany[str] = ()
-    seconds: Amount = 20
-    memory_mb: Count = 1024
-    processes: Count = 64
-    disk_mb: Count = 256
-    output_chars: Count = 4000
 
 
 class Config(Frozen):

@@ -76,6 +76,6 @@ def test_the_agent_is_told_of_them_unless_it_has_no_skill(project, server):
 def test_a_skill_that_was_published_into_the_package_is_neither_seen_nor_an_edit(project):
     project.write("src/abacus/.agents/skills/abacus/SKILL.md", "Published.")
     with stage_of(project) as stage:
-        assert [path.name for path in (stage.sdk_tree(stage.start.candidate) / "abacus").iterdir()] == ["__init__.py"]
+        assert [path.name for path in (stage.trees.sdk(stage.start.candidate) / "abacus").iterdir()] == ["__init__.py"]
     with stage_of(project, ref="HEAD") as stage:
         assert stage.rival(None, "").edits == ()

@@ -127,4 +127,6 @@ def test_a_tried_edit_is_published_and_the_packs_command_measures_it_again(proje
     project.git("checkout", "--", ".")
     evidence = project.json("publish", "--out", str(tmp_path / "pack"))["evidence"]
     again = project.json(*evidence["command"].split()[1:])["against"]["comparison"]
-    assert (again["before"], again["after"], again["low"]) == pytest.approx((0, 1, evidence["test"]["difference"]["low"]), abs=1e-5)
+    assert (again["before"], again["after"], again["low"]) == pytest.approx(
+        (0, 1, evidence["test"]["difference"]["low"]), abs=1e-5
+    )
