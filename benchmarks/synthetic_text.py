@@ -39,8 +39,9 @@ class SyntheticText:
         block = self._rng.choice([block for block in best.blocks if not block.text.startswith("#")])
         words = block.text.split(" ")
         words[self._rng.randrange(len(words))] = f"{self._words(6)} ({trial})"
-        rewrite = RewriteBlock(block=block.id, text=" ".join(words) + self._taint)
-        addition = AddBlock(text=f"{self._sentence(24)} ({trial}){self._taint}", after=block.id)
+        taint = " ".join(self._taint.split())  # or it could leave a fence open, which no edit may
+        rewrite = RewriteBlock(block=block.id, text=" ".join(words) + taint)
+        addition = AddBlock(text=f"{self._sentence(24)} ({trial}){taint}", after=block.id)
         return Edit(
             changes=(rewrite if trial % 2 else addition,),
             proposer=self._rng.choice(["reflect", "examples", "command"]),

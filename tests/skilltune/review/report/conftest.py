@@ -1,0 +1,29 @@
+import shutil
+from contextlib import closing
+
+import pytest
+
+from benchmarks.synthetic_run import write_run
+from tests.skilltune.review.report.runs import HOSTILE_NIGHT, NIGHT, StoredRun
+
+
+@pytest.fixture(scope="session")
+def _originals(tmp_path_factory):
+    folders = {night: tmp_path_factory.mktemp("runs") for night in (NIGHT, HOSTILE_NIGHT)}
+    for night, folder in folders.items():
+        write_run(folder, night)
+    return folders
+
+
+@pytest.fixture
+def run(_originals, tmp_path):
+    """A synthetic win, which a test may turn into any other kind of run."""
+    with closing(StoredRun(shutil.copytree(_originals[NIGHT], tmp_path / "plain/runs"))) as run:
+        yield run
+
+
+@pytest.fixture
+def hostile_run(_originals, tmp_path):
+    with closing(StoredRun(shutil.copytree(_originals[HOSTILE_NIGHT], tmp_path / "hostile/runs"))) as run:
+        run.add_hostile_files_and_cut()
+        yield run
