@@ -51,7 +51,7 @@ class SyntheticText:
 
     def refusal(self) -> str:
         over = f"{self._rng.randrange(2401, 2600)} tokens are over the cap of 2400"
-        return self._rng.choice([over, "it was tried before", f"the command exited with 1: {self._taint}"])
+        return self._rng.choice([over, "it was tried before", f"the command exited with 1: no credit{self._taint}"])
 
     def rollout(self, job: Job, phase: Phase, chance: float) -> Rollout:
         (candidate, task), rng = job, self._rng

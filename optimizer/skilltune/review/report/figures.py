@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skilltune import history
 from skilltune.review.report.redaction import Redactor
-from skilltune.review.text import counted, duration, price
+from skilltune.review.text import SPLIT_NAMES, counted, duration, price
 
 
 def points(difference: float) -> str:
@@ -56,6 +56,6 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
         "describe_cut": history.describe_cut,
         "describe_stop": history.describe_stop,
         "describe_verdict": history.describe_verdict,
-        "split_names": {"train": "Training", "val": "Validation", "test": "Sealed"},
+        "split_names": {split: name.capitalize() for split, name in SPLIT_NAMES.items()},
     }
     return environment

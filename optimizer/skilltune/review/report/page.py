@@ -19,7 +19,8 @@ MOST = {
     "transcripts": 25,  # pairs, of the fixed and of the broken tasks of each split
     "tasks": 300,  # that are listed, likewise
     "messages": 12,
-    "characters": 1600,  # of a message or a line
+    "characters": 1600,  # of a message
+    "line": 4000,  # characters, in a diff
     "mistakes": 12,
     "causes": 15,
     "proposals": 25,  # of a cause

@@ -19,7 +19,7 @@ from skilltune.review.wordwise import Line
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
 MOST_ROWS = 64  # of a table
 DIFF_LINES_PER_ROW = 16
-MOST_CHARACTERS_OF_A_LINE = 500
+MOST_CHARACTERS_OF_A_LINE = 2000
 SHORTEST_TELLING_ANSWER = 16  # a shorter one, such as "moderate", is also an ordinary word
 
 _JOINER = "\N{WORD JOINER}"  # it cannot be seen

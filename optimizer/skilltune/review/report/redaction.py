@@ -25,11 +25,15 @@ class Redactor:
             *(value for name, value in os.environ.items() if name in passed or _NAME_OF_A_SECRET.search(name)),
         }
         self._secrets = sorted((secret for secret in secrets if len(secret) >= SHORTEST), key=len, reverse=True)
+        self._done: dict[str, str] = {}  # a night's rollouts repeat the same few errors
 
     def __call__(self, text: str) -> str:
         """Call it before a text is shortened or split, which could leave half of a secret."""
-        if len(text) < SHORTEST:
-            return text
+        if text not in self._done:
+            self._done[text] = self._hide(text)
+        return self._done[text]
+
+    def _hide(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         return _SHAPE_OF_A_KEY.sub(HIDDEN, text)

@@ -51,7 +51,7 @@ def read_spend(record: RunRecord, redact: Redactor) -> Spend:
     rollouts, tokens = result.rollouts - len(record.rows), usage.tokens - sum(item.tokens for item in items)
     if tokens > 0 or rollouts > 0:
         dollars = usage.dollars and max(0, round(usage.dollars - sum(item.dollars or 0 for item in items), 9))
-        items.append(Item("Proposers, checks and lost rollouts", None, max(0, rollouts), max(0, tokens), dollars))
+        items.append(Item("Proposers and the rest", None, max(0, rollouts), max(0, tokens), dollars))
     faults = Counter(masked(redact(row.problem)) for row in record.rows if row.status == "fault")
     return Spend(items, _limits(record), faults.most_common())
 

@@ -96,13 +96,15 @@ def _wear(record: RunRecord) -> str:
 def next_steps(record: RunRecord) -> list[Step]:
     result = record.result
     if record.state == "running":
-        return [Step("skilltune status", "see how it is going")]
+        return [Step(f"skilltune status {record.id}", "see how it is going")]
     if not result.edits:
         return [Step("skilltune eval --split train", "see how the agent fails")]
-    if not result.branch:
-        return [Step(f"skilltune apply {record.id}", "take the edits, though they are unconfirmed")]
-    steps = [Step(f"skilltune apply {record.id}", "bring it into the working tree")]
-    steps.append(Step(f"git merge {result.branch}", "or take its commits"))
+    steps = [Step(f"skilltune diff {record.id}", "read it in the terminal")]
+    is_by_hand = record.inputs.command == "try"  # so it is in the working tree already
+    if is_contradicted(result) or not result.branch:
+        doubt = "against the sealed test" if result.branch else "unconfirmed"
+        return steps if is_by_hand else [*steps, Step(f"skilltune apply {record.id}", f"take it, {doubt}")]
+    steps.append(Step("git commit" if is_by_hand else f"skilltune apply {record.id}", "keep it"))
     if tone(record) == "good":
         steps.append(Step(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
     return steps

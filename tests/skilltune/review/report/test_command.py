@@ -29,6 +29,8 @@ def test_a_real_run_is_reported_from_its_verdict_to_its_spend(project):
     assert re.search(r"Not in the SDK abacus\.compute 8 .*?4 → 0", words_of(page, "mistakes"))
     assert "Sealed test Sealed 8 880" in words_of(page, "spend")
     assert "price is unknown" in words_of(page, "spend")
+    for command in set(re.findall(r"<code>skilltune ((?:show|diff|apply) [^<]*)", page)):
+        assert project.cli(*command.split(), *["--dry-run"] * command.startswith("apply")).exit_code == 0, command
 
 
 def test_the_suffix_chooses_the_format_even_with_a_broken_config(run):

@@ -139,7 +139,7 @@ def test_an_edit_made_by_hand_can_add_remove_and_change_any_file(run):
         assert "A binary file: 15 bytes" in text
         assert "No line that can be shown differs: 0 bytes" in text
         assert "ptimistic" not in text
-    assert 'class="chart"' not in run.page()
+    assert not re.search('class="chart"|skilltune apply', run.page())
 
 
 def test_a_run_is_reported_while_it_goes_and_after_it_is_killed(run):
