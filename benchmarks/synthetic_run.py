@@ -27,7 +27,6 @@ class Night:
     proposals: int = 1500
     rollouts: int = 20_000
     kept: int = 12
-    api_base: str | None = None
     taint: str = ""  # added to every text that a user or a model would have written
 
 
@@ -48,7 +47,7 @@ class _Writer:
             {
                 "skill": {"path": f"synthetic{night.taint}", "max_tokens": self._start.max_tokens},
                 "evals": {"tasks": "tasks.jsonl"},
-                "agent": {"model": f"synthetic/no-model{night.taint}", "api_base": night.api_base},
+                "agent": {"model": f"synthetic/no-model{night.taint}"},
                 "budget": {"rollouts": night.rollouts, "hours": 12, "dollars": 500},
             }
         )
@@ -64,6 +63,7 @@ class _Writer:
             began=datetime.now().astimezone(),
             version=version("skilltune"),
             config=self._config,
+            model=self._config.agent.model,
             tasks=tuple(self._tasks),
             seed=0,
             explore=False,

@@ -68,7 +68,7 @@ class StoredRun:
         taint = HOSTILE_NIGHT.taint
         self.add_file(f"new{taint}", None, taint.encode())
         self.add_file("changed.md", f"one two {MARKUP}".encode(), f"one {MARKUP} three {MARKUP}".encode())
-        section = SectionWorth(title=taint, tokens=9, worth=0.1, kept=False, moved_to=taint)
+        section = SectionWorth(title=taint, tokens=9, worth=0.1, left_out=2, kept=False, moved_to=taint)
         self.set_result(cut=Cut(rollouts=8, tried=4, passed=2, sections=(section,)))
 
     def sql(self, statement):

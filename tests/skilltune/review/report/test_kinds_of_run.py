@@ -83,9 +83,9 @@ def test_a_run_without_a_gate_says_why(run, explore, stopped, said):
 def test_a_cut_lists_its_sections_and_disowns_the_gate(run):
     floor = next(c for c in run.store.get("candidate", StoredCandidate) if c.edits == (run.result.edits[0].id,))
     sections = (
-        SectionWorth(title="Usage", tokens=300, worth=0.42, kept=True, moved_to=None),
-        SectionWorth(title="History", tokens=900, worth=0.01, kept=False, moved_to="references/history.md"),
-        SectionWorth(title="API", tokens=700, worth=0, kept=False, moved_to=None),
+        SectionWorth(title="Usage", tokens=300, worth=0.42, left_out=5, kept=True, moved_to=None),
+        SectionWorth(title="History", tokens=900, worth=0.01, left_out=9, kept=False, moved_to="references/history.md"),
+        SectionWorth(title="API", tokens=700, worth=0.3, left_out=0, kept=False, moved_to=None),
     )
     run.store.put("ending", "", Ending(candidate=floor.id, commit="0"))
     run.set_result(
@@ -97,7 +97,8 @@ def test_a_cut_lists_its_sections_and_disowns_the_gate(run):
     )
     for text in run.both():
         assert re.search(
-            r"(?s)Usage\W+300\W+42.0\W+stays.*History\W+900\W+1.0\W+references/history.md.*docstrings", text
+            r"(?s)Usage\W+300\W+42.0\W+stays.*History\W+900\W+1.0\W+references/history.md.*API\W+700\W+(unknown|not measured).*docstrings",
+            text,
         )
         assert "an unconfirmed candidate, not of th" in text
         assert "in the best set, which the gate did not confirm" in text

@@ -64,7 +64,7 @@ def test_the_body_holds_no_transcript_and_nothing_of_a_held_out_task(run):
 
 def test_the_body_of_any_run_fits_github_and_says_what_it_leaves_out(run):
     wide = "\N{GRINNING FACE}`" * 400
-    section = SectionWorth(title=wide, tokens=1, worth=0, kept=False, moved_to=wide)
+    section = SectionWorth(title=wide, tokens=1, worth=0, left_out=0, kept=False, moved_to=wide)
     edit = run.result.edits[0].model_copy(update={"reason": wide})
     run.set_result(edits=(edit,) * 300, cut=Cut(rollouts=0, tried=0, passed=0, sections=(section,) * 300))
     run.add_file("wide.md", None, f"{wide}\n".encode() * 200)
