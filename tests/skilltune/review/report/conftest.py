@@ -2,9 +2,25 @@ import shutil
 from contextlib import closing
 
 import pytest
+from jinja2 import Environment, FileSystemBytecodeCache
 
 from benchmarks.synthetic_run import write_run
+from skilltune.review.report import figures
 from tests.skilltune.review.report.runs import HOSTILE_NIGHT, NIGHT, StoredRun
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _templates_compiled_once(tmp_path_factory):
+    """Compiling them takes longer than a small run's whole report."""
+
+    def cached(**options):
+        # One template is part of both formats, and compiles differently for each.
+        cache = FileSystemBytecodeCache(str(tmp_path_factory.getbasetemp()), f"%s-{options['autoescape']}")
+        return Environment(**options, bytecode_cache=cache)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(figures, "Environment", cached)
+        yield
 
 
 @pytest.fixture(scope="session")

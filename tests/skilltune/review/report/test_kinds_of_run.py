@@ -97,9 +97,10 @@ def test_a_cut_lists_its_sections_and_disowns_the_gate(run):
     )
     for text in run.both():
         assert re.search(
-            r"(?s)Usage\W+300\W+42.0\W+stays.*History\W+900\W+1.0\W+references/history.md.*API\W+700\W+(unknown|not measured).*docstrings",
+            r"(?s)Usage\W+300\W+42.0\W+stays.*History\W+900\W+1.0\W+references/history.md",
             text,
         )
+        assert re.search(r"API\W+700\W+(unknown|not measured)\W+left to the SDK's docstrings", text)
         assert "an unconfirmed candidate, not of th" in text
         assert "in the best set, which the gate did not confirm" in text
     page = run.page()
