@@ -28,7 +28,7 @@ def describe_verdict(result: RunResult) -> str:
     if result.outcome == "win":
         return f"Confirmed a win: the score went from {sealed}."
     if result.outcome == "cut":
-        return f"No win. The skill was over its cap and was cut to fit, which took the score from {sealed}."
+        return f"No win. The skill was over its cap and was cut to fit; the score went from {sealed}."
     if result.outcome == "unconfirmed":
         why = "did not pass the gate" if result.gate else "were not put through the gate"
         return f"No confirmed win. The edits {why}, so any gain may be chance."
