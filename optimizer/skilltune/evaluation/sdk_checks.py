@@ -2,10 +2,7 @@
 
 from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
-from skilltune.sandbox import Session
 from skilltune.skill import Candidate
-
-_TEST_SECONDS = 600
 
 
 def import_problem(stage: Stage, candidate: Candidate) -> str | None:
@@ -23,12 +20,9 @@ def import_problem(stage: Stage, candidate: Candidate) -> str | None:
 def tests_problem(stage: Stage, candidate: Candidate) -> str | None:
     if not stage.tests:
         return None
-    policy = stage.policy(candidate)
-    limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
-    policy = policy.model_copy(update={"read": (*policy.read, stage.tests_root), "limits": limits})
     root = stage.tests_root
     arguments = [str(stage.tests), "-qx", "-pno:cacheprovider", f"--rootdir={root}", f"--confcutdir={root}"]
-    with Session(stage.sandbox, policy) as session:
+    with stage.session(candidate, policy=stage.tests_policy(candidate)) as session:
         execution = session.run(f"import pytest\nsubmit(int(pytest.main({arguments!r})))")
     if execution.error:
         return f"the SDK's tests cannot run: {describe(execution.error)}"

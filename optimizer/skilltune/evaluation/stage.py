@@ -4,7 +4,8 @@ The copy is taken once, so the user may go on editing during a run.
 """
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from skilltune.evaluation.copies import Copier
@@ -17,6 +18,7 @@ from skilltune.workspace import Repository, Workspace
 
 # Settings that a package's tests rely on, when they lie above the tests' own folder.
 _PYTEST_FILES = ("conftest.py", "pytest.ini")
+_TEST_SECONDS = 600
 
 
 class Stage:
@@ -64,10 +66,21 @@ class Stage:
         read = (*self._policy.read, *([self.trees.companions(candidate)] if candidate.companions else ()))
         return self._policy.model_copy(update={"import_paths": (self.trees.sdk(candidate),), "read": read})
 
-    def session(self, candidate: Candidate, task: Task | None = None) -> Session:
+    def tests_policy(self, candidate: Candidate) -> Policy:
+        """Also shows the SDK's tests, and allows the time to run them."""
+        policy = self.policy(candidate)
+        limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
+        return policy.model_copy(update={"read": (*policy.read, self.tests_root), "limits": limits})
+
+    @contextmanager
+    def session(
+        self, candidate: Candidate, task: Task | None = None, *, policy: Policy | None = None
+    ) -> Iterator[Session]:
+        """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`."""
         files, watch = (task.files, (*task.uses, *task.forbid)) if task else ({}, ())
         links = {name: self.trees.companions(candidate) / name for name in candidate.companions}
-        return Session(self.sandbox, self.policy(candidate), files=files, links=links, watch=watch)
+        with Session(self.sandbox, policy or self.policy(candidate), files=files, links=links, watch=watch) as session:
+            yield session
 
     def close(self) -> None:
         self._scratch.cleanup()
