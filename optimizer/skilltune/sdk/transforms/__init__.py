@@ -1,0 +1,35 @@
+"""Mechanical edits of an SDK's signatures, after which the old spellings still work. Nothing here imports the SDK."""
+
+from skilltune.sdk.transforms.changes import (
+    AcceptOneOrMany,
+    AliasKeyword,
+    AliasName,
+    Annotate,
+    ApiChange,
+    Export,
+    GiveDefault,
+    PointTo,
+    RefusedChangeError,
+    Rename,
+    RenameKeyword,
+    describe,
+    spellings,
+)
+from skilltune.sdk.transforms.generated import is_generated
+
+__all__ = [
+    "AcceptOneOrMany",
+    "AliasKeyword",
+    "AliasName",
+    "Annotate",
+    "ApiChange",
+    "Export",
+    "GiveDefault",
+    "PointTo",
+    "RefusedChangeError",
+    "Rename",
+    "RenameKeyword",
+    "describe",
+    "is_generated",
+    "spellings",
+]

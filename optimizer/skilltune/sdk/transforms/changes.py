@@ -1,0 +1,113 @@
+"""The changes that can be made to an API. Each `symbol` is a key of `Sdk.symbols`."""
+
+from typing import Annotated, Literal, assert_never
+
+from pydantic import Field
+
+from skilltune.frozen import Frozen
+
+
+class RefusedChangeError(ValueError):
+    """One line that says why, for people and proposers."""
+
+
+class AliasName(Frozen):
+    kind: Literal["alias"] = "alias"
+    symbol: str
+    name: str
+
+
+class Rename(Frozen):
+    kind: Literal["rename"] = "rename"
+    symbol: str
+    name: str
+
+
+class AliasKeyword(Frozen):
+    kind: Literal["alias_keyword"] = "alias_keyword"
+    symbol: str
+    parameter: str
+    name: str
+
+
+class RenameKeyword(Frozen):
+    kind: Literal["rename_keyword"] = "rename_keyword"
+    symbol: str
+    parameter: str
+    name: str
+
+
+class Export(Frozen):
+    kind: Literal["export"] = "export"
+    symbol: str
+    module: str
+
+
+class AcceptOneOrMany(Frozen):
+    kind: Literal["one_or_many"] = "one_or_many"
+    symbol: str
+    parameter: str
+    takes: Literal["one", "many"]  # today
+
+
+class GiveDefault(Frozen):
+    kind: Literal["default"] = "default"
+    symbol: str
+    parameter: str
+    value: str  # a Python literal
+
+
+class Annotate(Frozen):
+    kind: Literal["annotate"] = "annotate"
+    symbol: str
+    parameter: str  # or "return"
+    annotation: str
+
+
+class PointTo(Frozen):
+    kind: Literal["point_to"] = "point_to"
+    symbol: str
+    guess: str  # dotted: "pkg.Table.add"
+
+
+ApiChange = Annotated[
+    AliasName | Rename | AliasKeyword | RenameKeyword | Export | AcceptOneOrMany | GiveDefault | Annotate | PointTo,
+    Field(discriminator="kind"),
+]
+
+
+def describe(change: ApiChange) -> str:
+    match change:
+        case AliasName():
+            return f"Accept `{change.name}` as another name for {change.symbol}"
+        case Rename():
+            return f"Rename {change.symbol} to `{change.name}`, keeping the old name"
+        case AliasKeyword():
+            return f"Accept `{change.name}` as another name for `{change.parameter}` in {change.symbol}"
+        case RenameKeyword():
+            return f"Rename `{change.parameter}` to `{change.name}` in {change.symbol}, keeping the old keyword"
+        case Export():
+            return f"Export {change.symbol} from {change.module}"
+        case AcceptOneOrMany():
+            return f"Accept one item or a list for `{change.parameter}` in {change.symbol}"
+        case GiveDefault():
+            return f"Default `{change.parameter}` to `{change.value}` in {change.symbol}"
+        case Annotate():
+            what = "the result" if change.parameter == "return" else f"`{change.parameter}`"
+            return f"Annotate {what} of {change.symbol} as `{change.annotation}`"
+        case PointTo():
+            return f"Point from {change.guess} to {change.symbol} in the error"
+    assert_never(change)
+
+
+def spellings(change: ApiChange) -> tuple[str, str] | None:
+    """The old and the new: dotted names, or bare keywords. None if the change adds no name."""
+    parent, _, name = change.symbol.rpartition(".")
+    match change:
+        case AliasName() | Rename():
+            return change.symbol, f"{parent}.{change.name}"
+        case AliasKeyword() | RenameKeyword():
+            return change.parameter, change.name
+        case Export():
+            return change.symbol, f"{change.module}.{name}"
+    return None
