@@ -1,0 +1,44 @@
+"""Where an SDK's files lie, and what Python calls them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_EXTENDS_PATH = re.compile(rb"extend_path|declare_namespace")
+
+
+def source_files(package: Path) -> Iterator[Path]:
+    """The .py and .pyi files of a folder or a single module, leaving out folders that cannot be imported."""
+    if not package.is_dir():
+        yield from (file for file in (package.with_suffix(".py"), package.with_suffix(".pyi")) if file.is_file())
+        return
+    for path in sorted(package.iterdir()):
+        if path.is_file() and path.suffix in (".py", ".pyi"):
+            yield path
+        elif path.is_dir() and path.name.isidentifier() and not package.resolve().is_relative_to(path.resolve()):
+            yield from source_files(path)
+
+
+def is_regular_package(folder: Path) -> bool:
+    """As opposed to a namespace, of either the native kind or the older one."""
+    init = folder / "__init__.py"
+    return init.is_file() and not _EXTENDS_PATH.search(init.read_bytes())
+
+
+def namespace_of(root: Path, package: str) -> str:
+    """ "google.cloud" for google/cloud/storage. Only the way that the package imports itself can tell."""
+    *above, name = Path(package).with_suffix("").parts
+    if not above or above[-1] == name:
+        return ""
+    imports = re.compile(
+        rb"(?m)^\s*(?:from|import) ([\w.]*%b)(?:\.| import .*\b)%b\b"
+        % (re.escape(above[-1].encode()), re.escape(name.encode()))
+    )
+    telltale = re.compile(rb"(?:from|import) [\w.]*%b\b" % re.escape(above[-1].encode()))
+    for file in source_files(root / package):
+        content = file.read_bytes()
+        for found in imports.finditer(content) if telltale.search(content) else ():
+            parts = found[1].decode().split(".")
+            if above[-len(parts) :] == parts:
+                return ".".join(parts)
+    return ""

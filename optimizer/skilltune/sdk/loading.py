@@ -1,0 +1,173 @@
+"""Parses an SDK's files into griffe's tree, one by one, so that a file which fails costs only itself."""
+
+import ast
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+import griffe
+
+UNRESOLVED = (griffe.AliasResolutionError, griffe.CyclicAliasError, KeyError, ValueError)
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Tree(griffe.Extension):
+    """Also notes what griffe does not keep."""
+
+    def __init__(self) -> None:
+        logging.getLogger("griffe").setLevel(logging.CRITICAL)
+        self.modules: dict[str, griffe.Module] = {}  # those that were parsed
+        self.failures: dict[str, str] = {}  # by file
+        self.files: dict[griffe.Object, str] = {}  # a stub's definitions move into the module that it describes
+        # What its package binds to a module's name, as in `from .table import table`.
+        self.namesakes: dict[griffe.Object, griffe.Object | griffe.Alias] = {}
+        self.bound: dict[griffe.Object, set[str]] = {}  # by unpacking, in loops, or on `self`
+        self.constructs: dict[griffe.Object, list[str]] = {}  # what a function without annotation returns a call of
+        self._loader = griffe.GriffeLoader(
+            extensions=griffe.load_extensions(self), search_paths=[], allow_inspection=False
+        )
+        self._file = ""
+
+    def load(self, names: Mapping[str, str], sources: Mapping[str, bytes]) -> None:
+        """`names` has the dotted name of each file's module."""
+        stubs = []
+        # Parents before their children, and a module before its stub.
+        for file in sorted(names, key=lambda file: (names[file].count("."), names[file], file)):
+            name = names[file]
+            if (module := self._parse(name, file, sources[file])) and name in self.modules:
+                stubs.append((self.modules[name], module))
+            elif module:
+                _promote_overloads(module, None)
+                self.modules[name] = self._attach(module)
+        self._expand()
+        for module, stub in stubs:
+            with suppress(*UNRESOLVED):
+                _promote_overloads(stub, module)
+                griffe.merge_stubs(module, stub)
+        self._expand()
+        for top in self._loader.modules_collection.members.values():
+            with suppress(*UNRESOLVED):
+                self._loader.extensions.call("on_package", pkg=top, loader=self._loader)  # writes dataclasses' __init__
+
+    def get(self, path: str) -> griffe.Object | None:
+        """None for what is in another distribution, or compiled without a stub."""
+        try:
+            return target_of(self._loader.modules_collection.get_member(path))
+        except UNRESOLVED:
+            return None
+
+    def on_module_instance(self, *, node: Any, mod: griffe.Module, **_: Any) -> None:
+        self.bound.setdefault(mod, set()).update(_bound_in(node))
+
+    def on_class_instance(self, *, node: Any, cls: griffe.Class, **_: Any) -> None:
+        self.files[cls] = self._file
+        self.bound[cls] = set(_bound_in(node))
+
+    def on_attribute_instance(self, *, node: Any, attr: griffe.Attribute, **_: Any) -> None:
+        if isinstance(node, _Definition):
+            self._note_function(node, attr)
+
+    def on_function_instance(self, *, node: Any, func: griffe.Function, **_: Any) -> None:
+        self._note_function(node, func)
+
+    def _note_function(self, node: Any, function: griffe.Object) -> None:
+        self.files[function] = self._file
+        for statement in _statements(node):
+            if isinstance(statement, ast.Return):
+                if isinstance(statement.value, ast.Call) and not node.returns:
+                    self.constructs.setdefault(function, []).append(ast.unparse(statement.value.func))
+            elif function.parent and function.parent.is_class:
+                stored = (n for n in _targets(statement) if isinstance(n, ast.Attribute))
+                self.bound[function.parent].update(
+                    n.attr for n in stored if getattr(n.value, "id", "") in ("self", "cls")
+                )
+
+    def _parse(self, name: str, file: str, source: bytes) -> griffe.Module | None:
+        above, _, own = name.rpartition(".")
+        self._file = file
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return griffe.visit(
+                    own,
+                    Path(file),
+                    decode_source(source),
+                    extensions=self._loader.extensions,
+                    parent=self._holder(above),
+                    modules_collection=self._loader.modules_collection,
+                )
+        except (SyntaxError, ValueError, RecursionError, *UNRESOLVED) as error:
+            self.failures[file] = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else str(error)
+            self._holder(name)
+            return None
+
+    def _holder(self, name: str) -> griffe.Module | None:
+        """An empty module stands for a namespace, or for a file that did not parse."""
+        if not name:
+            return None
+        above, _, own = name.rpartition(".")
+        parent = self._holder(above)
+        known = (parent or self._loader.modules_collection).members.get(own)
+        if isinstance(known, griffe.Module):
+            return known
+        collection = self._loader.modules_collection
+        empty = griffe.Module(own, filepath=Path(own, "__init__.py"), parent=parent, modules_collection=collection)
+        return self.modules.get(name) or self._attach(empty)
+
+    def _attach(self, module: griffe.Module) -> griffe.Module:
+        members = (module.parent or self._loader.modules_collection).members
+        if module.name in members:
+            self.namesakes[module] = members[module.name]
+        members[module.name] = module
+        return module
+
+    def _expand(self) -> None:
+        for top in self._loader.modules_collection.members.values():
+            with suppress(*UNRESOLVED):
+                self._loader.expand_exports(top)
+        expanded: set[str] = set()
+        for module in self.modules.values():
+            with suppress(*UNRESOLVED):
+                if module.path not in expanded:
+                    self._loader.expand_wildcards(module, external=False, seen=expanded)
+
+
+def target_of(member: griffe.Object | griffe.Alias) -> griffe.Object | None:
+    try:
+        return member.final_target if isinstance(member, griffe.Alias) else member
+    except UNRESOLVED:
+        return None
+
+
+def _promote_overloads(stub: griffe.Object, module: griffe.Object | None) -> None:
+    """In a stub no implementation follows the overloads, so the first stands for it."""
+    for name, overloads in getattr(stub, "overloads", {}).items():
+        own = module and name in module.members and target_of(module.members[name])
+        if overloads and name not in stub.members and not (own and own.is_function):
+            stub.set_member(name, overloads[0])
+    for member in stub.members.values():
+        if isinstance(member, griffe.Class) and not (module and member.name in module.members):
+            _promote_overloads(member, None)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Those of one scope."""
+    for field in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for statement in getattr(node, field, ()):
+            if not isinstance(statement, _Definition):
+                yield statement
+                yield from _statements(statement)
+
+
+def _targets(statement: ast.AST) -> Iterator[ast.AST]:
+    opened = (item.optional_vars for item in getattr(statement, "items", ()))
+    for target in filter(None, (*getattr(statement, "targets", ()), getattr(statement, "target", None), *opened)):
+        yield from (n for n in ast.walk(target) if isinstance(getattr(n, "ctx", None), ast.Store))
+
+
+def _bound_in(scope: ast.AST) -> Iterator[str]:
+    return (n.id for statement in _statements(scope) for n in _targets(statement) if isinstance(n, ast.Name))

@@ -1,0 +1,174 @@
+"""Finds the definitions that a user can reach, and gives each one name."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import griffe
+
+from skilltune.sdk.api import Reach, Symbol
+from skilltune.sdk.classes import Lineage
+from skilltune.sdk.loading import Tree, target_of
+from skilltune.sdk.signatures import classes_given, describe
+
+_SHOWN_OPERATORS = ("__getitem__", "__call__")
+_LEADING_OPERATORS = (*_SHOWN_OPERATORS, "__enter__", "__aenter__", "__iter__", "__aiter__", "__next__")
+_NOT_FOR_USERS = ("tests", "test", "conftest", "setup", "vendor", "vendored")
+
+
+class Surface:
+    def __init__(self, tree: Tree, packages: Sequence[str]) -> None:
+        self._tree = tree
+        self.lineage = Lineage(tree)
+        self.names: dict[griffe.Object, str] = {}  # of the functions and classes of modules
+        self.spellings: dict[str, griffe.Object] = {}
+        self._reach: dict[griffe.Object, Reach] = {}
+        self._walked: dict[griffe.Object, int] = {}
+        for package in packages:
+            if module := tree.get(package):
+                self._walk(module, package, "exported")
+        self._follow_results("returned")
+        for name, module in tree.modules.items():
+            if not any(part.startswith(("_", "test_")) or part in _NOT_FOR_USERS for part in name.split(".")[1:]):
+                if module not in self._walked:
+                    self._walk(module, name, "unlisted")
+                for member in module.members.values():
+                    if isinstance(member, griffe.Function | griffe.Class) and not member.name.startswith("_"):
+                        self._add(member, member.path, "unlisted")
+
+    def symbols(self) -> Iterator[tuple[griffe.Object, Symbol]]:
+        """Each class is followed by its members."""
+        entries = [
+            entry
+            for target, name in list(self.names.items())
+            for entry in self._entries(target, name, self._reach[target])
+        ]
+        # An inherited member goes by the name of the class that defines it, or else of its first heir.
+        chosen: dict[griffe.Object, tuple[str, Reach]] = {}
+        for target, name, reach in entries:
+            is_home = self.names.get(target.parent) == name.rpartition(".")[0]  # type: ignore[arg-type]
+            if target not in chosen or (is_home and reach == chosen[target][1]):
+                chosen[target] = name, reach
+        named = {target: name for target, (name, _) in chosen.items()}
+        holders: dict[griffe.Object | None, dict[str, None]] = {}
+        for target, name in named.items():
+            holders.setdefault(target.parent, {})[name.rpartition(".")[0]] = None
+        for target, name, reach in entries:
+            if named[target] == name:
+                yield target, self._symbol(target, reach, named, holders)
+
+    def _symbol(
+        self,
+        target: griffe.Object,
+        reach: Reach,
+        named: dict[griffe.Object, str],
+        holders: dict[griffe.Object | None, dict[str, None]],
+    ) -> Symbol:
+        name, constructor, heir_of = named[target], None, {}
+        kind: Literal["function", "class", "method", "property"]
+        returns: str | None
+        if isinstance(target, griffe.Class):
+            init = self.lineage.definition(target, "__init__") or self.lineage.definition(target, "__new__")
+            constructor, kind, returns = target_of(init) if init else None, "class", name
+            heir_of = {h: None for base in self.lineage.order(target) for h in holders.get(base, ()) if h != name}
+        else:
+            kind = "property" if target.is_attribute else "function" if target in self.names else "method"
+            given = (named.get(cls) for cls, is_whole in classes_given(self._tree, target) if is_whole)
+            returns = next(filter(None, given), None)
+            if returns and str(getattr(target, "annotation", "")).endswith("Self"):
+                returns = name.rpartition(".")[0]
+        signature, parameters = describe(target, constructor)
+        return Symbol(
+            name=name,
+            signature=signature,
+            docstring=target.docstring.value if target.docstring else "",
+            file=self._tree.files[target],
+            qualified_name=_qualified_name(target),
+            kind=kind,
+            parameters=parameters,
+            returns=returns,
+            reach=reach,
+            heir_of=tuple(heir_of),
+        )
+
+    def _entries(self, target: griffe.Object, name: str, reach: Reach) -> Iterator[tuple[griffe.Object, str, Reach]]:
+        yield target, name, reach
+        for member in self._members(target, _SHOWN_OPERATORS):
+            # An inherited inner class may be the very class that inherits it.
+            is_borrowed_class = member.is_class and member.parent is not target
+            if member in self._tree.files and member not in self.names and not is_borrowed_class:
+                yield from self._entries(member, f"{name}.{member.name}", reach)
+
+    def _members(self, target: griffe.Object, operators: Sequence[str]) -> Iterator[griffe.Object]:
+        seen = set()
+        for owner in self.lineage.order(target) if isinstance(target, griffe.Class) else ():
+            for name, member in owner.members.items():
+                if name not in seen and (not name.startswith("_") or name in operators):
+                    seen.add(name)
+                    if isinstance(member, griffe.Object):
+                        yield member
+
+    def _walk(self, module: griffe.Object, path: str, reach: Reach) -> None:
+        self._walked[module] = path.count(".")
+        for name in _public_names(module):
+            target = target_of(module.members[name])
+            if target and (namesake := self._tree.namesakes.get(target)):
+                target = target_of(namesake) or target
+            if isinstance(target, griffe.Attribute):
+                self._add_value(target, f"{path}.{name}", reach)
+            elif isinstance(target, griffe.Function | griffe.Class):
+                self._add(target, f"{path}.{name}", reach)
+            elif isinstance(target, griffe.Module) and path.count(".") + 1 < self._walked.get(target, 99):
+                self._walk(target, f"{path}.{name}", reach)
+
+    def _add_value(self, value: griffe.Attribute, name: str, reach: Reach) -> None:
+        """Either another name, as in `mutable = define`, or an object that is called, as in `col = Col()`."""
+        if isinstance(value.value, griffe.ExprName | griffe.ExprAttribute):
+            same = self._tree.get(value.value.canonical_path) or self._tree.get(f"{value.module.path}.{value.value}")
+            if same and same.name.startswith("_"):
+                self._add(same, name, reach)
+            elif same:
+                self.spellings[name] = same
+        for cls, is_whole in classes_given(self._tree, value):
+            if is_whole and isinstance(call := self.lineage.definition(cls, "__call__"), griffe.Function):
+                self._add(call, name, reach)
+
+    def _add(self, target: griffe.Object, name: str, reach: Reach) -> None:
+        if target in self._tree.files:
+            self.spellings[name] = self.spellings[target.path] = target
+            # A symbol that is both defined and re-exported goes by its shortest name.
+            is_shorter = name.count(".") < self.names.setdefault(target, name).count(".")
+            if self._reach.setdefault(target, reach) == reach and is_shorter:
+                self.names[target] = name
+
+    def _follow_results(self, reach: Reach) -> None:
+        pending, followed = list(self.names), set()
+        for target in pending:
+            for member in (target, *self._members(target, _LEADING_OPERATORS)):
+                if member not in followed and not member.is_class:
+                    followed.add(member)
+                    for cls, _ in classes_given(self._tree, member):
+                        is_private = cls.name.startswith("_") and cls.name not in str(getattr(member, "returns", ""))
+                        if cls not in self.names and cls.parent and cls.parent.is_module and not is_private:
+                            self._add(cls, cls.path, reach)
+                            pending.append(cls)
+
+
+def _public_names(module: griffe.Object) -> list[str]:
+    if module.exports is not None:
+        # In the order of `__all__`, which is the author's order of presentation.
+        return [name for name in map(str, module.exports) if name in module.members]
+    # Without `__all__`, what a package imports is exported, and what a plain module imports is not.
+    is_front = module.is_init_module or all(member.is_alias for member in module.members.values())
+    return [
+        name
+        for name, member in module.members.items()
+        if not name.startswith(("_", "test_"))
+        and (not member.is_alias or is_front)
+        and not (isinstance(member, griffe.Module) and name in _NOT_FOR_USERS and name not in module.imports)
+    ]
+
+
+def _qualified_name(target: griffe.Object) -> str:
+    return (
+        f"{_qualified_name(target.parent)}.{target.name}" if target.parent and target.parent.is_class else target.name
+    )
