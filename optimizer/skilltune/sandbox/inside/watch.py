@@ -45,6 +45,8 @@ class Watch:
         self.called: set[str] = set()
         self.called_directly: set[str] = set()
         self._names = names
+        # A call that one of these makes is not the agent's, even into another, such as an SDK's into sqlite3.
+        self._packages = {name.partition(".")[0] for name in names}
         self._unresolved = list(names)
         self._by_code: dict[int, list[_Target]] = {}
         self._native: dict[str, list[tuple[str, object]]] = {}
@@ -115,9 +117,8 @@ class Watch:
     def _is_direct(self, name: str, caller: FrameType | None) -> bool:
         if caller and caller.f_code.co_filename.startswith(AGENT_FILE):
             return True
-        package = name.partition(".")[0]
         while caller and not caller.f_code.co_filename.startswith(AGENT_FILE):
-            if str(caller.f_globals.get("__name__")).partition(".")[0] == package:
+            if str(caller.f_globals.get("__name__")).partition(".")[0] in self._packages:
                 return False
             caller = caller.f_back
         # A pool or an event loop made the call, and the stack does not say for whom.
