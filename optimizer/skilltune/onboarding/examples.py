@@ -3,6 +3,7 @@
 import os
 import shlex
 import tomllib
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,12 +16,15 @@ from skilltune.workspace import create_repository
 
 _BUNDLE = "skilltune_examples"
 _GITIGNORE = b".venv/\n__pycache__/\nruns/\n"
+# Examples that tune an installed library, whose source we do not ship: its distribution and its package.
+_LIBRARIES = {"sqlite-utils": ("sqlite-utils", "sqlite_utils")}
 
 
 class NewWorkspace(Frozen):
     path: str
     files: tuple[str, ...]
     new_repository: bool
+    library: str | None = None  # the name and version of an installed library that was copied
 
 
 def example_names() -> list[str]:
@@ -36,6 +40,10 @@ def write_example(name: str, folder: Path) -> NewWorkspace:
     }
     if not files:
         raise InputError(f"there is no example {name!r}; choose from {', '.join(example_names())}")
+    library = None
+    if name in _LIBRARIES:
+        library, copied = _installed_library(*_LIBRARIES[name])
+        files |= copied
     for path in files:
         in_the_way = [folder / part for part in path.parents if (folder / part).is_file()]
         if in_the_way or (folder / path).exists() or (folder / path).is_symlink():
@@ -50,18 +58,41 @@ def write_example(name: str, folder: Path) -> NewWorkspace:
     names = tuple(sorted(path.as_posix() for path in files))
     repository = create_repository(folder.resolve())
     if repository:
-        repository.commit_working_tree(names, f"Start from skilltune's {name} example\n")
-    return NewWorkspace(path=str(folder.resolve()), files=names, new_repository=repository is not None)
+        body = f"\nThe SDK is a copy of {library}.\n" if library else ""
+        repository.commit_working_tree(names, f"Start from skilltune's {name} example\n{body}")
+    return NewWorkspace(path=str(folder.resolve()), files=names, new_repository=repository is not None, library=library)
 
 
 def show_new_workspace(console: Console, new: NewWorkspace) -> None:
     committed = ", and committed them to a new git repo" if new.new_repository else ""
     console.print(printable(f"Wrote {len(new.files)} files to {new.path}{committed}."))
+    if new.library:
+        console.print(printable(f"The SDK is a copy of the installed {new.library}, with its licence."))
     console.print("\nNext:", style="bold")
     if Path(new.path) != Path.cwd().resolve():
         console.print(printable(f"  cd {shlex.quote(os.path.relpath(new.path))}"))
     console.print("  skilltune doctor  check the set-up and estimate the cost")
     console.print("  skilltune run     tune; the model is set in skilltune.toml")
+
+
+def _installed_library(name: str, package: str) -> tuple[str, dict[Path, bytes]]:
+    """Its name and version, and the files of its copy, the licence among them."""
+    remedy = f"run `pip install --force-reinstall {name}` in skilltune's environment"
+    try:
+        distribution = metadata.distribution(name)
+    except metadata.PackageNotFoundError:
+        raise InputError(f"this example copies {name}, which is not installed; {remedy}") from None
+    listed = [file for file in distribution.files or () if file.suffix != ".pyc"]
+    source = {Path(file): file for file in listed if file.parts[0] == package}
+    licences = {
+        Path(package, file.name): file
+        for file in listed
+        if file.parts[0].endswith(".dist-info") and file.name.startswith(("LICENSE", "NOTICE"))
+    }
+    if not (source and licences):
+        raise InputError(f"the installed {name} does not list its source and licence, so it cannot be copied; {remedy}")
+    files = {"sdk_variants" / path: file.read_binary() for path, file in (source | licences).items()}
+    return f"{name} {distribution.version}", files
 
 
 def _bundled_files() -> dict[Path, Path]:

@@ -2,29 +2,67 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+import sqlite_utils
 
 from tests.skilltune.support.project import Project
 
 CHECKOUT = Path(__file__).parents[3]
 
 
-def test_the_wheel_carries_the_example(tmp_path, project):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, CHECKOUT]
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The wheel, unpacked."""
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, CHECKOUT]
     subprocess.run(build, check=True, capture_output=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    init = [sys.executable, "-m", "skilltune", "init", "new", "--example", "search"]
-    subprocess.run(init, check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return folder / "site"
 
-    from_checkout = project.json("init", "example", "--example", "search")
+
+@pytest.mark.parametrize("example", ["search", "sqlite-utils"])
+def test_the_wheel_carries_the_example(tmp_path, project, site, example):
+    init = [sys.executable, "-m", "skilltune", "init", "new", "--example", example]
+    subprocess.run(init, check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
+
+    from_checkout = project.json("init", "example", "--example", example)
 
     assert not from_checkout["new_repository"]
     project.root = tmp_path / "new"
     assert project.git("status", "--porcelain") == ""
     assert project.git("ls-files").split() == from_checkout["files"]
     assert "evals/tasks.jsonl" in from_checkout["files"]
+
+
+def test_the_installed_library_is_copied_and_never_shipped(project, site):
+    shown = project.cli("init", "new", "--example", "sqlite-utils").stdout
+
+    assert f"sqlite-utils {metadata.version('sqlite-utils')}" in shown
+    copy = _contents((project.root / "new/sdk_variants/sqlite_utils").rglob("*"))
+    licence = (project.root / "new/sdk_variants/sqlite_utils/LICENSE").read_bytes()
+    assert b"Apache License" in licence
+    source = _contents(Path(sqlite_utils.__file__).parent.glob("*"))
+    assert copy == source | {licence}
+    tracked = subprocess.run(["git", "ls-files"], cwd=CHECKOUT, check=True, capture_output=True, text=True).stdout
+    assert not source & _contents([*site.rglob("*"), *(CHECKOUT / name for name in tracked.splitlines())])
+
+
+def test_a_library_that_cannot_be_copied_leaves_nothing(project, tmp_path, monkeypatch):
+    (tmp_path / "bare/sqlite_utils-4.0.dist-info").mkdir(parents=True)
+    (tmp_path / "bare/sqlite_utils-4.0.dist-info/METADATA").write_text("Name: sqlite-utils\nVersion: 4.0\n")
+    monkeypatch.syspath_prepend(tmp_path / "bare")
+
+    refused = project.cli("init", "new", "--example", "sqlite-utils")
+
+    assert (refused.exit_code, (project.root / "new").exists()) == (2, False)
+    assert "does not list its source" in refused.stderr
+
+
+def _contents(paths):
+    return {path.read_bytes() for path in paths if path.is_file()} - {b""}
 
 
 def test_init_writes_over_nothing(project):
