@@ -126,15 +126,14 @@ def load_config(path: Path) -> Config:
         raise InputError(cause, file=path, line=line_of(path, *keys)) from None
 
 
-def line_of(path: Path, section: str = "", key: str = "", *_deeper: str) -> int | None:
-    """The line of a key, else of its section. tomllib keeps no positions."""
-    current, fallback = "", None
+def line_of(path: Path, *keys: str) -> int | None:
+    """The line of a key, else of the innermost table that should hold it. tomllib keeps no positions."""
+    table, lines = "", dict[str, int]()
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if header := re.match(r"\s*\[+\s*([\w-]+)", line):
-            current = header[1]
-            fallback = fallback or (number if current == section else None)
+        if header := re.match(r"\s*\[+\s*([\w.-]+)", line):
+            table = header[1]
+            lines.setdefault(table, number)
         elif assignment := re.match(r"""\s*["']?([\w.-]+)["']?\s*=""", line):
-            name = f"{current}.{assignment[1]}".lstrip(".")
-            if name in (f"{section}.{key}", section):
-                return number
-    return fallback
+            lines.setdefault(f"{table}.{assignment[1]}".lstrip("."), number)
+    names = (".".join(keys[:depth]) for depth in range(len(keys), 0, -1))
+    return next((lines[name] for name in names if name in lines), None)
