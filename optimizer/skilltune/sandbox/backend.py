@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ from skilltune.sandbox.policy import Policy
 
 # Charged for each file, so that empty ones are not free.
 BYTES_PER_INODE = 1024
+# Imported by itself, because importing it through skilltune would load pydantic.
+_LAUNCH = "import sys; sys.path.append(sys.argv[1]); from launcher.main import main; main(sys.argv[2:])"
+LAUNCHER = [sys.executable, "-I", "-S", "-c", _LAUNCH, str(Path(__file__).parent)]
 
 
 @dataclass(frozen=True)

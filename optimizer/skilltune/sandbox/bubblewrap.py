@@ -1,14 +1,17 @@
 """Confinement by Linux namespaces, through the `bwrap` program."""
 
+import json
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from skilltune.errors import InfrastructureError
-from skilltune.sandbox.backend import BYTES_PER_INODE, Confined, start_process
+from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, start_process
+from skilltune.sandbox.launcher.routes import Routes, as_arguments
 from skilltune.sandbox.launcher.syscalls import namespace_filter
 from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.view import View, real_paths, view_of
@@ -37,15 +40,21 @@ class Bubblewrap:
         covers = [path for path, readable in view.rules.items() if not readable and path.is_dir()]
         for sealed in (*covers, "/proc", "/dev", "/"):
             arguments += ["--remount-ro", str(sealed)]
-        with tempfile.TemporaryFile() as seccomp:
-            os.pwrite(seccomp.fileno(), namespace_filter(), 0)
-            arguments += ["--seccomp", str(seccomp.fileno()), "--chdir", str(_SCRATCH), "--", *command]
-            process = start_process(arguments, policy, _SCRATCH, pass_fds=[seccomp.fileno()])
-        with process:
-            try:
-                yield Confined(process, overhead=2, disk_used=_disk_used)
-            finally:
-                process.kill()
+        reading, writing = os.pipe()
+        with os.fdopen(reading, "rb") as report:
+            with os.fdopen(writing, "wb"), tempfile.TemporaryFile() as seccomp:
+                os.pwrite(seccomp.fileno(), namespace_filter(), 0)
+                arguments += ["--seccomp", str(seccomp.fileno()), "--info-fd", str(writing)]
+                arguments += ["--chdir", str(_SCRATCH), "--", *command]
+                process = start_process(arguments, policy, _SCRATCH, pass_fds=[seccomp.fileno(), writing])
+            with process:
+                try:
+                    # Without a report bwrap has failed, and the session says why.
+                    started = policy.connect and report.read()
+                    with _relay(json.loads(started)["child-pid"], policy.connect) if started else nullcontext():
+                        yield Confined(process, overhead=2, disk_used=_disk_used)
+                finally:
+                    process.kill()
 
     def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
         # Innermost first, so that an outer cover leaves no trace of an inner one.
@@ -53,6 +62,17 @@ class Bubblewrap:
         # Unless told where to start, bwrap moves to the home folder when the current one is hidden.
         here = ["/bin/sh", "-c", 'exec "$0" --chdir "$PWD" "$@"']
         return [*here, self._program, "--die-with-parent", "--dev-bind", "/", "/", *covers, "--", *command]
+
+
+@contextmanager
+def _relay(confined: int, routes: Routes) -> Iterator[None]:
+    arguments = [*LAUNCHER, "relay", str(confined), *as_arguments(routes), "--"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(arguments, env={}, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as relay:
+        assert relay.stderr
+        if complaint := relay.stderr.read().decode(errors="replace").strip():
+            raise OSError(f"its relay for connections failed: {complaint.splitlines()[-1]}")
+        yield
 
 
 def _mounts(view: View) -> Iterator[str]:

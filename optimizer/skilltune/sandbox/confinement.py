@@ -11,6 +11,7 @@ from pathlib import Path
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.sandbox.backend import Sandbox
 from skilltune.sandbox.policy import Limits, Policy
+from skilltune.sandbox.reach import reach_of
 from skilltune.sandbox.session import Session
 from skilltune.sandbox.view import real_paths, view_of
 
@@ -40,11 +41,12 @@ submit(leaks)
 
 
 def check_confinement(sandbox: Sandbox, policy: Policy) -> None:
-    """Raises a `SkilltuneError` that names whatever leaked."""
+    """Raises a `SkilltuneError` that names whatever leaked. The servers that the policy leads to are left alone."""
     with (
         tempfile.NamedTemporaryFile(prefix="skilltune-canary-") as canary,
         socket.create_server(("127.0.0.1", 0)) as listener,
         _canary_variable() as variable,
+        reach_of(policy.connect) as reach,
     ):
         targets = {
             "canary": canary.name,
@@ -54,14 +56,17 @@ def check_confinement(sandbox: Sandbox, policy: Policy) -> None:
         }
         # The policy may expose the temporary folder, or have limits too tight for this code.
         probing = policy.model_copy(update={"hide": (*policy.hide, Path(canary.name)), "limits": Limits()})
+        if reach:
+            probing = probing.model_copy(update={"connect": reach.routes})
         with Session(sandbox, probing) as session:
             result = session.run(f"globals().update({targets!r})\n{_ATTEMPTS}")
-    if not isinstance(result.answer, list):
-        cause = result.error.message if result.error else "it gave no result"
-        raise InfrastructureError(f"the check of the {sandbox.name} sandbox did not finish: {cause}")
-    if result.answer:
-        leaks = "; ".join(map(str, result.answer))
-        raise SkilltuneError(f"the {sandbox.name} sandbox does not confine: {leaks}")
+            if not isinstance(result.answer, list):
+                cause = result.error.message if result.error else "it gave no result"
+                raise InfrastructureError(f"the check of the {sandbox.name} sandbox did not finish: {cause}")
+            if leaks := "; ".join(map(str, [*result.answer, *(reach.leaks(session) if reach else ())])):
+                raise SkilltuneError(f"the {sandbox.name} sandbox does not confine: {leaks}")
+            if closed := reach and reach.first_closed(session):
+                raise SkilltuneError(f"the {sandbox.name} sandbox cannot connect to {closed}; try the other back end")
 
 
 @contextmanager

@@ -2,19 +2,16 @@
 
 import functools
 import os
-import sys
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skilltune.sandbox.backend import BYTES_PER_INODE, Confined, start_process
+from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, start_process
+from skilltune.sandbox.launcher.routes import as_arguments
 from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.view import real_paths, view_of
 
-# Imported by itself, because importing it through skilltune would load pydantic.
-_LAUNCH = "import sys; sys.path.append(sys.argv[1]); from launcher.main import main; main(sys.argv[2:])"
-_LAUNCHER = [sys.executable, "-I", "-S", "-c", _LAUNCH, str(Path(__file__).parent)]
 _BYTES_PER_BLOCK = 512
 
 
@@ -27,7 +24,7 @@ class Landlock:
         with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
             scratch = Path(folder).resolve()
             rules = [f"{'+' if readable else '-'}{path}" for path, readable in view.rules.items()]
-            arguments = [*_LAUNCHER, "confine", str(scratch), *rules, "--", *command]
+            arguments = [*LAUNCHER, "confine", str(scratch), *rules, *as_arguments(policy.connect), "--", *command]
             with start_process(arguments, policy, scratch) as process:
                 try:
                     yield Confined(
@@ -40,7 +37,7 @@ class Landlock:
                     process.terminate()
 
     def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
-        return [*_LAUNCHER, "hide", *map(str, real_paths(paths)), "--", *command]
+        return [*LAUNCHER, "hide", *map(str, real_paths(paths)), "--", *command]
 
 
 def _disk_used(scratch: Path, pids: Collection[int]) -> int:

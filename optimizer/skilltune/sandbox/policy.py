@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import PositiveFloat, PositiveInt
 
 from skilltune.frozen import Frozen
+from skilltune.sandbox.launcher.routes import Routes
 
 MEGABYTE = 1024 * 1024
 
@@ -33,4 +34,6 @@ class Policy(Frozen):
     hide: tuple[Path, ...] = ()
     """Unreadable even inside something readable. A readable path strictly inside one stays readable."""
     env: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    connect: Routes = {}  # noqa: RUF012
+    """The loopback addresses that the code may dial by TCP, each with where it leads on the host."""
     limits: Limits = Limits()

@@ -17,6 +17,8 @@ _SYSTEM = [
     Path("/nix/store"),
     Path("/sys/devices/system/cpu"),
 ]
+# What the C library needs to look up `localhost`.
+_HOST_NAMES = [Path("/etc/hosts"), Path("/etc/nsswitch.conf")]
 
 
 class View(Frozen):
@@ -28,7 +30,7 @@ class View(Frozen):
 
 
 def view_of(policy: Policy) -> View:
-    needs = inspect_interpreter(policy.python).needs
+    needs = (*inspect_interpreter(policy.python).needs, *(_HOST_NAMES if policy.connect else ()))
     wanted = [path.absolute() for path in (*_SYSTEM, *needs, *policy.import_paths, *policy.read) if path.exists()]
     stated = dict.fromkeys(real_paths(wanted), True) | dict.fromkeys(real_paths(policy.hide), False)
     rules: dict[Path, bool] = {}

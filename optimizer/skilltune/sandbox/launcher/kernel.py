@@ -5,10 +5,12 @@ import os
 import struct
 
 _PR_SET_PDEATHSIG = 1
-_PR_SET_SECCOMP = 22
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
-_SECCOMP_MODE_FILTER = 2
+_SECCOMP = {"x86_64": 317, "aarch64": 277}
+_SET_FILTER = 1
+# Once a call is being answered, only a fatal signal interrupts it, so that it is never made twice.
+_NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
 _BYTES_PER_INSTRUCTION = 8
 _CAPABILITY_VERSION = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -40,7 +42,9 @@ def drop_capabilities() -> None:
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
 
 
-def install_filter(program: bytes) -> None:
+def install_filter(program: bytes, *, brokered: bool) -> int:
+    """If `brokered`, returns the descriptor on which the calls that the filter hands over arrive."""
     buffer = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // _BYTES_PER_INSTRUCTION, ctypes.addressof(buffer))
-    call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
+    flags = _NEW_LISTENER | _WAIT_KILLABLE if brokered else 0
+    return call("syscall", _SECCOMP[os.uname().machine], _SET_FILTER, flags, header)

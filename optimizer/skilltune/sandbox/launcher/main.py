@@ -1,6 +1,12 @@
-"""Usage: `confine SCRATCH RULE... -- COMMAND...` or `hide PATH... -- COMMAND...`
+"""Usage:
+
+    confine SCRATCH RULE... ROUTE... -- COMMAND...
+    hide PATH... -- COMMAND...
+    relay PID ROUTE... --
+    keep STATE -- COMMAND...
 
 A rule is a real path after `+` if it is readable, or after `-` if it is hidden.
+What only some sessions need is imported late.
 """
 
 import os
@@ -9,6 +15,7 @@ import sys
 from contextlib import suppress
 
 from . import files, kernel
+from .routes import Routes, from_arguments
 from .syscalls import landlock_filter
 
 _AWAITED = {signal.SIGCHLD, signal.SIGTERM}
@@ -21,18 +28,33 @@ def main(arguments: list[str]) -> None:
         if mode == "hide":
             files.hide(paths)
             _become(command)
+        elif mode == "relay":
+            from .relay import relay
+
+            relay(int(paths[0]), from_arguments(paths))
+        elif mode == "keep":
+            from .keeper import keep
+
+            status = keep(command)
+            _remove(paths[0])
+            os._exit(status)
         else:
-            _supervise(paths[0], {rule[1:]: rule[0] == "+" for rule in paths[1:]}, command)
+            rules = {rule[1:]: rule[0] == "+" for rule in paths[1:] if rule[0] in "+-"}
+            _supervise(paths[0], rules, from_arguments(paths), command)
     except OSError as error:
         sys.exit(f"{command[0]}: {error}" if mode == "hide" else str(error))
 
 
-def _supervise(scratch: str, rules: dict[str, bool], command: list[str]) -> None:
+def _supervise(scratch: str, rules: dict[str, bool], routes: Routes, command: list[str]) -> None:
     """Stays outside the sandbox, to clear it away when the command ends or the host does."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
     kernel.signal_when_parent_ends(signal.SIGTERM)
     kernel.adopt_orphans()
+    if routes:
+        from .broker import Handover
+
+    handover = Handover() if routes else None
     child = os.fork()
     if child == 0:
         os.setsid()
@@ -40,8 +62,12 @@ def _supervise(scratch: str, rules: dict[str, bool], command: list[str]) -> None
         os.chdir(scratch)
         files.confine(rules, scratch)
         kernel.drop_capabilities()
-        kernel.install_filter(landlock_filter())
+        requests = kernel.install_filter(landlock_filter(brokered=bool(routes)), brokered=bool(routes))
+        if handover:
+            handover.give(requests)
         _become(command)
+    if handover:
+        handover.start_broker(routes)
     # The host takes the end of this pipe for the end of the command.
     os.close(sys.stdout.fileno())
     while not _has_ended(child) and signal.sigwait(_AWAITED) != signal.SIGTERM:

@@ -70,11 +70,21 @@ _ONLY_ON_ITSELF = {
     "sched_setscheduler": (144, 119),
 }
 _FALLOCATE, _IOCTL, _UTIMENSAT = (285, 47), (16, 29), (280, 88)
-_SOCKET, _SOCKETPAIR = (41, 198), (53, 199)
+_SOCKET, _SOCKETPAIR, _CONNECT, _SETSOCKOPT = (41, 198), (53, 199), (42, 203), (54, 208)
+_BIND, _LISTEN = (49, 200), (50, 201)
+# Each with the place of its flags.
+_SENDS = {"sendto": ((44, 206), 3), "sendmsg": ((46, 211), 2), "sendmmsg": ((307, 269), 3)}
+# By level. They would send a connection's packets by way of another device or host.
+_DETOURS = {
+    1: {"SO_BINDTODEVICE": 25, "SO_BINDTOIFINDEX": 62},
+    0: {"IP_OPTIONS": 4, "IP_UNICAST_IF": 50},
+    41: {"IPV6_2292PKTOPTIONS": 6, "IPV6_PKTINFO": 50, "IPV6_RTHDR": 57, "IPV6_UNICAST_IF": 76},
+}
 
 _LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 _NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
 _AF_INET, _AF_INET6, _SOCK_STREAM, _SOCKET_TYPE_MASK = 2, 10, 1, 0xF
+_IPPROTO_TCP, _MSG_FASTOPEN = 6, 0x20000000
 _TERMINAL_IOCTLS, _IOCTL_FAMILY_MASK = 0x5400, 0xFF00
 
 
@@ -87,6 +97,7 @@ def _result(error_number: int) -> list[bytes]:
 
 
 _ALLOW = [_step(_RETURN, 0x7FFF0000)]
+_HAND_OVER = [_step(_RETURN, 0x7FC00000)]
 _REFUSE = _result(errno.EPERM)
 _IGNORE = _result(0)
 
@@ -106,11 +117,11 @@ def namespace_filter() -> bytes:
     return _assemble({_SOCKET: only_ip})
 
 
-def landlock_filter() -> bytes:
+def landlock_filter(*, brokered: bool) -> bytes:
     """Landlock does not cover most sockets, file metadata or other processes' settings."""
     return _assemble(
         {
-            _SOCKET: _REFUSE,
+            **(_brokered_tcp() if brokered else {_SOCKET: _REFUSE}),
             **dict.fromkeys(_REFUSED.values(), _REFUSE),
             **dict.fromkeys(_IGNORED.values(), _IGNORE),
             **dict.fromkeys(_ONLY_ON_ITSELF.values(), _if_argument(0, 0, _ALLOW) + _REFUSE),
@@ -122,6 +133,28 @@ def landlock_filter() -> bytes:
             _UTIMENSAT: _if_argument(1, 0, _IGNORE) + _if_argument(2, 0, _REFUSE) + _IGNORE,
         }
     )
+
+
+def is_socket_call(number: int) -> bool:
+    return number == _SOCKET[_MACHINES[os.uname().machine][0]]
+
+
+def _brokered_tcp() -> dict[tuple[int, int | None], list[bytes]]:
+    """The broker makes and connects TCP sockets. The rest closes the ways to use one that Landlock does not see."""
+    tcp = _if_argument(2, 0, _HAND_OVER) + _if_argument(2, _IPPROTO_TCP, _HAND_OVER) + _REFUSE
+    stream = _if_argument(1, _SOCK_STREAM, tcp, _SOCKET_TYPE_MASK) + _REFUSE
+    options = []
+    for level, detours in _DETOURS.items():
+        refusals = [step for option in detours.values() for step in _if_argument(2, option, _REFUSE)]
+        options += _if_argument(1, level, refusals + _ALLOW)
+    return {
+        _SOCKET: _if_argument(0, _AF_INET, stream) + _if_argument(0, _AF_INET6, stream) + _REFUSE,
+        _CONNECT: _HAND_OVER,
+        _SETSOCKOPT: options + _ALLOW,
+        # Listening binds a socket that is not yet bound, and a fast open connects one.
+        **dict.fromkeys((_BIND, _LISTEN), _REFUSE),
+        **{call: _if_argument(at, 0, _ALLOW, _MSG_FASTOPEN) + _REFUSE for call, at in _SENDS.values()},
+    }
 
 
 def _assemble(verdicts: dict[tuple[int, int | None], list[bytes]]) -> bytes:
