@@ -1,5 +1,8 @@
 """Checks a candidate's SDK in the sandbox, with no model."""
 
+import re
+
+from skilltune.evaluation.pytest_settings import pytest_code
 from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
 from skilltune.skill import Candidate
@@ -21,13 +24,14 @@ def tests_problem(stage: Stage, candidate: Candidate) -> str | None:
     if not stage.tests:
         return None
     root = stage.tests_root
-    arguments = [str(stage.tests), "-qx", "-pno:cacheprovider", f"--rootdir={root}", f"--confcutdir={root}"]
     with stage.session(candidate, policy=stage.tests_policy(candidate)) as session:
-        execution = session.run(f"import pytest\nsubmit(int(pytest.main({arguments!r})))")
+        execution = session.run(pytest_code(stage.tests, root))
     if execution.error:
         return f"the SDK's tests cannot run: {describe(execution.error)}"
     if execution.answer != 0:
         lines = execution.output.strip().splitlines() or [f"pytest exited with {execution.answer}"]
+        if refusal := re.search(r"error: (unrecognized arguments: .*)", execution.output):
+            return f"pytest lacks a plugin that the SDK's settings need: {refusal[1]}"
         first_failure = next((line for line in lines if line.startswith(("FAILED", "ERROR"))), lines[-1])
         return f"the SDK's tests fail: {first_failure.replace(f'{root}/', '')}"
     return None

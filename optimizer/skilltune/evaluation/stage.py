@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skilltune.evaluation.copies import Copier
+from skilltune.evaluation.pytest_settings import PYTEST_FILES
 from skilltune.evaluation.rival import as_candidate, read_if_there
+from skilltune.evaluation.services import Services
 from skilltune.evaluation.trees import Trees
 from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox
 from skilltune.skill import Candidate, Start
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 
-# Settings that a package's tests rely on, when they lie above the tests' own folder.
-_PYTEST_FILES = ("conftest.py", "pytest.ini")
 _TEST_SECONDS = 600
 
 
@@ -37,6 +37,7 @@ class Stage:
             env=workspace.sandbox_env,
             limits=Limits.model_validate(settings.model_dump(include=set(Limits.model_fields))),
         )
+        self.services = Services(workspace)
         self._scratch = tempfile.TemporaryDirectory(prefix="skilltune-")
         self._folder = Path(self._scratch.name).resolve()
         self.root = self._folder / "start"
@@ -79,13 +80,16 @@ class Stage:
         """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`."""
         files, watch = (task.files, (*task.uses, *task.forbid)) if task else ({}, ())
         links = {name: self.trees.companions(candidate) / name for name in candidate.companions}
-        with Session(self.sandbox, policy or self.policy(candidate), files=files, links=links, watch=watch) as session:
+        with (
+            self.services.connected(policy or self.policy(candidate)) as connected,
+            Session(self.sandbox, connected, files=files, links=links, watch=watch) as session,
+        ):
             yield session
 
     def close(self) -> None:
         self._scratch.cleanup()
 
     def _copy_tests(self, tests: str) -> Path:
-        settings = [str(parent / name) for parent in Path(tests).parents for name in _PYTEST_FILES]
+        settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
         self._copier.copy([tests, *settings], self.tests_root)
         return self.tests_root / tests

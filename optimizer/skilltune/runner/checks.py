@@ -15,8 +15,11 @@ from skilltune.workspace import Workspace
 
 def check_sandbox(workspace: Workspace, stage: Stage, progress: Progress, rival: Candidate | None = None) -> None:
     progress.begin("Checking the sandbox")
-    check_confinement(stage.sandbox, stage.policy(stage.start.candidate))
+    with stage.services.checked(stage.policy(stage.start.candidate)) as policy:
+        check_confinement(stage.sandbox, policy)
     progress.say(f"The sandbox ({stage.sandbox.name}) keeps out the network, secrets and answer keys.")
+    if stage.services.addresses:
+        progress.say(f"It connects to {', '.join(stage.services.addresses)}, and to nothing else.")
     if problem := import_problem(stage, stage.start.candidate):
         raise workspace.problem("sdk.path", f"in the sandbox, {problem}; are its dependencies in sandbox.python?")
     if rival and rival.sdk_files and (problem := import_problem(stage, rival)):
