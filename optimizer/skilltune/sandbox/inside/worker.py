@@ -7,6 +7,8 @@ import json
 import os
 import resource
 import sys
+from importlib.machinery import PathFinder
+from types import SimpleNamespace
 from typing import Any
 
 from .repl import Repl
@@ -28,6 +30,7 @@ def serve(start: dict[str, Any]) -> None:
     _make_links(start.pop("links"))
     # The scratch folder comes last, so that a stray json.py in it cannot break the worker.
     sys.path[:] = dict.fromkeys([*start["import_paths"], *filter(None, sys.path), os.environ["HOME"]])
+    _prefer(start["import_paths"])
     repl = Repl(Watch(start["watch"]))
     modes = {"setup": repl.setup, "run": repl.run, "check": repl.check}
     # Held here, because the code may replace what it finds in these modules.
@@ -65,6 +68,16 @@ def _write_files(files: dict[str, str]) -> None:
 
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(binascii.a2b_base64(body))
+
+
+def _prefer(import_paths: list[str]) -> None:
+    """Some editable installs put a finder of their own ahead of `sys.path`."""
+    ours = {name.partition(".")[0] for path in import_paths if os.path.isdir(path) for name in os.listdir(path)}  # noqa: PTH112, PTH208
+
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        return PathFinder.find_spec(name, path) if name.partition(".")[0] in ours else None
+
+    sys.meta_path.insert(0, SimpleNamespace(find_spec=find_spec))
 
 
 def _make_links(links: dict[str, str]) -> None:
