@@ -1,7 +1,7 @@
 """Everything under runs/: one SQLite database a run, and one for the workspace."""
 
 from skilltune.store.estimates import ALPHA, Comparison, Cut, Effect, SectionWorth
-from skilltune.store.ledger import Ledger
+from skilltune.store.ledger import Ledger, peek_splits
 from skilltune.store.liveness import holding, is_held
 from skilltune.store.records import Phase, Quality, Rollout, RolloutRow, Status
 from skilltune.store.run_store import CHECKING_LOCK, RunStore, create_run, open_run, run_names
@@ -24,5 +24,6 @@ __all__ = [
     "holding",
     "is_held",
     "open_run",
+    "peek_splits",
     "run_names",
 ]

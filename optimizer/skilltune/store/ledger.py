@@ -1,6 +1,9 @@
 """What a workspace remembers across runs: each task's split, and how worn the held-out ones are."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 
 from skilltune.store.database import make_runs_folder, open_database
@@ -33,3 +36,13 @@ class Ledger:
 
     def close(self) -> None:
         self._db.close()
+
+
+def peek_splits(runs: Path) -> dict[str, Split]:
+    """Read from a copy, because SQLite writes beside a database even to read it."""
+    with tempfile.TemporaryDirectory() as copy:
+        for name in ("workspace.db", "workspace.db-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(runs / name, Path(copy, name))
+        with closing(Ledger(Path(copy))) as ledger:
+            return ledger.splits()
