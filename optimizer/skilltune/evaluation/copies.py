@@ -7,8 +7,18 @@ from pathlib import Path
 
 import skilltune
 from skilltune.errors import InputError
-from skilltune.sdk import read_sdk
-from skilltune.skill import SKILL_FILES, STANDARD_FOLDERS, Start, find_skill_file, list_companions, read_start
+from skilltune.evaluation.sdk_trees import EGG_INFO
+from skilltune.sdk import Sdk, read_sdk
+from skilltune.skill import (
+    SKILL_FILES,
+    STANDARD_FOLDERS,
+    ApiChoice,
+    ApiWishes,
+    Start,
+    find_skill_file,
+    list_companions,
+    read_start,
+)
 from skilltune.tasks import Task
 from skilltune.workspace import CONFIG_NAME, Repository, Workspace
 
@@ -21,22 +31,36 @@ class Copier:
         self.private_paths = _private_paths(workspace, repository)
         # A skill at the top of the workspace has the whole project for its folder.
         skill = (*SKILL_FILES, *STANDARD_FOLDERS) if workspace.skill_folder == "." else (workspace.skill_folder,)
-        self.tuned_paths = (*skill, *workspace.sdk_folders)
+        stubs = (f"{path}i" for path in workspace.sdk_folders if (workspace.root / f"{path}i").suffix == ".pyi")
+        self.tuned_paths = (*skill, *workspace.sdk_folders, *(s for s in stubs if (workspace.root / s).is_file()))
+        self._choice: ApiChoice | None = None
 
     def take(self, ref: str | None, destination: Path) -> Start:
-        """The working tree's version, unless a ref is named."""
+        """The working tree's version, unless a ref is named.
+
+        Of a large SDK, later versions show the symbols that the first did, so that only their edits are compared.
+        """
         workspace = self._workspace
         if ref:
             self._export(ref, destination)
         else:
             self.copy(self.tuned_paths, destination)
-        return read_start(
+        sdk, section = read_sdk(destination, workspace.sdk_folders), workspace.config.sdk
+        if not ref:
+            workspace.require_known_symbols(sdk)
+        self.copy(_metadata(workspace.root, sdk), destination)
+        wishes = ApiWishes(section.include, section.exclude, self._training) if section else None
+        start = read_start(
             destination,
             workspace.skill_folder,
-            read_sdk(destination, workspace.sdk_folders),
+            sdk,
             workspace.config.skill.max_tokens,
             companions=self._companions(destination),
+            api=self._choice or wishes,
         )
+        if start.api_choice.shown is not None:
+            self._choice = start.api_choice
+        return start
 
     def copy(self, paths: Iterable[str], destination: Path) -> None:
         def left_out(folder: str, names: list[str]) -> list[str]:
@@ -60,7 +84,7 @@ class Copier:
         if not find_skill_file(destination / workspace.skill_folder):
             raise InputError(f"{ref} has no {Path(workspace.skill_folder, SKILL_FILES[-1])}")
         for folder in workspace.sdk_folders:
-            if not (destination / folder).is_dir():
+            if not (destination / folder).exists():
                 raise InputError(f"{ref} has no {folder}")
         if workspace.tasks_file.is_relative_to(workspace.root):
             (destination / workspace.tasks_file.relative_to(workspace.root)).unlink(missing_ok=True)
@@ -92,6 +116,11 @@ class Copier:
         target = path.resolve()
         is_linked_into = path.is_symlink() and any(target.is_relative_to(private) for private in self.private_paths)
         return target in self.private_paths or is_linked_into or not target.exists()
+
+
+def _metadata(root: Path, sdk: Sdk) -> list[str]:
+    """`setup.py develop` keeps what importlib.metadata reads beside the package, where the sandbox cannot see."""
+    return [file.relative_to(root).as_posix() for home in sdk.homes for file in (root / home).glob(EGG_INFO)]
 
 
 def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:

@@ -21,9 +21,9 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
         file.relative_to(root).as_posix()
         for version, root in versions
         for package in version.sdk.packages
-        for file in (root / package).rglob("*")
+        for file in _files_of(root / package)
         if not file.is_relative_to(root / version.skill_folder) or Path(package).is_relative_to(version.skill_folder)
-        if set(file.relative_to(root / package).parts).isdisjoint(CLIENT_FOLDERS)
+        if set(file.relative_to((root / package).parent).parts[1:]).isdisjoint(CLIENT_FOLDERS)
     )
     skill_files = differences(
         path
@@ -44,6 +44,10 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
             "sdk_files": sdk_files,
         }
     )
+
+
+def _files_of(package: Path) -> Iterable[Path]:
+    return package.rglob("*") if package.is_dir() else (package, package.with_suffix(".pyi"))
 
 
 def read_if_there(path: Path) -> bytes | None:

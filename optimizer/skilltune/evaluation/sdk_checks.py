@@ -1,21 +1,25 @@
 """Checks a candidate's SDK in the sandbox, with no model."""
 
 import re
+from pathlib import Path
 
 from skilltune.evaluation.pytest_settings import pytest_code
 from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
 from skilltune.skill import Candidate
 
+# A namespace has no file, and a single module no path.
+_WHERE = "(lambda m: m.__file__ or list(m.__path__)[0])(__import__('importlib').import_module({name!r}))"
+
 
 def import_problem(stage: Stage, candidate: Candidate) -> str | None:
     """Why the agent would not get this candidate's SDK, if it would not."""
     with stage.session(candidate) as session:
-        for name in stage.start.sdk.import_names:
-            execution = session.run(f"list(__import__({name!r}).__path__)[0]")
+        for name in stage.start.sdk.module_names:
+            execution = session.run(_WHERE.format(name=name))
             if execution.error:
                 return f"importing {name} raises {describe(execution.error)}"
-            if execution.answer != str(stage.trees.sdk(candidate) / name):
+            if not Path(str(execution.answer)).is_relative_to(stage.trees.sdk(candidate)):
                 return f"`import {name}` finds another copy, at {execution.answer}"
     return None
 

@@ -43,7 +43,7 @@ class Stage:
         self.root = self._folder / "start"
         self.tests_root = self._folder / "tests"
         self.start = self._copier.take(ref, self.root)
-        self.trees = Trees(self.start, self.root, self._folder)
+        self.trees = Trees(self.start, self.root, self._folder, self._policy.python)
         self._rivals: dict[str, Start] = {}
         self.tests = workspace.sdk_tests and self._copy_tests(workspace.sdk_tests)
         self.sandbox: Sandbox = choose_sandbox(settings.backend)
@@ -64,7 +64,11 @@ class Stage:
         return read_if_there(self.root / path)
 
     def policy(self, candidate: Candidate) -> Policy:
-        read = (*self._policy.read, *([self.trees.companions(candidate)] if candidate.companions else ()))
+        read = (
+            *self._policy.read,
+            self.trees.shared,
+            *([self.trees.companions(candidate)] if candidate.companions else ()),
+        )
         return self._policy.model_copy(update={"import_paths": (self.trees.sdk(candidate),), "read": read})
 
     def tests_policy(self, candidate: Candidate) -> Policy:

@@ -83,9 +83,17 @@ def _mended(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
 
 def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> LintResult:
     text = source.text
-    if _is_template(file):
-        text = read_start(file.parent, str(file.parent), setting.sdk, setting.max_tokens).candidate.skill
     companions = [name for name in list_companions(file.parent) if name != file.name]
+    notes = [*setting.notes, *setting.sdk.notes]
+    if _is_template(file):
+        start = read_start(
+            file.parent, str(file.parent), setting.sdk, setting.max_tokens, companions=companions, api=setting.wishes
+        )
+        text, companions = start.candidate.skill, list(start.candidate.companions)
+        if start.candidate.references:
+            notes.append(f"{{{{ api }}}} shows {len(start.candidate.shown)} symbols; the rest go to references/")
+            if setting.tasks_problem:
+                notes.append(f"they are not chosen by the tasks, because of {setting.tasks_problem}")
     problems = check_skill(
         text, folder_name=file.parent.name, companions=companions, sdk=setting.sdk, max_tokens=setting.max_tokens
     )
@@ -105,7 +113,7 @@ def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> Li
         sdk=setting.sdk.import_names,
         passed=all(problem.severity != "error" for problem in problems),
         problems=tuple(problems),
-        notes=setting.notes,
+        notes=tuple(notes),
     )
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.sdk import Sdk, read_sdk
-from skilltune.skill import SKILL_FILES, find_skill_file
+from skilltune.sdk import Sdk, layout_problem, namespace_of, read_sdk
+from skilltune.skill import SKILL_FILES, ApiWishes, find_skill_file, tags_in
+from skilltune.tasks import assign_splits
 
 if TYPE_CHECKING:
     from skilltune.workspace import Workspace
@@ -21,6 +22,8 @@ class Setting(NamedTuple):
     max_tokens: int = DEFAULT_CAP
     sdk: Sdk = Sdk()
     notes: tuple[str, ...] = ()
+    wishes: ApiWishes = ApiWishes()
+    tasks_problem: str | None = None
 
 
 def locate(path: Path | None) -> Path:
@@ -58,9 +61,12 @@ def find_setting(folder: Path, text: str, *, with_sdk: bool) -> Setting:
                 configured = (workspace.root / workspace.config.skill.path).resolve()
                 is_own = folder.resolve() == (configured.parent if configured.name in SKILL_FILES else configured)
                 packages = workspace.config.sdk.path if workspace.config.sdk else ()
-                if is_own or any(_names(text, Path(package).name) for package in packages):
+                if is_own or any(_names(text, Path(package).stem) for package in packages):
                     sdk = read_sdk(workspace.root, workspace.sdk_folders) if with_sdk else Sdk()
-                    return Setting(workspace.config.skill.max_tokens, sdk)
+                    setting = Setting(workspace.config.skill.max_tokens, sdk)
+                    if with_sdk:
+                        workspace.require_known_symbols(sdk)
+                    return _with_wishes(setting, workspace) if any("api" in t for t in tags_in(text)) else setting
         except InputError as broken:
             if is_own:
                 raise
@@ -72,15 +78,31 @@ def find_setting(folder: Path, text: str, *, with_sdk: bool) -> Setting:
 def read_packages(folders: list[Path]) -> Sdk:
     resolved = [folder.resolve() for folder in folders]
     for given, folder in zip(folders, resolved, strict=True):
-        if not folder.is_dir():
+        if not (folder.is_dir() or (folder.suffix == ".py" and folder.is_file())):
             raise InputError("no such folder", file=given)
-        is_project = (folder / "pyproject.toml").exists() and not (folder / "__init__.py").exists()
-        if is_project or not folder.name.isidentifier() or not any(folder.glob("*.py")):
+        if problem := layout_problem(folder.parent, [folder.name]):
+            if "larger package" in problem:
+                raise InputError("part of a larger package; give --sdk the top-level one", file=given)
             raise InputError("no import package; give --sdk the folder with __init__.py", file=given)
-        if (folder.parent / "__init__.py").exists():
-            raise InputError("part of a larger package; give --sdk the top-level one", file=given)
-    root = Path(os.path.commonpath([folder.parent for folder in resolved]))
+    names = (namespace_of(Path(folder.anchor), str(folder.relative_to(folder.anchor))) for folder in resolved)
+    homes = (f.parents[len(name.split(".")) if name else 0] for f, name in zip(resolved, names, strict=True))
+    root = Path(os.path.commonpath(list(homes)))
     return read_sdk(root, [folder.relative_to(root).as_posix() for folder in resolved])
+
+
+def _with_wishes(setting: Setting, workspace: "Workspace") -> Setting:
+    """What a run would choose a large SDK's symbols by."""
+    from skilltune.store import peek_splits
+
+    if (section := workspace.config.sdk) is None:
+        return setting
+    wishes = ApiWishes(section.include, section.exclude)
+    try:
+        has_tasks = (workspace.root / workspace.config.evals.tasks).exists()
+        tasks = assign_splits(list(workspace.load_tasks().values()), peek_splits(workspace.runs)) if has_tasks else []
+    except InputError as broken:
+        return setting._replace(wishes=wishes, tasks_problem=str(broken))
+    return setting._replace(wishes=wishes._replace(training=[task for task in tasks if task.split == "train"]))
 
 
 def _names(text: str, package: str) -> bool:

@@ -1,10 +1,13 @@
 """Points problems in a rendered template back at the lines that a person can edit."""
 
 import difflib
+import re
 
 from skilltune.lint.problem import LINE_END, Problem
 from skilltune.sdk import Sdk, Symbol
 from skilltune.skill import tags_in
+
+_ENTRY = re.compile(r"`([\w.]+)(?:[(:].*)?`$")
 
 
 def in_source(problems: list[Problem], source: str, rendered: str, sdk: Sdk) -> list[Problem]:
@@ -32,9 +35,8 @@ def in_source(problems: list[Problem], source: str, rendered: str, sdk: Sdk) -> 
 def _documented(shown: list[str], at: int, sdk: Sdk) -> Symbol | None:
     """The symbol whose entry in the API holds this line."""
     for above in range(at, -1, -1):
-        if symbol := sdk.symbols.get(shown[above].rpartition("(")[0].partition("(")[0].rpartition("`")[2]):
-            first, *rest = f"`{symbol.name}{symbol.signature}`\n{symbol.docstring}".split("\n")
-            if first in shown[above]:
-                is_inside = at == above or (at - above <= len(rest) and rest[at - above - 1] in shown[at])
-                return symbol if is_inside else None
+        if symbol := sdk.symbols.get(entry[1] if (entry := _ENTRY.search(shown[above])) else ""):
+            rest = symbol.docstring.split("\n")
+            is_inside = at == above or (at - above <= len(rest) and rest[at - above - 1] in shown[at])
+            return symbol if is_inside else None
     return None

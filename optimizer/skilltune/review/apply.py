@@ -153,7 +153,10 @@ def _over_cap(record: RunRecord, root: Path) -> int | None:
     start = record.start_files
     try:
         sdk = read_sdk(root, start.sdk.packages)
-        tokens = read_start(root, str(Path(start.skill_file).parent), sdk, start.max_tokens).candidate.tokens
+        folder = str(Path(start.skill_file).parent)
+        tokens = read_start(
+            root, folder, sdk, start.max_tokens, companions=start.companions, api=start.api
+        ).candidate.tokens
     except InputError:
         return None  # the user's own changes are unfinished, which `lint` will say
     return tokens - start.max_tokens if tokens > start.max_tokens else None

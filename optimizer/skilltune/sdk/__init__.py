@@ -2,21 +2,36 @@
 
 from skilltune.sdk.api import API_DETAILS, ApiDetail, Parameter, Sdk, Symbol
 from skilltune.sdk.docstrings import DocstringError, set_docstring, without_docstrings
+from skilltune.sdk.layout import layout_problem, namespace_of
+from skilltune.sdk.packing import PackedSdk
+from skilltune.sdk.patterns import covered, matching, no_match
+from skilltune.sdk.prominence import by_prominence
 from skilltune.sdk.reading import read_sdk
-from skilltune.sdk.rendering import render_api
+from skilltune.sdk.rendering import render_api, render_entry, short_signature
+from skilltune.sdk.tracing import Tracer
 from skilltune.sdk.usage import missing_names, symbols_used
 
 __all__ = [
     "API_DETAILS",
     "ApiDetail",
     "DocstringError",
+    "PackedSdk",
     "Parameter",
     "Sdk",
     "Symbol",
+    "Tracer",
+    "by_prominence",
+    "covered",
+    "layout_problem",
+    "matching",
     "missing_names",
+    "namespace_of",
+    "no_match",
     "read_sdk",
     "render_api",
+    "render_entry",
     "set_docstring",
+    "short_signature",
     "symbols_used",
     "without_docstrings",
 ]

@@ -22,6 +22,7 @@ class Parameter(Frozen):
     kind: ParameterKind
     required: bool
     annotation: str = ""
+    default: str = ""  # as written
 
 
 class Symbol(Frozen):
@@ -36,7 +37,9 @@ class Symbol(Frozen):
     parameters: tuple[Parameter, ...] = ()  # without self
     returns: str | None = None  # the symbol of the class that it returns; a class returns itself
     reach: Reach = "exported"
+    ancestors: tuple[str, ...] = ()  # of a class: the qualified names of those in the SDK
     heir_of: tuple[str, ...] = ()  # of a class: the names under which its bases' members are symbols, nearest first
+    holds: dict[str, str] = Field(default_factory=dict)  # of a class: the SDK's class of each plain attribute
 
 
 class Sdk(Frozen):
@@ -63,6 +66,12 @@ class Sdk(Frozen):
         """The first part of every dotted name."""
         return tuple(dict.fromkeys(name.partition(".")[0] for name in self.module_names))
 
+    @property
+    def homes(self) -> tuple[str, ...]:
+        """For each package, the folder that Python would need on its path."""
+        depths = (name.count(".") for name in self.module_names)
+        return tuple(Path(p).parents[depth].as_posix() for p, depth in zip(self.packages, depths, strict=True))
+
     def find(self, name: str) -> Symbol | None:
         """By any of its names: where it is defined or re-exported, or on a class that inherits it."""
         if symbol := self.symbols.get(name) or self.symbols.get(self.aliases.get(name, "")):
@@ -71,5 +80,6 @@ class Sdk(Frozen):
         owner = self.find(path) if path else None
         if owner is None:
             return None
-        names = (f"{holder}.{member}" for holder in (owner.name, *owner.heir_of))
-        return next((self.symbols[name] for name in names if name in self.symbols), None)
+        offered = filter(None, (self.symbols.get(f"{holder}.{member}") for holder in owner.heir_of))
+        inherited = (symbol for symbol in offered if symbol.qualified_name.rpartition(".")[0] in owner.ancestors)
+        return self.symbols.get(f"{owner.name}.{member}") or next(inherited, None)

@@ -1,10 +1,12 @@
 """Where an SDK's files lie, and what Python calls them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 _EXTENDS_PATH = re.compile(rb"extend_path|declare_namespace")
+_HOLDERS = ("src", "source", "lib", "libs", "python", "packages")  # of packages, and no part of their names
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def source_files(package: Path) -> Iterator[Path]:
@@ -19,7 +21,24 @@ def source_files(package: Path) -> Iterator[Path]:
             yield from source_files(path)
 
 
-def is_regular_package(folder: Path) -> bool:
+def layout_problem(root: Path, packages: Sequence[str]) -> str | None:
+    """Why these could not be staged under the names that users import them by, if they could not."""
+    homes: dict[str, str] = {}
+    for package in packages:
+        path = root / package
+        is_bare = path.is_dir() and not any(path.glob("__init__.py*"))
+        is_holder = is_bare and (path.name in _HOLDERS or any((path / name).exists() for name in _PROJECT_FILES))
+        if is_holder or not path.name.removesuffix(".py").isidentifier() or not any(source_files(path)):
+            return f"{package!r} is no import package; name the folder with __init__.py"
+        if _is_regular_package(path.parent) or path.name == "__init__.py":
+            return f"{package!r} is part of a larger package; name the top-level one, and narrow it with sdk.include"
+        name = f"{namespace_of(root, package)}.{path.stem}".lstrip(".")
+        if homes.setdefault(name, package) != package and not is_bare:
+            return f"{homes[name]!r} and {package!r} would both be imported as {name}"
+    return None
+
+
+def _is_regular_package(folder: Path) -> bool:
     """As opposed to a namespace, of either the native kind or the older one."""
     init = folder / "__init__.py"
     return init.is_file() and not _EXTENDS_PATH.search(init.read_bytes())

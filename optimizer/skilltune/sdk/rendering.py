@@ -1,14 +1,44 @@
 """An SDK's symbols as text."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from skilltune.sdk.api import ApiDetail, Sdk
+from skilltune.sdk.api import ApiDetail, Parameter, Sdk, Symbol
+
+LONGEST_DEFAULT = 12  # characters, in a short signature
+LONGEST_RESULT = 40
+
+_STARS = {"variadic positional": "*", "variadic keyword": "**"}
 
 
 def render_api(sdk: Sdk, docstrings: Mapping[str, str], detail: ApiDetail) -> str:
-    entries = []
-    for name, symbol in sdk.symbols.items():
-        if symbol.reach != "unlisted":
-            text = {"full": docstrings[name], "summaries": docstrings[name].split("\n\n")[0], "signatures": ""}
-            entries.append(f"`{name}{symbol.signature}`\n{text[detail]}".strip())
-    return "\n\n".join(entries)
+    listed = (symbol for symbol in sdk.symbols.values() if symbol.reach != "unlisted")
+    return "\n\n".join(render_entry(s.name, s.signature, docstrings[s.name], detail) for s in listed)
+
+
+def render_entry(name: str, signature: str, docstring: str, detail: ApiDetail) -> str:
+    text = "" if detail == "signatures" else docstring if detail == "full" else docstring.partition("\n\n")[0]
+    return f"`{name}{signature}`\n{text}".strip()
+
+
+def short_signature(symbol: Symbol, left_out: Collection[str], annotated: Collection[Parameter] = ()) -> str:
+    """Without long defaults, without the parameters `left_out`, and with only those in `annotated` annotated."""
+    if symbol.kind == "property":
+        return symbol.signature if len(symbol.signature) <= LONGEST_RESULT else ""
+    parts: list[str] = []
+    for parameter in (p for p in symbol.parameters if p.name not in left_out):
+        if parameter.kind == "keyword-only" and not any(part.startswith("*") for part in parts):
+            parts.append("*")
+        text = _STARS.get(parameter.kind, "") + parameter.name
+        if parameter in annotated and parameter.annotation:
+            text += f": {parameter.annotation}"
+        if not parameter.required and parameter.kind not in _STARS:
+            text += f"={parameter.default if 0 < len(parameter.default) <= LONGEST_DEFAULT else '...'}"
+        parts.append(text)
+    if any(parameter.name in left_out for parameter in symbol.parameters):
+        parts.append("...")
+    call, comment, remark = (
+        symbol.signature.rpartition("  # ") if symbol.signature.endswith("async") else (symbol.signature, "", "")
+    )
+    _, arrow, result = call.rpartition(") -> ")
+    returns = f" -> {result}" if arrow and len(result) <= LONGEST_RESULT else ""
+    return f"({', '.join(parts)}){returns}{comment}{remark}"

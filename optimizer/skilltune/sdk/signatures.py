@@ -15,7 +15,8 @@ def describe(target: griffe.Object, constructor: griffe.Object | None) -> tuple[
     if isinstance(target, griffe.Attribute):
         return f": {target.annotation}" if target.annotation else "", ()
     parameters = list(getattr(constructor or target, "parameters", ()) if constructor or target.is_function else ())
-    if parameters and parameters[0].name in ("self", "cls"):
+    is_bound = constructor or (target.parent and target.parent.is_class and "staticmethod" not in target.labels)
+    if is_bound and parameters and parameters[0].name in ("self", "cls"):
         del parameters[0]
     returns = target.returns if isinstance(target, griffe.Function) else None
     text = griffe.Function("", parameters=griffe.Parameters(*parameters), returns=returns).signature()
@@ -56,4 +57,10 @@ def _paths(annotation: object, *, is_whole: bool) -> Iterator[tuple[str, bool]]:
 def _parameter(parameter: griffe.Parameter) -> Parameter:
     kind = (parameter.kind or griffe.ParameterKind.positional_or_keyword).value
     required = parameter.default is None and not kind.startswith("variadic")
-    return Parameter(name=parameter.name, kind=kind, required=required, annotation=str(parameter.annotation or ""))
+    return Parameter(
+        name=parameter.name,
+        kind=kind,
+        required=required,
+        annotation=str(parameter.annotation or ""),
+        default=str(parameter.default or ""),
+    )

@@ -26,7 +26,7 @@ class Surface:
         for package in packages:
             if module := tree.get(package):
                 self._walk(module, package, "exported")
-        self._follow_results("returned")
+        self._follow_results()
         for name, module in tree.modules.items():
             if not any(part.startswith(("_", "test_")) or part in _NOT_FOR_USERS for part in name.split(".")[1:]):
                 if module not in self._walked:
@@ -63,17 +63,18 @@ class Surface:
         named: dict[griffe.Object, str],
         holders: dict[griffe.Object | None, dict[str, None]],
     ) -> Symbol:
-        name, constructor, heir_of = named[target], None, {}
+        name, constructor, heir_of, holds = named[target], None, {}, {}
         kind: Literal["function", "class", "method", "property"]
         returns: str | None
         if isinstance(target, griffe.Class):
             init = self.lineage.definition(target, "__init__") or self.lineage.definition(target, "__new__")
             constructor, kind, returns = target_of(init) if init else None, "class", name
             heir_of = {h: None for base in self.lineage.order(target) for h in holders.get(base, ()) if h != name}
+            attributes = (member for member in self._members(target, ()) if member not in self._tree.files)
+            holds = {attribute.name: held for attribute in attributes if (held := self._given(attribute, named))}
         else:
             kind = "property" if target.is_attribute else "function" if target in self.names else "method"
-            given = (named.get(cls) for cls, is_whole in classes_given(self._tree, target) if is_whole)
-            returns = next(filter(None, given), None)
+            returns = self._given(target, named)
             if returns and str(getattr(target, "annotation", "")).endswith("Self"):
                 returns = name.rpartition(".")[0]
         signature, parameters = describe(target, constructor)
@@ -87,8 +88,15 @@ class Surface:
             parameters=parameters,
             returns=returns,
             reach=reach,
+            ancestors=tuple(map(_qualified_name, self.lineage.order(target)[1:]))
+            if isinstance(target, griffe.Class)
+            else (),
             heir_of=tuple(heir_of),
+            holds=holds,
         )
+
+    def _given(self, target: griffe.Object, named: dict[griffe.Object, str]) -> str | None:
+        return next((named[cls] for cls, whole in classes_given(self._tree, target) if whole and cls in named), None)
 
     def _entries(self, target: griffe.Object, name: str, reach: Reach) -> Iterator[tuple[griffe.Object, str, Reach]]:
         yield target, name, reach
@@ -140,8 +148,10 @@ class Surface:
             if self._reach.setdefault(target, reach) == reach and is_shorter:
                 self.names[target] = name
 
-    def _follow_results(self, reach: Reach) -> None:
+    def _follow_results(self) -> None:
         pending, followed = list(self.names), set()
+        # Some SDKs define everything in private modules. In the others, a private module means what it says.
+        hides_all = sum("._" in target.module.path for target in pending) > len(pending) / 2
         for target in pending:
             for member in (target, *self._members(target, _LEADING_OPERATORS)):
                 if member not in followed and not member.is_class:
@@ -149,8 +159,11 @@ class Surface:
                     for cls, _ in classes_given(self._tree, member):
                         is_private = cls.name.startswith("_") and cls.name not in str(getattr(member, "returns", ""))
                         if cls not in self.names and cls.parent and cls.parent.is_module and not is_private:
-                            self._add(cls, cls.path, reach)
-                            pending.append(cls)
+                            is_internal = (
+                                "._" in cls.module.path and not hides_all and self._reach[target] != "exported"
+                            )
+                            self._add(cls, cls.path, "unlisted" if is_internal else "returned")
+                            pending += [] if is_internal else [cls]
 
 
 def _public_names(module: griffe.Object) -> list[str]:

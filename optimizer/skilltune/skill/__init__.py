@@ -1,5 +1,6 @@
 """A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
 
+from skilltune.skill.api_choice import ApiChoice, ApiWishes
 from skilltune.skill.candidate import Candidate, Start, StartFiles, candidate_id, read_start
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import (
@@ -30,6 +31,8 @@ __all__ = [
     "UTF8",
     "AddBlock",
     "AddFile",
+    "ApiChoice",
+    "ApiWishes",
     "Block",
     "Candidate",
     "Change",

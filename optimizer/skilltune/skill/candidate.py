@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
 
 from jinja2 import TemplateError, TemplateSyntaxError
+from pydantic import Field
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import count_tokens
-from skilltune.sdk import ApiDetail, DocstringError, Sdk, render_api
+from skilltune.sdk import ApiDetail, DocstringError, PackedSdk, Sdk
 from skilltune.skill import template
+from skilltune.skill.api_choice import ApiChoice, ApiWishes
+from skilltune.skill.api_view import ApiView, Rendered
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.draft import Draft
 from skilltune.skill.edits import (
@@ -40,7 +42,10 @@ class Candidate(Frozen):
     tokens: int
     blocks: tuple[Block, ...]
     docstrings: dict[str, str]
+    shown: dict[str, ApiDetail] = Field(default_factory=dict, repr=False)  # the symbols that are in `skill`
     companions: tuple[str, ...]  # the other files of the skill's folder
+    # Those of the companions that are generated from the SDK. They belong in no working tree and no commit.
+    references: dict[str, bytes] = Field(default_factory=dict, repr=False)
     # Only those that differ from the start, by workspace path. None for one that is removed.
     skill_files: dict[str, bytes | None]
     sdk_files: dict[str, bytes | None]
@@ -66,8 +71,9 @@ class StartFiles(Frozen):
     source: str
     encoding: str
     companions: tuple[str, ...]
-    sdk: Sdk
+    sdk: PackedSdk
     max_tokens: int
+    api: ApiChoice = ApiChoice()
 
 
 def candidate_id(files: Mapping[str, bytes | None]) -> str:
@@ -84,7 +90,9 @@ class Start:
         max_tokens: int,
         encoding: str = UTF8,
         companions: Sequence[str] = (),
+        api: ApiChoice | ApiWishes | None = None,
     ) -> None:
+        """`api` is an earlier start's choice of symbols, or else what to make the choice by."""
         self.skill_file = skill_file
         self.skill_folder = Path(skill_file).parent
         self.sdk = sdk
@@ -95,6 +103,8 @@ class Start:
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
         self._blocks = split_blocks(body)
+        self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiWishes())
+        self.api_choice = self._view.choice
         self.candidate = self._assemble(())
 
     def build(self, edits: Sequence[Edit], *, capped: bool = True) -> Candidate:
@@ -117,6 +127,7 @@ class Start:
             companions=self._companions,
             sdk=self.sdk,
             max_tokens=self.max_tokens,
+            api=self.api_choice,
         )
 
     def files(self, candidate: Candidate) -> dict[str, bytes]:
@@ -137,8 +148,16 @@ class Start:
 
     def api_detail(self, candidate: Candidate) -> ApiDetail | None:
         """How much of the API the skill shows, or None if it does not draw on the SDK."""
-        tag = template.API_TAG.search(candidate.source) if self.is_template and self.sdk.symbols else None
-        return cast(ApiDetail, tag[1] or "full") if tag else None
+        return template.api_detail(candidate.source) if self.is_template and self.sdk.symbols else None
+
+    def shows(self, candidate: Candidate, symbol: str) -> ApiDetail | None:
+        """How much of a symbol, by its name in the candidate, is in the skill itself."""
+        return candidate.shown.get(symbol)
+
+    def api_text(self, detail: ApiDetail) -> str:
+        """What the start's `{{ api }}` tags give at this detail."""
+        source = template.with_api_detail(self._source, detail, instead_of=self.api_detail(self.candidate) or detail)
+        return self._view.render(source, self.sdk, self.candidate.docstrings).api
 
     def _assemble(self, edits: Sequence[Edit]) -> Candidate:
         changes = _changes(edits)
@@ -159,9 +178,10 @@ class Start:
             + (draft.newline if is_unended else "")
             + "".join(block.text + block.gap for block in blocks)
         )
-        skill = source
+        rendered = Rendered(source, "", {}, {})
         if self.is_template:
-            skill = template.render(source, lambda detail: render_api(revision.sdk, revision.docstrings, detail))
+            rendered = self._view.render(source, revision.sdk, revision.docstrings)
+        skill = rendered.skill
         if any(isinstance(change, SetApiDetail) for change in changes) and any(
             isinstance(change, DocstringChange) and change.text.strip() not in skill for change in changes
         ):
@@ -177,7 +197,9 @@ class Start:
             tokens=count_tokens(skill),
             blocks=tuple(blocks),
             docstrings=revision.docstrings,
-            companions=(*self._companions, *added),
+            shown=rendered.shown,
+            companions=(*self._companions, *added, *rendered.references),
+            references=rendered.references,
             skill_files=skill_files,
             sdk_files=sdk_files,
         )
@@ -199,7 +221,15 @@ def _changes(edits: Sequence[Edit]) -> list[Change]:
     return [change for edit in edits for change in edit.changes[: most if edit.shows_examples else None]]
 
 
-def read_start(root: Path, skill_folder: str, sdk: Sdk, max_tokens: int, *, companions: Sequence[str] = ()) -> Start:
+def read_start(
+    root: Path,
+    skill_folder: str,
+    sdk: Sdk,
+    max_tokens: int,
+    *,
+    companions: Sequence[str] = (),
+    api: ApiChoice | ApiWishes | None = None,
+) -> Start:
     path = find_skill_file(root / skill_folder)
     if path is None:
         raise InputError("this folder holds no SKILL.md or SKILL.md.j2", file=skill_folder)
@@ -213,7 +243,11 @@ def read_start(root: Path, skill_folder: str, sdk: Sdk, max_tokens: int, *, comp
             companions=companions,
             sdk=sdk,
             max_tokens=max_tokens,
+            api=api,
         )
     except _RENDER_ERRORS as error:
         line = error.lineno if isinstance(error, TemplateSyntaxError) else None
+        if isinstance(error, template.ApiCallError):
+            tag = next((tag for tag in template.tags_in(source) if error.argument in tag), None)
+            line = source.count("\n", 0, source.index(tag) + tag.index(error.argument)) + 1 if tag else None
         raise InputError(f"the template does not render: {error}", file=skill_file, line=line) from None

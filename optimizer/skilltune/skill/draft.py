@@ -97,12 +97,13 @@ class Draft:
 
     def _set_api_detail(self, change: SetApiDetail) -> None:
         holders = [p for p in self._places if p.block and template.API_TAG.search(p.block.text)]
-        if not holders or not self._is_template:
+        current = template.api_detail("\n".join(place.block.text for place in holders if place.block))
+        if not current or not self._is_template:
             raise UnusableEditError("the skill does not show the API")
-        tag = "{{ api }}" if change.detail == "full" else f'{{{{ api("{change.detail}") }}}}'
         for place in holders:
             assert place.block
-            self._fill(place, template.API_TAG.sub(tag, place.block.text), place.block.gap)
+            text = template.with_api_detail(place.block.text, change.detail, instead_of=current)
+            self._fill(place, text, place.block.gap)
 
     def _holding(self, wanted: str) -> tuple[_Place, Block]:
         for place in self._places:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.models import count_tokens
-from skilltune.sdk import API_DETAILS, ApiDetail, render_api
+from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate, Start
 from skilltune.skill.document import Block
 from skilltune.skill.edits import AddBlock, AddFile, Change, DropBlock, Edit, SetApiDetail
@@ -99,7 +99,7 @@ class Outline:
         shown = start.api_detail(start.candidate)
         details = [detail for detail in reversed(API_DETAILS[API_DETAILS.index(shown) :])] if shown else []  # noqa: C416
         for poorer, richer in itertools.pairwise(details):
-            without, text = (render_api(start.sdk, start.candidate.docstrings, d) for d in (poorer, richer))
+            without, text = map(start.api_text, (poorer, richer))
             if text != without:
                 yield Section(_API_TITLES[poorer], text, count_tokens(text) - count_tokens(without), api_without=poorer)
 

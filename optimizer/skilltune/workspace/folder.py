@@ -1,15 +1,18 @@
 """Finds the workspace, and checks that what its config names is there."""
 
 import os
-import re
 import shutil
 import sys
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from skilltune.errors import InputError
 from skilltune.tasks import Task, load_tasks
 from skilltune.workspace.config import CONFIG_NAME, line_of, load_config
+
+if TYPE_CHECKING:
+    from skilltune.sdk import Sdk
 
 RUNS_NAME = "runs"
 
@@ -32,15 +35,27 @@ class Workspace:
         names_the_file = Path(path).name in ("SKILL.md", "SKILL.md.j2")
         return self._inside("skill.path", str(Path(path).parent) if names_the_file else path)
 
-    @property
+    @cached_property
     def sdk_folders(self) -> tuple[str, ...]:
-        folders = tuple(self._inside("sdk.path", path) for path in (self.config.sdk.path if self.config.sdk else ()))
-        for folder in folders:
-            if not Path(folder).name.isidentifier() or not any((self.root / folder).glob("*.py")):
-                raise self.problem("sdk.path", f"{folder!r} is no import package; name the folder with __init__.py")
-            if _is_subpackage(self.root / folder):
-                raise self.problem("sdk.path", f"{folder!r} is part of a larger package; only a top-level one is tuned")
+        """Each is a package's folder, or a single module."""
+        paths = self.config.sdk.path if self.config.sdk else ()
+        folders = tuple(
+            dict.fromkeys(self._inside("sdk.path", p, "file" if p.endswith(".py") else "folder") for p in paths)
+        )
+        if folders:
+            from skilltune.sdk import layout_problem  # griffe is slow to import
+
+            if problem := layout_problem(self.root, folders):
+                raise self.problem("sdk.path", problem)
         return folders
+
+    def require_known_symbols(self, sdk: "Sdk") -> None:
+        from skilltune.sdk import covered, no_match
+
+        for key in ("include", "exclude"):
+            for pattern in getattr(self.config.sdk, key, ()):
+                if not covered(sdk, pattern):
+                    raise self.problem(f"sdk.{key}", no_match(sdk, pattern))
 
     @property
     def sdk_tests(self) -> str | None:
@@ -80,22 +95,11 @@ class Workspace:
             raise self.problem(key, f"no such {kind}: {path}")
         return resolved
 
-    def _inside(self, key: str, path: str, kind: Literal["folder", "file or folder"] = "folder") -> str:
+    def _inside(self, key: str, path: str, kind: Literal["file", "folder", "file or folder"] = "folder") -> str:
         resolved = self._existing(key, path, kind)
         if not resolved.is_relative_to(self.root):
             raise self.problem(key, f"{path} is outside the workspace; move {CONFIG_NAME} to a folder above it")
         return resolved.relative_to(self.root).as_posix()
-
-
-def _is_subpackage(folder: Path) -> bool:
-    """Staged alone it would get the wrong name, and the agent would import an installed copy by the right one."""
-    by_longer_name = re.compile(
-        rb"(?m)^\s*(?:from|import) [\w.]*%b\b" % re.escape(f"{folder.parent.name}.{folder.name}").encode()
-    )
-    in_namespace = folder.parent.name != folder.name and any(
-        by_longer_name.search(f.read_bytes()) for f in folder.glob("*.py")
-    )
-    return in_namespace or (folder.parent / "__init__.py").exists()
 
 
 def open_workspace(folder: Path) -> Workspace:

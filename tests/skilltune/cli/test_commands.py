@@ -129,7 +129,7 @@ def test_a_linked_skill_is_scored_but_not_tuned(project):
 
 
 def test_part_of_a_larger_package_is_refused(project):
-    project.write("src/abacus/more.py", "from src.abacus import total\n")
+    project.write("src/__init__.py", "")
     assert "part of a larger package" in one_line_error(project, "run")
 
 

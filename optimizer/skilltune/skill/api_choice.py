@@ -1,0 +1,145 @@
+"""Decides, once for a start, which of a large SDK's symbols `{{ api }}` shows, and how much of each."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from skilltune.frozen import Frozen
+from skilltune.models import count_tokens
+from skilltune.sdk import (
+    API_DETAILS,
+    ApiDetail,
+    Sdk,
+    Tracer,
+    by_prominence,
+    covered,
+    render_entry,
+    short_signature,
+)
+from skilltune.tasks import Task
+
+# Of the cap. The API gets what the skill's own text leaves of FILL, within these bounds.
+FILL = 0.8
+SMALLEST_SHARE = 0.25
+LARGEST_SHARE = 0.5
+
+LONG_SIGNATURE = 100  # characters
+MOST_PARAMETERS = 6  # in a short signature, beside those that are required or that tasks pass
+LONGEST_ENTRY = 1 / 8  # of the share, while other symbols are waiting
+MOST_MISSES = 30  # symbols that do not fit, before the share counts as full
+
+_KEYWORD = re.compile(r"(\w+)\s*=(?!=)")
+
+
+class ApiWishes(NamedTuple):
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    training: Sequence[Task] = ()
+
+
+class Showing(Frozen):
+    detail: ApiDetail = "full"  # at most: the tag may ask for less
+    left_out: tuple[str, ...] | None = None  # parameters of a short signature; None for the whole one
+
+
+class ApiChoice(Frozen):
+    """The default shows all that is public."""
+
+    added: tuple[str, ...] = ()  # unlisted symbols that are included, or that tasks use
+    removed: tuple[str, ...] = ()
+    shown: dict[str, Showing] | None = None  # None if everything fits
+
+    def scope(self, sdk: Sdk) -> list[str]:
+        added, removed = set(self.added), set(self.removed)
+        return [n for n, s in sdk.symbols.items() if (s.reach != "unlisted" or n in added) and n not in removed]
+
+
+def usage(sdk: Sdk, training: Iterable[Task]) -> Counter[str]:
+    """How many tasks use each symbol."""
+    counts: Counter[str] = Counter()
+    tracer = Tracer(sdk)
+    for task in training:
+        required = (symbol.name for name in task.uses if (symbol := sdk.find(name)))
+        counts.update({*required, *tracer.symbols_used([task.setup or "", task.solution or ""])})
+    return counts
+
+
+def choose_scope(sdk: Sdk, wishes: ApiWishes, used: Collection[str]) -> ApiChoice:
+    included = {name for pattern in wishes.include for name in covered(sdk, pattern)}
+    # To exclude a class is not to exclude what it inherits from one that stays.
+    excluded = {name for pattern in wishes.exclude for name in covered(sdk, pattern, inherited=False)}
+    listed = {name for name, symbol in sdk.symbols.items() if symbol.reach != "unlisted"}
+    scope = (included if wishes.include else {*listed, *used}) - excluded
+    return ApiChoice(added=tuple(sorted(scope - listed)), removed=tuple(sorted(listed - scope)))
+
+
+def share_of(max_tokens: int, taken: int) -> int:
+    return int(min(max(FILL * max_tokens - taken, SMALLEST_SHARE * max_tokens), LARGEST_SHARE * max_tokens))
+
+
+def fits(sdk: Sdk, names: Iterable[str], detail: ApiDetail, tokens: int) -> bool:
+    filling = _Filling(sdk, tokens, detail, ())
+    return all(filling.set(name, Showing(), limit=tokens) for name in names)
+
+
+def choose_shown(
+    sdk: Sdk, names: Sequence[str], used: Counter[str], training: Iterable[Task], detail: ApiDetail, share: int
+) -> dict[str, Showing]:
+    """Every used symbol gets its line before any gets more, and all of them come before the prominent."""
+    filling = _Filling(
+        sdk, share, detail, {word for task in training for word in _KEYWORD.findall(f"{task.setup} {task.solution}")}
+    )
+    ranked = sorted(by_prominence(sdk, names), key=lambda name: -used[name])
+    modest = int(LONGEST_ENTRY * share)
+    for name in ranked:
+        if used[name]:
+            filling.set(name, filling.shortest(name, "signatures"), limit=share)
+    filling.enrich(modest)
+    misses = 0
+    for name in ranked:
+        if not used[name] and misses < MOST_MISSES:
+            options = (filling.shortest(name, "summaries"), filling.shortest(name, "signatures"))
+            misses += not any(filling.set(name, option, limit=modest) for option in options)
+    filling.enrich(share)
+    return filling.shown
+
+
+class _Filling:
+    def __init__(self, sdk: Sdk, tokens: int, detail: ApiDetail, keywords: Collection[str]) -> None:
+        self._sdk = sdk
+        self._left = tokens
+        self._detail = detail
+        self._keywords = keywords
+        self._costs: dict[str, int] = {}
+        self.shown: dict[str, Showing] = {}
+
+    def shortest(self, name: str, detail: ApiDetail) -> Showing:
+        symbol = self._sdk.symbols[name]
+        if len(symbol.signature) <= LONG_SIGNATURE:
+            return Showing(detail=detail)
+        optional = (p for p in symbol.parameters[MOST_PARAMETERS:] if not p.required and "variadic" not in p.kind)
+        return Showing(detail=detail, left_out=tuple(p.name for p in optional if p.name not in self._keywords))
+
+    def enrich(self, limit: int) -> None:
+        for richer in ({"detail": "summaries"}, {"left_out": None}, {"detail": "full"}):
+            for name, showing in self.shown.items():
+                if not (showing.detail == "full" and "detail" in richer):
+                    self.set(name, showing.model_copy(update=richer), limit=limit)
+
+    def set(self, name: str, showing: Showing, *, limit: int) -> bool:
+        """Unless the entry would pass the limit, or the share."""
+        symbol = self._sdk.symbols[name]
+        signature = symbol.signature if showing.left_out is None else short_signature(symbol, showing.left_out)
+        cost = count_tokens(
+            render_entry(name, signature, symbol.docstring, poorer(showing.detail, self._detail)) + "\n\n"
+        )
+        if cost > min(limit, self._left + self._costs.get(name, 0)):
+            return False
+        self._left -= cost - self._costs.get(name, 0)
+        self._costs[name], self.shown[name] = cost, showing
+        return True
+
+
+def poorer(one: ApiDetail, other: ApiDetail) -> ApiDetail:
+    return max(one, other, key=API_DETAILS.index)
