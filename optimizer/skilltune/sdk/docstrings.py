@@ -2,9 +2,14 @@
 
 import ast
 import inspect
+import warnings
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import libcst as cst
+
+_LONG_FILE = 20_000  # bytes: libcst takes seconds over a file of polars
 
 _Definition = cst.FunctionDef | cst.ClassDef
 
@@ -15,6 +20,42 @@ class DocstringError(ValueError):
 
 @lru_cache(maxsize=512)
 def set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
+    if len(source) > _LONG_FILE and (excerpt := _excerpt(source, qualified_name)):
+        before, frame, lines, after = excerpt
+        with suppress(DocstringError):
+            return before + _set_docstring(frame + lines, qualified_name, text).removeprefix(frame) + after
+    return _set_docstring(source, qualified_name, text)
+
+
+def _excerpt(source: bytes, qualified_name: str) -> tuple[bytes, bytes, bytes, bytes] | None:
+    """A file around a definition's head and first statement, with the lines that let those parse alone."""
+    lines = source.splitlines(keepends=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            scope: Any = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+    frame = b""
+    for name in qualified_name.split("."):
+        if isinstance(scope, ast.ClassDef):
+            head = lines[scope.lineno - 1]
+            frame += head[: scope.col_offset] + f"class {scope.name}:".encode() + head[len(head.rstrip(b"\r\n")) :]
+        own = [node for node in scope.body if getattr(node, "name", None) == name]
+        own = [
+            node for node in own if not any(_is_accessor(ast.unparse(d)) for d in getattr(node, "decorator_list", ()))
+        ]
+        blocks = (node for node in scope.body if not hasattr(node, "name"))
+        is_conditional = any(getattr(inner, "name", None) == name for node in blocks for inner in ast.walk(node))
+        if not own or is_conditional:
+            return None
+        scope = own[-1]
+    if b"coding" in b"".join(lines[:2]) or scope.body[0].lineno == scope.lineno:
+        return None
+    first, end = scope.lineno - 1, scope.body[0].end_lineno
+    return b"".join(lines[:first]), frame, b"".join(lines[first:end]), b"".join(lines[end:])
+
+
+def _set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
     try:
         module = cst.parse_module(source)
         definition, indent = _find(module, qualified_name)
@@ -66,10 +107,16 @@ def _find(module: cst.Module, qualified_name: str) -> tuple[_Definition, str]:
     visitor = _Definitions(module.default_indent)
     module.visit(visitor)
     matches = [(node, indent) for name, node, indent in visitor.found if name == qualified_name]
+    matches = [m for m in matches if not any(_is_accessor(module.code_for_node(d.decorator)) for d in m[0].decorators)]
     if not matches:
         raise ValueError("it has no definition of its own")
     # The last definition wins at run time: after overloads, it is the implementation.
     return matches[-1]
+
+
+def _is_accessor(decorator: str) -> bool:
+    """A property's docstring is its getter's."""
+    return decorator.endswith((".setter", ".deleter"))
 
 
 def _literal(text: str, indent: str, newline: str) -> cst.SimpleString:

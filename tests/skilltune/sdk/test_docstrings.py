@@ -52,3 +52,16 @@ def test_any_text_stays_text(text):
 def test_a_missing_definition_is_refused():
     with pytest.raises(DocstringError, match="no definition"):
         set_docstring(b"f = print\n", "f", "Text.")
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("name", ["A", "A.size", "A.B.f"])
+def test_a_long_file_is_edited_as_a_short_one_is(name, newline):
+    source = (
+        b"class A(\n  Base,\n):\n  @property\n  def size(self):\n    'Old.'\n  @size.setter\n  def size(self, n): ...\n"
+        b"  class B:\n    def f(\n      self,\n    ):  # why\n      # note\n      if self:\n        return 1\n"
+    ).replace(b"\n", newline)
+    padding = (b"x = 1" + newline) * 4000
+    edited = set_docstring(source, name, "New.\n\nMore.")
+    assert set_docstring(padding + source + padding, name, "New.\n\nMore.") == padding + edited + padding
+    assert b"def size(self, n): ..." in edited
