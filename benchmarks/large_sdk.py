@@ -6,6 +6,7 @@ Times are CPU seconds, those of child processes included, so that a busy machine
 """
 
 import argparse
+import gc
 import os
 import resource
 import shutil
@@ -41,6 +42,7 @@ def main() -> None:
 def measure(root: Path, packages: list[str], python: Path, max_tokens: int) -> None:
     with timed("read"):
         sdk = read_sdk(root, packages)
+        gc.collect()  # or a later step would pay for the syntax trees
     with timed("choose the symbols and render the start"):
         start = Start(skill_file="SKILL.md.j2", source=SKILL, sdk=sdk, max_tokens=max_tokens)
     docstring = ExtendDocstring(symbol=next(iter(start.candidate.shown)), text="A remark.")

@@ -118,6 +118,9 @@ def test_references_reach_the_agent_and_the_pack_and_never_the_repository(projec
         start = stage.start.candidate
         assert (start.tokens, "audit_77" in start.skill, "audit_78" in start.skill) == (linted["tokens"], True, False)
         assert "audit_78" in session.run("import os\nos.popen('grep -R audit_78 references/api').read()").answer
+        project.write("src/shop/extras.py", EXTRAS.replace("Audit 78.", "Audit 78. " + "Call audit_79(1). " * 50))
+        assert stage.rival(None, "test").shown == start.shown
+        project.git("checkout", ".")
     assert project.cli("run").exit_code == 0
     assert project.cli("apply").exit_code == 0
     assert "references" not in project.git("log", "--all", "--name-only") + project.git("status", "--short")
