@@ -1,5 +1,6 @@
 """The commands of the first ten minutes."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -11,19 +12,69 @@ from skilltune.errors import InputError
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--example", metavar="NAME", help="The bundled example to copy: search.")
+@click.option(
+    "--package", "packages", metavar="NAME", multiple=True, help="The package to tune, by name or folder; repeatable."
+)
+@click.option("--skill", metavar="FOLDER", type=click.Path(path_type=Path), help="The skill to use, of several.")
+@click.option("--example", metavar="NAME", help="Copy a bundled example instead: search or sqlite-utils.")
 @json_option
-def init(folder: Path, example: str | None, as_json: bool) -> None:
-    """Make a workspace from a bundled example.
+def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: str | None, as_json: bool) -> None:
+    """Make a workspace for the library found here.
 
-    It also makes a git repo if there is none.
+    It writes a config and a first skill, and makes a git repo if there is none. It writes over nothing.
     """
     with answering(as_json) as answer:
+        if example is not None and (packages or skill):
+            raise InputError("--package and --skill are for your own library, and do not go with --example")
         from skilltune import onboarding
 
-        if example is None:
-            raise InputError(f"name an example to start from: --example {' or '.join(onboarding.example_names())}")
-        answer(onboarding.write_example(example, folder), onboarding.show_new_workspace)
+        if example is not None:
+            answer(onboarding.write_example(example, folder), onboarding.show_new_workspace)
+            return
+        from skilltune.cli.display import Display
+
+        with Display() as display:
+            new = onboarding.start_workspace(folder, display, packages=packages, skill=skill)
+        answer(new, onboarding.show_library_workspace)
 
 
-COMMANDS = (init,)
+@click.command()
+@click.option("--count", type=click.IntRange(1), metavar="N", default=100, help="The size to reach; 100 by default.")
+@click.option(
+    "--seconds", type=click.IntRange(1), metavar="N", default=120, help="For drafting from examples; 120 by default."
+)
+@click.option("--model", metavar="NAME", help="The model that writes more; proposer.model by default.")
+@click.option("--no-model", is_flag=True, help="Use no model, even if the config names one.")
+@click.option("--reword", is_flag=True, help="Have the model reword the drafts too, at one call each.")
+@click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
+@json_option
+def tasks(
+    count: int, seconds: int, model: str | None, no_model: bool, reword: bool, check: bool, as_json: bool
+) -> None:
+    """Draft tasks from doctests, the README and tests.
+
+    Sound ones are added to the suite, whose own tasks are never changed. It needs no model.
+    """
+    with answering(as_json) as answer:
+        if model == "":
+            raise InputError("--model is empty; name one as litellm spells it")
+        if (model or reword) and (no_model or check):
+            raise InputError(f"--model and --reword do not go with {'--check' if check else '--no-model'}")
+        from skilltune import onboarding, workspace
+        from skilltune.cli.display import Display
+
+        here = workspace.open_workspace(Path())
+        if check:
+            with Display() as display:
+                checked = onboarding.check_suite(here, display)
+            answer(checked, onboarding.show_suite_check)
+            sys.exit(3 if checked.problems else 0)
+        model = None if no_model else model or here.config.proposer.model
+        if reword and not model:
+            raise InputError("--reword needs --model, or proposer.model in the config")
+        with Display() as display:
+            drafting = onboarding.draft_tasks(here, display, count=count, seconds=seconds, model=model, reword=reword)
+        answer(drafting, onboarding.show_drafting)
+
+
+COMMANDS = (init, tasks)

@@ -1,0 +1,47 @@
+"""The Python in a README, each block with the prose before it."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+_LANGUAGES = ("python", "python3", "py", "pycon", "")
+_INDENTED = re.compile(
+    r"(?m)^(?:\.\. (?:code|code-block|sourcecode|doctest):: *(?:py\w*)?|(?!\.\. )\S.*::) *\n(?: +:.*\n)*"
+    r"(?P<code>(?:\n|[ \t]+.*\n)+)|^(?P<session>[ \t]*>>> (?:.+\n)+)"
+)
+
+
+class CodeBlock(NamedTuple):
+    line: int
+    prose: str
+    code: str
+
+
+def find_readmes(root: Path, packages: tuple[str, ...]) -> list[Path]:
+    """The nearest to the package first."""
+    folders = dict.fromkeys(root / parent for package in packages for parent in Path(package).parents)
+    names = ("readme.md", "readme.rst", "readme.txt", "readme")
+    found = (path for folder in folders for path in sorted(folder.iterdir()) if path.name.lower() in names)
+    return list(dict.fromkeys(path.resolve() for path in found if path.is_file()))
+
+
+def code_blocks(path: Path) -> Iterator[CodeBlock]:
+    text = path.read_text(encoding="utf-8-sig", errors="replace") + "\n"
+    if path.suffix.lower() == ".md":
+        prose = ""
+        for token in MarkdownIt("commonmark").parse(text):
+            if token.type == "inline":
+                prose = token.content
+            elif token.type in ("fence", "code_block") and token.map:
+                if token.info.lower().partition(" ")[0] in _LANGUAGES:
+                    yield CodeBlock(token.map[0] + 1, prose, token.content)
+                prose = ""
+        return
+    for found in _INDENTED.finditer(text):
+        before = text[: found.start()]
+        code = textwrap.dedent(found["code"] or found["session"]).strip("\n") + "\n"
+        yield CodeBlock(before.count("\n") + 1, before.rstrip().rpartition("\n\n")[2], code)

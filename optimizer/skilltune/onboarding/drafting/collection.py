@@ -1,0 +1,84 @@
+"""Checks drafts in parallel, and appends each sound one to the suite at once."""
+
+import json
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from skilltune.errors import InputError
+from skilltune.evaluation import Stage
+from skilltune.onboarding.drafting.miner import Draft
+from skilltune.onboarding.drafting.snippets import Source
+from skilltune.onboarding.drafting.soundness import Cause, Flaw, run_flaw
+from skilltune.runner import Progress
+from skilltune.tasks import Task, load_tasks
+from skilltune.user_files import read_text
+
+WORKERS = min(8, os.cpu_count() or 1)
+_MOST_IN_A_GROUP = 3
+
+
+class Collection:
+    def __init__(self, file: Path, progress: Progress) -> None:
+        if not json.detect_encoding(file.read_bytes()).startswith("utf-8"):
+            raise InputError("tasks can be added only to UTF-8 text; save the file as UTF-8", file=file)
+        self.tasks = list(load_tasks(file).values()) if read_text(file).strip() else []
+        self.kept: Counter[Source] = Counter()
+        self.dropped: Counter[Cause] = Counter()
+        self.as_documented = 0
+        self._file, self._progress = file, progress
+        self._pending: deque[tuple[Draft, Future[Flaw | None]]] = deque()
+
+    def wants(self, task_id: str, group: str) -> bool:
+        tasks = self._with_pending()
+        return all(t.id != task_id for t in tasks) and sum(t.group == group for t in tasks) < _MOST_IN_A_GROUP
+
+    def fill(self, stage: Stage, drafts: Iterator[Draft | Flaw], size: int, deadline: float) -> None:
+        """Until the suite has that size. Results are taken in order, so the same library gives the same suite."""
+        pool = ThreadPoolExecutor(WORKERS)
+        try:
+            while len(self.tasks) < size and time.monotonic() < deadline:
+                if len(self._pending) > WORKERS or len(self._with_pending()) >= size:
+                    self._settle()
+                elif (draft := next(drafts, None)) is None:
+                    break
+                elif isinstance(draft, Flaw):
+                    self.dropped[draft.cause] += 1
+                elif any(_are_twins(draft.task, task) for task in self._with_pending()):
+                    self.dropped["duplicate"] += 1
+                else:
+                    self._pending.append((draft, pool.submit(run_flaw, stage, draft.task)))
+        except KeyboardInterrupt:
+            self._pending.clear()
+            self._progress.say(f"The {self.kept.total()} tasks kept so far are in the suite; run again to go on.")
+            raise
+        finally:
+            # Also when the model fails, or its budget is spent: these are paid for.
+            while self._pending:
+                self._settle()
+            pool.shutdown(cancel_futures=True)
+
+    def _with_pending(self) -> list[Task]:
+        return [*self.tasks, *(draft.task for draft, _ in self._pending)]
+
+    def _settle(self) -> None:
+        draft, checked = self._pending.popleft()
+        if flaw := checked.result():
+            self.dropped[flaw.cause] += 1
+            return
+        line = json.dumps(draft.task.model_dump(mode="json", exclude_defaults=True), ensure_ascii=False)
+        is_ended = self._file.read_bytes()[-1:] in (b"", b"\n")
+        with self._file.open("ab") as suite:
+            suite.write((f"{line}\n" if is_ended else f"\n{line}\n").encode(errors="backslashreplace"))
+        self.tasks.append(draft.task)
+        self.kept[draft.source] += 1
+        self.as_documented += draft.as_documented
+        self._progress.advance()
+
+
+def _are_twins(one: Task, other: Task) -> bool:
+    same_work = (one.uses, one.expected) == (other.uses, other.expected)
+    return one.id == other.id or (one.prompt, one.setup) == (other.prompt, other.setup) or same_work

@@ -1,0 +1,133 @@
+"""`skilltune tasks`, and its `--check`."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+
+from filelock import FileLock, Timeout
+
+from skilltune.errors import InputError, SkilltuneError
+from skilltune.evaluation import BudgetSpentError, Meter, Stage
+from skilltune.models import Model, ModelSettings, open_model
+from skilltune.onboarding.drafting.author import Author
+from skilltune.onboarding.drafting.collection import WORKERS, Collection
+from skilltune.onboarding.drafting.miner import Draft, Miner
+from skilltune.onboarding.drafting.probe import Probe
+from skilltune.onboarding.drafting.results import Drafting, Sufficiency, SuiteCheck, TaskProblem
+from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
+from skilltune.runner import Progress
+from skilltune.runner.checks import check_sandbox
+from skilltune.runner.suite import Suite
+from skilltune.search import confirmable_gain
+from skilltune.store import Ledger
+from skilltune.workspace import Repository, Workspace
+
+_SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
+
+
+def draft_tasks(
+    workspace: Workspace, progress: Progress, *, count: int, seconds: float, model: str | None, reword: bool
+) -> Drafting:
+    """Adds tasks until the suite has `count`. `seconds` bounds the drafting from examples, and [budget] the model."""
+    began = time.monotonic()
+    if not workspace.sdk_folders:
+        raise workspace.problem("sdk.path", "tasks are drafted from an SDK, and the config names none")
+    if not os.path.lexists(file := workspace.root / os.path.expanduser(workspace.config.evals.tasks)):  # noqa: PTH111
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    meter, spent = Meter(workspace.config.budget), None
+    with _alone(workspace), ExitStack() as held:
+        suite = Collection(workspace.tasks_file, progress)
+        deadline = math.inf
+        if (room := count - len(suite.tasks)) > 0:
+            stage = held.enter_context(_checked_stage(workspace, progress))
+            author = model and Author(meter.watch(held.enter_context(closing(_open(workspace, model)))), stage)
+            progress.begin("Drafting tasks", room)
+            deadline = time.monotonic() + seconds
+            mined = Miner(workspace, stage, held.enter_context(closing(Probe(stage)))).drafts(suite.wants)
+            if author:
+                try:
+                    # A third of the room is left to the model, even where the examples could fill it.
+                    drafts = _reworded(mined, author) if reword else mined
+                    suite.fill(stage, drafts, count - math.ceil(room / 3), deadline)
+                    left = deadline - time.monotonic()
+                    suite.fill(stage, author.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
+                    deadline = time.monotonic() + left
+                except BudgetSpentError as error:
+                    spent, deadline = error.limit, time.monotonic() + seconds
+            suite.fill(stage, _reworded(mined, author) if author and reword and not spent else mined, count, deadline)
+        late = time.monotonic() >= deadline
+    return Drafting(
+        file=workspace.config.evals.tasks,
+        kept=suite.kept,
+        dropped=suite.dropped,
+        as_documented=suite.as_documented,
+        stopped=spent or ("count" if len(suite.tasks) >= count else "seconds" if late else "exhausted"),
+        usage=meter.usage,
+        seconds=round(time.monotonic() - began, 1),
+        suite=_sufficiency(workspace, len(suite.tasks)),
+    )
+
+
+def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
+    tasks, problems = workspace.load_tasks(), []
+    with _checked_stage(workspace, progress) as stage:
+        progress.begin("Checking the tasks", len(tasks))
+        pool = ThreadPoolExecutor(WORKERS)
+        try:
+            ran = pool.map(lambda task: run_flaw(stage, task), tasks.values())
+            for (line, task), flaw in zip(tasks.items(), ran, strict=True):
+                flaws = filter(None, [flaw, prompt_flaw(task, shortest=_SHORTEST_GIVEN_AWAY)])
+                problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text in flaws]
+                progress.advance()
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return SuiteCheck(
+        file=workspace.config.evals.tasks,
+        problems=tuple(problems),
+        without_solution=sum(not task.solution for task in tasks.values()),
+        suite=_sufficiency(workspace, len(tasks)),
+    )
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """Two at once would append the same tasks twice."""
+    Ledger(workspace.runs).close()  # makes the folder, which git ignores
+    try:
+        with FileLock(workspace.runs / "tasks.lock", blocking=False):
+            yield
+    except Timeout:
+        raise SkilltuneError("another `skilltune tasks` is at work in this workspace") from None
+
+
+@contextmanager
+def _checked_stage(workspace: Workspace, progress: Progress) -> Iterator[Stage]:
+    progress.begin("Reading the SDK")
+    with closing(Stage(workspace, Repository(workspace.root))) as stage:
+        check_sandbox(workspace, stage, progress)
+        yield stage
+
+
+def _open(workspace: Workspace, name: str) -> Model:
+    """The proposer's settings hold for a model that is named in its place."""
+    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
+    return open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)
+
+
+def _reworded(drafts: Iterator[Draft | Flaw], author: Author) -> Iterator[Draft | Flaw]:
+    """A map, not a generator, whose end would close the drafts too."""
+    return map(lambda d: d._replace(task=author.reword(d.task)) if isinstance(d, Draft) else d, drafts)  # noqa: C417
+
+
+def _sufficiency(workspace: Workspace, tasks: int) -> Sufficiency:
+    try:
+        suite = Suite(workspace)
+        suite.require_enough(explore=False)
+    except InputError as error:
+        shortage = str(error).removeprefix(f"{workspace.tasks_file}: ").replace(f"{workspace.root}/", "")
+        return Sufficiency(tasks=tasks, enough=False, shortage=shortage, confirmable_gain=None)
+    return Sufficiency(tasks=tasks, enough=True, shortage=None, confirmable_gain=confirmable_gain(suite.units("val")))

@@ -1,0 +1,166 @@
+"""Cuts a snippet down to a program that stands alone: imports, inputs and one expression."""
+
+import ast
+import builtins
+import copy
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from skilltune.onboarding.drafting.snippets import Snippet, parse
+from skilltune.sdk import Sdk
+
+_SHORT = 70  # characters of a literal that is written into the prompt, and not named
+
+
+class Program(NamedTuple):
+    imports: dict[str, str]  # the statement for each name
+    inputs: tuple[ast.stmt, ...]
+    expression: ast.expr
+    subject: str
+
+    def imports_for(self, nodes: Iterable[ast.AST]) -> list[str]:
+        return sorted({self.imports[name] for node in nodes for name in _free(node) if name in self.imports})
+
+    @property
+    def setup(self) -> str:
+        return "\n".join([*self.imports_for(self.inputs), *map(ast.unparse, self.inputs)])
+
+
+class Cutter:
+    def __init__(self, sdk: Sdk, snippets: Sequence[Snippet]) -> None:
+        self._sdk = sdk
+        self._names = {name.rpartition(".")[2] for name in sdk.symbols}
+        # Doctests lean on their module's names, and on the imports that the README taught.
+        self._usual = {name: f"import {name}" for name in (*sys.stdlib_module_names, *sdk.import_names)}
+        for name, symbol in sorted(sdk.symbols.items(), key=lambda item: -item[0].count(".")):
+            if "." not in symbol.qualified_name:
+                self._usual[name.rpartition(".")[2]] = "from {} import {}".format(*name.rsplit(".", 1))
+        for snippet in snippets:
+            self._usual |= _imports(snippet.before) if snippet.source == "readme" else {}
+        self._of_file: dict[str, dict[str, str]] = {}
+
+    def cut(self, snippet: Snippet) -> Program | None:
+        """None if it calls nothing of the SDK, or needs a fixture or another name that is not at hand."""
+        statements = _needed(snippet.before, _free(snippet.expression))
+        expression = _without_print(copy.deepcopy(snippet.expression))
+        wanted = {snippet.subject} if snippet.subject else self._names
+        for statement in statements[::-1]:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                    later = statements[statements.index(statement) + 1 :]
+                    is_the_work = not wanted & set(_called(expression)) and bool(wanted & set(_called(value)))
+                    touched = {word for other in later for word in _free(other) | _bound(other)}
+                    if (is_the_work or _is_short_literal(value)) and not touched & (_free(value) | {name}):
+                        expression = _Inliner(name, value).visit(expression)
+                        statements.remove(statement)
+        subject = next((name for name in _called(expression) if name in wanted), None)
+        if subject is None:
+            return None
+        free = {name for node in (*statements, expression) for name in _free(node)}
+        free -= {name for statement in statements for name in _bound(statement)}
+        known = self._module_imports(snippet) | self._usual
+        known = {name: known[name] for name in free if name in known and not hasattr(builtins, name)}
+        known |= _imports(snippet.before)
+        if any(name not in known and not hasattr(builtins, name) for name in free):
+            return None
+        return Program({name: known[name] for name in free & known.keys()}, tuple(statements), expression, subject)
+
+    def reference(self, snippet: Snippet) -> tuple[str, str] | None:
+        """The code that leads up to a test's expected value, and that value."""
+        if snippet.equals is None:
+            return None
+        statements = _needed(snippet.before, _free(snippet.equals))
+        whole = Program(_imports(snippet.before), tuple(statements), snippet.equals, "")
+        return "\n".join([*whole.imports_for([snippet.equals]), whole.setup]), ast.unparse(snippet.equals)
+
+    def _module_imports(self, snippet: Snippet) -> Mapping[str, str]:
+        file = snippet.area.partition(" ")[2]
+        if file not in self._of_file:
+            self._of_file[file] = _imports(parse(self._sdk.sources.get(file, b"")))
+        return self._of_file[file]
+
+
+class _Inliner(ast.NodeTransformer):
+    def __init__(self, name: str, value: ast.expr) -> None:
+        self._name, self._value = name, value
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return copy.deepcopy(self._value) if node.id == self._name else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        spread = (getattr(arg.value, "elts", [arg]) if isinstance(arg, ast.Starred) else [arg] for arg in node.args)
+        node.args = [item for items in spread for item in items]
+        return node
+
+
+def _needed(statements: Sequence[ast.stmt], names: set[str]) -> list[ast.stmt]:
+    """Those that make or may change one of the names."""
+    needed: list[ast.stmt] = []
+    for statement in reversed(statements):
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            names = names - _imports([statement]).keys()
+        elif _bound(statement) & names or _changed(statement) in names - _imports(statements).keys():
+            needed.insert(0, statement)
+            names = (names - _bound(statement)) | _free(statement)
+    return needed
+
+
+def _changed(statement: ast.stmt) -> str | None:
+    """The name in `x.append(1)` or `x[0] = 1`."""
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
+            return name
+        case ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name)) | ast.Attribute(value=ast.Name(id=name))]):
+            return name
+    return None
+
+
+def _bound(statement: ast.AST) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    return _names(statement, ast.Store) - _local(statement)
+
+
+def _free(node: ast.AST) -> set[str]:
+    inner = _names(node, ast.Store) if isinstance(node, ast.FunctionDef | ast.ClassDef) else set()
+    return _names(node, ast.Load) - _local(node) - inner
+
+
+def _local(node: ast.AST) -> set[str]:
+    loops = (part.target for part in ast.walk(node) if isinstance(part, ast.comprehension))
+    parameters = {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
+    return parameters.union(*(_names(target, ast.Store) for target in loops))
+
+
+def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, context)}
+
+
+def _called(node: ast.AST) -> list[str]:
+    """Outermost first."""
+    callees = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+    return [getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in callees]
+
+
+def _imports(statements: Iterable[ast.stmt]) -> dict[str, str]:
+    found = {}
+    for statement in statements:
+        if isinstance(statement, ast.Import) or (isinstance(statement, ast.ImportFrom) and not statement.level):
+            origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
+            for alias in statement.names:
+                found[alias.asname or alias.name.partition(".")[0]] = f"{origin}import {ast.unparse(alias)}"
+    return found
+
+
+def _is_short_literal(value: ast.expr) -> bool:
+    is_plain = not any(isinstance(part, ast.Name | ast.Call) for part in ast.walk(value))
+    return is_plain and len(ast.unparse(value)) <= _SHORT
+
+
+def _without_print(expression: ast.expr) -> ast.expr:
+    match expression:
+        case ast.Call(func=ast.Name(id="print" | "pprint"), args=[printed]):
+            return printed
+    return expression

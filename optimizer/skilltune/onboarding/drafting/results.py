@@ -1,0 +1,104 @@
+"""What `skilltune tasks` reports."""
+
+from rich.console import Console
+
+from skilltune.frozen import Frozen
+from skilltune.models import Usage
+from skilltune.onboarding.drafting.snippets import Source
+from skilltune.onboarding.drafting.soundness import RUNS, Cause
+from skilltune.printable import printable
+
+_SOURCES: dict[Source, str] = {
+    "doctest": "from doctests",
+    "readme": "from the README",
+    "test": "from tests",
+    "model": "written by the model",
+}
+_CAUSES: dict[Cause, str] = {
+    "does_not_run": "do not run alone in the sandbox",
+    "disagrees": "give another result than their source shows",
+    "deprecated": "use something deprecated",
+    "no_fair_prompt": "cannot be put in words fairly",
+    "trivial": "have an answer that a guess would find",
+    "no_plain_answer": "have no short, plain answer",
+    "given_away": "have the answer or the code in the prompt",
+    "in_the_skill": "are shown in the skill",
+    "duplicate": "repeat another task",
+    "passes_empty": "pass with an empty answer",
+    "solution_fails": "fail in a fresh sandbox",
+    "unstable": f"read the clock, or do not pass {RUNS} times of {RUNS}",
+    "malformed": "are replies that held no valid task",
+}
+
+
+class Sufficiency(Frozen):
+    tasks: int
+    enough: bool  # for a run
+    shortage: str | None
+    confirmable_gain: float | None
+
+
+class Drafting(Frozen):
+    file: str
+    kept: dict[Source, int]
+    dropped: dict[Cause, int]
+    as_documented: int
+    stopped: str  # "count", "exhausted", "seconds", or the budget's limit
+    usage: Usage
+    seconds: float
+    suite: Sufficiency
+
+
+class TaskProblem(Frozen):
+    id: str
+    line: int
+    cause: Cause
+    message: str
+
+
+class SuiteCheck(Frozen):
+    file: str
+    problems: tuple[TaskProblem, ...]
+    without_solution: int
+    suite: Sufficiency
+
+
+def show_drafting(console: Console, result: Drafting) -> None:
+    console.print(printable(f"Added {sum(result.kept.values())} to {result.file} in {result.seconds:.0f} s."))
+    for source, count in result.kept.items():
+        console.print(f"{count:>6} {_SOURCES[source]}")
+    if result.dropped:
+        console.print(f"Dropped {sum(result.dropped.values())}.")
+    for cause, count in sorted(result.dropped.items(), key=lambda item: -item[1]):
+        console.print(f"{count:>6} {_CAUSES[cause]}")
+    stops = {
+        "count": "The suite has the size asked for; raise --count for more.",
+        "exhausted": "There is nothing more to draft from; write more tasks, or have a model do so with --model.",
+        "seconds": "Time ran out; run it again to go on, or raise --seconds.",
+    }
+    console.print(stops.get(result.stopped, f"The model's budget of {result.stopped} is spent."))
+    if result.usage.tokens:
+        price = "" if result.usage.dollars is None else f", ${result.usage.dollars:.2f}"
+        console.print(f"The model used {result.usage.tokens:,} tokens{price}.")
+    if result.as_documented:
+        console.print(f"{result.as_documented} kept the documentation's inputs, so an agent can look up their answers.")
+    _show_sufficiency(console, result.suite)
+    if result.kept and result.suite.enough:
+        console.print("\nNext: read the prompts, which were checked by machine only, then run `skilltune doctor`.")
+
+
+def show_suite_check(console: Console, result: SuiteCheck) -> None:
+    for problem in result.problems:
+        console.print(printable(f"{result.file}:{problem.line}: task {problem.id!r}: {problem.message}"))
+    unsolved = f" {result.without_solution} have no solution to check." if result.without_solution else ""
+    console.print(f"Tasks with a problem: {len({problem.id for problem in result.problems})}.{unsolved}")
+    _show_sufficiency(console, result.suite)
+
+
+def _show_sufficiency(console: Console, suite: Sufficiency) -> None:
+    if not suite.enough:
+        console.print(printable(f"Not enough for a run: {suite.shortage}"), style="yellow")
+        return
+    gain = suite.confirmable_gain
+    power = f": the gate will confirm a true gain of {gain * 100:.0f} points four times in five" if gain else ""
+    console.print(f"The suite's {suite.tasks} tasks are enough for a run{power}.")

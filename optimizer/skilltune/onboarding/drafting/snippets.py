@@ -1,0 +1,120 @@
+"""Expressions with a known result, found in doctests, READMEs and tests."""
+
+import ast
+import doctest
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from skilltune.onboarding.documents import code_blocks
+from skilltune.sdk import Sdk
+
+Source = Literal["doctest", "readme", "test", "model"]
+
+_ROWS = 3  # of a parametrized test
+
+
+class Snippet(NamedTuple):
+    source: Source
+    area: str  # the class or file, for spreading tasks over the API
+    group: str
+    before: tuple[ast.stmt, ...]
+    expression: ast.expr
+    subject: str | None = None  # the name that the docstring documents
+    prose: str = ""
+    shown: str = ""  # the output that a doctest shows
+    equals: ast.expr | None = None  # what a test compares it with
+
+
+def parse(code: str | bytes) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+
+
+def from_docstrings(sdk: Sdk) -> Iterator[Snippet]:
+    for name, symbol in sdk.symbols.items():
+        if ">>>" in symbol.docstring:
+            area, _, subject = name.rpartition(".")
+            # Twins, such as one method on two classes, share a group.
+            blank = Snippet("doctest", f"{area} {symbol.file}", f"doc:{subject}", (), ast.Constant(None), subject)
+            yield from _from_session(symbol.docstring, blank, [])
+
+
+def from_readme(path: Path) -> Iterator[Snippet]:
+    before: list[ast.stmt] = []
+    for block in code_blocks(path):
+        blank = Snippet("readme", path.name, f"readme:{block.line}", (), ast.Constant(None), prose=block.prose)
+        if ">>>" in block.code:
+            yield from _from_session(block.code, blank, before)
+            continue
+        for statement in (statements := parse(block.code)):
+            if isinstance(statement, ast.Expr) or (isinstance(statement, ast.Assign) and statement is statements[-1]):
+                yield blank._replace(before=tuple(before), expression=statement.value)
+            before.append(statement)
+
+
+def from_tests(path: Path) -> Iterator[Snippet]:
+    module = parse(path.read_bytes())
+    shared = [node for node in module if isinstance(node, ast.Import | ast.ImportFrom | ast.Assign)]
+    for node in module:
+        for test in node.body if isinstance(node, ast.ClassDef) else [node]:
+            if not (isinstance(test, ast.FunctionDef) and test.name.startswith("test")):
+                continue
+            group = f"test:{path.stem}.{getattr(node, 'name', '')}"
+            for row in _parameters(test):
+                before: list[ast.stmt] = [*shared, *row]
+                for statement in test.body:
+                    if sides := _compared(statement):
+                        for actual, expected in (sides, sides[::-1]):
+                            yield Snippet("test", path.name, group, tuple(before), actual, equals=expected)
+                    else:
+                        before.append(statement)
+
+
+def _from_session(text: str, blank: Snippet, before: list[ast.stmt]) -> Iterator[Snippet]:
+    try:
+        parts = doctest.DocTestParser().parse(text)
+    except ValueError:
+        return
+    prose = blank.prose
+    for part in parts:
+        if isinstance(part, str):
+            prose = part.strip().rpartition("\n\n")[2] or prose
+            continue
+        statements = parse(part.source)
+        shown = part.want.partition("```")[0]  # a fence in a docstring ends the output
+        if part.exc_msg or part.options.get(doctest.SKIP):
+            continue
+        if shown.strip() and len(statements) == 1 and isinstance(statements[0], ast.Expr):
+            yield blank._replace(before=tuple(before), expression=statements[0].value, prose=prose, shown=shown)
+            prose = ""
+        else:
+            before += statements
+
+
+def _compared(statement: ast.stmt) -> Sequence[ast.expr]:
+    match statement:
+        case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return left, right
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr="assertEqual" | "assertListEqual"), args=[a, b, *_])):
+            return a, b
+    return ()
+
+
+def _parameters(test: ast.FunctionDef) -> list[list[ast.stmt]]:
+    """The first rows of `pytest.mark.parametrize`, as assignments."""
+    for decorator in test.decorator_list:
+        match decorator:
+            case ast.Call(func=ast.Attribute(attr="parametrize"), args=[keys, ast.List(rows) | ast.Tuple(rows)]):
+                texts = (str(node.value) for node in ast.walk(keys) if isinstance(node, ast.Constant))
+                names = ",".join(texts).replace(",", " ").split()
+                values = [[row] if len(names) == 1 else getattr(row, "elts", []) for row in rows[:_ROWS]]
+                return [
+                    parse("\n".join(f"{name} = {ast.unparse(value)}" for name, value in zip(names, row, strict=False)))
+                    for row in values
+                ]
+    return [[]]

@@ -1,0 +1,110 @@
+"""Whether a task is worth keeping."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from pydantic import JsonValue
+
+from skilltune.evaluation import Stage
+from skilltune.evaluation.scoring import Grade, grade, prepare
+from skilltune.onboarding.drafting.snippets import parse
+from skilltune.tasks import Task
+
+RUNS = 3
+_LONGEST_ANSWER = 1500
+
+Cause = Literal[
+    "does_not_run",
+    "disagrees",
+    "deprecated",
+    "no_fair_prompt",
+    "trivial",
+    "no_plain_answer",
+    "given_away",
+    "in_the_skill",
+    "duplicate",
+    "passes_empty",
+    "solution_fails",
+    "unstable",
+    "malformed",
+]
+
+
+class Flaw(NamedTuple):
+    cause: Cause
+    detail: str = ""
+
+
+def answer_flaw(answer: JsonValue) -> Flaw | None:
+    leaves = list(_leaves(answer))
+    # A guess would pass these.
+    if all(leaf in (None, "") for leaf in leaves) or (len(leaves) == 1 and leaves[0] in (0, 1, -1)):
+        return Flaw("trivial")
+    text = json.dumps(answer)
+    return Flaw("no_plain_answer") if len(text) > _LONGEST_ANSWER or re.search(r'"<\w+| at 0x', text) else None
+
+
+def prompt_flaw(task: Task, *, shortest: int = 1) -> Flaw | None:
+    """An answer under `shortest` characters may be in the prompt by chance."""
+    expected, prompt = task.expected, re.sub(r"(?m)^\d\. |step \d", "", task.prompt)
+    spellings = [expected] if isinstance(expected, str) else [json.dumps(expected), repr(expected)]
+    for spelling in spellings if expected is not None else ():
+        pattern = r"\s*".join(map(re.escape, spelling.split()))
+        if len(spelling.strip()) >= shortest and re.search(rf"(?<![\w.-]){pattern}(?![\w-]|\.\w)", prompt):
+            return Flaw("given_away", "its prompt holds the answer")
+    lines = (ast.unparse(node) for statement in parse(task.solution or "") for node in ast.walk(statement))
+    calls = [line for line in lines if any(re.match(rf"[\w.]*\b{re.escape(_last(use))}\(", line) for use in task.uses)]
+    if any(_squeezed(call) in _squeezed(task.prompt) for call in calls):
+        return Flaw("given_away", "its prompt holds the solution's code")
+    return None
+
+
+def names_the_call(task: Task) -> bool:
+    """Whether the prompt spells, as code, a symbol that the agent should have to find."""
+    spellings = (rf"\b{name}\(|[`.]{name}\b" for name in (re.escape(_last(use)) for use in task.uses))
+    return any(re.search(spelling, task.prompt) for spelling in spellings)
+
+
+def shows(text: str, code: str) -> bool:
+    return _squeezed(code) in _squeezed(text)
+
+
+def run_flaw(stage: Stage, task: Task) -> Flaw | None:
+    """Each run has a fresh sandbox, and is graded as a rollout is."""
+    # With no check, doing nothing gives no answer and so scores zero; with no solution, it still tries the setup.
+    if task.check or (task.setup and not task.solution):
+        empty = _graded(stage, task, "pass")
+        if empty.score > 0:
+            return Flaw("passes_empty", "it passes when the agent does nothing")
+        if empty.problem.startswith("its setup"):
+            return Flaw("does_not_run", empty.problem)
+    for run in range(RUNS if task.solution else 0):
+        if (solved := _graded(stage, task, task.solution or "")).status != "passed":
+            if run:
+                return Flaw("unstable", f"its solution passes only at times: {solved.problem}")
+            return Flaw("solution_fails", f"its solution does not pass: {solved.problem}")
+    return None
+
+
+def _graded(stage: Stage, task: Task, code: str) -> Grade:
+    with stage.session(stage.start.candidate, task) as session:
+        return prepare(task, session) or grade(task, session.run(code), session)
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s+|\.\.\.|,(?=\s*[)\]}])", "", text).replace('"', "'")
+
+
+def _leaves(value: JsonValue) -> Iterator[JsonValue]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value

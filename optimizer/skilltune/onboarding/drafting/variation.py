@@ -1,0 +1,65 @@
+"""Changes an example's data, so that the documentation does not hold the task's answer."""
+
+import ast
+import copy
+import re
+import string
+from collections.abc import Callable, Iterator
+
+from skilltune.onboarding.drafting.programs import Program
+
+_STEP = 3
+_NEXT_LETTERS = str.maketrans(
+    string.ascii_letters,
+    "".join(letters[_STEP:] + letters[:_STEP] for letters in (string.ascii_lowercase, string.ascii_uppercase)),
+)
+
+
+def variations(program: Program) -> Iterator[Program]:
+    """The gentlest first. Each keeps the program's shape, so what was learnt of its calls still holds."""
+    for change in (_shift_series, _shift_scalars, _turn_series, _shift_small_numbers):
+        inputs, expression = copy.deepcopy((program.inputs, program.expression))
+        for tree in (*inputs, expression):
+            for node in ast.walk(tree):
+                change(node)
+        if list(map(ast.dump, (*inputs, expression))) != list(map(ast.dump, (*program.inputs, program.expression))):
+            yield program._replace(inputs=inputs, expression=expression)
+
+
+def _shift_series(node: ast.AST) -> None:
+    """All by the same step, which keeps order, ties and the keys of joins."""
+    if isinstance(node, ast.List | ast.Tuple | ast.Set) and len(node.elts) > 1:
+        for item in node.elts:
+            _change_number(item, lambda number: number + _STEP)
+
+
+def _shift_scalars(node: ast.AST) -> None:
+    match node:
+        case ast.Call(func=ast.Name(id="range"), args=[stop] | [_, stop, *_]):
+            _change_number(stop, lambda number: number + _STEP)
+        case ast.Call(args=[first, *_]):
+            _change_number(first, lambda number: number + number // 4 + _STEP if number >= 10 else number)
+        case ast.Constant(value=str(text)) if re.fullmatch(r"[A-Z]{3,}|abc[a-z]*", text):
+            node.value = text.translate(_NEXT_LETTERS)
+        case ast.Constant(value=str(text)) if not re.search(r"[%{\\]", text):
+            node.value = re.sub(r"^(v?)([1-9]\d{0,8})", lambda found: f"{found[1]}{int(found[2]) + _STEP}", text)
+
+
+def _turn_series(node: ast.AST) -> None:
+    if isinstance(node, ast.List) and len(node.elts) > 2:
+        node.elts = [*node.elts[1:], node.elts[0]] if not any(map(_has_call, node.elts)) else node.elts
+
+
+def _shift_small_numbers(node: ast.AST) -> None:
+    if isinstance(node, ast.Call):
+        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+            _change_number(argument, lambda number: number + 1)
+
+
+def _has_call(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
+def _change_number(node: ast.AST, change: Callable[[float], float]) -> None:
+    if isinstance(node, ast.Constant) and isinstance(node.value, int | float) and not isinstance(node.value, bool):
+        node.value = round(change(node.value), 10)

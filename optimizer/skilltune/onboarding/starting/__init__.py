@@ -1,0 +1,1 @@
+"""Makes a workspace for the library found in a folder."""
