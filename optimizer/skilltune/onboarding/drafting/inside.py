@@ -83,7 +83,7 @@ def _is_plain(value: Any) -> bool:
     if isinstance(value, (Mapping, list, tuple, Set)):
         return all(map(_is_plain, value.values() if isinstance(value, Mapping) else value))
     is_known = type(value).__module__ in ("builtins", "itertools", "collections", "datetime", "decimal", "fractions")
-    return isinstance(value, (str, int, float)) or (is_known and not callable(value))
+    return isinstance(value, (str, int, float)) or (is_known and not callable(value) and not isinstance(value, bytes))
 
 
 def _convert(value: Any) -> tuple[str, str, Any]:
@@ -101,6 +101,7 @@ def _convert(value: Any) -> tuple[str, str, Any]:
             return conversion, form, eval(conversion.format("value"), {"value": value})
     if isinstance(value, Sequence) and not isinstance(value, (bytes, bytearray)):
         return "list({})", "plain", list(itertools.islice(value, _MOST_ITEMS + 1))
-    if type(value).__str__ is not object.__str__ and "\n" not in str(value) and not isinstance(value, bytes):
+    has_own_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+    if has_own_text and "\n" not in str(value) and not isinstance(value, bytes):
         return "str({})", "text", str(value)
     return "{}", "opaque", None

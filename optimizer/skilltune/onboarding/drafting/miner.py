@@ -4,7 +4,7 @@ import ast
 import doctest
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, zip_longest
 from typing import NamedTuple, TypeVar
@@ -25,7 +25,7 @@ Item = TypeVar("Item")
 
 _MOST_TEST_FILES = 150
 # Three runs within seconds would not show that the answer changes tomorrow.
-_CLOCK = re.compile(r"\.(now|utcnow|today)\(|\btime\.time\(")
+_CLOCK = re.compile(r"\.(now|utcnow|today)\(|\btime\.time\(|\bsleep\(")
 _LENIENT = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 
 
@@ -53,24 +53,17 @@ class Miner:
 
     def drafts(self, is_wanted: Callable[[str, str], bool]) -> Iterator[Draft | Flaw]:
         """`is_wanted` takes an id and a group. Each source, area and group has its turn before any has a second."""
-        for snippet in _in_turns(map(self._spread, self._by_source)):
+        last_resort = []
+        for snippet in _in_turns(map(_spread, self._by_source)):
             if program := self._cutter.cut(snippet):
                 task_id = f"{program.subject}-{digest(program.setup + ast.unparse(program.expression))}"
                 if is_wanted(task_id, snippet.group):
-                    yield self._draft(task_id, snippet, program)
-
-    def _spread(self, snippets: list[Snippet]) -> Iterator[Snippet]:
-        areas: dict[str, dict[str, list[Snippet]]] = defaultdict(lambda: defaultdict(list))
-        for snippet in sorted(snippets, key=lambda snippet: digest(snippet.group)):
-            areas[snippet.area][snippet.group].append(snippet)
-        # A large class gets more turns than a small one, but not all of them.
-        ranked = (
-            ((nth, position / len(groups) ** 0.5), snippet)
-            for groups in areas.values()
-            for position, group in enumerate(groups.values(), 1)
-            for nth, snippet in enumerate(group)
-        )
-        return (snippet for _, snippet in sorted(ranked, key=lambda pair: pair[0]))
+                    draft = self._draft(task_id, snippet, program)
+                    if isinstance(draft, Draft) and draft.as_documented:
+                        last_resort.append(draft)
+                    else:
+                        yield draft
+        yield from (draft for draft in last_resort if is_wanted(draft.task.id, draft.task.group or ""))
 
     def _draft(self, task_id: str, snippet: Snippet, program: Program) -> Draft | Flaw:
         if _CLOCK.search(program.setup + ast.unparse(program.expression)):
@@ -149,6 +142,20 @@ def _agrees(snippet: Snippet, seen: Observation) -> bool:
         return bool(seen.equal)
     check = doctest.OutputChecker().check_output
     return not snippet.shown or any(check(snippet.shown, f"{shown}\n", _LENIENT) for shown in seen.shown)
+
+
+def _spread(snippets: list[Snippet]) -> list[Snippet]:
+    """The gate counts groups, so each gets one task first. A large area gets more turns than a small one, not all."""
+    sizes = Counter(area for area, _ in {(snippet.area, snippet.group) for snippet in snippets})
+    in_group: Counter[str] = Counter()
+    in_area: Counter[tuple[str, int]] = Counter()
+    ranked = []
+    for snippet in sorted(snippets, key=lambda snippet: digest(snippet.group + snippet.area)):
+        in_group[snippet.group] += 1
+        turn = in_group[snippet.group]
+        in_area[snippet.area, turn] += 1
+        ranked.append(((turn, in_area[snippet.area, turn] / sizes[snippet.area] ** 0.5), snippet))
+    return [snippet for _, snippet in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _in_turns(queues: Iterable[Iterable[Item]]) -> Iterator[Item]:

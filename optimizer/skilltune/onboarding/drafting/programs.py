@@ -4,7 +4,7 @@ import ast
 import builtins
 import copy
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skilltune.onboarding.drafting.snippets import Snippet, parse
@@ -74,7 +74,7 @@ class Cutter:
         whole = Program(_imports(snippet.before), tuple(statements), snippet.equals, "")
         return "\n".join([*whole.imports_for([snippet.equals]), whole.setup]), ast.unparse(snippet.equals)
 
-    def _module_imports(self, snippet: Snippet) -> Mapping[str, str]:
+    def _module_imports(self, snippet: Snippet) -> dict[str, str]:
         file = snippet.area.partition(" ")[2]
         if file not in self._of_file:
             self._of_file[file] = _imports(parse(self._sdk.sources.get(file, b"")))
