@@ -16,6 +16,7 @@ from skilltune.sdk.transforms.changes import (
     spellings,
 )
 from skilltune.sdk.transforms.generated import is_generated
+from skilltune.sdk.transforms.revision import revise
 
 __all__ = [
     "AcceptOneOrMany",
@@ -31,5 +32,6 @@ __all__ = [
     "RenameKeyword",
     "describe",
     "is_generated",
+    "revise",
     "spellings",
 ]

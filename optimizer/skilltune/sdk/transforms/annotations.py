@@ -1,0 +1,125 @@
+"""Annotates a parameter or a result."""
+
+import ast
+import builtins
+
+from skilltune.sdk.transforms.changes import Annotate, RefusedChangeError
+from skilltune.sdk.transforms.draft import Draft, Place
+from skilltune.sdk.transforms.hints import alternatives, arguments, is_lazy, may_be_none, unquoted, widened
+from skilltune.sdk.transforms.prelude import aliases, is_sentinel, type_sentinels
+from skilltune.sdk.transforms.sections import document_type, mend
+from skilltune.sdk.transforms.signatures import is_declaration, refit, set_parameter, sharing
+from skilltune.sdk.transforms.source import Function, bindings, last_line, last_name, parameters
+
+_TYPING = ("typing", "typing_extensions", "collections.abc")
+_GENERIC_BUILTINS = ("list", "dict", "set", "frozenset", "tuple", "type")
+
+
+def annotate(draft: Draft, change: Annotate) -> None:
+    hint = _parse(change.annotation)
+    name, places = sharing(draft, change.symbol, change.parameter, with_overrides=False)
+    if _annotation(draft.functions(places[0])[-1], name):
+        raise RefusedChangeError(f"`{name}` of {change.symbol} is already annotated")
+    for place in places:
+        _check_agrees(draft, place, places[0], name, hint)
+        known = aliases(draft.functions(draft.with_stub(place)[0])[-1])
+        for index in range(len(draft.functions(place))):
+            for spelling in [name, *(alias for alias, original in known.items() if original == name)]:
+                _add(draft, place, index, spelling, hint)
+        mend(draft, place, document_type(name, ast.unparse(hint)))
+        refit(draft, place)
+
+
+def _add(draft: Draft, place: Place, index: int, name: str, hint: ast.expr) -> None:
+    node = draft.functions(place)[index]
+    if _annotation(node, name) or (name != "return" and name not in parameters(node)):
+        return
+    source = draft[place.file]
+    is_safe = _check_names(draft, place, node, hint) or is_lazy(source, place)
+    text = source.unparse(hint)
+    default = parameters(node)[name][1] if name != "return" else None
+    if isinstance(default, ast.Constant) and default.value is None and not may_be_none(draft, place.file, hint):
+        text = widened(draft, place, hint, "None")
+    set_parameter(draft, place, index, name, annotation=text if is_safe else source.string(text))
+    if is_sentinel(default):
+        type_sentinels(draft, place.file)
+
+
+def _annotation(node: Function, name: str) -> ast.expr | None:
+    if name == "return":
+        return node.returns
+    return parameters(node)[name][0].annotation if name in parameters(node) else None
+
+
+def _check_agrees(draft: Draft, place: Place, target: Place, name: str, hint: ast.expr) -> None:
+    nodes = draft.functions(place)
+    declared = [own for node in nodes if is_declaration(place, node) and (own := _annotation(node, name))]
+    members = {ast.dump(member) for member in alternatives(hint)}
+    if any(ast.dump(member) not in members for own in declared for member in alternatives(own)):
+        raise RefusedChangeError(f"an overload or stub in {place.file} gives `{name}` another type")
+    if name == "return" and place not in draft.with_stub(target) and not nodes[-1].returns:
+        is_own = any(isinstance(part, ast.Name) and draft.resolve(target.file, part) for part in ast.walk(hint))
+        if is_own or any(isinstance(part, ast.Yield) for part in ast.walk(nodes[-1])):
+            raise RefusedChangeError(f"its twin {place.qualified_name} may return another type")
+
+
+def _parse(text: str) -> ast.expr:
+    try:
+        hint = unquoted(ast.parse(text.strip(), mode="eval").body) if len(text) <= 200 else None
+    except (SyntaxError, ValueError):
+        hint = None
+    if hint is None or not _is_type(hint):
+        raise RefusedChangeError(f"{text[:60]!r} is not a plain type expression")
+    return hint
+
+
+def _is_type(node: ast.expr, *, is_argument: bool = False) -> bool:
+    match node:
+        case ast.Name(id=name):
+            return name.isascii() and not name.startswith("__")
+        case ast.Attribute(value=ast.Name() | ast.Attribute() as inner, attr=name):
+            return not name.startswith("_") and _is_type(inner)
+        case ast.BinOp(op=ast.BitOr()):
+            return _is_type(node.left) and _is_type(node.right)
+        case ast.Subscript(value=ast.Name() | ast.Attribute() as inner) if last_name(inner) == "Literal":
+            values = (part.operand if isinstance(part, ast.UnaryOp) else part for part in arguments(node))
+            return _is_type(inner) and all(isinstance(value, ast.Constant) for value in values)
+        case ast.Subscript(value=ast.Name() | ast.Attribute() as inner):
+            return _is_type(inner) and all(_is_type(part, is_argument=True) for part in arguments(node))
+        case ast.List(elts=items):
+            return is_argument and all(map(_is_type, items))
+        case ast.Constant(value=value):
+            return value is None or (is_argument and value is ...)
+    return False
+
+
+def _check_names(draft: Draft, place: Place, node: Function, hint: ast.expr) -> bool:
+    """Whether Python 3.9 is sure to evaluate the annotation where the function is defined."""
+    body = draft[place.file].tree.body
+    known, loaded = bindings(body), bindings(body, at_run_time=True)
+    local = draft.names(place.owner) if place.owner.qualified_name else {}
+
+    def is_typing(part: ast.expr) -> bool:
+        root = ast.unparse(part).partition(".")[0]
+        origin = loaded.get(root)
+        if isinstance(origin, ast.Import):
+            return any(alias.name in _TYPING and (alias.asname or alias.name) == root for alias in origin.names)
+        return isinstance(origin, ast.ImportFrom) and origin.module in _TYPING
+
+    is_safe = True
+    for part in ast.walk(hint):
+        if isinstance(part, ast.Name):
+            is_builtin = part.id not in known and isinstance(getattr(builtins, part.id, None), type)
+            if not is_builtin and part.id not in known:
+                raise RefusedChangeError(f"{place.file} has no type named `{part.id}`")
+            if isinstance(local.get(part.id) or known.get(part.id), Function):
+                raise RefusedChangeError(f"`{part.id}` is a function where {place.qualified_name} is defined")
+            is_safe &= is_builtin or (part.id in loaded and last_line(loaded[part.id]) < node.lineno)
+        elif isinstance(part, ast.Attribute):
+            if draft.resolve(place.file, part.value) and not draft.resolve(place.file, part):
+                raise RefusedChangeError(f"the SDK has no type named `{ast.unparse(part)}`")
+            is_safe &= is_typing(part)
+        elif isinstance(part, ast.Subscript):
+            is_safe &= is_typing(part.value) or ast.unparse(part.value) in _GENERIC_BUILTINS
+        is_safe &= not isinstance(part, ast.BinOp)
+    return is_safe

@@ -1,0 +1,87 @@
+"""Gives a required parameter a default."""
+
+import ast
+import math
+
+from skilltune.sdk.transforms.changes import GiveDefault, RefusedChangeError
+from skilltune.sdk.transforms.draft import Draft, Place
+from skilltune.sdk.transforms.hints import alternatives, arguments
+from skilltune.sdk.transforms.prelude import missing_checks
+from skilltune.sdk.transforms.sections import document_default, mend
+from skilltune.sdk.transforms.signatures import check_overloads_agree, refit, set_parameter, sharing
+from skilltune.sdk.transforms.source import last_line, last_name, parameters
+
+_FITS: dict[str, type | tuple[type, ...]] = {
+    **{"str": str, "bytes": bytes, "int": int, "float": (int, float), "bool": bool, "tuple": tuple, "Tuple": tuple},
+    **dict.fromkeys(("Sequence", "Iterable", "Collection"), tuple),
+    **dict.fromkeys(("list", "List", "dict", "Dict", "set", "Set", "Mapping", "Callable", "Path"), ()),
+}
+
+
+def give_default(draft: Draft, change: GiveDefault) -> None:
+    value = _literal(change.value)
+    if change.parameter == "return":
+        raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
+    name, places = sharing(draft, change.symbol, change.parameter)
+    for place in places:
+        _check(draft, place, name, value)
+    for place in places:
+        source = draft[place.file]
+        text = source.string(value) if isinstance(value, str) else source.unparse(ast.parse(ascii(value)))
+        if check := missing_checks(draft.functions(place)[-1]).get(name):
+            # Its alias must still be able to tell whether it was given.
+            error = check.body[0]
+            lines = last_line(error) - error.lineno + 1
+            draft[place.file] = source.insert(
+                error.lineno - 1, [f"{name} = {text}"], source.indent(error), replacing=lines
+            )
+        for index, node in enumerate(draft.functions(place)):
+            if parameters(node)[name][1] is None:
+                set_parameter(draft, place, index, name, default=text)
+        mend(draft, place, document_default(name, text))
+        refit(draft, place)
+
+
+def _literal(text: str) -> object:
+    try:
+        value = ast.literal_eval(text.strip())
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise RefusedChangeError(f"{text[:60]!r} is not a Python literal") from None
+    if not _is_constant(value) or len(text) > 60:
+        raise RefusedChangeError(f"{text[:60]!r} is not a short constant; every call would share a list, set or dict")
+    return value
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, str | bytes | int)
+
+
+def _check(draft: Draft, place: Place, name: str, value: object) -> None:
+    check_overloads_agree(draft, place, [name])
+    where = f"`{name}` of {place.qualified_name}"
+    insisted = missing_checks(draft.functions(draft.with_stub(place)[0])[-1])
+    for node in draft.functions(place):
+        own = parameters(node)
+        arg, default = own[name]
+        if default is not None and name not in insisted:
+            raise RefusedChangeError(f"{where} already has a default")
+        positional = [other.arg for other in node.args.posonlyargs + node.args.args]
+        for later in positional[positional.index(name) + 1 :] if name in positional else ():
+            if own[later][1] is None:
+                raise RefusedChangeError(f"{where} comes before `{later}`, which is required")
+        if arg.annotation and not any(_fits(draft, place, member, value) for member in alternatives(arg.annotation)):
+            raise RefusedChangeError(f"{value!r} does not fit {where}, which is `{ast.unparse(arg.annotation)}`")
+
+
+def _fits(draft: Draft, place: Place, member: ast.expr, value: object) -> bool:
+    """True where that cannot be told, as of a type alias."""
+    if isinstance(member, ast.Constant):
+        return value is member.value
+    if last_name(member) == "Literal":
+        return repr(value) in map(ast.unparse, arguments(member))
+    if last_name(member) in _FITS:
+        return isinstance(value, _FITS[last_name(member)])
+    found = draft.resolve(place.file, member)
+    return not (found and draft.class_at(found))

@@ -1,0 +1,173 @@
+"""Gives a parameter a second keyword, or a new one."""
+
+import ast
+import re
+
+import libcst as cst
+
+from skilltune.sdk.transforms.changes import AliasKeyword, RefusedChangeError, RenameKeyword
+from skilltune.sdk.transforms.draft import Draft, Place
+from skilltune.sdk.transforms.hazards import check_decorators, check_identifier, check_nothing_mirrors
+from skilltune.sdk.transforms.hints import may_be_none, widened
+from skilltune.sdk.transforms.layout import raising
+from skilltune.sdk.transforms.prelude import add_statements, body_indent, is_sentinel, sentinel
+from skilltune.sdk.transforms.sections import document_alias, document_rename, mend
+from skilltune.sdk.transforms.signatures import (
+    add_keyword,
+    check_overloads_agree,
+    is_declaration,
+    refit,
+    set_parameter,
+    sharing,
+)
+from skilltune.sdk.transforms.source import Function, last_name, parameters
+
+
+def add_spelling(draft: Draft, change: AliasKeyword | RenameKeyword) -> None:
+    check_identifier(change.name)
+    if change.parameter == "return":
+        raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
+    old, places = sharing(draft, change.symbol, change.parameter)
+    for place in places:
+        _check(draft, place, old, change.name)
+    if isinstance(change, RenameKeyword):
+        _check_renamable(draft, places, old)
+    for place in places:
+        if isinstance(change, RenameKeyword):
+            for node in reversed(draft.functions(place)):
+                draft[place.file] = draft[place.file].rewrite(node, _Renamer(old, change.name).visit_module)
+            _add_alias(draft, place, old, change.name)
+            mend(draft, place, document_rename(old, change.name))
+        else:
+            _add_alias(draft, place, change.name, old)
+            mend(draft, place, document_alias(old, change.name))
+        refit(draft, place)
+
+
+def _check(draft: Draft, place: Place, old: str, new: str) -> None:
+    node, where = draft.functions(place)[-1], place.qualified_name
+    check_decorators(draft, place, new)
+    check_overloads_agree(draft, place, [old, *_made_optional(node, old)])
+    if old in [arg.arg for arg in node.args.posonlyargs]:
+        raise RefusedChangeError(f"`{old}` of {where} is positional-only")
+    if node.args.kwarg:
+        raise RefusedChangeError(
+            f"{where} takes any keyword in **{node.args.kwarg.arg}, so `{new}` has a meaning today"
+        )
+    if new in _variables(node):
+        raise RefusedChangeError(f"{where} already uses the name `{new}`")
+    if any(isinstance(n, ast.Call) and not n.args and last_name(n) in ("locals", "vars") for n in ast.walk(node)):
+        raise RefusedChangeError(f"{where} reads its own locals(), which would gain a name")
+
+
+def _check_renamable(draft: Draft, places: list[Place], old: str) -> None:
+    for place in places:
+        check_nothing_mirrors(draft, place)
+        source, node = draft[place.file], draft.functions(place)[-1]
+        inner = [part for statement in node.body for part in ast.walk(statement)]
+        is_rebound = any(old in _bound_by(part) for part in inner)
+        is_rebound |= any(old in _variables(part) for part in inner if isinstance(part, ast.ClassDef))
+        strings = [source.text[source.start(p) : source.end(p)] for p in inner if isinstance(p, ast.JoinedStr)]
+        if is_rebound or any(re.search(rf"\{{[^{{}}]*\b{old}\b[^{{}}]*=\s*[}}!:]", text) for text in strings):
+            raise RefusedChangeError(f"{place.qualified_name} uses the name `{old}` for more than the parameter")
+        for base in draft.ancestors(place.owner) if place.name != "__init__" and not place.is_stub else ():
+            if place.name in draft.names(base) and base.child(place.name) not in places:
+                raise RefusedChangeError(f"{place.qualified_name} overrides {base.name}.{place.name}; change that one")
+
+
+def _variables(node: ast.AST) -> set[str]:
+    parts = list(ast.walk(node))
+    bound = {name for part in parts[1:] for name in _bound_by(part)}
+    return bound | {part.id for part in parts if isinstance(part, ast.Name)}
+
+
+def _bound_by(node: ast.AST) -> list[str]:
+    """Other than by assignment."""
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name.partition(".")[0]]
+    return [node.arg] if isinstance(node, ast.arg) else [getattr(node, "name", None) or ""]
+
+
+def _made_optional(node: Function, name: str) -> list[str]:
+    """A required parameter needs a default before an alias can replace it, and then so do those after it."""
+    own, positional = parameters(node), [arg.arg for arg in node.args.args]
+    following = positional[positional.index(name) :] if name in positional else [name]
+    return [other for other in following if other in own and own[other][1] is None]
+
+
+def _add_alias(draft: Draft, place: Place, alias: str, name: str) -> None:
+    node = draft.functions(place)[-1]
+    arg, default = parameters(node)[name]
+    required = _made_optional(node, name)
+    is_none = isinstance(default, ast.Constant) and default.value is None
+    # None can stand for "not given" only where it would not be a value of its own.
+    uses_none = is_none or not (required or is_sentinel(default) or may_be_none(draft, place.file, arg.annotation))
+    is_typed = bool(node.returns) or any(arg.annotation for arg, _ in parameters(node).values())
+    unset = "None" if uses_none else "..." if place.is_stub else sentinel(draft, place, is_typed=is_typed)
+    for index in range(len(draft.functions(place))):
+        node = draft.functions(place)[index]
+        mark = "..." if is_declaration(place, node) else unset
+        annotation = parameters(node)[name][0].annotation
+        hint = draft[place.file].code(annotation) if annotation else ""
+        if annotation and mark == "None" and not may_be_none(draft, place.file, annotation):
+            hint = widened(draft, place, annotation, "None")
+        for other in reversed(_made_optional(node, name)):
+            set_parameter(draft, place, index, other, default=mark)
+        add_keyword(draft, place, index, f"{alias}: {hint} = {mark}" if hint else f"{alias}={mark}")
+    if not place.is_stub:
+        _forward(draft, place, alias, name, unset, required)
+
+
+def _forward(draft: Draft, place: Place, alias: str, name: str, unset: str, required: list[str]) -> None:
+    source, indent = draft[place.file], body_indent(draft, place)
+    called = place.owner.name if place.name == "__init__" else place.name
+    for other in required:
+        error = raising(source, "TypeError", f"{called}() missing required argument: '{other}'", indent + source.unit)
+        add_statements(draft, place, [f"if {other} is {unset}:", *source.indented(error)], first=False)
+    lines = [f"{name} = {alias}"]
+    if given := _was_given(draft, place, name):
+        error = raising(source, "TypeError", f"{called}() got both '{name}' and '{alias}'", indent + source.unit * 2)
+        lines = [f"if {given}:", *source.indented(error), *lines]
+    add_statements(draft, place, [f"if {alias} is not {unset}:", *source.indented(lines)], first=True)
+
+
+def _was_given(draft: Draft, place: Place, name: str) -> str | None:
+    """A test of it, unless the default cannot be evaluated a second time."""
+    node = draft.functions(place)[-1]
+    match parameters(node)[name][1]:
+        case ast.Constant(value=None | True | False) as default:
+            return f"{name} is not {ast.unparse(default)}"
+        case ast.Constant() | ast.UnaryOp(operand=ast.Constant()) as default:
+            return f"{name} != {draft[place.file].code(default)}"
+        case ast.Name(id=constant) if constant.isupper() and constant in draft.names(Place(place.file, "")):
+            return f"{name} is not {constant}"
+    return None
+
+
+class _Renamer(cst.CSTTransformer):
+    """Renames a parameter and its uses, but not the attributes, keywords, types and defaults that are spelled alike."""
+
+    def __init__(self, old: str, new: str) -> None:
+        self._old, self._new = old, new
+        self._kept: set[cst.CSTNode | None] = set()
+
+    def visit_module(self, module: cst.Module) -> cst.Module:
+        return module.visit(self)
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if isinstance(node, cst.FunctionDef) and not self._kept:
+            own = [*node.params.posonly_params, *node.params.params, *node.params.kwonly_params]
+            self._kept |= {node.name, node.returns, *(p.annotation for p in own), *(p.default for p in own)}
+        self._kept |= {getattr(node, field) for field in ("attr", "keyword") if hasattr(node, field)}
+        if isinstance(node, cst.MatchKeywordElement):
+            self._kept.add(node.key)
+        return node not in self._kept
+
+    def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.Name:  # noqa: N802
+        is_use = original_node.value == self._old and original_node not in self._kept
+        return updated_node.with_changes(value=self._new) if is_use else updated_node
+
+    def leave_SimpleString(self, original_node: cst.SimpleString, updated_node: cst.SimpleString) -> cst.SimpleString:  # noqa: N802
+        """The messages of an earlier alias."""
+        pattern = rf"(\(\) (?:got both|missing required argument:) ['\"]){self._old}\b"
+        return updated_node.with_changes(value=re.sub(pattern, rf"\g<1>{self._new}", updated_node.value))

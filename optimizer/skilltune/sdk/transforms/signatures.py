@@ -1,0 +1,120 @@
+"""Edits the parameters of a function and of everything that must agree with it."""
+
+import ast
+from collections.abc import Iterable
+
+import libcst as cst
+import libcst.matchers as m
+
+from skilltune.sdk.transforms.changes import RefusedChangeError
+from skilltune.sdk.transforms.draft import Draft, Place
+from skilltune.sdk.transforms.family import family
+from skilltune.sdk.transforms.hazards import check_decorators, check_runs_its_body
+from skilltune.sdk.transforms.layout import fitted, listing, with_items
+from skilltune.sdk.transforms.prelude import aliases
+from skilltune.sdk.transforms.source import Function, Source, decorators, parameters, parse
+
+
+def function_of(draft: Draft, symbol: str) -> Place:
+    """A class's parameters are those of its `__init__`."""
+    _, place = draft.locate(symbol)
+    if not draft.class_at(place):
+        return place
+    if not draft.functions(place.child("__init__")):
+        raise RefusedChangeError(f"{symbol} has no `__init__` of its own")
+    if any("__new__" in draft.names(other) for other in [place, *draft.ancestors(place), *draft.descendants(place)]):
+        raise RefusedChangeError(f"the arguments of {symbol} also go to a `__new__`")
+    return place.child("__init__")
+
+
+def own_parameters(place: Place, node: Function) -> list[str]:
+    is_bound = place.owner.qualified_name and "staticmethod" not in decorators(node)
+    return list(parameters(node))[bool(is_bound) :]
+
+
+def sharing(draft: Draft, symbol: str, parameter: str, *, with_overrides: bool = True) -> tuple[str, list[Place]]:
+    """The parameter's present name, and the functions that have it, the symbol's own first."""
+    target = function_of(draft, symbol)
+    node = draft.functions(target)[-1]
+    parameter = aliases(node).get(parameter, parameter)
+    if parameter != "return" and parameter not in own_parameters(target, node):
+        raise RefusedChangeError(f"{symbol} has no named parameter {parameter!r}")
+    if target.is_stub:
+        raise RefusedChangeError(f"{symbol} is compiled: only its stub could change")
+    places = []
+    for place, _, _, is_override in family(draft, target):
+        nodes = draft.functions(place)
+        if is_override and not with_overrides:
+            continue
+        if nodes and (parameter == "return" or any(parameter in parameters(node) for node in nodes)):
+            if any("overload" not in decorators(node) for node in nodes[:-1]):
+                raise RefusedChangeError(f"{place.qualified_name} is defined more than once")
+            check_runs_its_body(draft, place)
+            check_decorators(draft, place, parameter)
+            places.append(place)
+        elif (is_override or place.is_stub) and not (nodes and nodes[-1].args.kwarg):
+            raise RefusedChangeError(f"{place.qualified_name} in {place.file} has no `{parameter}` to change with it")
+    draft.edited.update(places)
+    return parameter, places
+
+
+def check_overloads_agree(draft: Draft, place: Place, names: Iterable[str]) -> None:
+    """If a parameter picks the overload, a second way to give it, or none, would pick the wrong one."""
+    overloads = [parameters(node) for node in draft.functions(place) if "overload" in decorators(node)]
+    for name in names:
+        forms = {
+            (own[name][0].annotation and ast.dump(own[name][0].annotation or own[name][0]), own[name][1] is None)
+            if name in own
+            else None
+            for own in overloads
+        }
+        if len(forms) > 1 or None in forms:
+            raise RefusedChangeError(f"the overloads of {place.qualified_name} differ in `{name}`")
+
+
+def is_declaration(place: Place, node: Function) -> bool:
+    return place.is_stub or "overload" in decorators(node)
+
+
+def set_parameter(
+    draft: Draft, place: Place, index: int, name: str, *, annotation: str | None = None, default: str | None = None
+) -> None:
+    """In the function's definition of this index. The name "return" stands for its result."""
+
+    def edit(module: cst.Module) -> cst.Module:
+        function = cst.ensure_type(m.findall(module, m.FunctionDef())[0], cst.FunctionDef)
+        hint = cst.Annotation(cst.parse_expression(annotation)) if annotation else None
+        if name == "return":
+            return cst.ensure_type(module.deep_replace(function, function.with_changes(returns=hint)), cst.Module)
+        own = function.params
+        old = next(p for p in [*own.posonly_params, *own.params, *own.kwonly_params] if p.name.value == name)
+        new = old.with_changes(
+            annotation=hint or old.annotation,
+            default=cst.parse_expression(default) if default else old.default,
+            equal=old.equal if old.annotation else cst.MaybeSentinel.DEFAULT,
+        )
+        if new.default and not new.annotation:
+            new = new.with_changes(equal=cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace("")))
+        return cst.ensure_type(module.deep_replace(old, new), cst.Module)
+
+    draft[place.file] = draft[place.file].rewrite(draft.functions(place)[index], edit)
+
+
+def add_keyword(draft: Draft, place: Place, index: int, text: str) -> None:
+    """Keyword-only and last, so that no positional argument moves."""
+    source, node = draft[place.file], draft.functions(place)[index]
+    start = _opening(source, node)
+    position = len(listing(source, start).spans) - bool(node.args.kwarg)
+    star = [] if node.args.vararg or node.args.kwonlyargs else ["*"]
+    draft[place.file] = with_items(source, start, position, [*star, text])
+
+
+def refit(draft: Draft, place: Place) -> None:
+    """Within the line length that the file had before the change."""
+    width = parse(draft.sdk.sources[place.file]).width
+    for node in reversed(draft.functions(place)):
+        draft[place.file] = fitted(draft[place.file], _opening(draft[place.file], node), width)
+
+
+def _opening(source: Source, node: Function) -> int:
+    return source.text.index("(", source.start(node))
