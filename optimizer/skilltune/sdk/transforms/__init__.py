@@ -1,5 +1,6 @@
 """Mechanical edits of an SDK's signatures, after which the old spellings still work. Nothing here imports the SDK."""
 
+from skilltune.sdk.transforms.breakage import breaking_changes
 from skilltune.sdk.transforms.changes import (
     AcceptOneOrMany,
     AliasKeyword,
@@ -16,6 +17,9 @@ from skilltune.sdk.transforms.changes import (
     spellings,
 )
 from skilltune.sdk.transforms.generated import is_generated
+from skilltune.sdk.transforms.probes import probe
+from skilltune.sdk.transforms.recognition import recognise
+from skilltune.sdk.transforms.respelling import respell
 from skilltune.sdk.transforms.revision import revise
 
 __all__ = [
@@ -30,8 +34,12 @@ __all__ = [
     "RefusedChangeError",
     "Rename",
     "RenameKeyword",
+    "breaking_changes",
     "describe",
     "is_generated",
+    "probe",
+    "recognise",
+    "respell",
     "revise",
     "spellings",
 ]

@@ -12,14 +12,20 @@ from skilltune.sdk.transforms.signatures import check_overloads_agree, refit, se
 from skilltune.sdk.transforms.source import last_line, last_name, parameters
 
 _FITS: dict[str, type | tuple[type, ...]] = {
-    **{"str": str, "bytes": bytes, "int": int, "float": (int, float), "bool": bool, "tuple": tuple, "Tuple": tuple},
+    "str": str,
+    "bytes": bytes,
+    "int": int,
+    "float": (int, float),
+    "bool": bool,
+    "tuple": tuple,
+    "Tuple": tuple,
     **dict.fromkeys(("Sequence", "Iterable", "Collection"), tuple),
     **dict.fromkeys(("list", "List", "dict", "Dict", "set", "Set", "Mapping", "Callable", "Path"), ()),
 }
 
 
 def give_default(draft: Draft, change: GiveDefault) -> None:
-    value = _literal(change.value)
+    value = literal(change.value)
     if change.parameter == "return":
         raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
     name, places = sharing(draft, change.symbol, change.parameter)
@@ -42,7 +48,7 @@ def give_default(draft: Draft, change: GiveDefault) -> None:
         refit(draft, place)
 
 
-def _literal(text: str) -> object:
+def literal(text: str) -> object:
     try:
         value = ast.literal_eval(text.strip())
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

@@ -37,12 +37,15 @@ class Draft:
         self.sources = dict(sdk.sources)
         self.edited: set[Place] = set()  # functions whose signature or docstring changed
         self.renamed: dict[Place, str] = {}
+        self.added: dict[Place, str] = {}  # second names
         self.modules: dict[str, str] = {}  # by file
-        for package in map(PurePosixPath, sdk.packages):
-            skipped = len(str(package)) - len(package.name)
+        for package, module in zip(sdk.packages, sdk.module_names, strict=True):
+            stem = package.removesuffix(".py")
             for file in self.sources:
-                if file.startswith(f"{package}/") or file == str(package):
-                    self.modules[file] = re.sub(r"(/__init__)?\.pyi?$", "", file[skipped:]).replace("/", ".")
+                if file.startswith((f"{stem}/", f"{stem}.py")):
+                    self.modules[file] = module + re.sub(r"(/__init__)?\.pyi?$", "", file[len(stem) :]).replace(
+                        "/", "."
+                    )
         self._files: dict[str, list[str]] = {}
         for file in sorted(self.modules):
             self._files.setdefault(self.modules[file], []).append(file)
@@ -75,7 +78,7 @@ class Draft:
 
     def locate(self, symbol: str) -> tuple[str, Place]:
         """The symbol's present name and its place. Earlier changes may have renamed it, or its class."""
-        known = self.sdk.symbols.get(symbol)
+        known = self.sdk.find(symbol)
         if known is None and (place := self.find(symbol)):
             known = next((s for s in self.sdk.symbols.values() if (s.file, s.qualified_name) == place), None)
         if known is None:

@@ -69,6 +69,7 @@ def _alias(draft: Draft, place: Place, name: str) -> None:
     while index + 1 < len(body) and second_name(body[index + 1]):
         index += 1
     _assign(draft, place, body[index], f"{name} = {place.name}")
+    draft.added[place] = name
 
 
 def _rename(draft: Draft, place: Place, name: str) -> None:

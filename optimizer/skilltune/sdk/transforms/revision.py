@@ -4,11 +4,13 @@ import ast
 import copy
 import warnings
 from pathlib import Path
+from textwrap import indent
 from typing import assert_never
 
 import griffe
 
 from skilltune.sdk import Sdk, Symbol
+from skilltune.sdk.signatures import describe
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.annotations import annotate
 from skilltune.sdk.transforms.defaults import give_default
@@ -18,7 +20,7 @@ from skilltune.sdk.transforms.keywords import add_spelling
 from skilltune.sdk.transforms.names import add_name
 from skilltune.sdk.transforms.one_or_many import accept_either
 from skilltune.sdk.transforms.pointers import point_to
-from skilltune.sdk.transforms.source import Function, bindings, parse
+from skilltune.sdk.transforms.registry import with_new_names
 
 
 def revise(sdk: Sdk, change: changes.ApiChange) -> Sdk:
@@ -45,9 +47,9 @@ def revise(sdk: Sdk, change: changes.ApiChange) -> Sdk:
     for file in changed:
         _check_compiles(draft, file)
     edited = _edited(draft)
-    symbols = (_renamed(draft, _refreshed(draft, symbol, edited)) for symbol in sdk.symbols.values())
-    update = {"sources": draft.sources, "symbols": {s.name: s for s in symbols}, "members": _members(draft, changed)}
-    return sdk.model_copy(update=update)
+    symbols = [_refreshed(draft, symbol, edited) for symbol in sdk.symbols.values()]
+    revised = sdk.model_copy(update={"sources": draft.sources, "symbols": {symbol.name: symbol for symbol in symbols}})
+    return with_new_names(revised, draft, change)
 
 
 def _check_compiles(draft: Draft, file: str) -> None:
@@ -57,20 +59,6 @@ def _check_compiles(draft: Draft, file: str) -> None:
             compile(draft[file].tree, file, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise changes.RefusedChangeError(f"{file} would not compile: {error.msg}") from None
-
-
-def _members(draft: Draft, changed: list[str]) -> dict[str, frozenset[str]]:
-    members = dict(draft.sdk.members)
-    for file in changed:
-        before = parse(draft.sdk.sources[file]).tree.body
-        # Our `__getattr__` adds no names, and whoever sees one in `members` stops checking that module.
-        added = set(bindings(draft[file].tree.body)) - set(bindings(before)) - {"__getattr__"}
-        members[draft.modules[file]] = members.get(draft.modules[file], frozenset()) | added
-        for other in draft.modules if added else ():
-            if b"import *" in draft.sources[other]:
-                found = {name for name in added if name[0] != "_" and draft.look_up(Place(other, ""), name)}
-                members[draft.modules[other]] = members.get(draft.modules[other], frozenset()) | found
-    return members
 
 
 def _edited(draft: Draft) -> dict[Place, Place]:
@@ -88,28 +76,10 @@ def _refreshed(draft: Draft, symbol: Symbol, edited: dict[Place, Place]) -> Symb
     if place not in edited:
         return symbol
     docstring = ast.get_docstring(draft.definitions(place)[-1])
-    signature = _signature(draft.functions(edited[place])[-1], has_result=edited[place] == place)
-    return symbol.model_copy(update={"signature": signature, "docstring": (docstring or symbol.docstring).rstrip()})
-
-
-def _signature(node: Function, *, has_result: bool) -> str:
-    header = copy.copy(node)
+    header = copy.copy(draft.functions(edited[place])[-1])
     header.body, header.decorator_list = [ast.Pass()], []
-    function = griffe.visit("module", Path("module.py"), ast.unparse(header)).functions[node.name]
-    own = [p for index, p in enumerate(function.parameters) if index or p.name not in ("self", "cls")]
-    returns = function.returns if has_result else None
-    text = griffe.Function("", parameters=griffe.Parameters(*own), returns=returns).signature()
-    return f"{text}  # async" if isinstance(node, ast.AsyncFunctionDef) else text
-
-
-def _renamed(draft: Draft, symbol: Symbol) -> Symbol:
-    """A class takes its methods with it."""
-    for place, name in draft.renamed.items():
-        if place.file == symbol.file and f"{symbol.qualified_name}.".startswith(f"{place.qualified_name}."):
-            rest = symbol.qualified_name.removeprefix(place.qualified_name)
-            update = {
-                "name": symbol.name.removesuffix(place.name + rest) + name + rest,
-                "qualified_name": place.owner.child(name).qualified_name + rest,
-            }
-            return symbol.model_copy(update=update)
-    return symbol
+    holder = griffe.visit("module", Path("module.py"), "class Holder:\n" + indent(ast.unparse(header), " "))
+    function = holder[f"Holder.{header.name}"]
+    signature, parameters = describe(function, None) if edited[place] == place else describe(holder, function)
+    text = (docstring or symbol.docstring).rstrip()
+    return symbol.model_copy(update={"signature": signature, "parameters": parameters, "docstring": text})

@@ -17,7 +17,9 @@ from skilltune.sdk.transforms.source import Function, Source, decorators, parame
 
 def function_of(draft: Draft, symbol: str) -> Place:
     """A class's parameters are those of its `__init__`."""
-    _, place = draft.locate(symbol)
+    name, place = draft.locate(symbol)
+    if draft.sdk.symbols[name].kind == "property":
+        raise RefusedChangeError(f"{symbol} is a property, which is not called")
     if not draft.class_at(place):
         return place
     if not draft.functions(place.child("__init__")):
