@@ -5,13 +5,14 @@ import inspect
 import warnings
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import libcst as cst
 
 _LONG_FILE = 20_000  # bytes: libcst takes seconds over a file of polars
 
 _Definition = cst.FunctionDef | cst.ClassDef
+_QUOTES = ('"""', "'''")
 
 
 class DocstringError(ValueError):
@@ -59,7 +60,7 @@ def _set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
     try:
         module = cst.parse_module(source)
         definition, indent = _find(module, qualified_name)
-        literal = _literal(text, indent, module.default_newline)
+        literal = _literal(text, indent, module.default_newline, _style(module, definition))
         edited = module.deep_replace(definition, _with_docstring(definition, literal))
         assert isinstance(edited, cst.Module)
         unchanged = without_docstrings(edited.bytes) == without_docstrings(source)
@@ -119,13 +120,48 @@ def _is_accessor(decorator: str) -> bool:
     return decorator.endswith((".setter", ".deleter"))
 
 
-def _literal(text: str, indent: str, newline: str) -> cst.SimpleString:
+class _Style(NamedTuple):
+    prefix: str
+    quotes: str
+    long_starts_below: bool  # with the summary on the second line
+    short_starts_below: bool
+
+
+def _style(module: cst.Module, definition: _Definition) -> _Style:
+    """That of the definition's own docstring, and where that shows nothing, of the file's others."""
+    literals = [own := _docstring_literal(definition)]
+    if "\n" not in own:
+        visitor = _Definitions(module.default_indent)
+        module.visit(visitor)
+        literals += [_docstring_literal(node) for _, node, _ in visitor.found]
+    bare = [literal.lstrip("rRuU") for literal in literals if literal]
+    quotes = next((literal[:3] for literal in bare if literal[:3] in _QUOTES), _QUOTES[0])
+    starts_below = next((literal[3] in "\r\n" for literal in bare if "\n" in literal), False)
+    prefix = own[0] if own.startswith(("r", "R")) else ""
+    return _Style(prefix, quotes, starts_below, starts_below and "\n" in own)
+
+
+def _docstring_literal(definition: _Definition) -> str:
+    first = definition.body.body[0]
+    first = first.body[0] if isinstance(first, cst.SimpleStatementLine) else first
+    return first.value.value if isinstance(first, cst.Expr) and isinstance(first.value, cst.SimpleString) else ""
+
+
+def _literal(text: str, indent: str, newline: str, style: _Style) -> cst.SimpleString:
     text = inspect.cleandoc(text)
-    text = "".join(c if c == "\n" or (c.isprintable() and c != "\\") else repr(c)[1:-1] for c in text)
-    first, *rest = text.replace('"""', '\\"\\"\\"').split("\n")
-    if rest or first.endswith('"'):
+    quotes = style.quotes
+    is_raw = bool(style.prefix) and text.replace("\n", "").isprintable()
+    is_raw = is_raw and quotes not in text and not text.endswith("\\")
+    if not is_raw:
+        text = "".join(c if c == "\n" or (c.isprintable() and c != "\\") else repr(c)[1:-1] for c in text)
+        text = text.replace(quotes, f"\\{quotes[0]}" * 3)
+    lines = text.split("\n")
+    if style.long_starts_below if len(lines) > 1 else style.short_starts_below:
+        lines.insert(0, "")
+    first, *rest = lines
+    if rest or first.endswith(quotes[0]):
         first = newline.join([first, *(indent + line if line.strip() else "" for line in rest), indent])
-    return cst.SimpleString(f'"""{first}"""')
+    return cst.SimpleString(f"{style.prefix * is_raw}{quotes}{first}{quotes}")
 
 
 def _with_docstring(definition: _Definition, literal: cst.SimpleString) -> _Definition:

@@ -65,3 +65,9 @@ def test_a_long_file_is_edited_as_a_short_one_is(name, newline):
     edited = set_docstring(source, name, "New.\n\nMore.")
     assert set_docstring(padding + source + padding, name, "New.\n\nMore.") == padding + edited + padding
     assert b"def size(self, n): ..." in edited
+
+
+def test_keeps_the_quotes_the_prefix_and_where_the_summary_starts():
+    source = b"def f():\n    r'''\n    Old.\n    '''\ndef g():\n    pass\n"
+    assert b"r'''\n    Matches \\d.\n    '''" in set_docstring(source, "f", "Matches \\d.")
+    assert b"g():\n    '''\n    A.\n\n    B.\n    '''" in set_docstring(source, "g", "A.\n\nB.")

@@ -6,7 +6,7 @@ import re
 from skilltune.sdk.transforms.changes import AcceptOneOrMany, RefusedChangeError
 from skilltune.sdk.transforms.draft import Draft, Place
 from skilltune.sdk.transforms.hints import alternatives, arguments, unquoted, widened
-from skilltune.sdk.transforms.prelude import add_statements, aliases, body_indent
+from skilltune.sdk.transforms.prelude import add_statements, aliases, body_indent, missing_checks
 from skilltune.sdk.transforms.sections import document_note, mend
 from skilltune.sdk.transforms.signatures import check_overloads_agree, own_parameters, refit, set_parameter, sharing
 from skilltune.sdk.transforms.source import Function, bindings, decorators, flatten, last_name, parameters
@@ -105,6 +105,9 @@ def _repeat(draft: Draft, place: Place, name: str) -> list[str]:
     stored = [n.value for n in ast.walk(node) if isinstance(n, ast.Assign) and isinstance(n.targets[0], ast.Attribute)]
     if re.match(r"__|set(_|$)", place.name) or any(name in _names(value) for value in stored):
         raise RefusedChangeError(f"{where} is a setting, so only the last item of a list would count")
+    required = [p for p in own_parameters(place, node) if parameters(node)[p][1] is None or p in missing_checks(node)]
+    if set(required) - {name}:
+        raise RefusedChangeError(f"a list for {where} might share the other required arguments, or pair up with them")
     is_method = len(own_parameters(place, node)) < len(parameters(node))
     if decorators(node) - {"classmethod", "staticmethod"} or {"list", place.name} & (
         _locals(node) | _hidden(draft, place)

@@ -50,7 +50,8 @@ class Source:
     @cached_property
     def width(self) -> int:
         """The usual limit that the code keeps to. Strings and comments often overrun it, so they do not count."""
-        longest = max((len(line.rstrip()) for line in self.lines if not re.search(r"""["'#]|://""", line)), default=0)
+        code = re.sub(r"""(?s)(\"{3}|'{3}).*?\1""", "'", self.text).splitlines()
+        longest = max((len(line.rstrip()) for line in code if not re.search(r"""["'#]""", line)), default=0)
         widths = _USUAL_WIDTHS if len(self.lines) > 300 else _USUAL_WIDTHS[1:]
         return next((width for width in widths if longest <= width), longest)
 
