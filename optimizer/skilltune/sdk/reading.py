@@ -25,7 +25,7 @@ def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
             below = path.with_suffix("").relative_to((root / package).with_suffix("")).parts
             if not any("." in part or "-" in part for part in below):
                 modules[file] = ".".join([name, *below]).removesuffix(".__init__")
-    with _without_collection():
+    with without_collection():
         tree = Tree()
         tree.load(modules, sources)
         for package, name in zip(packages, outline.module_names, strict=True):
@@ -72,7 +72,7 @@ def _read(path: Path, file: str) -> bytes:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """The tree is millions of objects that all stay alive, which the collector would search again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
