@@ -46,15 +46,22 @@ class Draft:
                     self.modules[file] = module + re.sub(r"(/__init__)?\.pyi?$", "", file[len(stem) :]).replace(
                         "/", "."
                     )
+        self._parsed: dict[str, Source] = {}
         self._files: dict[str, list[str]] = {}
         for file in sorted(self.modules):
             self._files.setdefault(self.modules[file], []).append(file)
 
     def __getitem__(self, file: str) -> Source:
-        return parse(self.sources[file])
+        data = self.sources[file]
+        if file not in self._parsed:
+            # Half-edited versions stay out of the shared cache, where each would hold megabytes.
+            self._parsed[file] = parse(data) if data is self.sdk.sources[file] else Source(data)
+        return self._parsed[file]
 
     def __setitem__(self, file: str, data: bytes) -> None:
-        self.sources[file] = data
+        if data != self.sources[file]:
+            self.sources[file] = data
+            self._parsed.pop(file, None)
 
     def files(self, module: str) -> list[str]:
         """Its source, then its stub."""

@@ -10,6 +10,7 @@ from typing import assert_never
 import griffe
 
 from skilltune.sdk import Sdk, Symbol
+from skilltune.sdk.reading import without_collection
 from skilltune.sdk.signatures import describe
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.annotations import annotate
@@ -23,6 +24,7 @@ from skilltune.sdk.transforms.pointers import point_to
 from skilltune.sdk.transforms.registry import with_new_names
 
 
+@without_collection()
 def revise(sdk: Sdk, change: changes.ApiChange) -> Sdk:
     """Raises RefusedChangeError. It is for the caller to spare generated and protected files."""
     draft = Draft(sdk)

@@ -126,7 +126,7 @@ class Source:
         return [node for node in flatten(self.scope(owner)) if isinstance(node, Definition) and node.name == name]
 
 
-@lru_cache(maxsize=384)
+@lru_cache(maxsize=256)
 def parse(data: bytes) -> Source:
     return Source(data)
 
