@@ -87,6 +87,10 @@ class Reader:
             for ok in [self._rng.random() < self.chance(candidate, task)]
         ]
 
+    def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
+        """A simulated skill has no SDK, so the same code gets the same score."""
+        return [recorded for _, recorded in jobs]
+
     def rollouts_left(self) -> tuple[float, str]:
         return self._rollouts - self.spent, "rollouts"
 

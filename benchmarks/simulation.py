@@ -87,6 +87,10 @@ class World:
             for (candidate, task), ok in zip(jobs, passes, strict=True)
         ]
 
+    def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
+        """A simulated skill has no SDK, so the same code gets the same score."""
+        return [recorded for _, recorded in jobs]
+
     def rollouts_left(self) -> tuple[float, str]:
         return SEARCH_ROLLOUTS - len(self.jobs), "rollouts"
 

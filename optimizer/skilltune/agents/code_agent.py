@@ -46,13 +46,13 @@ class CodeAgent:
                 continue
             execution = session.run(code)
             turns.append(Turn(code=code, execution=execution))
-            messages.append(Message(role="user", content=_observation(execution)))
+            messages.append(Message(role="user", content=observation(execution)))
             if execution.submitted or not execution.alive or _is_stuck(turns):
                 break
         return Attempt(transcript=tuple(messages), turns=tuple(turns), usage=usage)
 
 
-def _observation(execution: Execution) -> str:
+def observation(execution: Execution) -> str:
     parts = [f"Output:\n{execution.output.rstrip()}"] if execution.output.strip() else []
     if error := execution.error:
         parts.append(f"Error:\n{error.traceback.strip() or f'{error.kind}: {error.message}'}")

@@ -100,8 +100,9 @@ def evaluate(
 @main.command()
 @seed_option
 @explore_option
+@click.option("--from", "earlier_run", metavar="RUN", help="First check this run's edits again, as after a new release.")
 @json_option
-def run(seed: int, explore: bool, as_json: bool) -> None:
+def run(seed: int, explore: bool, earlier_run: str | None, as_json: bool) -> None:
     """Search for edits, and commit a confirmed win.
 
     It goes to a new branch. Your working tree, index and current branch are never touched.
@@ -111,7 +112,7 @@ def run(seed: int, explore: bool, as_json: bool) -> None:
         from skilltune.cli.display import Display
 
         with Display() as display:
-            result = runner.run(workspace.open_workspace(Path()), display, seed=seed, explore=explore)
+            result = runner.run(workspace.open_workspace(Path()), display, seed=seed, explore=explore, earlier_run=earlier_run)
         answer(result, review.show_run)
 
 

@@ -15,7 +15,7 @@ from skilltune.review import duration
 LOG_EVERY_SECONDS = 60
 ROLLOUTS_TO_ESTIMATE_FROM = 8
 
-_VERDICT_STYLES = {"survived": "green", "pruned": "dim", "rejected": "dim"}
+_VERDICT_STYLES = {"survived": "green", "suggested": "yellow", "pruned": "dim", "rejected": "dim"}
 
 
 class Display:

@@ -8,7 +8,8 @@ from skilltune.store import Rollout
 from skilltune.tasks import Task
 
 # rejected: before any rollout. pruned: by screening. survived: it may be part of the best set.
-Outcome = Literal["rejected", "pruned", "survived"]
+# suggested: it is sound, but is to a file that is generated or protected.
+Outcome = Literal["rejected", "suggested", "pruned", "survived"]
 
 
 class Verdict(Frozen):
@@ -28,6 +29,7 @@ class Case(Frozen):
 class Brief(Frozen):
     candidate: Candidate  # the best so far, which the edit will be added to
     failures: tuple[Case, ...]  # alike, and the ones to aim at
+    other_failures: tuple[Case, ...] = ()
     successes: tuple[Case, ...]  # the passing tasks that are like them
     untried: tuple[Task, ...]  # like them too, with no rollout yet
     verdicts: tuple[Verdict, ...]

@@ -1,19 +1,22 @@
 """Runs agents on tasks, several at a time."""
 
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import NamedTuple, Protocol
 
-from skilltune.agents import Agent
+from skilltune.agents import Agent, Replayer
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.evaluation.meter import BudgetSpentError, Meter
 from skilltune.evaluation.scoring import Grade, code_quality, grade, prepare
 from skilltune.evaluation.stage import Stage
 from skilltune.evaluation.vetting import Vetter
 from skilltune.skill import Candidate, Edit
+from skilltune.skill.revision import revised_sdk
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
 
@@ -37,6 +40,9 @@ class Evaluator(Protocol):
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
         """One fresh rollout a job, started and returned in the order given."""
 
+    def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
+        """Runs each rollout's code again under the job's candidate. It calls no model, and counts against no budget."""
+
 
 class SandboxEvaluator:
     def __init__(
@@ -44,7 +50,7 @@ class SandboxEvaluator:
         stage: Stage,
         agent: Agent,
         meter: Meter,
-        suite: Sequence[Task],
+        vetter: Vetter,
         *,
         concurrency: int,
         on_rollout: Callable[[Candidate, Rollout], None],
@@ -54,7 +60,7 @@ class SandboxEvaluator:
         self._meter = meter
         self._concurrency = concurrency
         self._on_rollout = on_rollout
-        self._vetter = Vetter(stage, suite)
+        self._vetter = vetter
         self._recent_faults: deque[bool] = deque(maxlen=FAULT_WINDOW)
         self._lock = threading.Lock()
 
@@ -62,8 +68,15 @@ class SandboxEvaluator:
         self._vetter.vet(candidate, edit)
 
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
-        pool = ThreadPoolExecutor(self._concurrency, thread_name_prefix="rollout")
-        futures = [pool.submit(self._complete, job, phase) for job in jobs]
+        return self._in_parallel([partial(self._complete, job, phase) for job in jobs], self._concurrency)
+
+    def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
+        threads = min(self._concurrency, os.cpu_count() or 1)
+        return self._in_parallel([partial(self._replay, *job) for job in jobs], threads)
+
+    def _in_parallel(self, work: Sequence[Callable[[], Rollout]], threads: int) -> list[Rollout]:
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="rollout")
+        futures = [pool.submit(piece) for piece in work]
         patience = None
         try:
             return [future.result() for future in futures]
@@ -78,7 +91,7 @@ class SandboxEvaluator:
     def _complete(self, job: Job, phase: Phase) -> Rollout:
         try:
             self._meter.begin_rollout()
-            rollout = self._try_twice(job, phase)
+            rollout = self._try_twice(job, phase, self._agent)
             self._report(job.candidate, rollout)
         except BudgetSpentError:
             raise
@@ -87,23 +100,29 @@ class SandboxEvaluator:
             raise
         return rollout
 
-    def _try_twice(self, job: Job, phase: Phase) -> Rollout:
+    def _replay(self, job: Job, recorded: Rollout) -> Rollout:
+        rollout = self._try_twice(job, "replay", Replayer(recorded.code))
+        self._report(job.candidate, rollout)
+        # The objective charges it what the agent spent on writing the code.
+        return rollout.model_copy(update={"usage": recorded.usage, "seconds": recorded.seconds})
+
+    def _try_twice(self, job: Job, phase: Phase, agent: Agent) -> Rollout:
         for _ in range(TRIES):
             try:
-                return self._roll_out(job, phase)
+                return self._roll_out(job, phase, agent)
             except InfrastructureError as error:
                 cause = str(error)
         return Rollout(
             task=job.task.id, candidate=job.candidate.id, phase=phase, status="fault", score=None, problem=cause
         )
 
-    def _roll_out(self, job: Job, phase: Phase) -> Rollout:
+    def _roll_out(self, job: Job, phase: Phase, agent: Agent) -> Rollout:
         candidate, task = job
         began = time.monotonic()
         with self._stage.session(candidate, task) as session:
             if broken := prepare(task, session):
                 return Rollout(task=task.id, candidate=candidate.id, phase=phase, **broken._asdict())
-            attempt = self._agent.attempt(_with_its_files(candidate), task.prompt, session)
+            attempt = agent.attempt(_with_its_files(candidate), task.prompt, session)
             last = attempt.turns[-1].execution if attempt.turns else None
             if attempt.overflowed:
                 result = Grade("overflow", problem="the conversation outgrew the model's context")
@@ -119,7 +138,7 @@ class SandboxEvaluator:
             transcript=attempt.transcript,
             usage=attempt.usage,
             seconds=time.monotonic() - began,
-            quality=code_quality(self._stage.version_of(candidate).sdk, attempt.turns),
+            quality=code_quality(revised_sdk(self._stage.version_of(candidate).sdk, candidate.edits), attempt.turns),
         )
 
     def _report(self, candidate: Candidate, rollout: Rollout) -> None:

@@ -9,16 +9,16 @@ from skilltune.tasks import Task
 def task_problem(stage: Stage, candidate: Candidate, task: Task) -> str | None:
     # Without a check, no answer scores zero by construction; without a setup there is nothing else to learn.
     if task.check or task.setup:
-        empty = _grade_code(stage, candidate, task, "pass")
+        empty = grade_code(stage, candidate, task, "pass")
         if empty.score > 0:
             return "it passes when the agent does nothing"
         if empty.problem.startswith("its setup"):
             return empty.problem
-    if task.solution and (solved := _grade_code(stage, candidate, task, task.solution)).status != "passed":
+    if task.solution and (solved := grade_code(stage, candidate, task, task.solution)).status != "passed":
         return f"its solution does not pass: {solved.problem}"
     return None
 
 
-def _grade_code(stage: Stage, candidate: Candidate, task: Task, code: str) -> Grade:
+def grade_code(stage: Stage, candidate: Candidate, task: Task, code: str) -> Grade:
     with stage.session(candidate, task) as session:
         return prepare(task, session) or grade(task, session.run(code), session)

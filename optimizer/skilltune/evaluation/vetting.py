@@ -7,36 +7,75 @@ from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
 from skilltune.lint import check_docstring, new_problems
 from skilltune.skill import Candidate, Edit, ExtendDocstring, RewriteDocstring, UnusableEditError
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from skilltune.evaluation.api_checks import api_problem
+from skilltune.evaluation.user_checks import UserChecks
+from skilltune.sdk.transforms import describe, is_generated
+from skilltune.skill.edits import ProtectedEditError
+from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
+from skilltune.workspace import Workspace
 
 SHORTEST_COPY = 30  # characters: a shorter prompt or solution may be written again by chance
 
 
 class Vetter:
-    def __init__(self, stage: Stage, suite: Sequence[Task]) -> None:
+    def __init__(self, workspace: Workspace, stage: Stage, suite: Sequence[Task]) -> None:
         self._stage = stage
         self._suite = suite
+        self._scope = workspace.config.scope
+        self._protected = workspace.config.sdk.protect if workspace.config.sdk else ()
+        self.user_checks = UserChecks(workspace, stage)
         self._leaks = LeakDetector(suite, known_text=stage.start.candidate.skill)
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
-        stage = self._stage
-        if self._leaks.answered_by(edit.new_text):
+        stage, scope = self._stage, self._scope
+        for what, is_touched, is_tuned in (
+            ("the skill", edit.touches_skill, scope.skill),
+            ("docstrings", edit.touches_docstrings, scope.docstrings),
+            ("signatures", edit.api_changes, scope.signatures),
+        ):
+            if is_touched and not is_tuned:
+                raise UnusableEditError(f"it changes {what}, which this run does not tune")
+        if self._leaks.answered_by("\n".join([edit.new_text, *map(describe, edit.api_changes)])):
             # The task goes unnamed: it may be held out, and proposers read this.
             raise UnusableEditError("it carries a task's answer")
         # A cut may have left faults of its own, such as a link to a heading that has moved.
         beneath = stage.start.build([other for other in candidate.edits if other != edit], capped=False)
         if problem := self.lint_problem(beneath, candidate, edit):
             raise UnusableEditError(problem)
-        if edit.touches_sdk and (problem := import_problem(stage, candidate) or tests_problem(stage, candidate)):
+        if edit.touches_sdk and (problem := self._sdk_problem(candidate, edit)):
             raise UnusableEditError(problem)
+        for path in (path for path, content in candidate.sdk_files.items() if content != beneath.sdk_files.get(path)):
+            if why := self._why_protected(path):
+                raise ProtectedEditError(f"{path} is {why}")
+
+    def _sdk_problem(self, candidate: Candidate, edit: Edit) -> str | None:
+        stage, training = self._stage, [task for task in self._suite if task.split == "train"]
+        return (
+            import_problem(stage, candidate)
+            or (api_problem(stage, candidate, edit, training) if edit.api_changes else None)
+            or tests_problem(stage, candidate)
+            or self.user_checks.problem(candidate)
+        )
+
+    def _why_protected(self, path: str) -> str | None:
+        """A glob is matched against the path and each folder above it, from the workspace or from any folder."""
+        places = [path, *(folder.as_posix() for folder in PurePosixPath(path).parents)]
+        globs = [glob.removeprefix("./").rstrip("/") for glob in self._protected]
+        forms = [f"{above}{form}" for glob in globs for form in (glob, glob.replace("**/", "")) for above in ("", "*/")]
+        if any(fnmatchcase(place, form) for place in places for form in forms):
+            return "in sdk.protect"
+        return "generated" if is_generated(self._stage.start.sdk.sources[path]) else None
 
     def lint_problem(self, before: Candidate, after: Candidate, edit: Edit) -> str | None:
         """Only what the edit brings in counts against it."""
-        sdk = self._stage.version_of(after).sdk
+        sdk = revised_sdk(self._stage.version_of(after).sdk, after.edits)
         problems = new_problems(before.skill, after.skill, companions=after.companions, sdk=sdk)
         for change in edit.changes:
             if isinstance(change, RewriteDocstring | ExtendDocstring):
-                known = {problem.message for problem in check_docstring(before.docstrings[change.symbol], sdk)}
+                known = {problem.message for problem in check_docstring(before.docstrings.get(change.symbol, ""), sdk)}
                 problems += [problem for problem in check_docstring(change.text, sdk) if problem.message not in known]
         return f"it fails lint: {problems[0].message}" if problems else None
 

@@ -19,7 +19,7 @@ from skilltune.history.result import (
 from skilltune.history.wording import (
     describe_cut,
     describe_difference,
-    describe_gate,
+    describe_gate,describe_docstrings_seen,
     describe_movement,
     describe_stop,
     describe_test,
@@ -52,7 +52,7 @@ __all__ = [
     "changed_files",
     "describe_cut",
     "describe_difference",
-    "describe_gate",
+    "describe_gate","describe_docstrings_seen",
     "describe_movement",
     "describe_stop",
     "describe_test",

@@ -62,6 +62,7 @@ class KeptEdit(Frozen):
     reason: str
     tokens: int  # that it adds to the skill
     effect: Effect | None  # None for a cut that every candidate had, and for the edit of a `try`
+    docstrings_seen: dict[str, int] = {}  # noqa: RUF012 (by symbol, the rollouts in which the agent met its new text)
 
 
 class Pulse(Frozen):

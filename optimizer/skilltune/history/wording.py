@@ -1,6 +1,6 @@
 """A run's findings in words that commits, the terminal, reports and packs share."""
 
-from skilltune.history.result import RunResult
+from skilltune.history.result import KeptEdit, RunResult
 from skilltune.store import Comparison, Cut
 
 _STOPPED = {
@@ -91,3 +91,12 @@ def describe_wear(result: RunResult) -> str:
     val, test = (f"{result.uses[split]} time{'' if result.uses[split] == 1 else 's'}" for split in ("val", "test"))
     caution = " Each use makes a lucky win likelier." if result.uses["val"] > 1 else ""
     return f"This workspace has used its validation tasks {val} and its sealed tasks {test}.{caution}"
+
+
+def describe_docstrings_seen(edit: KeptEdit) -> list[str]:
+    return [
+        f"The agent saw the new docstring of {symbol} in {count:,} rollout{'s' * (count > 1)}."
+        if count
+        else f"The agent never saw the new docstring of {symbol}, so none of the gain is its doing."
+        for symbol, count in edit.docstrings_seen.items()
+    ]

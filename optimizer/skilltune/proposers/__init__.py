@@ -1,6 +1,7 @@
 """Failures in, edits out. A proposer is one file with a class that follows `evaluation.Proposer`."""
 
 from skilltune.proposers.command import CommandProposer
+from skilltune.proposers.errors import ErrorsProposer
 from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
 from skilltune.proposers.reflect import ReflectProposer
 from skilltune.proposers.trim import TrimProposer
@@ -8,7 +9,7 @@ from skilltune.proposers.trim import TrimProposer
 __all__ = [
     "CommandProposer",
     "DocstringExamplesProposer",
-    "ExamplesProposer",
+    "ExamplesProposer","ErrorsProposer",
     "ReflectProposer",
     "TrimProposer",
 ]

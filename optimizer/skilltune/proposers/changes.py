@@ -1,4 +1,4 @@
-"""Reads files that were edited in place as changes to blocks and docstrings."""
+"""Reads files that were edited in place as changes to blocks, docstrings and signatures."""
 
 import difflib
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.sdk import read_sdk, without_docstrings
-from skilltune.skill import (
+from skilltune.sdk.transforms import RefusedChangeError, recognise
+from skilltune.skill.revision import revised_sdk
+from skilltune.skill import (Edit,
     AddBlock,
     Candidate,
     Change,
@@ -43,16 +45,25 @@ def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
         yield from (DropBlock(block=block.id) for block in gone)
 
 
-def docstring_changes(start: Start, candidate: Candidate, root: Path, files: dict[str, bytes]) -> Iterator[Change]:
+def sdk_changes(
+    start: Start, candidate: Candidate, root: Path, files: dict[str, bytes], *, signatures: bool
+) -> Iterator[Change]:
     """`files` are the SDK's files under `root` that were edited."""
-    before = start.files(candidate)
+    before, sdk = start.files(candidate), revised_sdk(start.sdk, candidate.edits)
     try:
-        for file, content in files.items():
-            if without_docstrings(content) != without_docstrings(before[file]):
-                raise UnusableEditError(f"it changes more than the docstrings of functions and classes in {file}")
-        symbols = read_sdk(root, start.sdk.packages).symbols
+        recoded = {f: text for f, text in files.items() if without_docstrings(text) != without_docstrings(before[f])}
+        if recoded and not signatures:
+            raise UnusableEditError(f"it changes more than the docstrings of functions and classes in {min(recoded)}")
+        api = recognise(sdk, recoded) if recoded else []
+        edited = read_sdk(root, sdk.packages)
+    except RefusedChangeError as refusal:
+        raise UnusableEditError(str(refusal)) from None
     except (SyntaxError, ValueError, InputError) as error:
         raise UnusableEditError(f"it breaks the SDK: {error}") from None
-    for name, docstring in candidate.docstrings.items():
-        if symbols[name].file in files and symbols[name].docstring != docstring:
-            yield RewriteDocstring(symbol=name, before=docstring, text=symbols[name].docstring)
+    yield from api
+    # A change to a signature mends its docstring, so the edited text goes on top of that.
+    mended = start.build([*candidate.edits, Edit(changes=tuple(api), proposer="", reason="")], capped=False) if api else candidate
+    for name, docstring in mended.docstrings.items():
+        symbol = edited.symbols.get(name)
+        if symbol and symbol.file in files and symbol.docstring not in (docstring, candidate.docstrings.get(name)):
+            yield RewriteDocstring(symbol=name, before=docstring, text=symbol.docstring)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from skilltune.evaluation import Brief
 from skilltune.proposers.briefing import Briefing, summarise
-from skilltune.proposers.changes import docstring_changes, skill_changes
+from skilltune.proposers.changes import sdk_changes, skill_changes
+from skilltune.workspace import Scope
 from skilltune.skill import Candidate, Change, Edit, Start, UnusableEditError
 
 MOST_FAILURES = 8
@@ -19,7 +20,12 @@ MOST_FAILURES = 8
 INSTRUCTIONS = """\
 A coding agent reads the skill in {skill} before it uses a Python SDK, and still fails the tasks below. \
 Edit {editable} in place, with the smallest change that cures what they have in common. Leave the frontmatter \
-and all code alone. The last line that you print is recorded as the reason."""
+alone. {code} The last line that you print is recorded as the reason."""
+
+NO_CODE = "Change no code."
+SOME_CODE = """\
+In the SDK's code you may only add another name for a function, method or keyword, rename one, export a name, give a \
+required parameter a literal default, or add annotations. Old spellings are kept working for you."""
 
 
 class CommandProposer:
@@ -33,23 +39,23 @@ class CommandProposer:
         command: Sequence[str],
         *,
         originals: Path,
-        tune_docstrings: bool,
+        scope: Scope,
         seconds: Callable[[], float],
     ) -> None:
         """`originals` holds the start's skill and SDK at their workspace paths, and nothing else."""
         self._start = start
         self._command = command
         self._originals = originals
-        self._tune_docstrings = tune_docstrings
+        self._scope = scope
         self._seconds = seconds
 
     def propose(self, brief: Brief) -> Edit:
         briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
             copy = Path(scratch, "workspace")
-            shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(self._originals, copy, ignore=self._not_for_it)
             for file, content in self._start.files(brief.candidate).items():
-                (copy / file).parent.mkdir(exist_ok=True)
+                (copy / file).parent.mkdir(parents=True, exist_ok=True)
                 (copy / file).write_bytes(content)
             before = _contents(copy)
             last_line = self._run(briefing, copy)
@@ -58,7 +64,7 @@ class CommandProposer:
             edited = {file: after.get(file) for file in before if after.get(file) != before[file]}
             changes = self._changes(brief.candidate, copy, edited)
         if not changes:
-            raise UnusableEditError("the command changed no block and no public docstring")
+            raise UnusableEditError("the command changed no block, public docstring or signature")
         return Edit(
             changes=tuple(changes),
             proposer=self.name,
@@ -67,10 +73,27 @@ class CommandProposer:
             sources=briefing.tasks_shown_in(changes),
         )
 
+    def _not_for_it(self, folder: str, names: list[str]) -> list[str]:
+        """What stays behind when the skill travels may hold keys and answers."""
+        start, here = self._start, Path(folder).relative_to(self._originals)
+        wanted = [Path(start.skill_file), *(start.skill_folder / name for name in start.candidate.companions)]
+
+        def is_wanted(path: Path) -> bool:
+            if any(own.is_relative_to(path) for own in [*wanted, *map(Path, start.sdk.packages)]):
+                return True
+            return any(path.is_relative_to(package) for package in start.sdk.packages) and (
+                not path.is_relative_to(start.skill_folder) or start.skill_folder in (Path(), *map(Path, start.sdk.packages))
+            )
+
+        return [name for name in names if name == "__pycache__" or not is_wanted(here / name)]
+
     def _run(self, briefing: Briefing, copy: Path) -> str:
         as_json, as_text, out, err = (copy.parent / name for name in ("brief.json", "brief.md", "out", "err"))
-        editable = "it, or the SDK's docstrings," if self._tune_docstrings else "it"
-        instructions = INSTRUCTIONS.format(skill=self._start.skill_file, editable=editable)
+        scope = self._scope
+        parts = {"it": scope.skill, "the SDK's docstrings": scope.docstrings, "the SDK's signatures": scope.signatures}
+        editable = " or ".join(part for part, is_tuned in parts.items() if is_tuned)
+        code = SOME_CODE if scope.signatures else NO_CODE
+        instructions = INSTRUCTIONS.format(skill=self._start.skill_file, editable=editable, code=code)
         as_json.write_bytes(briefing.model_dump_json(indent=2).encode())
         as_text.write_bytes(f"{instructions}\n\n{briefing.as_text()}\n".encode())
         environment = os.environ | {"SKILLTUNE_BRIEF": str(as_json), "PWD": str(copy)}
@@ -98,7 +121,8 @@ class CommandProposer:
         return _last_line(out)
 
     def _changes(self, candidate: Candidate, copy: Path, edited: dict[str, bytes | None]) -> list[Change]:
-        editable = {self._start.skill_file, *(self._start.sdk.sources if self._tune_docstrings else ())}
+        scope = self._scope
+        editable = {self._start.skill_file, *(self._start.sdk.sources if scope.docstrings or scope.signatures else ())}
         files = {}
         for file, content in edited.items():
             if content is None or file not in editable:
@@ -108,7 +132,7 @@ class CommandProposer:
         if (skill := files.pop(self._start.skill_file, None)) is not None:
             changes += skill_changes(candidate, skill.decode(errors="replace"))
         if files:
-            changes += docstring_changes(self._start, candidate, copy, files)
+            changes += sdk_changes(self._start, candidate, copy, files, signatures=scope.signatures)
         return changes
 
 

@@ -71,11 +71,10 @@ class DocstringExamplesProposer(ExamplesProposer):
     promise = 0.3
 
     def propose(self, brief: Brief) -> Edit | None:
-        # Otherwise the agent would meet the docstring only by calling help().
-        if self._start.api_detail(brief.candidate) != "full":
-            return None
         for example in self._fresh_examples(brief):
-            if symbols := symbols_used(self._start.sdk, example.code):
+            # The agent would meet any other docstring only by calling help().
+            used = symbols_used(self._start.sdk, example.code)
+            if symbols := [name for name in used if self._start.shows(brief.candidate, name) == "full"]:
                 change = ExtendDocstring(symbol=symbols[-1], text=f"Example:\n{textwrap.indent(example.text, '    ')}")
                 return self._edit(brief, [example], [change], f"the docstring of {symbols[-1]}")
         return None

@@ -3,13 +3,17 @@
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.evaluation import Brief, BudgetSpentError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.briefing import summarise
+from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
 from skilltune.sdk import symbols_used
+from skilltune.sdk.transforms import ApiChange
+from skilltune.skill.revision import revised_sdk
+from skilltune.workspace import Scope
 from skilltune.skill import (
     AddBlock,
     Block,
@@ -22,7 +26,6 @@ from skilltune.skill import (
     UnusableEditError,
 )
 
-MOST_CHANGES = 3
 MOST_NEW_TOKENS = 400
 MOST_FAILURES = 3
 MOST_SYMBOLS = 12
@@ -37,27 +40,27 @@ Make at most {MOST_CHANGES} edits, with at most {MOST_NEW_TOKENS} tokens of text
 - drop: remove the target block
 - docstring: replace the whole docstring of the target symbol, if any are listed"""
 
-
-class _Step(BaseModel):
-    action: Literal["add", "rewrite", "drop", "docstring"]
-    target: str = ""
-    text: str = ""
-
-
-class _Proposal(BaseModel):
-    reason: str = Field(min_length=1)
-    edits: list[_Step] = Field(min_length=1, max_length=MOST_CHANGES)
-
+ONLY_THE_SDK = "The skill's blocks may not be changed in this run."
+API_INSTRUCTIONS = """\
+These actions change the target symbol's signature, and its old spelling keeps working. Those that name a parameter \
+take it as "parameter":
+- alias, rename: the text is another name for it; only a rename shows in the documentation
+- alias_keyword, rename_keyword: the text is another name for the parameter
+- export: the text is a module that should also have it
+- one_or_many: the parameter accepts one item or a list; the text is what it takes today, "one" or "many"
+- default: the text is a Python literal for the required parameter
+- annotate: the text is the type of the parameter, or of "return"
+- point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
 
 class ReflectProposer:
     name = "reflect"
     promise = 0.35
     needs_failures = True
 
-    def __init__(self, start: Start, model: Model, *, tune_docstrings: bool) -> None:
+    def __init__(self, start: Start, model: Model, scope: Scope) -> None:
         self._start = start
         self._model = model
-        self._tune_docstrings = tune_docstrings
+        self._scope = scope
         self._was_refused = False
 
     def propose(self, brief: Brief) -> Edit | None:
@@ -66,9 +69,12 @@ class ReflectProposer:
         briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         blocks = {f"B{number}": block for number, block in enumerate(brief.candidate.blocks, 1)}
         docstrings = self._relevant_docstrings(brief)
+        sdk, scope = revised_sdk(self._start.sdk, brief.candidate.edits), self._scope
         documentation = [
+            *([API_INSTRUCTIONS] if scope.signatures else []),
+            *([] if scope.skill else [ONLY_THE_SDK]),
             *(["# Docstrings"] if docstrings else []),
-            *(f"[{name}] {self._start.sdk.symbols[name].signature}\n{text}" for name, text in docstrings.items()),
+            *(f"[{name}] {sdk.symbols[name].signature}\n{text}" for name, text in docstrings.items()),
             "# The skill",
             *(f"[{label}]\n{block.text}" for label, block in blocks.items()),
         ]
@@ -77,14 +83,14 @@ class ReflectProposer:
             Message(role="user", content=briefing.as_text()),
         ]
         try:
-            reply = self._model.complete(messages, Hints(json_schema=_schema(list(blocks), list(docstrings))))
+            reply = self._model.complete(messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope)))
         except BudgetSpentError:
             raise
         except SkilltuneError as error:
             # A spent account ends this proposer, not the run: the agent's model may be another's.
             self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
             raise UnusableEditError(f"the model gave no reply: {error}") from None
-        proposal = _parse(reply.text)
+        proposal = parse_reply(reply.text)
         changes = tuple(self._change(step, blocks, docstrings) for step in proposal.edits)
         edit = Edit(
             changes=changes,
@@ -99,15 +105,17 @@ class ReflectProposer:
 
     def _relevant_docstrings(self, brief: Brief) -> dict[str, str]:
         """Of a large SDK, those that the failures reach for. The order is fixed, for the sake of prefix caches."""
-        if not self._tune_docstrings:
+        if not (self._scope.docstrings or self._scope.signatures):
             return {}
         programs = [code for case in brief.failures for code in (case.task.solution or "", *case.rollout.code)]
         used = [name for code in programs for name in symbols_used(self._start.sdk, code)]
         shown = list(dict.fromkeys([*used, *brief.candidate.docstrings]))[:MOST_SYMBOLS]
         return {name: text for name, text in brief.candidate.docstrings.items() if name in shown}
 
-    def _change(self, step: _Step, blocks: dict[str, Block], docstrings: dict[str, str]) -> Change:
+    def _change(self, step: Step, blocks: dict[str, Block], docstrings: dict[str, str]) -> Change:
         target = step.target.strip("[] ")
+        if step.action in API_FIELDS:
+            return api_change(step, target)
         if step.action == "docstring":
             if target not in docstrings:
                 raise UnusableEditError(f"{target!r} is not a docstring that it may edit")
@@ -120,33 +128,3 @@ class ReflectProposer:
         return DropBlock(block=block.id) if step.action == "drop" else RewriteBlock(block=block.id, text=step.text)
 
 
-def _parse(reply: str) -> _Proposal:
-    """Takes the last JSON object that fits, whatever prose or fence surrounds it."""
-    problem = ""
-    for position in reversed([index for index, character in enumerate(reply) if character == "{"]):
-        try:
-            # Through UTF-8, because JSON can spell half of a surrogate pair and a file cannot.
-            found = json.dumps(json.JSONDecoder(strict=False).raw_decode(reply, position)[0], ensure_ascii=False)
-            return _Proposal.model_validate_json(found.encode(errors="replace"))
-        except ValidationError as error:
-            first = error.errors()[0]
-            if first["type"] != "missing" or not problem:
-                problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        except (ValueError, RecursionError):
-            continue
-    if not problem:
-        problem = "its JSON is broken or cut short" if "{" in reply else "it holds no JSON object"
-    raise UnusableEditError(f"the reply is unusable: {problem}")
-
-
-def _schema(blocks: list[str], symbols: list[str]) -> dict[str, Any]:
-    """For a small local model, which keeps to the format only when it must, and can manage one edit at a time."""
-
-    def record(**properties: Any) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-    text = {"type": "string"}
-    steps = [record(action={"enum": ["add", "rewrite", "drop"]}, target={"enum": blocks or [""]}, text=text)]
-    if symbols:
-        steps.append(record(action={"enum": ["docstring"]}, target={"enum": symbols}, text=text))
-    return record(reason=text, edits={"type": "array", "items": {"anyOf": steps}, "minItems": 1, "maxItems": 1})

@@ -6,7 +6,7 @@ from pydantic import Field
 from rich.console import Console
 from rich.text import Text
 
-from skilltune.history import KeptEdit, RunResult, describe_cut, read_run
+from skilltune.history import KeptEdit, RunResult, describe_cut, describe_docstrings_seen, read_run
 from skilltune.printable import printable
 from skilltune.review.changes import FileDiff, as_diffs, show_files
 from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
@@ -53,6 +53,8 @@ def show_edit_heading(console: Console, edit: KeptEdit) -> None:
     effect = f"{points(edit.effect)} points in training" if edit.effect else "no estimate of its own"
     console.print(Text.assemble((edit.id, "bold yellow"), "  ", (printable(" ".join(edit.reason.split())), "bold")))
     console.print(f"{' ' * len(edit.id)}  {effect}, {edit.tokens:+,} tokens, from {edit.proposer}")
+    for sentence in describe_docstrings_seen(edit):
+        console.print(printable(f"{' ' * len(edit.id)}  {sentence}"))
 
 
 def _show_cut(console: Console, cut: Cut, edit: str) -> None:

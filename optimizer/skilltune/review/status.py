@@ -23,6 +23,7 @@ _STEPS: dict[Phase | None, str] = {
     "weigh": "weighing the skill's sections",
     "measure": "measuring the start",
     "screen": "screening edits",
+    "replay": "replaying the agent's code",
     "combine": "combining edits",
     "gate": "at the gate",
     "test": "in the sealed test",

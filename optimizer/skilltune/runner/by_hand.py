@@ -40,7 +40,7 @@ def _require_worth_gating(rig: Rig, edited: Candidate, against: str) -> None:
         raise InputError(
             f"{edited.tokens:,} tokens are over the cap of {version.max_tokens:,}", file=version.skill_file
         )
-    vetter = Vetter(rig.stage, rig.suite.tasks)
+    vetter = rig.vetter
     if problem := vetter.lint_problem(rig.start.candidate, edited, edit):
         raise InputError(problem, file=version.skill_file)
     # An SDK's data may hold answers by right.

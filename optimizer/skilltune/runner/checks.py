@@ -3,7 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from skilltune.evaluation import Stage, import_problem, task_problem, tests_problem
+from skilltune.evaluation import Stage, Vetter, import_problem, task_problem, tests_problem
 from skilltune.models import TOKENIZER, Message, Model
 from skilltune.runner.progress import Progress
 from skilltune.runner.suite import Suite
@@ -36,6 +36,14 @@ def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, prog
         progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
     over = "; a run will cut it to fit" if candidate.tokens > start.max_tokens else ""
     progress.say(f"The skill has {candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
+
+
+def check_users_checks(workspace: Workspace, vetter: Vetter, candidate: Candidate, progress: Progress) -> None:
+    if commands := vetter.user_checks.commands:
+        progress.begin("Running sdk.checks")
+        if problem := vetter.user_checks.problem(candidate):
+            raise workspace.problem("sdk.checks", f"in the sandbox, {problem}")
+        progress.say(f"The SDK passes {', '.join(f'`{command}`' for command in commands)}.")
 
 
 def check_tasks(suite: Suite, stage: Stage, candidate: Candidate, progress: Progress) -> None:

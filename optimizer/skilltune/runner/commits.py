@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from skilltune.history import KeptEdit
 from skilltune.skill import Candidate, EditFile, Start
+from skilltune.skill.revision import revise_sdk
 from skilltune.workspace import Commit
 
 SNAPSHOT_MESSAGE = """\
@@ -18,16 +19,21 @@ The run started from the working tree, so its commits are made on top of this.
 def plan_commits(
     start: Start, candidate: Candidate, kept: Sequence[KeptEdit], *, label: str, evidence: Sequence[str], run: str
 ) -> list[Commit]:
-    """The SDK and the skill go in separate commits. `label` ends each subject."""
+    """The API, docstrings and the skill go in separate commits. `label` ends each subject."""
     by_hand = any(isinstance(change, EditFile) for edit in candidate.edits for change in edit.changes)
-    sdk = "Tune the SDK" if by_hand else "Tune the SDK's docstrings"
+    api_files = revise_sdk(start.sdk, [change for edit in candidate.edits for change in edit.api_changes]).files
     parts = [
-        (sdk, candidate.sdk_files, {e.id for e in candidate.edits if e.touches_sdk}),
-        ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill}),
+        ("Tune the SDK's API", api_files, {e.id for e in candidate.edits if e.api_changes}),
+        (
+            "Tune the SDK" if by_hand else "Tune the SDK's docstrings",
+            {path: content for path, content in candidate.sdk_files.items() if api_files.get(path, False) != content},
+            {e.id for e in candidate.edits if e.touches_docstrings or by_hand},
+        ),
     ]
-    # Whichever part makes room goes first, so that neither commit is over the cap.
-    if sum(map(len, candidate.docstrings.values())) > sum(map(len, start.candidate.docstrings.values())):
-        parts.reverse()
+    skill = ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill})
+    # Whichever part makes room goes first, so that no commit is over the cap.
+    sdk_grows = sum(map(len, candidate.docstrings.values())) > sum(map(len, start.candidate.docstrings.values()))
+    parts.insert(0 if sdk_grows else len(parts), skill)
     size = f"The skill goes from {start.candidate.tokens} to {candidate.tokens} tokens; the cap is {start.max_tokens}."
     commits = []
     for subject, files, edits in parts:

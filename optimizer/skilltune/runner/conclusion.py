@@ -21,6 +21,7 @@ from skilltune.runner.commits import plan_commits
 from skilltune.runner.journal import Journal
 from skilltune.runner.rig import Rig
 from skilltune.skill import Candidate, Start
+from skilltune.skill.edits import DocstringChange
 from skilltune.store import Comparison, Cut, Ledger, RunStore
 
 
@@ -57,13 +58,13 @@ class Conclusion:
             return "cut"
         return "unconfirmed" if self.best.edits else "unchanged"
 
-    def kept(self, start: Start, candidate: Candidate) -> tuple[KeptEdit, ...]:
+    def kept(self, start: Start, candidate: Candidate, journal: Journal) -> tuple[KeptEdit, ...]:
         # The search does not appraise the edit that it starts from, which is a cut or was made by hand.
         first = (self.floor if self.floor.edits else candidate).tokens - start.candidate.tokens
         effects, tokens = self.appraisal.effects, self.appraisal.added_tokens
         return tuple(
             KeptEdit(
-                id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens.get(e.id, first), effect=effects.get(e.id)
+                id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens.get(e.id, first), effect=effects.get(e.id), docstrings_seen={c.symbol: journal.docstrings_seen[e.id, c.symbol] for c in e.changes if isinstance(c, DocstringChange)}
             )
             for e in candidate.edits
         )
@@ -82,7 +83,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion) -> RunResult:
     ]
 
     def commit_to(branch: str, candidate: Candidate, label: str, evidence: list[str]) -> tuple[str, ...]:
-        kept = conclusion.kept(rig.start, candidate)
+        kept = conclusion.kept(rig.start, candidate, journal)
         commits = [conclusion.base]
         for commit in plan_commits(rig.start, candidate, kept, label=label, evidence=evidence + context, run=store.id):
             commits.append(rig.repository.commit(commits[-1], commit))
@@ -111,7 +112,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion) -> RunResult:
         seconds=journal.seconds,
         usage=rig.meter.usage,
         skill_tokens=SkillTokens(before=rig.start.candidate.tokens, after=shown.tokens, cap=rig.start.max_tokens),
-        edits=conclusion.kept(rig.start, shown),
+        edits=conclusion.kept(rig.start, shown, journal),
         cut=conclusion.cut,
         gate=conclusion.gate,
         test=conclusion.test,

@@ -1,6 +1,8 @@
 """Writes a run down as it goes, so that it can be read at any moment, and after it is killed."""
 
 import math
+from collections import Counter
+from skilltune.skill.edits import DocstringChange
 from collections.abc import Callable
 from datetime import datetime
 
@@ -20,6 +22,7 @@ class Journal:
         self._expected = expected
         self._edits_of: dict[str, tuple[str, ...]] = {}
         self._stored_edits: set[str] = set()
+        self.docstrings_seen: Counter[tuple[str, str]] = Counter()  # rollouts, by edit and symbol
         self._rollouts = 0
         self._standings = 0
 
@@ -40,7 +43,13 @@ class Journal:
                 self.store.put("edit", edit.id, edit)
 
     def add_rollout(self, candidate: Candidate, rollout: Rollout) -> None:
+        if rollout.phase == "replay":
+            with self.store.together():
+                self.remember(candidate)
+                self.store.add_rollout(rollout)
+            return
         self._rollouts += 1
+        self._note_docstrings_seen(candidate, rollout)
         expected = self._expected()
         pulse = Pulse(
             at=datetime.now().astimezone(),
@@ -70,3 +79,12 @@ class Journal:
             self.remember(best)
             self.store.put("appraisal", "", appraisal)
             self.store.put("standing", str(self._standings), standing)
+
+    def _note_docstrings_seen(self, candidate: Candidate, rollout: Rollout) -> None:
+        """In the skill, or in output such as help()'s, which indents it anew."""
+        changes = [(e.id, c) for e in candidate.edits for c in e.changes if isinstance(c, DocstringChange)]
+        read = " ".join(word for m in rollout.transcript if changes and m.role != "assistant" for word in m.content.split() if word != "|")
+        for edit, change in changes:
+            before = getattr(change, "before", "")
+            new_lines = [" ".join(line.split()) for line in change.text.splitlines() if line.strip() not in before]
+            self.docstrings_seen[edit, change.symbol] += max(new_lines, key=len, default=" ".join(change.text.split())) in read

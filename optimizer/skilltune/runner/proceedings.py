@@ -64,7 +64,7 @@ class Proceedings:
     def note_standing(self) -> None:
         conclusion = self._conclusion
         self.journal.add_standing(
-            conclusion.best, conclusion.kept(self._rig.start, conclusion.best), conclusion.appraisal
+            conclusion.best, conclusion.kept(self._rig.start, conclusion.best, self.journal), conclusion.appraisal
         )
 
     def conclude(self, search: Callable[[], None] = lambda: None) -> RunResult:

@@ -10,12 +10,12 @@ from typing import Literal, Self
 
 from skilltune.agents import CodeAgent
 from skilltune.errors import InputError
-from skilltune.evaluation import Meter, Proposer, SandboxEvaluator, Stage
+from skilltune.evaluation import Meter, Proposer, SandboxEvaluator, Stage, Vetter
 from skilltune.models import Model, open_model
 from skilltune.proposers import (
     CommandProposer,
     DocstringExamplesProposer,
-    ExamplesProposer,
+    ErrorsProposer,ExamplesProposer,
     ReflectProposer,
     TrimProposer,
 )
@@ -43,6 +43,7 @@ class Rig:
             closing(Stage(workspace, self.repository, ref=ref, training=suite.split("train")))
         )
         self.start = self.stage.start
+        self.vetter = Vetter(workspace, self.stage, suite.tasks)
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +59,7 @@ class Rig:
             self._command()
         checks.check_sandbox(workspace, self.stage, self.progress, rival)
         checks.check_version(workspace, self.stage, candidate, self.progress)
+        checks.check_users_checks(workspace, self.vetter, candidate, self.progress)
         models = {"agent": self._agent_model} | ({"proposer": self._proposer_model} if "reflect" in names else {})
         checks.check_tasks(self.suite, self.stage, candidate, self.progress)
         for section, model in models.items():
@@ -73,19 +75,22 @@ class Rig:
         journal = Journal(store, self.meter, self.progress, expected_rollouts)
         concurrency = self.config.agent.concurrency
         return journal, SandboxEvaluator(
-            self.stage, agent, self.meter, self.suite.tasks, concurrency=concurrency, on_rollout=journal.add_rollout
+            self.stage, agent, self.meter, self.vetter, concurrency=concurrency, on_rollout=journal.add_rollout
         )
 
     def proposers(self, seconds_left: Callable[[], float]) -> list[Proposer]:
-        start, names = self.start, self.config.proposer.names
-        docstrings = self.config.tunes_docstrings
+        start, names, scope = self.start, self.config.proposer.names, self.config.scope
         proposers: list[Proposer] = []
-        if "examples" in names:
-            proposers += [ExamplesProposer(start), *([DocstringExamplesProposer(start)] if docstrings else [])]
-        if "trim" in names:
+        if "examples" in names and scope.skill:
+            proposers.append(ExamplesProposer(start))
+        if "examples" in names and scope.docstrings:
+            proposers.append(DocstringExamplesProposer(start))
+        if "errors" in names and start.sdk.packages:
+            proposers.append(ErrorsProposer(start, scope, agent_tries_again=self.config.agent.max_turns > 1))
+        if "trim" in names and scope.skill:
             proposers.append(TrimProposer(start, self.suite.split("train")))
         if "reflect" in names:
-            proposers.append(ReflectProposer(start, self._proposer_model, tune_docstrings=docstrings))
+            proposers.append(ReflectProposer(start, self._proposer_model, scope))
         if "command" in names:
             command = self.stage.sandbox.hiding(self.stage.private_paths, self._command())
             proposers.append(
@@ -93,7 +98,7 @@ class Rig:
                     start,
                     command,
                     originals=self.stage.root,
-                    tune_docstrings=docstrings,
+                    scope=scope,
                     seconds=lambda: min(self.config.proposer.seconds, seconds_left()),
                 )
             )

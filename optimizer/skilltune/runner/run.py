@@ -1,5 +1,8 @@
 """One run: check, cut to fit, search, gate, test, commit."""
 
+from collections.abc import Sequence
+from skilltune.skill import Edit
+from skilltune.runner.earlier import edits_to_recheck
 from statistics import fmean
 
 import optuna
@@ -20,25 +23,38 @@ from skilltune.store import CHECKING_LOCK, holding
 from skilltune.workspace import Workspace
 
 
-def run(workspace: Workspace, progress: Progress, *, seed: int, explore: bool) -> RunResult:
+def run(workspace: Workspace, progress: Progress, *, seed: int, explore: bool, earlier_run: str | None) -> RunResult:
     suite = Suite(workspace)
     suite.require_enough(explore=explore)
     with Rig(workspace, suite, progress, budget=workspace.config.budget) as rig:
         with holding(workspace.runs / CHECKING_LOCK):
             _require_committable(rig)
-            checked = _Run(rig, seed=seed, explore=explore)
+            _require_something_to_tune(rig)
+            earlier = edits_to_recheck(rig, earlier_run) if earlier_run is not None else []
+            checked = _Run(rig, seed=seed, explore=explore, earlier=earlier)
         return checked.execute()
 
 
 def _require_committable(rig: Rig) -> None:
     require_free_branch_names(rig)
-    for file in [rig.start.skill_file, *(rig.start.sdk.sources if rig.config.tunes_docstrings else ())]:
+    scope = rig.config.scope
+    defining = {symbol.file for symbol in rig.start.sdk.symbols.values() if scope.docstrings or scope.signatures}
+    for file in [rig.start.skill_file, *sorted(defining)]:
         if (rig.workspace.root / file).resolve() != rig.workspace.root / file:
             raise InputError("is reached by a symbolic link, so an edit to it could not be committed", file=file)
 
 
+def _require_something_to_tune(rig: Rig) -> None:
+    scope, start = rig.config.scope, rig.start
+    if not (scope.skill or scope.docstrings or scope.signatures):
+        raise rig.workspace.problem("skill.tune", "is false, and no part of an SDK is tuned either")
+    if not scope.skill and start.candidate.tokens > start.max_tokens:
+        raise rig.workspace.problem("skill.tune", "is false, so a skill that is over its cap cannot be cut to fit")
+
+
 class _Run:
-    def __init__(self, rig: Rig, *, seed: int, explore: bool) -> None:
+    def __init__(self, rig: Rig, *, seed: int, explore: bool, earlier: Sequence[Edit]) -> None:
+        self._earlier = earlier
         self._rig = rig
         self._seed = seed
         self._training = rig.suite.split("train")
@@ -72,7 +88,7 @@ class _Run:
         )
         try:
             self._take(search.found())
-            search.run()
+            search.run(self._earlier)
         finally:
             self._take(search.found())
             storage.engine.dispose()
@@ -102,6 +118,7 @@ class _Run:
             allowance=self._allowance,
             objective=rig.config.objective,
             seed=self._seed,
+            tunes_skill=rig.config.scope.skill,
         )
         if not state.start_scores:
             raise SkilltuneError("every rollout of the start met a fault")

@@ -11,7 +11,7 @@ _MISSING_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 
 def symbols_used(sdk: Sdk, code: str) -> list[str]:
     """The public symbols in the code, in order. A method counts by its name, whatever it is called on."""
-    tree = _parse(code)
+    tree = parse_leniently(code)
     methods = {name.rpartition(".")[2]: name for name, s in sdk.symbols.items() if "." in s.qualified_name}
     attributes = [node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     named = [name for name in _dotted_names(sdk, tree) if name in sdk.symbols]
@@ -21,7 +21,7 @@ def symbols_used(sdk: Sdk, code: str) -> list[str]:
 def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
     """The names that the code expects of the SDK and that it lacks. `error` reveals missing methods."""
     missing = []
-    for name in _dotted_names(sdk, _parse(code)):
+    for name in _dotted_names(sdk, parse_leniently(code)):
         module, _, member = name.rpartition(".")
         members = sdk.members.get(module)
         if members and not members & {member, "__getattr__"} and not member.startswith("__"):
@@ -31,7 +31,7 @@ def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
     return list(dict.fromkeys(missing))
 
 
-def _parse(code: str) -> ast.AST:
+def parse_leniently(code: str) -> ast.AST:
     try:
         with warnings.catch_warnings(action="ignore"):  # agents write "\d" without an r
             return ast.parse(code)

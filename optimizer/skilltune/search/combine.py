@@ -57,7 +57,7 @@ def knobs_at_rest(state: State) -> dict[str, Any]:
         "examples": max(examples) if max(examples, default=0) > 1 else None,
         "order": "oldest_first" if len(examples) > 1 else None,
     }
-    return {knob: setting for knob, setting in settings.items() if setting}
+    return {knob: setting for knob, setting in settings.items() if setting and state.tunes_skill}
 
 
 def _knobs(state: State, trial: Trial) -> Iterator[tuple[Change, str]]:

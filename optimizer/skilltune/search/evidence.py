@@ -42,8 +42,11 @@ class Evidence:
     def record(self, candidate: Candidate, rollouts: Iterable[Rollout]) -> dict[int, float]:
         """Returns the objective's value by task, leaving out faults."""
         edits = frozenset(edit.id for edit in candidate.edits)
+        return self.record_under((edits, rollout) for rollout in rollouts)
+
+    def record_under(self, rollouts: Iterable[tuple[frozenset[str], Rollout]]) -> dict[int, float]:
         values = {}
-        for rollout in rollouts:
+        for edits, rollout in rollouts:
             task = self._index[rollout.task]
             self._run.add(task)
             if rollout.score is not None:
@@ -52,21 +55,24 @@ class Evidence:
                 self._history[task].append((edits, rollout))
         return values
 
-    def cases(self, candidate: Candidate, group: int | None) -> tuple[list[Case], list[Case], list[Task]]:
-        """Failed, passed and untried tasks, each by its latest rollout with no edit that the candidate lacks."""
+    def latest(self, candidate: Candidate) -> dict[int, tuple[frozenset[str], Rollout]]:
+        """Each usable task's latest rollout with no edit that the candidate lacks, and the edits that it had."""
         edits = {edit.id for edit in candidate.edits}
-        failures: list[Case] = []
-        successes: list[Case] = []
-        untried: list[Task] = []
-        for index in self.usable(candidate):
-            if group not in (None, self.likeness.group_of[index]):
-                continue
-            if rollouts := [rollout for under, rollout in self._history[index] if under <= edits]:
-                case = Case(task=self.tasks[index], rollout=rollouts[-1])
-                (successes if case.rollout.status == "passed" else failures).append(case)
-            else:
-                untried.append(self.tasks[index])
-        return failures, successes, untried
+        return {task: past for task in self.usable(candidate) for past in self._history[task] if past[0] <= edits}
+
+    def cases(self, candidate: Candidate, group: int | None) -> tuple[list[Case], list[Case], list[Task]]:
+        """Failed, passed and untried tasks."""
+        latest = self.latest(candidate)
+        tasks = [task for task in self.usable(candidate) if group in (None, self.likeness.group_of[task])]
+        cases = [Case(task=self.tasks[task], rollout=latest[task][1]) for task in tasks if task in latest]
+        return (
+            [case for case in cases if case.rollout.status != "passed"],
+            [case for case in cases if case.rollout.status == "passed"],
+            [self.tasks[task] for task in tasks if task not in latest],
+        )
+
+    def places_of(self, tasks: Iterable[str]) -> list[int]:
+        return [self._index[task] for task in tasks if task in self._index]
 
     def related(self, candidate: Candidate, group: int) -> list[int]:
         """Where an edit for this group should show, those with the most to gain first."""
@@ -82,13 +88,14 @@ class Evidence:
 
     def broad(self, candidate: Candidate) -> list[int]:
         """Every group in turn, the least tried tasks first, leaving out those that this candidate has been run on."""
-        new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id for _, r in self._history[t])]
+        new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id or r.phase == "replay" for _, r in self._history[t])]
         shuffled = self._rng.permutation(new).tolist()
         return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
 
     def mean_score(self, candidate: Candidate) -> float | None:
         """By the objective, over whichever tasks it happened to be run on."""
         own = [rollout for past in self._history for _, rollout in past if rollout.candidate == candidate.id]
+        own = [rollout for rollout in own if rollout.phase != "replay"]
         return fmean(self._objective.value(r.score or 0, r.usage.tokens, r.seconds) for r in own) if own else None
 
     def never_run(self, candidate: Candidate) -> list[int]:

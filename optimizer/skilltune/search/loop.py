@@ -57,10 +57,15 @@ class Search:
         self._screened_tokens: dict[str, int] = {}
         self._stopped = ""
 
-    def run(self) -> None:
+    def run(self, earlier: Sequence[Edit] = ()) -> None:
+        """`earlier` edits are screened first, in their order, as any proposal would be."""
         allowance, pool = self._state.allowance, self._state.pool
         for_combining = min(COMBINE_SHARE * allowance.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
         try:
+            for edit in earlier:
+                if not self._must_stop(keep=0):
+                    self._recheck(edit)
+                    self._on_step()
             while not self._must_stop(keep=for_combining if pool.edits else 0):
                 if self._brief_sampler().open_groups:
                     self._propose(self.study.ask())
@@ -116,27 +121,45 @@ class Search:
         proposer = self._proposers[trial.suggest_categorical(PROPOSER, list(self._proposers))]
         group = trial.suggest_int(GROUP, 0, state.groups - 1) if proposer.needs_failures else None
         base = _suggest_edits(trial, state.pool.edits.values())
-        edit, beneath = None, state.pool.build(base)
+        beneath = state.pool.build(base)
         try:
             edit = proposer.propose(self._brief(beneath, group))
-            if edit is None:
-                self._misses[proposer.name, group] = MOST_MISSES
-                self.study.tell(trial, state=TrialState.FAIL)
-                return
+        except UnusableEditError as unusable:
+            self._misses[proposer.name, group] += 1
+            self._conclude(trial, _verdict(trial, proposer.name, beneath, None, "rejected", str(unusable)))
+            return
+        if edit is None:
+            self._misses[proposer.name, group] = MOST_MISSES
+            self.study.tell(trial, state=TrialState.FAIL)
+        elif self._judge(trial, proposer.name, edit, base, group) == "rejected":
+            self._misses[proposer.name, group] += 1
+
+    def _recheck(self, edit: Edit) -> None:
+        evidence, pool = self._state.evidence, self._state.pool
+        groups = Counter(evidence.likeness.group_of[evidence.places_of([*edit.failures, *edit.sources])].tolist())
+        # On every earlier edit that still holds, if they fit, since it may have been built on them.
+        everything = frozenset(pool.edits)
+        base = everything if pool.can_build(everything) else self._state.best()
+        self._judge(self.study.ask(), edit.proposer, edit, base, max(groups, key=groups.__getitem__, default=None))
+
+    def _judge(self, trial: Trial, proposer: str, edit: Edit, base: EditSet, group: int | None) -> Outcome:
+        state = self._state
+        try:
             if any(verdict.edit and verdict.edit.id == edit.id for verdict in self._verdicts):
                 raise UnusableEditError("it was tried before")
             admitted = admit(state, edit, base)
         except UnusableEditError as unusable:
-            self._misses[proposer.name, group] += 1
-            self._conclude(trial, beneath, edit, "rejected", str(unusable))
-            return
+            self._conclude(trial, _verdict(trial, proposer, state.pool.build(base), edit, "rejected", str(unusable)))
+            return "rejected"
         self._screened_tokens[edit.id] = admitted.added_tokens
         outcome, detail = screen(state, trial, admitted, group)
         if outcome == "survived":
             state.pool.add(edit, admitted.added_tokens)
             trial.set_user_attr(MADE_EDIT, edit.id)
             self._misses.clear()  # a new skill gives every proposer something new to work on
-        self._conclude(trial, beneath, edit, outcome, detail, state.estimate(admitted.candidate))
+        verdict = _verdict(trial, proposer, admitted.beneath, edit, outcome, detail)
+        self._conclude(trial, verdict, state.estimate(admitted.candidate))
+        return outcome
 
     def _combine(self, *, best_as_it_is: bool) -> None:
         """Either checks the best set with its knobs at rest, or tries one that could be the best with TPE's knobs."""
@@ -149,20 +172,10 @@ class Search:
         value = try_combination(state, trial, chosen)
         self.study.tell(trial, value, state=TrialState.FAIL if value is None else TrialState.COMPLETE)
 
-    def _conclude(
-        self, trial: Trial, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str, value: float = 0
-    ) -> None:
-        trial.set_user_attr("verdict", f"{outcome}: {detail}")
-        trial.set_user_attr("reason", edit.reason if edit else None)
-        verdict = Verdict(
-            trial=trial.number,
-            proposer=trial.params[PROPOSER],
-            edit=edit,
-            base=tuple(e.id for e in beneath.edits),
-            outcome=outcome,
-            detail=detail,
-        )
-        if outcome == "survived":
+    def _conclude(self, trial: Trial, verdict: Verdict, value: float = 0) -> None:
+        trial.set_user_attr("verdict", f"{verdict.outcome}: {verdict.detail}")
+        trial.set_user_attr("reason", verdict.edit.reason if verdict.edit else None)
+        if verdict.outcome == "survived":
             self.study.tell(trial, value)
         else:
             self.study.tell(trial, state=TrialState.PRUNED)
@@ -171,9 +184,11 @@ class Search:
 
     def _brief(self, candidate: Candidate, group: int | None) -> Brief:
         failures, successes, untried = self._state.evidence.cases(candidate, group)
+        own = {case.task.id for case in failures}
         return Brief(
             candidate=candidate,
             failures=() if group is None else tuple(failures),
+            other_failures=tuple(c for c in self._state.evidence.cases(candidate, None)[0] if c.task.id not in own),
             successes=tuple(successes),
             untried=tuple(untried),
             verdicts=tuple(self._verdicts),
@@ -198,6 +213,11 @@ class Search:
             include=best if include is None else include,
         )
         return self._sampler.situation
+
+
+def _verdict(trial: Trial, proposer: str, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str) -> Verdict:
+    base = tuple(each.id for each in beneath.edits)
+    return Verdict(trial=trial.number, proposer=proposer, edit=edit, base=base, outcome=outcome, detail=detail)
 
 
 def _suggest_edits(trial: Trial, edits: Iterable[Edit]) -> EditSet:

@@ -7,6 +7,9 @@ from optuna import Trial
 from skilltune.evaluation import Outcome
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.pruner import BAR
+from skilltune.search.evidence import RELATED_TASKS
+from skilltune.search.replay import can_replay, replay
+from skilltune.skill.edits import ProtectedEditError
 from skilltune.search.state import State
 from skilltune.skill import Candidate, Edit, UnusableEditError
 
@@ -18,8 +21,10 @@ CUT_BAR = -0.15
 
 
 class Admitted(NamedTuple):
-    candidate: Candidate  # whose last edit is the new one
+    beneath: Candidate
+    candidate: Candidate  # that, with the new edit last
     added_tokens: int
+    protected: str  # why the edit can only be suggested
 
 
 def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
@@ -30,23 +35,43 @@ def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
     added_tokens = candidate.tokens - without.tokens
     if candidate.tokens > state.start.max_tokens:
         fewer = state.pool.best(state.credit.beliefs(), beside=edit)
-        candidate = state.pool.build(base if fewer is None else fewer, edit)
+        base = base if fewer is None else fewer
+        without, candidate = state.pool.build(base), state.pool.build(base, edit)
     if candidate.id in state.tried:
         raise UnusableEditError("it was tried before")
     if not state.evidence.usable(candidate):
         raise UnusableEditError("no training task is left to screen it on")
-    state.evaluator.vet(candidate, edit)
-    return Admitted(candidate, added_tokens)
+    try:
+        state.evaluator.vet(candidate, edit)
+    except ProtectedEditError as protected:
+        return Admitted(without, candidate, added_tokens, str(protected))
+    return Admitted(without, candidate, added_tokens, "")
 
 
 def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) -> tuple[Outcome, str]:
+    beneath, candidate, edit = admitted.beneath, admitted.candidate, admitted.candidate.edits[-1]
+    if not can_replay(state, beneath, candidate, edit):
+        return ("suggested", admitted.protected) if admitted.protected else _roll_out(state, trial, admitted, group)
+    replayed = replay(state, beneath, candidate, edit)
+    if replayed.gain > 0 and admitted.protected:
+        return "suggested", f"{admitted.protected}; {replayed.detail}"
+    # The model's noise would lend an effect to an edit that is known to have none.
+    if replayed.gain > 0:
+        state.tried[candidate.id] = tuple(each.id for each in candidate.edits)
+        state.credit.introduce(edit.id, aimed_at=group)
+        state.evidence.record_under(replayed.rollouts)
+    return "survived" if replayed.gain > 0 else "pruned", replayed.detail
+
+
+def _roll_out(state: State, trial: Trial, admitted: Admitted, group: int | None) -> tuple[Outcome, str]:
     """First the tasks that the edit concerns, while it shows promise; then a few that it could harm."""
     candidate, evidence = admitted.candidate, state.evidence
     *others, edit = candidate.edits
     expected = state.credit.beliefs().predict(other.id for other in others)
     state.credit.introduce(edit.id, aimed_at=group, prior=prior_effect(admitted.added_tokens))
     trial.set_user_attr(BAR, CUT_BAR if group is None and admitted.added_tokens < 0 else GAIN_BAR)
-    related = [] if group is None else evidence.related(candidate, group)
+    own = [task for task in evidence.places_of(edit.concerns) if task in evidence.usable(candidate)][:BATCH]
+    related = [] if group is None else list(dict.fromkeys(own + evidence.related(candidate, group)))[:RELATED_TASKS]
     concerned = related or (evidence.at_risk(candidate) or evidence.broad(candidate))[:MOST_TASKS]
     values: dict[int, float] = {}
     outcome: Outcome = "survived"

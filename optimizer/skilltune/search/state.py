@@ -41,6 +41,7 @@ class State:
         allowance: Allowance,
         objective: Objective,
         seed: int,
+        tunes_skill: bool = True,
     ) -> None:
         """Measures `floor`, which is the start, cut to fit if it was over the cap."""
         self.start = start
@@ -48,6 +49,7 @@ class State:
         self.evaluator = evaluator
         self.allowance = allowance
         self.seed = seed
+        self.tunes_skill = tunes_skill
         self.rng = np.random.default_rng(seed)
         self.pool = Pool(start, floor)
         self.tried = {floor.id: tuple(edit.id for edit in floor.edits)}

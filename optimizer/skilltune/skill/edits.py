@@ -9,10 +9,15 @@ from pydantic import Field
 
 from skilltune.frozen import Frozen
 from skilltune.sdk import ApiDetail
+from skilltune.sdk.transforms import ApiChange
 
 
 class UnusableEditError(Exception):
     """A proposal or a set of edits is not worth a rollout. The message says why."""
+
+
+class ProtectedEditError(UnusableEditError):
+    """The edit passes every check, but is to a file that may not be edited."""
 
 
 class AddBlock(Frozen):
@@ -84,9 +89,9 @@ class ExtendDocstring(Frozen):
 
 
 DocstringChange = RewriteDocstring | ExtendDocstring
-SdkChange = DocstringChange
+SdkChange = DocstringChange | ApiChange
 SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
-Change = Annotated[SkillChange | AddFile | DocstringChange | EditFile, Field(discriminator="kind")]
+Change = Annotated[SkillChange | AddFile | SdkChange | EditFile, Field(discriminator="kind")]
 
 
 def text_of(changes: Iterable[Change]) -> str:
@@ -104,6 +109,7 @@ class Edit(Frozen):
     proposer: str
     reason: str
     failures: tuple[str, ...] = ()  # the tasks that prompted it
+    concerns: tuple[str, ...] = ()  # the tasks that it should be screened on first
     sources: tuple[str, ...] = ()  # the tasks that it shows as examples, which can no longer measure it
 
     @cached_property
@@ -120,6 +126,14 @@ class Edit(Frozen):
         return len(self.sources) == len(self.changes) and all(isinstance(c, AddBlock) for c in self.changes)
 
     @property
+    def api_changes(self) -> tuple[ApiChange, ...]:
+        return tuple(c for c in self.changes if isinstance(c, SdkChange) and not isinstance(c, DocstringChange))
+
+    @property
+    def touches_docstrings(self) -> bool:
+        return any(isinstance(change, DocstringChange) for change in self.changes)
+
+    @property
     def touches_sdk(self) -> bool:
         return any(map(_is_in_sdk, self.changes))
 
@@ -129,4 +143,4 @@ class Edit(Frozen):
 
 
 def _is_in_sdk(change: Change) -> bool:
-    return isinstance(change, DocstringChange) or (isinstance(change, EditFile) and change.in_sdk)
+    return isinstance(change, SdkChange) or (isinstance(change, EditFile) and change.in_sdk)

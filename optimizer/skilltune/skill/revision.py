@@ -1,10 +1,13 @@
 """The SDK as a candidate's changes leave it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from skilltune.sdk import Sdk, set_docstring
-from skilltune.skill.edits import DocstringChange, ExtendDocstring, SdkChange, UnusableEditError
+from skilltune.sdk.transforms import ApiChange, RefusedChangeError, Rename, revise
+from skilltune.skill.edits import DocstringChange, Edit, ExtendDocstring, SdkChange, UnusableEditError
 
 
 class Revision(NamedTuple):
@@ -14,16 +17,57 @@ class Revision(NamedTuple):
 
 
 def revise_sdk(sdk: Sdk, changes: Sequence[SdkChange]) -> Revision:
-    docstrings = {name: symbol.docstring for name, symbol in sdk.symbols.items()}
-    for change in changes:
-        docstrings[change.symbol] = _changed_docstring(docstrings.get(change.symbol), change)
-    files: dict[str, bytes] = {}
-    for name in dict.fromkeys(change.symbol for change in changes):
-        symbol = sdk.symbols[name]
+    """The API changes first, so that it can go into a commit of its own."""
+    api = tuple(change for change in changes if not isinstance(change, DocstringChange))
+    revised = _with_api_changes(_Itself(sdk), api)
+    files = {path: source for path, source in revised.sources.items() if source != sdk.sources[path]} if api else {}
+    docstrings = {name: symbol.docstring for name, symbol in revised.symbols.items()}
+    edited = [(_present_name(c.symbol, api), c) for c in changes if isinstance(c, DocstringChange)]
+    for name, change in edited:
+        docstrings[name] = _changed_docstring(docstrings.get(name), change)
+    for name in dict(edited):
+        symbol = revised.symbols[name]
         if docstrings[name] != symbol.docstring:
-            source = files.get(symbol.file, sdk.sources[symbol.file])
+            source = files.get(symbol.file, revised.sources[symbol.file])
             files[symbol.file] = set_docstring(source, symbol.qualified_name, docstrings[name])
-    return Revision(sdk, docstrings, dict(files))
+    return Revision(revised, docstrings, dict(files))
+
+
+def revised_sdk(sdk: Sdk, edits: Iterable[Edit]) -> Sdk:
+    """With the edits' changes to its API, and none to its docstrings."""
+    return _with_api_changes(_Itself(sdk), tuple(change for edit in edits for change in edit.api_changes))
+
+
+@dataclass(frozen=True)
+class _Itself:
+    """Keys a cache by an SDK without hashing all of it."""
+
+    sdk: Sdk
+
+    def __hash__(self) -> int:
+        return id(self.sdk)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Itself) and other.sdk is self.sdk
+
+
+@lru_cache(maxsize=256)
+def _with_api_changes(start: _Itself, changes: tuple[ApiChange, ...]) -> Sdk:
+    if not changes:
+        return start.sdk
+    earlier, last = changes[:-1], changes[-1]
+    sdk = _with_api_changes(start, earlier)
+    try:
+        return revise(sdk, last.model_copy(update={"symbol": _present_name(last.symbol, earlier)}))
+    except RefusedChangeError as refusal:
+        raise UnusableEditError(str(refusal)) from None
+
+
+def _present_name(symbol: str, changes: Iterable[ApiChange]) -> str:
+    for change in changes:
+        if isinstance(change, Rename) and f"{symbol}.".startswith(f"{change.symbol}."):
+            symbol = f"{change.symbol.rpartition('.')[0]}.{change.name}{symbol.removeprefix(change.symbol)}"
+    return symbol
 
 
 def _changed_docstring(current: str | None, change: DocstringChange) -> str:

@@ -1,5 +1,6 @@
 """What is kept of a rollout."""
 
+import re
 from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
@@ -7,7 +8,7 @@ from pydantic import Field, JsonValue
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 
-Phase = Literal["eval", "weigh", "measure", "screen", "combine", "gate", "test"]
+Phase = Literal["eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test"]
 Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 
 
@@ -30,6 +31,10 @@ class Rollout(Frozen):
     usage: Usage = Usage()
     seconds: float = 0.0
     quality: Quality = Quality()
+
+    @property
+    def reads_docstrings(self) -> bool:
+        return any(re.search(r"\bhelp\(|__doc__|\b(inspect|pydoc)\b|references/", code) for code in self.code)
 
 
 class RolloutRow(NamedTuple):

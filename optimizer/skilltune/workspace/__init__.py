@@ -1,6 +1,6 @@
 """A folder with a skilltune.toml, and the git repository around it."""
 
-from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective
+from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective, Scope
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
 from skilltune.workspace.repository import Commit, Repository, create_repository
 from skilltune.workspace.writing import replace_files
@@ -11,7 +11,7 @@ __all__ = [
     "Commit",
     "Config",
     "Objective",
-    "Repository",
+    "Repository","Scope",
     "Workspace",
     "create_repository",
     "find_runs",

@@ -1,11 +1,12 @@
 """skilltune.toml."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import StrictBool, Field, ValidationError, field_validator, model_validator
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen, OneOrMany
@@ -16,20 +17,36 @@ from skilltune.workspace.sandbox_section import SandboxSection
 
 CONFIG_NAME = "skilltune.toml"
 
-ProposerName = Literal["examples", "reflect", "trim", "command"]
+ProposerName = Literal["examples", "errors", "reflect", "trim", "command"]
 
 
 class SkillSection(Frozen):
     path: str
     max_tokens: Count = 2000
+    tune: StrictBool = True
 
 
 class SdkSection(Frozen):
     path: OneOrMany[str] = Field(min_length=1)
-    tune: OneOrMany[Literal["docstrings"]] = ("docstrings",)
+    tune: OneOrMany[Literal["docstrings", "signatures"]] = ("docstrings",)
     tests: str | None = None
     include: OneOrMany[str] = ()
     exclude: OneOrMany[str] = ()
+    protect: OneOrMany[str] = ()
+    checks: OneOrMany[str] = ()
+
+    @field_validator("checks")
+    @classmethod
+    def _are_commands(cls, checks: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(map(shlex.split, checks)):
+            raise ValueError("a command is empty")
+        return checks
+
+    @model_validator(mode="after")
+    def _can_check_what_it_tunes(self) -> Self:
+        if "signatures" in self.tune and not self.tests:
+            raise ValueError("'signatures' is in 'tune', so 'tests' must be set")
+        return self
 
 
 class EvalsSection(Frozen):
@@ -63,7 +80,7 @@ class ProposerSection(Frozen):
     def _configured(self) -> tuple[ProposerName, ...]:
         reflect: tuple[ProposerName, ...] = ("reflect",) if self.model else ()
         command: tuple[ProposerName, ...] = ("command",) if self.command else ()
-        return ("examples", "trim", *reflect, *command)
+        return ("examples", "errors", "trim", *reflect, *command)
 
     @model_validator(mode="after")
     def _has_what_it_uses(self) -> Self:
@@ -92,6 +109,14 @@ class Objective(Frozen):
         return score - self.per_1000_tokens * tokens / 1000 - self.per_second * seconds
 
 
+class Scope(Frozen):
+    """What a run may change."""
+
+    skill: bool = True
+    docstrings: bool = True
+    signatures: bool = False
+
+
 class Config(Frozen):
     skill: SkillSection
     sdk: SdkSection | None = None
@@ -103,8 +128,9 @@ class Config(Frozen):
     sandbox: SandboxSection = SandboxSection()
 
     @property
-    def tunes_docstrings(self) -> bool:
-        return bool(self.sdk and "docstrings" in self.sdk.tune)
+    def scope(self) -> Scope:
+        tuned = self.sdk.tune if self.sdk else ()
+        return Scope(skill=self.skill.tune, docstrings="docstrings" in tuned, signatures="signatures" in tuned)
 
     @field_validator("budget")
     @classmethod

@@ -2,9 +2,10 @@
 
 from functools import cached_property
 
-from skilltune.history import RunRecord
+from skilltune.evaluation import Verdict
+from skilltune.history import RunRecord, describe_docstrings_seen
 from skilltune.review.report import verdict
-from skilltune.review.report.changes import FileChange, changes_by_edit, read_changes
+from skilltune.review.report.changes import MOST_ROWS_OF_AN_EDIT, FileChange, changes_by_edit, read_changes
 from skilltune.review.report.mistakes import find_mistakes
 from skilltune.review.report.moves import Moves, find_moves
 from skilltune.review.report.redaction import Redactor
@@ -30,7 +31,13 @@ class Findings:
         self.mistakes = find_mistakes(record, redact)
         self.rejections = find_rejections(record, redact)
         self.spend = read_spend(record, redact)
+        self.docstrings_seen = [line for edit in self.result.edits for line in describe_docstrings_seen(edit)]
         self._redact = redact
+
+    @cached_property
+    def suggestions(self) -> list[tuple[Verdict, list[FileChange]]]:
+        suggested = [(v, v.edit.id) for v in self.record.verdicts if v.outcome == "suggested" and v.edit]
+        return [(v, read_changes(self.record.files_of(edit), self._redact, MOST_ROWS_OF_AN_EDIT)) for v, edit in suggested]
 
     @cached_property
     def moves(self) -> list[Moves]:

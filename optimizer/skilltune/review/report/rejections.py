@@ -30,7 +30,7 @@ def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
     best = {edit.id for edit in record.standings[-1].edits}
     by_proposer: dict[str, Counter[Fate]] = defaultdict(Counter)
     alike: dict[tuple[Fate, str], list[Verdict]] = defaultdict(list)
-    for verdict in record.verdicts:
+    for verdict in (verdict for verdict in record.verdicts if verdict.outcome != "suggested"):
         edit = verdict.edit and verdict.edit.id
         fate: Fate
         if verdict.outcome == "rejected":

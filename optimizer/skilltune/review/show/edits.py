@@ -15,10 +15,11 @@ from skilltune.skill import UnusableEditError
 
 MOST_ROLLOUTS_SHOWN = 12
 
-Fate = Literal["kept", "left out", "pruned", "rejected"]
+Fate = Literal["kept", "suggested", "left out", "pruned", "rejected"]
 
 _FATES: dict[Fate, str] = {
     "kept": "Kept in the result",
+    "suggested": "Only suggested",
     "left out": "Left out of the result",
     "pruned": "Pruned in screening",
     "rejected": "Rejected before any rollout",

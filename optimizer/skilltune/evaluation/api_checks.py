@@ -1,0 +1,47 @@
+"""What a change to the API must pass, on top of the SDK's tests. The SDK's code runs only in the sandbox."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from skilltune.evaluation.scoring import describe
+from skilltune.evaluation.stage import Stage
+from skilltune.evaluation.task_checks import grade_code
+from skilltune.sdk import Sdk
+from skilltune.sdk.transforms import ApiChange, breaking_changes, probe, respell
+from skilltune.skill import Candidate, Edit
+from skilltune.skill.revision import revised_sdk
+from skilltune.tasks import Task
+
+MOST_RESPELT = 6
+
+
+def api_problem(stage: Stage, candidate: Candidate, edit: Edit, training: Sequence[Task]) -> str | None:
+    """The quickest checks come first."""
+    before = revised_sdk(stage.start.sdk, [other for other in candidate.edits if other != edit])
+    if breaks := breaking_changes(before, revised_sdk(stage.start.sdk, candidate.edits)):
+        return f"it breaks the API: {breaks[0]}"
+    solved = [task for task in training if task.solution]
+    programs = []
+    for change in edit.api_changes:
+        with stage.session(candidate) as session:
+            if error := session.run(probe(before, change)).error:
+                return f"the new spelling does not work: {describe(error)}"
+        programs += [(task, code, " in the new spelling") for task, code in _respelt(before, change, solved)]
+    programs += [(task, task.solution or "", "") for task in solved]
+
+    def problem(program: tuple[Task, str, str]) -> str | None:
+        task, code, how = program
+        grade = grade_code(stage, candidate, task, code)
+        return None if grade.status == "passed" else f"the solution of {task.id} fails{how}: {grade.problem}"
+
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    try:
+        return next(filter(None, pool.map(problem, programs)), None)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _respelt(sdk: Sdk, change: ApiChange, tasks: Sequence[Task]) -> list[tuple[Task, str]]:
+    programs = ((task, respell(task.solution or "", sdk, change)) for task in tasks)
+    return [(task, code) for task, code in programs if code and code != task.solution][:MOST_RESPELT]

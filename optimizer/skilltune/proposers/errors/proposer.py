@@ -1,0 +1,95 @@
+"""Ranks wrong guesses by the tasks that they cost, and proposes the cheapest cure that has not been tried."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from skilltune.evaluation import Brief, Case
+from skilltune.proposers.errors.cures import advice, api_cure, signpost, skill_line
+from skilltune.proposers.errors.guess import Guess
+from skilltune.proposers.errors.reading import wrong_guesses
+from skilltune.sdk import Sdk
+from skilltune.sdk.transforms import ApiChange, describe
+from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
+from skilltune.skill.revision import revised_sdk
+from skilltune.workspace import Scope
+
+HEADING = "## Pitfalls"
+MOST_TOGETHER = 3
+FEWEST_TASKS = 2  # a guess that one task alone made is not worth tokens, nor a default for everyone
+
+
+class ErrorsProposer:
+    name = "errors"
+    promise = 0.45
+    needs_failures = True
+
+    def __init__(self, start: Start, scope: Scope, *, agent_tries_again: bool) -> None:
+        self._start = start
+        self._scope = scope
+        self._agent_tries_again = agent_tries_again
+
+    def propose(self, brief: Brief) -> Edit | None:
+        sdk = revised_sdk(self._start.sdk, brief.candidate.edits)
+        made = {change for edit in brief.candidate.edits for change in edit.changes}
+        costs = _rank(sdk, [*brief.failures, *brief.other_failures])
+        costs = {guess: tasks for guess, tasks in costs.items() if api_cure(sdk, guess) not in made}
+        tried = {verdict.edit.id for verdict in brief.verdicts if verdict.edit}
+        aimed_at = {case.task.id for case in brief.failures}
+        for guess, tasks in costs.items():
+            if aimed_at.isdisjoint(tasks):
+                continue
+            for changes, what in self._cures(sdk, brief, guess, costs):
+                edit = Edit(
+                    changes=changes,
+                    proposer=self.name,
+                    reason=f"{what} (guessed wrong in {len(tasks)} training task{'s' * (len(tasks) > 1)})",
+                    failures=tuple(tasks),
+                    concerns=tuple(tasks),
+                )
+                if edit.id not in tried and made.isdisjoint(changes):
+                    return edit
+        return None
+
+    def _cures(
+        self, sdk: Sdk, brief: Brief, guess: Guess, costs: dict[Guess, list[str]]
+    ) -> Iterator[tuple[tuple[Change, ...], str]]:
+        """A change to the API costs no tokens and is screened for nothing, so it goes first."""
+        scope, is_common = self._scope, len(costs[guess]) >= FEWEST_TASKS
+        if scope.signatures and (is_common or guess.kind != "missing") and (change := api_cure(sdk, guess)):
+            yield (change,), describe(change)
+            # Curing one mistake gains nothing where the same code goes on to make another.
+            together = _with_it(sdk, guess, costs, change)
+            if len(together) > 1:
+                yield together, "; ".join(map(describe, together))
+        if not is_common:
+            return
+        if scope.signatures and self._agent_tries_again and (pointer := signpost(guess)):
+            yield (pointer,), describe(pointer)
+        is_shown = guess.about in sdk.symbols and self._start.shows(brief.candidate, guess.about) == "full"
+        if scope.docstrings and is_shown and (sentence := advice(sdk, guess)):
+            yield (ExtendDocstring(symbol=guess.about, text=sentence),), f"Say in {guess.about}: {sentence.rstrip('.')}"
+        if scope.skill and (line := skill_line(sdk, guess)):
+            yield (AddBlock(text=f"- {line}", heading=HEADING),), f"Say in the skill: {line.rstrip('.')}"
+
+
+def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
+    """Each mistake with the tasks that made it, the dearest first. What it meant goes by a vote of those tasks."""
+    votes: dict[Guess, Counter[Guess]] = defaultdict(Counter)
+    tasks: dict[Guess, list[str]] = defaultdict(list)
+    for case in failures:
+        for guess in sorted(wrong_guesses(sdk, case)):
+            mistake = guess._replace(right="", fits=False)
+            votes[mistake][guess] += 1
+            tasks[mistake] += [case.task.id] * (case.task.id not in tasks[mistake])
+    ranked = {}
+    for mistake in sorted(tasks, key=lambda mistake: -len(tasks[mistake])):
+        guess = max(votes[mistake], key=lambda guess: (bool(guess.right), votes[mistake][guess]))
+        # A default must be what every one of them wanted.
+        ranked[mistake if guess.kind == "missing" and len(votes[mistake]) > 1 else guess] = tasks[mistake]
+    return ranked
+
+
+def _with_it(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
+    alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
+    cures = {own, *filter(None, [api_cure(sdk, other) for other in alongside if other.kind != "missing"][:MOST_TOGETHER])}
+    return tuple(sorted(cures, key=describe))

@@ -1,0 +1,200 @@
+"""Follows a piece of code through an SDK's types, far enough to see what it calls and what it expects back."""
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from skilltune.sdk.api import Sdk, Symbol
+from skilltune.sdk.usage import parse_leniently
+
+_BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)} | {"read", "write", "close"}
+
+
+class Call(NamedTuple):
+    symbol: Symbol
+    node: ast.Call
+
+
+class Absent(NamedTuple):
+    """A name that the code looks for in a module or a class of the SDK, which lacks it."""
+
+    owner: str
+    name: str
+    call: ast.Call | None = None
+
+
+class Handling(NamedTuple):
+    """Something that the code does with what a symbol returned, or with an item of that."""
+
+    symbol: str
+    how: str  # an attribute's name, or "[]", "()", "len" or "for"
+
+
+@dataclass
+class Trace:
+    calls: list[Call] = field(default_factory=list)
+    absent: list[Absent] = field(default_factory=list)
+    handlings: list[Handling] = field(default_factory=list)
+    item_handlings: list[Handling] = field(default_factory=list)
+    literals: dict[str, ast.expr] = field(default_factory=dict)  # what each variable was last given
+
+    def literal(self, node: ast.expr) -> ast.expr:
+        return self.literals.get(node.id, node) if isinstance(node, ast.Name) else node
+
+
+class Binding(NamedTuple):
+    given: dict[str, ast.expr]
+    unknown: dict[str, ast.expr]
+    missing: list[str]
+    extra: int  # positional arguments with no place
+
+    @property
+    def fits(self) -> bool:
+        return not (self.unknown or self.missing or self.extra)
+
+
+def trace(sdk: Sdk, turns: list[str]) -> Trace:
+    tracer = _Tracer(sdk)
+    for code in turns:
+        tracer.visit(parse_leniently(code))
+    return tracer.trace
+
+
+def bind(symbol: Symbol, call: ast.Call) -> Binding:
+    """As Python would. With a star among the arguments, nothing is known to be missing."""
+    kinds = {parameter.kind for parameter in symbol.parameters}
+    by_place = [p.name for p in symbol.parameters if p.kind in ("positional-only", "positional or keyword")]
+    by_name = {p.name for p in symbol.parameters if p.kind in ("positional or keyword", "keyword-only")}
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+    given = dict(zip(by_place, call.args, strict=False)) | {k: v for k, v in keywords.items() if k in by_name}
+    is_spread = len(keywords) < len(call.keywords) or any(isinstance(argument, ast.Starred) for argument in call.args)
+    required = [p.name for p in symbol.parameters if p.required and not p.kind.startswith("variadic")]
+    return Binding(
+        given=given,
+        unknown={} if "variadic keyword" in kinds else {k: v for k, v in keywords.items() if k not in by_name},
+        missing=[] if is_spread else [name for name in required if name not in given],
+        extra=0 if is_spread or "variadic positional" in kinds else max(0, len(call.args) - len(by_place)),
+    )
+
+
+class _Value(NamedTuple):
+    kind: Literal["module", "symbol", "instance", "result", "item", "absent"]
+    name: str
+    made_by: str | None = None  # of an instance
+
+
+class _Tracer(ast.NodeVisitor):
+    def __init__(self, sdk: Sdk) -> None:
+        self.trace = Trace()
+        self._sdk = sdk
+        # Agents forget their imports, and mean the same.
+        self._names: dict[str, _Value | None] = {name: _Value("module", name) for name in sdk.import_names}
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            module = self._imported(alias.name)
+            if alias.asname:
+                self._names[alias.asname] = module
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        module = self._imported(node.module or "")
+        for alias in node.names:
+            if alias.name != "*":
+                self._names[alias.asname or alias.name] = module and self._member(module, alias.name)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        value = self.visit(node.value)
+        for target in node.targets:
+            self._assign(target, value)
+            if isinstance(target, ast.Name):
+                self.trace.literals[target.id] = node.value
+
+    def visit_withitem(self, node: ast.withitem) -> None:
+        self._assign(node.optional_vars, self.visit(node.context_expr))
+
+    def visit_For(self, node: ast.For | ast.comprehension) -> None:
+        self._assign(node.target, self._handle(self.visit(node.iter), "for"))
+        for part in node.body if isinstance(node, ast.For) else node.ifs:
+            self.visit(part)
+
+    def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> None:
+        for generator in node.generators:
+            self.visit_For(generator)
+        self.visit(node.elt)
+
+    visit_SetComp = visit_GeneratorExp = visit_ListComp  # noqa: N815
+
+    def visit_Await(self, node: ast.Await) -> _Value | None:
+        return self._value(node.value)
+
+    def visit_Name(self, node: ast.Name) -> _Value | None:
+        return self._names.get(node.id)
+
+    def visit_Attribute(self, node: ast.Attribute) -> _Value | None:
+        base = self._value(node.value)
+        if base is None:
+            # A method whose name is the SDK's alone is probably the SDK's.
+            own = [s for s in self._sdk.symbols.values() if s.kind == "method" and s.name.endswith(f".{node.attr}")]
+            return _Value("symbol", own[0].name) if len(own) == 1 and node.attr not in _BUILT_IN_METHODS else None
+        self._handle(base, node.attr)
+        return self._member(base, node.attr) if base.kind in ("module", "symbol", "instance") else None
+
+    def visit_Subscript(self, node: ast.Subscript) -> _Value | None:
+        base = self._value(node.value)
+        self.visit(node.slice)
+        getter = self._sdk.find(f"{base.name}.__getitem__") if base and base.kind == "instance" else None
+        return self._result(getter) if getter else self._handle(base, "[]")
+
+    def visit_Call(self, node: ast.Call) -> _Value | None:
+        function = self._value(node.func)
+        if function and function.kind == "absent":
+            owner, _, name = function.name.rpartition(".")
+            self.trace.absent.append(Absent(owner, name, node))
+        arguments = [self._value(argument) for argument in (*node.args, *(k.value for k in node.keywords))]
+        if function and function.kind == "symbol":
+            symbol = self._sdk.symbols[function.name]
+            self.trace.calls.append(Call(symbol, node))
+            return self._result(symbol)
+        if isinstance(node.func, ast.Name) and node.func.id == "len" and arguments:
+            self._handle(arguments[0], "len")
+        self._handle(function, "()")
+        return None
+
+    def _value(self, node: ast.expr) -> _Value | None:
+        value: _Value | None = self.visit(node)
+        return value
+
+    def _imported(self, dotted: str) -> _Value | None:
+        first, *rest = dotted.split(".")
+        value = _Value("module", first) if first in self._sdk.import_names else None
+        for name in rest:
+            value = self._member(value, name) if value and value.kind == "module" else None
+        return value
+
+    def _member(self, owner: _Value, name: str) -> _Value | None:
+        sdk, dotted = self._sdk, f"{owner.name}.{name}"
+        if symbol := sdk.find(dotted):
+            return self._result(symbol) if symbol.kind == "property" else _Value("symbol", symbol.name)
+        if dotted in sdk.members:
+            return _Value("module", dotted)
+        members = sdk.members.get(owner.name)
+        if members is None or members & {name, "__getattr__"} or name.startswith("__"):
+            return None
+        self.trace.absent.append(Absent(owner.name, name))
+        return _Value("absent", dotted)
+
+    def _result(self, symbol: Symbol) -> _Value:
+        return _Value("instance", symbol.returns, symbol.name) if symbol.returns else _Value("result", symbol.name)
+
+    def _handle(self, value: _Value | None, how: str) -> _Value | None:
+        """Gives an item of a result."""
+        if value and value.kind == "item":
+            self.trace.item_handlings.append(Handling(value.name, how))
+        elif value and (maker := value.name if value.kind == "result" else value.made_by):
+            self.trace.handlings.append(Handling(maker, how))
+            return _Value("item", maker)
+        return None
+
+    def _assign(self, target: ast.expr | None, value: _Value | None) -> None:
+        if isinstance(target, ast.Name):
+            self._names[target.id] = value
