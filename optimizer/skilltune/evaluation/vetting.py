@@ -1,5 +1,7 @@
 """The checks that an edit must pass before it is given a rollout."""
 
+import json
+import re
 from collections.abc import Sequence
 
 from skilltune.evaluation.leaks import LeakDetector
@@ -15,9 +17,11 @@ from skilltune.sdk.transforms import describe, is_generated
 from skilltune.skill.edits import ProtectedEditError
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
-from skilltune.workspace import Workspace
+from skilltune.workspace import Repository, Workspace
 
-SHORTEST_COPY = 30  # characters: a shorter prompt or solution may be written again by chance
+# In characters.
+SHORTEST_COPY = 30
+BESIDE = 120
 
 
 class Vetter:
@@ -26,6 +30,7 @@ class Vetter:
         self._suite = suite
         self._scope = workspace.config.scope
         self._protected = workspace.config.sdk.protect if workspace.config.sdk else ()
+        self._workspace = workspace
         self.user_checks = UserChecks(workspace, stage)
         self._leaks = LeakDetector(suite, known_text=stage.start.candidate.skill)
 
@@ -67,6 +72,8 @@ class Vetter:
         forms = [f"{above}{form}" for glob in globs for form in (glob, glob.replace("**/", "")) for above in ("", "*/")]
         if any(fnmatchcase(place, form) for place in places for form in forms):
             return "in sdk.protect"
+        if Repository(self._workspace.root).ignored([path]):
+            return "ignored by git"
         return "generated" if is_generated(self._stage.start.sdk.sources[path]) else None
 
     def lint_problem(self, before: Candidate, after: Candidate, edit: Edit) -> str | None:
@@ -79,17 +86,25 @@ class Vetter:
                 problems += [problem for problem in check_docstring(change.text, sdk) if problem.message not in known]
         return f"it fails lint: {problems[0].message}" if problems else None
 
-    def held_out_task_in(self, text: str) -> Task | None:
+    def held_out_task_in(self, text: str, *, may_hold_answers: bool) -> Task | None:
         """Whoever edits by hand can read every task, and a gate on tasks that the edit quotes would show nothing."""
-        answered, words = self._leaks.answered_by(text), " ".join(text.split())
+        answered = [] if may_hold_answers else self._leaks.answered_by(text)
+        words = " ".join(text.split())
         in_training = {part for task in self._suite if task.split == "train" for part in _quotable(task)}
-        for task in self._suite:
-            is_quoted = any(part in words and part not in in_training for part in _quotable(task))
-            if task.split != "train" and (is_quoted or task.id in answered):
+        for task in (task for task in self._suite if task.split != "train"):
+            if task.id in answered or any(_quotes(words, part, task) for part in _quotable(task) - in_training):
                 return task
         return None
 
 
-def _quotable(task: Task) -> list[str]:
-    parts = (" ".join(part.split()) for part in (task.prompt, task.solution or ""))
-    return [part for part in parts if len(part) >= SHORTEST_COPY]
+def _quotable(task: Task) -> set[str]:
+    parts = {" ".join(part.split()) for part in (task.prompt, task.solution or "")} - {""}
+    return parts | {json.dumps(part)[1:-1] for part in parts}
+
+
+def _quotes(text: str, part: str, task: Task) -> bool:
+    """A short prompt or solution may be written again by chance, but not with its answer beside it."""
+    if len(part) >= SHORTEST_COPY or part not in text:
+        return part in text
+    answer = set(re.findall(r"\w+", json.dumps(task.expected, ensure_ascii=False)))
+    return any(answer <= set(re.findall(r"\w+", after[:BESIDE])) for after in text.split(part)[1:])

@@ -1,6 +1,7 @@
 """Reads a run from its store, whether it has finished, is still going, or was killed."""
 
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -39,7 +40,8 @@ class Pair(NamedTuple):
 class RunRecord:
     """All that it gives is of one moment, though the run may go on writing."""
 
-    def __init__(self, store: RunStore) -> None:
+    def __init__(self, store: RunStore, *, unconfirmed: bool = False) -> None:
+        """A run that ends in a cut may also have unconfirmed edits on top, and `unconfirmed` makes those its result."""
         self.id = store.id
         self.folder = store.folder
         self._store = store
@@ -57,6 +59,7 @@ class RunRecord:
         self.pulse = store.latest("pulse", Pulse)
         self.standings = store.get("standing", Standing)
         self.appraisal = store.latest("appraisal", Appraisal) or Appraisal()
+        self._is_set_aside = bool(unconfirmed and self._final and self._final.branch and self._final.unconfirmed_branch)
 
     def __enter__(self) -> Self:
         return self
@@ -67,9 +70,13 @@ class RunRecord:
     @cached_property
     def result(self) -> RunResult:
         """Of a run that has not finished: its best so far, with its state for `stopped`."""
+        best, pulse = self.standings[-1], self.pulse
+        if self._final and self._is_set_aside:
+            tokens = self._final.skill_tokens.model_copy(update={"after": best.tokens})
+            own = {"outcome": "unconfirmed", "edits": best.edits, "skill_tokens": tokens}
+            return self._final.model_copy(update=own | {"branch": None, "commits": (), "test": None})
         if self._final:
             return self._final
-        best, pulse = self.standings[-1], self.pulse
         return RunResult(
             run=self.id,
             outcome="unconfirmed" if best.edits else "unchanged",
@@ -105,7 +112,12 @@ class RunRecord:
     @property
     def after(self) -> StoredCandidate:
         """The one whose edits the result lists."""
-        return self.candidates[self.ending.candidate if self.ending else self.standings[-1].candidate]
+        return self.candidates[self.ending.candidate] if self.ending and not self._is_set_aside else self.best
+
+    @property
+    def best(self) -> StoredCandidate:
+        """By the search. It is the result, unless the run fell back on a cut."""
+        return self.candidates[self.standings[-1].candidate]
 
     @cached_property
     def edits(self) -> dict[str, Edit]:
@@ -116,12 +128,14 @@ class RunRecord:
     @property
     def skill_folder(self) -> Path:
         """Of a finished run: the resulting skill as a client would get it, rendered and with its other files."""
+        if self._is_set_aside:
+            raise InputError(f"only the cut of the run {self.id} can be published; `apply` the rest, then `try` it")
         return self.folder / SKILL_FOLDER
 
     @cached_property
     def files(self) -> list[ChangedFile]:
         """What the result's edits change, together."""
-        if self._final or self.inputs.command == "try":
+        if (self._final and not self._is_set_aside) or self.inputs.command == "try":
             return self._store.get("file", ChangedFile)
         return self.files_between((), self.after.edits)
 
@@ -149,6 +163,16 @@ class RunRecord:
     def rows(self) -> list[RolloutRow]:
         """Every rollout, in order, without its transcript."""
         return self._store.rollout_rows()
+
+    @cached_property
+    def once_applied(self) -> set[str]:
+        """The edits that `apply` has written, which the user may since have changed or undone."""
+        return {edit.id for edit in self._store.get("applied", Edit)}
+
+    def note_applied(self, edits: Sequence[str]) -> None:
+        with closing(RunStore(self.folder)) as writable:
+            for edit in edits:
+                writable.put("applied", edit, self.edits[edit])
 
     def rollout(self, number: int) -> Rollout:
         return self._store.rollout(number)
@@ -182,7 +206,7 @@ def read_run(runs: Path, name: str | None) -> RunRecord:
     try:
         if store.is_eval:
             raise InputError(f"{store.id} is an eval, which changes nothing; `skilltune show` reads its rollouts")
-        return RunRecord(store)
+        return RunRecord(store, unconfirmed=(name or "").startswith("skilltune-unconfirmed/"))
     except BaseException:
         store.close()
         raise

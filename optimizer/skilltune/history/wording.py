@@ -25,12 +25,14 @@ def describe_verdict(result: RunResult) -> str:
         return "The gate confirmed a win, but the run ended before the sealed test could measure it."
     if result.outcome == "win" and is_contradicted(result):
         return f"The gate confirmed a win, but the sealed test does not bear it out: the score went from {sealed}."
+    if result.outcome == "win" and result.gate and result.gate.after <= result.gate.before:
+        return f"Confirmed a saving, by the objective's weights on tokens and seconds: the score went from {sealed}."
     if result.outcome == "win":
         return f"Confirmed a win: the score went from {sealed}."
     if result.outcome == "cut":
         return f"No win. The skill was over its cap and was cut to fit; the score went from {sealed}."
     if result.outcome == "unconfirmed":
-        why = "did not pass the gate" if result.gate else "were not put through the gate"
+        why = "did not pass the gate" if result.gate else "have no result from the gate"
         return f"No confirmed win. The edits {why}, so any gain may be chance."
     return "No win. The search found no edit worth keeping, so nothing was committed."
 
@@ -74,7 +76,12 @@ def describe_difference(comparison: Comparison) -> str:
 
 def describe_cut(cut: Cut) -> str:
     kept = sum(section.kept for section in cut.sections)
-    what = f"To fit the cap, {kept} of the skill's {len(cut.sections)} sections stay, and the rest go to references/."
+    moved = sum(bool(section.moved_to) for section in cut.sections)
+    what = (
+        f"To fit the cap, {kept} of the skill's {len(cut.sections)} sections stay"
+        + (f", {moved} go to references/" if moved else "")
+        + (", and the API is shown in less detail." if kept + moved < len(cut.sections) else ".")
+    )
     if not cut.passed:
         why = f"None of {cut.tried} training tasks passed with the whole skill" if cut.tried else "No rollout was made"
         return f"{what} {why}, so they were chosen by their words alone."

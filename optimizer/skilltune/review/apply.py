@@ -8,10 +8,11 @@ from rich.console import Console
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.history import ChangedFile, RunRecord, describe_verdict, is_contradicted, read_run
+from skilltune.history import ChangedFile, RunRecord, describe_gate, describe_verdict, is_contradicted, read_run
 from skilltune.printable import printable
 from skilltune.review.merge import ConflictError, merge
 from skilltune.review.naming import find_edit
+from skilltune.review.presence import already_in
 from skilltune.review.text import counted, grid
 from skilltune.sdk import read_sdk
 from skilltune.skill import UnusableEditError, read_start
@@ -36,7 +37,7 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
     root = runs.parent
     with read_run(runs, run) as record:
         chosen = _choose(record, only, skip)
-        present = _already_in(record, root) if record.inputs.command == "run" else []
+        present = already_in(record, root) if record.inputs.command == "run" else []
         wanted = _in_order(record, {*present, *chosen})
         changes = (
             record.files if not present and wanted == list(record.after.edits) else _changes(record, present, wanted)
@@ -46,6 +47,8 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
         written = {path: content for path, content in merged.items() if content != current[path]}
         if not dry_run:
             replace_files(root, written)
+            record.note_applied(wanted)
+        measured = record.files if wanted == list(record.after.edits) else record.files_between((), wanted)
         evidence, verdict = _evidence(record, wanted)
         return Applied(
             run=record.id,
@@ -53,18 +56,18 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
             evidence=evidence,
             verdict=verdict,
             written=tuple(written),
-            merged=tuple(change.path for change in changes if merged[change.path] != change.after),
+            merged=tuple(f.path for f in measured if merged.get(f.path, _read(root / f.path)) != f.after),
             over_cap=None if dry_run else _over_cap(record, root),
             dry_run=dry_run,
         )
 
 
 def show_applied(console: Console, applied: Applied) -> None:
-    what = f"{counted(len(applied.edits), 'edit')} of the run {applied.run}"
+    what = f"{counted(len(applied.edits), 'edit')} of the run {applied.run} ({', '.join(applied.edits)})"
     if not applied.written:
         console.print(f"The working tree already has {what}.", style="bold")
     else:
-        console.print(f"Would apply {what}:" if applied.dry_run else f"Applied {what}, uncommitted:", style="bold")
+        console.print(f"The working tree {'would have' if applied.dry_run else 'now has'} {what}:", style="bold")
         console.print(grid([(path, "merged with your changes" * (path in applied.merged)) for path in applied.written]))
     style = "green" if applied.evidence == "confirmed" else "yellow"
     console.print(printable(f"This set is {applied.evidence}. {applied.verdict}"), style=style)
@@ -80,9 +83,12 @@ def _choose(record: RunRecord, only: Sequence[str], skip: Sequence[str]) -> set[
     if not only and not record.after.edits:
         raise InputError(f"the run {record.id} kept no edit; `skilltune show` lists those that it tried")
     named, skipped = ({find_edit(record, name) for name in _split(names)} for names in (only, skip))
+    for edit in named & {v.edit.id for v in record.verdicts if v.edit and v.outcome == "suggested"}:
+        raise InputError(f"the edit {edit} is to a file that is generated or protected; `skilltune show` gives its lines")
     for edit in named - {edit for candidate in record.candidates.values() for edit in candidate.edits}:
-        cause = next(v.detail for v in record.verdicts if v.edit and v.edit.id == edit)
-        raise InputError(f"the edit {edit} was rejected before any rollout: {cause}")
+        verdict = next(v for v in record.verdicts if v.edit and v.edit.id == edit)
+        if verdict.outcome == "rejected":
+            raise InputError(f"the edit {edit} was rejected before any rollout: {verdict.detail}")
     if not (chosen := (named or set(record.after.edits)) - skipped):
         raise InputError("that leaves no edit to apply")
     return chosen
@@ -93,26 +99,7 @@ def _split(names: Sequence[str]) -> list[str]:
 
 
 def _in_order(record: RunRecord, edits: Collection[str]) -> list[str]:
-    return [edit for edit in dict.fromkeys([*record.after.edits, *record.edits]) if edit in edits]
-
-
-def _already_in(record: RunRecord, root: Path) -> list[str]:
-    """What an earlier `apply` or a merge brought in, so that applying the rest gives the set that was measured."""
-
-    def holds(edits: Sequence[str]) -> bool:
-        try:
-            changes = record.files if edits == record.after.edits else record.files_between((), edits)
-            return bool(changes) and all(merge(c, now := _read(root / c.path)) == now for c in changes)
-        except (UnusableEditError, ConflictError):
-            return False
-
-    if holds(record.after.edits):
-        return list(record.after.edits)
-    present: list[str] = []
-    for edit in record.after.edits:
-        if holds([*present, edit]) and record.build([*present, edit]).id != record.build(present).id:
-            present.append(edit)
-    return present
+    return [edit for edit in dict.fromkeys([*record.after.edits, *record.best.edits, *record.edits]) if edit in edits]
 
 
 def _changes(record: RunRecord, present: Sequence[str], wanted: Sequence[str]) -> list[ChangedFile]:
@@ -143,6 +130,8 @@ def _merge_all(changes: Sequence[ChangedFile], current: dict[str, bytes | None])
 
 def _evidence(record: RunRecord, edits: Sequence[str]) -> tuple[Evidence, str]:
     result = record.result
+    if set(edits) == set(record.best.edits) != set(record.after.edits):
+        return "unconfirmed", describe_gate(result.gate) if result.gate else "It has no result from the gate."
     if set(edits) != set(record.after.edits):
         return "unmeasured", "The run's evidence is for all of its edits together, and says nothing of another set."
     labels: dict[str, Evidence] = {"win": "contradicted" if is_contradicted(result) else "confirmed", "cut": "measured"}

@@ -11,7 +11,7 @@ from skilltune.printable import printable
 from skilltune.review.changes import FileDiff, as_diffs, show_files
 from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
 from skilltune.review.text import grid, points
-from skilltune.store import Cut
+from skilltune.store import Cut, SectionWorth
 
 MOST_MOVED_SHOWN = 12
 
@@ -62,16 +62,15 @@ def _show_cut(console: Console, cut: Cut, edit: str) -> None:
     console.print(describe_cut(cut))
     moved = sorted((section for section in cut.sections if not section.kept), key=lambda section: -section.worth)
     rows = [
-        (
-            f"{100 * s.worth:.0f}" if s.left_out else "?",
-            f"{s.tokens:,}",
-            "stays" if s.kept else s.moved_to or "dropped",
-            s.title,
-        )
+        (f"{100 * s.worth:.0f}" if s.left_out else "?", f"{s.tokens:,}", _where(s), s.title)
         for s in [*(section for section in cut.sections if section.kept), *moved[:MOST_MOVED_SHOWN]]
     ]
-    console.print(grid([("points", "tokens", "where", "section"), *rows]))
+    console.print(grid([("points", "tokens", "where", "section"), *rows]), soft_wrap=False, no_wrap=True, overflow="ellipsis")
     more = f"{len(moved) - MOST_MOVED_SHOWN} more moved. " if len(moved) > MOST_MOVED_SHOWN else ""
     if not all(section.left_out for section in cut.sections):
         console.print("Points are estimates on the training tasks; ? is for a section never left out.", style="dim")
     console.print(f"{more}`skilltune show {edit}` has every line.", style="dim")
+
+
+def _where(section: SectionWorth) -> str:
+    return "stays" if section.kept else f"{Path(section.moved_to).name:.24}" if section.moved_to else "dropped"

@@ -12,15 +12,21 @@ class _Splice(NamedTuple):
     start: int
     end: int
     blocks: list[Block]
+    is_mine: bool = False
 
 
 def merge_blocks(base: str, ours: str, theirs: str) -> str | None:
     """None if both change the same block. Where both add blocks, both are kept."""
     old, mine, runs = map(_blocks, (base, ours, theirs))
-    splices = sorted([*_splices(old, mine), *_splices(old, runs)], key=lambda splice: splice[:2])
+    theirs = list(_splices(old, runs))
+    # Text that the user adds to the end of a section would end up under whatever takes that section's place.
+    taken_away = {s.end for s in theirs if any(block.level for block in old[s.start : s.end]) or not s.blocks}
+    splices = sorted([*(splice._replace(is_mine=True) for splice in _splices(old, mine)), *theirs], key=lambda splice: splice[:2])
     merged: list[Block] = []
     last = _Splice(0, 0, [])
     for splice in splices:
+        if splice.is_mine and splice.start == splice.end and splice.end in taken_away and not splice.blocks[0].level:
+            return None
         if splice[:2] == last[:2] and (splice.start == splice.end or _texts(splice.blocks) == _texts(last.blocks)):
             splice = splice._replace(blocks=_both(last.blocks, splice.blocks))
         elif splice.start < last.end:

@@ -22,6 +22,7 @@ from skilltune.history import (
     describe_wear,
     is_contradicted,
 )
+from skilltune.evaluation.rival import BY_HAND
 from skilltune.printable import printable
 from skilltune.review.text import counted, duration, grid, points, price, spend
 from skilltune.tasks import SPLITS
@@ -64,7 +65,8 @@ def show_verdict(console: Console, result: RunResult) -> None:
     if result.branch:
         console.print(f"It is on the branch {result.branch}.")
     if result.unconfirmed_branch:
-        console.print(f"The unconfirmed edits are kept on the branch {result.unconfirmed_branch}.")
+        how = "; `diff` and `apply` take that name" if result.branch else ""
+        console.print(f"The unconfirmed edits are kept on the branch {result.unconfirmed_branch}{how}.")
 
 
 def show_edits(console: Console, result: RunResult) -> None:
@@ -148,8 +150,9 @@ def _some(tasks: Sequence[str]) -> str:
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:
     steps = [("skilltune diff", "read the changes")] if result.edits else []
     steps.append(("skilltune report", "a page with the charts and the transcripts"))
+    by_hand = any(edit.proposer == BY_HAND for edit in result.edits)
     if result.branch:
-        keep = "git commit" if result.stopped == "tried" else "skilltune apply"
+        keep = "git commit" if by_hand else "skilltune apply"
         publishable = result.outcome == "win" and result.test and not is_contradicted(result)
         return [
             *steps,
@@ -158,6 +161,8 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
         ]
     if result.gate:
         return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
+    if by_hand:
+        return [*steps, ("skilltune try", "put them through the gate again")]
     if result.edits:
         return [*steps, ("skilltune run", "confirm a gain, given enough tasks and budget and no --explore")]
     return [*steps, ("edit skilltune.toml", "give proposer.model a strong model, or give tasks a solution")]

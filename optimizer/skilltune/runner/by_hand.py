@@ -43,9 +43,9 @@ def _require_worth_gating(rig: Rig, edited: Candidate, against: str) -> None:
     vetter = rig.vetter
     if problem := vetter.lint_problem(rig.start.candidate, edited, edit):
         raise InputError(problem, file=version.skill_file)
-    # An SDK's data may hold answers by right.
-    for change in (c for c in edit.changes if isinstance(c, EditFile) and (not c.in_sdk or c.path.endswith(".py"))):
-        if task := vetter.held_out_task_in(text_of([change])):
+    for change in (change for change in edit.changes if isinstance(change, EditFile)):
+        is_sdk_data = change.in_sdk and not change.path.endswith(".py")
+        if task := vetter.held_out_task_in(change.text, may_hold_answers=is_sdk_data):
             raise InputError(
                 f"the edit quotes or answers the held-out task {task.id!r}, so the gate would show nothing",
                 file=change.path,

@@ -4,12 +4,13 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from skilltune.evaluation import Stage, Vetter, import_problem, task_problem, tests_problem
+from skilltune.lint import check_skill, read_frontmatter
 from skilltune.models import TOKENIZER, Message, Model
 from skilltune.runner.progress import Progress
 from skilltune.runner.suite import Suite
 from skilltune.sandbox import check_confinement
 from skilltune.search import confirmable_gain
-from skilltune.skill import Candidate
+from skilltune.skill import Candidate, list_companions
 from skilltune.workspace import Workspace
 
 
@@ -36,6 +37,22 @@ def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, prog
         progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
     over = "; a run will cut it to fit" if candidate.tokens > start.max_tokens else ""
     progress.say(f"The skill has {candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
+    _warn_of_what_will_not_publish(stage, candidate, progress)
+
+
+def _warn_of_what_will_not_publish(stage: Stage, candidate: Candidate, progress: Progress) -> None:
+    """Better known before the night than after it."""
+    start = stage.version_of(candidate)
+    own = {*candidate.companions, *stage.start.candidate.companions}
+    behind = [name for name in list_companions(stage.root / start.skill_folder) if name not in own]
+    if behind and start.skill_folder.name:
+        progress.say(f"Not part of the skill, since git ignores them or they lie elsewhere: {', '.join(behind[:5])}.")
+    name = read_frontmatter(candidate.skill).name or ""
+    problems = check_skill(
+        candidate.skill, folder_name=name, companions=candidate.companions, sdk=start.sdk, max_tokens=candidate.tokens
+    )
+    if errors := [problem for problem in problems if problem.severity == "error" and not problem.fixable]:
+        progress.say(f"`publish` will refuse this skill until it passes `lint`: {errors[0].message}.")
 
 
 def check_users_checks(workspace: Workspace, vetter: Vetter, candidate: Candidate, progress: Progress) -> None:

@@ -65,7 +65,10 @@ def evaluate(
         if not scored:
             raise SkilltuneError(f"every rollout met a fault: {rollouts[-1].problem}")
         score = fmean(rollout.score or 0.0 for rollout in scored)
-        against = _against(demands.against, tasks, earlier, rollouts, rig.config.objective)
+        against = _against(demands.against, tasks, earlier, rollouts)
+        failed_checks = _failed_checks(demands, score, against)
+        if not failed_checks:
+            _require_no_doubt(demands, tasks, earlier, rollouts)
         evaluation = Evaluation(
             run=journal.store.id,
             score=score,
@@ -74,7 +77,7 @@ def evaluate(
                 for task, r in zip(tasks, rollouts, strict=True)
             ),
             against=against,
-            failed_checks=tuple(_failed_checks(demands, score, against)),
+            failed_checks=tuple(failed_checks),
             skill_tokens=candidate.tokens,
             ran_first_try=fmean(rollout.quality.ran_first_try for rollout in scored),
             errors=dict(sum((Counter(r.quality.errors) for r in scored), Counter[str]()).most_common()),
@@ -91,7 +94,7 @@ def _without_skill(candidate: Candidate) -> Candidate:
 
 
 def _against(
-    ref: str | None, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout], objective: Objective
+    ref: str | None, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]
 ) -> Against | None:
     if ref is None:
         return None
@@ -101,8 +104,8 @@ def _against(
     changes = {old.task: new.score - old.score for old, new in pairs if old.score is not None and new.score is not None}
     return Against(
         ref=ref,
-        comparison=judge(tasks, earlier, later, objective),
-        p_worse=judge(tasks, later, earlier, objective).p_value,
+        comparison=judge(tasks, earlier, later, Objective()),
+        p_worse=judge(tasks, later, earlier, Objective()).p_value,
         fixed=tuple(task for task, change in changes.items() if change > 0),
         broken=tuple(task for task, change in changes.items() if change < 0),
     )
@@ -121,3 +124,16 @@ def _failed_checks(demands: Demands, score: float, against: Against | None) -> l
                 f"It is more than {100 * demands.max_drop:g} points below {against.ref}: {describe_difference(change)}."
             )
     return failed
+
+
+def _require_no_doubt(demands: Demands, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]) -> None:
+    """A check must not pass because the tasks that would have failed it met a fault."""
+
+    def at_worst(rollouts: list[Rollout], score: float) -> list[Rollout]:
+        return [r.model_copy(update={"score": score}) if r.score is None else r for r in rollouts]
+
+    worst = at_worst(later, 0)
+    against = _against(demands.against, tasks, earlier and at_worst(earlier, 1), worst)
+    if _failed_checks(demands, fmean(rollout.score or 0 for rollout in worst), against):
+        faults = [rollout for rollout in [*later, *(earlier or [])] if rollout.score is None]
+        raise SkilltuneError(f"the check is undecided, since {len(faults)} rollouts met a fault: {faults[0].problem}")

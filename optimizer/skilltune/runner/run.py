@@ -37,6 +37,9 @@ def run(workspace: Workspace, progress: Progress, *, seed: int, explore: bool, e
 
 def _require_committable(rig: Rig) -> None:
     require_free_branch_names(rig)
+    if rig.repository.ignored([rig.start.skill_file]):
+        # Checking out the run's branch would overwrite it without a word, and leaving the branch would delete it.
+        raise InputError("is ignored by git; `git add -f` the skill's folder", file=rig.start.skill_file)
     scope = rig.config.scope
     defining = {symbol.file for symbol in rig.start.sdk.symbols.values() if scope.docstrings or scope.signatures}
     for file in [rig.start.skill_file, *sorted(defining)]:

@@ -40,7 +40,8 @@ def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
     if start.candidate.tokens <= start.max_tokens:
         return start.candidate
     scales = _Scales(start, training)
-    return scales.outline.build(scales.best_cut(np.zeros((0, len(scales.outline.sections)))))
+    moved = scales.best_cut(np.zeros((0, len(scales.outline.sections))))
+    return scales.outline.build(moved, how="by shared words alone")
 
 
 def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allowance: Allowance, seed: int) -> Weighed:
@@ -74,7 +75,7 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
         for n, s in enumerate(outline.sections)
     )
     return Weighed(
-        outline.build(moved), Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections)
+        outline.build(moved, how="by measured worth" if left_out else "by shared words alone"), Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections)
     )
 
 

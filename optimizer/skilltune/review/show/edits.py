@@ -15,10 +15,11 @@ from skilltune.skill import UnusableEditError
 
 MOST_ROLLOUTS_SHOWN = 12
 
-Fate = Literal["kept", "suggested", "left out", "pruned", "rejected"]
+Fate = Literal["kept", "unconfirmed", "suggested", "left out", "pruned", "rejected"]
 
 _FATES: dict[Fate, str] = {
     "kept": "Kept in the result",
+    "unconfirmed": "In the best set, which the gate did not confirm",
     "suggested": "Only suggested",
     "left out": "Left out of the result",
     "pruned": "Pruned in screening",
@@ -110,7 +111,7 @@ def _line(record: RunRecord, name: str) -> EditLine:
         reason=edit.reason,
         tokens=appraisal.added_tokens[name] if name in appraisal.added_tokens else _tokens_added(record, name),
         effect=appraisal.effects.get(name),
-        fate=verdict.outcome if verdict and verdict.outcome != "survived" else "left out",
+        fate=verdict.outcome if verdict and verdict.outcome != "survived" else "unconfirmed" if name in record.best.edits else "left out",
         detail=detail,
     )
 
