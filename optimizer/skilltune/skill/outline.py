@@ -11,12 +11,11 @@ from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate, Start
 from skilltune.skill.document import Block
 from skilltune.skill.edits import AddBlock, AddFile, Change, DropBlock, Edit, SetApiDetail
+from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line
-LONGEST_LABEL = 70
 
-_INDEX_HEADING = "## More"
 _API_TITLES = {"summaries": "The API's docstrings, past their summaries", "signatures": "The API's summaries"}
 
 
@@ -35,6 +34,7 @@ class Outline:
     def __init__(self, start: Start) -> None:
         self.start = start
         self._api = list(self._api_layers())
+        self._index = earlier_index(start.candidate.blocks)
         self._held: set[Block] = set()
         self.sections = [*self._api, *self._text_sections()]
         self.everything = frozenset(range(len(self.sections)))
@@ -64,18 +64,21 @@ class Outline:
         """A layer of the API can be shown only over the layers beneath it."""
         return range(section + 1) if section < len(self._api) else [section]
 
-    def build(self, moved: Collection[int]) -> Candidate:
+    def build(self, moved: Collection[int], how: str = "") -> Candidate:
         """It may be over the cap."""
         gone = [self.sections[section] for section in sorted(moved)]
         staying = self._held.union(*(s.headings for place, s in enumerate(self.sections) if place not in moved))
         blocks = dict.fromkeys(block for s in gone for block in (*s.headings, *s.blocks) if block not in staying)
         changes: list[Change] = [SetApiDetail(detail=gone[0].api_without)] if gone and gone[0].api_without else []
         changes += [DropBlock(block=block.id) for block in blocks]
-        if files := {path: [self.sections[place] for place in places] for path, places in self.files(moved).items()}:
-            lines = (f"- [{_label(sections)}]({path})" for path, sections in files.items())
-            changes += [AddFile(path=path, text=_as_file(sections)) for path, sections in files.items()]
-            changes.append(AddBlock(text="\n".join(["Read when needed:", *lines]), heading=_INDEX_HEADING))
-        reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens"
+        files = {
+            path: list(dict.fromkeys(b for s in map(self.sections.__getitem__, places) for b in (*s.headings, *s.blocks)))
+            for path, places in self.files(moved).items()
+        }
+        if files:
+            left = [block for block in self.start.candidate.blocks if block not in blocks]
+            changes += moving_changes(files, left, set(filter(self._can_move, left)))
+        reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens {how}".rstrip()
         edits = [Edit(changes=tuple(changes), proposer="trim", reason=reason)] if changes else []
         return self.start.build(edits, capped=False)
 
@@ -89,9 +92,8 @@ class Outline:
         for number in range(count):
             bundle = chapters[number * len(chapters) // count : (number + 1) * len(chapters) // count]
             headings = self.sections[bundle[0][0]].headings
-            words = re.findall(r"[a-z0-9]+", headings[0].text.lower())[:3] if headings and count > 1 else []
-            names = (f"references/{'-'.join(words) or 'more'}{f'-{n}' if n > 1 else ''}.md" for n in itertools.count(1))
-            files[next(name for name in names if name not in taken and name not in files)] = sum(bundle, [])  # noqa: RUF017
+            name = free_name(headings[0] if headings and count > 1 else None, {*taken, *files})
+            files[name] = [place for chapter in bundle for place in chapter]
         return files
 
     def _api_layers(self) -> Iterator[Section]:
@@ -104,7 +106,7 @@ class Outline:
                 yield Section(_API_TITLES[poorer], text, count_tokens(text) - count_tokens(without), api_without=poorer)
 
     def _text_sections(self) -> Iterator[Section]:
-        """The title stays, and so does a block with template tags, with the headings above it."""
+        """The title stays, as do template tags and an earlier cut's list of files, with the headings above them."""
         blocks, longest = self.start.candidate.blocks, self.start.max_tokens / SECTIONS_TO_A_CAP
         titled = bool(blocks and blocks[0].level == 1)
         headings: tuple[Block, ...] = ()
@@ -116,7 +118,7 @@ class Outline:
                     if headings and headings[-1].level >= block.level and parts:
                         yield self._section(headings[:-1], headings[-1:])  # a heading with nothing under it
                     headings, parts = (*(above for above in headings if above.level < block.level), block), [[]]
-                if not self.start.is_plain(block):
+                if not self._can_move(block):
                     self._held.update(headings)
                 elif not is_heading:
                     if (tokens := tokens + count_tokens(block.text)) > longest:
@@ -125,26 +127,11 @@ class Outline:
             for number, part in enumerate(filter(None, parts), 1):
                 yield self._section(headings, part, f" ({number} of {len(parts)})" if len(parts) > 1 else "")
 
+    def _can_move(self, block: Block) -> bool:
+        return self.start.is_plain(block) and block not in self._index
+
     def _section(self, headings: tuple[Block, ...], blocks: Sequence[Block], numbering: str = "") -> Section:
         text = "\n\n".join(block.text for block in (*headings[-1:], *blocks))
-        title = _title(headings[-1]) if headings else "Introduction"
+        title = title_of(headings[-1]) if headings else "Introduction"
         plain = tuple(heading for heading in headings if self.start.is_plain(heading))
-        return Section(title + numbering, text, count_tokens(text), plain, tuple(filter(self.start.is_plain, blocks)))
-
-
-def _title(heading: Block) -> str:
-    return heading.text.strip("# ")
-
-
-def _label(sections: Sequence[Section]) -> str:
-    """The outer headings first. Nothing in it may end the link, or be read as a template's or a client's tag."""
-    headings = sorted(dict.fromkeys(h for section in sections for h in section.headings), key=lambda h: h.level)
-    titles = dict.fromkeys(" ".join(re.sub(r"[][\\`$!<>{}*]", "", _title(heading)).split()) for heading in headings)
-    lengths = itertools.accumulate(len(title) + 2 for title in titles)
-    shown = [title for title, length in zip(titles, lengths, strict=True) if length <= LONGEST_LABEL]
-    return "; ".join(shown) or next(iter(titles), "")[:LONGEST_LABEL] or "The rest"
-
-
-def _as_file(sections: Sequence[Section]) -> str:
-    blocks = dict.fromkeys(block for section in sections for block in (*section.headings, *section.blocks))
-    return "\n\n".join(re.sub(r"\r\n?", "\n", block.text) for block in blocks) + "\n"
+        return Section(title + numbering, text, count_tokens(text), plain, tuple(filter(self._can_move, blocks)))

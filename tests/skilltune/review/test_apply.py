@@ -76,3 +76,14 @@ def test_an_unknown_edit_is_bad_input(won, name):
     refused = won.cli("apply", "--edit", name)
     assert (refused.exit_code, skill_of(won)) == (2, SKILL)
     assert won.edit_for["total"] in refused.stderr
+
+
+def test_an_edit_that_was_applied_and_reworded_does_not_come_in_twice_but_one_that_was_undone_does(won):
+    won.json("apply", "--edit", won.edit_for["total"])
+    won.write(SKILL_FILE, skill_of(won).replace("# Add up", "# Sum"))
+    for _ in range(2):
+        assert won.json("apply")["merged"] == [SKILL_FILE]
+        assert skill_of(won) == measured(won).replace("# Add up", "# Sum")
+    won.git("checkout", "--", ".")
+    won.json("apply")
+    assert skill_of(won) == measured(won)

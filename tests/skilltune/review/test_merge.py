@@ -78,3 +78,9 @@ def test_no_addition_is_lost_or_doubled(mine, runs):
         return
     names = [*(f"mine{n}" for n in range(len(mine))), *(f"run{n}" for n in range(len(runs))), "Block 0", "Block 3"]
     assert [text.count(name) for name in names] == [1] * len(names)
+
+
+def test_a_paragraph_is_not_left_behind_by_its_section():
+    base = BASE + "\n## B\n\nb\n"
+    with pytest.raises(ConflictError):
+        merged(base + "\nNever do the above.\n", BASE + "\n## More\n\nA list.\n", base)

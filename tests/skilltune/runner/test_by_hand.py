@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.skilltune.support.project import SDK, SKILL, make_tasks
+from tests.skilltune.support.project import SDK, SKILL, copycat, make_tasks
+from tests.skilltune.support.server import failure
 
 SKILL_FILE = "skills/abacus/SKILL.md.j2"
 SDK_FILE = "src/abacus/__init__.py"
@@ -58,6 +59,8 @@ def test_a_committed_edit_that_does_nothing_is_unconfirmed_and_spares_the_sealed
         (SKILL_FILE, SKILL + "word " * 2000, "over the cap"),
         (SKILL_FILE, SKILL + "\nCall `abacus.gone(values)`.\n", "fails lint"),
         (SKILL_FILE, SKILL + f"\n```python\n{make_tasks()[4]['solution']}\n```\n", "held-out task 'total-5'"),
+        (SKILL_FILE, SKILL + "\nAdd up [6, 23]. -> 29\n", "held-out task 'total-6'"),
+        ("src/abacus/answers.json", json.dumps(make_tasks()), "held-out task"),
         (SDK_FILE, SDK.replace("sum(values)", "0"), "the SDK's tests fail"),
         (SDK_FILE, SDK + "1 / 0\n", "with the edits, importing abacus raises"),
     ],
@@ -81,7 +84,7 @@ def test_files_that_git_ignores_are_on_both_sides(project):
 
 
 @pytest.mark.parametrize(
-    ("skill", "options", "failure"),
+    ("skill", "options", "complaint"),
     [
         (SKILL, ["--split", "val"], "worse than HEAD, beyond chance: -100.0 points"),
         (SKILL + "\nUse total.\n", ["--split", "test"], "more than 10 points below HEAD: -50.0 points"),
@@ -90,14 +93,14 @@ def test_files_that_git_ignores_are_on_both_sides(project):
         (GOOD + "\nHarmless.\n", ["--split", "test", "--fail-under", "1"], None),
     ],
 )
-def test_eval_fails_on_a_loss_and_still_prints_its_result(project, skill, options, failure):
+def test_eval_fails_on_a_loss_and_still_prints_its_result(project, skill, options, complaint):
     project.write(SKILL_FILE, GOOD)
     commit(project)
     project.write(SKILL_FILE, skill)
     ended = project.cli("eval", "--against", "HEAD", *options, "--json")
     result = json.loads(ended.stdout)
-    assert ended.exit_code == (3 if failure else 0)
-    assert [failure in sentence for sentence in result["failed_checks"]] == ([True] if failure else [])
+    assert ended.exit_code == (3 if complaint else 0)
+    assert [complaint in sentence for sentence in result["failed_checks"]] == ([True] if complaint else [])
     comparison = result["against"]["comparison"]
     assert (comparison["before"], comparison["after"]) == (1, result["score"])
     assert result["against"]["broken"] == [task["id"] for task in result["results"] if not task["score"]]
@@ -130,3 +133,27 @@ def test_a_tried_edit_is_published_and_the_packs_command_measures_it_again(proje
     assert (again["before"], again["after"], again["low"]) == pytest.approx(
         (0, 1, evidence["test"]["difference"]["low"]), abs=1e-5
     )
+
+
+def test_a_check_does_not_pass_because_of_faults(project, server):
+    project.write(SKILL_FILE, GOOD)
+    server.script = lambda messages: failure(500) if "[8, 29]" in messages[-1]["content"] else copycat(messages)
+    ended = project.cli("eval", "--split", "test", "--fail-under", "0.99")
+    assert (ended.exit_code, "the check is undecided" in ended.stderr) == (1, True)
+    assert project.json("eval", "--split", "test", "--fail-under", "0.75")["score"] == 1
+
+
+def test_a_changed_script_stays_executable_everywhere(project, server):
+    script = project.write("skills/abacus/scripts/run", "true\n")
+    script.chmod(0o755)
+    commit(project)
+    project.write("skills/abacus/scripts/run", "true \n")
+    project.write("skills/abacus/scripts/new", "true\n").chmod(0o755)
+    server.script = lambda messages: "```python\nimport os\nos.access('scripts/run', os.X_OK)\n```"
+    result = project.json("try")
+    assert {rollout["answer"] for rollout in project.rollouts(result["run"])} == {"true"}
+    assert project.git("ls-tree", "-r", result["unconfirmed_branch"], "skills/abacus/scripts").count("100755") == 2
+    (script.parent / "new").unlink()
+    project.json("apply")
+    for folder in (script.parent, project.root / "runs" / result["run"] / "skill/scripts"):
+        assert [bool(file.stat().st_mode & 0o100) for file in folder.iterdir()] == [True, True]

@@ -43,3 +43,23 @@ def test_what_the_tasks_need_stays_and_the_rest_moves_to_references(project, ser
     for section in (section.replace("\n", "\r\n").rstrip() for section in SECTIONS):
         assert (section in skill) != (section in moved)
     assert (project.root / "runs" / result["run"] / "skill/references/more.md").read_bytes().decode() == moved
+
+
+def test_edits_on_top_of_a_cut_that_the_gate_does_not_confirm_go_by_their_branchs_name(project):
+    project.write(f"{SKILL_FILE}.j2", "# abacus\n\nUse total.\n\n" + "\n\n".join(SECTIONS[:5]))
+    project.configure(skill={"max_tokens": 330}, sdk={"tune": []})
+    result = project.json("run")
+    assert (result["outcome"], result["gate"]["better"], len(result["edits"])) == ("cut", 3, 1)
+    branch = result["unconfirmed_branch"]
+    _, on_top = project.json("diff", branch)["edits"]
+    assert project.json("show", on_top["id"])["fate"] == "unconfirmed"
+    assert project.json("apply")["evidence"] == "measured"
+    assert project.json("apply", branch)["evidence"] == "unconfirmed"
+    project.git("add", "-A")
+    assert project.git("diff", "--cached", branch, "--", "skills") == ""
+
+
+def test_a_skill_that_git_ignores_is_refused(project, server):
+    project.git("rm", "-rq", "--cached", "skills")
+    project.write(".gitignore", "skills/\n")
+    assert ("git add -f" in project.cli("run").stderr, server.requests) == (True, [])

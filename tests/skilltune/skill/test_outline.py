@@ -1,3 +1,4 @@
+import re
 import tarfile
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def cut(start):
 def assert_nothing_is_lost(start, candidate):
     files = [content.decode() for path, content in candidate.skill_files.items() if path != start.skill_file]
     everything = "\n".join([candidate.source, *files]).replace("\r\n", "\n")
-    assert all(block.text.replace("\r\n", "\n") in everything for block in start.candidate.blocks)
+    everything = re.sub(r"\]\(references/[^)#]+#", "](#", everything)
+    assert all(re.sub(r"\]\(references/[^)#]+#", "](#", block.text.replace("\r\n", "\n")) in everything for block in start.candidate.blocks)
     assert all(f"]({name})" in candidate.skill for name in set(candidate.companions) - set(start.candidate.companions))
 
 
@@ -98,3 +100,26 @@ def test_every_public_skill_loads_takes_an_edit_and_is_cut_to_fit(tmp_path):
             assert (
                 new_problems(start.candidate.skill, candidate.skill, companions=candidate.companions, sdk=Sdk()) == []
             )
+
+
+def test_text_that_a_template_hides_is_never_moved_into_view():
+    source = "# T\n\n{# note\n\nPrivate.\n\nend #}\n\n{% if false %}\n\nOld.\n\n{% endif %}\n\n## A\n\nShown.\n"
+    outline = Outline(Start(skill_file="SKILL.md.j2", source=source, sdk=Sdk(), max_tokens=2000))
+    assert outline.build(outline.everything).skill_files["references/more.md"] == b"## A\n\nShown.\n"
+
+
+def test_links_between_what_stays_and_what_moves_keep_working():
+    source = "# T\n\n## A\n\n[b](#the-b), [a](#a), [m]\n\n[n]: https://n.example\n\n## The B\n\n[n]\n\n[m]: https://m.example\n"
+    candidate = Outline(plain(source)).build({1})
+    assert "[b](references/more.md#the-b), [a](#a), [m]" in candidate.skill
+    assert candidate.skill.endswith("\n\n[m]: https://m.example\n")
+    assert candidate.skill_files["references/more.md"].endswith(b"\n\n[n]: https://n.example\n")
+
+
+def test_a_second_cut_adds_to_the_first_ones_list():
+    first = Outline(plain("# T\n\n## A\n\na\n\n## 2. 検索\n\nb\n\n## C\n\nc\n")).build({0})
+    outline = Outline(plain(first.source, companions=first.companions))
+    assert outline.build(outline.everything).skill == (
+        "# T\n\n## More\n\nRead when needed:\n- [A](references/more.md)\n"
+        "- [2. 検索](references/検索.md)\n- [C](references/c.md)\n"
+    )
