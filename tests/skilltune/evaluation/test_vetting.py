@@ -4,12 +4,21 @@ import pytest
 
 from skilltune.evaluation import Vetter
 from skilltune.skill import AddBlock, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
-from tests.skilltune.support.project import SKILL
+from tests.skilltune.support.project import SKILL, make_tasks
+from skilltune.tasks import Task
+from skilltune.workspace import Workspace
+from skilltune.sdk.transforms import AliasName, AcceptOneOrMany
 
 
-def vet(stage, *changes, beneath=()):
-    edit = Edit(changes=changes, proposer="", reason="")
-    Vetter(stage, []).vet(stage.start.build([*beneath, edit]), edit)
+@pytest.fixture
+def vet(project, stage):
+    def vet(*changes, beneath=(), **sdk):
+        project.configure(sdk={"tune": ["docstrings", "signatures"]} | sdk)
+        edit = Edit(changes=changes, proposer="", reason="")
+        vetter = Vetter(Workspace(project.root), stage, [Task(**task) for task in make_tasks(1, 0, 0)])
+        vetter.vet(stage.start.build([*beneath, edit]), edit)
+
+    return vet
 
 
 @pytest.mark.parametrize(
@@ -22,16 +31,16 @@ def vet(stage, *changes, beneath=()):
         ExtendDocstring(symbol="abacus.total", text="Like `abacus.compute(values)`."),
     ],
 )
-def test_an_edit_that_fails_lint_is_rejected(stage, change):
+def test_an_edit_that_fails_lint_is_rejected(vet, change):
     with pytest.raises(UnusableEditError, match="fails lint"):
-        vet(stage, change)
+        vet(vet, change)
 
 
-def test_a_fault_that_was_there_before_is_not_the_edits(stage):
+def test_a_fault_that_was_there_before_is_not_the_edits(vet):
     faulty = Edit(changes=(AddBlock(text="It costs $1."), SetApiDetail(detail="summaries")), proposer="", reason="")
-    vet(stage, AddBlock(text="Fine."), beneath=[faulty])
+    vet(AddBlock(text="Fine."), beneath=[faulty])
     with pytest.raises(UnusableEditError, match="fails lint"):
-        vet(stage, AddBlock(text="And $2."), beneath=[faulty])
+        vet(AddBlock(text="And $2."), beneath=[faulty])
 
 
 def test_it_costs_no_rollout_and_cannot_be_applied(project):
@@ -43,3 +52,15 @@ def test_it_costs_no_rollout_and_cannot_be_applied(project):
     assert (edit["fate"], edit["detail"][:13]) == ("rejected", "it fails lint")
     assert "+Use total: !`date`" in project.cli("show", edit["id"]).stdout
     assert "rejected before any rollout" in project.cli("apply", "--edit", edit["id"]).stderr
+
+
+def test_the_users_checks_see_the_edit_and_the_projects_settings(project, vet):
+    project.write("ruff.toml", 'lint.select = ["N", "A"]\n')
+    vet(AliasName(symbol="abacus.total", name="add"), checks="ruff check .")
+    with pytest.raises(UnusableEditError, match="`ruff check .` fails"):
+        vet(AliasName(symbol="abacus.total", name="addUp"), checks="ruff check .")
+
+
+def test_only_what_is_tuned_may_change(vet):
+    with pytest.raises(UnusableEditError, match="it changes signatures, which this run does not tune"):
+        vet(AliasName(symbol="abacus.total", name="add"), tune=["docstrings"])

@@ -1,0 +1,142 @@
+import pytest
+
+from skilltune.evaluation import Brief, Case, Verdict
+from skilltune.models import Message
+from skilltune.proposers import ErrorsProposer
+from skilltune.proposers.errors.guess import Guess
+from skilltune.proposers.errors.reading import wrong_guesses
+from skilltune.sdk import read_sdk
+from skilltune.skill import Start
+from skilltune.store import Rollout
+from skilltune.tasks import Task
+from skilltune.workspace import Scope
+
+SHOP = '''"""A shop."""
+
+from collections.abc import Iterator
+
+from shop import tools
+
+__all__ = ["Store", "tools"]
+
+
+class Shelf:
+    def insert(self, item: dict) -> "Shelf":
+        """Adds one."""
+        return self
+
+    def find(self, text: str, *, count: int = 10, tags: list[str] | None = None, grade: str = "") -> Iterator[dict]:
+        """Searches."""
+        yield {}
+
+
+class Store:
+    def __init__(self, path: str, mode: str) -> None:
+        self.path = path
+
+    def __getitem__(self, name: str) -> Shelf:
+        return Shelf()
+'''
+OPEN = "import shop\nshelf = shop.Store('p', 'r')['a']\n"
+
+
+@pytest.fixture(scope="module")
+def sdk(tmp_path_factory):
+    root = tmp_path_factory.mktemp("sdk")
+    (root / "shop").mkdir()
+    (root / "shop/__init__.py").write_text(SHOP)
+    (root / "shop/tools.py").write_text('def tidy(text):\n    """Tidies."""\n    return text\n')
+    return read_sdk(root, ["shop"])
+
+
+def failure(code, solution=None, error="", task="t"):
+    said = [Message(role=role, content=text) for role, text in (("system", ""), ("user", ""), ("user", error))]
+    rollout = Rollout(task=task, candidate="c", phase="measure", status="failed", score=0, code=(code,), transcript=said)
+    return Case(task=Task(id=task, prompt="p", expected=1, solution=solution), rollout=rollout)
+
+
+@pytest.mark.parametrize(
+    ("code", "solution", "error", "guess"),
+    [
+        ("shelf.add({})", "shelf.insert({})", "", ("name", "shop.Shelf", "add", "shop.Shelf.insert", "", True)),
+        ("shelf.finds('a', 1, 2)", None, "", ("name", "shop.Shelf", "finds", "shop.Shelf.find", "", False)),
+        ("from shop import tidy", None, "", ("name", "shop", "tidy", "shop.tools.tidy", "", True)),
+        ("f().zap()", None, "AttributeError: 'Shelf' object has no attribute 'zap'", ("name", "shop.Shelf", "zap")),
+        ("shelf.find('a', limit=3)", "shelf.find('a', count=3)", "", ("keyword", "shop.Shelf.find", "limit", "count")),
+        ("shelf.find(query='a')", None, "", ("keyword", "shop.Shelf.find", "query", "text")),
+        ("shelf.find('a', zzz=1)", None, "", ("keyword", "shop.Shelf.find", "zzz")),
+        ("shop.Store('p')", "", "", ("missing", "shop.Store", "", "'r'", "mode")),
+        ("shelf.find('a', tags='x')", None, "", ("shape", "shop.Shelf.find", "one", "many", "tags")),
+        ("rows = [{}]\nshelf.insert(rows)", None, "", ("shape", "shop.Shelf.insert", "many", "one", "item")),
+        (
+            "shelf.find('a', grade='Moderate')",
+            "shelf.find('a', grade='moderate')",
+            "",
+            ("value", "shop.Shelf.find", "Moderate", "moderate", "grade"),
+        ),
+        (
+            "hits = shelf.find('a')\nhits[0]",
+            None,
+            "TypeError: 'generator' object is not subscriptable",
+            ("result", "shop.Shelf.find", "[]", "generator"),
+        ),
+        (
+            "[hit.name for hit in shelf.find('a')]",
+            None,
+            "AttributeError: 'dict' object has no attribute 'name'",
+            ("item", "shop.Shelf.find", "name", "dict"),
+        ),
+        ("import sdk", None, "ModuleNotFoundError: No module named 'sdk'", ("import", "shop", "sdk")),
+        ("Store('p', 'r')", None, "NameError: name 'Store' is not defined", ("import", "shop.Store")),
+    ],
+)
+def test_reads_what_the_agent_expected(sdk, code, solution, error, guess):
+    case = failure(OPEN + code, None if solution is None else OPEN + solution, error)
+    assert wrong_guesses(sdk, case) == {Guess(*guess)}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "shelf.find(*args, **options)",
+        "shop.Store('p', 'r').path.upper()",
+        "shelf = []\nshelf.append(1)\nshelf.insert(0, 1, 2)",
+        "shelf.find('CVE-2024-1', tags=['x'])",
+        "def broken(:",
+    ],
+)
+def test_blames_the_sdk_for_nothing_else(sdk, code):
+    assert wrong_guesses(sdk, failure(OPEN + code, OPEN + "shelf.find('CVE-2024-2')")) == set()
+
+
+def proposals(sdk, scope, cases, elsewhere=()):
+    start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
+    proposer, verdicts = ErrorsProposer(start, scope, agent_tries_again=True), []
+    while edit := proposer.propose(
+        Brief(candidate=start.candidate, failures=cases, other_failures=elsewhere, successes=(), untried=(), verdicts=verdicts)
+    ):
+        verdicts.append(Verdict(trial=0, proposer="errors", edit=edit, outcome="pruned", detail=""))
+        start.build([edit])
+    return [verdict.edit.reason.partition(" (guessed")[0] for verdict in verdicts]
+
+
+def test_the_dearest_guess_comes_first_and_its_cheapest_cure(sdk):
+    limit = [failure(OPEN + "shelf.find('a', limit=3)", OPEN + "shelf.find('a', count=3)", task=t) for t in "ab"]
+    add = [failure(OPEN + "shelf.add({})", OPEN + "shelf.insert({})", task=t) for t in "cde"]
+    assert proposals(sdk, Scope(signatures=True), [*limit, add[0]], add[1:]) == [
+        "Accept `add` as another name for shop.Shelf.insert",
+        "Point from shop.Shelf.add to shop.Shelf.insert in the error",
+        "Say in the skill: `shop.Shelf` has no `add`: use `shop.Shelf.insert`",
+        "Accept `limit` as another name for `count` in shop.Shelf.find",
+        "Say in shop.Shelf.find: Takes `count=`, not `limit=`",
+        "Say in the skill: `shop.Shelf.find` takes `count=`, not `limit=`",
+    ]
+    assert len(proposals(sdk, Scope(skill=False), [*limit, *add])) == 1
+
+
+def test_a_default_is_proposed_only_if_every_task_wants_the_same(sdk):
+    def reasons(*modes):
+        cases = [failure("shop.Store('p')", f"shop.Store('p', {mode!r})", task=str(n)) for n, mode in enumerate(modes)]
+        return proposals(sdk, Scope(skill=False, docstrings=False, signatures=True), cases)
+
+    assert (reasons("r", "r"), reasons("r", "w"), reasons("r")) == (["Default `mode` to `'r'` in shop.Store"], [], [])
