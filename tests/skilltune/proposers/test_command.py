@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilltune.proposers import CommandProposer
+from skilltune.workspace import Scope
 from skilltune.proposers.changes import skill_changes
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start, UnusableEditError
@@ -17,7 +18,7 @@ def propose(stage, make_brief):
     def run(script, seconds=30):
         command = ["sh", "-c", script]
         proposer = CommandProposer(
-            stage.start, command, originals=stage.root, tune_docstrings=True, seconds=lambda: seconds
+            stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: seconds
         )
         return proposer.propose(make_brief())
 
