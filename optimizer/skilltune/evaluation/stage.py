@@ -26,6 +26,7 @@ class Stage:
         self, workspace: Workspace, repository: Repository, *, ref: str | None = None, training: Sequence[Task] = ()
     ) -> None:
         """`training` decides which of a large SDK's symbols the skill shows."""
+        self.workspace = workspace
         settings = workspace.config.sandbox
         self._copier = Copier(workspace, repository, training)
         self.private_paths = self._copier.private_paths

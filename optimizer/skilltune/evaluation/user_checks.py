@@ -19,7 +19,8 @@ submit(subprocess.run({words!r}, env=dict(os.environ, PATH=path, PYTHONPATH=""))
 
 
 class UserChecks:
-    def __init__(self, workspace: Workspace, stage: Stage) -> None:
+    def __init__(self, stage: Stage) -> None:
+        workspace = stage.workspace
         self._stage = stage
         self.commands = workspace.config.sdk.checks if workspace.config.sdk else ()
         packages = stage.start.sdk.packages if self.commands else ()

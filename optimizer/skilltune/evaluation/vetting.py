@@ -25,13 +25,13 @@ BESIDE = 120
 
 
 class Vetter:
-    def __init__(self, workspace: Workspace, stage: Stage, suite: Sequence[Task]) -> None:
+    def __init__(self, stage: Stage, suite: Sequence[Task]) -> None:
+        workspace = stage.workspace
         self._stage = stage
         self._suite = suite
         self._scope = workspace.config.scope
         self._protected = workspace.config.sdk.protect if workspace.config.sdk else ()
-        self._workspace = workspace
-        self.user_checks = UserChecks(workspace, stage)
+        self.user_checks = UserChecks(stage)
         self._leaks = LeakDetector(suite, known_text=stage.start.candidate.skill)
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
@@ -72,7 +72,7 @@ class Vetter:
         forms = [f"{above}{form}" for glob in globs for form in (glob, glob.replace("**/", "")) for above in ("", "*/")]
         if any(fnmatchcase(place, form) for place in places for form in forms):
             return "in sdk.protect"
-        if Repository(self._workspace.root).ignored([path]):
+        if Repository(self._stage.workspace.root).ignored([path]):
             return "ignored by git"
         return "generated" if is_generated(self._stage.start.sdk.sources[path]) else None
 

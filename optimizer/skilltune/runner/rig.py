@@ -43,7 +43,7 @@ class Rig:
             closing(Stage(workspace, self.repository, ref=ref, training=suite.split("train")))
         )
         self.start = self.stage.start
-        self.vetter = Vetter(workspace, self.stage, suite.tasks)
+        self.vetter = Vetter(self.stage, suite.tasks)
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,7 @@ import pytest
 
 from skilltune.agents import CodeAgent
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation import Job, Meter, SandboxEvaluator, task_problem
+from skilltune.evaluation import Job, Meter, SandboxEvaluator, Vetter, task_problem
 from skilltune.models import ContextOverflowError
 from skilltune.skill import AddBlock, Edit, ExtendDocstring, UnusableEditError
 from skilltune.tasks import Task
@@ -21,7 +21,7 @@ def task(**fields):
 
 def evaluator(stage, model, suite=()):
     agent = CodeAgent(model, max_turns=3)
-    return SandboxEvaluator(stage, agent, Meter(Budget()), suite, concurrency=1, on_rollout=lambda *_: None)
+    return SandboxEvaluator(stage, agent, Meter(Budget()), Vetter(stage, suite), concurrency=1, on_rollout=lambda *_: None)
 
 
 def roll_out(stage, *replies, candidate=None, **fields):

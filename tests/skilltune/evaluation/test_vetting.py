@@ -15,7 +15,8 @@ def vet(project, stage):
     def vet(*changes, beneath=(), **sdk):
         project.configure(sdk={"tune": ["docstrings", "signatures"]} | sdk)
         edit = Edit(changes=changes, proposer="", reason="")
-        vetter = Vetter(Workspace(project.root), stage, [Task(**task) for task in make_tasks(1, 0, 0)])
+        stage.workspace = Workspace(project.root)
+        vetter = Vetter(stage, [Task(**task) for task in make_tasks(1, 0, 0)])
         vetter.vet(stage.start.build([*beneath, edit]), edit)
 
     return vet
