@@ -19,6 +19,7 @@ from skilltune.skill import (
     list_companions,
     read_start,
 )
+from skilltune.skill.folder import ANSWER_KEYS
 from skilltune.tasks import Task
 from skilltune.workspace import CONFIG_NAME, Repository, Workspace
 
@@ -127,4 +128,5 @@ def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, 
     """Whatever holds answers: the suite, past runs, git's copies of both, and the examples that we ship."""
     examples = find_spec(f"{skilltune.__name__}_examples")
     shipped = examples.submodule_search_locations or [] if examples else []
-    return (workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))
+    own_evals = [workspace.root / workspace.skill_folder / ANSWER_KEYS] if workspace.skill_folder != "." else []
+    return (*filter(Path.is_dir, own_evals), workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))

@@ -1,5 +1,6 @@
 """Another version of the skill and the SDK, as a candidate of the start: one edit that replaces whole files."""
 
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,8 +15,8 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
     versions = ((start, start_root), (rival, rival_root))
 
     def differences(paths: Iterable[str]) -> dict[str, bytes | None]:
-        contents = {path: read_if_there(rival_root / path) for path in sorted(set(paths))}
-        return {path: new for path, new in contents.items() if new != read_if_there(start_root / path)}
+        changed = (path for path in sorted(set(paths)) if _as_git_sees(rival_root / path) != _as_git_sees(start_root / path))
+        return {path: read_if_there(rival_root / path) for path in changed}
 
     sdk_files = differences(
         file.relative_to(root).as_posix()
@@ -42,12 +43,17 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
             "edits": (Edit(changes=changes, proposer=BY_HAND, reason=reason),),
             "skill_files": skill_files,
             "sdk_files": sdk_files,
+            "executable": {path: _as_git_sees(rival_root / path)[1] for path in skill_files | sdk_files},
         }
     )
 
 
 def _files_of(package: Path) -> Iterable[Path]:
     return package.rglob("*") if package.is_dir() else (package, package.with_suffix(".pyi"))
+
+
+def _as_git_sees(path: Path) -> tuple[bytes | None, bool]:
+    return read_if_there(path), path.is_file() and bool(path.stat().st_mode & stat.S_IXUSR)
 
 
 def read_if_there(path: Path) -> bytes | None:

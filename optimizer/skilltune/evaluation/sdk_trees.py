@@ -28,13 +28,13 @@ class SdkTrees:
         self.shared = shared  # the start's packages with their bytecode, which candidates link to
         shared.mkdir()
 
-    def lay_out(self, changed: Mapping[str, bytes | None], tree: Path) -> None:
+    def lay_out(self, changed: Mapping[str, bytes | None], executable: Mapping[str, bool], tree: Path) -> None:
         """`changed` is by workspace path."""
-        files = {place: content for file, content in changed.items() if (place := self._place(Path(file)))}
+        files = {place: file for file in changed if (place := self._place(Path(file)))}
         edited_folders = {folder for place in files for folder in place.parents}
         self._mirror(Path(), tree, edited_folders if self._is_large else None)
-        for place, content in files.items():
-            write_file(tree / place, content)
+        for place, file in files.items():
+            write_file(tree / place, changed[file], executable.get(file, False))
 
     @cached_property
     def _is_large(self) -> bool:
@@ -81,12 +81,12 @@ class SdkTrees:
         return None
 
 
-def write_file(path: Path, content: bytes | None) -> None:
+def write_file(path: Path, content: bytes | None, executable: bool = False) -> None:
     path.unlink(missing_ok=True)  # it may be a hard link to the start's file
     if content is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-        path.chmod(0o755 if content.startswith(b"#!") else 0o644)
+        path.chmod(0o755 if executable else 0o644)
 
 
 def _link(source: str | Path, target: str | Path) -> None:

@@ -26,7 +26,7 @@ class Trees:
     def sdk(self, candidate: Candidate) -> Path:
         """A folder that holds the candidate's packages and nothing else."""
         key = ("sdk", *sorted(candidate.sdk_files.items()))
-        return self._tree(key, lambda tree: self._sdk_trees.lay_out(candidate.sdk_files, tree))
+        return self._tree(key, lambda tree: self._sdk_trees.lay_out(candidate.sdk_files, candidate.executable, tree))
 
     def write_skill(self, candidate: Candidate, folder: Path) -> None:
         """As a client would get it."""
@@ -51,7 +51,7 @@ class Trees:
         for name in candidate.companions:
             path = self._start.workspace_path(name)
             if path in candidate.skill_files:
-                write_file(tree / name, candidate.skill_files[path])
+                write_file(tree / name, candidate.skill_files[path], candidate.executable.get(path, False))
             else:
                 generated = candidate.references.get(name)
                 (tree / name).parent.mkdir(parents=True, exist_ok=True)

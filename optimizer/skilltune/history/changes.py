@@ -12,5 +12,5 @@ def changed_files(before: Candidate, after: Candidate, original: Callable[[str],
     for path in after.files | before.files:
         old, new = (side.files[path] if path in side.files else original(path) for side in (before, after))
         if old != new:
-            files.append(ChangedFile(path=path, before=old, after=new))
+            files.append(ChangedFile(path=path, before=old, after=new, executable=after.executable.get(path, False)))
     return files

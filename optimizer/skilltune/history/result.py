@@ -46,6 +46,7 @@ class ChangedFile(Frozen):
     path: str  # in the workspace
     before: bytes | None  # None where there is no such file
     after: bytes | None
+    executable: bool = False  # afterwards, of a file that was edited by hand
 
     @property
     def texts(self) -> tuple[str, str] | None:

@@ -46,7 +46,7 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
         merged = _merge_all(changes, current)
         written = {path: content for path, content in merged.items() if content != current[path]}
         if not dry_run:
-            replace_files(root, written)
+            replace_files(root, written, executable=[change.path for change in changes if change.executable])
             record.note_applied(wanted)
         measured = record.files if wanted == list(record.after.edits) else record.files_between((), wanted)
         evidence, verdict = _evidence(record, wanted)

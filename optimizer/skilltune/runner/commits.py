@@ -45,7 +45,7 @@ def plan_commits(
                 "\n".join(_wrap(line) for line in [*evidence, size]),
                 f"Skilltune-Run: {run}",
             ]
-            commits.append(Commit(message="\n\n".join(paragraphs) + "\n", files=files))
+            commits.append(Commit(message="\n\n".join(paragraphs) + "\n", files=files, executable=candidate.executable))
     return commits
 
 

@@ -49,6 +49,8 @@ class Candidate(Frozen):
     # Only those that differ from the start, by workspace path. None for one that is removed.
     skill_files: dict[str, bytes | None]
     sdk_files: dict[str, bytes | None]
+    # Whether each of those is executable, where it was edited by hand. Any other keeps its mode.
+    executable: dict[str, bool] = Field(default_factory=dict)
 
     @property
     def files(self) -> dict[str, bytes | None]:
@@ -103,6 +105,7 @@ class Start:
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
         self._blocks = split_blocks(body)
+        self._enclosed = template.enclosed(self._frontmatter, self._blocks) if self.is_template else set()
         self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiWishes())
         self.api_choice = self._view.choice
         self.candidate = self._assemble(())
@@ -143,8 +146,8 @@ class Start:
         return (self.skill_folder / companion).as_posix()
 
     def is_plain(self, block: Block) -> bool:
-        """Whether the block is text alone, with no template tags that an edit could lose."""
-        return not (self.is_template and template.TAG_EDGE.search(block.text))
+        """Whether the block is text alone, with no template tags in it or open around it."""
+        return not (self.is_template and (template.TAG_EDGE.search(block.text) or block.id in self._enclosed))
 
     def api_detail(self, candidate: Candidate) -> ApiDetail | None:
         """How much of the API the skill shows, or None if it does not draw on the SDK."""

@@ -8,7 +8,7 @@ STANDARD_FOLDERS = ("scripts", "references", "assets")
 CLIENT_FOLDERS = (".agents", ".claude")  # where skills are installed
 
 _CLUTTER = ("__pycache__", "node_modules")
-_ANSWER_KEYS = "evals"  # where skill-creator keeps a skill's tests
+ANSWER_KEYS = "evals"  # where skill-creator keeps a skill's tests
 
 
 def find_skill_file(folder: Path) -> Path | None:
@@ -19,7 +19,7 @@ def list_companions(folder: Path) -> list[str]:
     """The files that travel with the skill, relative to its folder. Hidden files stay behind, since they hold keys."""
     found = []
     for parent, folders, files in os.walk(folder):
-        behind = (*_CLUTTER, *((_ANSWER_KEYS, *SKILL_FILES) if Path(parent) == folder else ()))
+        behind = (*_CLUTTER, *((ANSWER_KEYS, *SKILL_FILES) if Path(parent) == folder else ()))
         folders[:] = [name for name in folders if not name.startswith(".") and name not in behind]
         paths = [Path(parent, name) for name in files if not name.startswith(".") and name not in behind]
         found += [path.relative_to(folder).as_posix() for path in paths if path.is_file()]

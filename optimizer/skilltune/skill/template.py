@@ -6,6 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jinja2 import StrictUndefined, Template
+from collections.abc import Sequence
+from jinja2 import TemplateSyntaxError
+from skilltune.skill.document import Block
 from jinja2.sandbox import SandboxedEnvironment
 
 from skilltune.sdk import API_DETAILS, ApiDetail
@@ -99,3 +102,19 @@ def escape(text: str, keep: Collection[str] = ()) -> str:
 @lru_cache(maxsize=64)
 def _compile(source: str) -> Template:
     return SandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True).from_string(source)
+
+
+def enclosed(frontmatter: str, blocks: Sequence[Block]) -> set[str]:
+    """The ids of the blocks inside a comment or a statement, which the reader may never be meant to see."""
+    found, above, is_open = set(), frontmatter, False
+    for block in blocks:
+        if is_open:
+            found.add(block.id)
+        above += block.text + block.gap
+        if TAG_EDGE.search(block.text):
+            try:
+                SandboxedEnvironment().parse(above)
+                is_open = False
+            except TemplateSyntaxError:
+                is_open = True
+    return found

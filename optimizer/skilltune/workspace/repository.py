@@ -17,6 +17,7 @@ _SCRIPT = "100755"
 class Commit(Frozen):
     message: str
     files: dict[str, bytes | None]  # by workspace path; None removes one
+    executable: dict[str, bool] = {}  # noqa: RUF012 (any other file keeps its mode)
 
 
 class Repository:
@@ -79,7 +80,7 @@ class Repository:
 
     def commit(self, parent: str, commit: Commit) -> str:
         with self._private_index(parent):
-            self._stage(commit.files)
+            self._stage(commit.files, commit.executable)
             return self.commit_tree(self._run("write-tree"), parent, commit.message)
 
     def create_branch(self, name: str, commit: str) -> None:
@@ -90,7 +91,7 @@ class Repository:
         self._run("add", "--", *paths)
         self._run("update-ref", "HEAD", self.commit_tree(self._run("write-tree"), None, message))
 
-    def _stage(self, files: Mapping[str, bytes | None]) -> None:
+    def _stage(self, files: Mapping[str, bytes | None], executable: Mapping[str, bool] | None = None) -> None:
         for path, content in files.items():
             if content is None:
                 self._run("update-index", "--force-remove", "--", path)

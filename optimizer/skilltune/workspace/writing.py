@@ -2,12 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 
-def replace_files(root: Path, contents: Mapping[str, bytes | None]) -> None:
+def replace_files(root: Path, contents: Mapping[str, bytes | None], *, executable: Collection[str]) -> None:
     """None removes a file. All are written beside their places first, so that a full disk changes none of them."""
     with ExitStack() as leftovers:
         drafts: dict[Path, Path | None] = {}
@@ -17,7 +17,7 @@ def replace_files(root: Path, contents: Mapping[str, bytes | None]) -> None:
             if content is not None:
                 nearest = next(folder for folder in path.parents if folder.exists())
                 draft = Path(leftovers.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=nearest)), path.name)
-                draft.touch(0o777 if content.startswith(b"#!") else 0o666)
+                draft.touch(0o777 if name in executable else 0o666)
                 draft.write_bytes(content)
                 if path.exists():
                     shutil.copymode(path, draft)

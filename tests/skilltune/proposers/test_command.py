@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilltune.proposers import CommandProposer
-from skilltune.workspace import Scope
+from contextlib import closing
+from skilltune.evaluation import Stage
+from skilltune.workspace import Repository, Scope, Workspace
 from skilltune.proposers.changes import skill_changes
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start, UnusableEditError
@@ -73,3 +75,18 @@ def test_the_changes_rebuild_the_edited_skill(before, after):
     edited = "\n\n".join(after) + "\n"
     changes = tuple(skill_changes(start.candidate, edited))
     assert start.build([Edit(changes=changes, proposer="test", reason="test")] if changes else []).source == edited
+
+
+def test_the_command_gets_nothing_that_stays_behind_when_the_skill_travels(project, make_brief):
+    for name in ("references/a.md", ".env", "evals/evals.json"):
+        project.write(f"skills/abacus/{name}", "x")
+    with closing(Stage(Workspace(project.root), Repository(project.root))) as stage:
+        assert project.root / "skills/abacus/evals" in stage.private_paths
+        command = ["sh", "-c", "echo $(find . -type f | sort) >&2; exit 1"]
+        proposer = CommandProposer(stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: 20)
+        with pytest.raises(UnusableEditError) as told:
+            proposer.propose(make_brief())
+    assert [path.rpartition("/")[2] for path in str(told.value).split(": ")[1].split()] in (
+        ["SKILL.md.j2", "a.md", "__init__.py"],
+        ["a.md", "SKILL.md.j2", "__init__.py"],
+    )
