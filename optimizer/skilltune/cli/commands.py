@@ -100,7 +100,9 @@ def evaluate(
 @main.command()
 @seed_option
 @explore_option
-@click.option("--from", "earlier_run", metavar="RUN", help="First check this run's edits again, as after a new release.")
+@click.option(
+    "--from", "earlier_run", metavar="RUN", help="First check this run's edits again, as after a new release."
+)
 @json_option
 def run(seed: int, explore: bool, earlier_run: str | None, as_json: bool) -> None:
     """Search for edits, and commit a confirmed win.
@@ -112,7 +114,9 @@ def run(seed: int, explore: bool, earlier_run: str | None, as_json: bool) -> Non
         from skilltune.cli.display import Display
 
         with Display() as display:
-            result = runner.run(workspace.open_workspace(Path()), display, seed=seed, explore=explore, earlier_run=earlier_run)
+            result = runner.run(
+                workspace.open_workspace(Path()), display, seed=seed, explore=explore, earlier_run=earlier_run
+            )
         answer(result, review.show_run)
 
 

@@ -129,4 +129,10 @@ def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, 
     examples = find_spec(f"{skilltune.__name__}_examples")
     shipped = examples.submodule_search_locations or [] if examples else []
     own_evals = [workspace.root / workspace.skill_folder / ANSWER_KEYS] if workspace.skill_folder != "." else []
-    return (*filter(Path.is_dir, own_evals), workspace.tasks_file, workspace.runs, repository.git_folder, *(Path(path).resolve() for path in shipped))
+    return (
+        *filter(Path.is_dir, own_evals),
+        workspace.tasks_file,
+        workspace.runs,
+        repository.git_folder,
+        *(Path(path).resolve() for path in shipped),
+    )

@@ -15,7 +15,9 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
     versions = ((start, start_root), (rival, rival_root))
 
     def differences(paths: Iterable[str]) -> dict[str, bytes | None]:
-        changed = (path for path in sorted(set(paths)) if _as_git_sees(rival_root / path) != _as_git_sees(start_root / path))
+        changed = (
+            path for path in sorted(set(paths)) if _as_git_sees(rival_root / path) != _as_git_sees(start_root / path)
+        )
         return {path: read_if_there(rival_root / path) for path in changed}
 
     sdk_files = differences(

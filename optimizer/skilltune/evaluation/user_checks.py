@@ -8,7 +8,6 @@ from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
 from skilltune.skill import Candidate
 from skilltune.tasks import Task
-from skilltune.workspace import Workspace
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8")
 _RUN = """\
@@ -26,7 +25,9 @@ class UserChecks:
         packages = stage.start.sdk.packages if self.commands else ()
         above = {parent for package in packages for parent in Path(package).parents}
         paths = [*(folder / name for folder in above for name in _SETTINGS), *(Path(p, "py.typed") for p in packages)]
-        self._settings = {p.as_posix(): (workspace.root / p).read_bytes() for p in paths if (workspace.root / p).is_file()}
+        self._settings = {
+            p.as_posix(): (workspace.root / p).read_bytes() for p in paths if (workspace.root / p).is_file()
+        }
 
     def problem(self, candidate: Candidate) -> str | None:
         """Real files at their workspace paths, since linters pass over links without a word."""

@@ -3,21 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
+from skilltune.evaluation.api_checks import api_problem
 from skilltune.evaluation.leaks import LeakDetector
 from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
-from skilltune.lint import check_docstring, new_problems
-from skilltune.skill import Candidate, Edit, ExtendDocstring, RewriteDocstring, UnusableEditError
-from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
-from skilltune.evaluation.api_checks import api_problem
 from skilltune.evaluation.user_checks import UserChecks
+from skilltune.lint import check_docstring, new_problems
 from skilltune.sdk.transforms import describe, is_generated
+from skilltune.skill import Candidate, Edit, ExtendDocstring, RewriteDocstring, UnusableEditError
 from skilltune.skill.edits import ProtectedEditError
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Repository
 
 # In characters.
 SHORTEST_COPY = 30

@@ -9,7 +9,8 @@ from skilltune.proposers.trim import TrimProposer
 __all__ = [
     "CommandProposer",
     "DocstringExamplesProposer",
-    "ExamplesProposer","ErrorsProposer",
+    "ErrorsProposer",
+    "ExamplesProposer",
     "ReflectProposer",
     "TrimProposer",
 ]

@@ -7,12 +7,12 @@ from pathlib import Path
 from skilltune.errors import InputError
 from skilltune.sdk import read_sdk, without_docstrings
 from skilltune.sdk.transforms import RefusedChangeError, recognise
-from skilltune.skill.revision import revised_sdk
-from skilltune.skill import (Edit,
+from skilltune.skill import (
     AddBlock,
     Candidate,
     Change,
     DropBlock,
+    Edit,
     RewriteBlock,
     RewriteDocstring,
     Start,
@@ -21,6 +21,7 @@ from skilltune.skill import (Edit,
     split_frontmatter,
     tags_in,
 )
+from skilltune.skill.revision import revised_sdk
 
 
 def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
@@ -62,7 +63,11 @@ def sdk_changes(
         raise UnusableEditError(f"it breaks the SDK: {error}") from None
     yield from api
     # A change to a signature mends its docstring, so the edited text goes on top of that.
-    mended = start.build([*candidate.edits, Edit(changes=tuple(api), proposer="", reason="")], capped=False) if api else candidate
+    mended = (
+        start.build([*candidate.edits, Edit(changes=tuple(api), proposer="", reason="")], capped=False)
+        if api
+        else candidate
+    )
     for name, docstring in mended.docstrings.items():
         symbol = edited.symbols.get(name)
         if symbol and symbol.file in files and symbol.docstring not in (docstring, candidate.docstrings.get(name)):

@@ -12,8 +12,8 @@ from pathlib import Path
 from skilltune.evaluation import Brief
 from skilltune.proposers.briefing import Briefing, summarise
 from skilltune.proposers.changes import sdk_changes, skill_changes
-from skilltune.workspace import Scope
 from skilltune.skill import Candidate, Change, Edit, Start, UnusableEditError
+from skilltune.workspace import Scope
 
 MOST_FAILURES = 8
 
@@ -82,7 +82,8 @@ class CommandProposer:
             if any(own.is_relative_to(path) for own in [*wanted, *map(Path, start.sdk.packages)]):
                 return True
             return any(path.is_relative_to(package) for package in start.sdk.packages) and (
-                not path.is_relative_to(start.skill_folder) or start.skill_folder in (Path(), *map(Path, start.sdk.packages))
+                not path.is_relative_to(start.skill_folder)
+                or start.skill_folder in (Path(), *map(Path, start.sdk.packages))
             )
 
         return [name for name in names if name == "__pycache__" or not is_wanted(here / name)]

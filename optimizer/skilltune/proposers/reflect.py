@@ -1,19 +1,11 @@
 """A model reads related failures and past verdicts, and makes a few bounded edits."""
 
-import json
-from typing import Any, Literal
-
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.evaluation import Brief, BudgetSpentError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.briefing import summarise
 from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
 from skilltune.sdk import symbols_used
-from skilltune.sdk.transforms import ApiChange
-from skilltune.skill.revision import revised_sdk
-from skilltune.workspace import Scope
 from skilltune.skill import (
     AddBlock,
     Block,
@@ -25,6 +17,8 @@ from skilltune.skill import (
     Start,
     UnusableEditError,
 )
+from skilltune.skill.revision import revised_sdk
+from skilltune.workspace import Scope
 
 MOST_NEW_TOKENS = 400
 MOST_FAILURES = 3
@@ -51,6 +45,7 @@ take it as "parameter":
 - default: the text is a Python literal for the required parameter
 - annotate: the text is the type of the parameter, or of "return"
 - point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
+
 
 class ReflectProposer:
     name = "reflect"
@@ -83,7 +78,9 @@ class ReflectProposer:
             Message(role="user", content=briefing.as_text()),
         ]
         try:
-            reply = self._model.complete(messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope)))
+            reply = self._model.complete(
+                messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope))
+            )
         except BudgetSpentError:
             raise
         except SkilltuneError as error:
@@ -126,5 +123,3 @@ class ReflectProposer:
         if block is None or not self._start.is_plain(block):
             raise UnusableEditError(f"{target!r} is not a block that it may edit")
         return DropBlock(block=block.id) if step.action == "drop" else RewriteBlock(block=block.id, text=step.text)
-
-

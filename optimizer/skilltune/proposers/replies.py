@@ -13,13 +13,34 @@ MOST_CHANGES = 3
 
 # The field of each change that takes a step's text.
 API_FIELDS = {
-    "alias": "name", "rename": "name", "alias_keyword": "name", "rename_keyword": "name", "export": "module",
-    "one_or_many": "takes", "default": "value", "annotate": "annotation", "point_to": "guess",
+    "alias": "name",
+    "rename": "name",
+    "alias_keyword": "name",
+    "rename_keyword": "name",
+    "export": "module",
+    "one_or_many": "takes",
+    "default": "value",
+    "annotate": "annotation",
+    "point_to": "guess",
 }
 
 
 class Step(BaseModel):
-    action: Literal["add", "rewrite", "drop", "docstring", "alias", "rename", "alias_keyword", "rename_keyword", "export", "one_or_many", "default", "annotate", "point_to"]
+    action: Literal[
+        "add",
+        "rewrite",
+        "drop",
+        "docstring",
+        "alias",
+        "rename",
+        "alias_keyword",
+        "rename_keyword",
+        "export",
+        "one_or_many",
+        "default",
+        "annotate",
+        "point_to",
+    ]
     target: str = ""
     parameter: str | None = None
     text: str = ""
@@ -33,7 +54,9 @@ class Proposal(BaseModel):
 def api_change(step: Step, symbol: str) -> ApiChange:
     fields = {"kind": step.action, "symbol": symbol, API_FIELDS[step.action]: step.text.strip()}
     try:
-        return TypeAdapter(ApiChange).validate_python(fields | ({"parameter": step.parameter} if step.parameter else {}))
+        return TypeAdapter(ApiChange).validate_python(
+            fields | ({"parameter": step.parameter} if step.parameter else {})
+        )
     except ValidationError as error:
         first = error.errors()[0]
         raise UnusableEditError(f"its {step.action} is unusable: {first['loc'][-1]}: {first['msg']}") from None
@@ -72,5 +95,7 @@ def reply_schema(blocks: list[str], symbols: list[str], scope: Scope) -> dict[st
         steps.append(record(action={"enum": ["docstring"]}, target={"enum": symbols}, text=text))
     if symbols and scope.signatures:
         steps.append(record(action={"enum": ["alias"]}, target={"enum": symbols}, text=text))
-        steps.append(record(action={"enum": ["alias_keyword", "default"]}, target={"enum": symbols}, parameter=text, text=text))
+        steps.append(
+            record(action={"enum": ["alias_keyword", "default"]}, target={"enum": symbols}, parameter=text, text=text)
+        )
     return record(reason=text, edits={"type": "array", "items": {"anyOf": steps}, "minItems": 1, "maxItems": 1})

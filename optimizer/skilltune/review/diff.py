@@ -65,7 +65,9 @@ def _show_cut(console: Console, cut: Cut, edit: str) -> None:
         (f"{100 * s.worth:.0f}" if s.left_out else "?", f"{s.tokens:,}", _where(s), s.title)
         for s in [*(section for section in cut.sections if section.kept), *moved[:MOST_MOVED_SHOWN]]
     ]
-    console.print(grid([("points", "tokens", "where", "section"), *rows]), soft_wrap=False, no_wrap=True, overflow="ellipsis")
+    console.print(
+        grid([("points", "tokens", "where", "section"), *rows]), soft_wrap=False, no_wrap=True, overflow="ellipsis"
+    )
     more = f"{len(moved) - MOST_MOVED_SHOWN} more moved. " if len(moved) > MOST_MOVED_SHOWN else ""
     if not all(section.left_out for section in cut.sections):
         console.print("Points are estimates on the training tasks; ? is for a section never left out.", style="dim")

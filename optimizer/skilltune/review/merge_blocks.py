@@ -21,7 +21,9 @@ def merge_blocks(base: str, ours: str, theirs: str) -> str | None:
     theirs = list(_splices(old, runs))
     # Text that the user adds to the end of a section would end up under whatever takes that section's place.
     taken_away = {s.end for s in theirs if any(block.level for block in old[s.start : s.end]) or not s.blocks}
-    splices = sorted([*(splice._replace(is_mine=True) for splice in _splices(old, mine)), *theirs], key=lambda splice: splice[:2])
+    splices = sorted(
+        [*(splice._replace(is_mine=True) for splice in _splices(old, mine)), *theirs], key=lambda splice: splice[:2]
+    )
     merged: list[Block] = []
     last = _Splice(0, 0, [])
     for splice in splices:

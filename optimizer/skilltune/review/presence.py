@@ -20,7 +20,11 @@ def already_in(record: RunRecord, root: Path) -> list[str]:
             present.append(edit)
     # One that was applied and then reworded must not come in a second time, though one that was undone must.
     for edit in order:
-        if edit in record.once_applied and edit not in present and _is_nearer(_adding(record, order, present, edit), root):
+        if (
+            edit in record.once_applied
+            and edit not in present
+            and _is_nearer(_adding(record, order, present, edit), root)
+        ):
             present.append(edit)
     return [edit for edit in order if edit in present]
 

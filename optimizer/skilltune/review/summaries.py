@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
+from skilltune.evaluation.rival import BY_HAND
 from skilltune.history import (
     Against,
     Diagnosis,
@@ -22,7 +23,6 @@ from skilltune.history import (
     describe_wear,
     is_contradicted,
 )
-from skilltune.evaluation.rival import BY_HAND
 from skilltune.printable import printable
 from skilltune.review.text import counted, duration, grid, points, price, spend
 from skilltune.tasks import SPLITS

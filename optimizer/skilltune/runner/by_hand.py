@@ -1,14 +1,13 @@
 """Puts the working tree's edits through the gate and the sealed test."""
 
 from skilltune.errors import InputError
-from skilltune.evaluation import Vetter
 from skilltune.history import RunResult
 from skilltune.runner.conclusion import Conclusion, store_files
 from skilltune.runner.proceedings import Proceedings, require_free_branch_names
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
-from skilltune.skill import Candidate, EditFile, text_of
+from skilltune.skill import Candidate, EditFile
 from skilltune.store import CHECKING_LOCK, holding
 from skilltune.workspace import Workspace
 

@@ -64,7 +64,16 @@ class Conclusion:
         effects, tokens = self.appraisal.effects, self.appraisal.added_tokens
         return tuple(
             KeptEdit(
-                id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens.get(e.id, first), effect=effects.get(e.id), docstrings_seen={c.symbol: journal.docstrings_seen[e.id, c.symbol] for c in e.changes if isinstance(c, DocstringChange)}
+                id=e.id,
+                proposer=e.proposer,
+                reason=e.reason,
+                tokens=tokens.get(e.id, first),
+                effect=effects.get(e.id),
+                docstrings_seen={
+                    c.symbol: journal.docstrings_seen[e.id, c.symbol]
+                    for c in e.changes
+                    if isinstance(c, DocstringChange)
+                },
             )
             for e in candidate.edits
         )

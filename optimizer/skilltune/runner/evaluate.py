@@ -126,7 +126,9 @@ def _failed_checks(demands: Demands, score: float, against: Against | None) -> l
     return failed
 
 
-def _require_no_doubt(demands: Demands, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]) -> None:
+def _require_no_doubt(
+    demands: Demands, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]
+) -> None:
     """A check must not pass because the tasks that would have failed it met a fault."""
 
     def at_worst(rollouts: list[Rollout], score: float) -> list[Rollout]:

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from skilltune.skill.edits import DocstringChange
 from collections.abc import Callable
 from datetime import datetime
 
@@ -10,6 +9,7 @@ from skilltune.evaluation import Meter
 from skilltune.history import Appraisal, KeptEdit, Pulse, Standing, StoredCandidate
 from skilltune.runner.progress import Progress
 from skilltune.skill import Candidate
+from skilltune.skill.edits import DocstringChange
 from skilltune.store import Rollout, RunStore
 
 
@@ -83,8 +83,16 @@ class Journal:
     def _note_docstrings_seen(self, candidate: Candidate, rollout: Rollout) -> None:
         """In the skill, or in output such as help()'s, which indents it anew."""
         changes = [(e.id, c) for e in candidate.edits for c in e.changes if isinstance(c, DocstringChange)]
-        read = " ".join(word for m in rollout.transcript if changes and m.role != "assistant" for word in m.content.split() if word != "|")
+        read = " ".join(
+            word
+            for m in rollout.transcript
+            if changes and m.role != "assistant"
+            for word in m.content.split()
+            if word != "|"
+        )
         for edit, change in changes:
             before = getattr(change, "before", "")
             new_lines = [" ".join(line.split()) for line in change.text.splitlines() if line.strip() not in before]
-            self.docstrings_seen[edit, change.symbol] += max(new_lines, key=len, default=" ".join(change.text.split())) in read
+            self.docstrings_seen[edit, change.symbol] += (
+                max(new_lines, key=len, default=" ".join(change.text.split())) in read
+            )

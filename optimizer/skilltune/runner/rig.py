@@ -15,7 +15,8 @@ from skilltune.models import Model, open_model
 from skilltune.proposers import (
     CommandProposer,
     DocstringExamplesProposer,
-    ErrorsProposer,ExamplesProposer,
+    ErrorsProposer,
+    ExamplesProposer,
     ReflectProposer,
     TrimProposer,
 )

@@ -1,8 +1,6 @@
 """One run: check, cut to fit, search, gate, test, commit."""
 
 from collections.abc import Sequence
-from skilltune.skill import Edit
-from skilltune.runner.earlier import edits_to_recheck
 from statistics import fmean
 
 import optuna
@@ -14,11 +12,13 @@ from skilltune.history import Appraisal, RunResult, describe_cut
 from skilltune.runner.allowance import BudgetAllowance
 from skilltune.runner.commits import SNAPSHOT_MESSAGE
 from skilltune.runner.conclusion import Conclusion
+from skilltune.runner.earlier import edits_to_recheck
 from skilltune.runner.proceedings import Proceedings, require_free_branch_names
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, Found, Search, State, cut_by_words, tasks_to_measure, weigh
+from skilltune.skill import Edit
 from skilltune.store import CHECKING_LOCK, holding
 from skilltune.workspace import Workspace
 

@@ -88,7 +88,11 @@ class Evidence:
 
     def broad(self, candidate: Candidate) -> list[int]:
         """Every group in turn, the least tried tasks first, leaving out those that this candidate has been run on."""
-        new = [t for t in self.usable(candidate) if all(r.candidate != candidate.id or r.phase == "replay" for _, r in self._history[t])]
+        new = [
+            t
+            for t in self.usable(candidate)
+            if all(r.candidate != candidate.id or r.phase == "replay" for _, r in self._history[t])
+        ]
         shuffled = self._rng.permutation(new).tolist()
         return self.likeness.across_groups(sorted(shuffled, key=lambda task: len(self._history[task])))
 

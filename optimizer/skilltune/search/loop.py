@@ -215,7 +215,9 @@ class Search:
         return self._sampler.situation
 
 
-def _verdict(trial: Trial, proposer: str, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str) -> Verdict:
+def _verdict(
+    trial: Trial, proposer: str, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str
+) -> Verdict:
     base = tuple(each.id for each in beneath.edits)
     return Verdict(trial=trial.number, proposer=proposer, edit=edit, base=base, outcome=outcome, detail=detail)
 

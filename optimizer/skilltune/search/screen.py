@@ -5,13 +5,13 @@ from typing import NamedTuple
 from optuna import Trial
 
 from skilltune.evaluation import Outcome
+from skilltune.search.evidence import RELATED_TASKS
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.pruner import BAR
-from skilltune.search.evidence import RELATED_TASKS
 from skilltune.search.replay import can_replay, replay
-from skilltune.skill.edits import ProtectedEditError
 from skilltune.search.state import State
 from skilltune.skill import Candidate, Edit, UnusableEditError
+from skilltune.skill.edits import ProtectedEditError
 
 BATCH = 4
 MOST_TASKS = 12

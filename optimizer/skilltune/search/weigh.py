@@ -75,7 +75,8 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
         for n, s in enumerate(outline.sections)
     )
     return Weighed(
-        outline.build(moved, how="by measured worth" if left_out else "by shared words alone"), Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections)
+        outline.build(moved, how="by measured worth" if left_out else "by shared words alone"),
+        Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections),
     )
 
 

@@ -32,7 +32,9 @@ def title_of(heading: Block) -> str:
     return heading.text.strip("# ")
 
 
-def moving_changes(files: dict[str, list[Block]], staying: Sequence[Block], editable: Collection[Block]) -> list[Change]:
+def moving_changes(
+    files: dict[str, list[Block]], staying: Sequence[Block], editable: Collection[Block]
+) -> list[Change]:
     """`files` has the blocks of each new file, headings included. Only `editable` blocks are rewritten."""
     texts = {path: "\n\n".join(block.text for block in blocks) for path, blocks in files.items()}
     kept, moved = "\n\n".join(block.text for block in staying), "\n\n".join(texts.values())
@@ -55,7 +57,9 @@ def _definitions(text: str, elsewhere: str) -> str:
     return "\n\n" + "\n".join(lacking) if lacking else ""
 
 
-def _redirected(files: dict[str, list[Block]], staying: Sequence[Block], editable: Collection[Block]) -> Iterator[Change]:
+def _redirected(
+    files: dict[str, list[Block]], staying: Sequence[Block], editable: Collection[Block]
+) -> Iterator[Change]:
     homes = {_anchor(block): path for path, blocks in files.items() for block in blocks if block.level}
     homes |= {_anchor(block): "" for block in staying if block.level}
     for block in staying:

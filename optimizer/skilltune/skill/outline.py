@@ -1,7 +1,6 @@
 """Divides a skill into sections, and builds it with some of them moved to references/."""
 
 import itertools
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate, Start
 from skilltune.skill.document import Block
-from skilltune.skill.edits import AddBlock, AddFile, Change, DropBlock, Edit, SetApiDetail
+from skilltune.skill.edits import Change, DropBlock, Edit, SetApiDetail
 from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
@@ -72,7 +71,9 @@ class Outline:
         changes: list[Change] = [SetApiDetail(detail=gone[0].api_without)] if gone and gone[0].api_without else []
         changes += [DropBlock(block=block.id) for block in blocks]
         files = {
-            path: list(dict.fromkeys(b for s in map(self.sections.__getitem__, places) for b in (*s.headings, *s.blocks)))
+            path: list(
+                dict.fromkeys(b for s in map(self.sections.__getitem__, places) for b in (*s.headings, *s.blocks))
+            )
             for path, places in self.files(moved).items()
         }
         if files:

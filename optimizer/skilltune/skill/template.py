@@ -1,17 +1,15 @@
 """Renders SKILL.md.j2, and keeps what a model wrote from being evaluated as part of it."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from jinja2 import StrictUndefined, Template
-from collections.abc import Sequence
-from jinja2 import TemplateSyntaxError
-from skilltune.skill.document import Block
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 from skilltune.sdk import API_DETAILS, ApiDetail
+from skilltune.skill.document import Block
 
 API_TAG = re.compile(r"""\{\{(-?)\s*api(?:\(((?:[\s,]|detail\s*=|"[^"]*"|'[^']*')*)\))?\s*(-?)\}\}""")
 TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and end in another

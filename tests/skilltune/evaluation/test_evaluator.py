@@ -21,7 +21,9 @@ def task(**fields):
 
 def evaluator(stage, model, suite=()):
     agent = CodeAgent(model, max_turns=3)
-    return SandboxEvaluator(stage, agent, Meter(Budget()), Vetter(stage, suite), concurrency=1, on_rollout=lambda *_: None)
+    return SandboxEvaluator(
+        stage, agent, Meter(Budget()), Vetter(stage, suite), concurrency=1, on_rollout=lambda *_: None
+    )
 
 
 def roll_out(stage, *replies, candidate=None, **fields):

@@ -3,11 +3,11 @@ import sys
 import pytest
 
 from skilltune.evaluation import Vetter
+from skilltune.sdk.transforms import AliasName
 from skilltune.skill import AddBlock, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
-from tests.skilltune.support.project import SKILL, make_tasks
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
-from skilltune.sdk.transforms import AliasName, AcceptOneOrMany
+from tests.skilltune.support.project import SKILL, make_tasks
 
 
 @pytest.fixture

@@ -1,16 +1,16 @@
 import json
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.proposers import CommandProposer
-from contextlib import closing
 from skilltune.evaluation import Stage
-from skilltune.workspace import Repository, Scope, Workspace
+from skilltune.proposers import CommandProposer
 from skilltune.proposers.changes import skill_changes
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start, UnusableEditError
+from skilltune.workspace import Repository, Scope, Workspace
 
 SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"
 
@@ -19,9 +19,7 @@ SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"
 def propose(stage, make_brief):
     def run(script, seconds=30):
         command = ["sh", "-c", script]
-        proposer = CommandProposer(
-            stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: seconds
-        )
+        proposer = CommandProposer(stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: seconds)
         return proposer.propose(make_brief())
 
     return run

@@ -51,7 +51,9 @@ def sdk(tmp_path_factory):
 
 def failure(code, solution=None, error="", task="t"):
     said = [Message(role=role, content=text) for role, text in (("system", ""), ("user", ""), ("user", error))]
-    rollout = Rollout(task=task, candidate="c", phase="measure", status="failed", score=0, code=(code,), transcript=said)
+    rollout = Rollout(
+        task=task, candidate="c", phase="measure", status="failed", score=0, code=(code,), transcript=said
+    )
     return Case(task=Task(id=task, prompt="p", expected=1, solution=solution), rollout=rollout)
 
 
@@ -113,7 +115,14 @@ def proposals(sdk, scope, cases, elsewhere=()):
     start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
     proposer, verdicts = ErrorsProposer(start, scope, agent_tries_again=True), []
     while edit := proposer.propose(
-        Brief(candidate=start.candidate, failures=cases, other_failures=elsewhere, successes=(), untried=(), verdicts=verdicts)
+        Brief(
+            candidate=start.candidate,
+            failures=cases,
+            other_failures=elsewhere,
+            successes=(),
+            untried=(),
+            verdicts=verdicts,
+        )
     ):
         verdicts.append(Verdict(trial=0, proposer="errors", edit=edit, outcome="pruned", detail=""))
         start.build([edit])

@@ -5,8 +5,8 @@ import pytest
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.evaluation import Verdict
 from skilltune.proposers import ReflectProposer
-from skilltune.workspace import Scope
 from skilltune.skill import AddBlock, Edit, UnusableEditError
+from skilltune.workspace import Scope
 from tests.skilltune.support.scripted import ScriptedModel
 
 

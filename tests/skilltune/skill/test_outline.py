@@ -27,7 +27,10 @@ def assert_nothing_is_lost(start, candidate):
     files = [content.decode() for path, content in candidate.skill_files.items() if path != start.skill_file]
     everything = "\n".join([candidate.source, *files]).replace("\r\n", "\n")
     everything = re.sub(r"\]\(references/[^)#]+#", "](#", everything)
-    assert all(re.sub(r"\]\(references/[^)#]+#", "](#", block.text.replace("\r\n", "\n")) in everything for block in start.candidate.blocks)
+    assert all(
+        re.sub(r"\]\(references/[^)#]+#", "](#", block.text.replace("\r\n", "\n")) in everything
+        for block in start.candidate.blocks
+    )
     assert all(f"]({name})" in candidate.skill for name in set(candidate.companions) - set(start.candidate.companions))
 
 

@@ -34,7 +34,9 @@ def argument_guesses(call: Call, tried: Trace, working: Trace) -> Iterator[Guess
     for name, given in (binding.given | {k.arg: k.value for k in call.node.keywords if k.arg}).items():
         solutions = [k.value for r in working.calls if r.symbol == symbol for k in r.node.keywords if k.arg == name]
         known = [text for node in [*solutions, right.get(name)] if node for text in _strings(working.literal(node))]
-        known += re.findall(r"""["']([^"']+)["']""", annotations[name]) if "Literal[" in annotations.get(name, "") else []
+        known += (
+            re.findall(r"""["']([^"']+)["']""", annotations[name]) if "Literal[" in annotations.get(name, "") else []
+        )
         for text in set(_strings(tried.literal(given))) - set(known):
             # A near miss in digits is a miscopied id, which no documentation cures.
             if not re.search(r"\d", text) and (spelt := closest(text, known, SAME_VALUE)):
@@ -61,5 +63,3 @@ def _shape(node: ast.expr | None) -> str | None:
 def _strings(node: ast.expr) -> list[str]:
     items = node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else [node]
     return [item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)]
-
-

@@ -9,7 +9,12 @@ from skilltune.sdk.transforms import AcceptOneOrMany, AliasKeyword, AliasName, A
 MOST_KEYWORDS_LISTED = 8
 
 _LAZY = ("generator", "map", "filter", "zip")
-_HANDLINGS = {"[]": "cannot be indexed that way", "()": "is not to be called", "len": "has no length", "for": "is not iterable"}
+_HANDLINGS = {
+    "[]": "cannot be indexed that way",
+    "()": "is not to be called",
+    "len": "has no length",
+    "for": "is not iterable",
+}
 
 
 def api_cure(sdk: Sdk, guess: Guess) -> ApiChange | None:
@@ -26,13 +31,19 @@ def api_cure(sdk: Sdk, guess: Guess) -> ApiChange | None:
     if guess.kind == "missing" and guess.right:
         return GiveDefault(symbol=guess.about, parameter=guess.parameter, value=guess.right)
     if guess.kind == "shape":
-        return AcceptOneOrMany(symbol=guess.about, parameter=guess.parameter, takes="one" if guess.right == "one" else "many")
+        return AcceptOneOrMany(
+            symbol=guess.about, parameter=guess.parameter, takes="one" if guess.right == "one" else "many"
+        )
     return None
 
 
 def signpost(guess: Guess) -> PointTo | None:
     """An error that names the right call, for an agent that gets another turn."""
-    return PointTo(symbol=guess.right, guess=f"{guess.about}.{guess.wrong}") if guess.kind == "name" and guess.right else None
+    return (
+        PointTo(symbol=guess.right, guess=f"{guess.about}.{guess.wrong}")
+        if guess.kind == "name" and guess.right
+        else None
+    )
 
 
 def advice(sdk: Sdk, guess: Guess) -> str | None:

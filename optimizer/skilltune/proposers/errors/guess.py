@@ -35,5 +35,3 @@ def closest(wrong: str, options: Iterable[str], least: float) -> str | None:
 
     best = max(sorted(options), key=likeness, default=None)
     return best if best is not None and likeness(best) >= least else None
-
-

@@ -91,5 +91,8 @@ def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
 
 def _with_it(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
     alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
-    cures = {own, *filter(None, [api_cure(sdk, other) for other in alongside if other.kind != "missing"][:MOST_TOGETHER])}
+    cures = {
+        own,
+        *filter(None, [api_cure(sdk, other) for other in alongside if other.kind != "missing"][:MOST_TOGETHER]),
+    }
     return tuple(sorted(cures, key=describe))

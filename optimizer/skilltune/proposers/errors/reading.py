@@ -1,7 +1,5 @@
 """Reads the wrong guesses in one failure, from the agent's code, its tracebacks, and the task's solution."""
 
-import ast
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +7,7 @@ from skilltune.evaluation import Case
 from skilltune.proposers.errors.arguments import argument_guesses
 from skilltune.proposers.errors.guess import ALIKE, Guess, closest
 from skilltune.sdk import Sdk, Symbol
-from skilltune.sdk.calls import Absent, Call, Trace, bind, trace
+from skilltune.sdk.calls import Absent, Trace, bind, trace
 
 _ERROR = re.compile(r"(?m)^(?:\w+\.)*\w*Error: (.*)$")
 _NO_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
@@ -19,7 +17,6 @@ _MISHANDLED = {
     "len": re.compile(r"object of type '(\w+)' has no len"),
     "for": re.compile(r"'(\w+)' object is not iterable"),
 }
-
 
 
 def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
@@ -84,7 +81,9 @@ def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
 def _results(sdk: Sdk, tried: Trace, errors: Iterable[str], problem: str) -> Iterator[Guess]:
     own_classes = {symbol.qualified_name for symbol in sdk.symbols.values() if symbol.kind == "class"}
     for error in errors:
-        signs = [(how, found[found.lastindex or 0]) for how, sign in _MISHANDLED.items() if (found := sign.search(error))]
+        signs = [
+            (how, found[found.lastindex or 0]) for how, sign in _MISHANDLED.items() if (found := sign.search(error))
+        ]
         if (found := _NO_ATTRIBUTE.search(error)) and found[1] not in own_classes:
             signs.append((found[2], found[1]))
         for how, kind in signs:

@@ -37,7 +37,9 @@ class Findings:
     @cached_property
     def suggestions(self) -> list[tuple[Verdict, list[FileChange]]]:
         suggested = [(v, v.edit.id) for v in self.record.verdicts if v.outcome == "suggested" and v.edit]
-        return [(v, read_changes(self.record.files_of(edit), self._redact, MOST_ROWS_OF_AN_EDIT)) for v, edit in suggested]
+        return [
+            (v, read_changes(self.record.files_of(edit), self._redact, MOST_ROWS_OF_AN_EDIT)) for v, edit in suggested
+        ]
 
     @cached_property
     def moves(self) -> list[Moves]:

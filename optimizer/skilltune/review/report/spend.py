@@ -49,7 +49,10 @@ def read_spend(record: RunRecord, redact: Redactor) -> Spend:
         by_phase[row.phase].append(row)
     items = [_item(phase, by_phase[phase]) for phase in _PHASES if phase in by_phase]
     result, usage = record.result, record.result.usage
-    rollouts, tokens = result.rollouts - sum(row.phase != "replay" for row in record.rows), usage.tokens - sum(item.tokens for item in items)
+    rollouts, tokens = (
+        result.rollouts - sum(row.phase != "replay" for row in record.rows),
+        usage.tokens - sum(item.tokens for item in items),
+    )
     if tokens > 0 or rollouts > 0:
         dollars = usage.dollars and max(0, round(usage.dollars - sum(item.dollars or 0 for item in items), 9))
         items.append(Item("Proposers and the rest", None, max(0, rollouts), max(0, tokens), dollars))

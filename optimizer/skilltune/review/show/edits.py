@@ -111,7 +111,11 @@ def _line(record: RunRecord, name: str) -> EditLine:
         reason=edit.reason,
         tokens=appraisal.added_tokens[name] if name in appraisal.added_tokens else _tokens_added(record, name),
         effect=appraisal.effects.get(name),
-        fate=verdict.outcome if verdict and verdict.outcome != "survived" else "unconfirmed" if name in record.best.edits else "left out",
+        fate=verdict.outcome
+        if verdict and verdict.outcome != "survived"
+        else "unconfirmed"
+        if name in record.best.edits
+        else "left out",
         detail=detail,
     )
 
