@@ -102,6 +102,9 @@ class _Writer:
         store.put("ending", "", history.Ending(candidate=best.id, commit="0" * 40))
         store.put("result", "", result)
 
+    def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
+        return [recorded for _, recorded in jobs]
+
     def vet(self, candidate: Candidate, edit: Edit) -> None:
         """Every made-up edit will do."""
 

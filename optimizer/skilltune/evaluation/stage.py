@@ -4,7 +4,7 @@ The copy is taken once, so the user may go on editing during a run.
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -80,14 +80,17 @@ class Stage:
 
     @contextmanager
     def session(
-        self, candidate: Candidate, task: Task | None = None, *, policy: Policy | None = None
+        self, candidate: Candidate, task: Task | None = None, *, policy: Policy | None = None, files: Mapping[str, bytes] | None = None
     ) -> Iterator[Session]:
-        """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`."""
-        files, watch = (task.files, (*task.uses, *task.forbid)) if task else ({}, ())
-        links = {name: self.trees.companions(candidate) / name for name in candidate.companions}
+        """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`.
+
+        `files` fill the working folder in place of the task's and the skill's.
+        """
+        own, watch = (task.files, (*task.uses, *task.forbid)) if task else ({}, ())
+        links = {} if files else {name: self.trees.companions(candidate) / name for name in candidate.companions}
         with (
             self.services.connected(policy or self.policy(candidate)) as connected,
-            Session(self.sandbox, connected, files=files, links=links, watch=watch) as session,
+            Session(self.sandbox, connected, files=files or own, links=links, watch=watch) as session,
         ):
             yield session
 

@@ -36,8 +36,7 @@ class UserChecks:
         stage = self._stage
         contents = self._settings | stage.version_of(candidate).sdk.sources | candidate.sdk_files
         files = {path: content for path, content in contents.items() if content is not None}
-        copy = Task.model_construct(files=files, uses=(), forbid=())
-        with stage.session(candidate, copy, policy=stage.tests_policy(candidate)) as session:
+        with stage.session(candidate, files=files, policy=stage.tests_policy(candidate)) as session:
             for command in self.commands:
                 execution = session.run(_RUN.format(words=shlex.split(command)))
                 if execution.error:

@@ -18,11 +18,11 @@ class _Splice(NamedTuple):
 def merge_blocks(base: str, ours: str, theirs: str) -> str | None:
     """None if both change the same block. Where both add blocks, both are kept."""
     old, mine, runs = map(_blocks, (base, ours, theirs))
-    theirs = list(_splices(old, runs))
+    by_the_run = list(_splices(old, runs))
     # Text that the user adds to the end of a section would end up under whatever takes that section's place.
-    taken_away = {s.end for s in theirs if any(block.level for block in old[s.start : s.end]) or not s.blocks}
+    taken_away = {s.end for s in by_the_run if any(block.level for block in old[s.start : s.end]) or not s.blocks}
     splices = sorted(
-        [*(splice._replace(is_mine=True) for splice in _splices(old, mine)), *theirs], key=lambda splice: splice[:2]
+        [*(splice._replace(is_mine=True) for splice in _splices(old, mine)), *by_the_run], key=lambda splice: splice[:2]
     )
     merged: list[Block] = []
     last = _Splice(0, 0, [])

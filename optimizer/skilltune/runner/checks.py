@@ -35,6 +35,8 @@ def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, prog
     if start.sdk.packages:
         tested = ", and its tests pass" if stage.tests else ""
         progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
+    for note in start.sdk.notes:
+        progress.say(f"Note: {note}.")
     over = "; a run will cut it to fit" if candidate.tokens > start.max_tokens else ""
     progress.say(f"The skill has {candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
     _warn_of_what_will_not_publish(stage, candidate, progress)

@@ -8,8 +8,8 @@ from skilltune.sdk.patterns import covered, matching, no_match
 from skilltune.sdk.prominence import by_prominence
 from skilltune.sdk.reading import read_sdk
 from skilltune.sdk.rendering import render_api, render_entry, short_signature
-from skilltune.sdk.tracing import Tracer
-from skilltune.sdk.usage import missing_names, symbols_used
+from skilltune.sdk.tracing import Tracer, symbols_used
+from skilltune.sdk.usage import missing_names
 
 __all__ = [
     "API_DETAILS",

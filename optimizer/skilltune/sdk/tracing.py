@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from skilltune.sdk.api import Sdk, Symbol
-from skilltune.sdk.usage import _parse as parse_leniently
+from skilltune.sdk.usage import parse_leniently
 
 _FOREIGN = ""  # a value that is known not to be the SDK's
 _EVERYDAY = {name for kind in (str, bytes, list, dict, set) for name in dir(kind)}
@@ -102,3 +102,8 @@ class Tracer:
     def _result(self, function: str | None) -> str | None:
         symbol = self._sdk.symbols.get(function or "")
         return symbol.returns if symbol else _FOREIGN if function == _FOREIGN else None
+
+
+def symbols_used(sdk: Sdk, code: str) -> list[str]:
+    """The public symbols in the code, in order."""
+    return Tracer(sdk).symbols_used([code])

@@ -9,15 +9,6 @@ from skilltune.sdk.api import Sdk
 _MISSING_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 
 
-def symbols_used(sdk: Sdk, code: str) -> list[str]:
-    """The public symbols in the code, in order. A method counts by its name, whatever it is called on."""
-    tree = parse_leniently(code)
-    methods = {name.rpartition(".")[2]: name for name, s in sdk.symbols.items() if "." in s.qualified_name}
-    attributes = [node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
-    named = [name for name in _dotted_names(sdk, tree) if name in sdk.symbols]
-    return list(dict.fromkeys(named + [methods[name] for name in attributes if name in methods]))
-
-
 def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
     """The names that the code expects of the SDK and that it lacks. `error` reveals missing methods."""
     missing = []

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skilltune.evaluation import Job
-from skilltune.sdk.transforms import PointTo
+from skilltune.sdk.transforms import AcceptOneOrMany, AliasKeyword, AliasName, Export, GiveDefault, PointTo
 from skilltune.search.state import State
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Rollout
@@ -24,6 +24,9 @@ class Replayed(NamedTuple):
 
 def can_replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edit) -> bool:
     """A new error message, or a docstring for an agent that calls help(), could change what it writes next."""
+    # What only accepts more may lengthen a signature in the skill, but it is made for the code as it is.
+    if all(isinstance(change, AliasKeyword | AcceptOneOrMany | GiveDefault | AliasName | Export) for change in edit.changes):
+        return True
     if candidate.skill != beneath.skill or any(isinstance(change, PointTo) for change in edit.changes):
         return False
     recorded = state.evidence.latest(beneath).values()

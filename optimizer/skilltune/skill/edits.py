@@ -10,6 +10,7 @@ from pydantic import Field
 from skilltune.frozen import Frozen
 from skilltune.sdk import ApiDetail
 from skilltune.sdk.transforms import ApiChange
+from skilltune.sdk.transforms.changes import AnyApiChange
 
 
 class UnusableEditError(Exception):
@@ -89,7 +90,7 @@ class ExtendDocstring(Frozen):
 
 
 DocstringChange = RewriteDocstring | ExtendDocstring
-SdkChange = DocstringChange | ApiChange
+SdkChange = DocstringChange | AnyApiChange
 SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
 Change = Annotated[SkillChange | AddFile | SdkChange | EditFile, Field(discriminator="kind")]
 
@@ -127,7 +128,7 @@ class Edit(Frozen):
 
     @property
     def api_changes(self) -> tuple[ApiChange, ...]:
-        return tuple(c for c in self.changes if isinstance(c, SdkChange) and not isinstance(c, DocstringChange))
+        return tuple(c for c in self.changes if isinstance(c, AnyApiChange))
 
     @property
     def touches_docstrings(self) -> bool:

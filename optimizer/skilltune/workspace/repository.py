@@ -100,9 +100,9 @@ class Repository:
                 Path(file.name).write_bytes(content)
                 # --path applies the line-ending rules that `git add` would.
                 blob = self._run("hash-object", "-w", f"--path={path}", file.name)
-            mode = self._run("ls-files", "--stage", "--", path)[:6] or (
-                _SCRIPT if content[:2] == b"#!" else _PLAIN_FILE
-            )
+            mode = self._run("ls-files", "--stage", "--", path)[:6] or _PLAIN_FILE
+            if executable and path in executable and self._try("config", "--bool", "core.fileMode") != "false":
+                mode = _SCRIPT if executable[path] else _PLAIN_FILE
             self._run("update-index", "--add", "--cacheinfo", mode, blob, self._prefix + path)
 
     def _folders_down_to(self, path: str) -> list[Path]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 
-def replace_files(root: Path, contents: Mapping[str, bytes | None], *, executable: Collection[str]) -> None:
+def replace_files(root: Path, contents: Mapping[str, bytes | None], *, executable: Collection[str] = ()) -> None:
     """None removes a file. All are written beside their places first, so that a full disk changes none of them."""
     with ExitStack() as leftovers:
         drafts: dict[Path, Path | None] = {}

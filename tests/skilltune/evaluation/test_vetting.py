@@ -34,7 +34,7 @@ def vet(project, stage):
 )
 def test_an_edit_that_fails_lint_is_rejected(vet, change):
     with pytest.raises(UnusableEditError, match="fails lint"):
-        vet(vet, change)
+        vet(change)
 
 
 def test_a_fault_that_was_there_before_is_not_the_edits(vet):
@@ -58,7 +58,7 @@ def test_it_costs_no_rollout_and_cannot_be_applied(project):
 def test_the_users_checks_see_the_edit_and_the_projects_settings(project, vet):
     project.write("ruff.toml", 'lint.select = ["N", "A"]\n')
     vet(AliasName(symbol="abacus.total", name="add"), checks="ruff check .")
-    with pytest.raises(UnusableEditError, match="`ruff check .` fails"):
+    with pytest.raises(UnusableEditError, match=r"`ruff check \.` fails"):
         vet(AliasName(symbol="abacus.total", name="addUp"), checks="ruff check .")
 
 

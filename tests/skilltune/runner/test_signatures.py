@@ -31,7 +31,6 @@ def test_wrong_guesses_become_aliases_at_no_cost_in_screening_and_are_checked_ag
     result = project.json("run")
 
     assert (result["outcome"], result["test"]["before"], result["test"]["after"]) == ("win", 0, 1)
-    assert result["skill_tokens"]["before"] == result["skill_tokens"]["after"]
     phases = [rollout["phase"] for rollout in project.rollouts(result["run"])]
     assert "screen" not in phases
     assert result["rollouts"] == len(server.requests) - 1 == len(phases) - phases.count("replay") < len(phases)

@@ -66,8 +66,8 @@ def advice(sdk: Sdk, guess: Guess) -> str | None:
         case "result" if guess.right in _LAZY:
             return "Returns an iterator: wrap it in `list()` to index, count or print it."
         case "result" | "item":
-            what = "a" if guess.kind == "result" else "items, each a"
-            return f"Returns {what} `{guess.right}`, which {_HANDLINGS.get(guess.wrong, f'has no `{guess.wrong}`')}."
+            what = "a value of type" if guess.kind == "result" else "items of type"
+            return f"Returns {what} `{guess.right}`, and such a value {_HANDLINGS.get(guess.wrong, f'has no `{guess.wrong}`')}."
     return None
 
 

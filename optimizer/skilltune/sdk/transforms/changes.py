@@ -70,10 +70,10 @@ class PointTo(Frozen):
     guess: str  # dotted: "pkg.Table.add"
 
 
-ApiChange = Annotated[
-    AliasName | Rename | AliasKeyword | RenameKeyword | Export | AcceptOneOrMany | GiveDefault | Annotate | PointTo,
-    Field(discriminator="kind"),
-]
+AnyApiChange = (
+    AliasName | Rename | AliasKeyword | RenameKeyword | Export | AcceptOneOrMany | GiveDefault | Annotate | PointTo
+)
+ApiChange = Annotated[AnyApiChange, Field(discriminator="kind")]
 
 
 def describe(change: ApiChange) -> str:
