@@ -80,7 +80,12 @@ class Stage:
 
     @contextmanager
     def session(
-        self, candidate: Candidate, task: Task | None = None, *, policy: Policy | None = None, files: Mapping[str, bytes] | None = None
+        self,
+        candidate: Candidate,
+        task: Task | None = None,
+        *,
+        policy: Policy | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> Iterator[Session]:
         """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`.
 

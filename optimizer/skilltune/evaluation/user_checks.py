@@ -7,7 +7,6 @@ from pathlib import Path
 from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
 from skilltune.skill import Candidate
-from skilltune.tasks import Task
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8")
 _RUN = """\

@@ -25,7 +25,9 @@ class Replayed(NamedTuple):
 def can_replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edit) -> bool:
     """A new error message, or a docstring for an agent that calls help(), could change what it writes next."""
     # What only accepts more may lengthen a signature in the skill, but it is made for the code as it is.
-    if all(isinstance(change, AliasKeyword | AcceptOneOrMany | GiveDefault | AliasName | Export) for change in edit.changes):
+    if all(
+        isinstance(change, AliasKeyword | AcceptOneOrMany | GiveDefault | AliasName | Export) for change in edit.changes
+    ):
         return True
     if candidate.skill != beneath.skill or any(isinstance(change, PointTo) for change in edit.changes):
         return False

@@ -66,7 +66,9 @@ def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
         for name, symbol in lacking.items()
         if symbol in beside.values() and (not absent.call or bind(symbol, absent.call).fits)
     }
-    namesakes = [symbol for symbol in sdk.symbols.values() if _last(symbol) == absent.name and symbol.reach != "unlisted"]
+    namesakes = [
+        symbol for symbol in sdk.symbols.values() if _last(symbol) == absent.name and symbol.reach != "unlisted"
+    ]
     meant = (
         lacking.get(absent.name)
         or in_its_place.get(closest(absent.name, in_its_place, 0) or "")
