@@ -33,7 +33,8 @@ class _InWorkingOrder(click.Group):
 def main() -> None:
     """Tune an SDK's Agent Skill and docstrings, and commit only what is shown to help.
 
-    Start with `skilltune init --example search`, then `skilltune run`. The commands that read a run take
+    In your library, start with `skilltune init` and `skilltune tasks`; to see it work first, with
+    `skilltune init --example search`. Then `skilltune run`. The commands that read a run take
     the latest unless one is named.
     """
 

@@ -117,4 +117,4 @@ def _find_root(folder: Path) -> Path:
     for root in (folder, *folder.parents):
         if (root / CONFIG_NAME).is_file():
             return root
-    raise InputError(f"no {CONFIG_NAME} here or in a folder above; `skilltune init --example search` writes one")
+    raise InputError(f"no {CONFIG_NAME} here or in a folder above; `skilltune init` writes one")

@@ -80,7 +80,7 @@ def one_line_error(project, *arguments, code=2):
         ({"skill": {"path": "nowhere"}}, "path", "skill.path: no such folder: nowhere"),
         ({"skill": {"path": ".."}}, "path", "outside the workspace"),
         ({"sdk": {"path": "src"}}, "path", "is no import package"),
-        ({"sdk": {"tune": ["signatures"]}}, "tune", "should be 'docstrings'"),
+        ({"sdk": {"tune": ["names"]}}, "tune", "should be 'docstrings'"),
         ({"evals": {"tasks": None}}, "[evals]", "'evals.tasks' is missing"),
         ({"proposer": {"use": ["reflect"]}}, "[proposer]", "'model' must be set"),
         ({"proposer": {"use": None, "command": "./none"}}, "command", "no such program"),

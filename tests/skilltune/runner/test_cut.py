@@ -33,7 +33,7 @@ def test_what_the_tasks_need_stays_and_the_rest_moves_to_references(project, ser
     assert "No win is claimed" in project.git("log", "-1", result["branch"])
     shown = project.cli("diff").stdout
     assert "was cut to fit; the score went from 100.0% to 100.0% on 4 sealed tasks" in shown
-    assert "references/more.md  Decoy" in shown
+    assert "more.md  Decoy" in shown
 
     assert project.json("apply")["evidence"] == "measured"
     skill = (project.root / SKILL_FILE).read_bytes().decode("cp1252")

@@ -67,7 +67,8 @@ def advice(sdk: Sdk, guess: Guess) -> str | None:
             return "Returns an iterator: wrap it in `list()` to index, count or print it."
         case "result" | "item":
             what = "a value of type" if guess.kind == "result" else "items of type"
-            return f"Returns {what} `{guess.right}`, and such a value {_HANDLINGS.get(guess.wrong, f'has no `{guess.wrong}`')}."
+            lack = _HANDLINGS.get(guess.wrong, f"has no `{guess.wrong}`")
+            return f"Returns {what} `{guess.right}`, and such a value {lack}."
     return None
 
 
