@@ -1,25 +1,30 @@
 """An agent that only runs code that another has written."""
 
+import itertools
+import re
 from collections.abc import Sequence
 
 from skilltune.agents.base import Attempt, Turn
-from skilltune.agents.code_agent import observation
+from skilltune.agents.code_agent import NO_CODE, observation
 from skilltune.models import Message, Usage
 from skilltune.sandbox import Session
 
 
 class Replayer:
-    def __init__(self, turns: Sequence[str]) -> None:
-        self._turns = turns
+    def __init__(self, code: Sequence[str], transcript: Sequence[Message]) -> None:
+        observed = [m.content for m in transcript if m.role == "user" and m.content != NO_CODE][1:]
+        raised = [bool(re.search(r"(?:\A|\n\n)Error:\n", text)) for text in observed]
+        self._turns = list(zip(code, itertools.chain(raised, itertools.repeat(False)), strict=False))
 
     def attempt(self, skill: str, prompt: str, session: Session) -> Attempt:
         messages = [Message(role="user", content=prompt)]
         turns = []
-        for code in self._turns:
+        for code, had_raised in self._turns:
             execution = session.run(code)
             turns.append(Turn(code=code, execution=execution))
             messages.append(Message(role="assistant", content=f"```python\n{code}\n```"))
             messages.append(Message(role="user", content=observation(execution)))
-            if execution.submitted or not execution.alive:
+            # The turns that followed an error were written to mend it.
+            if execution.submitted or not execution.alive or (had_raised and not execution.error):
                 break
         return Attempt(transcript=tuple(messages), turns=tuple(turns), usage=Usage())

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 
 from skilltune.evaluation.scoring import describe
 from skilltune.evaluation.stage import Stage
 from skilltune.evaluation.task_checks import grade_code
 from skilltune.sdk import Sdk
-from skilltune.sdk.transforms import ApiChange, breaking_changes, probe, respell
+from skilltune.sdk.transforms import ApiChange, RefusedChangeError, breaking_changes, probe, respell
 from skilltune.skill import Candidate, Edit
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
@@ -19,15 +20,18 @@ MOST_RESPELT = 6
 def api_problem(stage: Stage, candidate: Candidate, edit: Edit, training: Sequence[Task]) -> str | None:
     """The quickest checks come first."""
     before = revised_sdk(stage.start.sdk, [other for other in candidate.edits if other != edit])
-    if breaks := breaking_changes(before, revised_sdk(stage.start.sdk, candidate.edits)):
+    after = revised_sdk(stage.start.sdk, candidate.edits)
+    if breaks := breaking_changes(before, after):
         return f"it breaks the API: {breaks[0]}"
     solved = [task for task in training if task.solution]
     programs = []
-    for change in edit.api_changes:
+    for made, change in enumerate(edit.api_changes):
         with stage.session(candidate) as session:
-            if error := session.run(probe(before, change)).error:
+            if error := session.run(probe(after, change)).error:
                 return f"the new spelling does not work: {describe(error)}"
-        programs += [(task, code, " in the new spelling") for task, code in _respelt(before, change, solved)]
+        # A later change may name what an earlier one made, which no solution can have used.
+        with suppress(RefusedChangeError, KeyError) if made else nullcontext():
+            programs += [(task, code, " in the new spelling") for task, code in _respelt(before, change, solved)]
     programs += [(task, task.solution or "", "") for task in solved]
 
     def problem(program: tuple[Task, str, str]) -> str | None:

@@ -101,7 +101,7 @@ class SandboxEvaluator:
         return rollout
 
     def _replay(self, job: Job, recorded: Rollout) -> Rollout:
-        rollout = self._try_twice(job, "replay", Replayer(recorded.code))
+        rollout = self._try_twice(job, "replay", Replayer(recorded.code, recorded.transcript))
         self._report(job.candidate, rollout)
         # The objective charges it what the agent spent on writing the code.
         return rollout.model_copy(update={"usage": recorded.usage, "seconds": recorded.seconds})

@@ -37,5 +37,8 @@ def tests_problem(stage: Stage, candidate: Candidate) -> str | None:
         if refusal := re.search(r"error: (unrecognized arguments: .*)", execution.output):
             return f"pytest lacks a plugin that the SDK's settings need: {refusal[1]}"
         first_failure = next((line for line in lines if line.startswith(("FAILED", "ERROR"))), lines[-1])
-        return f"the SDK's tests fail: {first_failure.replace(f'{root}/', '')}"
+        # An error in collecting is summarised without its cause.
+        cause = next((line[1:].strip() for line in reversed(lines) if line.startswith("E  ")), "")
+        summary = re.sub(r"(?<= )(\.\./?)+", "", first_failure.replace(f"{root}/", ""))
+        return f"the SDK's tests fail: {summary}{f' - {cause}' if cause and ' - ' not in summary else ''}"
     return None

@@ -6,18 +6,21 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from skilltune.errors import InfrastructureError
 from skilltune.evaluation.api_checks import api_problem
 from skilltune.evaluation.leaks import LeakDetector
 from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
 from skilltune.evaluation.user_checks import UserChecks
 from skilltune.lint import check_docstring, new_problems
-from skilltune.sdk.transforms import describe, is_generated
+from skilltune.sdk.transforms import RefusedChangeError, describe, is_generated
 from skilltune.skill import Candidate, Edit, ExtendDocstring, RewriteDocstring, UnusableEditError
 from skilltune.skill.edits import ProtectedEditError
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
 from skilltune.workspace import Repository
+
+TRIES = 2
 
 # In characters.
 SHORTEST_COPY = 30
@@ -57,6 +60,15 @@ class Vetter:
                 raise ProtectedEditError(f"{path} is {why}")
 
     def _sdk_problem(self, candidate: Candidate, edit: Edit) -> str | None:
+        """A fault costs the edit at worst. If the sandbox stays broken, the next rollouts will stop the run."""
+        for _ in range(TRIES):
+            try:
+                return self._check_sdk(candidate, edit)
+            except (InfrastructureError, RefusedChangeError) as error:
+                cause = str(error)
+        return f"it could not be checked: {cause}"
+
+    def _check_sdk(self, candidate: Candidate, edit: Edit) -> str | None:
         stage, training = self._stage, [task for task in self._suite if task.split == "train"]
         return (
             import_problem(stage, candidate)

@@ -21,7 +21,9 @@ from skilltune.history.result import (
     StoredCandidate,
 )
 from skilltune.models import Usage
+from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start, StartFiles
+from skilltune.skill.revision import revised_sdk
 from skilltune.store import Cut, Phase, Rollout, RolloutRow, RunStore, open_run
 from skilltune.tasks import Split
 
@@ -155,6 +157,11 @@ class RunRecord:
     def files_between(self, before: Sequence[str], after: Sequence[str]) -> list[ChangedFile]:
         """Raises `UnusableEditError` for a set of edits that cannot be built."""
         return changed_files(self.build(before), self.build(after), self._start.original)
+
+    @property
+    def sdk(self) -> Sdk:
+        """With the result's changes to its API, unless they were made by hand."""
+        return revised_sdk(self.start_files.sdk, [self.edits[edit] for edit in self.after.edits])
 
     def build(self, edits: Sequence[str]) -> Candidate:
         return self._start.build([self.edits[edit] for edit in edits], capped=False)

@@ -63,7 +63,7 @@ def read_skill(record: RunRecord, *, force: bool) -> Skill:
     frontmatter = read_frontmatter(text)
     companions = list_companions(folder)
     # The run keeps only the start's names, and an edit made by hand may have added to them.
-    sdk = Sdk() if record.inputs.command == "try" and sdk_changes(record) else start.sdk
+    sdk = Sdk() if record.inputs.command == "try" and sdk_changes(record) else record.sdk
     name = frontmatter.name or ""
     skill = Skill(
         name=name,

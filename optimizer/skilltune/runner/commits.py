@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Sequence
 
 from skilltune.history import KeptEdit
-from skilltune.skill import Candidate, EditFile, Start
+from skilltune.skill import Candidate, Edit, EditFile, Start
+from skilltune.skill.edits import SdkChange
 from skilltune.skill.revision import revise_sdk
 from skilltune.workspace import Commit
 
@@ -32,8 +33,9 @@ def plan_commits(
     ]
     skill = ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill})
     # Whichever part makes room goes first, so that no commit is over the cap.
-    sdk_grows = sum(map(len, candidate.docstrings.values())) > sum(map(len, start.candidate.docstrings.values()))
-    parts.insert(0 if sdk_grows else len(parts), skill)
+    sdk_changes = tuple(c for edit in candidate.edits for c in edit.changes if isinstance(c, SdkChange))
+    sdk_alone = start.build([Edit(changes=sdk_changes, proposer="", reason="")], capped=False) if sdk_changes else None
+    parts.insert(0 if sdk_alone and sdk_alone.tokens > start.candidate.tokens else len(parts), skill)
     size = f"The skill goes from {start.candidate.tokens} to {candidate.tokens} tokens; the cap is {start.max_tokens}."
     commits = []
     for subject, files, edits in parts:

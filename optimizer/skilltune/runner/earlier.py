@@ -34,6 +34,16 @@ def edits_to_recheck(rig: Rig, run: str) -> list[Edit]:
 
 def _is_in(start: Candidate, edit: Edit) -> bool:
     """Other changes refuse to be made twice, but text could be added again."""
-    present = " ".join(" ".join([start.skill, *start.docstrings.values()]).split())
-    worded = [c for c in edit.changes if isinstance(c, AddBlock | RewriteBlock | ExtendDocstring | RewriteDocstring)]
-    return any(" ".join(change.text.split()) in present for change in worded[:1])
+    for change in edit.changes:
+        if isinstance(change, RewriteDocstring):
+            return start.docstrings.get(change.symbol) == change.text.strip()
+        if isinstance(change, ExtendDocstring):
+            return _holds(start.docstrings.get(change.symbol, ""), change.text)
+        if isinstance(change, AddBlock | RewriteBlock):
+            is_replaced = isinstance(change, AddBlock) or all(block.id != change.block for block in start.blocks)
+            return is_replaced and _holds(start.skill, change.text)
+    return False
+
+
+def _holds(whole: str, part: str) -> bool:
+    return " ".join(part.split()) in " ".join(whole.split())

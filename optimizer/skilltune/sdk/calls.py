@@ -1,6 +1,7 @@
 """Follows a piece of code through an SDK's types, far enough to see what it calls and what it expects back."""
 
 import ast
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -56,7 +57,8 @@ class Binding(NamedTuple):
 def trace(sdk: Sdk, turns: list[str]) -> Trace:
     tracer = _Tracer(sdk)
     for code in turns:
-        tracer.visit(parse_leniently(code))
+        with suppress(RecursionError):  # a small model may repeat itself for hundreds of terms
+            tracer.visit(parse_leniently(code))
     return tracer.trace
 
 

@@ -38,13 +38,28 @@ def can_replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edi
 def replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edit) -> Replayed:
     """Passes are replayed as well as failures, so the result is as fair as the rollouts that it repeats."""
     latest = state.evidence.latest(beneath)
-    tasks = sorted(state.rng.permutation(list(latest)).tolist(), key=lambda t: latest[t][1].task not in edit.concerns)
-    recorded = [latest[task] for task in tasks[:MOST_REPLAYS]]
-    jobs = [(Job(candidate, state.evidence.tasks[task]), old) for task, (_, old) in zip(tasks, recorded, strict=False)]
-    pairs = [
-        (under | {edit.id}, new, new.score - (old.score or 0))
-        for (under, old), new in zip(recorded, state.evaluator.replay(jobs), strict=True)
-        if new.score is not None
-    ]
-    gains = [gain for _, _, gain in pairs]
-    return Replayed([pair[:2] for pair in pairs], sum(g > 0 for g in gains), sum(g < 0 for g in gains), sum(gains))
+    # An overflow is the model's, and a replay cannot meet it.
+    usable = [task for task in state.rng.permutation(list(latest)).tolist() if latest[task][1].status != "overflow"]
+    tasks = sorted(usable, key=lambda task: latest[task][1].task not in edit.concerns)[:MOST_REPLAYS]
+
+    def replayed_under(version: Candidate, some: list[int]) -> dict[int, Rollout]:
+        jobs = [(Job(version, state.evidence.tasks[task]), latest[task][1]) for task in some]
+        return dict(zip(some, state.evaluator.replay(jobs), strict=True))
+
+    old = {task: latest[task][1] for task in tasks}
+    new = replayed_under(candidate, tasks)
+    control = replayed_under(beneath, [task for task in tasks if new[task].score != old[task].score])
+    gains = {}
+    for task in tasks:
+        gain = (new[task].score or 0) - (old[task].score or 0)
+        is_the_edits = task not in control or control[task].score == old[task].score
+        # An agent that recovered from an error would have gone on differently without it.
+        recovered = gain < 0 and old[task].quality.errors and len(old[task].code) > 1
+        if new[task].score is not None and is_the_edits and not recovered:
+            gains[task] = gain
+    return Replayed(
+        [(latest[task][0] | {edit.id}, new[task]) for task in gains],
+        fixed=sum(gain > 0 for gain in gains.values()),
+        broken=sum(gain < 0 for gain in gains.values()),
+        gain=sum(gains.values()),
+    )

@@ -53,7 +53,7 @@ def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) ->
     if not can_replay(state, beneath, candidate, edit):
         return ("suggested", admitted.protected) if admitted.protected else _roll_out(state, trial, admitted, group)
     replayed = replay(state, beneath, candidate, edit)
-    if replayed.gain > 0 and admitted.protected:
+    if admitted.protected:
         return "suggested", f"{admitted.protected}; {replayed.detail}"
     # The model's noise would lend an effect to an edit that is known to have none.
     if replayed.gain > 0:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skilltune.sdk import Sdk, set_docstring
 from skilltune.sdk.transforms import ApiChange, RefusedChangeError, Rename, revise
-from skilltune.skill.edits import DocstringChange, Edit, ExtendDocstring, SdkChange, UnusableEditError
+from skilltune.skill.edits import DocstringChange, Edit, ExtendDocstring, RewriteDocstring, SdkChange, UnusableEditError
 
 
 class Revision(NamedTuple):
@@ -24,6 +24,15 @@ def revise_sdk(sdk: Sdk, changes: Sequence[SdkChange]) -> Revision:
     docstrings = {name: symbol.docstring for name, symbol in revised.symbols.items()}
     edited = [(_present_name(c.symbol, api), c) for c in changes if isinstance(c, DocstringChange)]
     for name, change in edited:
+        # A rewrite stands though a later change to the API has mended the text that it replaces.
+        if (
+            isinstance(change, RewriteDocstring)
+            and name in docstrings
+            and docstrings[name] == revised.symbols[name].docstring
+        ):
+            for made in range(len(api)):
+                then = _with_api_changes(_Itself(sdk), api[:made]).symbols.get(change.symbol)
+                docstrings[name] = change.before if then and then.docstring == change.before else docstrings[name]
         docstrings[name] = _changed_docstring(docstrings.get(name), change)
     for name in dict(edited):
         symbol = revised.symbols[name]

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from skilltune.evaluation import Vetter
-from skilltune.sdk.transforms import AliasName
+from skilltune.sdk.transforms import AliasKeyword, AliasName
 from skilltune.skill import AddBlock, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
@@ -65,3 +65,15 @@ def test_the_users_checks_see_the_edit_and_the_projects_settings(project, vet):
 def test_only_what_is_tuned_may_change(vet):
     with pytest.raises(UnusableEditError, match="it changes signatures, which this run does not tune"):
         vet(AliasName(symbol="abacus.total", name="add"), tune=["docstrings"])
+
+
+def test_tests_that_cannot_be_collected_are_named_with_the_cause(project):
+    project.write("tests/test_abacus.py", "import no_such_plugin\n")
+    project.configure(sdk={"tests": "tests"})
+    assert (
+        "tests/test_abacus.py - ModuleNotFoundError: No module named 'no_such_plugin'" in project.cli("doctor").stderr
+    )
+
+
+def test_a_change_may_build_on_an_earlier_one_of_the_same_edit(vet):
+    vet(AliasName(symbol="abacus.total", name="add"), AliasKeyword(symbol="abacus.add", parameter="values", name="xs"))

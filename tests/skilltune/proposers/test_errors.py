@@ -105,6 +105,7 @@ def test_reads_what_the_agent_expected(sdk, code, solution, error, guess):
         "shelf = []\nshelf.append(1)\nshelf.insert(0, 1, 2)",
         "shelf.find('CVE-2024-1', tags=['x'])",
         "def broken(:",
+        pytest.param("x = 1" + "+1" * 500, id="deep"),
     ],
 )
 def test_blames_the_sdk_for_nothing_else(sdk, code):

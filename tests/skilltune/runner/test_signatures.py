@@ -110,3 +110,31 @@ def test_a_set_up_that_cannot_work_is_bad_input(project, server, settings, cause
     refused = project.cli("run")
     assert (refused.exit_code, server.requests) == (2, [])
     assert cause in refused.stderr
+
+
+def test_a_replay_stops_at_the_turn_that_the_edit_mends(project, server):
+    def recovers_wrongly(messages):
+        return stubborn(messages) if len(messages) < 3 else "```python\nsubmit(0)\n```"
+
+    server.script = recovers_wrongly
+    project.configure(agent={"max_turns": 2}, budget={"proposals": 1})
+    project.json("run", "--explore")
+    assert "fixes 2 and breaks 0" in project.json("show")["edits"][0]["detail"]
+
+
+def test_a_skill_that_shows_a_new_name_is_published_with_the_patch(project, server, tmp_path):
+    def reads_the_skill(messages):
+        if len(messages) > 1 and messages[0]["content"].startswith("You improve"):
+            steps = [
+                {"action": "rename", "target": "abacus.total", "text": "add"},
+                {"action": "rename_keyword", "target": "abacus.spread", "parameter": "values", "text": "numbers"},
+            ]
+            return json.dumps({"reason": "Use the names that agents expect", "edits": steps})
+        return stubborn(messages)
+
+    server.script = reads_the_skill
+    proposer = {"use": ["reflect"], "model": "openai/scripted", "api_base": server.url}
+    project.configure(proposer=proposer, budget={"proposals": 1})
+    assert project.json("run")["outcome"] == "win"
+    assert project.json("publish", "--out", str(tmp_path / "pack"))["evidence"]["sdk"]["needs_changes"]
+    assert "`abacus.add(values)`" in (tmp_path / "pack/skills/abacus/SKILL.md").read_text()

@@ -42,8 +42,10 @@ def check_free(draft: Draft, scope: Place, name: str) -> None:
         # In a class body, a method named `list` would capture the annotation `list[str]` below it.
         is_read = any(name in _read_in_scope(node) for node in source.scope(scope.qualified_name))
     else:
-        is_read = hasattr(builtins, name) or "*" in draft.names(scope)
-        is_read = is_read and any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(source.tree))
+        if hasattr(builtins, name):
+            raise RefusedChangeError(f"`{name}` would hide the built-in from whoever imports * from {where}")
+        names = (node.id for node in ast.walk(source.tree) if isinstance(node, ast.Name))
+        is_read = "*" in draft.names(scope) and name in names
     if is_read:
         raise RefusedChangeError(f"`{name}` would hide the `{name}` that {where} uses")
 

@@ -81,6 +81,8 @@ def _wrap(draft: Draft, place: Place, name: str) -> list[str]:
         wrapper, types = found[0], run_time_types(draft, place.file, found[1])
         if not types:
             raise RefusedChangeError(f"one item of {where} cannot be told from a list of them at run time")
+        if "str" in types and re.search(r"Iterable|Sequence|Collection", ast.unparse(annotation)):
+            raise RefusedChangeError(f"{where} takes a string today, as its characters")
         if any(last_name(m).lower() not in _WRAPPERS and ast.unparse(m) != "None" for m in alternatives(annotation)):
             raise RefusedChangeError(f"{where} already takes something other than a list")
     test = types[0] if len(types) == 1 else f"({', '.join(types)})"

@@ -99,7 +99,10 @@ def _add_hook(draft: Draft, scope: Place) -> None:
 
 
 def _check_inherits_none(draft: Draft, scope: Place) -> None:
-    for place in [scope, *draft.ancestors(scope)]:
+    # An heir may have a mixin further along its order of bases.
+    mixed_in = [base for heir in draft.descendants(scope) for base in draft.ancestors(heir)]
+    heirs = [heir for heir in draft.descendants(scope) if not draft.functions(heir.child("__getattr__"))]
+    for place in [scope, *draft.ancestors(scope), *mixed_in, *heirs]:
         node = draft.class_at(place)
         assert node is not None
         hooks = draft.functions(place.child("__getattr__"))
