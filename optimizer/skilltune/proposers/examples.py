@@ -73,7 +73,7 @@ class DocstringExamplesProposer(ExamplesProposer):
     def propose(self, brief: Brief) -> Edit | None:
         for example in self._fresh_examples(brief):
             # The agent would meet any other docstring only by calling help().
-            used = symbols_used(self._start.sdk, example.code)
+            used = sorted(symbols_used(self._start.sdk, example.code), key=lambda name: not name.endswith("__"))
             if symbols := [name for name in used if self._start.shows(brief.candidate, name) == "full"]:
                 change = ExtendDocstring(symbol=symbols[-1], text=f"Example:\n{textwrap.indent(example.text, '    ')}")
                 return self._edit(brief, [example], [change], f"the docstring of {symbols[-1]}")

@@ -1,7 +1,7 @@
 """A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
 
 from skilltune.skill.api_choice import ApiChoice, ApiWishes
-from skilltune.skill.candidate import Candidate, Start, StartFiles, candidate_id, read_start
+from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import (
     AddBlock,
@@ -22,6 +22,7 @@ from skilltune.skill.edits import (
 from skilltune.skill.encoding import UTF8, Decoded, decode
 from skilltune.skill.folder import CLIENT_FOLDERS, SKILL_FILES, STANDARD_FOLDERS, find_skill_file, list_companions
 from skilltune.skill.outline import Outline
+from skilltune.skill.start import Start, StartFiles, read_start
 from skilltune.skill.template import tags_in
 
 __all__ = [

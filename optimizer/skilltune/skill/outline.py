@@ -7,10 +7,11 @@ from typing import NamedTuple
 from skilltune.errors import InputError
 from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
-from skilltune.skill.candidate import Candidate, Start
+from skilltune.skill.candidate import Candidate
 from skilltune.skill.document import Block
 from skilltune.skill.edits import Change, DropBlock, Edit, SetApiDetail
 from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
+from skilltune.skill.start import Start
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line

@@ -2,7 +2,7 @@ import pytest
 
 from skilltune.evaluation import Brief, Case, Verdict
 from skilltune.models import Message
-from skilltune.proposers import ErrorsProposer
+from skilltune.proposers import DocstringExamplesProposer, ErrorsProposer
 from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.reading import wrong_guesses
 from skilltune.sdk import read_sdk
@@ -150,3 +150,20 @@ def test_a_default_is_proposed_only_if_every_task_wants_the_same(sdk):
         return proposals(sdk, Scope(skill=False, docstrings=False, signatures=True), cases)
 
     assert (reasons("r", "r"), reasons("r", "w"), reasons("r")) == (["Default `mode` to `'r'` in shop.Store"], [], [])
+
+
+def test_one_task_does_not_make_an_unlike_name_an_alias(sdk):
+    def reasons(name):
+        return proposals(sdk, Scope(signatures=True), [failure(f"{OPEN}shelf.{name}({{}})", OPEN + "shelf.insert({})")])
+
+    assert (reasons("get_row"), reasons("insert_row")) == (
+        [],
+        ["Accept `insert_row` as another name for shop.Shelf.insert"],
+    )
+
+
+def test_an_example_goes_on_a_method_and_not_on_the_brackets_before_it(sdk):
+    start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
+    case = failure("", "import shop\nstore = shop.Store('p', 'r')\nstore['a'].insert({})\nprint(store['a'])")
+    brief = Brief(candidate=start.candidate, failures=(case,), successes=(), untried=(), verdicts=())
+    assert DocstringExamplesProposer(start).propose(brief).changes[0].symbol == "shop.Shelf.insert"

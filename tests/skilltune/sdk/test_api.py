@@ -49,7 +49,8 @@ def test_renders_each_detail(sdk):
 
 
 def test_finds_what_code_uses_and_what_it_only_wishes_for(sdk):
-    code = "import pkg as p, os\nfrom pkg import open_db\np.connect(os.nope)\np.Table(1).insert({})\np.core.drop(p.__file__)"
+    code = "import pkg as p, os\nfrom pkg import open_db\n"
+    code += "p.connect(os.nope)\np.Table(1).insert({})\np.core.drop(p.__file__)"
     assert symbols_used(sdk, code) == ["pkg.connect", "pkg.Table", "pkg.Table.insert"]
     assert missing_names(sdk, code) == ["pkg.open_db", "pkg.core.drop"]
     assert missing_names(sdk, "(", "'Table' object has no attribute 'add'") == ["pkg.Table.add"]

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from skilltune.proposers.errors.guess import ALIKE, Guess, closest
-from skilltune.sdk.calls import Call, Trace, bind
+from skilltune.sdk.binding import bind
+from skilltune.sdk.calls import Call, Trace
 
 SAME_VALUE = 0.85
 

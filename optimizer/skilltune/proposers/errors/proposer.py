@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skilltune.evaluation import Brief, Case
 from skilltune.proposers.errors.cures import advice, api_cure, signpost, skill_line
-from skilltune.proposers.errors.guess import Guess
+from skilltune.proposers.errors.guess import ALIKE, Guess, closest
 from skilltune.proposers.errors.reading import wrong_guesses
 from skilltune.sdk import Sdk
 from skilltune.sdk.transforms import ApiChange, describe
@@ -15,7 +15,7 @@ from skilltune.workspace import Scope
 
 HEADING = "## Pitfalls"
 MOST_TOGETHER = 3
-FEWEST_TASKS = 2  # a guess that one task alone made is not worth tokens, nor a default for everyone
+FEWEST_TASKS = 2  # a guess that one task alone made is not worth tokens
 
 
 class ErrorsProposer:
@@ -55,7 +55,7 @@ class ErrorsProposer:
     ) -> Iterator[tuple[tuple[Change, ...], str]]:
         """A change to the API costs no tokens and is screened for nothing, so it goes first."""
         scope, is_common = self._scope, len(costs[guess]) >= FEWEST_TASKS
-        if scope.signatures and (is_common or guess.kind != "missing") and (change := api_cure(sdk, guess)):
+        if scope.signatures and (is_common or _speaks_for_itself(guess)) and (change := api_cure(sdk, guess)):
             yield (change,), describe(change)
             # Curing one mistake gains nothing where the same code goes on to make another.
             together = _with_it(sdk, guess, costs, change)
@@ -89,10 +89,25 @@ def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
     return ranked
 
 
+def _speaks_for_itself(guess: Guess) -> bool:
+    """One task is too little to show that an unlike name means the same, or that a default suits everyone."""
+    if guess.kind == "name":
+        meant = guess.right.rpartition(".")[2]
+        return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest(guess.wrong, [meant], ALIKE))
+    return guess.kind != "missing"
+
+
 def _with_it(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
     alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
     cures = {
         own,
-        *filter(None, [api_cure(sdk, other) for other in alongside if other.kind != "missing"][:MOST_TOGETHER]),
+        *filter(
+            None,
+            [
+                api_cure(sdk, other)
+                for other in alongside
+                if len(costs[other]) >= FEWEST_TASKS or _speaks_for_itself(other)
+            ][:MOST_TOGETHER],
+        ),
     }
     return tuple(sorted(cures, key=describe))

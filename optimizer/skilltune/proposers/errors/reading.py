@@ -7,7 +7,8 @@ from skilltune.evaluation import Case
 from skilltune.proposers.errors.arguments import argument_guesses
 from skilltune.proposers.errors.guess import ALIKE, Guess, closest
 from skilltune.sdk import Sdk, Symbol
-from skilltune.sdk.calls import Absent, Trace, bind, trace
+from skilltune.sdk.binding import bind
+from skilltune.sdk.calls import Absent, Trace, trace
 
 _ERROR = re.compile(r"(?m)^(?:\w+\.)*\w*Error: (.*)$")
 _NO_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
@@ -60,7 +61,9 @@ def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
     }
     reached = {call.symbol.name for call in tried.calls} | {handling.symbol for handling in tried.handlings}
     solved_with = [*(call.symbol for call in working.calls), *(sdk.symbols[h.symbol] for h in working.handlings)]
-    lacking = {_last(symbol): symbol for symbol in solved_with if symbol.name not in reached}
+    lacking = {
+        _last(symbol): symbol for symbol in solved_with if symbol.name not in reached and not symbol.name.endswith("__")
+    }
     in_its_place = {
         name: symbol
         for name, symbol in lacking.items()

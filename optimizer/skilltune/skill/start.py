@@ -1,0 +1,219 @@
+"""The start, and the candidates that edits make of it. Building one reads and writes no files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import TemplateError, TemplateSyntaxError
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.models import count_tokens
+from skilltune.sdk import ApiDetail, DocstringError, PackedSdk, Sdk
+from skilltune.skill import template
+from skilltune.skill.api_choice import ApiChoice, ApiWishes
+from skilltune.skill.api_view import ApiView, Rendered
+from skilltune.skill.candidate import Candidate, candidate_id
+from skilltune.skill.document import Block, split_blocks, split_frontmatter
+from skilltune.skill.draft import Draft
+from skilltune.skill.edits import (
+    AddFile,
+    Change,
+    DocstringChange,
+    Edit,
+    EditFile,
+    LimitExamples,
+    SdkChange,
+    SetApiDetail,
+    UnusableEditError,
+)
+from skilltune.skill.encoding import UTF8, decode
+from skilltune.skill.folder import find_skill_file
+from skilltune.skill.revision import revise_sdk
+
+_RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError)
+
+
+class StartFiles(Frozen):
+    """All that it takes to build a start's candidates again."""
+
+    skill_file: str
+    source: str
+    encoding: str
+    companions: tuple[str, ...]
+    sdk: PackedSdk
+    max_tokens: int
+    api: ApiChoice = ApiChoice()
+
+
+class Start:
+    def __init__(
+        self,
+        *,
+        skill_file: str,
+        source: str,
+        sdk: Sdk,
+        max_tokens: int,
+        encoding: str = UTF8,
+        companions: Sequence[str] = (),
+        api: ApiChoice | ApiWishes | None = None,
+    ) -> None:
+        """`api` is an earlier start's choice of symbols, or else what to make the choice by."""
+        self.skill_file = skill_file
+        self.skill_folder = Path(skill_file).parent
+        self.sdk = sdk
+        self.max_tokens = max_tokens
+        self._encoding = encoding
+        self._companions = tuple(companions)
+        self.is_template = skill_file.endswith(".j2")
+        self._source = source
+        self._frontmatter, body = split_frontmatter(source)
+        self._blocks = split_blocks(body)
+        self._enclosed = template.enclosed(self._frontmatter, self._blocks) if self.is_template else set()
+        self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiWishes())
+        self.api_choice = self._view.choice
+        self.candidate = self._assemble(())
+
+    def build(self, edits: Sequence[Edit], *, capped: bool = True) -> Candidate:
+        """Applies the edits in order. Only a candidate that will never be run may be built uncapped."""
+        try:
+            candidate = self._assemble(edits)
+        except DocstringError as error:
+            raise UnusableEditError(str(error)) from None
+        except _RENDER_ERRORS as error:
+            raise UnusableEditError(f"it breaks the skill's template: {error}") from None
+        if capped and candidate.tokens > self.max_tokens:
+            raise UnusableEditError(f"{candidate.tokens} tokens are over the cap of {self.max_tokens}")
+        return candidate
+
+    def as_stored(self) -> StartFiles:
+        return StartFiles(
+            skill_file=self.skill_file,
+            source=self._source,
+            encoding=self._encoding,
+            companions=self._companions,
+            sdk=self.sdk,
+            max_tokens=self.max_tokens,
+            api=self.api_choice,
+        )
+
+    def files(self, candidate: Candidate) -> dict[str, bytes]:
+        """Every file that an edit can change or add, by workspace path, with the skill in UTF-8."""
+        changed = {path: content for path, content in candidate.files.items() if content is not None}
+        return self.sdk.sources | changed | {self.skill_file: candidate.source.encode()}
+
+    def original(self, path: str) -> bytes | None:
+        """The start's content of a file that an edit can change."""
+        return self._source.encode(self._encoding) if path == self.skill_file else self.sdk.sources.get(path)
+
+    def workspace_path(self, companion: str) -> str:
+        return (self.skill_folder / companion).as_posix()
+
+    def is_plain(self, block: Block) -> bool:
+        """Whether the block is text alone, with no template tags in it or open around it."""
+        return not (self.is_template and (template.TAG_EDGE.search(block.text) or block.id in self._enclosed))
+
+    def api_detail(self, candidate: Candidate) -> ApiDetail | None:
+        """How much of the API the skill shows, or None if it does not draw on the SDK."""
+        return template.api_detail(candidate.source) if self.is_template and self.sdk.symbols else None
+
+    def shows(self, candidate: Candidate, symbol: str) -> ApiDetail | None:
+        """How much of a symbol, by its name in the candidate, is in the skill itself."""
+        return candidate.shown.get(symbol)
+
+    def api_text(self, detail: ApiDetail) -> str:
+        """What the start's `{{ api }}` tags give at this detail."""
+        source = template.with_api_detail(self._source, detail, instead_of=self.api_detail(self.candidate) or detail)
+        return self._view.render(source, self.sdk, self.candidate.docstrings).api
+
+    def _assemble(self, edits: Sequence[Edit]) -> Candidate:
+        changes = _changes(edits)
+        draft = Draft(self._blocks, is_template=self.is_template, newline=_newline(self._source))
+        added: dict[str, str] = {}
+        revision = revise_sdk(self.sdk, [change for change in changes if isinstance(change, SdkChange)])
+        for change in changes:
+            if isinstance(change, AddFile):
+                added[change.path] = change.text.replace("\n", draft.newline)
+            elif isinstance(change, EditFile):
+                raise UnusableEditError("an edit made by hand cannot be combined with others")
+            elif not isinstance(change, SdkChange):
+                draft.apply(change)
+        blocks = draft.blocks()
+        is_unended = blocks and self._frontmatter.rstrip(" \t").endswith("---")
+        source = (
+            self._frontmatter
+            + (draft.newline if is_unended else "")
+            + "".join(block.text + block.gap for block in blocks)
+        )
+        rendered = Rendered(source, "", {}, {})
+        if self.is_template:
+            rendered = self._view.render(source, revision.sdk, revision.docstrings)
+        skill = rendered.skill
+        if any(isinstance(change, SetApiDetail) for change in changes) and any(
+            isinstance(change, DocstringChange) and change.text.strip() not in skill for change in changes
+        ):
+            raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
+        sdk_files = revision.files
+        skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
+        skill_files |= {self.workspace_path(path): text.encode() for path, text in added.items()}
+        return Candidate(
+            id=candidate_id({self.skill_file: source.encode()} | skill_files | sdk_files),
+            edits=tuple(edits),
+            source=source,
+            skill=skill,
+            tokens=count_tokens(skill),
+            blocks=tuple(blocks),
+            docstrings=revision.docstrings,
+            shown=rendered.shown,
+            companions=(*self._companions, *added, *rendered.references),
+            references=rendered.references,
+            skill_files=skill_files,
+            sdk_files=sdk_files,
+        )
+
+    def _encode(self, source: str) -> bytes:
+        try:
+            return source.encode(self._encoding)
+        except UnicodeEncodeError as error:
+            raise UnusableEditError(f"the skill's encoding, {self._encoding}, has no {source[error.start]!r}") from None
+
+
+def _newline(source: str) -> str:
+    return "\r\n" if "\r\n" in source else "\r" if "\r" in source and "\n" not in source else "\n"
+
+
+def _changes(edits: Sequence[Edit]) -> list[Change]:
+    limits = [change.most for edit in edits for change in edit.changes if isinstance(change, LimitExamples)]
+    most = min(limits, default=None)
+    return [change for edit in edits for change in edit.changes[: most if edit.shows_examples else None]]
+
+
+def read_start(
+    root: Path,
+    skill_folder: str,
+    sdk: Sdk,
+    max_tokens: int,
+    *,
+    companions: Sequence[str] = (),
+    api: ApiChoice | ApiWishes | None = None,
+) -> Start:
+    path = find_skill_file(root / skill_folder)
+    if path is None:
+        raise InputError("this folder holds no SKILL.md or SKILL.md.j2", file=skill_folder)
+    skill_file = (Path(skill_folder) / path.name).as_posix()
+    source, encoding = decode(path.read_bytes(), skill_file)
+    try:
+        return Start(
+            skill_file=skill_file,
+            source=source,
+            encoding=encoding,
+            companions=companions,
+            sdk=sdk,
+            max_tokens=max_tokens,
+            api=api,
+        )
+    except _RENDER_ERRORS as error:
+        line = error.lineno if isinstance(error, TemplateSyntaxError) else None
+        if isinstance(error, template.ApiCallError):
+            tag = next((tag for tag in template.tags_in(source) if error.argument in tag), None)
+            line = source.count("\n", 0, source.index(tag) + tag.index(error.argument)) + 1 if tag else None
+        raise InputError(f"the template does not render: {error}", file=skill_file, line=line) from None
