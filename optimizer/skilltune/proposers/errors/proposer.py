@@ -91,7 +91,7 @@ def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
 
 def _speaks_for_itself(guess: Guess) -> bool:
     """One task is too little to show that an unlike name means the same, or that a default suits everyone."""
-    if guess.kind == "name":
+    if guess.kind in ("name", "keyword"):
         meant = guess.right.rpartition(".")[2]
         return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest(guess.wrong, [meant], ALIKE))
     return guess.kind != "missing"
