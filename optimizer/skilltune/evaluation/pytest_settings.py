@@ -22,7 +22,7 @@ PYTEST_FILES = ("conftest.py", *_SECTIONS)
 
 # They need plugins that may be absent, write outside the scratch folder, or fail a run whose tests all pass.
 _DROPPED_WITH_VALUE = re.compile(
-    r"-n|--(numprocesses|maxprocesses|dist|cov|cov-(report|config|fail-under|context)"
+    r"-n|--(numprocesses|maxprocesses|max-worker-restart|dist|cov|cov-(report|config|fail-under|context)"
     r"|junit-?xml|html|report-log|log-file|basetemp)"
 )
 _DROPPED_ALONE = re.compile(r"-n(\d+|auto|logical)|--(cov-[\w-]+|no-cov[\w-]*|self-contained-html|pdb)")
