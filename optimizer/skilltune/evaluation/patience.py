@@ -40,7 +40,8 @@ class PatientModel:
         self._model = model
         self._meter = meter
         self._serves_rollouts = serves_rollouts
-        self._throttle = Throttle(meter.require_time)
+        self._throttle = Throttle(self._require_hope)
+        self._given_up = ""  # why
         self._overrun = Usage()  # the dearest call that broke its quote, as from a server that ignores the limit
         self._said: set[str] = set()
         self._last_notice = -math.inf
@@ -89,6 +90,12 @@ class PatientModel:
     def close(self) -> None:
         self._model.close()
 
+    def _require_hope(self) -> None:
+        """A run outlives its proposer's model, whose other calls would sit out the very wait that one gave up."""
+        self._meter.require_time()
+        if self._given_up:
+            raise SkilltuneError(self._given_up)
+
     def _try(self, messages: Sequence[Message], hints: Hints) -> tuple[Reply, float]:
         quote = self.quote(messages, hints)
         reply, sent = self._meter.pay_for(quote, hints, serves_rollouts=self._serves_rollouts)
@@ -105,7 +112,8 @@ class PatientModel:
     def _wait_for_the_provider(self, fault: ProviderError, round_: int, tried: float) -> None:
         pause, so_far = self._throttle.slow_down(fault, round_, tried)
         if so_far + pause > LONGEST_OUTAGE:
-            raise SkilltuneError(f"{fault}; it would have given no answer for {_roughly(so_far + pause)}")
+            self._given_up = f"{fault}; it would have given no answer for {_roughly(so_far + pause)}"
+            raise SkilltuneError(self._given_up)
         since = f" It has not answered for {_roughly(so_far)}." if so_far >= SHORTEST_OUTAGE else ""
         self._notify(f"{fault}.{since} Waiting {_roughly(pause)}, then sending fewer calls at once.", pause)
 
@@ -113,7 +121,7 @@ class PatientModel:
         self._notify(f"{fault}. Trying again in {_roughly(seconds)}.", seconds)
         until = clock.now() + seconds
         while clock.now() < until:
-            self._meter.require_time()
+            self._require_hope()
             clock.doze_until(until)
 
     def _notify(self, text: str, pause: float) -> None:

@@ -217,6 +217,15 @@ def test_what_no_waiting_cures_stops_at_once(connect, server, replies, provider,
     assert (isinstance(caught.value, InfrastructureError), len(server.requests)) == (False, 1)
 
 
+def test_no_other_call_sits_out_a_wait_that_one_gave_up(connect, server, replies, skipped_time):
+    replies(failure(429, Retry_After="36000"), "ready")
+    caller = connect()
+    for _ in range(2):
+        with pytest.raises(SkilltuneError, match=r"no answer for 10\.0 h"):
+            caller.ask()
+    assert (len(server.requests), skipped_time.skipped) == (1, 0)
+
+
 def test_a_missing_key_is_named(connect, server, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
