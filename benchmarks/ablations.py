@@ -12,7 +12,12 @@ from benchmarks.simulated.table import for_seeds, points, print_head, print_row
 
 Constants = tuple[tuple[str, float], ...]
 
-WORLDS = LANDSCAPES | {"a start near the top": LANDSCAPES["rare gains"]._replace(levels=(0.6, 0.92))}
+NEAR_THE_TOP = LANDSCAPES["rare gains"]._replace(levels=(0.6, 0.92))
+WORLDS = LANDSCAPES | {
+    "a start near the top": NEAR_THE_TOP,
+    "400 tasks": LANDSCAPES["local gains"]._replace(tasks=400),
+    "400 tasks, near the top": NEAR_THE_TOP._replace(tasks=400),
+}
 MORE_RUNS = 5  # times as many, for a part that is meant for one landscape
 
 
@@ -31,6 +36,10 @@ PARTS = {
     "more rounds of the gate": Part({"loop.MOST_ROUNDS": 1}),
     "a gate that stops early": Part({"gate.FIRST_LOOK": 0, "gate.HOPELESS_AFTER": 1e9}),
     "measuring further where no task failed": Part({"loop.SCOUTING_SHARE": 0}, "a start near the top"),
+    "measuring further where no task failed, in a large suite": Part(
+        {"loop.SCOUTING_SHARE": 0}, "400 tasks, near the top"
+    ),
+    "measuring only a sample of a large suite": Part({"state.MEASURE_SHARE": 1}, "400 tasks"),
     "memory of the groups that did not pay, where some cannot": Part({"sampler._PATIENCE": 1}, "rare gains"),
     "second tries": Part({"evidence.TRIES_OF_A_NOISY_AGENT": 1, "scouting.CONVINCING_PASSES": 0}, "20 tasks"),
 }
