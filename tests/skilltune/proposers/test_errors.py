@@ -5,6 +5,7 @@ from skilltune.models import Message
 from skilltune.proposers import ApiCuresProposer, DocstringExamplesProposer, ErrorsProposer
 from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.reading import wrong_guesses
+from skilltune.proposers.errors.spelling import closest_variant
 from skilltune.sdk import read_sdk
 from skilltune.skill import Start
 from skilltune.store import Rollout
@@ -62,6 +63,8 @@ def failure(code, solution=None, error="", task="t"):
     [
         ("shelf.add({})", "shelf.insert({})", "", ("name", "shop.Shelf", "add", "shop.Shelf.insert", "", True)),
         ("shelf.finds('a', 1, 2)", None, "", ("name", "shop.Shelf", "finds", "shop.Shelf.find", "", False)),
+        ("shelf.upsert({})", None, "", ("name", "shop.Shelf", "upsert")),
+        ("shelf.find('a', amount=3)", None, "", ("keyword", "shop.Shelf.find", "amount")),
         ("from shop import tidy", None, "", ("name", "shop", "tidy", "shop.tools.tidy", "", True)),
         ("f().zap()", None, "AttributeError: 'Shelf' object has no attribute 'zap'", ("name", "shop.Shelf", "zap")),
         ("shelf.find('a', limit=3)", "shelf.find('a', count=3)", "", ("keyword", "shop.Shelf.find", "limit", "count")),
@@ -111,6 +114,27 @@ def test_reads_what_the_agent_expected(sdk, code, solution, error, guess):
 )
 def test_blames_the_sdk_for_nothing_else(sdk, code):
     assert wrong_guesses(sdk, failure(OPEN + code, OPEN + "shelf.find('CVE-2024-2')")) == set()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "name", "is_meant"),
+    [
+        ("groupby", "group_by", True),
+        ("readCsv", "read_csv", True),
+        ("create_tabel", "create_table", True),
+        ("col_names", "column_names", True),
+        ("get_rows", "rows", True),
+        ("by_id", "row_by_id", True),
+        ("delete_all", "enable_wal", False),
+        ("delete_foreign_key", "resolve_foreign_keys", False),
+        ("disable_fts", "enable_fts", False),
+        ("min_results", "max_results", False),
+        ("unlock", "lock", False),
+        ("_", "rows", False),
+    ],
+)
+def test_a_like_name_has_the_same_words_and_not_just_the_same_letters(wrong, name, is_meant):
+    assert closest_variant(wrong, [name]) == (name if is_meant else None)
 
 
 def proposals(sdk, scope, cases, elsewhere=()):

@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from skilltune.proposers.errors.guess import ALIKE, Guess, closest
+from skilltune.proposers.errors.guess import Guess
+from skilltune.proposers.errors.spelling import closest, closest_variant
 from skilltune.sdk.binding import bind
 from skilltune.sdk.tracing import Call, Trace
 
@@ -22,7 +23,7 @@ def argument_guesses(call: Call, tried: Trace, working: Trace) -> Iterator[Guess
         same = (name for name in unfilled if name in right and ast.dump(right[name]) == ast.dump(tried.literal(value)))
         expected = [name for name in unfilled if name in right or name in binding.missing]
         expected = [name for name in expected if _could_be(tried.literal(value), right.get(name))]
-        meant = next(same, None) or closest(keyword, unfilled, ALIKE) or (expected[0] if len(expected) == 1 else "")
+        meant = next(same, None) or closest_variant(keyword, unfilled) or (expected[0] if len(expected) == 1 else "")
         yield Guess("keyword", symbol.name, keyword, meant)
     for name in [] if binding.unknown else binding.missing:
         literal = ast.unparse(right[name]) if isinstance(right.get(name), ast.Constant) else ""

@@ -1,10 +1,6 @@
 """One thing that an agent expected of the SDK, and that is not so."""
 
-import difflib
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
-
-ALIKE = 0.6  # of two names, by difflib's ratio
 
 Kind = Literal["import", "name", "keyword", "missing", "shape", "value", "result", "item"]
 
@@ -27,11 +23,3 @@ class Guess(NamedTuple):
     right: str = ""
     parameter: str = ""
     fits: bool = False  # of a name: the agent's arguments would have suited the symbol that it meant
-
-
-def closest(wrong: str, options: Iterable[str], least: float) -> str | None:
-    def likeness(option: str) -> float:
-        return difflib.SequenceMatcher(None, wrong.casefold(), option.casefold()).ratio()
-
-    best = max(sorted(options), key=likeness, default=None)
-    return best if best is not None and likeness(best) >= least else None

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from skilltune.evaluation import Brief, Case
 from skilltune.proposers.errors.cures import advice, api_cure, signpost, skill_line
-from skilltune.proposers.errors.guess import ALIKE, Guess, closest
+from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.reading import wrong_guesses
+from skilltune.proposers.errors.spelling import closest_variant
 from skilltune.proposers.loading import where_read
 from skilltune.sdk import Sdk, as_note
 from skilltune.sdk.transforms import ApiChange, describe
@@ -124,7 +125,7 @@ def _is_attested(guess: Guess, costs: dict[Guess, list[str]]) -> bool:
         return True
     if guess.kind in ("name", "keyword"):
         meant = guess.right.rpartition(".")[2]
-        return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest(guess.wrong, [meant], ALIKE))
+        return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest_variant(guess.wrong, [meant]))
     return guess.kind != "missing"
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from skilltune.evaluation import Case
 from skilltune.proposers.errors.arguments import argument_guesses
-from skilltune.proposers.errors.guess import ALIKE, Guess, closest
+from skilltune.proposers.errors.guess import Guess
+from skilltune.proposers.errors.spelling import closest, closest_variant
 from skilltune.sdk import Sdk, Symbol
 from skilltune.sdk.binding import bind
 from skilltune.sdk.tracing import Absent, Trace, trace
@@ -40,7 +41,7 @@ def _imports(sdk: Sdk, errors: Iterable[str]) -> Iterator[Guess]:
             if name := found[1] if found[1] in sdk.import_names else next(filter(sdk.find, exported), None):
                 yield Guess("import", name)
         elif (found := re.match(r"No module named '(\w+)'", error)) and sdk.module_names:
-            yield Guess("import", closest(found[1], sdk.module_names, 0) or "", found[1])
+            yield Guess("import", closest(found[1], sdk.module_names) or "", found[1])
 
 
 def _absent(sdk: Sdk, tried: Trace, errors: Iterable[str]) -> list[Absent]:
@@ -74,10 +75,10 @@ def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
     ]
     meant = (
         lacking.get(absent.name)
-        or in_its_place.get(closest(absent.name, in_its_place, 0) or "")
+        or in_its_place.get(closest(absent.name, in_its_place) or "")
         or next(iter(namesakes), None)
-        or beside.get(closest(absent.name, beside, ALIKE) or "")
-        or lacking.get(closest(absent.name, lacking, 0) or "")
+        or beside.get(closest_variant(absent.name, beside) or "")
+        or lacking.get(closest(absent.name, lacking) or "")
     )
     fits = bool(meant and (bind(meant, absent.call).fits if absent.call else meant.kind != "method"))
     return Guess("name", absent.owner, absent.name, meant.name if meant else "", fits=fits)
