@@ -39,6 +39,8 @@ EXAMPLES = ("search", "sqlite-utils")
 OPPONENTS: dict[str, Callable[[Contest], Candidate]] = {
     "start": lambda contest: contest.start.candidate,
     "gepa": partial(gepa_search, setting=GEPAS_BEST),
+    # These budgets are under half of the simulated one, and validation eats most of them.
+    "gepa-8": partial(gepa_search, setting=GEPAS_BEST._replace(validation=8)),
     "pasted": pasted_examples,
 }
 METHODS = (*OPPONENTS, "skilltune")
