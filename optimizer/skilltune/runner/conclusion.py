@@ -1,20 +1,17 @@
 """What a run has established, and its record in git and in the store."""
 
-import shutil
 from contextlib import closing
 
 from pydantic import BaseModel
 
 from skilltune.frozen import Frozen
 from skilltune.history import (
-    SKILL_FOLDER,
     Appraisal,
     Ending,
     KeptEdit,
     RunOutcome,
     RunResult,
     SkillTokens,
-    changed_files,
     describe_agent,
     describe_cut,
     describe_gate,
@@ -27,9 +24,10 @@ from skilltune.runner.branches import Branches
 from skilltune.runner.commits import plan_commits
 from skilltune.runner.journal import Journal
 from skilltune.runner.programs import unloaded_note
+from skilltune.runner.result_files import store_files, store_skill
 from skilltune.runner.rig import Rig
 from skilltune.skill import Candidate, Start
-from skilltune.store import Comparison, Cut, Ledger, RunStore
+from skilltune.store import Comparison, Cut, Ledger
 from skilltune.tasks import Split
 
 
@@ -147,8 +145,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion, *, resumable: boo
         test=conclusion.test,
         uses=uses,
     )
-    shutil.rmtree(store.folder / SKILL_FOLDER, ignore_errors=True)
-    rig.stage.trees.write_skill(shown, store.folder / SKILL_FOLDER)
+    store_skill(rig, store, shown)
     with store.together():
         journal.remember(shown)
         store_files(rig, store, shown)
@@ -160,10 +157,3 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion, *, resumable: boo
     if rig.config.agent.program and not resumable and (note := unloaded_note(store.rollout_rows(), rig.config)):
         rig.progress.say(note)
     return result
-
-
-def store_files(rig: Rig, store: RunStore, candidate: Candidate) -> None:
-    """So that a run can be read and applied after its branch has been deleted."""
-    store.forget("file")
-    for file in changed_files(rig.start.candidate, candidate, rig.stage.original):
-        store.put("file", file.path, file)

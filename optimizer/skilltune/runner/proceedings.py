@@ -14,9 +14,10 @@ from skilltune.evaluation import Assignment, BudgetSpentError, Job
 from skilltune.history import RunInputs, RunResult
 from skilltune.runner.branches import Branches
 from skilltune.runner.by_model import judge_each
-from skilltune.runner.conclusion import Conclusion, record, store_files
+from skilltune.runner.conclusion import Conclusion, record
 from skilltune.runner.recording import Recording
 from skilltune.runner.request import drop_request
+from skilltune.runner.result_files import store_files
 from skilltune.runner.reuse import ReusingEvaluator
 from skilltune.runner.rig import Rig
 from skilltune.runner.start_copy import ARCHIVE, keep_start
