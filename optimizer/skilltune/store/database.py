@@ -1,8 +1,11 @@
 """Opens a database under runs/, and writes to it so that nothing is lost or half done."""
 
+import os
+import re
 import sqlite3
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,11 +19,39 @@ _OF_THE_DISK = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 def make_runs_folder(runs: Path) -> None:
+    """Makes sure that git ignores it, since it holds the tasks' answers and every transcript."""
     runs.mkdir(exist_ok=True)
     # The folder ignores itself, so the user's own .gitignore need not change. A full disk leaves the file empty.
     ignore = runs / ".gitignore"
-    if not ignore.exists() or not ignore.stat().st_size:
+    rules = ignore.read_bytes() if ignore.exists() else b""
+    if not rules:
         ignore.write_text("*\n")
+    elif rules.splitlines()[-1] != b"*" and not _exclude(runs):
+        _add_rule(ignore, b"*")
+
+
+def _exclude(runs: Path) -> bool:
+    """Has git ignore the folder without a change to the working tree. False if that cannot be done."""
+
+    def git(*arguments: str) -> bytes:
+        command = ["git", "-c", "core.fsmonitor=", *arguments]
+        return subprocess.run(command, cwd=runs.parent, capture_output=True).stdout.removesuffix(b"\n")
+
+    def is_ignored() -> bool:
+        return bool(git("check-ignore", "--no-index", runs.name))
+
+    with suppress(OSError):
+        if not is_ignored() and (file := git("rev-parse", "--git-path", "info/exclude")):
+            folder = git("rev-parse", "--show-prefix") + os.fsencode(runs.name)
+            _add_rule(runs.parent / os.fsdecode(file), b"/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", folder) + b"/")
+        return is_ignored()
+    return False
+
+
+def _add_rule(file: Path, rule: bytes) -> None:
+    file.parent.mkdir(exist_ok=True)
+    with file.open("ab") as rules:
+        rules.write(b"\n" + rule + b"\n")
 
 
 def open_database(path: Path, schema: str) -> Database:
