@@ -56,7 +56,7 @@ def _seated_program(
     stage: Stage, agent: CommandAgent, candidate: Candidate, task: Task, account: Account
 ) -> Iterator[Seat]:
     name = _folder_name(stage, candidate)
-    companions = {path: stage.trees.companions(candidate) / path for path in candidate.companions}
+    companions = stage.trees.companion_files(candidate)
     # Copies, since searches pass over links; but only a link can keep a script executable.
     scripts = {path: file for path, file in companions.items() if file.stat().st_mode & 0o100}
     own = {path: file.read_bytes() for path, file in companions.items() if path not in scripts}

@@ -1,31 +1,38 @@
-"""Copies one version of the skill and the SDK out of the working tree or out of git, with no answer key in it."""
+"""Copies one version of the skill and the SDK out of the working tree or out of git, with nothing private in it."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
 import skilltune
 from skilltune.errors import InputError
+from skilltune.evaluation.ignored_files import needed_ignored
+from skilltune.evaluation.listing import Lister
+from skilltune.evaluation.pytest_settings import PYTEST_FILES
+from skilltune.evaluation.sdk_tests import PackageTests
 from skilltune.evaluation.sdk_trees import EGG_INFO
 from skilltune.sdk import Sdk, read_sdk
 from skilltune.skill import (
+    CLIENT_FOLDERS,
     SKILL_FILES,
     STANDARD_FOLDERS,
     ApiChoice,
     ApiWishes,
     Start,
-    find_skill_file,
     list_companions,
     read_start,
 )
-from skilltune.skill.folder import ANSWER_KEYS
+from skilltune.skill.folder import ANSWER_KEYS, is_companion
 from skilltune.tasks import Task
-from skilltune.workspace import CONFIG_NAME, Repository, Workspace
+from skilltune.workspace import CONFIG_NAME, File, Repository, Workspace, is_hidden
 
 
 class Copier:
-    def __init__(self, workspace: Workspace, repository: Repository, training: Sequence[Task]) -> None:
+    """Decides which files make a version. Everything that a run shows, stores or commits comes from its copies."""
+
+    def __init__(self, workspace: Workspace, repository: Repository, training: Sequence[Task], scratch: Path) -> None:
         self._training = training
         self._workspace = workspace
         self._repository = repository
@@ -33,8 +40,22 @@ class Copier:
         # A skill at the top of the workspace has the whole project for its folder.
         skill = (*SKILL_FILES, *STANDARD_FOLDERS) if workspace.skill_folder == "." else (workspace.skill_folder,)
         stubs = (f"{path}i" for path in workspace.sdk_folders if (workspace.root / f"{path}i").suffix == ".pyi")
-        self.tuned_paths = (*skill, *workspace.sdk_folders, *(s for s in stubs if (workspace.root / s).is_file()))
+        self._sdk_paths = (*workspace.sdk_folders, *(s for s in stubs if (workspace.root / s).is_file()))
+        self.tuned_paths = (*skill, *self._sdk_paths)
+        self._skill_files = [Path(workspace.skill_folder, name).as_posix() for name in SKILL_FILES]
         self._choice: ApiChoice | None = None
+        self._lister = Lister(workspace, repository, self.private_paths, scratch)
+        listed = self._lister.files(self.tuned_paths)
+        in_sdk = {path: file for path, file in listed.items() if self._is_the_sdks(path)}
+        self._tests = PackageTests(workspace.sdk_folders, workspace.sdk_tests, in_sdk)
+        self.package_tests = [path for path in in_sdk if path in self._tests]
+        # The same in every version, so that none of them is ever an edit.
+        self._built = self._needed_ignored({path: file for path, file in in_sdk.items() if path not in self._tests})
+        taken = self._version(listed)
+        behind = {workspace.root / path for path, f in listed.items() if path not in taken and f.status == "ignored"}
+        self.withheld = {*behind, *self._lister.withheld, *(workspace.root / path for path in self.package_tests)}
+        """The working tree's files that no copy has as they are."""
+        self.left_out = self._worth_naming(self.withheld, taken)
 
     def take(self, ref: str | Path | None, destination: Path) -> Start:
         """The working tree's version, unless a ref is named, or a folder with a copy that was taken earlier.
@@ -43,87 +64,133 @@ class Copier:
         """
         workspace = self._workspace
         if isinstance(ref, Path):
-            shutil.copytree(ref, destination, symlinks=True)
+            self._copy_again(ref, destination)
         elif ref:
             self._export(ref, destination)
         else:
-            self.copy(self.tuned_paths, destination)
+            self.copy_working_tree(destination)
         sdk, section = read_sdk(destination, workspace.sdk_folders), workspace.config.sdk
         if not ref:
             workspace.require_known_symbols(sdk)
-        self.copy(_metadata(workspace.root, sdk), destination)
+        _copy(_metadata(workspace.root, sdk), destination)
         wishes = ApiWishes(section.include, section.exclude, self._training) if section else None
+        folder = Path(workspace.skill_folder)
+        found = ((folder / name, name) for name in list_companions(destination / folder))
+        companions = [name for path, name in found if self._is_companion(path) and str(path) not in self._built]
         start = read_start(
             destination,
             workspace.skill_folder,
             sdk,
             workspace.config.skill.max_tokens,
-            companions=self._companions(destination),
+            companions=companions,
             api=self._choice or wishes,
         )
         if start.api_choice.shown is not None:
             self._choice = start.api_choice
         return start
 
-    def copy(self, paths: Iterable[str], destination: Path) -> None:
-        def left_out(folder: str, names: list[str]) -> list[str]:
-            return [name for name in names if name == "__pycache__" or self._is_private_or_dangling(Path(folder, name))]
+    def copy_working_tree(self, destination: Path) -> None:
+        _copy(self._version(self._lister.files(self.tuned_paths)), destination)
 
-        for path in paths:
-            source = self._workspace.root / path
-            (destination / path).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                if source.is_dir():
-                    shutil.copytree(source, destination / path, ignore=left_out, dirs_exist_ok=True)
-                elif not self._is_private_or_dangling(source):
-                    shutil.copy2(source, destination / path)
-            except OSError as error:
-                raise InputError(f"cannot be copied: {error}", file=source) from None
+    def copy_tests(self, tests: str, destination: Path) -> Path:
+        """With pytest's settings, and the tests that the packages' copies lack. Returns the copy of `tests`."""
+        settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
+        listed = self._lister.files([tests, *settings, *(self._sdk_paths if self.package_tests else ())])
+        own = {p: f for p, f in listed.items() if Path(p).is_relative_to(tests) or p in settings or p in self._tests}
+        destination.mkdir()
+        _copy(_not_ignored(own) | self._needed_ignored(own), destination)
+        return destination / tests
+
+    def snapshot(self) -> str:
+        """The git tree of the working tree's version. Answer keys and the packages' tests are as in HEAD."""
+
+        def holds_answers(path: str) -> bool:
+            return path in self._tests or any(map((self._workspace.root / path).is_relative_to, self.private_paths))
+
+        return self._repository.snapshot(self.tuned_paths, keeps_out=holds_answers)
 
     def _export(self, ref: str, destination: Path) -> None:
-        """What git holds no content for comes from the working tree: built files, and the targets of links."""
-        workspace = self._workspace
-        self._repository.export(ref, self.tuned_paths, destination)
-        if not find_skill_file(destination / workspace.skill_folder):
-            raise InputError(f"{ref} has no {Path(workspace.skill_folder, SKILL_FILES[-1])}")
-        for folder in workspace.sdk_folders:
-            if not (destination / folder).exists():
+        files = self._lister.files(self.tuned_paths, ref)
+        if files.keys().isdisjoint(self._skill_files):
+            raise InputError(f"{ref} has no {self._skill_files[-1]}")
+        for folder in self._workspace.sdk_folders:
+            if not any(Path(path).is_relative_to(folder) for path in files):
                 raise InputError(f"{ref} has no {folder}")
-        for file in (file for file in workspace.suite_files if file.is_relative_to(workspace.root)):
-            (destination / file.relative_to(workspace.root)).unlink(missing_ok=True)
-        links = [path for path in destination.rglob("*") if path.is_symlink() and path.name not in SKILL_FILES]
-        leaving = [link for link in links if not (link.exists() and link.resolve().is_relative_to(destination))]
-        for link in leaving:
-            link.unlink()
-        built = [path for path in self._repository.ignored(workspace.sdk_folders) if "__pycache__" not in path]
-        absent = [path for path in built if not (destination / path).exists()]
-        self.copy([*absent, *(link.relative_to(destination).as_posix() for link in leaving)], destination)
+        _copy(self._version(files), destination)
 
-    def _companions(self, root: Path) -> list[str]:
-        """They will be published, so what git ignores stays behind, as does a link out of the repository."""
-        workspace, folder = self._workspace, Path(self._workspace.skill_folder)
-        ignored = set(self._repository.ignored(self.tuned_paths))
-        if any((folder / name).as_posix() in ignored for name in SKILL_FILES):
-            ignored = set()  # the whole skill is, so git's rules say nothing about its parts
-        not_the_skills = [*workspace.sdk_folders, *filter(None, [workspace.sdk_tests]), CONFIG_NAME]
-        homes = (self._repository.top, (workspace.root / folder).resolve())
-        return [
-            name
-            for name in list_companions(root / folder)
-            if (folder / name).as_posix() not in ignored
-            and not any((folder / name).is_relative_to(o) and not folder.is_relative_to(o) for o in not_the_skills)
-            and any((workspace.root / folder / name).resolve().is_relative_to(home) for home in homes)
-        ]
+    def _copy_again(self, copy: Path, destination: Path) -> None:
+        """A hidden file that git does not track stays out of this one too, whatever the copy holds."""
+        shutil.copytree(copy, destination, symlinks=True)
+        for name in self.left_out:
+            if any(is_hidden(name, path) for path in filter(Path(name).is_relative_to, self.tuned_paths)):
+                (destination / name).unlink(missing_ok=True)
 
-    def _is_private_or_dangling(self, path: Path) -> bool:
-        target = path.resolve()
-        is_linked_into = path.is_symlink() and any(target.is_relative_to(private) for private in self.private_paths)
-        return target in self.private_paths or is_linked_into or not target.exists()
+    def _version(self, listed: Mapping[str, File]) -> dict[str, File]:
+        """What git ignores is no part of the skill, unless it ignores the whole skill."""
+        root, folder = self._workspace.root, self._workspace.skill_folder
+        own = {path: listed[path] for path in self._skill_files if path in listed}
+        files = _not_ignored(listed)
+        if any(file.status == "ignored" and file.source == root / path for path, file in own.items()):
+            in_place = (path for path, file in listed.items() if file.source.is_relative_to(root / folder))
+            files |= {path: listed[path] for path in in_place if not self._is_the_sdks(path)}
+        wanted = (p for p in files if p not in self._tests and (self._is_the_sdks(p) or self._is_companion(Path(p))))
+        return {path: files[path] for path in wanted} | own | self._built
+
+    def _needed_ignored(self, files: Mapping[str, File]) -> dict[str, File]:
+        ignored = {path: file for path, file in files.items() if file.status == "ignored"}
+        allowed = self._workspace.sandbox_read
+        named = {path: file for path, file in ignored.items() if file.source in allowed}
+        return needed_ignored(ignored, _not_ignored(files)) | named
+
+    def _is_the_sdks(self, path: str) -> bool:
+        """A skill's folder inside a package is not the SDK's, and neither is a skill that was published into one."""
+        file, skill = Path(path), Path(self._workspace.skill_folder)
+        return any(
+            set(file.relative_to(package).parts).isdisjoint(CLIENT_FOLDERS)
+            and not (Path(package) in skill.parents and file.is_relative_to(skill))
+            for package in filter(file.is_relative_to, self._sdk_paths)
+        )
+
+    def _is_companion(self, path: Path) -> bool:
+        folder = Path(self._workspace.skill_folder)
+        return (
+            path.is_relative_to(folder)
+            and is_companion(path.relative_to(folder).as_posix())
+            and any(map(path.is_relative_to, self.tuned_paths))
+            and not any(path.is_relative_to(o) and not folder.is_relative_to(o) for o in self._not_the_skills)
+        )
+
+    @cached_property
+    def _not_the_skills(self) -> list[str]:
+        return [*self._sdk_paths, *filter(None, [self._workspace.sdk_tests]), CONFIG_NAME]
+
+    def _worth_naming(self, withheld: Iterable[Path], taken: Mapping[str, File]) -> list[str]:
+        """Those that a user may expect in the skill or the SDK."""
+        root = self._workspace.root
+        paths = (file.relative_to(root).as_posix() for file in withheld if file.is_relative_to(root))
+        absent = (path for path in paths if path not in taken and path not in self._tests)
+        return sorted(path for path in absent if self._is_the_sdks(path) or self._is_companion(Path(path)))
 
 
-def _metadata(root: Path, sdk: Sdk) -> list[str]:
+def _not_ignored(files: Mapping[str, File]) -> dict[str, File]:
+    return {path: file for path, file in files.items() if file.status != "ignored"}
+
+
+def _copy(files: Mapping[str, File], destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for path, file in files.items():
+        try:
+            (destination / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file.source, destination / path)
+            (destination / path).chmod(0o755 if file.is_executable else 0o644)
+        except OSError as error:
+            raise InputError(f"cannot be copied: {error}", file=path) from None
+
+
+def _metadata(root: Path, sdk: Sdk) -> dict[str, File]:
     """`setup.py develop` keeps what importlib.metadata reads beside the package, where the sandbox cannot see."""
-    return [file.relative_to(root).as_posix() for home in sdk.homes for file in (root / home).glob(EGG_INFO)]
+    found = (file for home in sdk.homes for file in (root / home).glob(EGG_INFO))
+    return {file.relative_to(root).as_posix(): File(file, "ignored", is_executable=False) for file in found}
 
 
 def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:

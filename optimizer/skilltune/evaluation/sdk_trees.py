@@ -82,7 +82,10 @@ class SdkTrees:
 
 
 def write_file(path: Path, content: bytes | None, executable: bool = False) -> None:
-    path.unlink(missing_ok=True)  # it may be a hard link to the start's file
+    if path.is_file() or path.is_symlink():
+        path.unlink()  # it may be a hard link to the start's file
+    elif path.is_dir() and content is not None:
+        shutil.rmtree(path)
     if content is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

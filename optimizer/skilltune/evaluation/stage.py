@@ -6,13 +6,13 @@ The copy is taken once, so the user may go on editing during a run.
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from skilltune.cluster import Crew, RemoteSession
 from skilltune.evaluation.copies import Copier
 from skilltune.evaluation.gateway import Account, Gateway
-from skilltune.evaluation.pytest_settings import PYTEST_FILES
+from skilltune.evaluation.hidden_paths import hidden_in_readable
 from skilltune.evaluation.rival import as_candidate
 from skilltune.evaluation.scoring import Assessor
 from skilltune.evaluation.services import Services
@@ -39,33 +39,33 @@ class Stage:
         require_platform()
         self.workspace = workspace
         settings = workspace.config.sandbox
-        self._copier = Copier(workspace, repository, training)
-        self.private_paths = self._copier.private_paths
-        self.tuned_paths = self._copier.tuned_paths
+        self._scratch = tempfile.TemporaryDirectory(prefix="skilltune-")
+        self._folder = Path(self._scratch.name).resolve()
+        self.copier = Copier(workspace, repository, training, self._folder)
+        self.private_paths = self.copier.private_paths
+        self.tuned_paths = self.copier.tuned_paths
         self._policy = Policy(
             python=workspace.sandbox_python,
             read=workspace.sandbox_read,
-            hide=self.private_paths,
+            hide=(*self.private_paths, *hidden_in_readable(workspace, self.copier)),
             env=workspace.sandbox_env | variables_of(workspace),
             limits=Limits.model_validate(settings.model_dump(include=set(Limits.model_fields))),
         )
         self.services = Services(workspace)
         self.gateway = Gateway(workspace.config)
         self.scorer: Assessor | None = None  # the user's own, which solutions must satisfy too
-        self._scratch = tempfile.TemporaryDirectory(prefix="skilltune-")
-        self._folder = Path(self._scratch.name).resolve()
         self.root = self._folder / "start"
         self.tests_root = self._folder / "tests"
-        self.start = self._copier.take(ref, self.root)
+        self.start = self.copier.take(ref, self.root)
         self.trees = Trees(self.start, self.root, self._folder, self._policy.python)
         self._rivals: dict[str, Start] = {}
-        self.tests = workspace.sdk_tests and self._copy_tests(workspace.sdk_tests)
+        self.tests = workspace.sdk_tests and self.copier.copy_tests(workspace.sdk_tests, self.tests_root)
         self.sandbox: Sandbox = choose_sandbox(settings.backend)
 
     def rival(self, ref: str | Path | None, reason: str) -> Candidate:
         """The version at a ref, or else in the working tree, as a candidate."""
         root = Path(tempfile.mkdtemp(dir=self._folder), "rival")
-        version = self._copier.take(ref, root)
+        version = self.copier.take(ref, root)
         candidate = as_candidate(self.start, self.root, version, root, reason)
         self._rivals[candidate.id] = version
         return candidate
@@ -90,7 +90,8 @@ class Stage:
         """Also shows the SDK's tests, and allows the time to run them. They may want the trace for themselves."""
         policy = self.policy(candidate)
         limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
-        return policy.model_copy(update={"read": (*policy.read, self.tests_root), "limits": limits, "traced": ()})
+        own = {"read": (*policy.read, self.tests_root), "limits": limits, "traced": ()}
+        return policy.model_copy(update=own | {"import_paths": (self.trees.sdk(candidate, self._tests_in_packages),)})
 
     @contextmanager
     def session(
@@ -113,7 +114,7 @@ class Stage:
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
-            links = {name: self.trees.companions(candidate) / name for name in candidate.companions}
+            links = self.trees.companion_files(candidate)
         account = account or self.gateway.account(pays=False)
         here = partial(Session, self.sandbox, clock=clock or account.clock, wait=False)
         start = partial(RemoteSession, crew) if crew else here
@@ -127,7 +128,9 @@ class Stage:
     def close(self) -> None:
         self._scratch.cleanup()
 
-    def _copy_tests(self, tests: str) -> Path:
-        settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
-        self._copier.copy([tests, *settings], self.tests_root)
-        return self.tests_root / tests
+    @cached_property
+    def _tests_in_packages(self) -> dict[str, bytes]:
+        """Tests import their helpers from the package. Read late, since a resumed run brings its own tests."""
+        files = (file for package in self.start.sdk.packages for file in (self.tests_root / package).rglob("*"))
+        paths = {file.relative_to(self.tests_root).as_posix(): file for file in files if file.is_file()}
+        return {path: file.read_bytes() for path, file in paths.items() if not (self.root / path).exists()}

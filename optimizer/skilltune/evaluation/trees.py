@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
 from skilltune.evaluation.sdk_trees import SdkTrees, write_file
@@ -23,10 +23,11 @@ class Trees:
         self.shared = self._sdk_trees.shared  # must be readable wherever a candidate's packages are
         self._lock = threading.Lock()
 
-    def sdk(self, candidate: Candidate) -> Path:
-        """A folder that holds the candidate's packages and nothing else."""
-        key = ("sdk", *sorted(candidate.sdk_files.items()))
-        return self._tree(key, lambda tree: self._sdk_trees.lay_out(candidate.sdk_files, candidate.executable, tree))
+    def sdk(self, candidate: Candidate, tests: Mapping[str, bytes] | None = None) -> Path:
+        """A folder that holds the candidate's packages and nothing else. `tests` are files to put back into them."""
+        files = {**(tests or {}), **candidate.sdk_files}
+        key = ("sdk", *sorted(files.items()))
+        return self._tree(key, lambda tree: self._sdk_trees.lay_out(files, candidate.executable, tree))
 
     def write_skill(self, candidate: Candidate, folder: Path) -> None:
         """As a client would get it."""
@@ -37,6 +38,11 @@ class Trees:
         changed = tuple(candidate.skill_files.get(self._start.workspace_path(name)) for name in candidate.companions)
         key = ("skill", candidate.companions, changed, *candidate.references.values())
         return self._tree(key, lambda tree: self._lay_out_companions(candidate, tree, os.link))
+
+    def companion_files(self, candidate: Candidate) -> dict[str, Path]:
+        """Where each of the skill's other files is, by its name in the skill's folder."""
+        tree = self.companions(candidate)
+        return {name: tree / name for name in candidate.companions}
 
     def _tree(self, key: Hashable, lay_out: Callable[[Path], None]) -> Path:
         with self._lock:

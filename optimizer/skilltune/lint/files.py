@@ -2,8 +2,6 @@
 
 import codecs
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from skilltune.lint.setting import Setting, find_setting, locate, read_packages
 from skilltune.lint.source_lines import in_source
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
+from skilltune.workspace import replace_files, untracked_hidden
 
 
 class LintResult(Frozen):
@@ -83,7 +82,7 @@ def _mended(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
 
 def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> LintResult:
     text = source.text
-    companions = [name for name in list_companions(file.parent) if name != file.name]
+    companions = _companions(file)
     notes = [*setting.notes, *setting.sdk.notes]
     if _is_template(file):
         start = read_start(
@@ -117,6 +116,13 @@ def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> Li
     )
 
 
+def _companions(file: Path) -> list[str]:
+    """A run leaves the hidden files behind that git does not track."""
+    behind = {file, *untracked_hidden(file.parent)}
+    paths = {name: file.parent / name for name in list_companions(file.parent)}
+    return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
+
+
 def _file_problems(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> list[Problem]:
     problems = []
     if file.name not in SKILL_FILES:
@@ -139,8 +145,4 @@ def _replace(file: Path, data: bytes) -> None:
     target = file.resolve()
     if not os.access(target, os.W_OK) or not os.access(target.parent, os.W_OK):
         raise InputError("the file or its folder is read-only, so nothing was fixed", file=file)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-        draft = Path(scratch, target.name)
-        draft.write_bytes(data)
-        shutil.copymode(target, draft)
-        draft.replace(target)
+    replace_files(target.parent, {target.name: data})

@@ -66,7 +66,7 @@ class CommandProposer:
         briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
             copy = Path(scratch, "workspace")
-            shutil.copytree(self._originals, copy, ignore=self._not_for_it)
+            shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("*.egg-info"))
             for file, content in self._start.files(brief.candidate).items():
                 (copy / file).parent.mkdir(parents=True, exist_ok=True)
                 (copy / file).write_bytes(content)
@@ -85,21 +85,6 @@ class CommandProposer:
             failures=tuple(failure.task for failure in briefing.failures),
             sources=briefing.tasks_shown_in(changes),
         )
-
-    def _not_for_it(self, folder: str, names: list[str]) -> list[str]:
-        """What stays behind when the skill travels may hold keys and answers."""
-        start, here = self._start, Path(folder).relative_to(self._originals)
-        wanted = [Path(start.skill_file), *(start.skill_folder / name for name in start.candidate.companions)]
-
-        def is_wanted(path: Path) -> bool:
-            if any(own.is_relative_to(path) for own in [*wanted, *map(Path, start.sdk.packages)]):
-                return True
-            return any(path.is_relative_to(package) for package in start.sdk.packages) and (
-                not path.is_relative_to(start.skill_folder)
-                or start.skill_folder in (Path(), *map(Path, start.sdk.packages))
-            )
-
-        return [name for name in names if name == "__pycache__" or not is_wanted(here / name)]
 
     def _run(self, briefing: Briefing, copy: Path) -> str:
         as_json, as_text, out, err = (copy.parent / name for name in ("brief.json", "brief.md", "out", "err"))

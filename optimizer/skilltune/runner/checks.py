@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from skilltune.errors import InputError
 from skilltune.evaluation import (
     PROBE,
     PatientModel,
@@ -16,12 +17,13 @@ from skilltune.evaluation import (
 )
 from skilltune.lint import check_skill, read_frontmatter
 from skilltune.models import TOKENIZER, Model
+from skilltune.runner.differences import listed
 from skilltune.runner.needs import Needs
 from skilltune.runner.progress import Progress
 from skilltune.runner.suite import Suite
 from skilltune.sandbox import check_confinement
-from skilltune.skill import Candidate, list_companions
-from skilltune.workspace import Workspace
+from skilltune.skill import Candidate
+from skilltune.workspace import Repository, Workspace
 
 Models = Mapping[tuple[str, str], PatientModel]  # by section of the config, and name
 
@@ -35,13 +37,17 @@ def check_sandbox(workspace: Workspace, stage: Stage, progress: Progress, rival:
     if reached := [*stage.services.addresses, *(["its model's gateway"] if has_gateway else [])]:
         progress.say(f"It connects to {', '.join(reached)}, and to nothing else.")
     if problem := import_problem(stage, stage.start.candidate):
-        raise workspace.problem("sdk.path", f"in the sandbox, {problem}; are its dependencies in sandbox.python?")
+        hint = "are its dependencies in sandbox.python?"
+        if behind := stage.copier.left_out:
+            hint += f" If it needs one of the files that were left out, name that in sandbox.read: {listed(behind)}"
+        raise workspace.problem("sdk.path", f"in the sandbox, {problem}; {hint}")
     if rival and rival.sdk_files and (problem := import_problem(stage, rival)):
         raise workspace.problem("sdk.path", f"in the sandbox, with the edits, {problem}")
 
 
 def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, progress: Progress) -> None:
     start = stage.start
+    _require_no_submodule_edit(workspace, candidate)
     progress.begin("Checking the SDK")
     if problem := tests_problem(stage, candidate):
         raise workspace.problem("sdk.tests", f"in the sandbox, {problem}")
@@ -55,13 +61,18 @@ def check_version(workspace: Workspace, stage: Stage, candidate: Candidate, prog
     _warn_of_what_will_not_publish(stage, candidate, progress)
 
 
+def _require_no_submodule_edit(workspace: Workspace, candidate: Candidate) -> None:
+    """It would otherwise fail only after the gate, when the edit is committed."""
+    for submodule in filter(None, map(Repository(workspace.root).submodule_of, candidate.files)):
+        cause = "this submodule has changed, and neither a commit nor a patch of the SDK can hold its files"
+        raise InputError(f"{cause}; commit it first, or measure it with `eval --against`", file=submodule)
+
+
 def _warn_of_what_will_not_publish(stage: Stage, candidate: Candidate, progress: Progress) -> None:
     """Better known before the night than after it."""
     start = stage.version_of(candidate)
-    own = {*candidate.companions, *stage.start.candidate.companions}
-    behind = [name for name in list_companions(stage.root / start.skill_folder) if name not in own]
-    if behind and start.skill_folder.name:
-        progress.say(f"Not part of the skill, since git ignores them or they lie elsewhere: {', '.join(behind[:5])}.")
+    if behind := stage.copier.left_out:
+        progress.say(f"Left out, since they are hidden, ignored by git or outside the repository: {listed(behind)}.")
     name = read_frontmatter(candidate.skill).name or ""
     problems = check_skill(
         candidate.skill, folder_name=name, companions=candidate.companions, sdk=start.sdk, max_tokens=candidate.tokens

@@ -18,13 +18,10 @@ ARCHIVE = "start.tar"  # test runners would collect a folder
 
 
 def keep_start(rig: Rig, folder: Path) -> None:
-    """What git ignores in the skill's folder is no part of the skill, and may hold keys."""
-    stage, packages = rig.stage, rig.start.sdk.packages
-    ignored = rig.repository.ignored(stage.tuned_paths)
-    left_out = {f"start/{path}" for path in ignored if not any(map(Path(path).is_relative_to, packages))}
+    stage = rig.stage
     with (folder / ARCHIVE).open("wb") as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
-            archive.add(stage.root, "start", filter=lambda member: None if member.name in left_out else member)
+            archive.add(stage.root, "start")
             if stage.tests:
                 archive.add(stage.tests_root, "tests")
         file.flush()
@@ -53,13 +50,13 @@ class StartCopy:
 
     def changed_since(self, rig: Rig) -> list[str]:
         """The files that the working tree has changed, gained or lost."""
-        roots, tuned = (self.root, rig.workspace.root), rig.stage.tuned_paths
+        now = self._unpacked / "now"
+        rig.stage.copier.copy_working_tree(now)
+        roots = (self.root, now)
         paths = {
             file.relative_to(root).as_posix()
             for root in roots
-            for path in tuned
+            for path in rig.stage.tuned_paths
             for file in (root / path, *(root / path).rglob("*"))
-            if "__pycache__" not in file.parts and not any(map(file.is_relative_to, rig.stage.private_paths))
         }
-        paths -= set(rig.repository.ignored(tuned))
         return sorted(path for path in paths if len({read_if_there(root / path) for root in roots}) > 1)

@@ -10,7 +10,7 @@ SKILL_FILES = ("SKILL.md.j2", "SKILL.md")  # the first that exists is the skill
 STANDARD_FOLDERS = ("scripts", "references", "assets")
 CLIENT_FOLDERS = (".agents", ".claude")  # where skills are installed
 
-_CLUTTER = ("__pycache__", "node_modules")
+_CLUTTER = ("__pycache__", "node_modules", ".git")
 ANSWER_KEYS = "evals"  # where skill-creator keeps a skill's tests
 
 
@@ -22,12 +22,17 @@ def read_skill_bytes(file: Path) -> bytes:
     return read_bytes(file, SKILL_MEGABYTES)
 
 
+def is_companion(name: str) -> bool:
+    """Whether a file travels with the skill, by its path in the skill's folder. Git may still keep it behind."""
+    parts = name.split("/")
+    return parts[0] not in (ANSWER_KEYS, *SKILL_FILES, *CLIENT_FOLDERS) and set(parts).isdisjoint(_CLUTTER)
+
+
 def list_companions(folder: Path) -> list[str]:
-    """The files that travel with the skill, relative to its folder. Hidden files stay behind, since they hold keys."""
+    """The files that travel with the skill, relative to its folder. Hidden files are among them."""
     found = []
     for parent, folders, files in os.walk(folder):
-        behind = (*_CLUTTER, *((ANSWER_KEYS, *SKILL_FILES) if Path(parent) == folder else ()))
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in behind]
-        paths = [Path(parent, name) for name in files if not name.startswith(".") and name not in behind]
-        found += [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
-    return sorted(found)
+        here = Path(parent).relative_to(folder)
+        folders[:] = [name for name in folders if is_companion((here / name).as_posix())]
+        found += [(here / name).as_posix() for name in files if Path(parent, name).is_file()]
+    return sorted(filter(is_companion, found))

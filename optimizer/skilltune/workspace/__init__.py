@@ -1,5 +1,6 @@
 """A folder with a skilltune.toml, and the git repository around it."""
 
+from skilltune.workspace.checkout import File, is_hidden, untracked_hidden
 from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective, Scope
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
 from skilltune.workspace.repository import Commit, Repository, create_repository
@@ -10,14 +11,17 @@ __all__ = [
     "Budget",
     "Commit",
     "Config",
+    "File",
     "Objective",
     "Repository",
     "Scope",
     "Workspace",
     "create_repository",
     "find_runs",
+    "is_hidden",
     "open_workspace",
     "read_if_there",
     "replace_files",
     "replacing_files",
+    "untracked_hidden",
 ]

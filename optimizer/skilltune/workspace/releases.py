@@ -20,7 +20,7 @@ class ReleaseRepository(Repository):
 
     def create_tag(self, name: str, commit: str, message: str) -> None:
         """Fails rather than move one that exists."""
-        with self._git.custom_environment(**self._missing_identity()):
+        with self._with_variables(self._missing_identity()):
             self._run("tag", "--annotate", "--no-sign", "--cleanup=verbatim", "--message", message, name, commit)
 
     def tree_of(self, files: Mapping[str, bytes | None]) -> str:
@@ -30,7 +30,7 @@ class ReleaseRepository(Repository):
 
     def patch(self, old: str, new: str, paths: Sequence[str]) -> bytes:
         """Between two commits or trees, for `git apply` at the top of the repository."""
-        settings = [word for setting in _DIFF_SETTINGS for word in ("-c", setting)]
         with tempfile.NamedTemporaryFile() as file:
-            self._run(*settings, "diff-tree", *_DIFF_OPTIONS, f"--output={file.name}", old, new, "--", *paths)
+            options = (*_DIFF_OPTIONS, f"--output={file.name}")
+            self._run("diff-tree", *options, old, new, "--", *paths, settings=_DIFF_SETTINGS)
             return Path(file.name).read_bytes()

@@ -1,19 +1,17 @@
 """Reads and writes git objects without touching the working tree, the index or the current branch."""
 
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
-import git
-
-from skilltune.errors import InputError, SkilltuneError
+from skilltune.errors import InputError
 from skilltune.frozen import Frozen
+from skilltune.workspace.checkout import Checkout, File, is_hidden
+from skilltune.workspace.git import FILE, LINK, SCRIPT, Git, GitError, null_separated
 
-_PLAIN_FILE = "100644"
-_SCRIPT = "100755"
-# By default git leaves new objects and refs to the page cache, where a power cut would lose them.
-_DURABLY = ("-c", "core.fsync=objects,reference")
+
+class NoRepositoryError(InputError):
+    """No git repository holds the folder."""
 
 
 class Commit(Frozen):
@@ -22,19 +20,24 @@ class Commit(Frozen):
     executable: dict[str, bool] = {}  # noqa: RUF012 (any other file keeps its mode)
 
 
-class Repository:
-    """Paths are relative to the workspace, which may lie below the top of the repository."""
+class Repository(Git):
+    """The repository around a workspace.
+
+    Paths are relative to the workspace, which may lie below the top of the repository.
+    """
 
     def __init__(self, root: Path) -> None:
-        self._root = root
-        self._git = git.Git(root)
-        self._git.update_environment(GIT_LITERAL_PATHSPECS="1")
-        prefix = self._try("rev-parse", "--show-prefix")
-        if prefix is None:
-            raise InputError("not in a git repository that git will open; `git init` makes one", file=root)
+        super().__init__(root)
+        try:
+            prefix = self._run("rev-parse", "--show-prefix")
+        except GitError as error:
+            if "not a git repository (or any" in error.cause:
+                raise NoRepositoryError("not in a git repository; `git init` makes one", file=root) from None
+            raise InputError(f"git cannot open this repository: {error.cause}", file=root) from None
         self._prefix = prefix
         self.top = root.resolve().parents[prefix.count("/") - 1] if prefix else root.resolve()
         self.git_folder = (root / self._run("rev-parse", "--git-common-dir")).resolve()
+        self._checkout = Checkout(self.top)
 
     def head(self) -> str | None:
         """None before the first commit."""
@@ -50,35 +53,60 @@ class Repository:
         return commit
 
     def ignored(self, paths: Sequence[str]) -> list[str]:
-        return [file for path in paths for file in self._files(path, "--others", "--ignored", "--exclude-standard")]
+        return self._list("ls-files", "--others", "--ignored", "--exclude-standard", "--", *paths)
 
-    def export(self, ref: str, paths: Sequence[str], destination: Path) -> None:
-        """Those of the paths that the ref has."""
-        with self._private_index(self.resolve(ref)), tempfile.TemporaryDirectory(dir=destination.parent) as top:
-            for files in filter(None, map(self._files, paths)):
-                self._run("checkout-index", "--force", f"--prefix={top}/", "--", *files)
-            Path(top, self._prefix).mkdir(parents=True, exist_ok=True)
-            Path(top, self._prefix).rename(destination)
-            Path(top).mkdir(exist_ok=True)
+    def submodule_of(self, path: str) -> str | None:
+        """The submodule, or other repository inside this one, that holds a path. No commit of ours can change it."""
+        folder = self._checkout.repository_around(self._from_top(path))
+        return folder and folder.removeprefix(self._prefix)
 
-    def snapshot(self, paths: Sequence[str]) -> str:
-        """The tree of HEAD with these paths as they are in the working tree."""
-        with self._private_index(self.head()):
-            for path in paths:
-                if any((folder / ".git").exists() for folder in self._folders_down_to(path)):
-                    raise InputError("is in a repository of its own; put the workspace in that one", file=path)
-                tracked_or_new = ("--cached", "--others", "--exclude-standard", "--exclude=__pycache__")
-                self._run("update-index", "--add", "--remove", "--", *self._files(path, *tracked_or_new))
+    def files(self, paths: Sequence[str], scratch: Path, ref: str | None = None) -> dict[str, File]:
+        """As `Checkout.files`. A path may lead out of the workspace, and its files are named as it is."""
+        named = {self._from_top(path): path for path in paths}
+        files = self._checkout.files(list(named), scratch, ref and self.resolve(ref))
+        return {
+            os.path.normpath(path + name[len(top) :] if top != "." else f"{path}/{name}"): file
+            for top, path in named.items()
+            for name, file in files.items()
+            if top == "." or f"{name}/".startswith(f"{top}/")
+        }
+
+    def snapshot(self, paths: Sequence[str], *, keeps_out: Callable[[str], bool] = lambda path: False) -> str:
+        """The tree of HEAD with what `git add` would make of these paths.
+
+        Untracked hidden files stay out. The files for which `keeps_out` holds are as in HEAD.
+        """
+        for path in filter(self.submodule_of, paths):
+            raise InputError("is in a repository of its own; put the workspace in that one", file=path)
+        checkout, head, tops = self._checkout, self.head(), [self._from_top(path) for path in paths]
+        removed = {
+            path: entry._replace(mode="0") for path, entry in (checkout.tree(head, tops) if head else {}).items()
+        }
+        staged, changed = checkout.index(tops)[0], checkout.changed(tops)
+        entries = removed | staged | {p: staged[p]._replace(mode="0") for p, kind in changed.items() if kind == "D"}
+        new = [
+            path
+            for top in tops
+            for path in checkout.others([top], "untracked")
+            if not (is_hidden(path, top) or path.endswith("/") or "__pycache__" in PurePosixPath(path).parts)
+        ]
+        on_disk = (path.removeprefix(self._prefix) for path in [*new, *(p for p in changed if changed[p] != "D")])
+        with self._private_index(head):
+            self._put_in_index(
+                {p: entry for p, entry in entries.items() if not keeps_out(p.removeprefix(self._prefix))}
+            )
+            listed = null_separated(path for path in on_disk if not keeps_out(path))
+            self._run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
             return self._run("write-tree")
 
     def commit_tree(self, tree: str, parent: str | None, message: str) -> str:
         """`parent` itself if the tree is the same as its own."""
         if parent and self._run("rev-parse", f"{parent}^{{tree}}") == tree:
             return parent
-        with tempfile.NamedTemporaryFile() as file, self._git.custom_environment(**self._missing_identity()):
-            Path(file.name).write_bytes(message.encode(errors="replace"))
+        parents = ["-p", parent] if parent else []
+        with self._with_variables(self._missing_identity()):
             # Signing could ask for a passphrase in the middle of the night.
-            return self._run("commit-tree", "--no-gpg-sign", tree, *(["-p", parent] if parent else []), "-F", file.name)
+            return self._run("commit-tree", "--no-gpg-sign", tree, *parents, stdin=message.encode(errors="replace"))
 
     def commit(self, parent: str, commit: Commit) -> str:
         with self._private_index(parent):
@@ -104,30 +132,33 @@ class Repository:
         self._run("update-ref", "HEAD", self.commit_tree(self._run("write-tree"), None, message))
 
     def _stage(self, files: Mapping[str, bytes | None], executable: Mapping[str, bool] | None = None) -> None:
+        heeds_modes = self._heeds_file_modes()
         for path, content in files.items():
+            if self._is_link_to_another(path, files):
+                continue
             if content is None:
                 self._run("update-index", "--force-remove", "--", path)
                 continue
-            with tempfile.NamedTemporaryFile() as file:
-                Path(file.name).write_bytes(content)
-                # --path applies the line-ending rules that `git add` would.
-                blob = self._run("hash-object", "-w", f"--path={path}", file.name)
-            mode = self._run("ls-files", "--stage", "--", path)[:6] or _PLAIN_FILE
-            if executable and path in executable and self._try("config", "--bool", "core.fileMode") != "false":
-                mode = _SCRIPT if executable[path] else _PLAIN_FILE
-            self._run("update-index", "--add", "--cacheinfo", mode, blob, self._prefix + path)
+            # --path applies the line-ending rules that `git add` would.
+            blob = self._run("hash-object", "-w", f"--path={path}", "--stdin", stdin=content)
+            mode = SCRIPT if self._mode(path) == SCRIPT else FILE
+            if executable and path in executable and heeds_modes:
+                mode = SCRIPT if executable[path] else FILE
+            self._run("update-index", "--add", "--replace", "--cacheinfo", mode, blob, self._prefix + path)
 
-    def _folders_down_to(self, path: str) -> list[Path]:
-        return [self._root / folder for folder in (Path(path), *Path(path).parents) if folder.parts]
+    def _is_link_to_another(self, path: str, files: Mapping[str, bytes | None]) -> bool:
+        """A link that is committed already changes with its target, and must stay a link."""
+        root = self._folder.resolve()
+        target = os.path.relpath(os.path.realpath(root / path), root)
+        steps = (path, *map(str, PurePosixPath(path).parents[:-1]))
+        return target != path and target in files and any(self._mode(step) == LINK for step in steps)
 
-    def _files(self, path: str, *options: str) -> list[str]:
-        return self._run("ls-files", "-z", *options, "--", path).split("\0")[:-1]
+    def _mode(self, path: str) -> str | None:
+        lines = self._list("ls-files", "--stage", "--", path)
+        return next((line.split()[0] for line in lines if line.partition("\t")[2] == path), None)
 
-    @contextmanager
-    def _private_index(self, commit: str | None) -> Iterator[None]:
-        with tempfile.TemporaryDirectory() as folder, self._git.custom_environment(GIT_INDEX_FILE=f"{folder}/index"):
-            self._run("read-tree", commit or "--empty")
-            yield
+    def _from_top(self, path: str) -> str:
+        return os.path.normpath(self._prefix + path)
 
     def _missing_identity(self) -> dict[str, str]:
         return {
@@ -137,24 +168,12 @@ class Repository:
             for part, value in (("NAME", "skilltune"), ("EMAIL", "skilltune@localhost"))
         }
 
-    def _run(self, *arguments: str) -> str:
-        try:
-            return str(self._git.execute(["git", *_DURABLY, *arguments]))
-        except git.GitCommandError as error:
-            raise SkilltuneError(f"git {arguments[0]} failed: {' '.join(error.stderr.split())}") from None
-
-    def _try(self, *arguments: str) -> str | None:
-        try:
-            return self._run(*arguments)
-        except SkilltuneError:
-            return None
-
 
 def create_repository(root: Path) -> Repository | None:
     """None if the folder is already in a repository."""
     try:
         Repository(root)
-    except InputError:
-        git.Repo.init(root).close()
+    except NoRepositoryError:
+        Git(root)._run("init", "--quiet")
         return Repository(root)
     return None

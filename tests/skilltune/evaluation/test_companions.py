@@ -7,6 +7,7 @@ import pytest
 from skilltune.errors import SkilltuneError
 from skilltune.evaluation import Stage
 from skilltune.sandbox import choose_sandbox
+from skilltune.skill import Start
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 from tests.skilltune.support.project import SKILL
@@ -39,7 +40,8 @@ def test_secrets_and_answers_stay_behind(project, tmp_path):
     for name in (
         "references/a.md",
         "LICENSE.txt",
-        ".env",
+        "assets/.editorconfig",
+        ".claude/skills/other/SKILL.md",
         "debug.log",
         "evals/evals.json",
         "scripts/__pycache__/a.pyc",
@@ -51,9 +53,11 @@ def test_secrets_and_answers_stay_behind(project, tmp_path):
         (project.root / "skills/abacus" / name).symlink_to(target)
     project.git("add", "-A")
     project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "More")
+    project.write("skills/abacus/.env", "x")
+    expected = ("LICENSE.txt", "assets/.editorconfig", "references/a.md", "shared.py")
     for ref in (None, "HEAD"):
         with stage_of(project, ref=ref) as stage:
-            assert stage.start.candidate.companions == ("LICENSE.txt", "references/a.md", "shared.py")
+            assert stage.start.candidate.companions == expected
 
 
 def test_a_skill_at_the_top_takes_only_the_standard_folders(project):
@@ -79,3 +83,26 @@ def test_a_skill_that_was_published_into_the_package_is_neither_seen_nor_an_edit
         assert [path.name for path in (stage.trees.sdk(stage.start.candidate) / "abacus").iterdir()] == ["__init__.py"]
     with stage_of(project, ref="HEAD") as stage:
         assert stage.rival(None, "").edits == ()
+
+
+def test_a_tracked_hidden_file_is_stored_and_linted_as_part_of_the_skill(project):
+    project.write("skills/abacus/SKILL.md.j2", f"{SKILL}\nCopy [the settings](assets/.editorconfig).\n")
+    project.write("skills/abacus/assets/.editorconfig", "root = true\n")
+    project.write("skills/abacus/assets/.cache/x", "x")
+    assert project.cli("lint").exit_code != 0
+    project.git("add", "skills/abacus/assets/.editorconfig")
+    assert project.cli("lint").exit_code == 0
+    stored = project.root / "runs" / project.json("run")["run"] / "skill"
+    assert [path.name for path in (stored / "assets").iterdir()] == [".editorconfig"]
+
+
+def test_a_session_looks_at_each_file_a_fixed_number_of_times(project, monkeypatch):
+    for number in range(50):
+        project.write(f"skills/abacus/references/{number}.md", "x")
+    with stage_of(project) as stage:
+        stage.trees.companions(stage.start.candidate)
+        looks, workspace_path = [], Start.workspace_path
+        monkeypatch.setattr(Start, "workspace_path", lambda *given: looks.append(1) or workspace_path(*given))
+        with stage.session(stage.start.candidate) as session:
+            assert session.run("import os\nlen(os.listdir('references'))").answer == 50
+    assert len(looks) <= 3 * 50

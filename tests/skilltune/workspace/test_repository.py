@@ -1,7 +1,7 @@
 import pytest
 
 from skilltune.errors import InputError
-from skilltune.workspace import Commit, Repository
+from skilltune.workspace import Commit, Repository, create_repository
 from tests.skilltune.support.project import SDK, Project
 
 
@@ -45,15 +45,15 @@ def test_follows_the_repositorys_line_endings(project):
 
 
 @pytest.mark.parametrize(("folder", "path"), [("", "src/abacus"), ("src", "abacus")])
-def test_exports_a_ref(project, tmp_path, folder, path):
+def test_lists_the_files_of_a_ref(project, tmp_path, folder, path):
     project.write("src/abacus/__init__.py", "changed")
-    Repository(project.root / folder).export("main", [path], tmp_path / "out")
-    assert (tmp_path / "out" / path / "__init__.py").read_text() == SDK
+    files = Repository(project.root / folder).files([path], tmp_path, "main")
+    assert {name: file.source.read_text() for name, file in files.items()} == {f"{path}/__init__.py": SDK}
 
 
 def test_a_bad_ref_is_bad_input(project, tmp_path):
     with pytest.raises(InputError, match="knows no"):
-        Repository(project.root).export("--all", ["src"], tmp_path / "out")
+        Repository(project.root).files(["src"], tmp_path, "--all")
 
 
 def test_a_tracked_file_in_an_ignored_folder_is_part_of_the_snapshot(project):
@@ -67,3 +67,16 @@ def test_a_nested_repository_is_refused_before_the_run(project):
     project.git("init", "-q", "skills")
     with pytest.raises(InputError, match="repository of its own"):
         Repository(project.root).snapshot(["skills/abacus"])
+
+
+def test_a_checkout_of_another_user_gets_gits_own_cause_and_no_new_repository(project, monkeypatch):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    for opening in (Repository, create_repository):
+        with pytest.raises(InputError, match=r"dubious ownership.*safe\.directory"):
+            opening(project.root / "src")
+    assert not (project.root / "src/.git").exists()
+
+
+def test_a_folder_outside_any_repository_is_told_to_make_one(tmp_path):
+    with pytest.raises(InputError, match="git init"):
+        Repository(tmp_path)

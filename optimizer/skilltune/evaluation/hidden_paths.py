@@ -1,0 +1,38 @@
+"""Keeps what stays out of the copies from being read in place, through `sandbox.read` or the Python environment."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skilltune.evaluation.copies import Copier
+from skilltune.evaluation.sdk_tests import is_test_file
+from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.workspace import Workspace, untracked_hidden
+
+
+def hidden_in_readable(workspace: Workspace, copier: Copier) -> list[Path]:
+    """A path that `sandbox.read` names itself stays readable."""
+    read = workspace.sandbox_read
+    environment = {path.resolve() for path in inspect_interpreter(workspace.sandbox_python).needs}
+    found = {*copier.withheld, *_tests(workspace), *_installed_tests(workspace, copier, environment)}
+    for folder in filter(Path.is_dir, read):
+        found.update(path for path in untracked_hidden(folder) if environment.isdisjoint(path.parents))
+    readable = {*read, *environment}
+    # Hiding a link would hide its target.
+    return sorted(path for path in found - readable if not readable.isdisjoint(path.parents) and not path.is_symlink())
+
+
+def _tests(workspace: Workspace) -> Iterator[Path]:
+    """Their data stays readable, since tasks may use it."""
+    for folder in {"tests", "test", workspace.sdk_tests or "tests"}:
+        place = workspace.root / folder
+        yield from (file for file in (place, *place.rglob("*.py")) if is_test_file(file.name) and file.is_file())
+
+
+def _installed_tests(workspace: Workspace, copier: Copier, environment: set[Path]) -> Iterator[Path]:
+    """An installed copy of the SDK has the tests of its packages too."""
+    sites = [site for prefix in environment for site in prefix.glob("lib/python*/*-packages")]
+    for test in map(Path, copier.package_tests):
+        for package in filter(test.is_relative_to, workspace.sdk_folders):
+            inner = test.relative_to(Path(package).parent)
+            for installed in filter(Path.is_file, (site / inner for site in sites)):
+                yield from (installed, *installed.parent.glob(f"__pycache__/{installed.stem}.*"))
