@@ -1,0 +1,44 @@
+"""Scans text for keys and personal data together."""
+
+import re
+from collections.abc import Iterable
+
+from skilltune.models.secrets import HIDDEN
+from skilltune.privacy.finding import Finding
+from skilltune.privacy.keys import find_keys
+from skilltune.privacy.personal import find_personal_data
+
+HOW_TO_ALLOW = "if it is meant to be public, put `skilltune:allow` in a comment on its line"
+
+# With the marks of other scanners, which a repository may already have.
+_ALLOWED = re.compile(rb"skilltune:allow|gitleaks:allow|kingfisher:ignore|pragma: allowlist secret")
+
+
+def find_private(text: str | bytes) -> list[Finding]:
+    """Keys come first. No mark allows anything here, since a model or a task could have written it."""
+    content = _as_bytes(text)
+    return [*find_keys(content), *find_personal_data(content)]
+
+
+def find_in_file(content: bytes) -> list[Finding]:
+    """For a file that a person answers for: leaves out the lines that are marked as meant to be public."""
+    return [finding for finding in find_private(content) if not _ALLOWED.search(finding.line)]
+
+
+def is_among(finding: Finding, texts: Iterable[str | bytes]) -> bool:
+    """Whether one of the texts has it already. A key counts only with its whole line, where a mark may allow it."""
+    parts = (finding.value, finding.line) if finding.is_key else (finding.value,)
+    return any(all(part in content for part in parts) for content in map(_as_bytes, texts))
+
+
+def hide_private(text: str) -> str:
+    content, parts, position = _as_bytes(text), [], 0
+    for finding in sorted(find_private(content), key=lambda finding: finding.start):
+        if finding.start >= position:
+            parts += [content[position : finding.start], HIDDEN.encode()]
+        position = max(position, finding.end)
+    return b"".join([*parts, content[position:]]).decode(errors="replace") if parts else text
+
+
+def _as_bytes(text: str | bytes) -> bytes:
+    return text.encode(errors="replace") if isinstance(text, str) else text
