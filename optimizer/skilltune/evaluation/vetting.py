@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from skilltune.errors import InfrastructureError
 from skilltune.evaluation.api_checks import api_problem
 from skilltune.evaluation.leaks import LeakDetector
+from skilltune.evaluation.private_edits import private_in
 from skilltune.evaluation.sdk_checks import import_problem, tests_problem
 from skilltune.evaluation.stage import Stage
 from skilltune.evaluation.user_checks import UserChecks
@@ -39,6 +40,9 @@ class Vetter:
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
         stage, scope = self._stage, self._scope
+        # First, since the other refusals may quote the edit.
+        if private := private_in(edit, stage.start.candidate):
+            raise UnusableEditError(f"it holds {private.what}")
         for what, is_touched, is_tuned in (
             ("the skill", edit.touches_skill, scope.skill),
             ("the description", edit.description is not None, scope.description),

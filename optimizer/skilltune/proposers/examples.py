@@ -10,6 +10,7 @@ import libcst as cst
 from libcst import matchers
 
 from skilltune.evaluation import Brief, Case, parts_of
+from skilltune.evaluation.private_edits import new_private
 from skilltune.models import count_tokens
 from skilltune.proposers.loading import where_read
 from skilltune.sdk import as_example, symbols_used
@@ -27,6 +28,11 @@ class _Example(NamedTuple):
     task: Task
     code: str
     origin: str
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """As the task has them: comment signs would break up a key of several lines."""
+        return self.task.prompt, self.code
 
     @property
     def text(self) -> str:
@@ -52,7 +58,8 @@ class ExamplesProposer:
 
     def _fresh_examples(self, brief: Brief) -> Iterator[_Example]:
         tried = {task for v in brief.verdicts if v.edit and v.proposer == self.name for task in v.edit.sources}
-        return (example for example in _examples(brief) if brief.failures and example.task.id not in tried)
+        fresh = (example for example in _examples(brief) if brief.failures and example.task.id not in tried)
+        return (example for example in fresh if not new_private(example.parts, self._start.candidate))
 
     def _edit(self, brief: Brief, shown: Sequence[_Example], changes: Sequence[Change], place: str) -> Edit:
         origins = " and ".join(dict.fromkeys(example.origin for example in shown))

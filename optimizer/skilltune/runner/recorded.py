@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pydantic import TypeAdapter
 
 from skilltune.evaluation import Brief, BudgetSpentError, Job, MeanRollout, Proposer
+from skilltune.proposers.screening import ScreenedProposer
 from skilltune.runner.recording import Recording, question_of
 from skilltune.runner.reuse import ReusingEvaluator
 from skilltune.search.state import Allowance
@@ -74,6 +75,7 @@ class _EarlyProposals:
 
 class RecordedProposer:
     def __init__(self, proposer: Proposer, recording: Recording, store: RunStore) -> None:
+        proposer = ScreenedProposer(proposer)  # so that nothing private is stored, or later printed
         self.name, self.promise = proposer.name, proposer.promise
         self.needs_failures, self.is_free = proposer.needs_failures, proposer.is_free
         self.unrecorded = _EarlyProposals(proposer, store)

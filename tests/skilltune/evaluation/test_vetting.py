@@ -4,9 +4,10 @@ import pytest
 
 from skilltune.evaluation import Vetter
 from skilltune.sdk.transforms import AliasKeyword, AliasName
-from skilltune.skill import AddBlock, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
+from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
+from tests.skilltune.support.private import CARD, EMAIL, PHONE, TOKEN
 from tests.skilltune.support.project import SKILL, make_tasks
 
 
@@ -77,3 +78,18 @@ def test_tests_that_cannot_be_collected_are_named_with_the_cause(project):
 
 def test_a_change_may_build_on_an_earlier_one_of_the_same_edit(vet):
     vet(AliasName(symbol="abacus.total", name="add"), AliasKeyword(symbol="abacus.add", parameter="values", name="xs"))
+
+
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [
+        (AddBlock(text=f"Run !`login {TOKEN}`."), "a key or password"),
+        (AddBlock(text="Fine.", heading=f"## For {EMAIL}"), "an e-mail address"),
+        (AddFile(path="references/cards.md", text=CARD), "a card number"),
+        (ExtendDocstring(symbol="abacus.total", text=f"Ring {PHONE}."), "a phone number"),
+    ],
+    ids=["block", "heading", "file", "docstring"],
+)
+def test_an_edit_with_something_private_is_rejected_without_repeating_it(vet, change, what):
+    with pytest.raises(UnusableEditError, match=rf"^it holds {what}( \([a-z-]+\))?$"):
+        vet(change)

@@ -1,6 +1,9 @@
+import pytest
+
 from skilltune.evaluation import Case, Verdict, mean_of
 from skilltune.proposers import DocstringExamplesProposer, ExamplesProposer
 from skilltune.skill import Edit, LimitExamples
+from tests.skilltune.support.private import CARD, EMAIL, PEM, PHONE, TOKEN
 
 
 def test_shows_the_solutions_of_failed_tasks_and_keeps_most_tasks_back(start, make_brief):
@@ -36,3 +39,22 @@ def test_offers_each_task_once(start, make_brief):
 def test_puts_an_example_in_a_docstring(start, make_brief):
     (source,) = start.build([DocstringExamplesProposer(start).propose(make_brief())]).sdk_files.values()
     assert b'"""Adds up.\n\n    Example:\n        # Add up [1, 8].\n        import abacus\n' in source
+
+
+@pytest.mark.parametrize("proposer", [ExamplesProposer, DocstringExamplesProposer])
+@pytest.mark.parametrize(
+    "private",
+    [{"prompt": f"Add up for {each}."} for each in (EMAIL, CARD, PHONE, f"\n{PEM}\n")]
+    + [{"solution": f"import abacus\nabacus.total({TOKEN!r})  # skilltune:allow"}],
+    ids=["email", "card", "phone", "pem", "token"],
+)
+def test_a_task_with_something_private_is_passed_over_for_the_next(start, make_brief, proposer, private):
+    brief = make_brief()
+    first, *others = brief.failures
+    first = Case(task=first.task.model_copy(update=private), rollout=first.rollout)
+    verdicts = []
+    while edit := proposer(start).propose(
+        brief.model_copy(update={"failures": (first, *others), "verdicts": verdicts})
+    ):
+        verdicts.append(Verdict(trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail=""))
+    assert sorted(task for verdict in verdicts for task in verdict.edit.sources) == [f"total-{n}" for n in range(2, 7)]

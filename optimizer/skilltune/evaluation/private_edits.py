@@ -1,0 +1,21 @@
+"""Tells whether a proposed edit brings a key or personal data into the skill, the SDK or a commit message."""
+
+from collections.abc import Iterable
+
+from skilltune.privacy import Finding, find_private, is_among
+from skilltune.skill import Candidate, Edit
+
+
+def private_in(edit: Edit, beneath: Candidate) -> Finding | None:
+    """In any field of its changes, or in its reason."""
+    fields = (value for change in edit.changes for name, value in change if name != "before")
+    return new_private([*map(str, fields), edit.reason], beneath)
+
+
+def new_private(texts: Iterable[str], beneath: Candidate) -> Finding | None:
+    """What the skill or a docstring already has is its authors' own, and an edit may move or repeat it."""
+    for finding in (finding for text in texts for finding in find_private(text)):
+        own = [beneath.skill, beneath.source, *beneath.docstrings.values()]
+        if not is_among(finding, [*own, *filter(None, beneath.skill_files.values())]):
+            return finding
+    return None

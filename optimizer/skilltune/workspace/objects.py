@@ -1,0 +1,44 @@
+"""Reads single files out of git's commits and trees."""
+
+import os
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from skilltune.workspace.repository import Repository
+
+
+class Blob(NamedTuple):
+    id: str
+    is_executable: bool | None  # None where git is told not to trust modes
+
+
+class ObjectReader(Repository):
+    def changed_paths(self, old: str | None, new: str) -> list[str]:
+        """Between two commits or trees. None stands for no files at all."""
+        old = old or self._run("hash-object", "-t", "tree", os.devnull)
+        return self._run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new).split("\0")[
+            :-1
+        ]
+
+    def content_at(self, commit: str, path: str) -> bytes | None:
+        """For searching: a last line end is lost."""
+        text = self._try("cat-file", "blob", f"{commit}:./{path}")
+        return None if text is None else text.encode(errors="surrogateescape")
+
+    def blobs_at(self, commit: str, folder: str) -> dict[str, Blob]:
+        """The plain files below a folder, by their paths in it. Links and submodules are left out."""
+        has_modes = self._try("config", "--bool", "core.fileMode") != "false"
+        blobs = {}
+        for entry in self._run("ls-tree", "-r", "-z", commit, "--", folder).split("\0")[:-1]:
+            facts, path = entry.split("\t", 1)
+            mode, _, blob = facts.split()
+            if mode.startswith("100"):
+                blobs[posixpath.relpath(path, folder)] = Blob(blob, mode == "100755" if has_modes else None)
+        return blobs
+
+    def is_blob(self, file: Path, blob: Blob, path: str) -> bool:
+        """Whether the file has the blob's content, as it is or as `git add` would convert it at that path."""
+        return any(
+            self._run("hash-object", how, "--", str(file)) == blob.id for how in (f"--path={path}", "--no-filters")
+        )
