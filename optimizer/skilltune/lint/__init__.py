@@ -3,6 +3,7 @@
 from skilltune.lint.checks import check_docstring, check_skill, new_problems
 from skilltune.lint.files import LintResult, lint_path
 from skilltune.lint.frontmatter import Frontmatter, read_frontmatter
+from skilltune.lint.keys import binding_keys
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
 
@@ -10,6 +11,7 @@ __all__ = [
     "Frontmatter",
     "LintResult",
     "Problem",
+    "binding_keys",
     "check_docstring",
     "check_skill",
     "lint_path",

@@ -7,7 +7,7 @@ import yaml
 from skilltune.lint import naming, rewriting
 from skilltune.lint.entries import UNREADABLE, Entry, load
 from skilltune.lint.frontmatter import KEYS, REQUIRED_KEYS, Head, read_head
-from skilltune.lint.keys import CLIENT_KEYS, meant_key
+from skilltune.lint.keys import is_client_key, meant_key
 from skilltune.lint.problem import LINE_END
 from skilltune.lint.specification import is_typed
 from skilltune.lint.splices import Splice, naming_it, removing, replacing, spliced
@@ -38,6 +38,11 @@ def has_aliases(source: str) -> bool:
         return False
 
 
+def _is_read_by_clients(entry: Entry) -> bool:
+    """Whether an ordinary YAML parser reads it alone as it stands."""
+    return not (entry.is_loose or yaml_fault(entry.source, is_strict=False) or "---" in entry.source)
+
+
 def _fixes(head: Head, folder_name: str) -> Iterator[list[Splice]]:
     values = head.values
     for number, entry in enumerate(head.entries):
@@ -45,11 +50,13 @@ def _fixes(head: Head, folder_name: str) -> Iterator[list[Splice]]:
             yield [removing(head, entry)]
         elif entry.key.lower() in REQUIRED_KEYS and entry.key.lower() not in values:
             yield [replacing(entry, LINE_END.sub("\n", entry.source).replace(entry.key, entry.key.lower(), 1))]
-        elif entry.key in KEYS or entry.key in CLIENT_KEYS:
+        elif entry.key in KEYS:
             yield from _syntax(head, entry)
+        elif is_client_key(entry.key, entry.value) and not _is_read_by_clients(entry):
+            yield from _respell(entry)
     keys = [entry.key for entry in head.entries]
     for entry in head.entries:
-        is_inert = entry.key not in (*KEYS, *CLIENT_KEYS) and not meant_key(entry.key, values)
+        is_inert = not (entry.key in KEYS or is_client_key(entry.key, entry.value) or meant_key(entry.key, values))
         if is_inert and keys.count(entry.key) == 1 and keys.count("metadata") < 2:
             yield from _move_under_metadata(head, entry)
     name = values.get("name", "")
@@ -79,7 +86,9 @@ def _syntax(head: Head, entry: Entry) -> Iterator[list[Splice]]:
 def _respell(entry: Entry) -> Iterator[list[Splice]]:
     if _is_sound(entry) or not _is_understood(entry):
         return
-    if isinstance(entry.value, str):
+    if entry.is_loose and entry.key not in KEYS and entry.value in ("true", "false"):
+        written = rewriting.with_value(entry, entry.value, entry.indent)  # in quotes it would be no switch
+    elif isinstance(entry.value, str):
         written = rewriting.with_text(entry, entry.value, entry.indent)
     else:
         written = rewriting.in_block_style(entry, entry.indent)

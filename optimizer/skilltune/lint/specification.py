@@ -8,7 +8,7 @@ import yaml
 from skilltune.lint import naming
 from skilltune.lint.entries import Entry, load
 from skilltune.lint.frontmatter import KEYS, REQUIRED_KEYS, Head, read_frontmatter, read_head
-from skilltune.lint.keys import CLIENT_KEYS, meant_key
+from skilltune.lint.keys import is_client_key, meant_key
 from skilltune.lint.problem import Problem, error, line_at, warning
 from skilltune.lint.strict_yaml import yaml_fault
 
@@ -50,7 +50,7 @@ def _syntax(head: Head) -> Iterator[Problem]:
     seen = set()
     for entry in head.entries:
         line = line_at(head.text, entry.start)
-        if fault := yaml_fault(entry.source):
+        if fault := yaml_fault(entry.source, is_strict=not is_client_key(entry.key, entry.value)):
             faulty = True
             yield error(
                 "yaml", line + min(fault[0], line_at(entry.source, len(entry.source)) - 1), f"{entry.key}: {fault[1]}"
@@ -65,7 +65,9 @@ def _syntax(head: Head) -> Iterator[Problem]:
         if "---" in entry.source:
             yield error("dashes", line, f"{entry.key}: the validator ends the frontmatter at ---; use fewer dashes")
     first = line_at(head.text, head.start)
-    if not faulty and (fault := yaml_fault(head.yaml)):
+    # The validator rejects a client's key however it is written, so only the clients' parsers matter then.
+    is_strict = not any(is_client_key(entry.key, entry.value) for entry in head.entries)
+    if not faulty and (fault := yaml_fault(head.yaml, is_strict=is_strict)):
         yield error("yaml", first + fault[0], fault[1])
     elif not faulty and not isinstance(load(head.yaml), dict | None):
         yield error("yaml", first, "the frontmatter holds no keys; write `key: value` on each line")
@@ -77,10 +79,10 @@ def _syntax(head: Head) -> Iterator[Problem]:
 
 def _keys(head: Head) -> Iterator[Problem]:
     values = head.values
-    for key in values:
-        if key in CLIENT_KEYS:
-            cure = "a client acts on it, so move it under metadata only if the skill can do without"
-            yield error("client-key", _line(head, key), f"{key} is not in the specification; {cure}")
+    for key, value in values.items():
+        if is_client_key(key, value):
+            cost = "it stays for the clients that act on it, though the validator and Claude's apps reject it"
+            yield warning("client-key", _line(head, key), f"{key} is not in the specification; {cost}")
         elif key not in KEYS:
             meant = meant_key(key, values)
             cure = f"did you mean {meant}?" if meant else "move it under metadata"

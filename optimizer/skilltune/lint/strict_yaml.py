@@ -17,11 +17,14 @@ _CURES = {
 
 
 @lru_cache(maxsize=256)
-def yaml_fault(source: str) -> tuple[int, str] | None:
-    """The line, from 0, and the cause with its cure."""
+def yaml_fault(source: str, *, is_strict: bool = True) -> tuple[int, str] | None:
+    """The line, from 0, and the cause with its cure. Unless `is_strict`, the ordinary parser alone decides."""
     source = LINE_END.sub("\n", source) + "\n"
     try:
         yaml.compose(source, yaml.BaseLoader)
+        if not is_strict:
+            yaml.safe_load(source)
+            return None
     except UNREADABLE as fault:
         return _described(fault)
     try:

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,7 +42,6 @@ def test_a_fix_changes_only_what_it_must(before, after, newline):
 @pytest.mark.parametrize(
     "head",
     [
-        GOOD + "disable-model-invocation: true\n",
         GOOD + "allowed_tools: Bash\n",
         GOOD + "author: me\nmetadata:\n  author: you\n",
         GOOD + "author: me\nauthor: you\n",
@@ -61,8 +61,46 @@ def test_a_portable_copy_keeps_every_value():
     assert read_frontmatter(make_portable(text, folder_name="demo")).values == {
         "name": "my-skill",
         "description": "D",
-        "metadata": {"author": "you", "author_": "me", "model": "opus"},
+        "model": "opus",
+        "metadata": {"author": "you", "author_": "me"},
     }
+
+
+def as_clients_read(text):
+    return yaml.safe_load(text.split("---")[1])
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "disable-model-invocation: true\n",
+        "user-invocable: false  # background\n",
+        "disableModelInvocation: true\n",
+        "a-new-switch: false\n",
+        "argument-hint: [issue]\n",
+        'paths: ["src/**", "*.py"]\n',
+        "platforms: []\n",
+        "hooks:\n  Stop:\n    - {once: true, hooks: [{type: command, command: ./check, timeout: 5}]}\n",
+    ],
+)
+@pytest.mark.parametrize("rest", ["", "author: me\n", "allowed_tools: Bash\n", "by: &me x\nlicense: *me\n"])
+def test_a_clients_key_keeps_its_effect_whatever_else_is_mended(setting, rest):
+    text = skill(GOOD + setting + rest)
+    assert setting in mend(text, "demo")
+    portable = make_portable(text, folder_name="demo")
+    assert as_clients_read(portable).items() >= yaml.safe_load(setting).items()
+    assert "error" not in {problem.severity for problem in check(portable)}
+    assert validator_says(make_portable(text, folder_name="demo", keep_client_keys=False)) == []
+
+
+def test_a_switch_that_was_no_yaml_is_mended_into_a_switch():
+    assert mend(skill(GOOD + "user-invocable:false\n"), "demo") == skill(GOOD + "user-invocable: false\n")
+
+
+def test_settings_under_metadata_keep_their_types_in_a_portable_copy():
+    metadata = "metadata:\n  internal: true\n  client:\n    needs:\n      - git\n"
+    portable = make_portable(skill(GOOD + metadata + "allowed_tools: Bash\n"), folder_name="demo")
+    assert as_clients_read(portable)["metadata"].items() >= yaml.safe_load(metadata)["metadata"].items()
 
 
 def test_a_portable_copy_of_what_passes_is_the_same_text():
@@ -98,7 +136,7 @@ ENTRY = st.builds(
     st.sampled_from(KEYS),
     st.lists(st.sampled_from(PIECES), max_size=4),
 )
-SPECIFICATION = {"byte-order-mark", "frontmatter", "yaml", "duplicate-key", "dashes", "extra-key", "client-key", "name"}
+SPECIFICATION = {"byte-order-mark", "frontmatter", "yaml", "duplicate-key", "dashes", "extra-key", "name"}
 
 
 @settings(max_examples=150)
@@ -112,7 +150,7 @@ def test_any_frontmatter_is_read_judged_no_more_kindly_than_by_the_validator_and
     assert not SPECIFICATION & {problem.rule for problem in check(portable)}
     for version in (text, mended, portable):
         assert version.endswith(f"---{newline}{newline}Text.{newline}")
-        if all(problem.severity != "error" for problem in check(version)):
+        if all(problem.severity != "error" and problem.rule != "client-key" for problem in check(version)):
             assert validator_says(version) == []
     if description := read_frontmatter(text).description:
         assert read_frontmatter(mended).description == read_frontmatter(portable).description == description
