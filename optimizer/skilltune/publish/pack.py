@@ -9,8 +9,8 @@ from skilltune.publish import layout
 from skilltune.publish.evidence import Evidence, read_record
 from skilltune.publish.files import File, Files, as_json, as_zip, under
 from skilltune.publish.manifest import Listed, Manifest, Marketplace, digests, listed
+from skilltune.publish.measured import SKILL_FILE
 from skilltune.publish.readme import render_readme
-from skilltune.publish.skill import SKILL_FILE
 
 INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 
@@ -32,12 +32,18 @@ def installed_contents(evidence: Evidence, skill: Files, earlier: Manifest) -> C
 
 
 def pack_contents(
-    evidence: Evidence, skill: Files, patch: bytes, folder: Path, earlier: Manifest, owner: str | None
+    evidence: Evidence,
+    skill: Files,
+    upload: Files | None,
+    patch: bytes,
+    folder: Path,
+    earlier: Manifest,
+    owner: str | None,
 ) -> Contents:
     """The other skills of the folder stay in its marketplace and index, unless they have been deleted."""
     name = evidence.name
     _require_listable(name)
-    own = _own_files(evidence, skill, patch)
+    own = _own_files(evidence, skill, upload, patch)
     others = {
         other: entry
         for other, entry in earlier.skills.items()
@@ -57,13 +63,14 @@ def pack_contents(
     return Contents(own | shared, manifest, layout.skill_path(name))
 
 
-def _own_files(evidence: Evidence, skill: Files, patch: bytes) -> Files:
+def _own_files(evidence: Evidence, skill: Files, upload: Files | None, patch: bytes) -> Files:
     name = evidence.name
     files = under(layout.skill_path(name), skill) | {
-        layout.upload_path(name): as_zip(under(name, skill)),
         layout.download_path(name): as_zip(skill),
         layout.evidence_path(name): as_json(evidence.model_dump(mode="json")),
     }
+    if upload:
+        files[layout.upload_path(name)] = as_zip(under(name, upload))
     if patch:
         path = PurePosixPath(layout.patch_path(name))
         # A patch whose line ends git has converted no longer applies.

@@ -5,17 +5,20 @@ from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.history import RunRecord, read_run
+from skilltune.privacy import hide_private
 from skilltune.publish import layout
 from skilltune.publish.eligibility import require_publishable
 from skilltune.publish.evidence import Evidence
-from skilltune.publish.files import File
 from skilltune.publish.gathering import gather_evidence
 from skilltune.publish.manifest import read_manifest
+from skilltune.publish.measured import sdk_changes
 from skilltune.publish.pack import installed_contents, pack_contents
 from skilltune.publish.places import find_places
 from skilltune.publish.plan import Plan, carrying_out, plan_changes
+from skilltune.publish.private import require_nothing_private, tasks_shipped
 from skilltune.publish.request import Publication, Request, Written
-from skilltune.publish.skill import Skill, read_skill, require_no_keys, sdk_changes
+from skilltune.publish.skill import Skill, read_skill, require_sound
+from skilltune.publish.upload import Upload, for_upload
 from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
 from skilltune.workspace.releases import ReleaseRepository
 
@@ -27,9 +30,11 @@ def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
     with read_run(runs, run) as record:
         require_publishable(record, force=request.force)
         repository = ReleaseRepository(root)
-        skill = read_skill(record, force=request.force)
+        skill = read_skill(record)
         patch = _sdk_patch(record, repository)
-        require_no_keys(skill.files | {layout.patch_path(skill.name): File(patch)})
+        require_nothing_private(record, skill.files, sdk_changes(record), patch)  # before lint, which quotes
+        require_sound(skill, record, force=request.force)
+        tasks = [hide_private(task) for task in tasks_shipped(record, skill.files, patch)]
         places, notes = find_places(request, record, skill.name, root, repository)
         evidence = gather_evidence(record, skill, patch)
         if (request.install or request.into_package) and _lacks_sdk_changes(record, root):
@@ -41,10 +46,13 @@ def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
     earlier = [*tagged_releases(name, tags), *(m.skills[name].release for m in manifests if name in m.skills)]
     evidence = evidence.model_copy(update={"version": str(choose_version(evidence, earlier, request.version))})
 
+    if tasks:
+        notes.append(f"The pack has the text of these tasks, as worked examples or otherwise: {', '.join(tasks)}.")
+    upload = for_upload(name, skill.files) if request.out else Upload(None, [])
     plans = []
     for place, manifest in zip(places, manifests, strict=True):
         if place.kind == "pack":
-            contents = pack_contents(evidence, skill.files, patch, place.folder, manifest, request.owner)
+            contents = pack_contents(evidence, skill.files, upload.files, patch, place.folder, manifest, request.owner)
         else:
             contents = installed_contents(evidence, skill.files, manifest)
         plans.append(plan_changes(place.folder, contents, manifest, overwrite=request.overwrite))
@@ -64,7 +72,9 @@ def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
             Written(kind=place.kind, path=place.folder, changed=sorted(plan.write), removed=sorted(plan.remove))
             for place, plan in zip(places, plans, strict=True)
         ),
-        notes=(*notes, *_notes(evidence, skill, plans, is_tagged=is_tagged)),
+        upload=upload.files is not None,
+        tasks=tasks,
+        notes=(*notes, *upload.notes, *_notes(evidence, skill, plans, is_tagged=is_tagged)),
         evidence=evidence,
     )
 
@@ -95,6 +105,8 @@ def _notes(evidence: Evidence, skill: Skill, plans: Sequence[Plan], *, is_tagged
         )
     elif evidence.start_was_uncommitted:
         yield "The run began with uncommitted changes to the skill or the SDK. Pushing the tag publishes them."
+    if skill.unchecked:
+        yield f"This run stored no digests, and git has no copy to check these against: {', '.join(skill.unchecked)}."
     if skill.is_mended:
         yield "The frontmatter was mended to meet the specification. The body is as measured."
     for problem in skill.problems:

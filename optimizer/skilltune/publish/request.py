@@ -32,5 +32,7 @@ class Publication(Frozen):
     tag: str | None  # None if the measured commit is gone
     new_tag: bool
     places: tuple[Written, ...]
+    upload: bool  # whether a pack was asked for and has `<name>.skill`
+    tasks: tuple[str, ...]  # whose prompt or solution is in what was published
     notes: tuple[str, ...]
     evidence: Evidence

@@ -3,6 +3,7 @@
 import shutil
 
 from skilltune.history import SKILL_FOLDER, changed_files
+from skilltune.history.digests import DIGESTS, digests_in
 from skilltune.runner.rig import Rig
 from skilltune.skill import Candidate
 from skilltune.store import RunStore
@@ -15,7 +16,8 @@ def store_skill(rig: Rig, store: RunStore, candidate: Candidate) -> None:
 
 
 def store_files(rig: Rig, store: RunStore, candidate: Candidate) -> None:
-    """So that a run can be read and applied after its branch has been deleted."""
+    """So that a run can be read and applied after its branch has been deleted. Call it after `store_skill`."""
     store.forget("file")
     for file in changed_files(rig.start.candidate, candidate, rig.stage.original):
         store.put("file", file.path, file)
+    store.put(DIGESTS, "", digests_in(store.folder / SKILL_FOLDER))

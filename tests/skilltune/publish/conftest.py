@@ -32,7 +32,6 @@ def original(tmp_path_factory):
         project.write("src/abacus/__init__.py", CRLF_SDK)
         project.write("skills/abacus/scripts/add.sh", "#!/bin/sh\necho 3\n").chmod(0o755)
         project.write("skills/abacus/references/größe.md", "Sizes.\n")
-        project.write("skills/abacus/.env", f"KEY={KEY}\n")
         project.write("propose.py", PROPOSER)
         project.set_tasks([task | {"check": "assert answer != 'an answer key'"} for task in make_tasks(train=2)])
         project.configure(
@@ -41,6 +40,8 @@ def original(tmp_path_factory):
         project.git("init", "-q", "-b", "main", "..")
         project.git("add", "-A")
         project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Start")
+        project.write("skills/abacus/.env", f"KEY={KEY}\n")
+        project.write("../.git/info/exclude", ".env\n")
         project.result = project.json("run")
     assert project.result["outcome"] == "win"
     return project

@@ -5,10 +5,11 @@ import shutil
 from contextlib import closing
 
 from skilltune.history import RunResult, StoredCandidate, read_run
+from skilltune.history.digests import DIGESTS, digests_in
 from skilltune.store import RunStore, run_names
 from tests.skilltune.support.project import SDK, Project
 
-KEY = "sk-test-0123456789abcdef"
+KEY = "-".join(["sk", "test", "0123456789abcdef"])
 CRLF_SDK = SDK.rstrip().replace("\n", "\r\n")
 
 
@@ -35,6 +36,8 @@ class Tuned(Project):
                 (folder / "skill" / path).unlink()
             else:
                 self.write(folder / "skill" / path, text)
+        with closing(RunStore(folder)) as store:
+            store.put(DIGESTS, "", digests_in(folder / "skill"))
         return folder.name
 
     def publish(self, *arguments):

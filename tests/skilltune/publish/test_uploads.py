@@ -1,0 +1,51 @@
+import zipfile
+
+import pytest
+
+from tests.skilltune.lint.helpers import skill, validator_says
+
+
+def with_key(line):
+    return lambda text: text.replace("description:", f"{line}\ndescription:")
+
+
+def uploaded(out):
+    with zipfile.ZipFile(out / "abacus.skill") as archive:
+        return {name.removeprefix("abacus/"): archive.read(name).decode() for name in archive.namelist()}
+
+
+@pytest.mark.parametrize("line", ["disable-model-invocation: true", "disallowed-tools: [Bash]", "context: fork"])
+def test_a_key_that_binds_is_in_every_copy_and_no_upload_drops_it(tuned, out, line):
+    tuned.publish("--out", out)
+    tuned.later_run(skill=with_key(f"{line}\nauthor: me"))
+    published = tuned.publish("--out", out, "--install", "--into-package")
+
+    homes = (out / "skills", tuned.root.parent / ".claude/skills", tuned.root / "src/abacus/.agents/skills")
+    with zipfile.ZipFile(out / ".well-known/agent-skills/abacus.zip") as archive:
+        copies = [archive.read("SKILL.md").decode(), *((home / "abacus/SKILL.md").read_text() for home in homes)]
+    assert all(f"\n{line}\n" in copy for copy in copies)
+    assert (published["upload"], (out / "abacus.skill").exists()) == (False, False)
+    assert f"they reject {line.partition(':')[0]}" in " ".join(published["notes"])
+    assert published["evidence"]["warnings"] == []
+
+
+@pytest.mark.parametrize("line", ["argument-hint: [values]", "user-invocable: true"])
+def test_a_key_that_the_apps_can_do_without_moves_in_the_upload_alone(tuned, out, line):
+    tuned.later_run(skill=with_key(line))
+    assert tuned.publish("--out", out)["upload"]
+    assert f"\n{line}\n" in (out / "skills/abacus/SKILL.md").read_text()
+    assert validator_says(uploaded(out)["SKILL.md"]) == []
+
+
+def test_a_second_skill_file_is_renamed_in_the_upload_alone(tuned, out):
+    tuned.later_run(files={"assets/sample/SKILL.md": skill()})
+    notes = tuned.publish("--out", out)["notes"]
+    assert (out / "skills/abacus/assets/sample/SKILL.md").read_text() == skill()
+    assert [name for name in uploaded(out) if "SKILL" in name] == ["SKILL.md", "assets/sample/SKILL.md.txt"]
+    assert "assets/sample/SKILL.md is assets/sample/SKILL.md.txt" in " ".join(notes)
+
+
+def test_there_is_no_upload_if_the_second_skill_file_is_needed_by_name(tuned, out):
+    tuned.later_run(files={"assets/sample/SKILL.md": skill(), "scripts/new.sh": "cp assets/sample/SKILL.md ."})
+    assert "may need assets/sample/SKILL.md" in " ".join(tuned.publish("--out", out)["notes"])
+    assert not (out / "abacus.skill").exists()
