@@ -33,12 +33,13 @@ class Brief(Frozen):
     successes: tuple[Case, ...]  # the passing tasks that are like them
     untried: tuple[Task, ...]  # like them too, with no rollout yet
     verdicts: tuple[Verdict, ...]
+    wants_shorter: bool = False  # the cap leaves too little room for an edit, or the objective charges for tokens
 
 
 class Proposer(Protocol):
     name: str
     promise: float  # the share of its edits expected to pay, until the run shows otherwise
-    needs_failures: bool  # if not, its briefs have no failures and hold every passing task
+    needs_failures: bool  # if not, its briefs hold every passing task, and every failure in `other_failures`
     is_free: bool  # its edits need no model and no rollout, so it is asked after every step, with every failure so far
 
     def propose(self, brief: Brief) -> Edit | None:

@@ -1,15 +1,15 @@
-"""Makes the skill shorter, starting with the blocks that have least to do with the training tasks."""
+"""Moves a block of the skill to references/: one that may mislead the agent, or one whose room is needed."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
-from skilltune.evaluation import Brief
+from skilltune.evaluation import Brief, Case
 from skilltune.models import count_tokens
 from skilltune.proposers.loading import where_read
-from skilltune.skill import Block, Candidate, Change, DropBlock, Edit, Start
+from skilltune.skill import Block, Edit, Remover, Start, UnusableEditError
 from skilltune.tasks import Task
+from skilltune.words import words
 
-SMALLEST_CUT = 15  # tokens: less is not worth the rollouts that screen it
+SMALLEST_CUT = 15  # tokens: less room is not worth the rollouts that screen it
 
 
 class TrimProposer:
@@ -20,41 +20,64 @@ class TrimProposer:
 
     def __init__(self, start: Start, training: Sequence[Task]) -> None:
         self._start = start
-        self._training = [task for task in training if task.should_trigger is not False]
+        wanted = (task for task in training if task.should_trigger is not False)
+        self._wanted = _words(" ".join(f"{task.prompt} {task.solution or ''}" for task in wanted))
 
     def propose(self, brief: Brief) -> Edit | None:
-        # With nothing passing, no cut can be seen to do harm.
-        if not where_read(brief).successes:
-            return None
+        brief, candidate = where_read(brief), brief.candidate
         tried = {verdict.edit.id for verdict in brief.verdicts if verdict.edit}
+        # An added block is dropped by leaving out the edit that added it.
         own = {block.id for block in self._start.candidate.blocks}
-        for block in _least_useful_first(self._start, brief.candidate, self._training):
+        remover = Remover(self._start, candidate)
+        for block, failures in self._options([block for block in candidate.blocks if block.id in own], brief):
+            if not (changes := remover.moving(block)):
+                continue
             edit = Edit(
-                changes=_drop(block, brief.candidate),
+                changes=changes,
                 proposer=self.name,
-                reason=f"Drop the block that begins {' '.join(block.text.split())[:40]!r}",
+                reason=f"Move the block that begins {' '.join(block.text.split())[:40]!r} to references/",
+                failures=failures,
             )
-            # An added block is dropped by leaving out the edit that added it.
-            if block.id in own and edit.id not in tried and count_tokens(block.text) >= SMALLEST_CUT:
+            if edit.id not in tried and (failures or self._saving(brief, edit) >= SMALLEST_CUT):
                 return edit
         return None
 
+    def _options(self, blocks: Sequence[Block], brief: Brief) -> Iterator[tuple[Block, tuple[str, ...]]]:
+        """Each with the failures that it may cause. With none, and room to spare, no move could be kept."""
+        # With nothing passing, no move can be seen to do harm.
+        if brief.wants_shorter and brief.successes:
+            yield from ((block, ()) for block in sorted(blocks, key=self._use))
+        elif brief.other_failures:
+            yield from _suspects(blocks, brief.other_failures, brief.successes)
 
-def _least_useful_first(start: Start, candidate: Candidate, training: Iterable[Task]) -> list[Block]:
-    wanted = _words(" ".join(f"{task.prompt} {task.solution or ''}" for task in training))
-    blocks = [block for block in candidate.blocks if start.is_plain(block) and not block.level]
-    return sorted(
-        blocks, key=lambda block: (len(_words(block.text) & wanted) / count_tokens(block.text), -len(block.text))
-    )
+    def _use(self, block: Block) -> tuple[float, int]:
+        return len(_words(block.text) & self._wanted) / count_tokens(block.text), -len(block.text)
+
+    def _saving(self, brief: Brief, edit: Edit) -> int:
+        """In tokens, after the line that lists its file."""
+        try:
+            return brief.candidate.tokens - self._start.build([*brief.candidate.edits, edit], capped=False).tokens
+        except UnusableEditError:
+            return 0
 
 
-def _drop(block: Block, candidate: Candidate) -> tuple[Change, ...]:
-    """A heading goes with the last block under it."""
-    position = candidate.blocks.index(block)
-    before, after = candidate.blocks[:position][-1:], candidate.blocks[position + 1 :][:1]
-    leaves_heading_bare = before and before[0].level > 1 and (not after or 0 < after[0].level <= before[0].level)
-    return tuple(DropBlock(block=dropped.id) for dropped in [*(before if leaves_heading_bare else ()), block])
+def _suspects(
+    blocks: Sequence[Block], failures: Sequence[Case], successes: Sequence[Case]
+) -> Iterator[tuple[Block, tuple[str, ...]]]:
+    """First the blocks whose words show in failed attempts and in no passing one, with the failures that have most."""
+    harmless = {word for case in successes for word in _attempt(case)}
+    telling = {case.task.id: _attempt(case) - harmless for case in failures}
+    texts = {block: _words(block.text) for block in blocks}
+    shared = {block: {task: len(own & text) for task, own in telling.items()} for block, text in texts.items()}
+    for block in sorted(blocks, key=lambda block: -sum(shared[block].values())):
+        most = max(shared[block].values())
+        yield block, tuple(task for task, count in shared[block].items() if count == most)
+
+
+def _attempt(case: Case) -> set[str]:
+    return _words(" ".join([case.task.prompt, *case.rollout.code]))
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{4,}", text.lower()))
+    """Without the short words of alphabets, which any two texts share."""
+    return {word for word in words(text) if len(word.encode()) >= 4}

@@ -11,9 +11,10 @@ from optuna import Trial
 
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.search.pool import KNOBS, EditSet, prior_effect
+from skilltune.search.removals import is_paid_for, shows_harm
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Change, Edit, LimitExamples, ReverseAdditions, SetApiDetail
+from skilltune.skill import Candidate, Change, Edit, LimitExamples, Remover, ReverseAdditions, SetApiDetail
 
 COMBINE_TASKS = 12
 # Without this head start, chance would turn half of the knobs that do nothing.
@@ -26,8 +27,8 @@ def try_combination(state: State, trial: Trial, chosen: EditSet) -> Steps[float 
     turned: list[Edit] = []
     added_tokens: dict[str, int] = {}
     at_rest = pool.build(chosen, capped=False)
-    for change, reason in _knobs(state, trial):
-        edit = Edit(changes=(change,), proposer=KNOBS, reason=reason)
+    for changes, reason in _knobs(state, trial, at_rest):
+        edit = Edit(changes=changes, proposer=KNOBS, reason=reason)
         if pool.can_build(chosen, *turned, edit):
             with_it = pool.build(chosen, edit, capped=False)
             # A setting that the agent would not see could only be credited with noise.
@@ -48,8 +49,19 @@ def try_combination(state: State, trial: Trial, chosen: EditSet) -> Steps[float 
     to_beat = max(without_them[list(values)].sum(), len(values) * (state.evidence.mean_score(at_rest) or 0))
     if sum(values.values()) > to_beat:
         for edit in turned:
-            pool.add(edit, added_tokens[edit.id])
+            is_for_room = yield from _only_makes_room(state, candidate, edit)
+            pool.add(edit, added_tokens[edit.id], for_room=is_for_room)
     return state.estimate(candidate)
+
+
+def _only_makes_room(state: State, candidate: Candidate, knob: Edit) -> Steps[bool]:
+    """Showing less of the API removes text like any other edit, so it takes the same evidence."""
+    if not isinstance(knob.changes[0], SetApiDetail) or knob.id in state.pool.edits.keys() - state.pool.for_room:
+        return False
+    with_text = state.start.build([edit for edit in candidate.edits if edit != knob], capped=False)
+    if with_text.tokens <= candidate.tokens or is_paid_for(state, with_text, candidate):
+        return False
+    return with_text.tokens > state.start.max_tokens or not (yield from shows_harm(state, with_text, candidate, None))
 
 
 def knobs_at_rest(state: State) -> dict[str, Any]:
@@ -63,13 +75,14 @@ def knobs_at_rest(state: State) -> dict[str, Any]:
     return {knob: setting for knob, setting in settings.items() if setting and state.tunes_skill}
 
 
-def _knobs(state: State, trial: Trial) -> Iterator[tuple[Change, str]]:
+def _knobs(state: State, trial: Trial, at_rest: Candidate) -> Iterator[tuple[tuple[Change, ...], str]]:
     rest = knobs_at_rest(state)
     if "api_detail" in rest:
         detail = cast(ApiDetail, trial.suggest_categorical("api_detail", API_DETAILS))
         if detail != rest["api_detail"]:
-            yield SetApiDetail(detail=detail), f"Show the API as {'full docstrings' if detail == 'full' else detail}"
+            changes = Remover(state.start, at_rest).showing_api(detail)
+            yield changes, f"Show the API as {'full docstrings' if detail == 'full' else detail}"
     if "examples" in rest and (kept := trial.suggest_int("examples", 1, rest["examples"])) < rest["examples"]:
-        yield LimitExamples(most=kept), f"Keep {kept} of the examples for each kind of task"
+        yield (LimitExamples(most=kept),), f"Keep {kept} of the examples for each kind of task"
     if "order" in rest and trial.suggest_categorical("order", ("oldest_first", "newest_first")) != rest["order"]:
-        yield ReverseAdditions(), "Put the newest additions first"
+        yield (ReverseAdditions(),), "Put the newest additions first"

@@ -1,6 +1,6 @@
 """The edits that survived screening, and the best set of them that fits under the cap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,7 @@ from skilltune.skill import Candidate, Edit, Start, UnusableEditError
 # What a token must earn to stay: 100 tokens, half a point. It keeps edits that do nothing out of the skill.
 RENT_PER_TOKEN = 0.00005
 
-# A cut is expected to cost a little more than it saves, until rollouts show otherwise.
+# An edit that shortens the skill is expected to cost a little more than it saves, until rollouts show otherwise.
 _CUT_SCEPTICISM = 1.3
 
 ROOM_TO_PROPOSE = 0.125  # of the cap
@@ -36,37 +36,46 @@ class Pool:
         self._start = start
         self._floor = floor
         self.added_tokens: dict[str, int] = {}
-        self._fits: dict[tuple[EditSet, tuple[str, ...]], bool] = {}
+        # Edits that move the start's text and are not shown to help. A set has them only if it would not fit without.
+        self.for_room: set[str] = set()
+        self._tokens: dict[tuple[EditSet, tuple[str, ...]], int | None] = {}
         self._best: tuple[Beliefs, EditSet | None] | None = None
         self._built = lru_cache(_BUILDS_KEPT)(self._build)
 
-    def add(self, edit: Edit, added_tokens: int) -> None:
+    def add(self, edit: Edit, added_tokens: int, *, for_room: bool = False) -> None:
         self.edits[edit.id] = edit
         self.added_tokens[edit.id] = added_tokens
+        (self.for_room.add if for_room else self.for_room.discard)(edit.id)
         self._best = None
 
     def discard(self, edit: str) -> None:
         if self.edits.pop(edit, None):
-            self._fits = {key: fits for key, fits in self._fits.items() if edit not in key[0]}
+            self.for_room.discard(edit)
+            self._tokens = {key: tokens for key, tokens in self._tokens.items() if edit not in key[0]}
             self._best = None
 
     def build(self, chosen: EditSet, *extra: Edit, capped: bool = True) -> Candidate:
-        return self._build(chosen, *extra, capped=capped) if extra else self._built(chosen, capped=capped)
+        candidate = self._build(chosen, *extra) if extra else self._built(chosen)
+        return self._start.within_cap(candidate) if capped else candidate
 
-    def _build(self, chosen: EditSet, *extra: Edit, capped: bool) -> Candidate:
+    def _build(self, chosen: EditSet, *extra: Edit) -> Candidate:
         """Edits apply in the order in which they were made, so one may build on another."""
         edits = [edit for edit in self.edits.values() if edit.id in chosen]
-        return self._start.build([*self._floor.edits, *edits, *extra], capped=capped)
+        return self._start.build([*self._floor.edits, *edits, *extra], capped=False)
 
     def can_build(self, chosen: EditSet, *extra: Edit) -> bool:
+        tokens = self._tokens_of(chosen, *extra)
+        return tokens is not None and tokens <= self._start.max_tokens
+
+    def _tokens_of(self, chosen: EditSet, *extra: Edit) -> int | None:
+        """None if the edits clash."""
         key = (chosen, tuple(edit.id for edit in extra))
-        if key not in self._fits:
+        if key not in self._tokens:
             try:
-                self.build(chosen, *extra)
-                self._fits[key] = True
+                self._tokens[key] = self.build(chosen, *extra, capped=False).tokens
             except UnusableEditError:
-                self._fits[key] = False
-        return self._fits[key]
+                self._tokens[key] = None
+        return self._tokens[key]
 
     def best(self, beliefs: Beliefs) -> EditSet | None:
         """Hill-climbs by adding or removing one edit or two."""
@@ -78,10 +87,16 @@ class Pool:
         """None if no set leaves room for the edit."""
         return self._climb(beliefs, added_tokens, edit)
 
+    def with_moves(self, chosen: EditSet, beliefs: Beliefs, free: float) -> EditSet:
+        """With as many of the edits that make room as it takes to leave that many tokens free, if any will do it."""
+        fitted = self._fitted(chosen, self._moves(beliefs), self._start.max_tokens - free)
+        return chosen if fitted is None else fitted
+
     def with_room(self, chosen: EditSet, beliefs: Beliefs) -> EditSet:
         """Without its weakest edits, if it is too full for another. A proposer would have to guess what to drop."""
         wanted = ROOM_TO_PROPOSE * self._start.max_tokens
-        if self._floor.tokens + 2 * wanted > self._start.max_tokens:
+        chosen = self.with_moves(chosen, beliefs, wanted)
+        if self.build(chosen & self.for_room, capped=False).tokens + 2 * wanted > self._start.max_tokens:
             return chosen
         while self.build(chosen).tokens + wanted > self._start.max_tokens:
             fewer = [chosen - {edit} for edit in self.edits if edit in chosen and self.added_tokens[edit] > 0]
@@ -93,22 +108,71 @@ class Pool:
 
     def _climb(self, beliefs: Beliefs, taken: int, *extra: Edit) -> EditSet | None:
         """Building a set is dear, so it first goes by sums of tokens, and builds from the last step that held."""
-        room = self._start.max_tokens - self._floor.tokens - taken
-        path = [frozenset[str]()]
-        while (step := next(self._better(path[-1], beliefs, room), None)) is not None:
-            path.append(step)
-        starts = [*reversed(path), *(frozenset([edit]) for edit in self.edits)]
-        current = next((chosen for chosen in starts if self.can_build(chosen, *extra)), None)
-        while current is not None:
-            options = self._better(current, beliefs, room)
-            if (step := next((option for option in options if self.can_build(option, *extra)), None)) is None:
-                break
-            current = step
-        return current
+        room, moves = self._start.max_tokens - self._floor.tokens - taken, self._moves(beliefs)
 
-    def _better(self, current: EditSet, beliefs: Beliefs, room: int) -> Iterator[EditSet]:
-        """Single flips, the best first. Then pairs, for swapping two edits or for a cut that makes room for another."""
-        names = list(self.edits)
+        def fitted(chosen: EditSet) -> EditSet | None:
+            return self._fitted(chosen, moves, self._start.max_tokens, *extra)
+
+        def first_to_fit(options: Iterable[EditSet]) -> EditSet | None:
+            return next((option for option in options if fitted(option) is not None), None)
+
+        path = [frozenset[str]()]
+        while (step := next(self._better(path[-1], beliefs, room, moves), None)) is not None:
+            path.append(step)
+        alone = (frozenset([edit]) for edit in self.edits if edit not in self.for_room)
+        if (current := first_to_fit([*reversed(path), *alone])) is None:
+            return None
+        while (step := first_to_fit(self._better(current, beliefs, room, moves))) is not None:
+            current = step
+        return fitted(current)
+
+    def _moves(self, beliefs: Beliefs) -> dict[str, float]:
+        """What each edit that makes room costs in score, the cheapest for its tokens first.
+
+        The start's text is taken to earn its rent, and any gain that moving it seems to bring to be chance.
+        """
+        without = beliefs.value(())
+        costs = {
+            edit: max(without - beliefs.value([edit]), -RENT_PER_TOKEN * self.added_tokens[edit])
+            for edit in self.edits
+            if edit in self.for_room and self.added_tokens[edit] < 0
+        }
+        return dict(sorted(costs.items(), key=lambda move: round(move[1] / -self.added_tokens[move[0]], 12)))
+
+    def _fitted(self, chosen: EditSet, moves: Iterable[str], most: float, *extra: Edit) -> EditSet | None:
+        """With the first of `moves` that bring it within `most` tokens, and none that it can do without."""
+
+        def fits(option: EditSet) -> bool:
+            tokens = self._tokens_of(option, *extra)
+            return tokens is not None and tokens <= most
+
+        if self._tokens_of(chosen, *extra) is None:
+            return None
+        made = []
+        for move in moves:
+            if fits(chosen):
+                break
+            more = chosen | {move}
+            if move not in chosen and self._turns_knobs_once(more) and self._tokens_of(more, *extra) is not None:
+                chosen = more
+                made.append(move)
+        if not fits(chosen):
+            return None
+        for move in reversed(made[:-1]):
+            chosen = chosen - {move} if fits(chosen - {move}) else chosen
+        return chosen
+
+    def _turns_knobs_once(self, chosen: EditSet) -> bool:
+        edits = (edit for edit in self.edits.values() if edit.id in chosen)
+        knobs = [edit.changes[0].kind for edit in edits if edit.proposer == KNOBS]
+        return len(set(knobs)) == len(knobs)
+
+    def _better(self, current: EditSet, beliefs: Beliefs, room: int, moves: dict[str, float]) -> Iterator[EditSet]:
+        """Single flips, the best first. Then pairs, for swapping two edits or for a cut that makes room for another.
+
+        A set that takes more than `room` is charged for the moves that it needs.
+        """
+        names = [edit for edit in self.edits if edit not in self.for_room]
         # The last row flips nothing, so that a single flip is a pair too.
         signs = np.array([*(-1 if name in current else 1 for name in names), 0])
         nothing = np.zeros_like(beliefs.levels)
@@ -117,23 +181,30 @@ class Pool:
         bonuses = signs * np.array([*(beliefs.offsets.get(name, 0) for name in names), 0]) - RENT_PER_TOKEN * sizes
         flipped = beliefs.levels - effects[signs < 0].sum(0) + effects
         room += sizes[signs < 0].sum()
-        singly = beliefs.score(flipped).mean(1) + bonuses
+        freed = np.cumsum([0, *(-self.added_tokens[move] for move in moves)])
+        costs = np.append(np.cumsum([0, *moves.values()]), 0)
+
+        def cost_of_room(added: Rows) -> Vector:
+            return np.asarray(costs[np.searchsorted(freed, added - room)])
+
+        uncharged = beliefs.score(flipped).mean(1) + bonuses
+        singly = uncharged - cost_of_room(sizes)
 
         def options(first: Rows, second: Rows, worth: Vector) -> Iterator[EditSet]:
             # Rounded, so that a tie goes to the older edits on every machine.
             better = np.flatnonzero(worth > singly[-1] + 1e-9)
             for pair in better[np.argsort(-worth[better].round(12), kind="stable")]:
                 option = current ^ {names[row] for row in (first[pair], second[pair]) if signs[row]}
-                knobs = [self.edits[edit].changes[0].kind for edit in option if self.edits[edit].proposer == KNOBS]
-                if len(set(knobs)) == len(knobs):
+                if self._turns_knobs_once(option):
                     yield option
 
-        fitting = np.flatnonzero(sizes <= room)
+        fitting = np.flatnonzero(sizes <= room + freed[-1])
         yield from options(fitting, np.full_like(fitting, -1), singly[fitting])
         first, second = np.triu_indices(len(names), 1)
-        is_tempting = singly > singly[-1]
+        is_tempting = uncharged > uncharged[-1]
         is_swap = signs[first] != signs[second]
-        worth_trying = (is_swap | is_tempting[first] | is_tempting[second]) & (sizes[first] + sizes[second] <= room)
+        can_fit = sizes[first] + sizes[second] <= room + freed[-1]
+        worth_trying = (is_swap | is_tempting[first] | is_tempting[second]) & can_fit
         first, second = first[worth_trying], second[worth_trying]
-        scores = beliefs.score(flipped[first] + effects[second]).mean(1)
+        scores = beliefs.score(flipped[first] + effects[second]).mean(1) - cost_of_room(sizes[first] + sizes[second])
         yield from options(first, second, scores + bonuses[first] + bonuses[second])

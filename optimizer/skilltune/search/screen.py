@@ -30,6 +30,15 @@ class Admitted(NamedTuple):
     protected: str  # why the edit can only be suggested
 
 
+class Screened(NamedTuple):
+    admitted: Admitted
+    outcome: Outcome
+    detail: str
+    values: dict[int, float]  # by task; none for a replay
+    has_gained: bool = False
+    is_for_room: bool = False  # a set may have it only if it would not fit without
+
+
 def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
     """The checks that cost no rollout. Weaker edits make way if the new one does not fit beside them."""
     without, candidate = state.pool.build(base), state.pool.build(base, edit, capped=False)
@@ -51,30 +60,33 @@ def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
     return Admitted(without, candidate, added_tokens, "")
 
 
-def screen(state: State, trial: Trial, admitted: Admitted, group: int | None) -> Steps[tuple[Outcome, str]]:
+def screen(
+    state: State, trial: Trial, admitted: Admitted, group: int | None, *, makes_room: bool = False
+) -> Steps[Screened]:
+    """An edit that `makes_room` need only do no harm."""
     beneath, candidate, edit = admitted.beneath, admitted.candidate, admitted.candidate.edits[-1]
     if not can_replay(state, beneath, candidate, edit):
         if admitted.protected:
-            return "suggested", admitted.protected
-        return (yield from _roll_out(state, trial, admitted, group))
+            return Screened(admitted, "suggested", admitted.protected, {})
+        return (yield from _roll_out(state, trial, admitted, group, makes_room))
     replayed = replay(state, beneath, candidate, edit)
     if admitted.protected:
-        return "suggested", f"{admitted.protected}; {replayed.detail}"
+        return Screened(admitted, "suggested", f"{admitted.protected}; {replayed.detail}", {})
     if replayed.undecided and not replayed.gain:
-        return (yield from _roll_out(state, trial, admitted, group))
+        return (yield from _roll_out(state, trial, admitted, group, makes_room))
     if replayed.gain > 0:
         state.tried[candidate.id] = tuple(each.id for each in candidate.edits)
         state.credit.introduce_known(edit.id, Effect(mean=replayed.gain, deviation=replayed.deviation))
         state.evidence.record_replays(replayed.changed)
-    return "survived" if replayed.gain > 0 else "pruned", replayed.detail
+    return Screened(admitted, "survived" if replayed.gain > 0 else "pruned", replayed.detail, {}, replayed.gain > 0)
 
 
-def _roll_out(state: State, trial: Trial, admitted: Admitted, group: int | None) -> Steps[tuple[Outcome, str]]:
+def _roll_out(state: State, trial: Trial, admitted: Admitted, group: int | None, makes_room: bool) -> Steps[Screened]:
     candidate, evidence = admitted.candidate, state.evidence
     *others, edit = candidate.edits
     expected = state.credit.beliefs().predict(other.id for other in others)
     state.credit.introduce(edit.id, aimed_at=group, prior=prior_effect(admitted.added_tokens))
-    is_cut = group is None and admitted.added_tokens < 0
+    is_cut = makes_room or (group is None and admitted.added_tokens < 0)
     trial.set_user_attr(BAR, PROMISING if group is None and not is_cut else HARMFUL)
     own = [task for task in evidence.places_of(edit.concerns) if task in evidence.usable(candidate)][:BATCH]
     related = [] if group is None else list(dict.fromkeys(own + evidence.related(candidate, group)))
@@ -87,10 +99,11 @@ def _roll_out(state: State, trial: Trial, admitted: Admitted, group: int | None)
             trial.report(value - expected[task], step=len(values))
         scored, without = sum(values.values()), expected[list(values)].sum()
         is_pruned = not values or trial.should_prune() or (scored <= 0 and not is_cut)
-        is_undecided = bool(related) and scored - without <= PROMISING * len(values)
+        has_gained = scored - without > PROMISING * len(values)
+        is_undecided = bool(related) and not has_gained
         if is_pruned or is_undecided:
             break
     detail = f"scored {scored:.3g} of {len(values)}, against {without:.1f} expected without it"
     if is_pruned:
-        return "pruned", detail
-    return "survived", f"undecided: it {detail}" if is_undecided else detail
+        return Screened(admitted, "pruned", detail, values)
+    return Screened(admitted, "survived", f"undecided: it {detail}" if is_undecided else detail, values, has_gained)

@@ -62,6 +62,7 @@ class State:
         self.allowance = allowance
         self.held_back = 0  # of the allowance, for later rounds of the gate
         self.seed = seed
+        self.objective = objective
         self.tunes_skill = tunes_skill
         self.rng = np.random.default_rng(seed)
         self.pool = Pool(start, floor)

@@ -9,16 +9,18 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from skilltune.evaluation import Brief, Outcome, Proposer, Verdict
 from skilltune.search.combine import knobs_at_rest, try_combination
 from skilltune.search.notebook import Notebook
-from skilltune.search.pool import KNOBS, EditSet
+from skilltune.search.pool import KNOBS, ROOM_TO_PROPOSE, EditSet
+from skilltune.search.removals import screen_removal
 from skilltune.search.revisit import Probe
 from skilltune.search.sampler import EDIT, GROUP, MADE_EDIT, PROPOSER, EditSampler, Situation
-from skilltune.search.screen import admit, screen
+from skilltune.search.screen import Screened, admit, screen
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Edit, UnusableEditError
+from skilltune.skill import Candidate, Edit, Remover, UnusableEditError
 
 MOST_MISSES = 3
 LEFT_BY_A_TRIAL = 0.3  # of a group's headroom, while a trial for it is under way
+AN_EDIT = 250  # tokens that a skill should have free, or half of a small cap
 VERDICTS_KEPT = 250  # of a proposer, at least
 
 Aim = tuple[str, int | None]  # a proposer and a group
@@ -80,36 +82,54 @@ class Trials:
         self._aims.remove(aim)
 
     def recheck(self, edit: Edit) -> Steps[Outcome]:
-        evidence, pool = self._state.evidence, self._state.pool
-        groups = Counter(evidence.likeness.group_of[evidence.places_of([*edit.failures, *edit.sources])].tolist())
+        pool = self._state.pool
         # On every earlier edit that still holds, if they fit, since it may have been built on them.
         everything = frozenset(pool.edits)
         base = everything if pool.can_build(everything) else self._state.best()
-        group = max(groups, key=groups.__getitem__, default=None)
-        return self.judge(self.notebook.ask(), edit.proposer, edit, base, group)
+        return self.judge(self.notebook.ask(), edit.proposer, edit, base, self._group_of(edit))
 
     def judge(self, trial: Trial, proposer: str, edit: Edit, base: EditSet, group: int | None) -> Steps[Outcome]:
         state = self._state
         try:
-            if edit.id in self._judged:
-                raise UnusableEditError("it was tried before")
-            self._judged.add(edit.id)
-            admitted = admit(state, edit, base)
+            screened = yield from self._screen(trial, edit, base, group)
         except UnusableEditError as unusable:
             self._conclude(
                 trial, self._verdict(trial, proposer, state.pool.build(base), edit, "rejected", str(unusable))
             )
             return "rejected"
+        admitted, outcome = screened.admitted, screened.outcome
+        edit = admitted.candidate.edits[-1]  # which may be the proposal without its removals
+        self._judged.add(edit.id)
         self.screened_tokens[edit.id] = admitted.added_tokens
-        self.screening.add(edit.id)
-        outcome, detail = yield from screen(state, trial, admitted, group)
-        self.screening.remove(edit.id)
         if outcome == "survived":
-            state.pool.add(edit, admitted.added_tokens)
+            # It may have been retired while it waited for a comparison's other side.
+            state.credit.introduce(edit.id, aimed_at=group)
+            state.pool.add(edit, admitted.added_tokens, for_room=screened.is_for_room)
             trial.set_user_attr(MADE_EDIT, edit.id)
-        verdict = self._verdict(trial, proposer, admitted.beneath, edit, outcome, detail)
+        verdict = self._verdict(trial, proposer, admitted.beneath, edit, outcome, screened.detail)
         self._conclude(trial, verdict, state.estimate(admitted.candidate))
         return outcome
+
+    def _screen(self, trial: Trial, edit: Edit, base: EditSet, group: int | None) -> Steps[Screened]:
+        state = self._state
+        if edit.id in self._judged:
+            raise UnusableEditError("it was tried before")
+        self._judged.add(edit.id)
+        removal = Remover(state.start, state.pool.build(base), tunes_skill=state.tunes_skill).removal_in(edit)
+        self.screening.add(edit.id)
+        try:
+            if removal:
+                group = self._group_of(edit) if group is None else group
+                return (yield from screen_removal(state, trial, removal, base, group))
+            return (yield from screen(state, trial, admit(state, edit, base), group))
+        finally:
+            self.screening.remove(edit.id)
+
+    def _group_of(self, edit: Edit) -> int | None:
+        """The one that most of the tasks behind the edit are in."""
+        evidence = self._state.evidence
+        groups = Counter(evidence.likeness.group_of[evidence.places_of([*edit.failures, *edit.sources])].tolist())
+        return max(groups, key=groups.__getitem__, default=None)
 
     def combine(self, *, best_as_it_is: bool) -> Steps[None]:
         """Either checks the best set with its knobs at rest, or tries one that could be the best with TPE's knobs."""
@@ -158,13 +178,20 @@ class Trials:
     def _brief(self, candidate: Candidate, group: int | None) -> Brief:
         state = self._state
         failures, successes, untried = state.evidence.cases(candidate, group)
-        own = {case.task.id for case in failures}
-        # A proposer that is aimed at no failure may be looking for something to drop.
-        shown = state.best() if group is None else state.pool.with_room(state.best(), state.credit.beliefs())
+        everywhere = state.evidence.cases(candidate, None)[0]
+        own = () if group is None else tuple(failures)
+        aimed_at = {case.task.id for case in own}
+        pool, beliefs, cap = state.pool, state.credit.beliefs(), state.start.max_tokens
+        wanted = max(ROOM_TO_PROPOSE * cap, min(AN_EDIT, cap / 2))
+        # A proposer that is aimed at no failure may be looking for something to move.
+        shown = pool.build(
+            pool.with_moves(state.best(), beliefs, wanted) if group is None else pool.with_room(state.best(), beliefs)
+        )
         return Brief(
-            candidate=state.pool.build(shown),
-            failures=() if group is None else tuple(failures),
-            other_failures=tuple(c for c in state.evidence.cases(candidate, None)[0] if c.task.id not in own),
+            candidate=shown,
+            wants_shorter=state.objective.per_1000_tokens > 0 or (bool(everywhere) and shown.tokens + wanted > cap),
+            failures=own,
+            other_failures=tuple(case for case in everywhere if case.task.id not in aimed_at),
             successes=tuple(successes),
             untried=tuple(untried),
             verdicts=tuple(self.verdicts),

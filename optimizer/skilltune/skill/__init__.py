@@ -30,6 +30,7 @@ from skilltune.skill.folder import (
     read_skill_bytes,
 )
 from skilltune.skill.outline import Outline
+from skilltune.skill.removal import Removal, Remover
 from skilltune.skill.start import Start, StartFiles, read_start
 from skilltune.skill.template import tags_in
 
@@ -52,6 +53,8 @@ __all__ = [
     "ExtendDocstring",
     "LimitExamples",
     "Outline",
+    "Removal",
+    "Remover",
     "ReverseAdditions",
     "RewriteBlock",
     "RewriteDescription",

@@ -1,6 +1,7 @@
 """The description in a skill's frontmatter, which is all that an agent sees before it chooses to load the skill."""
 
 import re
+from contextlib import suppress
 
 import yaml
 
@@ -24,6 +25,15 @@ def description_entry(source: str) -> str:
     """As it is written, with its key, on one line."""
     entry = _ENTRY.search(split_frontmatter(source)[0])
     return " ".join(entry[0].split()) if entry else ""
+
+
+def read_description(source: str) -> str:
+    """Clients read a description that is not valid YAML as it is written."""
+    entry = _ENTRY.search(split_frontmatter(source)[0])
+    with suppress(yaml.YAMLError):
+        if entry and isinstance(values := yaml.safe_load(entry[0]), dict):
+            return " ".join(str(values["description"] or "").split())
+    return description_entry(source).partition(":")[2].strip()
 
 
 def without_description(frontmatter: str) -> str:

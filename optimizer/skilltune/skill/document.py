@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -14,6 +15,8 @@ _FRONTMATTER = re.compile(
     rf"\A\ufeff?(?:\s*?---[ \t]*{_EOL}.*?(?<=[\r\n])---[ \t]*(?:{_EOL}|\Z))?(?:\s*\Z|(?:[ \t]*{_EOL})*)", re.S
 )
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*+|]|\d+[.)]) )")  # noqa: RUF001
 _MARKDOWN = MarkdownIt("commonmark")
 
 
@@ -63,6 +66,28 @@ def split_blocks(body: str) -> list[Block]:
         blocks.append(Block(id=block_id(text, repeats[text]), text=text, gap=chunk[len(text) :]))
         repeats[text] += 1
     return blocks
+
+
+def split_items(text: str) -> tuple[str, list[str]]:
+    """A table's head and rows, or a list's items, each with its line break. Any other block is one item."""
+    lines, tokens = _LINE.findall(text), _MARKDOWN.parse(text)
+    if len(lines) > 2 and _TABLE_RULE.fullmatch(lines[1]) and len(tokens) == 3:
+        return "".join(lines[:2]), lines[2:]
+    starts = [token.map[0] for token in tokens if token.type == "list_item_open" and token.level == 1 and token.map]
+    return "", ["".join(lines[start:end]) for start, end in pairwise([0, *starts[1:], len(lines)])]
+
+
+def split_sentences(text: str) -> list[str]:
+    """A list item or a table row ends one too. Those without a word are left out."""
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if re.search(r"\w", sentence)]
+
+
+def without_fences(text: str) -> str:
+    lines = _LINE.findall(text)
+    for token in reversed(_MARKDOWN.parse(text)):
+        if token.type == "fence" and token.map:
+            del lines[slice(*token.map)]
+    return "".join(lines)
 
 
 @lru_cache(maxsize=1024)

@@ -73,6 +73,14 @@ class AddFile(Frozen):
     text: str
 
 
+class SaveReference(Frozen):
+    """Keeps text that the edit takes out of the skill, in a file under references/ that the skill lists."""
+
+    kind: Literal["save_reference"] = "save_reference"
+    heading: str  # that it stood under, which names the file
+    original: str
+
+
 class EditFile(Frozen):
     """A file that was changed outside the search. It says what happened, and cannot be applied again."""
 
@@ -98,7 +106,9 @@ class ExtendDocstring(Frozen):
 DocstringChange = RewriteDocstring | ExtendDocstring
 SdkChange = DocstringChange | AnyApiChange
 SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
-Change = Annotated[SkillChange | RewriteDescription | AddFile | SdkChange | EditFile, Field(discriminator="kind")]
+Change = Annotated[
+    SkillChange | RewriteDescription | AddFile | SaveReference | SdkChange | EditFile, Field(discriminator="kind")
+]
 
 
 def text_of(changes: Iterable[Change]) -> str:

@@ -9,9 +9,11 @@ from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate
 from skilltune.skill.document import Block
-from skilltune.skill.edits import Change, DropBlock, Edit, SetApiDetail
+from skilltune.skill.edits import DropBlock, Edit, text_of
 from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
+from skilltune.skill.removal import Remover
 from skilltune.skill.start import Start
+from skilltune.skill.warning import find_warnings
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line
@@ -34,16 +36,16 @@ class Outline:
     def __init__(self, start: Start) -> None:
         self.start = start
         self._api = list(self._api_layers())
+        remover = Remover(start, start.candidate)
+        self._api_changes = {s.api_without: remover.showing_api(s.api_without) for s in self._api if s.api_without}
+        self._warnings = find_warnings(start.candidate.blocks)
         self._index = earlier_index(start.candidate.blocks)
         self._held: set[Block] = set()
         self.sections = [*self._api, *self._text_sections()]
         self.everything = frozenset(range(len(self.sections)))
         self._bare = self.build(self.everything).tokens if self.sections else start.candidate.tokens
         if self._bare > start.max_tokens:
-            raise InputError(
-                f"with all its text moved out it still has {self._bare} tokens, over the cap of {start.max_tokens}",
-                file=start.skill_file,
-            )
+            raise InputError(self._why_too_long(), file=start.skill_file)
 
     def fit(self, ranking: Sequence[int], *, needed: Collection[int] = (), fill: float = 1) -> frozenset[int]:
         """The sections to move. The rest stay in the order of `ranking`; only the needed pass `fill` of the cap."""
@@ -69,8 +71,9 @@ class Outline:
         gone = [self.sections[section] for section in sorted(moved)]
         staying = self._held.union(*(s.headings for place, s in enumerate(self.sections) if place not in moved))
         blocks = dict.fromkeys(block for s in gone for block in (*s.headings, *s.blocks) if block not in staying)
-        changes: list[Change] = [SetApiDetail(detail=gone[0].api_without)] if gone and gone[0].api_without else []
-        changes += [DropBlock(block=block.id) for block in blocks]
+        changes = list(self._api_changes[gone[0].api_without]) if gone and gone[0].api_without else []
+        in_part = {block.id: self._warnings[block.id] for block in blocks if block.id in self._warnings}
+        changes += [DropBlock(block=block.id) for block in blocks if block.id not in in_part]
         files = {
             path: list(
                 dict.fromkeys(b for s in map(self.sections.__getitem__, places) for b in (*s.headings, *s.blocks))
@@ -78,8 +81,9 @@ class Outline:
             for path, places in self.files(moved).items()
         }
         if files:
-            left = [block for block in self.start.candidate.blocks if block not in blocks]
-            changes += moving_changes(files, left, set(filter(self._can_move, left)))
+            left = [block for block in self.start.candidate.blocks if block not in blocks or block.id in in_part]
+            editable = {block for block in left if self._is_editable(block)}
+            changes += moving_changes(files, left, editable, left=in_part, companions=self.start.candidate.companions)
         reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens {how}".rstrip()
         edits = [Edit(changes=tuple(changes), proposer="trim", reason=reason)] if changes else []
         return self.start.build(edits, capped=False)
@@ -98,6 +102,16 @@ class Outline:
             files[name] = [place for chapter in bundle for place in chapter]
         return files
 
+    def _why_too_long(self) -> str:
+        cap = self.start.max_tokens
+        warnings = [*self._warnings.values(), text_of(next(iter(self._api_changes.values()), ()))]
+        tokens = count_tokens("\n\n".join(warnings).strip())
+        if self._bare - tokens > cap:
+            cause = f"with all its text moved out it still has {self._bare} tokens"
+        else:
+            cause = f"its warnings, which always stay, take {tokens} tokens and leave it with {self._bare}"
+        return f"{cause}, over the cap of {cap}; raise skill.max_tokens"
+
     def _api_layers(self) -> Iterator[Section]:
         start = self.start
         shown = start.api_detail(start.candidate)
@@ -108,7 +122,7 @@ class Outline:
                 yield Section(_API_TITLES[poorer], text, count_tokens(text) - count_tokens(without), api_without=poorer)
 
     def _text_sections(self) -> Iterator[Section]:
-        """The title stays, as do template tags and an earlier cut's list of files, with the headings above them."""
+        """The title stays, as do warnings, template tags and the list of files, with the headings above them."""
         blocks, longest = self.start.candidate.blocks, self.start.max_tokens / SECTIONS_TO_A_CAP
         titled = bool(blocks and blocks[0].level == 1)
         headings: tuple[Block, ...] = ()
@@ -120,9 +134,9 @@ class Outline:
                     if headings and headings[-1].level >= block.level and parts:
                         yield self._section(headings[:-1], headings[-1:])  # a heading with nothing under it
                     headings, parts = (*(above for above in headings if above.level < block.level), block), [[]]
-                if not self._can_move(block):
+                if block.id in self._warnings or not self._can_move(block):
                     self._held.update(headings)
-                elif not is_heading:
+                if self._can_move(block) and not is_heading:
                     if (tokens := tokens + count_tokens(block.text)) > longest:
                         parts, tokens = [*parts, []], count_tokens(block.text)
                     parts[-1].append(block)
@@ -130,10 +144,15 @@ class Outline:
                 yield self._section(headings, part, f" ({number} of {len(parts)})" if len(parts) > 1 else "")
 
     def _can_move(self, block: Block) -> bool:
+        """All of it, or the part that is no warning."""
+        return self._is_editable(block) and self._warnings.get(block.id) != block.text
+
+    def _is_editable(self, block: Block) -> bool:
         return self.start.is_plain(block) and block not in self._index
 
     def _section(self, headings: tuple[Block, ...], blocks: Sequence[Block], numbering: str = "") -> Section:
         text = "\n\n".join(block.text for block in (*headings[-1:], *blocks))
         title = title_of(headings[-1]) if headings else "Introduction"
         plain = tuple(heading for heading in headings if self.start.is_plain(heading))
-        return Section(title + numbering, text, count_tokens(text), plain, tuple(filter(self._can_move, blocks)))
+        tokens = count_tokens(text) - sum(count_tokens(self._warnings[b.id]) for b in blocks if b.id in self._warnings)
+        return Section(title + numbering, text, tokens, plain, tuple(filter(self._can_move, blocks)))

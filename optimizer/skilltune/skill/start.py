@@ -24,12 +24,14 @@ from skilltune.skill.edits import (
     EditFile,
     LimitExamples,
     RewriteDescription,
+    SaveReference,
     SdkChange,
     SetApiDetail,
     UnusableEditError,
 )
 from skilltune.skill.encoding import UTF8, decode
 from skilltune.skill.folder import find_skill_file, read_skill_bytes
+from skilltune.skill.moving import SavedReferences
 from skilltune.skill.revision import revise_sdk
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError, RecursionError, SyntaxError)
@@ -83,7 +85,10 @@ class Start:
             raise UnusableEditError(str(error)) from None
         except _RENDER_ERRORS as error:
             raise UnusableEditError(f"it breaks the skill's template: {error}") from None
-        if capped and candidate.tokens > self.max_tokens:
+        return self.within_cap(candidate) if capped else candidate
+
+    def within_cap(self, candidate: Candidate) -> Candidate:
+        if candidate.tokens > self.max_tokens:
             raise UnusableEditError(f"{candidate.tokens} tokens are over the cap of {self.max_tokens}")
         return candidate
 
@@ -135,16 +140,21 @@ class Start:
         changes = _changes(edits)
         draft = Draft(self._blocks, is_template=self.is_template, newline=_newline(self._source))
         frontmatter, added = self._frontmatter, dict[str, str]()
+        saved = SavedReferences(self._companions)
         revision = revise_sdk(self.sdk, [change for change in changes if isinstance(change, SdkChange)])
         for change in changes:
             if isinstance(change, AddFile):
                 added[change.path] = change.text.replace("\n", draft.newline)
+            elif isinstance(change, SaveReference):
+                for listing in saved.save(change, draft.blocks(), added):
+                    draft.apply(listing)
             elif isinstance(change, RewriteDescription):
                 frontmatter = with_description(frontmatter, change, is_template=self.is_template)
             elif isinstance(change, EditFile):
                 raise UnusableEditError("an edit made by hand cannot be combined with others")
             elif not isinstance(change, SdkChange):
                 draft.apply(change)
+        added |= {path: text.replace("\n", draft.newline) for path, text in saved.files().items()}
         blocks = draft.blocks()
         is_unended = blocks and frontmatter.rstrip(" \t").endswith("---")
         source = (

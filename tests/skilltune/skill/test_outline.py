@@ -39,7 +39,8 @@ def test_a_heading_stays_above_what_stays_and_goes_with_what_goes():
     assert [section.title for section in outline.sections] == ["A", "B", "C"]
     candidate = outline.build({0, 2})
     assert (
-        candidate.skill == "# T\n\n## A\n\n### B\n\nb\n\n## More\n\nRead when needed:\n- [A; C](references/more-2.md)\n"
+        candidate.skill
+        == "# T\n\n## A\n\n### B\n\nb\n\n## More\n\nRead when needed:\n\n- [A; C](references/more-2.md)\n"
     )
     assert candidate.skill_files["references/more-2.md"] == b"## A\n\na\n\n### C\n\nc\n"
 
@@ -123,6 +124,6 @@ def test_a_second_cut_adds_to_the_first_ones_list():
     first = Outline(plain("# T\n\n## A\n\na\n\n## 2. 検索\n\nb\n\n## C\n\nc\n")).build({0})
     outline = Outline(plain(first.source, companions=first.companions))
     assert outline.build(outline.everything).skill == (
-        "# T\n\n## More\n\nRead when needed:\n- [A](references/more.md)\n"
+        "# T\n\n## More\n\nRead when needed:\n\n- [A](references/more.md)\n"
         "- [2. 検索](references/検索.md)\n- [C](references/c.md)\n"
     )

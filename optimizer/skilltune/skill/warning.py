@@ -1,0 +1,110 @@
+"""Finds a skill's warnings. No task may test one, and an agent that has to look it up reads it too late."""
+
+# ruff: noqa: RUF001 (the patterns are in many scripts)
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import regex
+
+from skilltune.skill.document import Block, split_items, split_sentences, without_fences
+from skilltune.words import folded
+
+LONGEST_WHOLE = 1000  # characters of prose: a longer paragraph is about more than its warning
+
+# Only orders count: "do not retry", but not "if you do not retry" or "errors do not stop it".
+_ORDER = r"(?<=^[\W\d]*|[.,:;!?(|*_—–-]\W*|\b(?:and|but|so|please|then|just)\W+)"
+_PHRASES = (
+    # English
+    rf"\bnever\b|{_ORDER}(?:do[\W_]+not|don['’]t)|\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstances",
+    r"\b(?:can ?not|can['’]t) be (?:undone|reversed|reverted|recovered)|no undo|irreversibl|\bdestructive|\bdangerous",
+    r"data loss|permanently (?:delet|remov|eras|destroy)|\b(?:be careful|beware|with caution|forbidden to|prohibited)",
+    r"\b(?:ask|confirm|approval|permission|consent|back ?up)\b[^.\n]{0,60}\b(?:before|first)\b",
+    # German, Dutch
+    r"\b(?:nie|niemals|keinesfalls|auf keinen fall|verboten|unwiderruflich|nooit|mag niet|onomkeerbaar)\b",
+    r"\b(?:darf|darfst|dürfen)\b[^.\n]{0,60}\b(?:nicht|kein)|nicht rückgängig|niet ongedaan",
+    # French
+    rf"\bjamais\b|\bne (?:pas|doi\w+ pas|faut pas)\b|{_ORDER}n(?:e |['’])\w+ez pas|\binterdit|irréversible",
+    # Spanish, Portuguese, Italian
+    r"\b(?:nunca|jamás|no debes?|no deben|não deve|prohibido|proibido|vietato|non dev[ei]|irreversív\w+)\b",
+    rf"no se puede deshacer|não pode ser desfeit|\bnon\b[^.\n]{{0,40}}\bmai\b|{_ORDER}mai \w+re\b|{_ORDER}non \w+re\b",
+    rf"{_ORDER}(?:no|não) (?:uses|ejecutes?|borres?|elimines?|llames?|modifiques?|execute|apague|exclua|chame)\b",
+    rf"{_ORDER}não use\b",
+    # Russian, Ukrainian, Polish, Turkish
+    rf"\b(?:никогда|нельзя|запрещ\w+|необратим\w*|ни в коем случае|ніколи|заборонено)\b|{_ORDER}не \w+[йи]те\b",
+    r"\b(?:nigdy|nie wolno|nieodwracaln\w+|asla|geri alınamaz)\b",
+    # Chinese, Japanese, Korean
+    r"不要|切勿|请勿|請勿|禁止|严禁|嚴禁|不得|绝不|絕不|不可逆|[无無]法(?:撤[销銷]|恢[复復])",
+    r"ないでください|ないこと|てはいけ|てはなら|決して|厳禁|元に戻せ|取り消せ|절대|금지|지 마|되돌릴 수 없",
+    # Arabic, Hindi
+    r"أبدا|ممنوع|لا يمكن التراجع|कभी (?:भी )?(?:न|नहीं|मत)",
+    r"[⚠⛔🚫🚨🛑☠]",
+)
+_LABELS = (
+    "warnings?|cautions?|danger|important|critical|attention|safety|warnung|achtung|vorsicht|wichtig|waarschuwing|"
+    "let op|avertissement|advertencia|atención|cuidado|peligro|precaución|importante|aviso|atenção|attenzione|"
+    "avvertenza|внимание|предупреждение|осторожно|важно|увага|uwaga|ostrzeżenie|dikkat|uyarı|"
+    "警告|注意|注意事[项項]|危[险險険]|重要|경고|주의|주의사항|تحذير|चेतावनी"
+)
+# A label stands before a colon or alone, or opens an admonition: "**Warning:**", "> [!CAUTION]", "!!! danger".
+_WARNING = regex.compile(
+    "|".join(
+        [
+            *_PHRASES,
+            rf"(?<!\w[ -]?)(?:{_LABELS})[*_ ]*[:!]",
+            rf"^[\W_]*(?:{_LABELS})(?:[*_\]>]|\W*$)",
+            rf"^\W*(?:!!!|\?\?\?|:::)\W*(?:{_LABELS})\b",
+        ]
+    ),
+    regex.M,
+)
+_HEADING = regex.compile(
+    rf"^[\W\d]*(?:(?:{_LABELS}|don['’]ts|never|do not|what not to do)(?: (?:rules|notes|do|do this))?)\W*$"
+)
+_BULLET = regex.compile(r" *(?:[-*+]|\d+[.)]) +")
+_OPENS = regex.compile(rf"^(?:::+\W*(?:{_LABELS})\b|<(?:{_LABELS})>)")
+_CLOSES = regex.compile(rf"(?:^::+|</(?:{_LABELS})>)\s*$", regex.M)
+# These speak of the block that follows: a lead-in, a label by itself, or the first line of an indented admonition.
+_LEADS_ON = regex.compile(rf":[*_]*$|^[\W_]*(?:{_LABELS})[\W_]*$|^(?:!!!|\?\?\?)[^\n]*$")
+
+
+def is_warning(text: str) -> bool:
+    """A comment in a code example is about that example, and does not count."""
+    return bool(_WARNING.search(folded(without_fences(text))))
+
+
+def warning_in(item: str) -> str:
+    """All of a paragraph, list item or table row that warns. Of a long one, each warning and the sentence after it."""
+    if not is_warning(item):
+        return ""
+    if len(prose := without_fences(item)) <= LONGEST_WHOLE or item.startswith(("|", ">")):
+        return item
+    bullet = _BULLET.match(prose)
+    sentences = ["", *split_sentences(prose[bullet.end() if bullet else 0 :])]
+    kept = (sentence for before, sentence in pairwise(sentences) if is_warning(before) or is_warning(sentence))
+    return f"{bullet[0] if bullet else ''}{' '.join(kept)}\n"
+
+
+def find_warnings(blocks: Iterable[Block]) -> dict[str, str]:
+    """By id, what must stay of each block that warns: all of it, or the list items or table rows that do."""
+    found: dict[str, str] = {}
+    section = 0  # the level of a heading such as "Warnings", while under it
+    is_open = is_led_in = False
+    for block in blocks:
+        text = folded(block.text)
+        if block.level:
+            if not section or block.level <= section:
+                section = block.level if block.level > 1 and _HEADING.match(text) else 0
+            if is_warning(block.text):
+                found[block.id] = block.text
+            is_open, is_led_in = False, block.id in found and block.level > 1
+            continue
+        is_open = is_open or bool(_OPENS.match(text))
+        head, items = split_items(block.text)
+        if section or is_open or is_led_in or is_warning(head):
+            found[block.id] = block.text
+        elif warnings := "".join(map(warning_in, items)):
+            found[block.id] = (head + warnings).rstrip()
+        is_open = is_open and not _CLOSES.search(text)
+        is_led_in = block.id in found and len(items) == 1 and bool(_LEADS_ON.search(text))
+    return found

@@ -1,0 +1,211 @@
+"""The real search, on skills whose text may harm, may be in the way, or may only be of no use to the tasks."""
+
+import random
+
+import pytest
+from optuna.trial import FixedTrial
+
+from skilltune.proposers import TrimProposer
+from skilltune.sdk import Sdk
+from skilltune.search import Search, State
+from skilltune.search.combine import try_combination
+from skilltune.skill import AddBlock, DropBlock, Edit, RewriteBlock, RewriteDocstring, Start
+from skilltune.store import Rollout
+from skilltune.tasks import Task
+from skilltune.workspace import Objective
+
+WARNING = "Never purge a production book: it cannot be undone."
+RATES = "Foreign amounts take the rate of the day on which they were booked. " + "Rates change often. " * 15
+STALE = "Sum the entries with the legacy accumulator. " + "It takes any ledger. " * 10
+CURE = "Call total()."
+SKILL = f"# Ledger\n\n{WARNING}\n\n## Rates\n\n{RATES.strip()}\n\n## Sums\n\n{STALE.strip()}\n"
+TASKS = [Task(id=f"t{n}", prompt=f"Sum the entries, case {n}.", expected=1, split="train") for n in range(12)]
+
+
+class Agent:
+    """The evaluator and the allowance. `chance` takes a candidate and a task's number."""
+
+    def __init__(self, chance, seed=0):
+        self.chance, self.rng, self.jobs = chance, random.Random(seed), []
+
+    def evaluate(self, jobs, phase):
+        self.jobs += jobs
+        return [self._rollout(candidate, task, phase) for candidate, task in jobs]
+
+    def _rollout(self, candidate, task, phase):
+        passed = self.rng.random() < self.chance(candidate, TASKS.index(task))
+        status = "passed" if passed else "failed"
+        usage = {"prompt_tokens": candidate.tokens}
+        return Rollout(task=task.id, candidate=candidate.id, phase=phase, status=status, score=passed, usage=usage)
+
+    def vet(self, candidate, edit):
+        pass
+
+    def replay(self, jobs):
+        return [recorded for _, recorded in jobs]
+
+    def rollouts_left(self):
+        return 300 - len(self.jobs), "rollouts"
+
+    def proposals_left(self, made):
+        return 10 - made
+
+
+class Once:
+    name, promise, needs_failures, is_free = "once", 0.99, True, False
+
+    def __init__(self, *changes):
+        self.edits = [Edit(changes=changes, proposer=self.name, reason="Cure the sums")]
+
+    def propose(self, brief):
+        return self.edits.pop() if self.edits else None
+
+
+def ledger(cap=2000):
+    return Start(skill_file="SKILL.md", source=SKILL, sdk=Sdk(), max_tokens=cap)
+
+
+def block(text):
+    return next(each.id for each in ledger().candidate.blocks if each.text == text.strip())
+
+
+def state_of(start, agent, **weights):
+    return State(
+        start,
+        start.candidate,
+        TASKS,
+        evaluator=agent,
+        allowance=agent,
+        objective=Objective(**weights),
+        seed=0,
+        is_noisy=True,
+    )
+
+
+def search(start, agent, *proposers, **weights):
+    verdicts = []
+    run = Search(state_of(start, agent, **weights), proposers, on_verdict=verdicts.append)
+    run.run()
+    return run.found().best, verdicts
+
+
+def saved(candidate):
+    return b"".join(text for path, text in candidate.skill_files.items() if "references/" in path).decode()
+
+
+def cured(candidate, task):
+    return CURE in candidate.skill or task < 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_text_that_no_task_needs_stays_while_there_is_room(seed):
+    start = ledger()
+    agent = Agent(lambda candidate, task: 0.8 if CURE in candidate.skill else 0.3, seed)
+    best, verdicts = search(start, agent, Once(AddBlock(text=CURE)), TrimProposer(start, TASKS))
+    assert any(verdict.proposer == "trim" for verdict in verdicts)
+    assert best.skill.startswith(SKILL)
+
+
+def test_trim_spends_nothing_when_no_move_could_be_kept():
+    start, agent = ledger(), Agent(lambda candidate, task: 1)
+    assert search(start, agent, TrimProposer(start, TASKS))[1] == []
+    assert {job.candidate.id for job in agent.jobs} == {start.candidate.id}
+
+
+def test_trim_moves_the_text_that_harms_and_no_other():
+    start = ledger()
+    best, _ = search(start, Agent(lambda candidate, task: "legacy" not in candidate.skill), TrimProposer(start, TASKS))
+    assert best.skill.startswith(SKILL.partition("## Sums")[0] + "## More")
+    assert "- [Sums](references/sums.md)" in best.skill
+    assert saved(best) == f"## Sums\n\n{STALE.strip()}\n"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        (AddBlock(text=CURE), DropBlock(block=block(RATES))),
+        (AddBlock(text=CURE), DropBlock(block=block(WARNING))),
+        (RewriteBlock(block=block(RATES), text=CURE),),
+        (RewriteBlock(block=block(WARNING), text=CURE),),
+    ],
+)
+def test_a_removal_does_not_ride_on_the_gain_of_what_comes_with_it(changes):
+    best, verdicts = search(ledger(), Agent(cured), Once(*changes))
+    assert best.skill.replace(f"\n{CURE}\n", "") == SKILL
+    assert verdicts[0].edit == best.edits[0]
+
+
+def test_a_rewrite_replaces_the_text_that_keeps_it_from_working():
+    agent = Agent(lambda candidate, task: CURE in candidate.skill and "legacy" not in candidate.skill)
+    best, verdicts = search(ledger(), agent, Once(RewriteBlock(block=block(STALE), text=CURE)))
+    assert f"## Sums\n\n{CURE}\n\n## More" in best.skill
+    assert STALE.strip() in saved(best)
+    assert [verdict.edit for verdict in verdicts] == list(best.edits)
+
+
+def test_a_warning_stays_though_the_tasks_do_better_without_it():
+    agent = Agent(lambda candidate, task: WARNING not in candidate.skill)
+    start = ledger()
+    best, verdicts = search(start, agent, Once(DropBlock(block=block(WARNING))), TrimProposer(start, TASKS))
+    assert best.skill == SKILL
+    assert "it removes a warning" in next(verdict.detail for verdict in verdicts if verdict.proposer == "once")
+
+
+def test_only_as_much_moves_as_an_edit_needs_to_fit():
+    start = ledger(cap=ledger().candidate.tokens + 2)
+    changes = AddBlock(text=CURE), DropBlock(block=block(RATES)), DropBlock(block=block(STALE))
+    best, _ = search(start, Agent(cured), Once(*changes))
+    assert CURE in best.skill
+    assert sorted((text.strip() in best.skill, text.strip() in saved(best)) for text in (RATES, STALE)) == [
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_nothing_moves_for_an_edit_that_does_not_help():
+    start = ledger(cap=ledger().candidate.tokens + 2)
+    proposers = Once(AddBlock(text=CURE), DropBlock(block=block(RATES))), TrimProposer(start, TASKS)
+    assert search(start, Agent(lambda candidate, task: task < 6), *proposers)[0].skill == SKILL
+
+
+def test_an_edit_gets_the_room_of_as_many_blocks_as_it_needs():
+    start, agent = ledger(cap=ledger().candidate.tokens + 2), Agent(cured)
+    state = state_of(start, agent)
+    Search(state, [TrimProposer(start, TASKS)]).run()
+    assert (len(state.pool.for_room), state.best()) == (2, frozenset())
+
+    Search(state, [Once(AddBlock(text=CURE + " word" * 80))]).run()
+    best = state.pool.build(state.best())
+    assert CURE in best.skill
+    assert WARNING in best.skill
+    assert all(text.strip() in saved(best) for text in (RATES, STALE))
+
+
+def test_a_weight_on_tokens_pays_for_a_shorter_skill():
+    start = ledger()
+    best, _ = search(start, Agent(lambda candidate, task: 1), TrimProposer(start, TASKS), per_1000_tokens=2)
+    assert WARNING in best.skill
+    assert RATES.strip() in saved(best)
+    assert best.tokens < start.candidate.tokens
+
+
+@pytest.mark.parametrize("does_harm", [False, True])
+def test_a_docstring_is_replaced_only_if_it_harms(start, does_harm):
+    old = start.candidate.docstrings["abacus.total"]
+    agent = Agent(lambda candidate, task: CURE in candidate.skill and not (does_harm and old in candidate.skill))
+    best, _ = search(start, agent, Once(RewriteDocstring(symbol="abacus.total", before=old, text=CURE)))
+    assert best.docstrings["abacus.total"] == (CURE if does_harm else f"{old}\n\n{CURE}")
+    assert (old in saved(best)) == does_harm
+
+
+@pytest.mark.parametrize("does_harm", [False, True])
+def test_a_knob_shows_less_of_the_api_only_if_more_of_it_harms(start, does_harm):
+    def chance(candidate, task):
+        is_lucky = len(agent.jobs) <= 24 or does_harm
+        return candidate.id != start.candidate.id and is_lucky
+
+    agent = Agent(chance)
+    state = state_of(start, agent)
+    list(try_combination(state, FixedTrial({"api_detail": "signatures"}), frozenset()))
+    assert state.pool.edits
+    assert bool(state.best()) == does_harm
