@@ -22,7 +22,8 @@ def find_private(text: str | bytes) -> list[Finding]:
 
 def find_in_file(content: bytes) -> list[Finding]:
     """For a file that a person answers for: leaves out the lines that are marked as meant to be public."""
-    return [finding for finding in find_private(content) if not _ALLOWED.search(finding.line)]
+    found = find_private(content)
+    return [finding for finding in found if not _ALLOWED.search(finding.line)] if _ALLOWED.search(content) else found
 
 
 def is_among(finding: Finding, texts: Iterable[str | bytes]) -> bool:

@@ -28,7 +28,7 @@ def require_nothing_private(record: RunRecord, files: Files, changes: Iterable[C
             for finding in find_in_file(content):
                 is_shipped = b"\0" in content or any(line in patch for line in finding.value.splitlines() if line)
                 if is_shipped and (finding.is_key or _came_from_tuning(finding, record)):
-                    raise _refusal(finding, change.path, " in the SDK's patch")
+                    raise _refusal(finding, change.path, ", in the SDK's patch")
 
 
 def tasks_shipped(record: RunRecord, files: Files, patch: bytes) -> list[str]:
@@ -61,7 +61,7 @@ def _came_from_tuning(finding: Finding, record: RunRecord) -> bool:
 
 def _refusal(finding: Finding, path: str, where: str = "") -> InputError:
     cure = f"remove it at its source or, {HOW_TO_ALLOW}; then run again. --force does not help"
-    return InputError(f"would publish {finding.what}{where} (line {finding.line_number}); {cure}", file=path)
+    return InputError(f"would publish {finding.what} on line {finding.line_number}{where}; {cure}", file=path)
 
 
 def _words(text: str) -> list[str]:
