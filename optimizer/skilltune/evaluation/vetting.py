@@ -1,7 +1,6 @@
 """The checks that an edit must pass before it is given a rollout."""
 
 import json
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -19,13 +18,13 @@ from skilltune.skill import Candidate, Edit, UnusableEditError
 from skilltune.skill.edits import ProtectedEditError
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
+from skilltune.words import folded, words
 from skilltune.workspace import Repository
 
 TRIES = 2
 
-# In characters.
-SHORTEST_COPY = 30
-BESIDE = 120
+SHORTEST_COPY = 30  # bytes of UTF-8, since ten Chinese characters say as much as thirty letters
+BESIDE = 120  # characters
 
 
 class Vetter:
@@ -93,8 +92,11 @@ class Vetter:
         forms = [f"{above}{form}" for glob in globs for form in (glob, glob.replace("**/", "")) for above in ("", "*/")]
         if any(fnmatchcase(place, form) for place in places for form in forms):
             return "in sdk.protect"
-        if Repository(self._stage.workspace.root).ignored([path]):
+        repository = Repository(self._stage.workspace.root)
+        if repository.ignored([path]):
             return "ignored by git"
+        if repository.submodule_of(path):
+            return "in a submodule"
         return "generated" if is_generated(self._stage.start.sdk.sources[path]) else None
 
     def lint_problem(self, before: Candidate, after: Candidate, edit: Edit) -> str | None:
@@ -109,23 +111,23 @@ class Vetter:
     def held_out_task_in(self, text: str, *, may_hold_answers: bool) -> Task | None:
         """Whoever edits by hand can read every task, and a gate on tasks that the edit quotes would show nothing."""
         answered = [] if may_hold_answers else self._leaks.answered_by(text)
-        words = " ".join(text.split())
+        plain = " ".join(folded(text).split())
         in_training = {part for task in self._suite if task.split == "train" for part in _quotable(task)}
         for task in (task for task in self._suite if task.split != "train"):
-            if task.id in answered or any(_quotes(words, part, task) for part in _quotable(task) - in_training):
+            if task.id in answered or any(_quotes(plain, part, task) for part in _quotable(task) - in_training):
                 return task
         return None
 
 
 def _quotable(task: Task) -> set[str]:
     parts = {" ".join(part.split()) for part in (task.prompt, task.solution or "")} - {""}
-    return parts | {json.dumps(part)[1:-1] for part in parts}
+    return {folded(form) for part in parts for form in (part, json.dumps(part)[1:-1])}
 
 
 def _quotes(text: str, part: str, task: Task) -> bool:
     """A short prompt or solution may be written again by chance, but not with its answer beside it."""
-    if len(part) >= SHORTEST_COPY or part not in text:
+    if len(part.encode(errors="replace")) >= SHORTEST_COPY or part not in text:
         return part in text
-    answers = [set(re.findall(r"\w+", json.dumps(answer, ensure_ascii=False))) for answer in task.answers]
-    beside = [set(re.findall(r"\w+", after[:BESIDE])) for after in text.split(part)[1:]]
+    answers = [set(words(json.dumps(answer, ensure_ascii=False))) for answer in task.answers]
+    beside = [set(words(after[:BESIDE])) for after in text.split(part)[1:]]
     return any(answer <= words for answer in answers for words in beside)

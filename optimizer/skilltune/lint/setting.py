@@ -110,7 +110,6 @@ def _names(text: str, package: str) -> bool:
 
 
 def _workspace(near: Path) -> "Workspace | None":
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or importing GitPython fails where there is no git
     from skilltune.workspace import CONFIG_NAME, open_workspace
 
     near = near.resolve()

@@ -1,6 +1,5 @@
 """What a pack would give away: keys, personal data, and the text of tasks."""
 
-import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
@@ -9,6 +8,7 @@ from skilltune.history import ChangedFile, RunRecord
 from skilltune.privacy import HOW_TO_ALLOW, Finding, find_in_file, is_among
 from skilltune.publish.files import Files
 from skilltune.publish.measured import SKILL_FILE
+from skilltune.words import words
 
 _SHORTEST_QUOTATION = 4  # words; fewer turn up by chance
 
@@ -33,14 +33,14 @@ def require_nothing_private(record: RunRecord, files: Files, changes: Iterable[C
 
 def tasks_shipped(record: RunRecord, files: Files, patch: bytes) -> list[str]:
     """The tasks whose prompt or solution is in the pack, whichever run or person put it there."""
-    contents = b"\n".join([patch, *(file.content for file in files.values())])
+    contents = b"\n".join([patch, *(file.content for file in files.values() if b"\0" not in file.content)])
     text = f" {' '.join(_words(contents.decode(errors='replace')))} "
     vocabulary = set(text.split())
     examples = {task for edit in record.after.edits for task in record.edits[edit].sources}
 
     def is_shipped(part: str, shortest: int) -> bool:
-        words = _words(part)
-        return len(words) >= shortest and vocabulary.issuperset(words) and f" {' '.join(words)} " in text
+        own = _words(part)
+        return len(own) >= shortest and vocabulary.issuperset(own) and f" {' '.join(own)} " in text
 
     return [
         task.id
@@ -66,4 +66,4 @@ def _refusal(finding: Finding, path: str, where: str = "") -> InputError:
 
 def _words(text: str) -> list[str]:
     """Without the comment signs, indents and marks of a patch. An example prints what its solution submits."""
-    return re.findall(r"\w+", text.replace("submit(", "print("))
+    return words(text.replace("submit(", "print("))

@@ -5,6 +5,7 @@ import posixpath
 from pathlib import Path
 from typing import NamedTuple
 
+from skilltune.workspace.git import FILE, SCRIPT
 from skilltune.workspace.repository import Repository
 
 
@@ -17,24 +18,22 @@ class ObjectReader(Repository):
     def changed_paths(self, old: str | None, new: str) -> list[str]:
         """Between two commits or trees. None stands for no files at all."""
         old = old or self._run("hash-object", "-t", "tree", os.devnull)
-        return self._run("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", old, new).split("\0")[
-            :-1
-        ]
+        return self._list("diff-tree", "-r", "--name-only", "--no-renames", "--relative", old, new)
 
     def content_at(self, commit: str, path: str) -> bytes | None:
         """For searching: a last line end is lost."""
         text = self._try("cat-file", "blob", f"{commit}:./{path}")
-        return None if text is None else text.encode(errors="surrogateescape")
+        return None if text is None else os.fsencode(text)
 
     def blobs_at(self, commit: str, folder: str) -> dict[str, Blob]:
         """The plain files below a folder, by their paths in it. Links and submodules are left out."""
-        has_modes = self._try("config", "--bool", "core.fileMode") != "false"
+        has_modes = self._heeds_file_modes()
         blobs = {}
-        for entry in self._run("ls-tree", "-r", "-z", commit, "--", folder).split("\0")[:-1]:
+        for entry in self._list("ls-tree", "-r", commit, "--", folder):
             facts, path = entry.split("\t", 1)
             mode, _, blob = facts.split()
-            if mode.startswith("100"):
-                blobs[posixpath.relpath(path, folder)] = Blob(blob, mode == "100755" if has_modes else None)
+            if mode in (FILE, SCRIPT):
+                blobs[posixpath.relpath(path, folder)] = Blob(blob, mode == SCRIPT if has_modes else None)
         return blobs
 
     def is_blob(self, file: Path, blob: Blob, path: str) -> bool:

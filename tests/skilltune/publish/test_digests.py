@@ -1,3 +1,4 @@
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -81,3 +82,19 @@ def test_without_digests_generated_pages_are_built_again_to_check_them(project, 
 
     (folder / "skill/references/api/index.md").write_text("Other.\n")
     assert "index.md: is no longer the file" in project.cli("publish", "--out", str(out), "--force").stderr
+
+
+def test_tracked_hidden_files_are_in_every_form_and_untracked_ones_in_none(project, out):
+    tracked = [".editorconfig", "assets/template/_rels/.rels", "assets/template/.github/ci.yml"]
+    for path in tracked:
+        project.write(f"skills/abacus/{path}", "Tracked.\n")
+    project.commit().configure(budget={"proposals": 1})
+    project.write("skills/abacus/assets/.env", "Untracked.\n")
+    project.json("run", "--explore")
+    project.json("publish", "--out", str(out), "--force")
+
+    expected = sorted(["SKILL.md", *tracked])
+    assert sorted(contents(out / "skills/abacus")) == expected
+    for archive in (out / "abacus.skill", out / ".well-known/agent-skills/abacus.zip"):
+        with zipfile.ZipFile(archive) as opened:
+            assert sorted(name.removeprefix("abacus/") for name in opened.namelist()) == expected
