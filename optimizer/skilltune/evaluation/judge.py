@@ -12,6 +12,7 @@ from skilltune.evaluation.scoring import Grade
 from skilltune.models import ContextOverflowError, Hints, Message, Model, Usage
 from skilltune.store import Finding, Judgement
 from skilltune.tasks import Task
+from skilltune.words import phrase_pattern
 
 TRIES = 3
 # In characters.
@@ -114,7 +115,7 @@ def _grade(task: Task, judgement: Judgement) -> Grade:
         return Grade("passed", 1.0, judgement=judgement)
     reasons = " ".join(unmet)
     for key in sorted(task.keys_in_words, key=len, reverse=True):
-        reasons = re.sub(rf"(?i)(?<!\w){re.escape(' '.join(key.split()).rstrip('.'))}(?!\w)", "[...]", reasons)
+        reasons = phrase_pattern(key.strip().rstrip(".\u3002") or key).sub("[...]", reasons)
     met = count - len(unmet)
     problem = f"the judge found {met} of {count} criteria met: {reasons:.{2 * LONGEST_REASON}}"
     return Grade("partial" if met else "failed", met / count, problem, judgement)

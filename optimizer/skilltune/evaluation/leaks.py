@@ -3,76 +3,187 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from skilltune.tasks import Task
-
-_WORD = re.compile(r"\w+(?:[-./:]+\w+)*")
+from skilltune.words import folded, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
 
 _SHORTEST_QUOTATION = 5  # words
+_SHORTEST_REPLY = 3  # words of a line that can do without the one above it
+_FEWEST_LISTED = 3  # tasks, whose answers beside their questions are no chance
+# Of a passage's words, the share that comes from the question: in such a list, and on its own.
+_SOME, _MOST = 1 / 3, 0.55
+
+_SENTENCE_END = re.compile(r"(?<=[.!])\s|[;\u3002]")
+_CLAUSE_END = re.compile(r"[,\u3001]")
+
+
+class _Text:
+    """Text prepared for looking things up in it."""
+
+    def __init__(self, text: str) -> None:
+        self.stretches = stretches(folded(text), compounds=True)
+        self.words = {word for stretch in self.stretches for word in words_of(stretch)}
+        self.phrase = _phrase(self.stretches)
+
+    def has(self, stretch: str) -> bool:
+        return _phrase([stretch]) in self.phrase if is_unspaced(stretch) else stretch in self.words
+
+    def lacking(self, wanted: Iterable[str]) -> set[str]:
+        return {stretch for stretch in wanted if not self.has(stretch)}
+
+
+class _Index:
+    """Finds the texts that have some words. Texts with the same words in the same order count as one."""
+
+    def __init__(self, texts: Iterable[_Text]) -> None:
+        self._with: dict[str, set[str]] = {}
+        for text in texts:
+            for word in text.words:
+                self._with.setdefault(word, set()).add(text.phrase)
+
+    def having(self, words: Iterable[str]) -> set[str]:
+        return set.intersection(*sorted((self._with.get(word, set()) for word in words), key=len))
+
+
+class _Secret(NamedTuple):
+    task: str
+    parts: set[str]  # the stretches that make it up
+    clues: set[str]  # words that only this task has
 
 
 class LeakDetector:
-    """Text carries an answer if it holds all of it, and either the answer or a word beside it is one task's own.
+    """Finds the tasks whose answers a text carries.
 
+    Text carries an answer if it holds all of it, and either the answer or a word beside it is one task's own.
     So a line that lists the severities is no leak, though "high" is an answer; a version number that answers
     one task is, and so is "high" next to an id that only one prompt has.
+
+    A short or common answer, such as 3 or "yes", is carried by a sentence that has it together with words that fit
+    only its own prompt. The sentence must say little else, or be one of a list of such sentences.
 
     A criterion or a reference for the judge is carried by text that quotes it, or that has all of its figures where
     one of them is that task's own. What tasks of several groups ask for is a rule of the house, and may be taught.
     """
 
     def __init__(self, tasks: Sequence[Task], known_text: str) -> None:
-        known = _words(known_text)
-        each = {task.id: [_words(" ".join(_leaves(answer))) for answer in task.answers] for task in tasks}
-        answers = {task: set[str]().union(*words) for task, words in each.items()}
-        prompts = {task.id: _words(task.prompt) for task in tasks}
-        tasks_with = Counter(word for task in tasks for word in answers[task.id] | prompts[task.id])
-        answers_with = Counter(word for words in answers.values() for word in words)
-        self._clues: list[tuple[str, set[str], set[str]]] = []
-        for task in tasks:
-            # What the prompt itself states, such as the keys of the answer, gives nothing away.
-            secret = answers[task.id] - prompts[task.id]
-            own_answer = {word for word in secret - known if answers_with[word] == 1 and len(word) >= 4}
-            own_prompt = {word for word in prompts[task.id] - known if tasks_with[word] == 1}
-            # An ordinary word of the prompt is a clue only beside an answer that no other task has.
-            clues = set(filter(_is_identifier, own_answer | own_prompt)) | (own_prompt if own_answer else set())
-            self._clues += [(task.id, words & secret, clues) for words in each[task.id] if words & secret]
-        keys = [(task, _phrase(key)) for task in tasks for key in task.keys_in_words]
-        units_with: dict[str, set[str]] = {}
-        for task, key in keys:
-            for part in (key, *key.split()):
-                units_with.setdefault(part, set()).add(task.unit)
+        self._known = _Text(known_text)
+        self._prompts = {task.id: _Text(task.prompt) for task in tasks}
+        self._asking = _Index(self._prompts.values())
+        self._examples = _Index(_Text(f"{t.prompt}\n{t.solution}") for t in tasks if t.split == "train" and t.solution)
+        self._answers = [*self._secrets_of_answers(tasks), *self._choices(tasks)]
+        self._figures: list[_Secret] = []
         self._quotations: list[tuple[str, str]] = []
-        known_phrase = _phrase(known_text)
-        for task, key in keys:
-            if len(units_with[key]) == 1 and len(key.split()) >= _SHORTEST_QUOTATION and key not in known_phrase:
-                self._quotations.append((task.id, key))
-            # Names without a digit are mostly the SDK's, and naming the right call is what an edit is for.
-            figures = {word for word in key.split() if any(map(str.isdigit, word))} - prompts[task.id]
-            own = {word for word in figures - known if len(units_with[word]) == 1 and _is_identifier(word)}
-            self._clues.append((task.id, figures, own))
+        self._note_keys(tasks)
 
     def answered_by(self, text: str) -> list[str]:
         """The tasks whose answers it carries."""
-        words, phrase = _words(text), _phrase(text)
-        carried = [task for task, secret, own in self._clues if secret <= words and own & words]
-        return list(dict.fromkeys([*carried, *(task for task, key in self._quotations if key in phrase)]))
+        whole = _Text(text)
+        answers, figures = (
+            [secret for secret in secrets if all(map(whole.has, secret.parts))]
+            for secrets in (self._answers, self._figures)
+        )
+        carried = [secret.task for secret in (*answers, *figures) if secret.clues & whole.words]
+        quoted = [task for task, key in self._quotations if key in whole.phrase]
+        return list(dict.fromkeys([*carried, *quoted, *self._beside_their_questions(answers, text)]))
+
+    def _secrets_of_answers(self, tasks: Sequence[Task]) -> Iterator[_Secret]:
+        known, prompts = self._known, self._prompts
+        each = {task.id: [set(_Text(" ".join(_leaves(answer))).stretches) for answer in task.answers] for task in tasks}
+        answers = {task: set[str]().union(*parts) for task, parts in each.items()}
+        tasks_with = Counter(word for task in tasks for word in answers[task.id] | prompts[task.id].words)
+        answers_with = Counter(part for parts in answers.values() for part in parts)
+        for task in tasks:
+            # What the prompt itself states, such as the keys of the answer, gives nothing away.
+            secret = prompts[task.id].lacking(answers[task.id])
+            own_answer = known.lacking(part for part in secret if answers_with[part] == 1 and _length(part) >= 4)
+            own_prompt = {word for word in prompts[task.id].words - known.words if tasks_with[word] == 1}
+            # An ordinary word of the prompt is a clue only beside an answer that no other task has.
+            clues = set(filter(_is_identifier, own_answer | own_prompt)) | (own_prompt if own_answer else set())
+            yield from (_Secret(task.id, parts & secret, clues) for parts in each[task.id] if parts & secret)
+
+    def _choices(self, tasks: Sequence[Task]) -> Iterator[_Secret]:
+        """Answers that the prompt offers beside others, as in "Is it low or high?"."""
+        given = [(task.id, _Text(answer)) for task in tasks for answer in task.answers if isinstance(answer, str)]
+        chosen = [
+            (task, set(text.stretches)) for task, text in given if not self._prompts[task].lacking(text.stretches)
+        ]
+        options = set[str]().union(*(parts for _, parts in chosen))
+        for task, parts in chosen:
+            if parts and options.intersection(self._prompts[task].stretches) - parts:
+                yield _Secret(task, parts, set())
+
+    def _note_keys(self, tasks: Sequence[Task]) -> None:
+        keys = [(task, _Text(key)) for task in tasks for key in task.keys_in_words]
+        units_with: dict[str, set[str]] = {}
+        for task, key in keys:
+            for part in (key.phrase, *key.words):
+                units_with.setdefault(part, set()).add(task.unit)
+        for task, key in keys:
+            is_long = _count_words(key) >= _SHORTEST_QUOTATION
+            if is_long and len(units_with[key.phrase]) == 1 and key.phrase not in self._known.phrase:
+                self._quotations.append((task.id, key.phrase))
+            # Names without a digit are mostly the SDK's, and naming the right call is what an edit is for.
+            figures = {word for word in key.words if any(map(str.isdigit, word))} - self._prompts[task.id].words
+            own = {word for word in figures - self._known.words if len(units_with[word]) == 1 and _is_identifier(word)}
+            self._figures.append(_Secret(task.id, figures, own))
+
+    def _beside_their_questions(self, answers: Sequence[_Secret], text: str) -> list[str]:
+        """Of answers that are somewhere in the text."""
+        starting_with: dict[str, list[_Secret]] = {}
+        for secret in answers:
+            starting_with.setdefault(pieces_of(min(secret.parts))[0], []).append(secret)
+        shares: dict[str, float] = {}
+        for passage in map(_Text, _passages(text) if answers else ()):
+            for secret in (s for piece in set(passage.phrase.split()) for s in starting_with.get(piece, ())):
+                if (share := self._share_of_question(passage, secret)) >= _SOME:
+                    shares[secret.task] = max(share, shares.get(secret.task, 0))
+        return sorted(task for task, share in shares.items() if share >= _MOST or len(shares) >= _FEWEST_LISTED)
+
+    def _share_of_question(self, passage: _Text, answer: _Secret) -> float:
+        """How much of the passage, beside the answer, is words that fit only that task's prompt."""
+        stated = {word for part in answer.parts for word in words_of(part)}
+        rest = passage.words - stated
+        asked = rest & self._prompts[answer.task].words
+        if not asked or passage.lacking(answer.parts) or len(self._asking.having(asked)) > 1:
+            return 0
+        # A worked example may well have both: one task's data can be another's answer.
+        if self._examples.having(asked | stated) or passage.phrase in self._known.phrase:
+            return 0
+        return len(asked) / len(rest)
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
+def _passages(text: str) -> set[str]:
+    """Where a question and its answer may stand together: a line, a sentence or a clause, and a short reply below."""
+    lines = [line for line in folded(text).splitlines() if stretches(line)]
+    sentences = [sentence for line in lines for sentence in _SENTENCE_END.split(line)]
+    clauses = (clause for sentence in sentences for clause in _CLAUSE_END.split(sentence))
+    replies = (f"{one} {other}" for one, other in pairwise(lines) if _count_words(_Text(other)) < _SHORTEST_REPLY)
+    return {*lines, *sentences, *clauses, *replies}
 
 
-def _phrase(text: str) -> str:
-    return f" {' '.join(_WORD.findall(text.lower()))} "
+def _phrase(parts: Iterable[str]) -> str:
+    """With a space wherever a word may begin or end."""
+    return f" {' '.join(piece for part in parts for piece in pieces_of(part))} "
+
+
+def _count_words(text: _Text) -> float:
+    """Two characters of an unspaced script count as one."""
+    return sum(len(pieces_of(part)) / 2 if is_unspaced(part) else 1 for part in text.stretches)
+
+
+def _length(stretch: str) -> int:
+    """In letters, of which a character of an unspaced script is worth about two."""
+    return 2 * len(pieces_of(stretch)) if is_unspaced(stretch) else len(stretch)
 
 
 def _is_identifier(word: str) -> bool:
     """Short numbers and ordinary words turn up in honest advice."""
-    return len(word) >= 4 and not word.isalpha()
+    return len(word) >= 4 and not is_alphabetic(word)
 
 
 def _leaves(value: JsonValue) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """Adds to the description the words of the requests on which the agent chose wrongly. It needs no model."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+
+import regex
 
 from skilltune.evaluation import Brief, Case
 from skilltune.lint import read_frontmatter
@@ -11,6 +12,7 @@ from skilltune.proposers.loading import is_falsely_loaded, is_missed
 from skilltune.skill import Edit
 from skilltune.skill.description import describing
 from skilltune.tasks import Task
+from skilltune.words import is_alphabetic, is_unspaced, pieces_of, stretches, words_of
 
 USE_FOR = "Use it for requests that mention"
 ONLY_FOR = "Use it only for requests that mention"
@@ -19,8 +21,8 @@ NOT_FOR = "Do not use it for requests that mention"
 MOST_WORDS = 6  # that one edit adds
 WORDS_TO_A_REQUEST = 2
 FEWEST_TASKS = 2  # a word of one task alone is that task's data
+LONGEST_UNSPACED = 8  # characters of a word in a script without spaces
 
-_WORD = re.compile(r"(?<![\w'])[^\W\d_]{3,}(?![\w'])")
 _EMPTY_WORDS = """
 about after all also and answer any are been before but can could did does each for from get give had has have her his
 how into its just many more most much need not one only other our out please print return same should some than that
@@ -44,11 +46,13 @@ class DescriptionProposer:
         # How many tasks of its own side have each word that the other side lacks.
         self._for = {word: n for word, n in on.items() if n >= FEWEST_TASKS and word not in off and word not in answers}
         self._against = {word: n for word, n in off.items() if word not in on and word not in answers}
+        self._prompts = [task.prompt for task in training]
 
     def propose(self, brief: Brief) -> Edit | None:
         current = read_frontmatter(brief.candidate.skill).description or ""
         tried = {verdict.edit.id for verdict in brief.verdicts if verdict.edit}
-        for opening, words, cases in self._options(brief, _words(current)):
+        for opening, chosen, cases in self._options(brief, _words(current)):
+            words = list(dict.fromkeys(_whole(word, self._prompts) for word in chosen))
             tasks = tuple(case.task.id for case in cases)
             wrong = "was not loaded" if opening == USE_FOR else "was loaded off topic"
             text = _extended(current, opening, words)
@@ -93,11 +97,21 @@ def _covering(tasks: Iterable[Task], known: dict[str, int]) -> list[str]:
     return chosen
 
 
+def _whole(word: str, prompts: Sequence[str]) -> str:
+    """Two characters of an unspaced script grow by those that stand beside them in every prompt."""
+    having = [prompt for prompt in prompts if word in prompt] if is_unspaced(word) else []
+    if len(having) < FEWEST_TASKS:
+        return word
+    pieces = next((pieces_of(stretch) for stretch in stretches(having[0]) if word in stretch), [])
+    spans = ("".join(pieces[start:][:length]) for start in range(len(pieces)) for length in range(LONGEST_UNSPACED + 1))
+    return max((s for s in spans if word in s and all(s in prompt for prompt in having)), key=len, default=word)
+
+
 def _extended(description: str, opening: str, words: list[str]) -> str:
     """A sentence from an earlier edit grows, and is not said twice."""
     same = NOT_FOR if opening == NOT_FOR else f"{USE_FOR}|{ONLY_FOR}"
-    if earlier := re.search(rf"({same}) ((?:\w+, )*\w+(?: or \w+)?)\.", description):
-        known = re.split(", | or ", earlier[2])
+    if earlier := regex.search(rf"({same}) ((?:\w+, )*\w+(?: or \w+)?)\.", description):
+        known = regex.split(", | or ", earlier[2])
         sentence = f"{ONLY_FOR if earlier[1] == ONLY_FOR else opening} {_listed(list(dict.fromkeys(known + words)))}."
         return description.replace(earlier[0], sentence)
     return f"{description}{'.' * description[-1:].isalnum()} {opening} {_listed(words)}."
@@ -112,4 +126,7 @@ def _tasks_with(tasks: Iterable[Task]) -> Counter[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower())).difference(_EMPTY_WORDS.split())
+    """Not those with a digit or an apostrophe beside them, which are mostly data."""
+    found = (word for stretch in stretches(text.lower().replace("'", "_")) for word in words_of(stretch))
+    long = {word for word in found if is_alphabetic(word) and len(word) >= (2 if is_unspaced(word) else 3)}
+    return long.difference(_EMPTY_WORDS.split())

@@ -92,3 +92,20 @@ def test_models_and_programs_may_edit_it_only_where_triggering_is_measured(stage
     vet(edit)
     with pytest.raises(UnusableEditError, match="carries a task's answer"):
         vet(propose(stage, config.scope, "It is v12.4.")[0])
+
+
+@pytest.mark.parametrize(
+    ("prompts", "word"),
+    [
+        (["这份报销单有错", "请打印报销单"], "报销单"),
+        (["インボイスを送って", "このインボイスは古い"], "インボイス"),
+        (["ขอใบเสร็จหน่อย", "พิมพ์ใบเสร็จ"], "ใบเสร็จ"),
+        (["रसीदें भेजो", "पुरानी रसीदें"], "रसीदें"),
+    ],
+)
+def test_finds_whole_words_in_any_script(start, prompts, word):
+    tasks = [Task(id=prompt, prompt=prompt, should_trigger=True) for prompt in prompts]
+    first = DescriptionProposer(tasks).propose(brief(start.candidate, tasks, loaded=False))
+    assert first.description == f"Does sums. Use it for requests that mention {word}."
+    second = PROPOSER.propose(brief(start.build([first]), ORDERS, loaded=False))
+    assert second.description == f"Does sums. Use it for requests that mention {word} or orders."

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import regex
 from pydantic import JsonValue
 
 from skilltune.evaluation import Stage
 from skilltune.evaluation.scoring import Grade, grade, prepare
 from skilltune.onboarding.drafting.snippets import parse
 from skilltune.tasks import Task
+from skilltune.words import SPACED_CHARACTER
 
 RUNS = 3
 _LONGEST_ANSWER = 1500
@@ -52,8 +54,9 @@ def prompt_flaw(task: Task, *, shortest: int = 1) -> Flaw | None:
     expected, prompt = task.expected, re.sub(r"(?m)^\d\. |step \d", "", task.prompt)
     spellings = [expected] if isinstance(expected, str) else [json.dumps(expected), repr(expected)]
     for spelling in spellings if expected is not None else ():
-        pattern = r"\s*".join(map(re.escape, spelling.split()))
-        if len(spelling.strip()) >= shortest and re.search(rf"(?<![\w.-]){pattern}(?![\w-]|\.\w)", prompt):
+        pattern = r"\s*".join(map(regex.escape, spelling.split()))
+        whole = rf"(?V1)(?<!{SPACED_CHARACTER}|[.-]){pattern}(?!-|\.?{SPACED_CHARACTER})"
+        if len(spelling.strip()) >= shortest and regex.search(whole, prompt):
             return Flaw("given_away", "its prompt holds the answer")
     lines = (ast.unparse(node) for statement in parse(task.solution or "") for node in ast.walk(statement))
     calls = [line for line in lines if any(re.match(rf"[\w.]*\b{re.escape(_last(use))}\(", line) for use in task.uses)]
