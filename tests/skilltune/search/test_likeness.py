@@ -1,7 +1,8 @@
 import json
+import tracemalloc
 from pathlib import Path
 
-from skilltune.sdk import read_sdk
+from skilltune.sdk import Sdk, read_sdk
 from skilltune.search.likeness import Likeness
 from skilltune.tasks import Task
 
@@ -21,3 +22,24 @@ def test_a_literal_that_is_not_from_the_prompt_tells_kinds_apart():
 
 def test_tasks_are_not_alike_for_naming_the_same_table():
     assert max(map(len, kinds_by_group(EVALS / "sqlite_example/tasks.jsonl"))) <= 2
+
+
+def test_tasks_in_a_script_without_spaces_are_grouped_by_their_words():
+    kinds = ["请把{}这张发票的金额加起来", "查一下{}明天会不会下雨"]
+    tasks = [Task(id=kind + name, prompt=kind.format(name), expected=1) for kind in kinds for name in "甲乙丙丁戊己"]
+    groups = Likeness(tasks, {}, Sdk()).group_of
+    assert len({*groups[:6]}) == len({*groups[6:]}) == 1 < len({*groups})
+
+
+def test_a_large_suite_is_grouped_in_little_memory():
+    kinds = ["sum the invoice", "rename a column", "plot some points"]
+    tasks = [Task(id=str(n), prompt=f"{kinds[n % 3]} {n}", expected=1) for n in range(6000)]
+    tracemalloc.start()
+    try:
+        likeness = Likeness(tasks, {}, Sdk())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < len(tasks) ** 2  # not even a byte for each pair
+    assert len({(n % 3, g) for n, g in enumerate(likeness.group_of)}) == 3
+    assert likeness.groups == 3
