@@ -1,17 +1,15 @@
 """Renders SKILL.md.j2, and keeps what a model wrote from being evaluated as part of it."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import Environment
 
 from skilltune.sdk import API_DETAILS, ApiDetail
+from skilltune.skill import rendering
 from skilltune.skill.document import Block
-from skilltune.skill.folder import SKILL_MEGABYTES
-from skilltune.user_files import MEGABYTE
 
 API_TAG = re.compile(r"""\{\{(-?)\s*api(?:\(((?:[\s,]|detail\s*=|"[^"]*"|'[^']*')*)\))?\s*(-?)\}\}""")
 TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and end in another
@@ -19,6 +17,8 @@ TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and en
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
 _STRING = re.compile(r"""["']([^"']*)["']""")
 _OPENER = r"\{[{%#]"
+_LINE_END = re.compile(r"\r\n?|\n")
+_WITH_AN_END = ("if", "for", "macro", "call", "filter", "block", "with", "autoescape", "set")
 
 
 class ApiCall(NamedTuple):
@@ -32,39 +32,28 @@ class ApiCallError(ValueError):
         self.argument = str(argument)
 
 
-class _Api:
-    """Stands for `{{ api }}`, `{{ api("summaries") }}` and `{{ api("pkg.f", detail="summaries") }}`."""
-
-    def __init__(self, render: Callable[[ApiCall], str]) -> None:
-        self._render = render
-
-    def __call__(self, *names: object, detail: object = None, **unknown: object) -> str:
-        for keyword in unknown:
-            raise ApiCallError(f"api() takes names and detail=, not {keyword}=", keyword)
-        for name in names:
-            if name not in API_DETAILS and not (isinstance(name, str) and re.search(r"[.*]", name)):
-                raise ApiCallError(f"api() takes dotted names or one of {', '.join(API_DETAILS)}, not {name!r}", name)
-        wanted = detail or next((name for name in names if name in API_DETAILS), "full")
-        if wanted not in API_DETAILS:
-            raise ApiCallError(f"api() takes one of {', '.join(API_DETAILS)} as its detail, not {wanted!r}", wanted)
-        return self._render(ApiCall(tuple(str(name) for name in names if name not in API_DETAILS), wanted))
-
-    def __str__(self) -> str:
-        return self()
-
-
 def render(source: str, render_api: Callable[[ApiCall], str]) -> str:
-    return _compile(source).render(api=_Api(render_api))
+    return rendering.render(source, lambda names, keywords: render_api(_api_call(names, keywords)))
 
 
 @lru_cache(maxsize=64)
 def api_calls(source: str) -> tuple[ApiCall, ...]:
     calls: dict[ApiCall, str] = {}
-    length = 0
-    for piece in _compile(source).generate(api=_Api(lambda call: calls.setdefault(call, "api"))):
-        if (length := length + len(piece)) > SKILL_MEGABYTES * MEGABYTE:
-            raise ValueError(f"it gives more than the limit of {SKILL_MEGABYTES} MB")
+    render(source, lambda call: calls.setdefault(call, "api"))
     return tuple(calls)
+
+
+def _api_call(names: Sequence[object], keywords: Mapping[str, object]) -> ApiCall:
+    """What `{{ api }}`, `{{ api("summaries") }}` or `{{ api("pkg.f", detail="summaries") }}` asks for."""
+    for keyword in sorted(keywords.keys() - {"detail"}):
+        raise ApiCallError(f"api() takes names and detail=, not {keyword}=", keyword)
+    for name in names:
+        if name not in API_DETAILS and not (isinstance(name, str) and re.search(r"[.*]", name)):
+            raise ApiCallError(f"api() takes dotted names or one of {', '.join(API_DETAILS)}, not {name!r}", name)
+    wanted = keywords.get("detail") or next((name for name in names if name in API_DETAILS), "full")
+    if wanted not in API_DETAILS:
+        raise ApiCallError(f"api() takes one of {', '.join(API_DETAILS)} as its detail, not {wanted!r}", wanted)
+    return ApiCall(tuple(str(name) for name in names if name not in API_DETAILS), wanted)
 
 
 def api_detail(source: str) -> ApiDetail | None:
@@ -102,22 +91,39 @@ def escape(text: str, keep: Collection[str] = ()) -> str:
     return re.sub(pattern, lambda found: found[0] if found[0] in keep else f"{{{{ '{found[0]}' }}}}", text)
 
 
-@lru_cache(maxsize=64)
-def _compile(source: str) -> Template:
-    return SandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True).from_string(source)
-
-
 def enclosed(frontmatter: str, blocks: Sequence[Block]) -> set[str]:
     """The ids of the blocks inside a comment or a statement, which the reader may never be meant to see."""
-    found, above, is_open = set(), frontmatter, False
+    inside = _lines_inside("".join([frontmatter, *(block.text + block.gap for block in blocks)]))
+    found, line = set(), 1 + len(_LINE_END.findall(frontmatter))
     for block in blocks:
-        if is_open:
+        if line in inside:
             found.add(block.id)
-        above += block.text + block.gap
-        if TAG_EDGE.search(block.text):
-            try:
-                SandboxedEnvironment().parse(above)
-                is_open = False
-            except TemplateSyntaxError:
-                is_open = True
+        line += len(_LINE_END.findall(block.text + block.gap))
     return found
+
+
+def _lines_inside(source: str) -> set[int]:
+    """The lines that begin within a tag, or between a statement and its end."""
+    inside: set[int] = set()
+    opened: list[int] = []  # the line on which each open tag or statement began
+    tag: list[str] = []
+    for line, kind, text in Environment().lex(source):
+        if kind.endswith("_begin"):
+            opened.append(line)
+            tag = []
+        elif kind in ("name", "operator"):
+            tag.append(text)
+        elif kind.endswith("_end"):
+            first, keyword = opened.pop(), tag[0] if kind == "block_end" and tag else ""
+            if keyword.startswith("end") and opened:
+                first = opened.pop()
+            if keyword in _WITH_AN_END and not _is_assignment(tag):
+                opened.append(first)
+            elif not opened:
+                inside.update(range(first + 1, line + len(_LINE_END.findall(text.rstrip())) + 1))
+    return inside
+
+
+def _is_assignment(tag: Sequence[str]) -> bool:
+    """`{% set a = 1 %}` has no end, and `{% set a | indent(width=2) %}` has one."""
+    return tag[0] == "set" and next((token for token in tag if token in ("=", "|")), "") == "="
