@@ -15,7 +15,7 @@ from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 from skilltune.workspace.config import AgentSection, Config
 
-_GIVEN = {*dir(builtins), "answer", "submit"}
+_GIVEN = {*dir(builtins), "answer", "submit", "__file__"}
 
 
 def program_of(workspace: Workspace) -> Program | None:
