@@ -1,6 +1,5 @@
 """Merges a run's change to a file with what the user has changed in it meanwhile."""
 
-import ast
 import difflib
 import re
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 from skilltune.errors import InputError
 from skilltune.history import ChangedFile
 from skilltune.review.merge_blocks import merge_blocks
+from skilltune.sdk.syntax import parse
 from skilltune.skill import SKILL_FILES, decode
 
 _MARKER_SIZE = 61  # longer than any that a text shows as an example
@@ -89,7 +89,7 @@ def _as_before(plain: str, original: str) -> str:
 
 def _parses(source: str) -> bool:
     try:
-        ast.parse(source)
+        parse(source)
     except (SyntaxError, ValueError):
         return False
     return True

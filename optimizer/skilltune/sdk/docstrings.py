@@ -2,12 +2,13 @@
 
 import ast
 import inspect
-import warnings
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import libcst as cst
+
+from skilltune.sdk.syntax import parse, parse_with_hidden
 
 _LONG_FILE = 20_000  # bytes: libcst takes seconds over a file of polars
 
@@ -32,8 +33,7 @@ def _excerpt(source: bytes, qualified_name: str) -> tuple[bytes, bytes, bytes, b
     """A file around a definition's head and first statement, with the lines that let those parse alone."""
     lines = source.splitlines(keepends=True)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            scope: Any = ast.parse(source)
+        scope: Any = parse(source)
     except (SyntaxError, ValueError):
         return None
     frame = b""
@@ -73,12 +73,12 @@ def _set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
 
 def without_docstrings(source: bytes) -> str:
     """The syntax tree as text, with the docstrings of functions and classes left out."""
-    tree = ast.parse(source)
+    tree, hidden = parse_with_hidden(source)
     for node in ast.walk(tree):
         is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
         if is_definition and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
             del node.body[0]  # type: ignore[attr-defined]
-    return ast.dump(tree)
+    return f"{ast.dump(tree)}{hidden}"
 
 
 class _Definitions(cst.CSTVisitor):

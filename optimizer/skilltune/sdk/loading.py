@@ -11,6 +11,8 @@ from typing import Any
 
 import griffe
 
+from skilltune.sdk.syntax import masked
+
 UNRESOLVED = (griffe.AliasResolutionError, griffe.CyclicAliasError, KeyError, ValueError)
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -88,22 +90,28 @@ class Tree(griffe.Extension):
                 )
 
     def _parse(self, name: str, file: str, source: bytes) -> griffe.Module | None:
-        above, _, own = name.rpartition(".")
         self._file = file
         try:
             with warnings.catch_warnings(action="ignore"):
-                return griffe.visit(
-                    own,
-                    Path(file),
-                    decode_source(source),
-                    extensions=self._loader.extensions,
-                    parent=self._holder(above),
-                    modules_collection=self._loader.modules_collection,
-                )
+                try:
+                    return self._visit(name, decode_source(source))
+                except SyntaxError as error:
+                    return self._visit(name, masked(source, error)[0])
         except (SyntaxError, ValueError, RecursionError, *UNRESOLVED) as error:
             self.failures[file] = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else str(error)
             self._holder(name)
             return None
+
+    def _visit(self, name: str, text: str) -> griffe.Module:
+        above, _, own = name.rpartition(".")
+        return griffe.visit(
+            own,
+            Path(self._file),
+            text,
+            extensions=self._loader.extensions,
+            parent=self._holder(above),
+            modules_collection=self._loader.modules_collection,
+        )
 
     def _holder(self, name: str) -> griffe.Module | None:
         """An empty module stands for a namespace, or for a file that did not parse."""

@@ -2,9 +2,9 @@
 
 import ast
 import re
-import warnings
 
 from skilltune.sdk.api import Sdk
+from skilltune.sdk.syntax import parse
 
 _MISSING_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 
@@ -24,8 +24,7 @@ def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
 
 def parse_leniently(code: str) -> ast.AST:
     try:
-        with warnings.catch_warnings(action="ignore"):  # agents write "\d" without an r
-            return ast.parse(code)
+        return parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ast.Module([], [])
 

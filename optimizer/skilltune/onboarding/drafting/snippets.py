@@ -2,14 +2,13 @@
 
 import ast
 import doctest
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skilltune.onboarding.documents import code_blocks
 from skilltune.onboarding.drafting.fixtures import Fixtures, without_self
-from skilltune.sdk import Sdk
+from skilltune.sdk import Sdk, syntax
 
 Source = Literal["doctest", "readme", "test", "model"]
 
@@ -30,8 +29,7 @@ class Snippet(NamedTuple):
 
 def parse(code: str | bytes) -> list[ast.stmt]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code).body
+        return syntax.parse(code).body
     except (SyntaxError, ValueError, RecursionError):
         return []
 

@@ -14,6 +14,7 @@ from skilltune.models import count_tokens
 from skilltune.onboarding.documents import code_blocks, find_readmes
 from skilltune.onboarding.starting.library import Library, is_environment
 from skilltune.sdk import Sdk, symbols_used
+from skilltune.sdk.syntax import parse
 from skilltune.skill import SKILL_FILES
 from skilltune.skill.template import escape
 
@@ -71,7 +72,7 @@ def _short_examples(readme: Path, sdk: Sdk) -> list[str]:
         try:
             session = doctest.DocTestParser().get_examples(block.code)
             code = "".join(_with_its_output(example) for example in session) or block.code
-            statements = ast.parse(code).body
+            statements = parse(code).body
         except (SyntaxError, ValueError):
             continue
         if all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in statements):

@@ -65,7 +65,7 @@ def check_runs_its_body(draft: Draft, place: Place) -> None:
 
 def check_nothing_mirrors(draft: Draft, place: Place) -> None:
     """An empty method is matched with the one that does its work by their names and positional parameters."""
-    opening = f"def {place.name}(".encode()
+    opening = f"def {place.name}".encode()
     positional = [arg.arg for arg in draft.functions(place)[-1].args.args]
     for file in sorted(draft.modules) if place.owner.qualified_name else ():
         if file.endswith(".py") and opening in draft.sources[file]:

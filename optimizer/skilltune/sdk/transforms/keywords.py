@@ -5,6 +5,7 @@ import re
 
 import libcst as cst
 
+from skilltune.sdk.syntax import is_f_string
 from skilltune.sdk.transforms.changes import AliasKeyword, RefusedChangeError, RenameKeyword
 from skilltune.sdk.transforms.draft import Draft, Place
 from skilltune.sdk.transforms.hazards import check_decorators, check_identifier, check_nothing_mirrors
@@ -67,7 +68,7 @@ def _check_renamable(draft: Draft, places: list[Place], old: str) -> None:
         inner = [part for statement in node.body for part in ast.walk(statement)]
         is_rebound = any(old in _bound_by(part) for part in inner)
         is_rebound |= any(old in _variables(part) for part in inner if isinstance(part, ast.ClassDef))
-        strings = [source.text[source.start(p) : source.end(p)] for p in inner if isinstance(p, ast.JoinedStr)]
+        strings = [source.text[source.start(p) : source.end(p)] for p in inner if is_f_string(p)]
         if is_rebound or any(re.search(rf"\{{[^{{}}]*\b{old}\b[^{{}}]*=\s*[}}!:]", text) for text in strings):
             raise RefusedChangeError(f"{place.qualified_name} uses the name `{old}` for more than the parameter")
         for base in draft.ancestors(place.owner) if place.name != "__init__" and not place.is_stub else ():

@@ -28,6 +28,8 @@ def recognise(sdk: Sdk, edited: Mapping[str, bytes]) -> list[ApiChange]:
         if file not in before.modules:
             raise RefusedChangeError(f"{file} is not a module of the SDK")
         if edited[file] != sdk.sources[file]:
+            if before[file].hidden != after[file].hidden:
+                raise RefusedChangeError(f"{file}: an edit within syntax that is newer than skilltune's own Python")
             found += _scope(before, after, Place(file, ""), before[file].tree, after[file].tree)
     # Renames go last, since the other changes name their symbols the old way.
     return sorted(dict.fromkeys(found), key=lambda change: isinstance(change, changes.Rename))

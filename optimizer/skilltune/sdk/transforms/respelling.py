@@ -3,6 +3,7 @@
 import ast
 
 from skilltune.sdk import Sdk, Symbol, symbols_used
+from skilltune.sdk.syntax import parse_with_hidden
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.source import last_name
 
@@ -12,7 +13,9 @@ def respell(code: str, sdk: Sdk, change: changes.ApiChange) -> str | None:
     symbol = sdk.find(change.symbol)
     if symbol is None or symbol.name not in symbols_used(sdk, code):
         return None
-    tree = ast.parse(code)
+    tree, hidden = parse_with_hidden(code)
+    if hidden:  # it could not be written back
+        return None
     before = ast.dump(tree)
     name = change.symbol.rpartition(".")[2]
     uses = _uses(tree, sdk, symbol, name)

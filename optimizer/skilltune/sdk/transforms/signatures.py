@@ -119,4 +119,8 @@ def refit(draft: Draft, place: Place) -> None:
 
 
 def _opening(source: Source, node: Function) -> int:
-    return source.text.index("(", source.start(node))
+    """Of the parameters. Type parameters before them may have parentheses of their own."""
+    start = source.start(node)
+    opening = source.text.index("(", start)
+    bracket = source.text.find("[", start, opening)
+    return opening if bracket < 0 else source.text.index("(", listing(source, bracket).end)

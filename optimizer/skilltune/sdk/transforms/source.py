@@ -4,13 +4,13 @@ import ast
 import io
 import re
 import tokenize
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import libcst as cst
 
+from skilltune.sdk.syntax import parse_with_hidden
 from skilltune.sdk.transforms.changes import RefusedChangeError
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -27,8 +27,7 @@ class Source:
         try:
             self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
             self.text = data.decode(self.encoding)
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(self.text)
+            self.tree, self.hidden = parse_with_hidden(self.text)
         except (SyntaxError, ValueError) as error:
             raise RefusedChangeError(f"a file would not be valid Python: {error}") from None
         self.lines: list[str] = _LINE.findall(self.text)
