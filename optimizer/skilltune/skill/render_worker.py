@@ -16,7 +16,7 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
 CPU_SECONDS = 2  # for one rendering; a template that means well takes milliseconds
-MEGABYTES = 256
+MEMORY_MEGABYTES = 256
 
 # Gives the text of `api`, called with these names and keywords.
 ApiText = Callable[[Sequence[object], Mapping[str, object]], str]
@@ -37,12 +37,12 @@ class _Api:
         return self()
 
 
-def evaluate(source: str, api: ApiText, longest: int) -> str:
-    """Raises ValueError as soon as the text has more than `longest` characters."""
+def evaluate(source: str, api: ApiText, megabytes: int) -> str:
+    """Raises ValueError as soon as the text is longer than that."""
     pieces, length = [], 0
     for piece in _compile(source).generate(api=_Api(api)):
-        if (length := length + len(piece)) > longest:
-            raise ValueError(f"it gives more than the limit of {longest:,} characters")
+        if (length := length + len(piece)) > megabytes << 20:
+            raise ValueError(f"it gives more than the limit of {megabytes} MB")
         pieces.append(piece)
     return "".join(pieces)
 
@@ -63,15 +63,15 @@ def _ask(names: Sequence[object], keywords: Mapping[str, object]) -> Any:
 
 def _serve() -> None:
     with suppress(ValueError):  # macOS has no such limit, and a lower one may be set already
-        resource.setrlimit(resource.RLIMIT_DATA, (MEGABYTES * 2**20,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_MEGABYTES << 20,) * 2)
     for line in sys.stdin:
-        source, longest = json.loads(line)[1]
+        source, megabytes = json.loads(line)[1]
         # The signal has no handler, so it also ends a single long operation, such as a power.
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
         try:
-            send(sys.stdout, "text", evaluate(source, _ask, longest))
+            send(sys.stdout, "text", evaluate(source, _ask, megabytes))
         except MemoryError:
-            send(sys.stdout, "error", [f"it needs more than {MEGABYTES} MB of memory", None])
+            send(sys.stdout, "error", [f"it needs more than {MEMORY_MEGABYTES} MB of memory", None])
         except Exception as error:
             send(sys.stdout, "error", [f"{getattr(error, 'message', error)!s:.500}", getattr(error, "lineno", None)])
 

@@ -19,17 +19,15 @@ from skilltune.errors import InfrastructureError
 from skilltune.skill import render_worker
 from skilltune.skill.folder import SKILL_MEGABYTES
 from skilltune.skill.render_worker import CPU_SECONDS, ENVIRONMENT, ApiText, evaluate, send
-from skilltune.user_files import MEGABYTE
 
 MOST_API_CALLS = 2000  # they are answered outside the limits
 
-_LONGEST = SKILL_MEGABYTES * MEGABYTE
 _PLAIN = (nodes.Output, nodes.TemplateData, nodes.Const, nodes.Call, nodes.Keyword)
 
 
 def render(source: str, api: ApiText) -> str:
     """Raises TemplateError or ValueError for a template that is wrong, or that passes a limit."""
-    return evaluate(source, api, _LONGEST) if _is_plain(source) else _WORKER.render(source, api)
+    return evaluate(source, api, SKILL_MEGABYTES) if _is_plain(source) else _WORKER.render(source, api)
 
 
 @lru_cache(maxsize=64)
@@ -71,7 +69,7 @@ class _Worker:
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError):
-            send(process.stdin, "render", [source, _LONGEST])
+            send(process.stdin, "render", [source, SKILL_MEGABYTES])
             for calls, line in enumerate(process.stdout):
                 match json.loads(line) if line.endswith("\n") else None:
                     case ["text", str(text)]:
