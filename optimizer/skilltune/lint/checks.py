@@ -65,7 +65,7 @@ def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk
         *_empty(body),
         *check_on_load(body, head.values),
         *check_invisible(LINE_END.sub("\n", text)),
-        *check_links(passages, companions),
+        *check_links(passages, companions, folder_name),
         *dict.fromkeys(check_sdk_names(passages, sdk)),
     ]
 

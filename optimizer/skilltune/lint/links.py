@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from skilltune.lint.passages import CODE_SPAN, Passage
 from skilltune.lint.problem import Problem, error, warning
+from skilltune.lint.sentences import may_be_absent, names_another_skill, sentence_around
 from skilltune.skill import STANDARD_FOLDERS
 
 _MARKDOWN = MarkdownIt("commonmark")
@@ -18,34 +19,19 @@ _COMMENT = re.compile(r"<!--.*?-->", re.S)
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+:|//|www\.|(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai)(?:/|$)", re.I)
 _PLACEHOLDER = re.compile(r"[{<$*\[]|\.\.\.|(?:^|/)path/to/")
 _ON_A_DISK = re.compile(r"/(?:home|Users|root|tmp|mnt|opt|etc|usr|var|workspaces?)/|.*\.(?:md|py|sh)$")
+_MARKUP = 3  # characters, as in **` before a path that begins an item of a list
 _OWN_FOLDER = r"\$\{CLAUDE_SKILL_DIR\}/|\{baseDir\}/"
 _MENTION = re.compile(
     rf"(?:{_OWN_FOLDER}|(?<![\w./\\~$-])(?:\./)?)"
     rf"((?:{'|'.join(STANDARD_FOLDERS)})/[\w./-]*\w\.[A-Za-z][A-Za-z0-9]*)(?![A-Za-z0-9_/*{{<-]|\.\w)"
 )
-_REACH = 200  # characters
-_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[\u3002\uff01\uff1f]|\|[ \t]*\n")
-# "the `pdf` skill", "another skill" and "the skill `pdf`", but not "this skill" or "the skill".
-_ANOTHER_SKILL = re.compile(
-    r"(?<![\w-])(?!(?:this|the|same|own|current|whole|a|an|of|for|in|to|and|its|our)\s)[\w-]+[`*\"']*\s+skill\b(?!\.md)"
-    r"|(?<!this )\bskill\s+[`*\"]+[\w-]+[`*\"]",
-    re.I,
-)
-# Before a path, these say that it is yet to be made, is only an example, or is in the reader's project.
-_NOT_YET_OR_NOT_OURS = re.compile(
-    r"\b(?:creat|generat|writ|sav|output|produc)\w*(?:(?: [\w']+){0,5} (?:to|as|at|into|called|named))?\W*$"
-    r"|(?:\be\.g\.|\b(?:for example|such as|like)),?\W*$"
-    r"|\b(?:your|their|(?:user|project|repo|repository)'s)(?: \w+)?\W*$",
-    re.I,
-)
-_ELSEWHERE_OR_OPTIONAL = re.compile(
-    r"\W*(?:if (?:it exists|present|there is one)|(?:in|of|from) (?:your|their|the (?:user's|project|repo)))", re.I
-)
 
 
-def check_links(passages: Iterable[Passage], companions: Collection[str]) -> Iterator[Problem]:
+def check_links(passages: Iterable[Passage], companions: Collection[str], name: str) -> Iterator[Problem]:
+    """`name` is the skill's own."""
     present = {"SKILL.md", ".", *companions}
     present |= {file[: slash.start()] for file in companions for slash in re.finditer("/", file)}
+    lead_in = ""  # the sentence before a list of files
     for passage in passages:
         linked = []
         for target, line in _links(passage) if passage.language is None else ():
@@ -53,29 +39,24 @@ def check_links(passages: Iterable[Passage], companions: Collection[str]) -> Ite
             linked.append(path)
             if path and not _ADDRESS.match(path) and not _PLACEHOLDER.search(path):
                 yield from _check_link(path, line, present)
-        for mention in _MENTION.finditer(passage.text):
+        mentions = list(_MENTION.finditer(passage.text))
+        for mention in mentions:
             path = mention[1]
-            if path not in present and not any(posixpath.basename(path) in link for link in linked):
-                yield from _check_mention(mention, passage, present)
-
-
-def _check_mention(mention: re.Match[str], passage: Passage, present: set[str]) -> Iterator[Problem]:
-    """A path in a sentence is not always one of this skill's own files."""
-    path, line = mention[1], passage.line_at(mention.start())
-    if mention[0][0] in "${":
-        yield error("missing-file", line, _absent(path, present))
-        return
-    is_own = False
-    if passage.language is None:
-        before = _SENTENCE_END.split(passage.text[max(mention.start() - _REACH, 0) : mention.start()])[-1]
-        after = _SENTENCE_END.split(passage.text[mention.end() : mention.end() + _REACH])[0]
-        if _ANOTHER_SKILL.search(before) or _ANOTHER_SKILL.search(after):
-            return
-        # scripts/ and assets/ are as often folders of the reader's own project.
-        folder = path.partition("/")[0]
-        is_own = folder == "references" or folder in present
-        is_own = is_own and not (_NOT_YET_OR_NOT_OURS.search(before) or _ELSEWHERE_OR_OPTIONAL.match(after))
-    yield (error if is_own else warning)("missing-file", line, _absent(path, present))
+            if path in present or any(posixpath.basename(path) in link for link in linked):
+                continue
+            sentence = sentence_around(passage.text, *mention.span())
+            if mention[0][0] in "${":
+                yield error("missing-file", passage.line_at(mention.start()), _absent(path, present))
+            elif not names_another_skill(" ".join([lead_in, *sentence]), name):
+                # scripts/ and assets/ are as often folders of the reader's own project.
+                folder = path.partition("/")[0]
+                is_own = passage.language is None and (folder == "references" or folder in present)
+                problem = error if is_own and not may_be_absent(sentence) else warning
+                yield problem("missing-file", passage.line_at(mention.start()), _absent(path, present))
+        if passage.text.endswith(":"):
+            lead_in = sentence_around(passage.text, len(passage.text), len(passage.text)).before
+        elif not mentions or mentions[0].start() > _MARKUP:
+            lead_in = ""
 
 
 def _check_link(path: str, line: int, present: set[str]) -> Iterator[Problem]:
