@@ -13,6 +13,7 @@ from skilltune.errors import InputError, SkilltuneError
 from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, Quote, Reply, Usage
 from skilltune.models.dialect import Dialect, Lesson
 from skilltune.models.faults import ProviderError, explain, status_of
+from skilltune.models.reasoning import without_reasoning
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
 from skilltune.models.tariff import Tariff
 from skilltune.models.transport import AbandonedError, call, event_loop, litellm
@@ -21,8 +22,6 @@ REPLY_RANGE = (4096, 32_768)  # the limit starts at the first, and rises only fo
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
 
-# Some chat templates open the tag themselves, and a reply that is cut short never closes it.
-_REASONING = re.compile(r"\A(?:\s*<(think|thinking)>.*?(?:</\1>|\Z)|(?:(?!<think>).)*?</think> *\n)\s*", re.DOTALL)
 _LITELLMS_WORDS = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -)\s*)+|Traceback \(most.*")
 
 
@@ -84,7 +83,7 @@ class HostedModel:
         choice = response.choices[0] if response.choices else None
         message, ending = getattr(choice, "message", None), getattr(choice, "finish_reason", None)
         whole, apart = (_text(getattr(message, part, None)) for part in ("content", "reasoning_content"))
-        text = _REASONING.sub("", whole)
+        text = without_reasoning(whole)
         calling = _calling(message, text) if hints.tools else ""
         usage = self._tariff.bill(response, messages, calling or apart + whole)
         reply = Reply(
