@@ -25,4 +25,4 @@ def answer_in_words(reply: str, last: Execution | None) -> str:
     # What was printed on the way to a whole reply is no part of it, and may be the SDK's or the skill's own text.
     if extract_code(reply) is None and len(words) >= _SHORTEST_WHOLE_REPLY:
         return words
-    return f"{words}\n\n{last.output.strip() if last else ''}".strip()
+    return f"{words}\n\n{last.output.strip() if last and not last.error else ''}".strip()

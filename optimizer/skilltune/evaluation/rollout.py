@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from skilltune.agents import Agent
@@ -10,6 +11,7 @@ from skilltune.evaluation.attempting import seated
 from skilltune.evaluation.gateway import NeedsModelError
 from skilltune.evaluation.scoring import OVERFLOW, Assessor, Grade, assessed, code_quality, grade, prepare
 from skilltune.evaluation.stage import Stage
+from skilltune.evaluation.task_checks import raised_in_solution
 from skilltune.skill import Candidate
 from skilltune.skill.revision import revised_sdk
 from skilltune.store import Phase, Rollout
@@ -42,7 +44,8 @@ def roll_out(
         last = attempt.last
         result = Grade("overflow", problem=OVERFLOW)
         if not attempt.overflowed:
-            result = grade(task, last, session, words=attempt.words, compares=not assessor)
+            may_raise = partial(raised_in_solution, stage, stage.start.candidate, task)
+            result = grade(task, last, session, words=attempt.words, compares=not assessor, may_raise=may_raise)
     if account.went_without:
         raise NeedsModelError("its code calls the model, which a replay does not")
     delay = attempt.usage.waited + account.delay + (session.delay if isinstance(session, RemoteSession) else 0)

@@ -1,8 +1,10 @@
 """From what ran in a session to a score."""
 
+import builtins
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
@@ -48,10 +50,19 @@ def prepare(task: Task, session: Session) -> Grade | None:
     return Grade("failed", problem=f"its setup raised {describe(error)}") if error else None
 
 
-def grade(task: Task, last: Execution | None, session: Session, *, words: str = "", compares: bool = True) -> Grade:
+def grade(
+    task: Task,
+    last: Execution | None,
+    session: Session,
+    *,
+    words: str = "",
+    compares: bool = True,
+    may_raise: Callable[[], Collection[str]] | None = None,
+) -> Grade:
     """`last` is the agent's last execution, which carries the answer and the calls of all of them.
 
     Where the task is judged, or `compares` is false, any answer passes here, and has yet to be `assessed`.
+    `may_raise` gives the symbols that count as used even if they only raised. Without it, as for a solution, all do.
     """
     if last is None and not words:
         return Grade("failed", problem="no answer" if task.is_judged else "no code was run")
@@ -60,23 +71,53 @@ def grade(task: Task, last: Execution | None, session: Session, *, words: str = 
     if not last.alive:
         timed_out = last.error and last.error.kind == "Timeout"
         return Grade("timeout" if timed_out else "failed", problem=crash)
+    reads_answer = task.expected is not None or task.is_judged or not compares or "answer" in (task.check or "")
+    # A program that is refused a call to its model has not crashed, and what it left stands.
+    if reads_answer and last.answered and last.error and last.error.kind != "TurnLimit":
+        return Grade("failed", problem=crash)
     score = 1.0
     if task.is_judged or not compares:
         score = float(bool(words) or (last.answer is not None and str(last.answer).strip() != ""))
     elif task.expected is not None:
-        score = match_answer(last.answer, task.expected, task.match) if last.answered else 0.0
+        score = _best_match(task, last)
     wrong = wrong_answer(last.answer) if last.answered else "no answer"
     if score == 0:
         return Grade("failed", problem=crash or wrong)
     if unused := [name for name in task.uses if name not in last.called]:
         return Grade("failed", problem=f"did not use {', '.join(unused)}")
+    raised = [name for name in task.uses if name not in last.returned]
+    if raised and may_raise and (failed := sorted(set(raised).difference(may_raise()))):
+        return Grade("failed", problem=f"did not use {', '.join(failed)}: each call of it raised")
     if forbidden := [name for name in task.forbid if name in last.called_directly]:
         return Grade("failed", problem=f"used {', '.join(forbidden)}, which the task forbids")
     if task.check and words:  # which the sandbox has not seen, and the check reads as `answer`
         session.run(f"__import__('builtins').submit({words!r})")
-    if task.check and (error := session.check(task.check).error):
+    if task.check and (error := session.check(task.check, _builtins_asked_for(task)).error):
         return Grade("failed", problem=crash or f"the check raised {describe(error)}")
     return Grade("passed", score) if score == 1 else Grade("partial", score, f"partly {wrong}")
+
+
+def _best_match(task: Task, last: Execution) -> float:
+    """Programs that print the same score the same, so each text counts too, whole and by its last line."""
+    lines = [text.rstrip("\r\n").rpartition("\n")[2] or text for text in last.printed]
+    texts = dict.fromkeys(text for text in (*last.printed, *lines) if text.strip())
+    best = 0.0
+    for answer in (*([last.answer] if last.answered else []), *texts):
+        if (best := max(best, match_answer(answer, task.expected, task.match))) == 1:
+            break
+    return best
+
+
+def _builtins_asked_for(task: Task) -> list[str]:
+    """The built-in names that the task has the agent define anew: its solution does, or its prompt says to."""
+    named = set(re.findall(r"\w+", task.check or "")).intersection(dir(builtins))
+    solution = r"(?m)^(?:(?:async )?def|class|from .+ import\b.*) +{0}\b|^{0} *(?::.*)?=(?!=)"
+    prompt = r"(?i:\b(?:def|define|write|implement|function|class|variable|named|called)) +(?:`{0}\b|{0}\()"
+    return [
+        name
+        for name in sorted(named)
+        if re.search(solution.format(name), task.solution or "") or re.search(prompt.format(name), task.prompt)
+    ]
 
 
 def assessed(rollout: Rollout, task: Task, last: Execution | None, assessor: Assessor) -> Rollout:

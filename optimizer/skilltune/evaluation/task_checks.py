@@ -1,5 +1,7 @@
 """Checks that a task can be passed, and can be failed, with no model."""
 
+from typing import NamedTuple
+
 from pydantic import JsonValue
 
 from skilltune.agents.prose import answer_in_words
@@ -7,6 +9,12 @@ from skilltune.evaluation.scoring import Grade, grade, prepare
 from skilltune.evaluation.stage import Stage
 from skilltune.skill import Candidate
 from skilltune.tasks import Task
+
+
+class _Outcome(NamedTuple):
+    grade: Grade | None
+    answer: JsonValue = None
+    raised: frozenset[str] = frozenset()
 
 
 def task_problem(stage: Stage, candidate: Candidate, task: Task) -> str | None:
@@ -25,23 +33,27 @@ def task_problem(stage: Stage, candidate: Candidate, task: Task) -> str | None:
 def grade_code(stage: Stage, candidate: Candidate, task: Task, code: str) -> Grade | None:
     """None if the code calls the sandbox's model, which would make a check dear and its result a matter of chance."""
     scorer = stage.scorer if stage.scorer and stage.scorer.takes(task) else None
-    result, answer = _run(stage, candidate, task, code, compares=not scorer)
+    result, answer, _ = _run(stage, candidate, task, code, compares=not scorer)
     return scorer.assess(task, answer) if scorer and result and result.status == "passed" else result
 
 
 def answer_of_solution(stage: Stage, candidate: Candidate, task: Task) -> JsonValue:
     """As the judge would get it from an agent. None without a solution, or if it calls the sandbox's model."""
-    return _run(stage, candidate, task, task.solution, compares=False)[1] if task.solution else None
+    return _run(stage, candidate, task, task.solution, compares=False).answer if task.solution else None
 
 
-def _run(
-    stage: Stage, candidate: Candidate, task: Task, code: str, *, compares: bool
-) -> tuple[Grade | None, JsonValue]:
+def raised_in_solution(stage: Stage, candidate: Candidate, task: Task) -> frozenset[str]:
+    """The watched symbols that only raise in the solution too, as where a task is about handling an error."""
+    return _run(stage, candidate, task, task.solution, compares=False).raised if task.solution else frozenset()
+
+
+def _run(stage: Stage, candidate: Candidate, task: Task, code: str, *, compares: bool) -> _Outcome:
     account = stage.gateway.account(pays=False)
-    answer: JsonValue = None
     with stage.session(candidate, task, account=account) as session:
-        if not (result := prepare(task, session)):
+        outcome = _Outcome(prepare(task, session))
+        if not outcome.grade:
             last = session.run(code)
             words = answer_in_words("", last) if task.is_judged else ""
-            result, answer = grade(task, last, session, words=words, compares=compares), words or last.answer
-    return (None, None) if account.went_without else (result, answer)
+            result = grade(task, last, session, words=words, compares=compares)
+            outcome = _Outcome(result, words or last.answer, last.called - last.returned)
+    return _Outcome(None) if account.went_without else outcome

@@ -24,7 +24,10 @@ module.serve(start)
 """
 
 # In the order of their imports.
-_WORKER_MODULES = ("answers", "imports", "failures", "trace", "veil", "watch", "repl", "worker")
+_WORKER_MODULES = (
+    *("answers", "imports", "failures", "trace", "veil", "watch", "printed", "final_value", "surroundings"),
+    *("check_pytest", "check_unittest", "check_tests", "check", "repl", "worker"),
+)
 _COMPILE = f"""
 import marshal, sys
 sources = marshal.load(sys.stdin.buffer)

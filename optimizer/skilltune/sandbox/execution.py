@@ -27,11 +27,15 @@ class Execution(Frozen):
     answered: bool
     """The session has an answer so far."""
     answer: JsonValue
-    """The submitted value, else the last object that any run printed or evaluated."""
+    """The submitted value, else the last object that any run printed or evaluated. A run that raises withdraws it."""
+    printed: tuple[str, ...] = ()
+    """Texts that stand for the answer too: what the code wrote to standard output, whole and in part."""
     called: frozenset[str]
     """The watched names that any run reached."""
     called_directly: frozenset[str]
     """Those that the code called itself, and not from inside the symbol's own package."""
+    returned: frozenset[str] = frozenset()
+    """Those that gave a result at least once, and did not only raise."""
     alive: bool
     trace: TraceLines = ()
     """What the SDK logged meanwhile. It is for people, and never for the agent."""

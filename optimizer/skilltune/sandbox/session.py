@@ -22,9 +22,12 @@ from skilltune.sandbox.policy import MEGABYTE, Limits, Policy
 class _Reply(Frozen):
     error: CodeError | None = None
     submitted: bool = False
-    new_answer: tuple[JsonValue] | None = None
+    new_answer: tuple[JsonValue] | tuple[()] | None = None  # empty if the answer is withdrawn
+    printed: tuple[str, ...] = ()
+    echo: str | None = None  # what the worker added to the output, if all the rest may count as printed
     called: frozenset[str] = frozenset()
     called_directly: frozenset[str] = frozenset()
+    returned: frozenset[str] = frozenset()
     trace: TraceLines = ()
 
 
@@ -52,9 +55,10 @@ class Session:
         Unless told to `wait`, it leaves the sandbox to start meanwhile, and the first call raises if it did not.
         """
         self._limits = policy.limits
-        self._answer: tuple[JsonValue] | None = None
+        self._answer: tuple[JsonValue] | tuple[()] = ()
         self._called: frozenset[str] = frozenset()
         self._called_directly: frozenset[str] = frozenset()
+        self._returned: frozenset[str] = frozenset()
         self._death: CodeError | None = None
         encoded_files = _encode(files, policy.limits)
         python = inspect_interpreter(policy.python).executable
@@ -94,24 +98,34 @@ class Session:
         """Runs the agent's code as a REPL would, with top-level `await` and `submit(value)`."""
         return self._execute("run", code)
 
-    def check(self, code: str) -> Execution:
-        """Runs asserts that see `answer` and the agent's names. No error means it was seen to finish."""
+    def check(self, code: str, asked_for: Sequence[str] = ()) -> Execution:
+        """Runs asserts and tests that see `answer` and the agent's names. No error means that all were seen to pass.
+
+        A built-in name, such as `sum`, is the agent's only if the setup defines it or it is `asked_for`.
+        """
+        if asked_for:
+            self.setup(f"__asked_for__ = {tuple(asked_for)!r}")
         return self._execute("check", code)
 
     def _execute(self, mode: Literal["setup", "run", "check"], code: str) -> Execution:
         output = CappedOutput(self._limits.output_chars)
         reply = self._ask({"mode": mode, "code": code}, output)
-        self._answer = reply.new_answer or self._answer
+        self._answer = self._answer if reply.new_answer is None else reply.new_answer
         self._called |= reply.called
         self._called_directly |= reply.called_directly
+        self._returned |= reply.returned
+        # The worker does not see what other processes print.
+        by_others = () if reply.echo is None else (output.text().removesuffix(reply.echo),)
         return Execution(
             output=output.text(),
             error=reply.error,
             submitted=reply.submitted,
-            answered=self._answer is not None,
+            answered=bool(self._answer),
             answer=self._answer[0] if self._answer else None,
+            printed=tuple(text for text in dict.fromkeys([*reply.printed, *by_others]) if text.strip()),
             called=self._called,
             called_directly=self._called_directly,
+            returned=self._returned,
             alive=self._death is None,
             trace=reply.trace,
         )

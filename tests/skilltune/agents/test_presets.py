@@ -17,7 +17,13 @@ from tests.skilltune.support.tool_calls import calling
 pytestmark = pytest.mark.real_agent
 
 AGENTS = Path(os.environ.get("SKILLTUNE_AGENTS") or Path(__file__).parents[3] / ".venv" / "agents")
-TASK = {"id": "t", "prompt": "Add up [1, 2].", "expected": 3, "uses": "abacus.total", "check": "open('answer.json')"}
+TASK = {
+    "id": "t",
+    "prompt": "Add up [1, 2].",
+    "expected": 3,
+    "uses": "abacus.total",
+    "check": "assert open('answer.json')",
+}
 
 
 @pytest.fixture

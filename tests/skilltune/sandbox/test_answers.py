@@ -9,12 +9,41 @@ def test_the_answer_is_the_last_object_that_the_code_showed(start, write, tmp_pa
         ("print(7); 8", 8),
         ("print(9); noisy.work()", 9),
         ("from pprint import pprint; pprint({'a': 1}, width=9)", {"a": 1}),
-        ("print(10); 1 / 0", 10),
         ("print(None)", None),
     ]:
         result = session.run(code)
         assert (result.answered, result.answer, result.submitted) == (True, answer, False), code
     assert session.check("print(11); 12").answer is None
+
+
+def test_a_crash_withdraws_the_answer_until_another_is_given(session):
+    for crash in ("print(2); 1 / 0", "1 / 0", "1 +", "print(2); exit(1)", "submit(1 / n for n in [0])"):
+        assert session.run("print(1)").answered
+        assert session.run(crash).error
+        later = session.run("mended = True")
+        assert (later.answered, later.printed) == (False, ()), crash
+        assert session.check("assert answer is None").error is None
+
+
+def test_what_is_written_to_the_stream_is_an_answer_in_text(session):
+    session.setup("import json, sys")
+    for code, answer in [
+        ("sys.stdout.write('a\\n')", "a"),
+        ("print('Rows:')\njson.dump([1], sys.stdout, indent=1)\nprint()", "[\n 1\n]"),
+        ("sys.stdout.write('b')\nsys.stdout.write('c')", "bc"),
+        ("print(1, 7, sep='')", "17"),
+        ("sys.stdout.write('Total: ')\nprint(8)", 8),
+        ("help(len)", 8),
+        ("print('Working...', end='')\nprint(9)", 9),
+        ("print(1, 5, sep='.')", "1.5"),
+    ]:
+        assert session.run(code).answer == answer, code
+    assert session.run("sys.stdout.write('7')").output == "7"
+
+
+def test_only_the_end_of_a_long_output_is_kept(start):
+    result = start(memory_mb=100).run("for n in range(150): print(str(n) * 500_000)\nprint(7)")
+    assert (result.error, result.answer) == (None, 7)
 
 
 def test_objects_become_plain_data(session):

@@ -1,3 +1,6 @@
+import shutil
+import sys
+
 import pytest
 
 CORE = """
@@ -24,6 +27,16 @@ async def fetch(): pass
 async def fetch_all(): await asyncio.gather(fetch())
 def rows(): yield 1
 def all_rows(): return rows()
+def fails():
+    try: raise KeyError
+    finally: find()
+def recovers():
+    try: raise KeyError
+    except KeyError: pass
+def no_rows(): raise KeyError; yield
+async def fails_later(): await asyncio.sleep(0.001); raise KeyError
+async def stream(): yield None
+def calls(function): function()
 
 class Base:
     def count(self): pass
@@ -39,6 +52,7 @@ class Table(Base):
 find()
 """
 NAMES = ["find", "search", "first", "second", "cached", "fetch", "rows", "absent"]
+NAMES += ["fails", "recovers", "no_rows", "fails_later", "stream", "calls"]
 NAMES += ["Table", "Table.insert", "Table.open", "Table.size", "Table.count"]
 
 
@@ -65,6 +79,23 @@ def test_calls_are_seen_and_attributed(session, code, direct, indirect):
     assert result.error is None
     assert result.called_directly == {f"kit.{name}" for name in direct.split()}
     assert result.called - result.called_directly == {f"kit.{name}" for name in indirect.split()}
+
+
+@pytest.mark.parametrize("python", [sys.executable, shutil.which("python3.9"), shutil.which("python3.14")])
+def test_a_call_that_only_raised_has_not_returned(start, write, tmp_path, python):
+    if not python:
+        pytest.skip("that version of Python is not on the PATH")
+    write("kit.py", CORE)
+    session = start(python=python, import_paths=[tmp_path], watch=[*(f"kit.{name}" for name in NAMES), "math.sqrt"])
+    session.setup("import kit, math")
+    for code in ("kit.fails()", "list(kit.no_rows())", "await kit.fails_later()", "math.sqrt(-1)", "kit.first(1)"):
+        result = session.run(code)
+    assert result.returned == {"kit.find"}
+    assert result.called_directly == {"kit.fails", "kit.no_rows", "kit.fails_later", "math.sqrt", "kit.first"}
+    session.run("kit.recovers(); next(kit.rows()); await kit.fetch(); await kit.stream().__anext__(); math.sqrt(1)")
+    result = session.run("kit.first(); kit.calls(lambda: submit(1))")
+    returned = {f"kit.{name}" for name in ("find", "recovers", "rows", "fetch", "stream", "first", "calls")}
+    assert result.returned == returned | {"math.sqrt"}
 
 
 def test_only_runs_count_and_they_add_up(session):

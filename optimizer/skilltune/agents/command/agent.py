@@ -43,6 +43,7 @@ class _Note(Frozen):
     error: CodeError | None = None
     called: str | None = None
     directly: bool = False
+    returned: bool = False
 
 
 class _Report(Frozen):
@@ -50,6 +51,7 @@ class _Report(Frozen):
     printed: str = ""
     complaint: str = ""
     answered: bool = False
+    in_print: str = ""  # the end of its output, if the answer is taken from there
     bad_answer: str = ""
     notes: tuple[_Note, ...] = ()
 
@@ -125,6 +127,8 @@ class CommandAgent:
                 "error": ending.error or report.error,
                 "answered": report.answered,
                 "answer": answer.answer if report.answered else None,
+                "printed": (report.in_print,) if report.in_print else (),
+                "returned": frozenset(note.called for note in notes if note.called and note.returned),
                 "called": frozenset(note.called for note in notes if note.called),
                 "called_directly": frozenset(note.called for note in notes if note.called and note.directly),
             }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _LARGEST = 1_000_000  # characters of JSON, roughly
 _MOST_ITEMS = _LARGEST // 2  # each takes at least a digit and a comma
+_LONGEST_SPELLING = 10_000
 _DEEPEST = 60
 _WIDEST_INT = 4096  # bits; parsers refuse much longer numbers
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -36,6 +37,16 @@ def serialise(value: object) -> object:
         return _Serialiser().plain(value)
     except _TooLarge:
         return f"<{type(value).__name__} too large for an answer>"
+
+
+def spelling(value: object, plain: object) -> list[str]:
+    """The text of a value that JSON has no type for, such as a decimal or an address, beside its `plain` form."""
+    if type(value).__module__ == "builtins" or isinstance(plain, (list, dict)):
+        return []
+    try:
+        return [str(value)[:_LONGEST_SPELLING].encode(errors="replace").decode()]
+    except Exception:
+        return []
 
 
 class _TooLarge(BaseException):

@@ -9,6 +9,7 @@ import sys
 from .imports import suppress, when_imported
 
 AGENT_FILE = "<turn "
+CHECK_FILE = "<check>"
 _WORKER_FILE = "<worker>"
 _MOST_FRAMES = 6
 _LONGEST_MESSAGE = 2000

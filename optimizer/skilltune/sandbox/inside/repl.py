@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import _ast
 import builtins
+import os
 import sys
-from types import CodeType, ModuleType
+from types import ModuleType
 
-from .answers import serialise, settle
-from .failures import AGENT_FILE, Failures
+from .answers import serialise, settle, spelling
+from .check import Check
+from .failures import AGENT_FILE, CHECK_FILE, Failures
+from .final_value import is_for_its_effect, is_for_its_value
 from .imports import suppress
+from .printed import Printed
+from .surroundings import Surroundings
 from .trace import Trace
 from .watch import Watch
 
@@ -31,74 +36,116 @@ class Repl:
         # A real module, so that pickle and dataclasses find what the code defines.
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._names = vars(main)
-        self._stdout = sys.stdout
+        self._printed = Printed()
+        self._surroundings: Surroundings | None = None
         self._loop: Any = None
         self._turns = 0
-        self._answer: object = None
+        self._answer: list[object] = []  # at most one value
+        self._answer_texts: list[str] = []
         self._answer_is_final = False
-        # Each holds at most one value, from the current call.
-        self._shown: list[object] = []
-        self._submitted: list[object] = []
+        self._submitted: list[object] = []  # at most one value, from the current call
         # The usual exit() closes standard input first.
-        vars(builtins).update(submit=self._submit, exit=sys.exit, quit=sys.exit, print=self._noting(print, _printed))
+        vars(builtins).update(submit=self._submit, exit=sys.exit, quit=sys.exit)
 
     def setup(self, code: str) -> dict[str, object]:
-        return {"error": self._attempt(code, "<setup>", self._names), "trace": self._trace.take()}
+        error = self._attempt(lambda: self._execute(self._parse(code, "<setup>"), "<setup>", self._names))
+        return {"error": error, "trace": self._trace.take()}
 
     def run(self, code: str) -> dict[str, object]:
+        self._surroundings = self._surroundings or Surroundings(self._names)
         self._turns += 1
+        self._submitted = []
+        self._printed.clear()
         if "pprint" in code:
-            self._note_pprint()
+            self._printed.note_pprint()
         reply: dict[str, object] = {}
         with self._watch.watching(code):
-            reply["error"] = self._attempt(code, f"{AGENT_FILE}{self._turns}>", self._names)
-            offered = self._submitted or ([] if self._answer_is_final else self._shown)
-            if offered:
-                self._answer_is_final = bool(self._submitted)
-                try:
-                    self._answer = settle(offered[0], self._names, submitted=self._answer_is_final)
-                except BaseException as error:
-                    # A generator's body runs only now.
-                    self._answer = offered[0]
-                    reply["error"] = reply["error"] or self._failures.describe(error)
-                reply["new_answer"] = [serialise(self._answer)]
+            reply["error"] = self._attempt(lambda: self._run_turn(code, reply))
+        # An answer that is followed by a crash is no answer.
+        if reply["error"] and not self._answer_is_final:
+            self._answer, self._answer_texts, reply["new_answer"] = [], [], []
+        is_shown = not (reply["error"] or self._answer_is_final)
+        reply["printed"] = list(dict.fromkeys([*self._answer_texts, *(self._printed.texts() if is_shown else ())]))
+        reply["echo"] = self._printed.echoed if is_shown and not self._printed.used_stderr else None
         reply["submitted"] = bool(self._submitted)
         reply["called"] = list(self._watch.called)
         reply["called_directly"] = list(self._watch.called_directly)
+        reply["returned"] = list(self._watch.returned)
         reply["trace"] = self._trace.take()
         return reply
 
     def check(self, code: str) -> dict[str, object]:
-        return {"error": self._attempt(code, "<check>", {**self._names, "answer": self._answer})}
+        surroundings = self._surroundings or Surroundings(self._names)
+        surroundings.restore()
+        check = Check(surroundings, self._answer[0] if self._answer else None, self._await)
 
-    def _attempt(self, code: str, filename: str, names: dict[str, Any]) -> dict[str, str] | None:
-        self._shown, self._submitted = [], []
-        self._failures.remember(filename, code)
-        is_agents = filename.startswith(AGENT_FILE)
+        def execute(tree: Any, names: dict[str, Any]) -> object:
+            return self._execute(tree, CHECK_FILE, names)
+
+        return {"error": self._attempt(lambda: check.run(code, self._parse(code, CHECK_FILE), execute))}
+
+    def _attempt(self, action: Callable[[], object]) -> dict[str, str] | None:
         try:
-            value = None
-            for compiled in _compile_parts(code, filename):
-                value = _evaluate(compiled, names)
-                if compiled.co_flags & _COROUTINE_FLAG:
-                    value = self._await(value)
-            if is_agents and value is not None and not self._submitted:
-                self._shown = [value]
-                self._stdout.write(f"{value!r}\n")
-        except SystemExit as stop:
-            if not is_agents:
-                return self._failures.describe(stop)
-            if isinstance(stop.code, str):
-                with suppress(OSError, ValueError):
-                    self._stdout.write(f"{stop.code}\n")
+            action()
         except BaseException as error:
-            # Code that caught submit's exit and ran on had already finished.
-            if not (is_agents and self._submitted):
-                return self._failures.describe(error)
+            return self._failures.describe(error)
         finally:
             for stream in (sys.stdout, sys.stderr):
                 with suppress(Exception):
                     stream.flush()
         return None
+
+    def _run_turn(self, code: str, reply: dict[str, object]) -> None:
+        filename = f"{AGENT_FILE}{self._turns}>"
+        tree = self._parse(code, filename)
+        last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
+        if "__file__" in code:  # only then, since multiprocessing would look for the file
+            self._names.setdefault("__file__", f"{os.environ['HOME']}/main.py")
+        value = None
+        try:
+            self._execute(tree, filename, self._names)
+            value = last and self._execute(_ast.Expression(last), filename, self._names)
+        except SystemExit as stop:
+            if stop.code not in (None, 0) and self._printed.last() and not self._submitted:
+                raise
+            if isinstance(stop.code, str):
+                self._printed.echo(f"{stop.code}\n")
+        except BaseException:
+            # Code that caught submit's exit and ran on had already finished.
+            if not self._submitted:
+                raise
+        if value is not None and not self._submitted and not (is_for_its_effect(last) and self._printed.last()):
+            self._printed.echo(f"{value!r}\n")
+        if offered := self._offered(value, last):
+            # A generator's body runs only now, and may raise.
+            answer = settle(offered[0], self._names, submitted=bool(self._submitted))
+            is_printed = not self._submitted and offered[0] is not value
+            # A call that follows a printed answer may have been made for its effect, so what was printed still counts.
+            kept = [] if self._submitted or is_printed or is_for_its_value(last) else self._answer_texts
+            plain = serialise(answer)
+            self._answer_texts = self._printed.texts() if is_printed else [*kept, *spelling(answer, plain)]
+            self._answer, self._answer_is_final, reply["new_answer"] = [answer], bool(self._submitted), [plain]
+
+    def _offered(self, value: object, last: object) -> list[object]:
+        """This turn's answer, if it has one. `value` is that of `last`, the expression that ended its code."""
+        if self._submitted or self._answer_is_final:
+            return self._submitted
+        shown = self._printed.last()
+        if value is None or (is_for_its_effect(last) and (shown or self._answer)):
+            return shown
+        is_label = bool(shown) and isinstance(shown[0], str) and shown[0].rstrip().endswith((":", "..."))
+        return shown if shown and not is_label and not is_for_its_value(last) else [value]
+
+    def _parse(self, code: str, filename: str) -> Any:
+        self._failures.remember(filename, code)
+        return _compile(code, filename, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+
+    def _execute(self, tree: Any, filename: str, names: dict[str, Any]) -> object:
+        mode = "eval" if isinstance(tree, _ast.Expression) else "exec"
+        # optimize=0 keeps a check's asserts whatever PYTHONOPTIMIZE says.
+        compiled = _compile(tree, filename, mode, _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True, optimize=0)
+        value = _evaluate(compiled, names)
+        return self._await(value) if compiled.co_flags & _COROUTINE_FLAG else value
 
     def _await(self, coroutine: Coroutine[Any, Any, object]) -> object:
         import asyncio
@@ -118,47 +165,3 @@ class Repl:
         self._submitted = self._submitted or [value]
         # The one exception that passes through `except Exception`, event loops and threads without noise.
         raise SystemExit
-
-    def _noting(self, show: Callable[..., None], find: Callable[..., Any]) -> Callable[..., None]:
-        """Wraps a printing function; `find` picks the objects and the stream out of its arguments."""
-
-        def noting(*args: Any, **options: Any) -> None:
-            show(*args, **options)
-            caller = sys._getframe().f_back
-            if caller and caller.f_code.co_filename.startswith(AGENT_FILE):
-                objects, stream = find(args, options)
-                if objects and (stream or sys.stdout) is self._stdout:
-                    self._shown = [objects[-1]]
-
-        for name in ("__module__", "__name__", "__qualname__", "__doc__"):
-            setattr(noting, name, getattr(show, name, None) or getattr(noting, name))
-        vars(noting)["__wrapped__"] = show
-        return noting
-
-    def _note_pprint(self) -> None:
-        import pprint
-
-        for name in ("pprint", "pp"):
-            show = getattr(pprint, name)
-            if not hasattr(show, "__wrapped__"):
-                setattr(pprint, name, self._noting(show, _pretty_printed))
-
-
-def _printed(args: tuple[object, ...], options: dict[str, object]) -> tuple[tuple[object, ...], object]:
-    return args, options.get("file")
-
-
-def _pretty_printed(args: tuple[object, ...], options: dict[str, object]) -> tuple[tuple[object, ...], object]:
-    return args[:1], args[1] if len(args) > 1 else options.get("stream")
-
-
-def _compile_parts(code: str, filename: str) -> list[CodeType]:
-    """The statements, then the final expression if there is one."""
-    module: Any = _compile(code, filename, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-    parts: list[tuple[_ast.Module | _ast.Expression, str]] = [(module, "exec")]
-    if module.body and isinstance(last := module.body[-1], _ast.Expr):
-        module.body.pop()
-        parts.append((_ast.Expression(last.value), "eval"))
-    # optimize=0 keeps a check's asserts whatever PYTHONOPTIMIZE says.
-    flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return [_compile(tree, filename, mode, flags, dont_inherit=True, optimize=0) for tree, mode in parts]

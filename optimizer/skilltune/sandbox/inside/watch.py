@@ -13,10 +13,12 @@ from .imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 # Generators and coroutines: whoever drives them is on the stack, not whoever called them.
-_DEFERRED_FLAGS = 0x20 | 0x80 | 0x200
+_GENERATOR_FLAG = 0x20
+_DEFERRED_FLAGS = _GENERATOR_FLAG | 0x80 | 0x200
 
 
 class _Target:
@@ -47,6 +49,7 @@ class Watch:
         self._agents_files = agents_files
         self.called: set[str] = set()
         self.called_directly: set[str] = set()
+        self.returned: set[str] = set()
         self._names = names
         # A call that one of these makes is not the agent's, even into another, such as an SDK's into sqlite3.
         self._packages = {name.partition(".")[0] for name in names}
@@ -103,18 +106,44 @@ class Watch:
             self._by_code.setdefault(id(function.__code__), []).append(_Target(name, function, owner))
         return True
 
-    def _on_call(self, frame: FrameType, event: str, argument: object) -> None:
-        if id(frame.f_code) in self._by_code and self._active:
-            for target in self._by_code[id(frame.f_code)]:
-                if target.name not in self.called_directly and target.is_running_in(frame):
-                    deferred = frame.f_code.co_flags & _DEFERRED_FLAGS
-                    self._note(target.name, None if deferred else frame.f_back)
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any] | None:
+        if id(frame.f_code) not in self._by_code or not self._active:
+            return None
+        names = []
+        for target in self._by_code[id(frame.f_code)]:
+            is_known = target.name in self.called_directly and target.name in self.returned
+            if not is_known and target.is_running_in(frame):
+                deferred = frame.f_code.co_flags & _DEFERRED_FLAGS
+                self._note(target.name, None if deferred else frame.f_back)
+                names.append(target.name)
+        return None if self.returned.issuperset(names) else self._follow(frame, names)
+
+    def _follow(self, frame: FrameType, names: list[str]) -> Callable[..., Any]:
+        """A trace function for one call, to see how it ends."""
+        frame.f_trace_lines = False
+        raised: list[type] = []
+
+        def on_event(frame: FrameType, event: str, argument: Any) -> Callable[..., Any]:
+            if event == "exception":
+                raised[:] = argument[:1]
+            # An exit is no failure: it is how `submit` ends the code.
+            elif event == "return" and (raised == [SystemExit] or _gave_a_value(frame, argument, bool(raised))):
+                for name in names:
+                    self._note_return(name)
+            return on_event
+
+        return on_event
 
     def _on_native_call(self, frame: FrameType, event: str, function: Any) -> None:
-        if event == "c_call" and self._active:
+        if event in ("c_call", "c_return") and self._active:
             for name, symbol in self._native.get(function.__qualname__, ()):
                 if function == symbol or isinstance(symbol, MethodDescriptorType):
                     self._note(name, frame)
+                    if event == "c_return":
+                        self._note_return(name)
+
+    def _note_return(self, name: str) -> None:
+        self.returned.add(name)
 
     def _note(self, name: str, caller: FrameType | None) -> None:
         self.called.add(name)
@@ -130,6 +159,18 @@ class Watch:
             caller = caller.f_back
         # A pool or an event loop made the call, and the stack does not say for whom.
         return name.rpartition(".")[2] in self._words
+
+
+def _gave_a_value(frame: FrameType, value: object, saw_exception: bool) -> bool:
+    """A trace function is also told of a "return" when an exception leaves the frame, and at an `await`."""
+    from opcode import opname
+
+    code = frame.f_code
+    operation = opname[code.co_code[frame.f_lasti]]
+    if operation in ("RETURN_VALUE", "RETURN_CONST"):
+        return True
+    is_yield = code.co_flags & _GENERATOR_FLAG and (value is not None or not saw_exception)
+    return bool(is_yield) or type(value).__name__ == "async_generator_wrapped_value"
 
 
 def _functions_of(symbol: Any) -> list[FunctionType]:

@@ -55,7 +55,8 @@ def launch(
         status = program.wait()
         with suppress(OSError):
             os.killpg(program.pid, signal.SIGKILL)
-        printed, complaint = (_tail(stream.fileno()) for stream in (out, err))
+        output, complaint = _tail(out.fileno()), _tail(err.fileno()).strip()
+    printed = output.strip()
     report: dict[str, object] = {"status": status, "printed": printed[-2000:], "complaint": complaint[-2000:]}
     report["notes"] = _notes(own / "notes")
     shutil.rmtree(own, ignore_errors=True)
@@ -68,6 +69,7 @@ def launch(
     elif printed and printed_answer == "all":
         answer = printed[-_LONGEST_WORDS:]
     elif printed and printed_answer != "none":
+        report["in_print"] = output[-_LONGEST_WORDS:]
         answer = line = printed.rpartition("\n")[2].strip()
         with suppress(ValueError, RecursionError):
             value = json.loads(line)
@@ -79,7 +81,7 @@ def launch(
 
 def _tail(descriptor: int) -> str:
     start = max(0, os.fstat(descriptor).st_size - _LONGEST)
-    return os.pread(descriptor, _LONGEST, start).decode(errors="replace").strip()
+    return os.pread(descriptor, _LONGEST, start).decode(errors="replace")
 
 
 def _notes(path: Path) -> list[object]:

@@ -31,6 +31,11 @@ class _NotingWatch(Watch):
         if before != (len(self.called), len(self.called_directly)):
             _write(called=name, directly=name in self.called_directly)
 
+    def _note_return(self, name: str) -> None:
+        if name not in self.returned:
+            super()._note_return(name)
+            _write(called=name, returned=True)
+
 
 def begin(watched: list[str]) -> None:
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
