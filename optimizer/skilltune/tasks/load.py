@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from skilltune.errors import InputError
 from skilltune.printable import printable
 from skilltune.tasks import skill_creator
+from skilltune.tasks.code import first_code_fault
 from skilltune.tasks.formats import LineError, Row, format_of
 from skilltune.tasks.requests import as_request
 from skilltune.tasks.task import Task, unknown_key
@@ -28,12 +29,13 @@ class Place(NamedTuple):
     number: int  # of the task in its file, since a line of JSON may hold many
 
 
-def load_tasks(path: Path, *, may_be_empty: bool = False) -> dict[Place, Task]:
-    """The tasks by their places, so that a later check can point at one."""
+def load_tasks(path: Path, *, may_be_empty: bool = False, python: Path | None = None) -> dict[Place, Task]:
+    """The tasks by their places, so that a later check can point at one. `python` is the sandbox's, if not ours."""
     file = read_file(path, SUITE_MEGABYTES)
     with _naming(path):
         rows = list(format_of(path).rows(file.text))
-        tasks = _distinct(rows, path)
+        tasks = _sound(rows, path, python)
+        _require_distinct(tasks, rows)
     if not tasks and not may_be_empty:
         raise InputError("there are no tasks in this file", file=path)
     if file.encoding == WESTERN:
@@ -83,36 +85,55 @@ def _note(text: str) -> None:
     logging.getLogger(__name__).warning(printable(f"note: {text}"))
 
 
-def _distinct(rows: list[Row], path: Path) -> dict[Place, Task]:
+def _sound(rows: list[Row], path: Path, python: Path | None) -> dict[Place, Task]:
     tasks: dict[Place, Task] = {}
+    for number, row in enumerate(rows, 1):
+        with _numbering(number, rows):
+            tasks[Place(row.line, number)] = _task(row, path)
+    if fault := first_code_fault(list(tasks.values()), python):
+        row = rows[fault.place]
+        with _numbering(fault.place + 1, rows):
+            raise LineError(f"{fault.key}: {fault.cause}", row.key_lines.get(fault.key, row.line))
+    return tasks
+
+
+def _require_distinct(tasks: dict[Place, Task], rows: list[Row]) -> None:
     firsts: dict[tuple[object, ...], Place] = {}
-    share_lines = len({row.line for row in rows}) < len(rows)
+    share_lines = _share_lines(rows)
 
     def first_with(*key: object) -> tuple[Task, str]:
         first = firsts.setdefault(key, place)
         return tasks[first], f"on line {first.line}" + (f" (task {first.number})" if share_lines else "")
 
-    for number, row in enumerate(rows, 1):
-        place = Place(row.line, number)
-        try:
-            task = tasks[place] = _task(row, path)
+    for place, task in tasks.items():
+        with _numbering(place.number, rows):
             other, where = first_with("id", task.id)
             if other is not task:
-                raise LineError(f"the id {task.id!r} is already {where}", row.line)
+                raise LineError(f"the id {task.id!r} is already {where}", place.line)
             other, where = first_with("question", *_question(task))
             # Copies would pass the gate on one lucky task, or show a held-out task as an example.
             if task.split and other.split and task.split != other.split:
                 cause = f"the same prompt is in two splits: {task.split!r} here, and {other.split!r} in {other.id!r}"
-                raise LineError(f"{cause} {where}; remove one", row.line)
+                raise LineError(f"{cause} {where}; remove one", place.line)
             if other.unit != task.unit:
                 cause = f"it asks the same as {other.id!r} {where}; remove one, or give both the same 'group'"
-                raise LineError(cause, row.line)
+                raise LineError(cause, place.line)
             other, where = first_with("unit", task.unit) if task.split else (task, "")
             if other.split != task.split:
-                raise LineError(f"{task.unit} is in both {other.split!r}, {where}, and {task.split!r}", row.line)
-        except LineError as error:
-            raise LineError(f"task {number}: {error}" if share_lines else str(error), error.line) from None
-    return tasks
+                raise LineError(f"{task.unit} is in both {other.split!r}, {where}, and {task.split!r}", place.line)
+
+
+@contextmanager
+def _numbering(number: int, rows: list[Row]) -> Iterator[None]:
+    """Names the task in an error, where its line alone would not."""
+    try:
+        yield
+    except LineError as error:
+        raise LineError(f"task {number}: {error}" if _share_lines(rows) else str(error), error.line) from None
+
+
+def _share_lines(rows: list[Row]) -> bool:
+    return len({row.line for row in rows}) < len(rows)
 
 
 def _question(task: Task) -> tuple[object, ...]:

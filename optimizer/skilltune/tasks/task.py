@@ -1,6 +1,5 @@
 """One task of a suite."""
 
-import ast
 import json
 from typing import Literal, Self, get_args
 
@@ -100,16 +99,8 @@ class Task(Frozen):
 
     @field_validator("check", "solution", "setup")
     @classmethod
-    def _is_python(cls, code: str | None) -> str | None:
-        if not code or not code.strip():
-            return None
-        try:
-            ast.parse(code)
-        except SyntaxError as error:
-            raise ValueError(f"not valid Python: {error.msg} on its line {error.lineno}") from None
-        except (RecursionError, MemoryError):
-            raise ValueError("nested too deeply for Python") from None
-        return code
+    def _unless_blank(cls, code: str | None) -> str | None:
+        return code if code and code.strip() else None
 
     @field_validator("rubric")
     @classmethod

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -101,8 +102,12 @@ class Workspace:
                 raise self.problem("sandbox.env", f"the variable {name!r} is not set")
         return {name: os.environ[name] for name in self.config.sandbox.env}
 
-    def load_tasks(self) -> dict[Place, Task]:
-        return load_tasks(self.tasks_file)
+    def load_tasks(self, file: Path | None = None, *, may_be_empty: bool = False) -> dict[Place, Task]:
+        """The suite, or another file of tasks."""
+        python = None
+        with suppress(InputError):  # `lint` needs no sandbox, and what does need one will name the missing program
+            python = self.sandbox_python
+        return load_tasks(file or self.tasks_file, may_be_empty=may_be_empty, python=python)
 
     def _existing(self, key: str, path: str, kind: Literal["file", "folder", "file or folder"]) -> Path:
         try:

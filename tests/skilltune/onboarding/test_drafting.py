@@ -143,7 +143,7 @@ def test_check_lists_every_problem_and_changes_nothing(project):
         [
             {"id": "good", "prompt": "Add 1 and 8.", "expected": 9, "solution": "print(9)"},
             {"id": "wrong", "prompt": "Add 2 and 8.", "expected": 9, "solution": "print(10)"},
-            {"id": "free", "prompt": "Do it.", "check": "assert True"},
+            {"id": "free", "prompt": "Do it.", "check": "assert answer != 1"},
             {"id": "told", "prompt": "Say CVE-2031-1234.", "expected": "CVE-2031-1234"},
         ]
     )

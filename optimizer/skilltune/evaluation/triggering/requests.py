@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.evaluation.triggering.bundled import OFF_TOPIC
-from skilltune.tasks import Task, load_tasks
+from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 
 FEWEST_OFF_TOPIC = 10
@@ -43,7 +43,7 @@ def without_requests(suite: Sequence[Task], file: Path) -> list[Task]:
 def _own_requests(workspace: Workspace, suite: Sequence[Task]) -> list[Task]:
     if (file := workspace.requests_file) is None:
         return []
-    requests = load_tasks(file)
+    requests = workspace.load_tasks(file)
     for place, task in requests.items():
         if task.should_trigger is None:
             raise InputError("a request needs 'should_trigger'; a task goes in the suite", file=file, line=place.line)

@@ -5,7 +5,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.evaluation import Stage
@@ -13,16 +12,17 @@ from skilltune.onboarding.drafting.miner import Draft
 from skilltune.onboarding.drafting.snippets import Source
 from skilltune.onboarding.drafting.soundness import Cause, Flaw, run_flaw
 from skilltune.runner import Progress
-from skilltune.tasks import Task, load_tasks, with_task
-from skilltune.workspace import replace_files
+from skilltune.tasks import Task, with_task
+from skilltune.workspace import Workspace, replace_files
 
 WORKERS = min(8, os.cpu_count() or 1)
 _MOST_IN_A_GROUP = 3
 
 
 class Collection:
-    def __init__(self, file: Path, progress: Progress) -> None:
-        self.tasks = list(load_tasks(file, may_be_empty=True).values())
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+        file = workspace.tasks_file
+        self.tasks = list(workspace.load_tasks(may_be_empty=True).values())
         if not with_task(file, Task(id="trial", prompt="trial", expected=0)):  # before any draft is paid for
             raise InputError("tasks cannot be added to a file laid out like this; make it one plain list", file=file)
         self.kept: Counter[Source] = Counter()

@@ -39,7 +39,7 @@ def draft_tasks(
         file.touch()
     meter, spent = Meter(workspace.config.budget, progress.say), None
     with _alone(workspace), ExitStack() as held:
-        suite = Collection(workspace.tasks_file, progress)
+        suite = Collection(workspace, progress)
         deadline = math.inf
         if (room := count - len(suite.tasks)) > 0:
             stage = held.enter_context(_checked_stage(workspace, progress))
