@@ -34,7 +34,7 @@ PARTS = {
     "a choice of proposer by what has paid": Part({"sampler._PRIOR_TRIALS": 1e9}),
     "measuring only a sample of the start": Part({"state.MEASURE_SHARE": 1}),
     "more rounds of the gate": Part({"loop.MOST_ROUNDS": 1}),
-    "a gate that stops early": Part({"gate.FIRST_LOOK": 0, "gate.HOPELESS_AFTER": 1e9}),
+    "a gate that stops early": Part({"verdict.gate.FIRST_LOOK": 0, "verdict.gate.HOPELESS_AFTER": 1e9}),
     "measuring further where no task failed": Part({"loop.SCOUTING_SHARE": 0}, "a start near the top"),
     "measuring further where no task failed, in a large suite": Part(
         {"loop.SCOUTING_SHARE": 0}, "400 tasks, near the top"
@@ -48,7 +48,8 @@ PARTS = {
 def run(constants: Constants, landscape: Landscape, seed: int) -> tuple[float, int]:
     with ExitStack() as patches:
         for name, value in constants:
-            patches.enter_context(patch(f"skilltune.search.{name}", value))
+            package = "skilltune" if name.startswith("verdict.") else "skilltune.search"
+            patches.enter_context(patch(f"{package}.{name}", value))
         outcome = simulate(World(landscape._replace(idle_proposers=1), seed))
     return outcome.committed_gain, outcome.rollouts
 

@@ -49,7 +49,7 @@ def play(opponent: Opponent, landscape: Landscape, seed: int) -> Score:
 def everyone(landscape: Landscape, seed: int) -> dict[str, Score]:
     ours = simulate(World(landscape, seed))
     return {
-        "skilltune": Score(ours.committed_gain, bool(ours.test), ours.found.proposals, ours.rollouts),
+        "skilltune": Score(ours.committed_gain, ours.is_win, ours.found.proposals, ours.rollouts),
         "before its gate": Score(
             ours.true_gain, bool(ours.found.best.edits), ours.found.proposals, ours.search_rollouts
         ),

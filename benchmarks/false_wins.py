@@ -7,8 +7,9 @@ from statistics import fmean
 
 from benchmarks.simulated import LANDSCAPES, Landscape, Outcome, World, simulate
 from benchmarks.simulated.resumed import simulate_with_kills
-from benchmarks.simulated.run import held_out
+from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
+from skilltune.verdict.comparison import compare
 
 # The gate sees only the search's choice, so a short search tests it as well as a long one.
 PROPOSALS = 12
@@ -36,8 +37,9 @@ def trial(landscape: Landscape, run: Run, seed: int) -> tuple[bool, bool | None]
     outcome = run(world)
     if not outcome.found.best.edits:
         return False, None
-    test = outcome.test or held_out(world, outcome.found.best, "test")
-    return bool(outcome.test), test.low <= outcome.true_gain <= test.high
+    matchup = matchup_of(world, outcome.found.best)
+    test = outcome.test or compare(matchup, matchup.play(world.split("test"), "test"))
+    return outcome.is_win, test.low <= outcome.true_gain <= test.high
 
 
 def main(runs: int) -> None:

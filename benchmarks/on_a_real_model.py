@@ -31,8 +31,8 @@ from skilltune.history import read_run
 from skilltune.runner import Request, run
 from skilltune.runner.rig import Rig
 from skilltune.runner.suite import Suite
-from skilltune.search.statistics import difference_interval
 from skilltune.skill import Candidate
+from skilltune.verdict.statistics import difference_interval
 from skilltune.workspace import Budget, Workspace, open_workspace
 
 EXAMPLES = ("search", "sqlite-utils")
@@ -64,10 +64,11 @@ def play(method: str, workspace: Workspace, seed: int) -> Result:
         _, evaluator = rig.begin("eval", lambda: math.inf)
         if ours:
             with read_run(workspace.runs, ours.run) as record:
-                chosen = rig.start.build([record.edits[edit] for edit in record.after.edits] if ours.test else [])
-            rollouts, proposals = ours.rollouts - (2 * len(sealed) if ours.test else 0), ours.proposals
+                chosen = rig.start.build([record.edits[edit] for edit in record.after.edits] if ours.branch else [])
+            rollouts = ours.rollouts - (suite.sealed_rollouts(sealed) if ours.test else 0)
+            proposals = ours.proposals
         else:
-            allowed, proposers = budget.rollouts - 2 * len(sealed), rig.proposers(lambda: math.inf)
+            allowed, proposers = budget.rollouts - suite.sealed_rollouts(sealed), rig.proposers(lambda: math.inf)
             training, validation = suite.split("train"), suite.split("val")
             contest = Contest(rig.start, training, validation, evaluator, proposers, allowed, budget.proposals, seed)
             chosen = OPPONENTS[method](contest)

@@ -10,10 +10,13 @@ from functools import partial
 
 from benchmarks.simulated import LANDSCAPES, Landscape, World
 from benchmarks.simulated.landscapes import Idea
-from benchmarks.simulated.run import held_out
+from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
 from skilltune.evaluation import Brief, Case, Job
-from skilltune.search import confirmable_gain, gate_rounds
+from skilltune.search import gate_rounds
+from skilltune.verdict import passes_gate
+from skilltune.verdict.gate import run_gate
+from skilltune.verdict.statistics import confirmable_gain
 
 SIZES = (20, 60, 200)
 TOLERANCE = 0.02
@@ -34,7 +37,7 @@ def is_confirmed(tasks: int, rounds: int, gain: float, seed: int) -> bool:
             brief = Brief(candidate=skill, failures=(case,), successes=(), untried=(), verdicts=())
             skill = world.start.build([*skill.edits, world.propose(brief)])
         if abs(world.true_gain(skill) - gain) <= TOLERANCE:
-            return held_out(world, skill, "val", rounds).confirms
+            return passes_gate(run_gate(matchup_of(world, skill), world.split("val"), rounds).comparison)
 
 
 def main(runs: int) -> None:

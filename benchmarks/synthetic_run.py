@@ -14,10 +14,11 @@ from skilltune import history
 from skilltune.evaluation import Job, Outcome, Verdict
 from skilltune.models import Usage
 from skilltune.sdk import Sdk
-from skilltune.search import judge, roll_out_in_pairs
 from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Effect, Phase, Rollout, RunStore, create_run
 from skilltune.tasks import Split
+from skilltune.verdict.comparison import compare
+from skilltune.verdict.pairs import Kinds, Matchup
 from skilltune.workspace import Config
 
 
@@ -74,8 +75,9 @@ class _Writer:
         store.put("start", "", self._start.as_stored())
         best = self._search()
         phases: dict[Split, Phase] = {"val": "gate", "test": "test"}
+        matchup = Matchup(self, start, best, Kinds({}), self._config.objective, self._rng)
         gate, test = (
-            judge(tasks, *roll_out_in_pairs(self, start, best, tasks, phase, self._rng), self._config.objective)
+            compare(matchup, matchup.play(tasks, phase))
             for split, phase in phases.items()
             if (tasks := [task for task in self._tasks if task.split == split])
         )

@@ -1,18 +1,20 @@
 """A whole run in a simulated world: the real search, gate and sealed test."""
 
 import random
-from functools import partial
 from typing import NamedTuple
 
 import optuna
 
 from benchmarks.simulated.world import World
 from skilltune.evaluation import Evaluator
-from skilltune.search import Found, Search, State, compare, roll_out_in_pairs
+from skilltune.search import Found, Search, State, find_kinds
 from skilltune.search.state import Allowance
 from skilltune.skill import Candidate
-from skilltune.store import Comparison, Phase
-from skilltune.tasks import Split
+from skilltune.store import Comparison
+from skilltune.verdict import objection, passes_gate
+from skilltune.verdict.gate import run_gate
+from skilltune.verdict.pairs import Matchup
+from skilltune.verdict.sealed import run_sealed_test
 from skilltune.workspace import Objective
 
 
@@ -20,13 +22,14 @@ class Outcome(NamedTuple):
     found: Found
     gate: Comparison | None
     test: Comparison | None
+    is_win: bool
     true_gain: float  # of the best candidate, whether or not the gate passed it
     search_rollouts: int
-    rollouts: int  # with the gate's, and without the sealed test's, which decides nothing
+    rollouts: int  # with the gate's and those of lost tasks, and without the sealed test's, which chooses nothing
 
     @property
     def committed_gain(self) -> float:
-        return self.true_gain if self.test else 0.0
+        return self.true_gain if self.is_win else 0.0
 
 
 def state_of(
@@ -51,23 +54,27 @@ def state_of(
     )
 
 
-def simulate(world: World, concurrency: int = 1) -> Outcome:
-    return conclude(world, Search(state_of(world, concurrency), world.proposers), world)
+def simulate(world: World, concurrency: int = 1, earlier_gates: int = 0) -> Outcome:
+    return conclude(world, Search(state_of(world, concurrency), world.proposers), world, earlier_gates)
 
 
-def conclude(world: World, search: Search, evaluator: Evaluator) -> Outcome:
-    search.run(gate_round=2 * len(world.split("val")))
+def conclude(world: World, search: Search, evaluator: Evaluator, earlier_gates: int = 0) -> Outcome:
+    validation = world.split("val")
+    search.run(gate_round=2 * len(validation), is_gated=True)
     found, searched = search.found(), len(world.jobs)
-    gate = held_out(world, found.best, "val", found.gate_rounds, evaluator) if found.best.edits else None
-    spent = len(world.jobs)
-    test = held_out(world, found.best, "test", 1, evaluator) if gate and gate.confirms else None
-    return Outcome(found, gate, test, world.true_gain(found.best), searched, spent)
+    matchup = matchup_of(world, found.best, evaluator)
+    gate = run_gate(matchup, validation, found.gate_rounds) if found.best.edits else None
+    test, spent = None, len(world.jobs)
+    if gate and passes_gate(gate.comparison):
+        test = run_sealed_test(matchup, world.split("test"), validation, gate, earlier_gates)
+    rechecks = world.phases["recheck"]
+    # A real run that cannot pay for running lost tasks again ends with no win.
+    is_paid = not rechecks or spent + rechecks <= world.rollouts
+    comparison = gate.comparison if gate else None
+    is_win = is_paid and not objection(comparison, test)
+    return Outcome(found, comparison, test, is_win, world.true_gain(found.best), searched, spent + rechecks)
 
 
-def held_out(
-    world: World, challenger: Candidate, split: Split, rounds: int = 1, evaluator: Evaluator | None = None
-) -> Comparison:
-    tasks, rng = world.split(split), random.Random(world.seed)
-    phase: Phase = "gate" if split == "val" else "test"
-    play = partial(roll_out_in_pairs, evaluator or world, world.start.candidate, challenger, tasks, phase, rng)
-    return compare(play, tasks, Objective(), rounds=rounds)
+def matchup_of(world: World, challenger: Candidate, evaluator: Evaluator | None = None) -> Matchup:
+    kinds, rng = find_kinds(world.tasks, world.start.sdk), random.Random(world.seed)
+    return Matchup(evaluator or world, world.start.candidate, challenger, kinds, Objective(), rng)

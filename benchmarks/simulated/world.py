@@ -1,7 +1,9 @@
 """The tasks, the agent, the proposer and the budget of one simulated run."""
 
+import hashlib
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
@@ -12,7 +14,7 @@ from skilltune.evaluation import Brief, Job, Proposer
 from skilltune.sdk import Sdk
 from skilltune.skill import AddBlock, Candidate, Change, DropBlock, Edit, Start
 from skilltune.store import Phase, Rollout
-from skilltune.tasks import Split, Task, assign_splits
+from skilltune.tasks import Split, Task
 
 KINDS = (
     "parse dates",
@@ -31,6 +33,7 @@ _CHATTER = (  # noqa: SIM905
     "new weekly monthly customer sales team project office archive backup draft final report"
 ).split()
 _DRIFT_PERIOD = 400  # rollouts
+_TENTHS: dict[Split, int] = {"train": 4, "val": 3, "test": 3}
 
 
 class _Advice(NamedTuple):
@@ -57,6 +60,7 @@ class World:
     def __init__(self, landscape: Landscape, seed: int, *, rollouts: int = 600, proposals: int = 60) -> None:
         self.landscape, self.seed, self.rollouts, self.proposals = landscape, seed, rollouts, proposals
         self.jobs: list[Job] = []
+        self.phases: Counter[Phase] = Counter()
         self.briefs: list[Brief] = []
         rng = random.Random(f"{seed} tasks")
         self._luck, self._muse = random.Random(f"{seed} agent"), random.Random(f"{seed} proposer")
@@ -67,7 +71,7 @@ class World:
         self._level: dict[str, float] = {}
         self._advice: dict[str, _Advice] = {}
         self._skill = lru_cache(64)(self._read)
-        self.tasks = assign_splits([self._task(number, rng) for number in range(landscape.tasks)], {})
+        self.tasks = _dealt([self._task(number, rng) for number in range(landscape.tasks)])
         source = "\n\n".join(["# Skill", *(self._start_block(number, rng) for number in range(landscape.start_blocks))])
         self.start = Start(skill_file="SKILL.md", source=f"{source}\n", sdk=Sdk(), max_tokens=landscape.max_tokens)
         self.proposers: list[Proposer] = [self, *(_Idle(self, n) for n in range(landscape.idle_proposers))]
@@ -95,6 +99,7 @@ class World:
 
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
         rollouts = []
+        self.phases[phase] += len(jobs)
         for candidate, task in jobs:
             self.jobs.append(Job(candidate, task))
             is_stuck = self._luck.random() < self.landscape.stickiness
@@ -204,8 +209,18 @@ def kind_of(task: Task) -> str:
     return task.id.partition("/")[0]
 
 
+def _dealt(tasks: Sequence[Task]) -> list[Task]:
+    """In exact shares, as a user may write them, so that a landscape's size says how many tasks its gate has."""
+    sizes, counts, split_of = Counter(task.unit for task in tasks), Counter[Split](), {}
+    for unit in sorted(sizes, key=lambda unit: (-sizes[unit], hashlib.sha256(unit.encode()).digest())):
+        total = counts.total() + sizes[unit]
+        split_of[unit] = max(_TENTHS, key=lambda split: _TENTHS[split] * total - 10 * counts[split])
+        counts[split_of[unit]] += sizes[unit]
+    return [task.model_copy(update={"split": split_of[task.unit]}) for task in tasks]
+
+
 def _texts(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(block.text for block in candidate.blocks)
+    return tuple(block.text for block in candidate.blocks) if candidate.skill else ()
 
 
 def _chance(skill: _Skill, kind: str, level: float) -> float:

@@ -60,7 +60,7 @@ class Call:
             raise InputError(f"split should be 'train', 'val' or 'test', not {split!r:.60}")
         if "" in (ref, against):
             raise InputError(f"{'ref' if ref == '' else 'against'} is empty; name a commit, branch or tag")
-        demands = runner.Demands(against=against, max_drop=0.1, fail_under=None)
+        demands = runner.Demands(against=against, max_drop=None, fail_under=None)
         found = runner.evaluate(
             self._workspace, _Logged(), split=split, ref=ref, with_skill=with_skill, demands=demands, parts=self._parts
         )

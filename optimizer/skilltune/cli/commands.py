@@ -72,7 +72,10 @@ def doctor(explore: bool, as_json: bool) -> None:
 @click.option("--no-skill", is_flag=True, help="Give the agent no skill.")
 @click.option("--against", metavar="REF", help="Compare with this git ref, and exit with 3 if worse.")
 @click.option(
-    "--max-drop", type=Share(), metavar="X", help="With --against, the largest drop that passes; 0.1 by default."
+    "--max-drop",
+    type=Share(),
+    metavar="X",
+    help="With --against, the largest drop or share of broken tasks that passes.",
 )
 @click.option("--fail-under", type=Share(), metavar="X", help="Exit with 3 if the score, from 0 to 1, is lower.")
 @json_option
@@ -95,7 +98,7 @@ def evaluate(
         from skilltune import review, runner, workspace
         from skilltune.cli.display import Display
 
-        demands = runner.Demands(against=against, max_drop=0.1 if max_drop is None else max_drop, fail_under=fail_under)
+        demands = runner.Demands(against=against, max_drop=max_drop, fail_under=fail_under)
         with Display() as display:
             here = workspace.open_workspace(Path())
             evaluation = runner.evaluate(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)

@@ -28,6 +28,7 @@ class Against(Frozen):
     p_worse: float | None
     fixed: tuple[str, ...]
     broken: tuple[str, ...]
+    stay_broken: tuple[str, ...] = ()  # worse again in every further try
 
 
 class Evaluation(Frozen):

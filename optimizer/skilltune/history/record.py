@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 from skilltune.errors import InputError
 from skilltune.evaluation import Verdict
 from skilltune.history.changes import changed_files
+from skilltune.history.migration import with_losses
 from skilltune.history.result import (
     EARLY_ENDS,
     Appraisal,
@@ -26,14 +27,14 @@ from skilltune.models import Usage
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start, StartFiles
 from skilltune.skill.revision import revised_sdk
-from skilltune.store import Cut, Phase, Rollout, RolloutRow, RunStore, open_run
+from skilltune.store import HELD_OUT_PHASES, Cut, Phase, Rollout, RolloutRow, RunStore, open_run
 from skilltune.tasks import Split
 
 RunState = Literal["finished", "running", "interrupted", "killed"]
 
 SKILL_FOLDER = "skill"
 
-_HELD_OUT_PHASES: dict[Split, Phase] = {"val": "gate", "test": "test"}
+_PHASE_OF: dict[Split, Phase] = {"val": "gate", "test": "test"}
 
 
 class Pair(NamedTuple):
@@ -58,6 +59,7 @@ class RunRecord:
         self.inputs = inputs
         self.start_files = files
         stored = store.latest("result", RunResult)
+        stored = stored and with_losses(stored, inputs.config.objective)
         self._final = None if stored and stored.resumable and is_running else stored
         self.state: RunState = "running" if is_running else "killed"
         if self._final:
@@ -198,10 +200,10 @@ class RunRecord:
         of the start and of the result, which the search runs on only some tasks, and not at random.
         """
         if split == "train":
-            rows = [row for row in self.rows if row.phase not in _HELD_OUT_PHASES.values()]
+            rows = [row for row in self.rows if row.phase not in HELD_OUT_PHASES]
             later: Collection[str] = {self.after.id}
         else:
-            rows = [row for row in self.rows if row.phase == _HELD_OUT_PHASES[split]]
+            rows = [row for row in self.rows if row.phase == _PHASE_OF[split]]
             later = self.candidates
         start = self.before.id
         scored = [row for row in rows if row.score is not None]

@@ -1,8 +1,11 @@
 """A run's findings in words that commits, the terminal, reports and packs share."""
 
 from skilltune.history.result import KeptEdit, RunResult
-from skilltune.history.triggering import describe_attempted, describe_masking, describe_requests
-from skilltune.store import Comparison, Cut, Difference
+from skilltune.history.triggering import describe_requests
+from skilltune.store import Comparison, Cut, Difference, Loss
+from skilltune.verdict import passes_gate
+
+MOST_KINDS_NAMED = 8
 
 _STOPPED = {
     "exhausted": "The search stopped because the proposers had nothing more to try.",
@@ -15,91 +18,66 @@ _STOPPED = {
 }
 
 
-def describe_verdict(result: RunResult) -> str:
-    """A few plain sentences, with no name in them."""
-    if result.outcome not in ("win", "cut"):
-        return _verdict(result)
-    hides = f", and it hides a loss on {losses} of them" if (losses := len(_hidden_losses(result))) else ""
-    mean = [f"That is the mean of {len(result.models)} models{hides}."] if result.models else []
-    return " ".join([_verdict(result), *mean, *_share_of_requests(result)])
-
-
-def is_plain_win(result: RunResult) -> bool:
-    """Whether the verdict is a measured win, with no reservation."""
-    is_masked = describe_masking(result.test) or describe_masking(result.gate)
-    has_doubt = is_contradicted(result) or _hidden_losses(result) or is_masked
-    return result.outcome == "win" and bool(result.test) and not has_doubt
-
-
-def _share_of_requests(result: RunResult) -> list[str]:
-    if masking := describe_masking(result.test):
-        return masking
-    at_gate = describe_masking(result.gate)[:1] if result.outcome == "win" else []
-    return [*describe_attempted(result.test), *(f"At the gate, {said[0].lower()}{said[1:]}" for said in at_gate)]
-
-
-def _hidden_losses(result: RunResult) -> dict[str, Difference]:
-    """By the sealed test, or else by the gate."""
-    comparison = result.test or result.gate
-    return comparison.hidden_losses if comparison else {}
-
-
-def _verdict(result: RunResult) -> str:
-    test = result.test
-    sealed = f"{test.before:.1%} to {test.after:.1%} on {_tasks(test, 'sealed ')}" if test else ""
-    if result.stopped in ("running", "killed"):
-        so_far = "its best edits so far are unconfirmed" if result.edits else "it has kept no edit"
-        return f"{_STOPPED[result.stopped].removesuffix('.')}, and {so_far}."
-    if result.outcome == "win" and not test:
-        return "The gate confirmed a win, but the run ended before the sealed test could measure it."
-    if result.outcome == "win" and is_contradicted(result):
-        return f"The gate confirmed a win, but the sealed test does not bear it out: the score went from {sealed}."
-    if result.outcome == "win" and result.gate and result.gate.after <= result.gate.before:
-        return f"Confirmed a saving, by the objective's weights on tokens and seconds: the score went from {sealed}."
-    if result.outcome == "win":
-        return f"Confirmed a win: the score went from {sealed}."
-    if result.outcome == "cut":
-        return f"No win. The skill was over its cap and was cut to fit; the score went from {sealed}."
-    if result.outcome == "unconfirmed":
-        why = "did not pass the gate" if result.gate else "have no result from the gate"
-        return f"No confirmed win. The edits {why}, so any gain may be chance."
-    return "No win. The search found no edit worth keeping, so nothing was committed."
-
-
-def is_contradicted(result: RunResult) -> bool:
-    """Whether the sealed score fell, or stayed level where the gate's win was one of score and not of cost."""
-    gate, test = result.gate, result.test
-    if not gate or not test or result.outcome != "win":
-        return False
-    change = round(test.after - test.before, 9)
-    return change < 0 or (change == 0 and gate.after > gate.before)
-
-
 def describe_stop(result: RunResult) -> str:
     return _STOPPED.get(result.stopped, f"The search stopped because its budget of {result.stopped} was spent.")
 
 
 def describe_gate(gate: Comparison) -> str:
-    verdict = "passed" if gate.confirms else "not passed"
-    tasks = _tasks(gate, "validation ") + (f", in {gate.rounds} rounds" if gate.rounds > 1 else "")
+    verdict = "passed" if passes_gate(gate) else "not passed"
+    tasks = describe_tasks(gate, "validation ") + (f", in {gate.rounds} rounds" if gate.rounds > 1 else "")
     return f"Gate {verdict} on {tasks}: {describe_movement(gate)}, p = {gate.p_value:.2g}."
 
 
 def describe_test(test: Comparison) -> str:
-    return f"Sealed test on {_tasks(test)}: {describe_movement(test)}, {describe_difference(test)}."
+    return f"Sealed test on {describe_tasks(test)}: {describe_movement(test)}, {describe_difference(test)}."
 
 
-def _tasks(comparison: Comparison, kind: str = "") -> str:
+def describe_tasks(comparison: Comparison, kind: str = "") -> str:
     change = comparison.triggering
     return f"{comparison.tasks} {kind}tasks{describe_requests(change.after if change else None)}"
 
 
 def describe_movement(comparison: Difference) -> str:
     dropped = f", {comparison.dropped} more lost to faults" if comparison.dropped else ""
+    forfeited = comparison.forfeited if isinstance(comparison, Comparison) else 0
+    zeroed = f", with {forfeited} of its own faults counted as zero" if forfeited else ""
     return (
         f"{comparison.before:.1%} to {comparison.after:.1%} "
-        f"({comparison.better} better, {comparison.worse} worse{dropped})"
+        f"({comparison.better} better, {comparison.worse} worse{zeroed}{dropped})"
     )
+
+
+def describe_kinds(comparison: Comparison) -> list[str]:
+    """Nothing where the tasks are all of one kind."""
+
+    def named(sign: int) -> str:
+        kinds = comparison.kinds
+        moved = sorted((kind for kind in kinds if sign * kinds[kind].change > 0), key=lambda k: -abs(kinds[k].change))
+        more = ", …" if moved[MOST_KINDS_NAMED:] else ""
+        return f"{len(moved)} ({', '.join(moved[:MOST_KINDS_NAMED])}{more})" if moved else "none"
+
+    return (
+        [f"Of {len(comparison.kinds)} kinds, {named(1)} got better and {named(-1)} worse."] if comparison.kinds else []
+    )
+
+
+def describe_loss(loss: Loss) -> str:
+    """A model goes unnamed: its name may be a path, and the figures by model follow."""
+    where = {
+        "all tasks": "",
+        "model": " on one of the models",
+        "kind": f' on the kind "{loss.name}"',
+        "attempted tasks": " on the attempted tasks",
+    }[loss.on]
+    tasks = f"{loss.tasks} task{'s' * (loss.tasks > 1)}"
+    return f"The score fell beyond chance{where}: from {loss.before:.1%} to {loss.after:.1%} on {tasks}."
+
+
+def describe_no_skill(test: Comparison) -> list[str]:
+    if not (bare := test.no_skill):
+        return []
+    tasks = "sealed tasks" if bare.tasks == test.tasks else f"{bare.tasks} sealed tasks that it attempted"
+    return [f"With no skill the agent scores {bare.score:.1%} on the {tasks}, against {bare.with_skill:.1%}."]
 
 
 def describe_difference(comparison: Difference) -> str:
@@ -120,7 +98,7 @@ def describe_models(comparison: Comparison | None) -> list[str]:
 def describe_losses(comparison: Comparison) -> list[str]:
     return [
         f"The mean hides a loss on {model}: {describe_movement(own)}, {describe_difference(own)}"
-        + ("." if own.high < 0 else ", which may be chance.")
+        + ("." if comparison.is_lost_on(model) else ", which may be chance.")
         for model, own in comparison.hidden_losses.items()
     ]
 
@@ -140,15 +118,6 @@ def describe_cut(cut: Cut) -> str:
         f"{what} They were weighed in {cut.rollouts} rollouts, "
         f"on the {cut.passed} of {cut.tried} training tasks that passed with the whole skill."
     )
-
-
-def describe_wear(result: RunResult) -> str:
-    """Empty while no held-out task has been used."""
-    if not any(result.uses.values()):
-        return ""
-    val, test = (f"{result.uses[split]} time{'' if result.uses[split] == 1 else 's'}" for split in ("val", "test"))
-    caution = " Each use makes a lucky win likelier." if result.uses["val"] > 1 else ""
-    return f"This workspace has used its validation tasks {val} and its sealed tasks {test}.{caution}"
 
 
 def describe_docstrings_seen(edit: KeptEdit) -> list[str]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord, RunResult, is_contradicted, read_run
+from skilltune.history import RunRecord, RunResult, headline, is_contradicted, is_cut, is_win, read_run
 from skilltune.store import run_names
 
 _NO_WIN = {
@@ -15,13 +15,11 @@ _NO_WIN = {
 
 
 def objection(result: RunResult) -> str | None:
-    if result.outcome != "win":
-        return _NO_WIN[result.outcome]
-    if not result.test:
-        return "it ended before the sealed test could measure its win"
-    if is_contradicted(result):
-        return f"the sealed test contradicts its win ({result.test.before:.1%} to {result.test.after:.1%})"
-    return None
+    if is_win(result):
+        return None
+    if result.outcome == "win" or (result.gate and not is_cut(result)) or is_contradicted(result):
+        return f'its result is unconfirmed: "{headline(result)}"'
+    return _NO_WIN[result.outcome]
 
 
 def require_publishable(record: RunRecord, *, force: bool) -> None:

@@ -10,15 +10,15 @@ from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.history import RunOutcome
 from skilltune.publish.files import digest
-from skilltune.store import TriggeringChange
+from skilltune.store import Movement, NoSkill, TriggeringChange
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Formatted(Frozen):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
 
 
 class Score(Frozen):
@@ -47,6 +47,11 @@ class HeldOut(Change):
     dropped: int
     rounds: int
     triggering: TriggeringChange | None  # None where the agent was always given the skill
+    # Format 1 has none of the rest.
+    forfeited: int = 0
+    kinds: dict[str, Movement] = {}  # noqa: RUF012 (pydantic copies defaults)
+    interval_by_kind: tuple[float, float] | None = None
+    no_skill: NoSkill | None = None
 
 
 class SkillFacts(Frozen):
@@ -78,6 +83,7 @@ class SuiteFacts(Frozen):
     tasks: dict[Split, int]
     uses: dict[Split, int]
     judge: str | None  # the model that graded its free-text tasks
+    templates: int | None = None  # if its prompts are a few of them with other literals; not in format 1
 
 
 class Evidence(Formatted):
@@ -103,8 +109,9 @@ class Evidence(Formatted):
 
     @property
     def content_digest(self) -> str:
-        """Of all that one version stands for."""
-        return digest(json.dumps(self.model_dump(mode="json", exclude={"version"}), sort_keys=True).encode())
+        """Of all that one version stands for. A key that its format lacks is no part of it."""
+        content = self.model_dump(mode="json", exclude={"version"}, exclude_unset=self.format < FORMAT)
+        return digest(json.dumps(content, sort_keys=True).encode())
 
     @property
     def effect_digest(self) -> str:

@@ -1,14 +1,26 @@
 """A run's evidence. Only what is named here leaves the run: no task, transcript, address or edit's reason does."""
 
+import json
 import math
 import re
 from collections import Counter
 from statistics import NormalDist
+from typing import Any
 
-from skilltune.history import RunInputs, RunRecord, describe_agent, describe_verdict
+from skilltune.history import RunInputs, RunRecord, describe_agent, describe_verdict, is_cut
 from skilltune.models import TOKENIZER, count_tokens
 from skilltune.publish.eligibility import objection
-from skilltune.publish.evidence import AgentFacts, Change, Evidence, HeldOut, Score, SdkFacts, SkillFacts, SuiteFacts
+from skilltune.publish.evidence import (
+    FORMAT,
+    AgentFacts,
+    Change,
+    Evidence,
+    HeldOut,
+    Score,
+    SdkFacts,
+    SkillFacts,
+    SuiteFacts,
+)
 from skilltune.publish.files import digest, digest_of_files
 from skilltune.publish.layout import patch_path
 from skilltune.publish.skill import Skill
@@ -41,7 +53,9 @@ def gather_evidence(record: RunRecord, skill: Skill, patch: bytes) -> Evidence:
         patch_digest=digest(patch) if patch else None,
     )
     against = f" --against {inputs.base}" if commit != inputs.base else ""
+    comparison = result.test or result.gate
     return Evidence(
+        format=FORMAT,
         name=skill.name,
         version="",
         description=skill.description,
@@ -69,9 +83,10 @@ def gather_evidence(record: RunRecord, skill: Skill, patch: bytes) -> Evidence:
             tasks={split: sum(task.split == split for task in inputs.tasks) for split in SPLITS},
             uses=result.uses,
             judge=_judge(inputs),
+            templates=comparison.templates if comparison else None,
         ),
         # The gate of a run that ends in a cut judged another candidate.
-        gate=None if result.outcome == "cut" else _held_out(record, "val", result.gate),
+        gate=None if is_cut(result) else _held_out(record, "val", result.gate),
         test=_held_out(record, "test", result.test),
         command=f"skilltune eval --split test --ref {commit}{against}",
     )
@@ -122,6 +137,7 @@ def _held_out(record: RunRecord, split: Split, comparison: Comparison | None) ->
         models={_public_names(record.inputs)[model]: _change(own, sizes) for model, own in comparison.models.items()},
         **dict(_change(comparison, sizes)),
         **comparison.model_dump(include={"tasks", "p_value", "better", "worse", "dropped", "rounds", "triggering"}),
+        **_to_digits(comparison.model_dump(include={"forfeited", "kinds", "interval_by_kind", "no_skill"})),
     )
 
 
@@ -131,6 +147,11 @@ def _change(figures: Difference, group_sizes: list[int]) -> Change:
         after=with_interval(figures.after, group_sizes),
         difference=_rounded(figures.after - figures.before, figures.low, figures.high),
     )
+
+
+def _to_digits(figures: dict[str, Any]) -> dict[str, Any]:
+    rounded: dict[str, Any] = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), _DIGITS))
+    return rounded
 
 
 def _rounded(score: float, low: float, high: float) -> Score:

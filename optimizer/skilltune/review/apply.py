@@ -8,7 +8,16 @@ from rich.console import Console
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.history import ChangedFile, RunRecord, describe_gate, describe_verdict, is_contradicted, read_run
+from skilltune.history import (
+    ChangedFile,
+    RunRecord,
+    describe_gate,
+    describe_verdict,
+    is_contradicted,
+    is_cut,
+    is_win,
+    read_run,
+)
 from skilltune.printable import printable
 from skilltune.review.merge import ConflictError, merge
 from skilltune.review.naming import find_edit
@@ -134,8 +143,10 @@ def _evidence(record: RunRecord, edits: Sequence[str]) -> tuple[Evidence, str]:
         return "unconfirmed", describe_gate(result.gate) if result.gate else "It has no result from the gate."
     if set(edits) != set(record.after.edits):
         return "unmeasured", "The run's evidence is for all of its edits together, and says nothing of another set."
-    labels: dict[str, Evidence] = {"win": "contradicted" if is_contradicted(result) else "confirmed", "cut": "measured"}
-    return labels.get(result.outcome, "unconfirmed"), describe_verdict(result)
+    verdict = describe_verdict(result)
+    if is_contradicted(result):
+        return "contradicted", verdict
+    return "confirmed" if is_win(result) else "measured" if is_cut(result) else "unconfirmed", verdict
 
 
 def _over_cap(record: RunRecord, root: Path) -> int | None:

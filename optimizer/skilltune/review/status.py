@@ -10,7 +10,7 @@ from rich.console import Console
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.history import RunRecord, RunResult, RunState, describe_verdict, read_run
+from skilltune.history import RunRecord, RunResult, RunState, describe_verdict, headline, read_run
 from skilltune.review.models import show_run_by_model
 from skilltune.review.summaries import show_edits, show_run
 from skilltune.review.text import counted, duration, grid, spend
@@ -29,6 +29,8 @@ _STEPS: dict[Phase | None, str] = {
     "combine": "combining edits",
     "gate": "at the gate",
     "test": "in the sealed test",
+    "no-skill": "in the sealed test, with no skill",
+    "recheck": "running lost tasks again",
 }
 
 
@@ -145,5 +147,5 @@ def _other_runs(runs: Path, shown: str) -> list[OtherRun]:
     others = []
     for name in [name for name in reversed(run_names(runs)) if name != shown][:RECENT]:
         with suppress(SkilltuneError), read_run(runs, name) as record:
-            others.append(OtherRun(run=name, verdict=describe_verdict(record.result)))
+            others.append(OtherRun(run=name, verdict=headline(record.result)))
     return others

@@ -17,13 +17,17 @@ from skilltune.history import (
     describe_cut,
     describe_difference,
     describe_gate,
+    describe_kinds,
     describe_movement,
     describe_stop,
     describe_test,
-    describe_verdict,
     describe_wear,
+    headline,
     is_contradicted,
+    is_cut,
     is_plain_win,
+    is_win,
+    verdict_details,
 )
 from skilltune.history.triggering import describe_masking, describe_requests
 from skilltune.printable import printable
@@ -69,9 +73,11 @@ def show_run(console: Console, result: RunResult, how_to_resume: str | None = No
 
 
 def show_verdict(console: Console, result: RunResult) -> None:
-    console.print(describe_verdict(result), style="bold green" if is_plain_win(result) else "bold yellow")
+    console.print(headline(result), style="bold green" if is_plain_win(result) else "bold yellow")
+    if details := verdict_details(result):
+        console.print(" ".join(details))
     if result.gate:
-        console.print(("Edits on top of the cut: " if result.outcome == "cut" else "") + describe_gate(result.gate))
+        console.print(("Edits on top of the cut: " if is_cut(result) else "") + describe_gate(result.gate))
     if result.test:
         console.print(describe_test(result.test))
     if result.branch:
@@ -160,6 +166,8 @@ def _show_against(console: Console, against: Against) -> None:
         ("Not ruled out", f"a loss of {-100 * change.low:.0f} points" if change.low < -0.005 else ""),
         ("Better", _some(against.fixed)),
         ("Worse", _some(against.broken)),
+        ("Worse when run again", _some(against.stay_broken)),
+        ("Kinds", " ".join(describe_kinds(change))),
     ]
     console.print(grid([row for row in rows if row[1]]))
 
@@ -176,14 +184,17 @@ def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str,
     if result.resumable:
         first = "" if result.stopped in EARLY_ENDS else f", once budget.{result.stopped} is raised"
         return [(how_to_resume or f"skilltune run --resume {result.run}", f"go on from here{first}"), *steps]
+    if is_contradicted(result):
+        return [*steps, *([("edit skilltune.toml", "raise skill.max_tokens")] if is_cut(result) else [])]
     if result.branch:
         keep = "git commit" if by_hand else "skilltune apply"
-        publishable = result.outcome == "win" and result.test and not is_contradicted(result)
         return [
             *steps,
             (keep, "keep them"),
-            *([("skilltune publish --out DIR", "write the pack")] if publishable else []),
+            *([("skilltune publish --out DIR", "write the pack")] if is_win(result) else []),
         ]
+    if result.gate and result.gate.losses:
+        return steps
     if result.gate:
         return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
     if by_hand:

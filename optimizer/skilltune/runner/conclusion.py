@@ -17,6 +17,8 @@ from skilltune.history import (
     describe_gate,
     describe_models,
     describe_test,
+    describe_verdict,
+    is_cut,
     tally_models,
 )
 from skilltune.history.triggering import describe_masking, describe_triggering
@@ -29,6 +31,11 @@ from skilltune.runner.rig import Rig
 from skilltune.skill import Candidate, Start
 from skilltune.store import Comparison, Cut, Ledger
 from skilltune.tasks import Split
+from skilltune.verdict import objection, passes_gate
+from skilltune.verdict.gate import Gate
+from skilltune.verdict.pairs import Pair
+
+_UNCONFIRMED = " (unconfirmed)"
 
 
 class Conclusion(BaseModel):
@@ -46,16 +53,18 @@ class Conclusion(BaseModel):
     cut: Cut | None = None
     gate_rounds: int = 1  # at most
     gate: Comparison | None = None
+    gate_pairs: tuple[Pair, ...] = ()
+    gate_looks: int = 1
     test: Comparison | None = None
 
     @property
-    def confirmed(self) -> bool:
-        return bool(self.gate and self.gate.confirms)
+    def passed_gate(self) -> Gate | None:
+        return Gate(self.gate, self.gate_pairs, self.gate_looks) if self.gate and passes_gate(self.gate) else None
 
     @property
     def winner(self) -> Candidate | None:
-        """What the sealed test measures: a confirmed best, or else the cut that an oversized start needs."""
-        if self.confirmed:
+        """What the sealed test measures: a best that passed the gate, or else the cut of an oversized start."""
+        if self.passed_gate:
             return self.best
         return self.floor if self.floor.edits else None
 
@@ -70,9 +79,9 @@ class Conclusion(BaseModel):
 
     @property
     def outcome(self) -> RunOutcome:
-        if self.confirmed:
+        if not objection(self.gate, self.test):
             return "win"
-        if self.test:
+        if self.test and not self.passed_gate and not self.test.losses:
             return "cut"
         return "unconfirmed" if self.best.edits else "unchanged"
 
@@ -94,43 +103,47 @@ class Conclusion(BaseModel):
 
 
 def record(rig: Rig, journal: Journal, conclusion: Conclusion, *, resumable: bool) -> RunResult:
-    outcome, best, store = conclusion.outcome, conclusion.best, journal.store
-    gate = [describe_gate(conclusion.gate)] if conclusion.gate else ["The gate was not run."]
-    gate += describe_models(conclusion.gate) + describe_masking(conclusion.gate)
-    test = [describe_test(conclusion.test)] if conclusion.test else ["The sealed test had not finished."]
-    test += describe_models(conclusion.test)
-    test += describe_triggering(conclusion.test)
-    with closing(Ledger(rig.workspace.runs)) as ledger:
-        uses = {"val": ledger.uses("val"), "test": ledger.uses("test")}
-    program = "" if rig.parts.agent or not rig.config.agent.program else f" in {rig.config.agent.program}"
-    context = [
-        *([describe_cut(conclusion.cut)] if conclusion.cut else []),
-        f"Agent: {describe_agent(rig.models, rig.parts.names)}{program}. "
-        f"Runs that have used these validation tasks: {uses['val']}; these sealed tasks: {uses['test']}.",
-    ]
+    """Makes the run's branches and stores its result."""
+    store = journal.store
+    shown = (conclusion.test and conclusion.winner) or conclusion.best
+    result = _result(rig, journal, conclusion, shown, resumable=resumable)
 
     def commit_to(branch: str, candidate: Candidate, label: str, evidence: list[str]) -> tuple[str, ...]:
-        kept = conclusion.kept(rig.start, candidate, journal)
+        kept, context = conclusion.kept(rig.start, candidate, journal), _context(rig, result)
         commits = plan_commits(rig.start, candidate, kept, label=label, evidence=evidence + context, run=store.id)
-        is_provisional = resumable and branch == unconfirmed
+        is_provisional = resumable and branch == result.unconfirmed_branch
         return Branches(rig.repository, store).make(branch, conclusion.base, commits, is_provisional=is_provisional)
 
-    shown = conclusion.floor if outcome == "cut" else best
-    branch = f"skilltune/{store.id}" if outcome in ("win", "cut") else None
-    has_unconfirmed = outcome == "unconfirmed" or shown.id != best.id
-    unconfirmed = f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None
-    commits: tuple[str, ...] = ()
-    if branch and outcome == "win":
-        commits = commit_to(branch, best, "", gate + test)
-    elif branch:
-        commits = commit_to(branch, shown, " to fit the cap", ["No win is claimed.", *test])
-    unconfirmed_commits = commit_to(unconfirmed, best, " (unconfirmed)", gate) if unconfirmed else ()
-    result = RunResult(
+    label = {"win": "", "cut": " to fit the cap"}.get(result.outcome, _UNCONFIRMED)
+    branch = result.branch or result.unconfirmed_branch
+    commits = commit_to(branch, shown, label, _evidence(result)) if branch else ()
+    if result.branch and result.unconfirmed_branch:
+        commit_to(result.unconfirmed_branch, conclusion.best, _UNCONFIRMED, _gate_evidence(result.gate))
+    result = result.model_copy(update={"commits": commits if result.branch else ()})
+    store_skill(rig, store, shown)
+    with store.together():
+        journal.remember(shown)
+        store_files(rig, store, shown)
+        store.put("appraisal", "", conclusion.appraisal)
+        store.put("ending", "", Ending(candidate=shown.id, commit=(conclusion.base, *commits)[-1]))
+        store.put("result", "", result)
+    if rig.config.agent.program and not resumable and (note := unloaded_note(store.rollout_rows(), rig.config)):
+        rig.progress.say(note)
+    return result
+
+
+def _result(rig: Rig, journal: Journal, conclusion: Conclusion, shown: Candidate, *, resumable: bool) -> RunResult:
+    """All but its commits."""
+    outcome, store = conclusion.outcome, journal.store
+    with closing(Ledger(rig.workspace.runs)) as ledger:
+        uses = {"val": ledger.uses("val"), "test": ledger.uses("test")}
+    has_unconfirmed = outcome == "unconfirmed" or shown.id != conclusion.best.id
+    return RunResult(
         run=store.id,
         outcome=outcome,
-        branch=branch,
-        unconfirmed_branch=unconfirmed,
-        commits=commits,
+        branch=f"skilltune/{store.id}" if outcome in ("win", "cut") else None,
+        unconfirmed_branch=f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None,
+        commits=(),
         stopped=conclusion.stopped,
         resumable=resumable,
         rollouts=rig.meter.rollouts,
@@ -145,15 +158,24 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion, *, resumable: boo
         test=conclusion.test,
         uses=uses,
     )
-    store_skill(rig, store, shown)
-    with store.together():
-        journal.remember(shown)
-        store_files(rig, store, shown)
-        store.put("appraisal", "", conclusion.appraisal)
-        store.put(
-            "ending", "", Ending(candidate=shown.id, commit=(conclusion.base, *(commits or unconfirmed_commits))[-1])
-        )
-        store.put("result", "", result)
-    if rig.config.agent.program and not resumable and (note := unloaded_note(store.rollout_rows(), rig.config)):
-        rig.progress.say(note)
-    return result
+
+
+def _evidence(result: RunResult) -> list[str]:
+    """For the messages of the result's commits."""
+    said = [describe_verdict(result), *([] if is_cut(result) else _gate_evidence(result.gate))]
+    if test := result.test:
+        said += [describe_test(test), *describe_models(test), *describe_triggering(test)]
+    return said
+
+
+def _gate_evidence(gate: Comparison | None) -> list[str]:
+    return [describe_gate(gate), *describe_models(gate), *describe_masking(gate)] if gate else ["The gate was not run."]
+
+
+def _context(rig: Rig, result: RunResult) -> list[str]:
+    program = "" if rig.parts.agent or not rig.config.agent.program else f" in {rig.config.agent.program}"
+    return [
+        *([describe_cut(result.cut)] if result.cut else []),
+        f"Agent: {describe_agent(rig.models, rig.parts.names)}{program}. "
+        f"Runs that have used these validation tasks: {result.uses['val']}; these sealed tasks: {result.uses['test']}.",
+    ]

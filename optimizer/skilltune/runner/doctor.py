@@ -11,6 +11,7 @@ from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.scratch import own_temporary_folder
 from skilltune.runner.suite import Suite
+from skilltune.runner.total_failure import require_a_chance
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, cut_by_words, tasks_to_measure
 from skilltune.tasks import SPLITS
 from skilltune.workspace import Budget, Workspace
@@ -26,6 +27,8 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
     with Rig(workspace, suite, progress, budget=Budget()) as rig:
         floor = cut_by_words(rig.start, training)
         rig.check_everything()
+        if not explore and (note := suite.wear_note):
+            progress.say(note)
         needs = rig.needs(explore=explore)
         jobs = [Job(floor, task) for task in random.Random(0).sample(training, min(len(training), SAMPLE + 1))]
         models = len(rig.models)
@@ -38,6 +41,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         made = [part for rollout in evaluator.evaluate(timed, "eval") for part in parts_of(rollout).values()]
         if faults := [rollout for rollout in made if rollout.score is None]:
             raise SkilltuneError(f"{len(faults)} of {len(made)} rollouts met a fault: {faults[0].problem}")
+        require_a_chance(training, made)
         after = rig.meter.spent_on_rollouts()
         each = {limit: (after[limit] - before[limit]) / len(made) for limit in after}
         short_of = needs.short_of(Cost(each, rig.meter.dearest_call))

@@ -9,21 +9,26 @@ from statistics import fmean
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.evaluation import Job, mean_of, parts_of
 from skilltune.frozen import Frozen
-from skilltune.history import Against, Evaluation, ModelScore, TaskResult, describe_difference
+from skilltune.history import Against, Evaluation, ModelScore, TaskResult, describe_difference, describe_loss
 from skilltune.models import Usage
-from skilltune.runner.by_model import judge_each, share_of
 from skilltune.runner.checks import check_sandbox
+from skilltune.runner.differences import listed
 from skilltune.runner.parts import NO_PARTS, Parts
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
 from skilltune.runner.scratch import own_temporary_folder
 from skilltune.runner.suite import Suite
-from skilltune.search import judge, roll_out_in_pairs
-from skilltune.skill import Candidate
-from skilltune.store import ALPHA, Ledger, Rollout, measure_triggering
+from skilltune.runner.total_failure import require_a_chance
+from skilltune.search import find_kinds
+from skilltune.store import Ledger, Rollout, measure_triggering
 from skilltune.tasks import Split, Task
+from skilltune.verdict.comparison import compare, p_of_loss
+from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
+from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task
+from skilltune.verdict.sealed import without_skill
 from skilltune.workspace import Budget, Objective, Workspace
 
+DEFAULT_MAX_DROP = 0.1
 _ROUNDING = 1e-9
 
 
@@ -31,7 +36,7 @@ class Demands(Frozen):
     """What makes an evaluation a check that can fail."""
 
     against: str | None
-    max_drop: float
+    max_drop: float | None  # if given, tasks that stay broken pass too, up to this share of them
     fail_under: float | None
 
 
@@ -54,7 +59,7 @@ def evaluate(
         baseline = rig.start.candidate
         candidate = rig.stage.rival(ref, "The version to score") if demands.against else baseline
         check_sandbox(workspace, rig.stage, progress, candidate)
-        candidate = candidate if with_skill else _without_skill(candidate)
+        candidate = candidate if with_skill else without_skill(candidate)
         is_paired = bool(demands.against) and candidate.id != baseline.id
         count = len(tasks) * len(rig.models) * (2 if is_paired else 1)
         journal, evaluator = rig.begin("eval", lambda: count)
@@ -62,20 +67,24 @@ def evaluate(
             for seen in {task.split for task in tasks if task.split} - {"train"}:
                 ledger.record_use(journal.store.id, seen)
         progress.begin("Evaluating", count)
-        earlier = None
+        kinds = find_kinds(suite.tasks, rig.start.sdk) if is_paired else Kinds({})
+        matchup = Matchup(evaluator, baseline, candidate, kinds, Objective(), random.Random(0))
         if is_paired:
-            earlier, rollouts = roll_out_in_pairs(evaluator, baseline, candidate, tasks, "eval", random.Random(0))
+            played = matchup.play(tasks, "eval")
         else:
-            rollouts = evaluator.evaluate([Job(candidate, task) for task in tasks], "eval")
+            played = Played(tasks, (), evaluator.evaluate([Job(candidate, task) for task in tasks], "eval"))
+        rollouts = played.later
+        if demands.against:  # two zeros would pass for no change
+            require_a_chance(tasks, [*rollouts, *played.earlier])
         scored = [rollout for rollout in rollouts if rollout.score is not None]
         if not scored:
             raise SkilltuneError(f"every rollout met a fault: {rollouts[-1].problem}")
         score = fmean(rollout.score or 0.0 for rollout in scored)
         attempts = [part for rollout in scored for part in parts_of(rollout).values()]
-        against = _against(demands.against, tasks, earlier, rollouts)
+        against = _against(demands, matchup, played if is_paired else None, rerun_of(matchup, tasks))
         failed_checks = _failed_checks(demands, tasks, scored, against)
         if not failed_checks:
-            _require_no_doubt(demands, tasks, earlier, rollouts)
+            _require_no_doubt(demands, matchup, played, is_paired=is_paired)
         evaluation = Evaluation(
             run=journal.store.id,
             version=(ref or "working tree") + ("" if with_skill else ", no skill"),
@@ -96,10 +105,6 @@ def evaluate(
         return evaluation
 
 
-def _without_skill(candidate: Candidate) -> Candidate:
-    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
-
-
 def _results(tasks: Sequence[Task], rollouts: Sequence[Rollout]) -> tuple[TaskResult, ...]:
     return tuple(
         TaskResult(id=task.id, split=task.split, score=r.score, status=r.status, problem=r.problem, loaded=r.loaded)
@@ -114,7 +119,7 @@ def _ran_first_try(rollouts: Sequence[Rollout]) -> float | None:
 
 def _score_of(model: str, tasks: Sequence[Task], rollouts: Sequence[Rollout]) -> ModelScore:
     own = [parts_of(rollout)[model] for rollout in rollouts]
-    scored = [rollout for rollout in share_of(model, rollouts) if rollout.score is not None]
+    scored = [part for part, mean in zip(own, rollouts, strict=True) if mean.score is not None]
     return ModelScore(
         score=fmean(rollout.score or 0 for rollout in scored),
         results=_results(tasks, own),
@@ -123,64 +128,73 @@ def _score_of(model: str, tasks: Sequence[Task], rollouts: Sequence[Rollout]) ->
     )
 
 
-def _against(
-    ref: str | None, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]
-) -> Against | None:
-    if ref is None:
+def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: Rerun | None = None) -> Against | None:
+    """Without `rerun`, only the losses that the pairs show by themselves are found."""
+    if demands.against is None:
         return None
-    if earlier is None:
-        return Against(ref=ref, comparison=None, p_worse=None, fixed=(), broken=())
-    pairs = zip(earlier, later, strict=True)
-    changes = {old.task: new.score - old.score for old, new in pairs if old.score is not None and new.score is not None}
+    if played is None:
+        return Against(ref=demands.against, comparison=None, p_worse=None, fixed=(), broken=())
+    # One fault is no regression, so its pair is left out of the figures. One that keeps coming is, and stays broken.
+    earlier = [old if new.score is not None else new for _, old, new in zip(*played, strict=True)]
+    scored = played._replace(earlier=earlier)
+    comparison, pairs = compare(matchup, scored), matchup.pairs(scored)
+    changes = {task.task: round(task.change, 9) for task in by_task(pairs)}
+    losses = find_losses(pairs, rerun) if rerun else plain_losses(pairs)
     return Against(
-        ref=ref,
-        comparison=judge_each(tasks, earlier, later, Objective()),
-        p_worse=judge(tasks, later, earlier, Objective()).p_value,
+        ref=demands.against,
+        comparison=comparison.model_copy(update={"losses": losses}),
+        p_worse=p_of_loss(pairs),
         fixed=tuple(task for task, change in changes.items() if change > 0),
         broken=tuple(task for task, change in changes.items() if change < 0),
+        stay_broken=tuple(stay_broken(matchup.pairs(played), rerun)) if rerun and not losses else (),
     )
 
 
 def _failed_checks(
     demands: Demands, tasks: Sequence[Task], scored: Sequence[Rollout], against: Against | None
 ) -> list[str]:
-    """A test of significance alone lets most real losses through on a small suite, so a large drop fails too.
-
-    Easy requests for triggering raise a score and dilute a drop, so the attempted tasks must pass by themselves too.
-    """
+    """Easy requests for triggering raise a score, so the attempted tasks must pass by themselves too."""
     failed, attempted = [], {task.id for task in tasks if task.should_trigger is None}
     for name, some in (("score", scored), ("score on attempted tasks", [r for r in scored if r.task in attempted])):
         score = fmean(rollout.score or 0 for rollout in some) if some else 1
         if demands.fail_under is not None and score < demands.fail_under - _ROUNDING:
             failed.append(f"The {name}, {score:.1%}, is under {demands.fail_under:.1%}.")
             break
-    if against and (change := against.comparison) and against.p_worse is not None:
-        if against.p_worse <= ALPHA:
-            failed.append(f"It is worse than {against.ref}, beyond chance: {describe_difference(change)}.")
-        elif change.before - change.after > demands.max_drop + _ROUNDING:
-            failed.append(
-                f"It is more than {100 * demands.max_drop:g} points below {against.ref}: {describe_difference(change)}."
-            )
-        elif own := change.triggering:
-            drop = (own.before.score.mean or 0) - (own.after.score.mean or 0)
-            if drop > demands.max_drop + _ROUNDING:
-                failed.append(f"On attempted tasks it is {100 * drop:.1f} points below {against.ref}.")
+    if against and (why := _why_worse(against, demands.max_drop)):
+        failed.append(why)
     return failed
 
 
-def _require_no_doubt(
-    demands: Demands, tasks: Sequence[Task], earlier: list[Rollout] | None, later: list[Rollout]
-) -> None:
+def _why_worse(against: Against, max_drop: float | None) -> str | None:
+    """A test of significance alone lets most real losses through on a small suite, so a large drop fails too."""
+    if not (change := against.comparison):
+        return None
+    if change.losses and change.losses[0].on == "all tasks":
+        return f"It is worse than {against.ref}, beyond chance: {describe_difference(change)}."
+    most = DEFAULT_MAX_DROP if max_drop is None else max_drop
+    if -change.change > most + _ROUNDING:
+        return f"It is more than {100 * most:g} points below {against.ref}: {describe_difference(change)}."
+    own = change.triggering
+    if own and (drop := (own.before.score.mean or 0) - (own.after.score.mean or 0)) > most + _ROUNDING:
+        return f"On attempted tasks it is {100 * drop:.1f} points below {against.ref}."
+    if change.losses:
+        return f"It is worse than {against.ref} in part. {describe_loss(change.losses[0])}"
+    if (count := len(against.stay_broken)) > (max_drop or 0) * change.tasks + _ROUNDING:
+        return f"It breaks {count} task{'s' * (count > 1)}, also when run again: {listed(against.stay_broken)}."
+    return None
+
+
+def _require_no_doubt(demands: Demands, matchup: Matchup, played: Played, *, is_paired: bool) -> None:
     """A check must not pass because the tasks that would have failed it met a fault."""
 
-    def at_worst(rollouts: list[Rollout], score: float) -> list[Rollout]:
+    def at_worst(rollouts: Sequence[Rollout], score: float) -> list[Rollout]:
         def filled(part: Rollout) -> Rollout:
             return part.model_copy(update={"score": score}) if part.score is None else part
 
         return [mean_of([filled(part) for part in parts_of(rollout).values()]) for rollout in rollouts]
 
-    worst = at_worst(later, 0)
-    against = _against(demands.against, tasks, earlier and at_worst(earlier, 1), worst)
-    if _failed_checks(demands, tasks, worst, against):
-        faults = [r for mean in [*later, *(earlier or [])] for r in parts_of(mean).values() if r.score is None]
+    faults = [r for mean in [*played.later, *played.earlier] for r in parts_of(mean).values() if r.score is None]
+    worst = Played(played.tasks, at_worst(played.earlier, 1), at_worst(played.later, 0))
+    against = _against(demands, matchup, worst if is_paired else None)
+    if faults and _failed_checks(demands, worst.tasks, worst.later, against):
         raise SkilltuneError(f"the check is undecided, since {len(faults)} rollouts met a fault: {faults[0].problem}")

@@ -1,19 +1,21 @@
 """What `run` and `try` share: a stored start, then the gate, the sealed test and the commits."""
 
+import math
 import random
 import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
-from functools import partial
+from functools import cached_property
 from importlib.metadata import version
+from itertools import accumulate
 from typing import Any
 
 from skilltune.errors import InputError, SkilltuneError
-from skilltune.evaluation import Assignment, BudgetSpentError, Job
+from skilltune.evaluation import BudgetSpentError, Job
 from skilltune.history import RunInputs, RunResult
 from skilltune.runner.branches import Branches
-from skilltune.runner.by_model import judge_each
 from skilltune.runner.conclusion import Conclusion, record
 from skilltune.runner.recording import Recording
 from skilltune.runner.request import drop_request
@@ -21,12 +23,13 @@ from skilltune.runner.result_files import store_files
 from skilltune.runner.reuse import ReusingEvaluator
 from skilltune.runner.rig import Rig
 from skilltune.runner.start_copy import ARCHIVE, keep_start
-from skilltune.search import compare, roll_out_in_pairs
+from skilltune.search import find_kinds
 from skilltune.skill import Candidate
-from skilltune.store import Comparison, Ledger, Phase, RunStore
+from skilltune.store import Comparison, Ledger, RunStore
 from skilltune.tasks import Split, Task
-
-_PHASES: dict[Split, Phase] = {"val": "gate", "test": "test"}
+from skilltune.verdict.gate import Gate, run_gate
+from skilltune.verdict.pairs import Kinds, Matchup
+from skilltune.verdict.sealed import run_sealed_test, without_skill
 
 
 def require_free_branch_names(rig: Rig) -> None:
@@ -141,9 +144,11 @@ class Proceedings:
             while True:
                 self._store.put("conclusion", "", conclusion)
                 if self._awaited == "val":
-                    conclusion.gate = self._compare(conclusion.best, "val")
+                    gate = self._gate(conclusion.best)
+                    conclusion.gate, conclusion.gate_looks = gate.comparison, gate.looks
+                    conclusion.gate_pairs = tuple(gate.pairs)
                 elif self._awaited and conclusion.winner:
-                    conclusion.test = self._compare(conclusion.winner, "test")
+                    conclusion.test = self._sealed_test(conclusion.winner)
                 else:
                     return
         except BudgetSpentError as spent:
@@ -169,37 +174,58 @@ class Proceedings:
         with suppress(OSError):  # the terminal may be gone
             self._rig.progress.say(f"`{self.inputs.how_to_resume(self._store.id)}` goes on from here.")
 
-    def _compare(self, challenger: Candidate, split: Split) -> Comparison:
-        rig, tasks = self._rig, self._rig.suite.split(split)
-        sides, phase = (rig.start.candidate, challenger), _PHASES[split]
-        rounds = self.conclusion.gate_rounds if split == "val" else 1
+    def _gate(self, challenger: Candidate) -> Gate:
+        rig, tasks, rounds = self._rig, self._rig.suite.split("val"), self.conclusion.gate_rounds
+        jobs = [Job(side, task) for task in tasks for side in (rig.start.candidate, challenger)]
+        unpaid, a_round = len(self.evaluator.missing(jobs * rounds, "gate")), len(jobs) * len(rig.models)
+        matchup = self._begin_matchup(challenger, "val", needed=unpaid)
+        self.ends_at = rig.meter.rollouts + unpaid + self.reserved - a_round
+        rig.progress.begin("Gate", a_round * rounds)
+        return run_gate(matchup, tasks, rounds)
+
+    def _sealed_test(self, challenger: Candidate) -> Comparison:
+        rig, validation = self._rig, self._rig.suite.split("val")
+        matchup = self._begin_matchup(challenger, "test", needed=0)
+        unpaid = self._unpaid_in_sealed_test(challenger)
+        tasks = self._affordable(rig.suite.split("test"), unpaid)
+        self.ends_at = rig.meter.rollouts + sum(unpaid[task.id] for task in tasks)
+        rig.progress.begin("Sealed test", rig.suite.sealed_rollouts(tasks))
+        earlier_gates = rig.suite.earlier_gates(self._store.id)
+        return run_sealed_test(matchup, tasks, validation, self.conclusion.passed_gate, earlier_gates)
+
+    def _begin_matchup(self, challenger: Candidate, split: Split, *, needed: int) -> Matchup:
+        rig = self._rig
         # Recorded first: a look that was cut short was still a look.
         with closing(Ledger(rig.workspace.runs)) as ledger:
             ledger.record_use(self._store.id, split)
+        sandboxed = rig.evaluator(self.journal, self._safe_concurrency(needed))
+        evaluator = ReusingEvaluator(sandboxed, self._store, rig.progress)
+        rng = random.Random(f"{self.inputs.seed} {split}")
+        return Matchup(evaluator, rig.start.candidate, challenger, self._kinds, rig.config.objective, rng)
 
-        def missing() -> list[Assignment]:
-            return self.evaluator.missing([Job(side, task) for task in tasks for side in sides] * rounds, phase)
+    @cached_property
+    def _kinds(self) -> Kinds:
+        return find_kinds(self._rig.suite.tasks, self._rig.start.sdk)
 
-        at_once = self._safe_concurrency(needed=len(missing()) if split == "val" else 0)
-        evaluator = ReusingEvaluator(rig.evaluator(self.journal, at_once), self._store, rig.progress)
+    def _unpaid_in_sealed_test(self, challenger: Candidate) -> Counter[str]:
+        """Rollouts, by task."""
+        tasks, bare = self._rig.suite.split("test"), without_skill(challenger)
+        paired = [Job(side, task) for task in tasks for side in (self._rig.start.candidate, challenger)]
+        alone = [Job(bare, task) for task in tasks if task.should_trigger is None]
+        missing = [*self.evaluator.missing(paired, "test"), *self.evaluator.missing(alone, "no-skill")]
+        return Counter(job.task.id for job, _ in missing)
 
-        def on(some: Sequence[Task]) -> Comparison:
-            rng = random.Random(f"{self.inputs.seed} {split}")
-            play = partial(roll_out_in_pairs, evaluator, *sides, some, phase, rng)
-            return compare(play, some, rig.config.objective, rounds=rounds, by=judge_each)
-
-        count = 2 * len(tasks) * len(rig.models)
-        self.ends_at = rig.meter.rollouts + len(missing()) + (self.reserved - count if split == "val" else 0)
-        rig.progress.begin("Gate" if split == "val" else "Sealed test", count * rounds)
-        try:
-            return on(tasks)
-        except BudgetSpentError as spent:
-            # Rollouts that were lost in flight come out of the end of the sealed test, which decides nothing.
-            unpaid = {job.task.id for job, _ in missing()}
-            if split == "val" or spent.limit != "rollouts" or len(unpaid) == len(tasks):
-                raise
-            rig.progress.say(f"The budget of rollouts leaves out {len(unpaid)} of the {len(tasks)} sealed tasks.")
-            return on([task for task in tasks if task.id not in unpaid])
+    def _affordable(self, tasks: Sequence[Task], unpaid: Counter[str]) -> Sequence[Task]:
+        """Rollouts that were lost in flight come out of the sealed test, so that a kill does not cost the night."""
+        meter = self._rig.meter
+        left = (meter.budget.rollouts or math.inf) - meter.rollouts
+        cheapest_first = sorted(tasks, key=lambda task: unpaid[task.id])
+        totals = accumulate(unpaid[task.id] for task in cheapest_first)
+        kept = {task.id for task, total in zip(cheapest_first, totals, strict=True) if total <= left}
+        if 0 < len(kept) < len(tasks):
+            left_out = len(tasks) - len(kept)
+            self._rig.progress.say(f"The budget of rollouts leaves out {left_out} of the {len(tasks)} sealed tasks.")
+        return [task for task in tasks if task.id in kept] or tasks
 
     def _safe_concurrency(self, needed: int) -> int:
         """So that a kill loses at most half of the rollouts that the budget has beyond those `needed` for the gate."""

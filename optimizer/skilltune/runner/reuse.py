@@ -8,7 +8,7 @@ from skilltune.evaluation import Assignment, Job, Panel, mean_of
 from skilltune.frozen import Frozen
 from skilltune.runner.progress import Progress
 from skilltune.skill import Candidate, Edit
-from skilltune.store import Phase, Rollout, RunStore
+from skilltune.store import HELD_OUT_PHASES, Phase, Rollout, RunStore
 
 _Key = tuple[Phase, str, str, str]  # with the candidate, the task and the model
 
@@ -64,7 +64,7 @@ class ReusingEvaluator:
         faults = {
             row.number
             for row in self._store.rollout_rows()
-            if row.status == "fault" and (row.number in unseen or row.phase in ("gate", "test"))
+            if row.status == "fault" and (row.number in unseen or row.phase in HELD_OUT_PHASES)
         }
         self._store.put("retry", "", _ToRetry(rollouts=self._to_retry | faults))
 

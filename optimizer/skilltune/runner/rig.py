@@ -101,6 +101,8 @@ class Rig:
         if self._judge_model and self.config.judge:
             models["judge", self.config.judge.model] = self._judge_model
         checks.check_tasks(self.suite, self.stage, candidate, self.progress)
+        if begins == "run" and (note := self.suite.wear_note):
+            self.progress.say(note)
         if self._sandbox_model and self.config.sandbox.model:
             self.progress.say("A solution is checked only up to its first call to the sandbox's model.")
             models["sandbox.model", self.config.sandbox.model.model] = self._sandbox_model

@@ -21,6 +21,7 @@ from skilltune.runner.rig import Rig
 from skilltune.runner.scratch import own_temporary_folder
 from skilltune.runner.study import study_file
 from skilltune.runner.suite import Suite
+from skilltune.runner.total_failure import require_a_chance
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, Found, Search, State, cut_by_words, tasks_to_measure, weigh
 from skilltune.workspace import Workspace
 
@@ -116,7 +117,7 @@ class Run:
             search = Search(state, proposers, on_verdict=self._on_verdict, on_trial=write_trial, on_step=on_step)
             try:
                 on_step()
-                search.run(inputs.earlier_edits, gate_round=gate_round)
+                search.run(inputs.earlier_edits, gate_round=gate_round, is_gated=not inputs.explore)
             finally:
                 self._take(search.found())
 
@@ -156,6 +157,7 @@ class Run:
         )
         if not state.start_scores:
             raise SkilltuneError("every rollout of the start met a fault")
+        require_a_chance(self._training, state.measured)
         rig.progress.say(
             f"The start{', cut to fit,' if floor.edits else ''} scores {fmean(state.start_scores):.1%} "
             f"on {len(state.start_scores)} training tasks{' and requests' if rig.config.triggering else ''}. "

@@ -1,17 +1,22 @@
 """The workspace's tasks in their splits, and whether they and the budget are enough for a run."""
 
 import math
+from collections.abc import Sequence
 from contextlib import closing
 
 from skilltune.errors import InputError
 from skilltune.evaluation.triggering import added_requests, without_requests
+from skilltune.history import FRESH_TASKS
 from skilltune.models.local import is_local
-from skilltune.search import FEWEST_UNITS, confirmable_gain, gate_rounds, tasks_to_measure
+from skilltune.search import gate_rounds, tasks_to_measure
 from skilltune.store import Ledger
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
+from skilltune.verdict import needed_p_value
+from skilltune.verdict.statistics import FEWEST_UNITS, confirmable_gain
 from skilltune.workspace import Workspace
 
-FEWEST_SEARCH_ROLLOUTS = 12
+FEWEST_SEARCH_ROLLOUTS = 6  # to screen one edit
+WORN_AFTER = 3  # gates
 
 
 class Suite:
@@ -24,7 +29,11 @@ class Suite:
         own, bundled = added_requests(workspace, list(by_place.values()))
         self._bundled = {task.id for task in bundled}
         with closing(Ledger(workspace.runs)) as ledger:
-            tasks = assign_splits([*by_place.values(), *own, *bundled], ledger.splits())
+            remembered = ledger.splits()
+        try:
+            tasks = assign_splits([*by_place.values(), *own, *bundled], remembered)
+        except InputError as error:
+            raise InputError(str(error), file=workspace.tasks_file) from None
         self.tasks = tasks if workspace.config.triggering else without_requests(tasks, workspace.tasks_file)
 
     def split(self, name: Split) -> list[Task]:
@@ -37,7 +46,27 @@ class Suite:
     @property
     def final_rollouts(self) -> int:
         """What the gate and the sealed test cost."""
-        return 2 * self._models * (len(self.split("val")) + len(self.split("test")))
+        return 2 * self._models * len(self.split("val")) + self.sealed_rollouts(self.split("test"))
+
+    def sealed_rollouts(self, tasks: Sequence[Task]) -> int:
+        """A pair on each task, and one with no skill on each that is attempted."""
+        return self._models * sum(2 + (task.should_trigger is None) for task in tasks)
+
+    def earlier_gates(self, run: str = "") -> int:
+        """How many gates of other runs the held-out tasks have judged."""
+        with closing(Ledger(self._workspace.runs)) as ledger:
+            return ledger.earlier_gates([*self.split("val"), *self.split("test")], run)
+
+    @property
+    def wear_note(self) -> str:
+        """What a user should know before paying for another run on the same held-out tasks."""
+        if not (gates := self.earlier_gates()):
+            return ""
+        said = (
+            f"The held-out tasks have judged {gates} gate{'s' * (gates > 1)} before, so a win also needs "
+            f"p ≤ {needed_p_value(gates):.2g} on the validation and sealed tasks together."
+        )
+        return f"{said} {FRESH_TASKS}" if gates >= WORN_AFTER else said
 
     @property
     def is_noisy(self) -> bool:
@@ -108,8 +137,17 @@ class Suite:
         if self.units("val") < FEWEST_UNITS:
             kind = "groups" if any(task.group for task in self.tasks) else "tasks"
             in_all = "" if self._splits_are_given else f", so about {tasks_needed_for(FEWEST_UNITS)} {kind} in all"
+            advice = advice if self._splits_are_given else f"give tasks a 'split' of your own, or {advice}"
             return (
                 f"too small ever to pass the gate, which needs at least {FEWEST_UNITS} validation {kind}{in_all}; "
                 f"this suite has {self.units('val')} among {len(self.tasks) - len(self._bundled)} tasks: {advice}"
             )
-        return None if self.units("test") else f"there are no tasks in the sealed split, 'test': {advice}"
+        if not self.units("test"):
+            return f"there are no tasks in the sealed split, 'test': {advice}"
+        held_out, gates = len({task.unit for task in self.tasks if task.split != "train"}), self.earlier_gates()
+        if 2.0**-held_out > needed_p_value(gates):
+            return (
+                f"its {held_out} held-out tasks have judged {gates} gate{'s' * (gates > 1)}, and are too few to "
+                f"confirm another win; they count as fresh once over half of them are new: {advice}"
+            )
+        return None

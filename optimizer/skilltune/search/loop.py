@@ -16,6 +16,7 @@ from skilltune.search.trials import MOST_MISSES, Trials
 from skilltune.search.turns import Steps
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Effect
+from skilltune.verdict.losses import RECHECK_PAIRS
 
 ROLLOUTS_PER_PROPOSAL = 7  # on average, for estimates
 COMBINE_SHARE = 0.2
@@ -25,6 +26,7 @@ MOST_FRUITLESS_PROPOSALS = 50
 SCOUTING_SHARE = 0.15
 GATE_SHARE = 0.3  # of the rollouts of the search and the gate together
 MOST_ROUNDS = 8
+RECHECK_SHARE = 0.125
 
 
 def gate_rounds(measured: int, left: float, proposals: float, *, a_round: int) -> int:
@@ -62,17 +64,20 @@ class Search:
         self._gate_rounds = 1
         self._stopped = ""
 
-    def run(self, earlier: Sequence[Edit] = (), *, gate_round: int = 0) -> None:
+    def run(self, earlier: Sequence[Edit] = (), *, gate_round: int = 0, is_gated: bool = False) -> None:
         """`earlier` edits are screened first, in their order, as any proposal would be.
 
         `gate_round` is the rollouts that one more round of the gate would take, or 0 where it would add nothing.
+        A search that `is_gated` also leaves some rollouts for running lost tasks again.
         """
         state, pool, take = self._state, self._state.pool, self._state.turns.take
         rechecks = iter(earlier)
+        for_lost_tasks = int(min(2 * RECHECK_PAIRS, RECHECK_SHARE * max(0, state.rollouts_left()[0]))) * is_gated
+        state.held_back = for_lost_tasks
         if gate_round:
             measured, proposals = len(state.start_scores), state.allowance.proposals_left(0)
             self._gate_rounds = gate_rounds(measured, state.rollouts_left()[0], proposals, a_round=gate_round)
-            state.held_back = (self._gate_rounds - 1) * gate_round
+            state.held_back += (self._gate_rounds - 1) * gate_round
         for_combining = min(COMBINE_SHARE * state.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
         scouting = iter([self._scout(SCOUTING_SHARE * state.rollouts_left()[0])])
         try:
@@ -83,8 +88,9 @@ class Search:
         except BudgetSpentError as spent:
             self._stopped = spent.limit
             self._trials.notebook.give_up()
-        if state.held_back:
-            self._gate_rounds = min(self._gate_rounds, 1 + int(self._left_for_the_gate() // gate_round))
+        if self._gate_rounds > 1:
+            spare = max(0, self._left_for_the_gate() - for_lost_tasks)
+            self._gate_rounds = min(self._gate_rounds, 1 + int(spare // gate_round))
 
     def found(self) -> Found:
         """The best set so far, also of a search that was cut short."""

@@ -60,7 +60,7 @@ class State:
         self.errands = errands or AtOnce(evaluator)
         self.turns = Turns(concurrency)
         self.allowance = allowance
-        self.held_back = 0  # of the allowance, for later rounds of the gate
+        self.held_back = 0  # of the allowance, for later rounds of the gate, and for running lost tasks again
         self.seed = seed
         self.objective = objective
         self.tunes_skill = tunes_skill
@@ -72,6 +72,7 @@ class State:
         spread = Likeness(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
         sample = spread[: tasks_to_measure(len(training), allowance.rollouts_left()[0])]
         measured = evaluator.evaluate([Job(floor, training[task]) for task in sample], "measure")
+        self.measured = measured
         self.start_scores = [rollout.score for rollout in measured if rollout.score is not None]
         self.evidence = Evidence(
             training, floor, measured, sdk=start.sdk, objective=objective, rng=self.rng, is_noisy=is_noisy

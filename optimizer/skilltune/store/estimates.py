@@ -1,5 +1,7 @@
 """What is kept of many rollouts together."""
 
+from typing import Literal
+
 from skilltune.frozen import Frozen
 from skilltune.store.triggering import TriggeringChange
 
@@ -13,36 +15,79 @@ class Effect(Frozen):
     deviation: float
 
 
-class Difference(Frozen):
-    """Two versions on the same tasks, with fresh rollouts in pairs."""
+class Movement(Frozen):
+    """How the score changed on some of a comparison's tasks."""
 
     tasks: int
     before: float
     after: float
+    better: int
+    worse: int
+
+    @property
+    def change(self) -> float:
+        return round(self.after - self.before, 9)
+
+
+class Difference(Movement):
+    """Two versions on the same tasks, with fresh rollouts in pairs."""
+
     low: float  # the interval of after - before
     high: float
     p_value: float  # of the objective, which is the score unless weights are declared
-    better: int
-    worse: int
-    dropped: int  # pairs lost to a fault
+    dropped: int  # pairs left out, since the start's side met a fault
+
+
+class Loss(Frozen):
+    """A part of a comparison on which the score fell by more than chance explains."""
+
+    on: Literal["all tasks", "model", "kind", "attempted tasks"]
+    name: str = ""  # of the model or the kind
+    tasks: int
+    before: float
+    after: float
+
+
+class NoSkill(Frozen):
+    """The sealed tasks attempted with no skill at all, beside the result of the run on the same tasks."""
+
+    tasks: int
+    score: float
+    with_skill: float
+    low: float  # the interval of with_skill - score
+    high: float
+
+
+class Reuse(Frozen):
+    """The stricter test that a win must pass once its held-out tasks have judged other edits."""
+
+    earlier_gates: int
+    p_value: float  # on the validation and sealed tasks together
+    needed: float
 
 
 class Comparison(Difference):
     """With several models it is of their mean, and `models` has each one's figures on the same tasks."""
 
     rounds: int = 1  # of a pair on each task
+    weighted: bool = False  # the user's objective counts tokens or seconds too
+    forfeited: int = 0  # pairs in which only the challenger met a fault, which counts as a score of zero
     models: dict[str, Difference] = {}  # noqa: RUF012 (pydantic copies defaults)
+    kinds: dict[str, Movement] = {}  # noqa: RUF012
+    interval_by_kind: tuple[float, float] | None = None  # as if each kind were one task
+    templates: int | None = None  # of the suite, if its prompts are a few of them with other literals
+    losses: tuple[Loss, ...] = ()
     triggering: TriggeringChange | None = None  # where the agent chose whether to load the skill
+    no_skill: NoSkill | None = None  # of a sealed test
+    reuse: Reuse | None = None  # of a sealed test
 
     @property
     def hidden_losses(self) -> dict[str, Difference]:
-        """The models whose score fell though the mean did not."""
-        fell = {model: own for model, own in self.models.items() if round(own.after - own.before, 9) < 0}
-        return fell if round(self.after - self.before, 9) >= 0 else {}
+        """The models whose score fell though the mean did not, be it by chance."""
+        return {model: own for model, own in self.models.items() if own.change < 0 <= self.change}
 
-    @property
-    def confirms(self) -> bool:
-        return self.p_value <= ALPHA
+    def is_lost_on(self, model: str) -> bool:
+        return any(loss.on == "model" and loss.name == model for loss in self.losses)
 
 
 class SectionWorth(Frozen):

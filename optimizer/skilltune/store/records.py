@@ -8,7 +8,8 @@ from pydantic import Field, JsonValue
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 
-Phase = Literal["eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test"]
+Phase = Literal["eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test", "no-skill", "recheck"]
+HELD_OUT_PHASES: tuple[Phase, ...] = ("gate", "test", "no-skill", "recheck")
 Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 
 

@@ -35,7 +35,7 @@ _WORKED_OUT = {
     "judge_dollars": _JUDGES.format("dollars"),
 }
 _PARTS: dict[str, type[BaseModel]] = {"usage": Usage, "quality": Quality}
-_EVAL_PREFIX = "eval-"
+EVAL_PREFIX = "eval-"
 _RUNNING_LOCK = "running.lock"
 
 CHECKING_LOCK = "checking.lock"  # in runs/, for the time before a run has a folder
@@ -45,7 +45,7 @@ class RunStore:
     def __init__(self, folder: Path, *, running: bool = False) -> None:
         self.id = folder.name
         self.folder = folder
-        self.is_eval = self.id.startswith(_EVAL_PREFIX)
+        self.is_eval = self.id.startswith(EVAL_PREFIX)
         self._path = folder / "run.db"
         with ExitStack() as opened:
             if running and not opened.enter_context(holding(folder / _RUNNING_LOCK)):
@@ -135,7 +135,7 @@ class RunStore:
 
 def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:
     make_runs_folder(runs)
-    stem = f"{_EVAL_PREFIX if kind == 'eval' else ''}{datetime.now():%Y%m%d-%H%M%S}"
+    stem = f"{EVAL_PREFIX if kind == 'eval' else ''}{datetime.now():%Y%m%d-%H%M%S}"
     for repeat in itertools.count(1):
         folder = runs / (stem if repeat == 1 else f"{stem}-{repeat}")
         try:
@@ -148,7 +148,7 @@ def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:
 
 def run_names(runs: Path) -> list[str]:
     """Oldest first, without the evals."""
-    return sorted(db.parent.name for db in runs.glob("*/run.db") if not db.parent.name.startswith(_EVAL_PREFIX))
+    return sorted(db.parent.name for db in runs.glob("*/run.db") if not db.parent.name.startswith(EVAL_PREFIX))
 
 
 def open_run(runs: Path, name: str | None) -> RunStore:

@@ -7,10 +7,11 @@ from skilltune.errors import InputError
 from skilltune.evaluation.triggering import other_skills
 from skilltune.history import RunResult, describe_verdict, is_plain_win
 from skilltune.history.triggering import describe_masking
-from skilltune.runner.by_model import judge_each
 from skilltune.runner.suite import Suite
 from skilltune.store import Rollout
 from skilltune.tasks import Task
+from skilltune.verdict.comparison import compare
+from skilltune.verdict.pairs import Kinds, Matchup, Played
 from skilltune.workspace import Objective, Workspace
 from tests.skilltune.review.report.runs import words_of
 from tests.skilltune.support.choosing import SKILL_FILE, described, is_a_choice, word_matcher
@@ -126,7 +127,7 @@ def compared(should, before, after):
         return Rollout(task=task.id, candidate="c", phase="gate", status="partial", score=score, loaded=loaded)
 
     earlier, later = (list(map(rollout, tasks, map("1".__eq__, side))) for side in (before, after))
-    return judge_each(tasks, earlier, later, Objective())
+    return compare(Matchup(None, None, None, Kinds({}), Objective(), None), Played(tasks, earlier, later))
 
 
 @pytest.mark.parametrize(

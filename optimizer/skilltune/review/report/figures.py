@@ -5,6 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from skilltune import history
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import SPLIT_NAMES, counted, duration, price
+from skilltune.verdict import passes_gate
 
 
 def points(difference: float) -> str:
@@ -55,7 +56,9 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
     environment.globals |= {
         "describe_cut": history.describe_cut,
         "describe_stop": history.describe_stop,
-        "describe_verdict": history.describe_verdict,
+        "headline": history.headline,
+        "verdict_details": history.verdict_details,
+        "passes_gate": passes_gate,
         "split_names": {split: name.capitalize() for split, name in SPLIT_NAMES.items()},
     }
     return environment

@@ -19,6 +19,8 @@ _PHASES: dict[Phase, tuple[str, Split | None]] = {
     "combine": ("Combining edits", "train"),
     "gate": ("Gate", "val"),
     "test": ("Sealed test", "test"),
+    "no-skill": ("Sealed test with no skill", "test"),
+    "recheck": ("Running lost tasks again", None),
 }
 
 

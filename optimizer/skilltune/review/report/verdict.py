@@ -4,9 +4,10 @@ from contextlib import closing
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from skilltune.history import RunRecord, describe_wear, is_contradicted, is_plain_win
+from skilltune.history import RunRecord, describe_wear, is_contradicted, is_cut, is_plain_win, is_win
 from skilltune.review.text import counted
 from skilltune.store import ALPHA, Comparison, Ledger
+from skilltune.verdict import passes_gate
 
 Tone = Literal["good", "doubtful", "bad", "plain"]
 
@@ -39,7 +40,7 @@ def held_out(record: RunRecord, split: Literal["val", "test"]) -> HeldOut:
     comparison = result.gate if split == "val" else result.test
     if comparison is None:
         return HeldOut(split, None, _why_absent(record, split))
-    found = HeldOut(split, comparison, is_of_result=split == "test" or result.outcome != "cut")
+    found = HeldOut(split, comparison, is_of_result=split == "test" or not is_cut(result))
     if not (pairs := record.pairs(split)):
         return found
     tokens = [fmean(row.prompt_tokens + row.reply_tokens for row in side) for side in zip(*pairs, strict=True)]
@@ -55,9 +56,9 @@ def _why_absent(record: RunRecord, split: Literal["val", "test"]) -> str:
         return "No result until the run ends."
     if any(row.phase == ("gate" if split == "val" else "test") for row in record.rows):
         return "Begun, but the run ended before its result was recorded."
-    if result.outcome == "unchanged" or (split == "val" and result.outcome == "cut"):
+    if result.outcome == "unchanged" or (split == "val" and is_cut(result)):
         return "Not run: there was no gain to confirm."
-    if split == "test" and result.gate and not result.gate.confirms:
+    if split == "test" and result.gate and not passes_gate(result.gate):
         return "Not run: only what passes the gate is measured here."
     return "Not run: the run ended before it."
 
@@ -66,7 +67,7 @@ def cautions(record: RunRecord) -> list[str]:
     """They hold no text from a user or a model."""
     result, weights = record.result, record.inputs.config.objective
     said = []
-    if result.test and result.outcome == "win" and not is_contradicted(result) and result.test.low <= 0:
+    if result.test and is_win(result) and result.test.low <= 0:
         said.append("The sealed interval includes zero, so the size of the gain is uncertain.")
     if result.gate:
         subject = "the mean of these models" if result.models else "this model"
@@ -84,7 +85,9 @@ def cautions(record: RunRecord) -> list[str]:
             "the held-out scores and intervals are of the score alone."
         )
     if faults := sum(row.status == "fault" for row in record.rows):
-        said.append(f"{counted(faults, 'rollout')} met a fault of the provider or the sandbox, and went unscored.")
+        said.append(
+            f"{counted(faults, 'rollout')} met a fault of the provider or the sandbox, and had no score of their own."
+        )
     return [*said, _wear(record)]
 
 
@@ -106,9 +109,9 @@ def next_steps(record: RunRecord) -> list[Step]:
     steps = [Step(f"skilltune diff {record.id}", "read it in the terminal")]
     is_by_hand = record.inputs.command == "try"  # so it is in the working tree already
     if is_contradicted(result) or not result.branch:
-        doubt = "against the sealed test" if result.branch else "unconfirmed"
+        doubt = "against the sealed test" if is_contradicted(result) else "unconfirmed"
         return steps if is_by_hand else [*steps, Step(f"skilltune apply {record.id}", f"take it, {doubt}")]
     steps.append(Step("git commit" if is_by_hand else f"skilltune apply {record.id}", "keep it"))
-    if result.outcome == "win" and result.test:
+    if is_win(result):
         steps.append(Step(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
     return steps

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skilltune.search.statistics import ALPHA, FEWEST_UNITS, confirmable_gain, difference_interval, sign_flip_p_value
+from skilltune.verdict.statistics import ALPHA, FEWEST_UNITS, confirmable_gain, difference_interval, sign_flip_p_value
 
 
 @pytest.mark.parametrize(

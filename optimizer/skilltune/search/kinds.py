@@ -1,0 +1,61 @@
+"""Sorts a whole suite into kinds of task, so that a verdict can say where a change helped and where it harmed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import regex
+
+from skilltune.sdk import Sdk
+from skilltune.search.likeness import TASKS_PER_GROUP, Likeness
+from skilltune.tasks import Task
+from skilltune.tasks.templates import LITERAL, count_templates, masked
+from skilltune.verdict.pairs import Kinds
+from skilltune.words import words
+
+WORDS_IN_A_NAME = 2
+LONGEST_NAME = 40
+_OF_REQUESTS = {True: "requests to load the skill", False: "off-topic requests"}
+
+
+def find_kinds(tasks: Sequence[Task], sdk: Sdk) -> Kinds:
+    """By their ids where those name kinds, as `paging-01` does, and otherwise by their prompts and solutions.
+
+    A name holds only letters, digits, spaces and hyphens, so that it is plain text wherever it is shown.
+    """
+    attempted = [task for task in tasks if task.should_trigger is None]
+    requests = {task.id: _OF_REQUESTS[task.should_trigger] for task in tasks if task.should_trigger is not None}
+    if not attempted:
+        return Kinds(requests)
+    return Kinds((_by_id(attempted) or _by_likeness(attempted, sdk)) | requests, count_templates(attempted))
+
+
+def _by_id(tasks: Sequence[Task]) -> dict[str, str] | None:
+    stems = {task.id: "-".join(regex.findall(r"[\p{L}\p{M}\d]+", task.id.rstrip("0123456789"))) for task in tasks}
+    splits = defaultdict(set)
+    for task in tasks:
+        splits[stems[task.id]].add(task.split)
+    # Ids such as `val-3` name splits.
+    name_kinds = 1 < len(splits) <= len(tasks) / TASKS_PER_GROUP and any(len(own) > 1 for own in splits.values())
+    return {task: stem[:LONGEST_NAME] or "other" for task, stem in stems.items()} if name_kinds else None
+
+
+def _by_likeness(tasks: Sequence[Task], sdk: Sdk) -> dict[str, str]:
+    group_of = Likeness(tasks, {}, sdk).group_of.tolist()
+    sizes, counts = Counter(group_of), defaultdict[int, Counter[str]](Counter)
+    for task, group in zip(tasks, group_of, strict=True):
+        counts[group].update(dict.fromkeys(_plain_words(task.prompt), 1))
+    in_all = sum(counts.values(), Counter[str]())
+    names: dict[int, str] = {}
+    for group, size in sizes.items():
+        others = max(1, len(tasks) - size)
+        lead = {word: n / size - (in_all[word] - n) / others for word, n in counts[group].items() if n > 1}
+        telling = sorted((word for word in lead if lead[word] >= 0.5), key=lambda word: (-lead[word], -len(word)))
+        name = " ".join(word for word in lead if word in telling[:WORDS_IN_A_NAME])[:LONGEST_NAME]
+        names[group] = name if name and name not in names.values() else f"kind {len(names) + 1}"
+    return {task.id: names[group] for task, group in zip(tasks, group_of, strict=True)}
+
+
+def _plain_words(prompt: str) -> list[str]:
+    """A kind's name is published, so it takes no literal, and no capitalized name from within a sentence."""
+    proper = set(words(" ".join(regex.findall(r"(?<=[\w,] +)\p{Lu}\w*", prompt))))
+    return [word for word in masked(prompt) if word != LITERAL and word not in proper and "_" not in word]

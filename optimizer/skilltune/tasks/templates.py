@@ -1,0 +1,55 @@
+"""Tells when the prompts of a suite are copies of one another, or a few templates with other literals."""
+
+import json
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+
+import regex
+
+from skilltune.tasks.task import Task
+from skilltune.words import folded, words
+
+MOST_TEMPLATES = 100
+LONGEST_SLOT = 3  # words
+
+LITERAL = "0"  # no word of a masked prompt has a digit
+_LITERAL = regex.compile(
+    r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|`[^`\n]*`|“[^”\n]*”|「[^」\n]*」|\[[^][]*\]|\{[^{}]*\}"""
+    r"|[A-Za-z0-9]+(?:[._/:@-]+[A-Za-z0-9]+)+|[A-Za-z]*\d[A-Za-z\d]*"
+)
+# Spacing and punctuation between two digits are part of what is asked: 1.5 is not 15.
+_BETWEEN_DIGITS = regex.compile(r"(?<=\d)[\s\p{P}]+(?=\d)")
+
+
+def question_of(task: Task) -> tuple[object, ...]:
+    """The same for two tasks that differ only in their prompts' case, spacing or punctuation."""
+    pieces = (regex.sub(r"[\s\p{P}\p{Cf}`]+", "", piece) for piece in _BETWEEN_DIGITS.split(folded(task.prompt)))
+    answer = folded(json.dumps(task.expected, sort_keys=True, ensure_ascii=False))
+    return " ".join(pieces), answer, task.should_trigger, (task.setup or "").strip(), *sorted(task.files.items())
+
+
+def masked(prompt: str) -> list[str]:
+    """A prompt's words, with one mark for each run of numbers, names of files, quoted text and other literals."""
+    return [word for word, _ in groupby(words(_LITERAL.sub(f" {LITERAL} ", prompt)))]
+
+
+def count_templates(tasks: Sequence[Task]) -> int | None:
+    """None unless they are few: at most one for every two tasks."""
+    most = min(MOST_TEMPLATES, len(tasks) // 2)
+    templates: list[tuple[str, ...]] = []
+    for prompt in dict.fromkeys(tuple(masked(task.prompt)) for task in tasks):
+        if not any(_fits(template, prompt) for template in templates):
+            templates.append(prompt)
+            if len(templates) > most:
+                return None
+    return len(templates) or None
+
+
+def _fits(template: Sequence[str], prompt: Sequence[str]) -> bool:
+    """Ordinary words fill slots too, so two prompts are of one template if they differ only in a few short places."""
+    ones, others = set(template), set(prompt)
+    if 2 * len(ones & others) < len(ones | others):
+        return False
+    blocks = SequenceMatcher(None, template, prompt).get_opcodes()
+    return all(max(b - a, d - c) <= LONGEST_SLOT for how, a, b, c, d in blocks if how != "equal")

@@ -1,0 +1,52 @@
+"""The figures of a comparison: the scores, their interval and p-value, and the same by model and by kind."""
+
+from collections.abc import Callable, Sequence
+
+from skilltune.errors import SkilltuneError
+from skilltune.evaluation.triggering import compare_triggering
+from skilltune.store import Comparison, Difference
+from skilltune.verdict.pairs import Matchup, Pair, Played, by_task, grouped, movement
+from skilltune.verdict.statistics import difference_interval, sign_flip_p_value
+from skilltune.workspace import Objective
+
+
+def compare(matchup: Matchup, played: Played) -> Comparison:
+    """A task counts by its mean over the rounds and the models."""
+    pairs = matchup.pairs(played)
+    if not pairs:
+        raise SkilltuneError(f"every pair of rollouts in the {played.earlier[0].phase} met a fault")
+    models, kinds = grouped(pairs, lambda pair: pair.model), grouped(pairs, lambda pair: pair.kind)
+    dropped = len(played.tasks) - len(pairs) // len(models)
+    return Comparison(
+        **dict(difference(pairs, dropped)),
+        weighted=matchup.objective != Objective(),
+        forfeited=sum(pair.is_forfeit for pair in pairs),
+        models={model: difference(own, dropped) for model, own in models.items() if len(models) > 1},
+        kinds={kind: movement(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
+        interval_by_kind=_interval(pairs, lambda pair: pair.kind) if len(kinds) > 1 else None,
+        templates=matchup.kinds.templates,
+        triggering=compare_triggering(*played),
+    )
+
+
+def difference(pairs: Sequence[Pair], dropped: int = 0) -> Difference:
+    low, high = _interval(pairs, lambda pair: pair.unit)
+    return Difference(**dict(movement(pairs)), low=low, high=high, p_value=p_of_gain(pairs), dropped=dropped)
+
+
+def p_of_gain(pairs: Sequence[Pair]) -> float:
+    """One-sided, for the objective. A group moves as one, and weighs as much as its tasks do in the score."""
+    return sign_flip_p_value([sum(task.gain for task in unit) for unit in _units(pairs)])
+
+
+def p_of_loss(pairs: Sequence[Pair]) -> float:
+    """One-sided, for the score."""
+    return sign_flip_p_value([-sum(task.change for task in unit) for unit in _units(pairs)])
+
+
+def _units(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    return list(grouped(by_task(pairs), lambda task: task.unit).values())
+
+
+def _interval(pairs: Sequence[Pair], moves_with: Callable[[Pair], str]) -> tuple[float, float]:
+    return difference_interval([[task.change for task in own] for own in grouped(by_task(pairs), moves_with).values()])

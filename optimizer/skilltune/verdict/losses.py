@@ -1,0 +1,104 @@
+"""Finds the losses that a mean can hide: on one model, on one kind of task, or on the attempted tasks."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from skilltune.store import ALPHA, Loss
+from skilltune.tasks import Task
+from skilltune.verdict.comparison import p_of_loss
+from skilltune.verdict.pairs import Matchup, Pair, by_task, grouped, movement
+from skilltune.verdict.statistics import sign_flip_p_value
+
+RECHECK_PAIRS = 12  # for one suspected loss
+MOST_RECHECK_ROUNDS = 6
+# Any change to a skill reshuffles a few results, even at temperature 0, so one lost task says nothing of its kind.
+FEWEST_LOST = 2
+LARGE_SHARE = 0.5  # of what the start scored
+
+Rerun = Callable[[Collection[str]], list[Pair]]  # plays one more round of these tasks
+
+
+class _Part(NamedTuple):
+    on: Literal["all tasks", "model", "kind", "attempted tasks"]
+    name: str
+    pairs: list[Pair]
+    alpha: float  # shared among the parts of its sort
+
+    def as_loss(self) -> Loss:
+        moved = movement(self.pairs)
+        return Loss(on=self.on, name=self.name, tasks=moved.tasks, before=moved.before, after=moved.after)
+
+
+def rerun_of(matchup: Matchup, tasks: Sequence[Task]) -> Rerun:
+    return lambda wanted: matchup.pairs(matchup.play([task for task in tasks if task.id in wanted], "recheck"))
+
+
+def plain_losses(pairs: Sequence[Pair]) -> tuple[Loss, ...]:
+    """The losses that these pairs show beyond chance by themselves."""
+    return tuple(part.as_loss() for part in _fallen(pairs) if p_of_loss(part.pairs) <= part.alpha)
+
+
+def find_losses(pairs: Sequence[Pair], rerun: Rerun) -> tuple[Loss, ...]:
+    """The plain losses, or else the first large one that is still there when its tasks are run again."""
+    if losses := plain_losses(pairs):
+        return losses
+    for part in sorted(filter(_is_suspect, _fallen(pairs)), key=lambda part: p_of_loss(part.pairs)):
+        if _stays_lost(part, rerun):
+            return (part.as_loss(),)
+    return ()
+
+
+def stay_broken(pairs: Sequence[Pair], rerun: Rerun) -> list[str]:
+    """The tasks that got worse on some model, and do so every time that they are run again.
+
+    Luck alone breaks a pass-or-fail task at most one time in four, and any other one time in two. There are rounds
+    enough that it leaves any of them broken at most one time in twenty.
+    """
+
+    def broken_in(some: Sequence[Pair]) -> set[tuple[str, str]]:
+        return {(pair.task, pair.model) for pair in some if round(pair.change, 9) < 0}
+
+    broken = broken_in(pairs)
+    one_in = 4 if all({pair.before, pair.after} <= {0, 1} for pair in pairs) else 2
+    for _ in range(math.ceil(math.log(max(1, len(broken)) / ALPHA, one_in))):
+        if broken:
+            broken &= broken_in(rerun({task for task, _ in broken}))
+    still = {task for task, _ in broken}
+    return list(dict.fromkeys(pair.task for pair in pairs if pair.task in still))
+
+
+def _fallen(pairs: Sequence[Pair]) -> Iterator[_Part]:
+    return (part for part in _parts(pairs) if movement(part.pairs).change < 0)
+
+
+def _parts(pairs: Sequence[Pair]) -> Iterator[_Part]:
+    yield _Part("all tasks", "", list(pairs), ALPHA)
+    if len(models := grouped(pairs, lambda pair: pair.model)) > 1:
+        yield from (_Part("model", name, own, ALPHA / len(models)) for name, own in models.items())
+    if 0 < len(attempted := [pair for pair in pairs if not pair.is_request]) < len(pairs):
+        yield _Part("attempted tasks", "", attempted, ALPHA)
+    if len(kinds := grouped(pairs, lambda pair: pair.kind)) > 1:
+        yield from (_Part("kind", name, own, ALPHA / len(kinds)) for name, own in kinds.items())
+
+
+def _is_suspect(part: _Part) -> bool:
+    """Any fall on the attempted tasks is, since the requests then carry all of the gain."""
+    moved = movement(part.pairs)
+    is_large = moved.worse - moved.better >= FEWEST_LOST and moved.after <= (1 - LARGE_SHARE) * moved.before
+    return is_large or part.on == "attempted tasks" or p_of_loss(part.pairs) <= ALPHA
+
+
+def _stays_lost(part: _Part, rerun: Rerun) -> bool:
+    """Only fresh pairs count, since the part was picked for its bad ones. The tasks that gained are run again too."""
+    first = {task.task: round(task.change, 9) for task in by_task(part.pairs)}
+    moved, models = [task for task in first if first[task]], {pair.model for pair in part.pairs}
+    # Spread over the moved tasks, whose order says nothing of their results.
+    moved = moved[:: math.ceil(len(moved) / RECHECK_PAIRS)]
+    fresh: list[Pair] = []
+    for played in range(0, min(RECHECK_PAIRS, MOST_RECHECK_ROUNDS * len(moved)), len(moved)):
+        fresh += by_task(pair for pair in rerun(moved[: RECHECK_PAIRS - played]) if pair.model in models)
+        if len(fresh) >= RECHECK_PAIRS / 2 and sum(pair.change for pair in fresh) >= 0:
+            return False
+    repeats = bool(fresh) and all(round(pair.change, 9) == first[pair.task] for pair in fresh)
+    return repeats or sign_flip_p_value([-pair.change for pair in fresh]) <= ALPHA

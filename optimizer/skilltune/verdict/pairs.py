@@ -1,0 +1,122 @@
+"""The start against a challenger on the same tasks: fresh, paired, interleaved rollouts."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from skilltune.evaluation import Evaluator, Job, parts_of
+from skilltune.frozen import Frozen
+from skilltune.skill import Candidate
+from skilltune.store import Movement, Phase, Rollout
+from skilltune.tasks import Task
+from skilltune.workspace import Objective
+
+
+class Kinds(NamedTuple):
+    """What sorts of task a suite has."""
+
+    of: Mapping[str, str]  # by task, the name of its kind
+    templates: int | None = None  # if the prompts are a few of them with other literals
+
+
+class Pair(Frozen):
+    """One model's two scores on one task, in one round."""
+
+    task: str
+    unit: str
+    kind: str
+    is_request: bool
+    model: str
+    before: float
+    after: float
+    gain: float  # by the objective
+    is_forfeit: bool = False
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+
+class Played(NamedTuple):
+    """Each side's rollouts, in the order of the tasks. A task comes once for each round."""
+
+    tasks: Sequence[Task] = ()
+    earlier: Sequence[Rollout] = ()
+    later: Sequence[Rollout] = ()
+
+    def followed_by(self, other: "Played") -> "Played":
+        return Played([*self.tasks, *other.tasks], [*self.earlier, *other.earlier], [*self.later, *other.later])
+
+
+@dataclass(frozen=True)
+class Matchup:
+    """Two versions, and the terms on which they are compared."""
+
+    evaluator: Evaluator
+    start: Candidate
+    challenger: Candidate
+    kinds: Kinds
+    objective: Objective
+    rng: random.Random
+
+    def play(self, tasks: Sequence[Task], phase: Phase) -> Played:
+        """One round."""
+        sides, rng = [self.start, self.challenger], self.rng
+        # The order within a pair is random too, so that a drifting provider or a warm cache favours neither.
+        jobs = [Job(side, task) for task in rng.sample(tasks, len(tasks)) for side in rng.sample(sides, 2)]
+        rollouts = {(rollout.candidate, rollout.task): rollout for rollout in self.evaluator.evaluate(jobs, phase)}
+        return Played(tasks, *([rollouts[side.id, task.id] for task in tasks] for side in sides))
+
+    def pairs(self, played: Played) -> list[Pair]:
+        """Without the tasks on which the start met a fault. The challenger may have caused its own, so those count."""
+        return [
+            self._pair(task, part, parts_of(after)[model])
+            for task, before, after in zip(*played, strict=True)
+            if before.score is not None
+            for model, part in parts_of(before).items()
+        ]
+
+    def _pair(self, task: Task, before: Rollout, after: Rollout) -> Pair:
+        first, second, value = before.score or 0.0, after.score or 0.0, self.objective.value
+        costed = before if after.score is None else after  # a fault saves nothing
+        return Pair(
+            task=task.id,
+            unit=task.unit,
+            kind=self.kinds.of.get(task.id, ""),
+            is_request=task.should_trigger is not None,
+            model=before.model,
+            before=first,
+            after=second,
+            gain=value(second, costed.usage.tokens, costed.seconds) - value(first, before.usage.tokens, before.seconds),
+            is_forfeit=after.score is None,
+        )
+
+
+def grouped(pairs: Iterable[Pair], key: Callable[[Pair], str]) -> dict[str, list[Pair]]:
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[key(pair)].append(pair)
+    return dict(groups)
+
+
+def by_task(pairs: Iterable[Pair]) -> list[Pair]:
+    """One for each task, with its means over the rounds and the models."""
+    return [
+        own[0].model_copy(update={name: fmean(getattr(p, name) for p in own) for name in ("before", "after", "gain")})
+        for own in grouped(pairs, lambda pair: pair.task).values()
+    ]
+
+
+def movement(pairs: Iterable[Pair]) -> Movement:
+    tasks = by_task(pairs)
+    changes = [round(task.change, 9) for task in tasks]
+    return Movement(
+        tasks=len(tasks),
+        before=fmean(task.before for task in tasks),
+        after=fmean(task.after for task in tasks),
+        better=sum(change > 0 for change in changes),
+        worse=sum(change < 0 for change in changes),
+    )

@@ -1,0 +1,47 @@
+"""The sealed test: measures a result against the start and against no skill, and looks for what its mean hides."""
+
+from collections.abc import Sequence
+
+from skilltune.evaluation import Job
+from skilltune.skill import Candidate
+from skilltune.store import Comparison, NoSkill, Reuse
+from skilltune.tasks import Task
+from skilltune.verdict.comparison import compare, difference, p_of_gain
+from skilltune.verdict.gate import Gate
+from skilltune.verdict.losses import find_losses, plain_losses, rerun_of
+from skilltune.verdict.pairs import Matchup, Played
+from skilltune.verdict.rule import needed_p_value, objection
+
+
+def without_skill(candidate: Candidate) -> Candidate:
+    """The same SDK, and no skill at all."""
+    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
+
+
+def run_sealed_test(
+    matchup: Matchup, sealed: Sequence[Task], validation: Sequence[Task], gate: Gate | None, earlier_gates: int = 0
+) -> Comparison:
+    """`gate` is the one that the challenger passed. A cut to the cap has none."""
+    played = matchup.play(sealed, "test")
+    pairs = matchup.pairs(played)
+    both = [*(gate.pairs if gate else ()), *pairs]
+    figures: dict[str, object] = {"losses": plain_losses(pairs), "no_skill": _against_no_skill(matchup, played)}
+    if gate and earlier_gates:
+        p_value = min(1.0, gate.looks * p_of_gain(both)) if both else 1.0
+        figures["reuse"] = Reuse(earlier_gates=earlier_gates, p_value=p_value, needed=needed_p_value(earlier_gates))
+    test = compare(matchup, played).model_copy(update=figures)
+    if test.losses or (gate and objection(gate.comparison, test)):
+        return test  # more rollouts could not change the verdict
+    return test.model_copy(update={"losses": find_losses(both, rerun_of(matchup, [*validation, *sealed]))})
+
+
+def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
+    """On the attempted tasks: a request that is scored on loading has nothing to load."""
+    bare = without_skill(matchup.challenger)
+    own = [(task, after) for task, _, after in zip(*played, strict=True) if task.should_trigger is None]
+    tasks = [task for task, _ in own]
+    rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
+    if not (pairs := matchup.pairs(Played(tasks, rollouts, [after for _, after in own]))):
+        return None
+    found = difference(pairs)
+    return NoSkill(tasks=found.tasks, score=found.before, with_skill=found.after, low=found.low, high=found.high)
