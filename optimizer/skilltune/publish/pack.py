@@ -53,7 +53,8 @@ def pack_contents(
     evidences = [evidence if each == name else _evidence_of(each, others[each], folder) for each in skills]
     marketplace = earlier.marketplace or Marketplace(name=f"{name}-pack", owner=f"The maintainers of {name}")
     marketplace = Marketplace(name=marketplace.name, owner=(owner or "").strip() or marketplace.owner)
-    readme = File(render_readme(evidences, marketplace.name).encode())
+    uploads = [each for each, entry in skills.items() if layout.upload_path(each) in entry.files]
+    readme = File(render_readme(evidences, marketplace.name, uploads).encode())
     shared = {
         _readme_path(folder, earlier, readme): readme,
         layout.MARKETPLACE: as_json(_marketplace(marketplace, evidences)),

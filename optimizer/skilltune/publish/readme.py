@@ -1,7 +1,7 @@
 """The pack's README, from its evidence alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
@@ -12,12 +12,13 @@ from skilltune.publish import layout
 from skilltune.publish.evidence import Evidence, Score
 
 
-def render_readme(evidences: Sequence[Evidence], marketplace: str) -> str:
+def render_readme(evidences: Sequence[Evidence], marketplace: str, uploads: Collection[str]) -> str:
+    """`uploads` names the skills that have a file for Claude's apps."""
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"text": as_text, "percent": _percent, "points": _points}
     template = environment.from_string(files(__package__).joinpath("readme.md.j2").read_text(encoding="utf-8"))
     return template.render(
-        evidences=evidences, marketplace=marketplace, layout=layout, triggering_table=triggering_table
+        evidences=evidences, marketplace=marketplace, uploads=uploads, layout=layout, triggering_table=triggering_table
     )
 
 

@@ -55,6 +55,8 @@ def _describe(place: Written, publication: Publication) -> Iterator[str]:
         layout.INDEX: "for a site to serve",
         layout.evidence_path(name): "what was measured",
     }
+    if not publication.upload:
+        del parts[layout.upload_path(name)]
     if sdk and sdk.patch:
         parts[sdk.patch] = "the SDK's changes"
     for path, purpose in parts.items():

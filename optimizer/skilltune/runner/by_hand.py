@@ -3,6 +3,7 @@
 from skilltune.errors import InputError
 from skilltune.history import RunResult
 from skilltune.runner.conclusion import Conclusion
+from skilltune.runner.private import check_hand_edit
 from skilltune.runner.proceedings import Proceedings, inputs_of, require_free_branch_names
 from skilltune.runner.progress import Progress
 from skilltune.runner.rig import Rig
@@ -36,6 +37,7 @@ def _require_worth_gating(rig: Rig, edited: Candidate, against: str) -> None:
         raise InputError(
             f"the skill and the SDK are the same as at {against}; edit them, or name an earlier commit with --against"
         )
+    check_hand_edit(rig, edited)
     (edit,), version = edited.edits, rig.stage.version_of(edited)
     if edited.tokens > version.max_tokens:
         raise InputError(

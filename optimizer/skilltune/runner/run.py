@@ -13,6 +13,7 @@ from skilltune.runner.conclusion import Conclusion
 from skilltune.runner.earlier import edits_to_recheck
 from skilltune.runner.errands import BackgroundErrands
 from skilltune.runner.parts import NO_PARTS, Parts
+from skilltune.runner.private import check_snapshot
 from skilltune.runner.proceedings import Proceedings, inputs_of, require_free_branch_names
 from skilltune.runner.progress import Progress
 from skilltune.runner.recorded import RecordedAllowance, RecordedEvaluator, RecordedProposer, first_concurrency
@@ -47,7 +48,8 @@ def _check_and_begin(rig: Rig, request: Request) -> Proceedings:
     _require_something_to_tune(rig)
     earlier = edits_to_recheck(rig, request.earlier_run) if request.earlier_run is not None else []
     head = rig.repository.head()
-    base = rig.repository.commit_tree(rig.repository.snapshot(rig.stage.tuned_paths), head, SNAPSHOT_MESSAGE)
+    base = rig.repository.commit_tree(rig.stage.copier.snapshot(), head, SNAPSHOT_MESSAGE)
+    check_snapshot(rig, head, base)
     conclusion = first_conclusion(rig, base)
     rig.check_everything(begins="explore" if request.explore else "run")
     options = dict(request) | {"seed": request.seed or 0, "earlier_edits": earlier}

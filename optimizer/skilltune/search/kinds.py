@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
+from skilltune.privacy import hide_private
 from skilltune.sdk import Sdk
 from skilltune.search.likeness import TASKS_PER_GROUP, Likeness
 from skilltune.tasks import Task
@@ -30,13 +31,16 @@ def find_kinds(tasks: Sequence[Task], sdk: Sdk) -> Kinds:
 
 
 def _by_id(tasks: Sequence[Task]) -> dict[str, str] | None:
-    stems = {task.id: "-".join(regex.findall(r"[\p{L}\p{M}\d]+", task.id.rstrip("0123456789"))) for task in tasks}
+    stems = {task.id: task.id.rstrip("0123456789") for task in tasks}
     splits = defaultdict(set)
     for task in tasks:
         splits[stems[task.id]].add(task.split)
     # Ids such as `val-3` name splits.
     name_kinds = 1 < len(splits) <= len(tasks) / TASKS_PER_GROUP and any(len(own) > 1 for own in splits.values())
-    return {task: stem[:LONGEST_NAME] or "other" for task, stem in stems.items()} if name_kinds else None
+    if not name_kinds:
+        return None
+    names = {stem: "-".join(regex.findall(r"[\p{L}\p{M}\d]+", hide_private(stem)))[:LONGEST_NAME] for stem in splits}
+    return {task: names[stem] or "other" for task, stem in stems.items()}
 
 
 def _by_likeness(tasks: Sequence[Task], sdk: Sdk) -> dict[str, str]:

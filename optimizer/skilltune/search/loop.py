@@ -83,7 +83,9 @@ class Search:
         try:
             take(lambda: next(scouting, None), self._end_step)
             take(lambda: self._next_recheck(rechecks), self._end_step)
-            take(lambda: self._next_trial(keep=for_combining if pool.edits else 0), self._end_step)
+            take(
+                lambda: self._next_trial(keep=for_combining if pool.edits.keys() - pool.for_room else 0), self._end_step
+            )
             take(self._next_last_free_edit, self._end_step)
         except BudgetSpentError as spent:
             self._stopped = spent.limit
@@ -155,7 +157,8 @@ class Search:
     def _next_combination(self) -> Steps[object] | None:
         """Where the skill has knobs, they get half of the rollouts."""
         state = self._state
-        made = sum(edit.proposer != KNOBS for edit in state.pool.edits.values())
+        unneeded = state.pool.for_room - state.best()
+        made = sum(edit.proposer != KNOBS and edit.id not in unneeded for edit in state.pool.edits.values())
         left = state.rollouts_left()[0]
         may_combine = self._combinations < min(MOST_COMBINATIONS, 2 * made) and left >= COMBINE_TASKS / 2
         may_combine = may_combine and bool(knobs_at_rest(state))

@@ -14,9 +14,9 @@ from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.replay import can_replay
 from skilltune.search.screen import BATCH, Admitted, Screened, admit, screen
 from skilltune.search.state import State
-from skilltune.search.statistics import sign_flip_p_value
 from skilltune.search.turns import Steps
 from skilltune.skill import Candidate, Edit, Removal, UnusableEditError
+from skilltune.verdict.statistics import sign_flip_p_value
 
 PAIRS = 4  # at a time
 MOST_PAIRS = 20

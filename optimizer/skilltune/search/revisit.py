@@ -63,7 +63,8 @@ def _fitted(state: State, edits: EditSet, best: EditSet) -> EditSet | None:
 def _stakes(state: State, best: EditSet) -> tuple[Vector, dict[str, Vector]]:
     """For each edit, by how much it earns or fails to earn its tokens, and the slope of each task's score with it."""
     beliefs, pool = state.credit.beliefs(), state.pool
-    names = [edit for edit in state.credit.edits if edit in pool.edits and pool.edits[edit].proposer != KNOBS]
+    open_to_choice = pool.edits.keys() - (pool.for_room - best)
+    names = [edit for edit in state.credit.edits if edit in open_to_choice and pool.edits[edit].proposer != KNOBS]
     if not names:
         return np.zeros(0), {}
     is_in = np.array([name in best for name in names])

@@ -41,7 +41,10 @@ def test_where_ids_name_no_kinds_the_prompts_do(name):
 
 
 def test_a_name_holds_no_markup_and_nothing_private():
-    assert set(kinds_of(tickets("Find"), lambda n: f"<b>*a*</b> #{n}" if n < 4 else f"@x_{n}").of.values()) == {"b-a-b", "x"}
+    assert set(kinds_of(tickets("Find"), lambda n: f"<b>*a*</b> #{n}" if n < 4 else f"@x_{n}").of.values()) == {
+        "b-a-b",
+        "x",
+    }
     hidden = [f'Bill Globex at "Elm Street", globex.example, case {n}.' for n in range(8)]
     assert set(kinds_of(hidden + tickets("Find")).of.values()) == {"bill case", "find ticket"}
 
@@ -50,10 +53,22 @@ def test_a_name_holds_no_markup_and_nothing_private():
     ("prompts", "templates"),
     [
         (tickets("Find"), 1),
-        ([f"Count the {what} in the table of {what} that were added today." for what in ("cats", "red cars", "keys")], 1),
+        (
+            [
+                f"Count the {what} in the table of {what} that were added today."
+                for what in ("cats", "red cars", "keys")
+            ],
+            1,
+        ),
         ([f"\u8ba2\u5355{n}\u7684\u91d1\u989d\u662f\u591a\u5c11" for n in range(6)], 1),
         (UNLIKE, None),
-        ([f"{prompt} Use the library, write one short program, and answer with the value alone, as JSON." for prompt in UNLIKE], None),
+        (
+            [
+                f"{prompt} Use the library, write one short program, and answer with the value alone, as JSON."
+                for prompt in UNLIKE
+            ],
+            None,
+        ),
     ],
 )
 def test_templates_are_counted_only_where_they_are_few(prompts, templates):

@@ -58,7 +58,12 @@ def test_groups_stay_whole(groups):
 @pytest.mark.parametrize(
     "copies",
     [
-        ("What is the page size?", "what is the PAGE size", " What  is the page-size ?!", "What is the\npagesize\u2026"),
+        (
+            "What is the page size?",
+            "what is the PAGE size",
+            " What  is the page-size ?!",
+            "What is the\npagesize\u2026",
+        ),
         ("\u9875\u9762\u5927\u5c0f\u662f\u591a\u5c11\uff1f", "\u9875\u9762 \u5927\u5c0f\uff0c\u662f\u591a\u5c11"),
         ("Caf\u00e9 `size`", "cafe\u0301 size"),
     ],

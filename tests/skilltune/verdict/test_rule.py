@@ -46,7 +46,11 @@ class Unlucky(Agent):
 
 def suite(split, kinds):
     return [
-        Task(id=f"{kind} {split}{n} {chances}", prompt="p", **{"should_trigger": False} if kind == "off" else {"expected": 1})
+        Task(
+            id=f"{kind} {split}{n} {chances}",
+            prompt="p",
+            **{"should_trigger": False} if kind == "off" else {"expected": 1},
+        )
         for kind, tasks in kinds.items()
         for n, chances in enumerate(tasks)
     ]
@@ -95,7 +99,9 @@ def test_a_small_kind_that_fell_is_run_again_to_tell_a_loss_from_luck(start, age
 
 
 def test_one_stray_task_is_no_loss_of_its_kind(start):
-    reason, test = judge(start, {"search": FIXED * 12, "delete": KEPT * 4}, {"search": FIXED, "delete": BROKEN + KEPT, "a": FIXED})
+    reason, test = judge(
+        start, {"search": FIXED * 12, "delete": KEPT * 4}, {"search": FIXED, "delete": BROKEN + KEPT, "a": FIXED}
+    )
     assert (reason, test.kinds["delete"].worse) == (None, 1)
 
 
