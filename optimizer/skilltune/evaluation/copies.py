@@ -8,7 +8,7 @@ from pathlib import Path
 
 import skilltune
 from skilltune.errors import InputError
-from skilltune.evaluation.ignored_files import needed_ignored
+from skilltune.evaluation.ignored_files import holds_a_key, needed_ignored
 from skilltune.evaluation.listing import Lister
 from skilltune.evaluation.pytest_settings import PYTEST_FILES
 from skilltune.evaluation.sdk_tests import PackageTests
@@ -50,9 +50,11 @@ class Copier:
         self._tests = PackageTests(workspace.sdk_folders, workspace.sdk_tests, in_sdk)
         self.package_tests = [path for path in in_sdk if path in self._tests]
         # The same in every version, so that none of them is ever an edit.
-        self._built = self._needed_ignored({path: file for path, file in in_sdk.items() if path not in self._tests})
+        code = {path: file for path, file in in_sdk.items() if path not in self._tests}
+        self._built = self._needed_ignored(code, self._sdk_paths)
         taken = self._version(listed)
-        behind = {workspace.root / path for path, f in listed.items() if path not in taken and f.status == "ignored"}
+        ignored = (workspace.root / path for path, f in listed.items() if path not in taken and f.status == "ignored")
+        behind = {file for file in ignored if not self._lister.is_named(file)}
         self.withheld = {*behind, *self._lister.withheld, *(workspace.root / path for path in self.package_tests)}
         """The working tree's files that no copy has as they are."""
         self.left_out = self._worth_naming(self.withheld, taken)
@@ -97,9 +99,12 @@ class Copier:
         settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
         listed = self._lister.files([tests, *settings, *(self._sdk_paths if self.package_tests else ())])
         own = {p: f for p, f in listed.items() if Path(p).is_relative_to(tests) or p in settings or p in self._tests}
-        destination.mkdir()
-        _copy(_not_ignored(own) | self._needed_ignored(own), destination)
+        _copy(_not_ignored(own) | self._needed_ignored(own, [tests, *settings]), destination)
         return destination / tests
+
+    def files(self, paths: Sequence[str]) -> dict[str, File]:
+        """Any other files of the working tree that may leave it: those that git would commit."""
+        return _not_ignored(self._lister.files(paths))
 
     def snapshot(self) -> str:
         """The git tree of the working tree's version. Answer keys and the packages' tests are as in HEAD."""
@@ -128,19 +133,20 @@ class Copier:
     def _version(self, listed: Mapping[str, File]) -> dict[str, File]:
         """What git ignores is no part of the skill, unless it ignores the whole skill."""
         root, folder = self._workspace.root, self._workspace.skill_folder
-        own = {path: listed[path] for path in self._skill_files if path in listed}
         files = _not_ignored(listed)
-        if any(file.status == "ignored" and file.source == root / path for path, file in own.items()):
-            in_place = (path for path, file in listed.items() if file.source.is_relative_to(root / folder))
-            files |= {path: listed[path] for path in in_place if not self._is_the_sdks(path)}
-        wanted = (p for p in files if p not in self._tests and (self._is_the_sdks(p) or self._is_companion(Path(p))))
-        return {path: files[path] for path in wanted} | own | self._built
+        # The first is the skill. An ignored SKILL.md beside a template is only its output.
+        for skill in [path for path in self._skill_files if path in listed][:1]:
+            files[skill] = listed[skill]
+            if files[skill].status == "ignored" and files[skill].source == root / skill:
+                own = (p for p, file in listed.items() if file.source.is_relative_to(root / folder))
+                files |= {p: listed[p] for p in own if not (self._is_the_sdks(p) or holds_a_key(listed[p]))}
+        wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_companion(Path(p)))
+        return {path: files[path] for path in wanted if path not in self._tests} | self._built
 
-    def _needed_ignored(self, files: Mapping[str, File]) -> dict[str, File]:
+    def _needed_ignored(self, files: Mapping[str, File], roots: Sequence[str]) -> dict[str, File]:
         ignored = {path: file for path, file in files.items() if file.status == "ignored"}
-        allowed = self._workspace.sandbox_read
-        named = {path: file for path, file in ignored.items() if file.source in allowed}
-        return needed_ignored(ignored, _not_ignored(files)) | named
+        named = {path: file for path, file in ignored.items() if self._lister.is_named(file.source)}
+        return needed_ignored(ignored, _not_ignored(files), roots) | named
 
     def _is_the_sdks(self, path: str) -> bool:
         """A skill's folder inside a package is not the SDK's, and neither is a skill that was published into one."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skilltune.evaluation.copies import Copier
-from skilltune.evaluation.sdk_tests import is_test_file
+from skilltune.evaluation.sdk_tests import TEST_FOLDERS, is_test_file
 from skilltune.sandbox.interpreter import inspect_interpreter
-from skilltune.workspace import Workspace, untracked_hidden
+from skilltune.workspace import Checkout, Workspace
 
 
 def hidden_in_readable(workspace: Workspace, copier: Copier) -> list[Path]:
@@ -15,7 +15,9 @@ def hidden_in_readable(workspace: Workspace, copier: Copier) -> list[Path]:
     environment = {path.resolve() for path in inspect_interpreter(workspace.sandbox_python).needs}
     found = {*copier.withheld, *_tests(workspace), *_installed_tests(workspace, copier, environment)}
     for folder in filter(Path.is_dir, read):
-        found.update(path for path in untracked_hidden(folder) if environment.isdisjoint(path.parents))
+        checkout = Checkout(folder)
+        found.update(path for path in checkout.untracked_hidden() if environment.isdisjoint(path.parents))
+        found.update(checkout.unwatched_changes())
     readable = {*read, *environment}
     # Hiding a link would hide its target.
     return sorted(path for path in found - readable if not readable.isdisjoint(path.parents) and not path.is_symlink())
@@ -23,8 +25,9 @@ def hidden_in_readable(workspace: Workspace, copier: Copier) -> list[Path]:
 
 def _tests(workspace: Workspace) -> Iterator[Path]:
     """Their data stays readable, since tasks may use it."""
-    for folder in {"tests", "test", workspace.sdk_tests or "tests"}:
-        place = workspace.root / folder
+    above = {folder for package in workspace.sdk_folders for folder in Path(package).parents}
+    usual = {workspace.root / folder / name for folder in above for name in TEST_FOLDERS}
+    for place in usual | {workspace.root / tests for tests in [workspace.sdk_tests] if tests}:
         yield from (file for file in (place, *place.rglob("*.py")) if is_test_file(file.name) and file.is_file())
 
 

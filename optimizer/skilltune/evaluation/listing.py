@@ -1,10 +1,22 @@
 """Lists the files that a copy of the workspace may hold. A link stands for its target, under the target's rules."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from skilltune.workspace import File, Repository, Workspace
+
+
+class _Request(NamedTuple):
+    """A file or folder to list: one that was asked for, or the target of a link."""
+
+    name: str  # the workspace path that it stands at
+    place: Path
+    ref: str | None
+    links: tuple[Path, ...] = ()  # those that led here
+    is_ignored: bool = False
 
 
 class Lister:
@@ -14,58 +26,73 @@ class Lister:
         self._root = workspace.root
         self._repository = repository
         self._scratch = scratch
-        self._allowed = set(workspace.sandbox_read)
-        named = (workspace.skill_folder, *workspace.sdk_folders, workspace.sdk_tests or ".")
-        # A skill in .claude/skills is not hidden for that.
-        self._named = {step for path in named for step in (self._root / path, *(self._root / path).parents)}
-        self._private = set(private) - self._named  # an example's own workspace lies among the shipped ones
+        own = [
+            self._root / path for path in (workspace.skill_folder, *workspace.sdk_folders, workspace.sdk_tests or "")
+        ]
+        # A skill in .claude/skills is not hidden for that, and a workspace among the shipped examples is not private.
+        self._leading = {step for path in own for step in (path, *path.parents)}
+        self._private = set(private) - self._leading
+        self._named = {path for path in workspace.sandbox_read if path not in self._leading}
+        self._leading_to_named = self._leading.union(self._named, *(path.parents for path in self._named))
         self.withheld: set[Path] = set()
         """Files in the working tree that were passed over: hidden ones, and those whose content git has otherwise."""
 
     def files(self, paths: Sequence[str], ref: str | None = None) -> dict[str, File]:
         """By workspace path. What lies outside the repository counts as ignored."""
-        return dict(self._files(paths, ref, paths, ()))
-
-    def _files(
-        self, paths: Sequence[str], ref: str | None, versioned: Sequence[str], followed: tuple[Path, ...]
-    ) -> Iterator[tuple[str, File]]:
-        for name, file in self._listed(paths, ref).items():
-            place = Path(os.path.normpath(self._root / name))
-            if "__pycache__" in place.parts or not self._private.isdisjoint((place, *place.parents)):
-                continue
-            if file.source != place and not ref:
-                self.withheld.add(place)
-            if file.status != "tracked" and self._is_hidden(place):
-                if place not in self._allowed:
-                    self.withheld.add(place)
-                    continue
-                file = file._replace(status="ignored")
-            if file.source.is_symlink():
-                yield from self._linked(name, place, file, ref, versioned, followed)
-            elif file.source.is_file():
-                yield name, file
-
-    def _linked(
-        self, name: str, place: Path, link: File, ref: str | None, versioned: Sequence[str], followed: tuple[Path, ...]
-    ) -> Iterator[tuple[str, File]]:
-        """A target outside the `versioned` paths is the working tree's in every version, as no edit can hold it."""
-        target = Path(os.path.realpath(place.parent / link.source.readlink()))
-        if any(step.is_relative_to(target) for step in (place, *followed)):
-            return  # a loop
-        path = os.path.relpath(target, self._root)
-        ref = ref if any(map(Path(path).is_relative_to, versioned)) else None
-        for inner, file in self._files([path], ref, versioned, (*followed, place)):
-            yield name + inner[len(path) :], file._replace(status="ignored") if link.status == "ignored" else file
-
-    def _listed(self, paths: Sequence[str], ref: str | None) -> dict[str, File]:
-        top = self._repository.top
-        inside = [path for path in paths if Path(os.path.normpath(self._root / path)).is_relative_to(top)]
-        files = self._repository.files(inside, self._scratch, ref) if inside else {}
-        for path in set(paths).difference(inside):
-            place = Path(os.path.normpath(self._root / path))
-            for file in (place, *place.rglob("*")):
-                files[os.path.relpath(file, self._root)] = File(file, "ignored", os.access(file, os.X_OK))
+        files: dict[str, File] = {}
+        requests = [_Request(path, self._place(path), ref) for path in paths]
+        while requests:
+            links = []
+            for request, place, file in self._listed(requests):
+                name = os.path.normpath(request.name / place.relative_to(request.place))
+                if file.source.is_symlink():
+                    target = Path(os.path.realpath(place.parent / file.source.readlink()))
+                    if not any(link.is_relative_to(target) for link in (place, *request.links)):  # or it is a loop
+                        # No edit can hold a target outside the paths, so it is the working tree's in every version.
+                        is_versioned = any(target.is_relative_to(self._root / path) for path in paths)
+                        at = request.ref if is_versioned else None
+                        links.append(_Request(name, target, at, (*request.links, place), file.status == "ignored"))
+                elif file.source.is_file():
+                    files[name] = file
+            requests = links
         return files
 
-    def _is_hidden(self, place: Path) -> bool:
-        return any(step.name.startswith(".") and step not in self._named for step in (place, *place.parents))
+    def is_named(self, file: Path) -> bool:
+        """Whether `sandbox.read` names it or its folder. A whole package, or a folder above one, does not count."""
+        return not self._named.isdisjoint((file, *file.parents))
+
+    def _listed(self, requests: Sequence[_Request]) -> Iterator[tuple[_Request, Path, File]]:
+        """Each file with its real place. All links at one depth are looked up together, since starting git is slow."""
+        for ref in {request.ref for request in requests}:
+            by_place = defaultdict(list)
+            for request in (request for request in requests if request.ref == ref):
+                by_place[request.place].append(request)
+            for place, found in self._in_git(list(by_place), ref).items():
+                if file := self._allowed(place, found, is_working_tree=not ref):
+                    for request in (r for step in (place, *place.parents) for r in by_place.get(step, ())):
+                        yield request, place, file._replace(status="ignored") if request.is_ignored else file
+
+    def _in_git(self, places: Sequence[Path], ref: str | None) -> dict[Path, File]:
+        inside = {place for place in places if place.is_relative_to(self._repository.top)}
+        paths = [os.path.relpath(place, self._root) for place in inside]
+        listed = self._repository.files(paths, self._scratch, ref) if paths else {}
+        files = {self._place(path): file for path, file in listed.items()}
+        outside = (file for place in places if place not in inside for file in (place, *place.rglob("*")))
+        return files | {file: File(file, "ignored", os.access(file, os.X_OK)) for file in outside}
+
+    def _allowed(self, place: Path, file: File, *, is_working_tree: bool) -> File | None:
+        steps = (place, *place.parents)
+        if "__pycache__" in place.parts or not self._private.isdisjoint(steps):
+            return None
+        if is_working_tree and file.source != place:
+            self.withheld.add(place)
+        hidden = {step for step in steps if step.name.startswith(".")} - self._leading
+        if file.status == "tracked" or not hidden:
+            return file
+        if hidden <= self._leading_to_named and self.is_named(place):
+            return file._replace(status="ignored")
+        self.withheld.add(place)
+        return None
+
+    def _place(self, path: str) -> Path:
+        return Path(os.path.normpath(self._root / path))

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from skilltune.evaluation.imported_names import imported_names
 from skilltune.workspace import File
 
+TEST_FOLDERS = ("tests", "test", "testing")
 _TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
-_IMPORT = re.compile(rb"(?m)^(?:from [\w.]+ import \([^)]*|[ \t]*(?:from [\w.]+ )?import .*)")
 
 
 class PackageTests:
@@ -21,29 +22,39 @@ class PackageTests:
         self._packages = packages
         self._configured = configured
         sources = {path: file for path, file in files.items() if path.endswith(".py")}
-        folders = {path: self._folder_of_tests(path) for path in sources}
-        loose = {
-            path
-            for path, file in sources.items()
-            if is_test_file(path) and (path == configured or re.search(rb"\bdef test", file.source.read_bytes()))
-        }
-        rest = (file for path, file in sources.items() if not folders[path] and path not in loose)
-        lines = (line for file in rest for line in _IMPORT.findall(file.source.read_bytes()))
-        is_any = loose or any(folders.values())
-        self._imported = {word.decode() for line in lines for word in re.findall(rb"\w+", line)} if is_any else set()
+        loose = {path for path, file in sources.items() if self._is_named_as_a_test(path) and _has_tests(file)}
+        rest = [file for path, file in sources.items() if path not in loose and not self._folder_of_tests(path)]
         self._code = sources.keys() - loose
+        self._imported: set[str] = set()
+        if len(rest) < len(sources):
+            self._imported.update(*(imported_names(file.source.read_bytes()) for file in rest))
 
     def __contains__(self, path: str) -> bool:
-        if not any(map(PurePosixPath(path).is_relative_to, self._packages)) or path in self._packages:
-            return False
         if (folder := self._folder_of_tests(path)) and folder.name not in self._imported:
             return True
-        return is_test_file(path) and path not in self._code and PurePosixPath(path).stem not in self._imported
+        is_inside = any(path.startswith(f"{package}/") for package in self._packages)
+        is_code = path in self._code or PurePosixPath(path).stem in self._imported
+        return is_inside and not is_code and self._is_named_as_a_test(path)
+
+    def _is_named_as_a_test(self, path: str) -> bool:
+        """Elsewhere than among tests, a `testing.py` or a `testclient.py` is for the SDK's users."""
+        file = PurePosixPath(path)
+        is_configured = bool(self._configured and file.is_relative_to(self._configured))
+        is_among_tests = is_configured or file.parent.name in TEST_FOLDERS
+        return path == self._configured or (
+            is_test_file(path) and (is_among_tests or bool(re.search(r"^test_|_test$|^tests$", file.stem)))
+        )
 
     def _folder_of_tests(self, path: str) -> PurePosixPath | None:
-        inner = (f for f in PurePosixPath(path).parents if any(str(above) in self._packages for above in f.parents))
-        return next((folder for folder in inner if folder.name == "tests" or str(folder) == self._configured), None)
+        folders = (f for f in PurePosixPath(path).parents if f.name == "tests" or str(f) == self._configured)
+        return next((f for f in folders if any(str(above) in self._packages for above in f.parents)), None)
 
 
 def is_test_file(path: str) -> bool:
+    """Whether `skilltune tasks` would draft from it, in a folder of tests."""
     return bool(_TEST_FILE.fullmatch(PurePosixPath(path).name))
+
+
+def _has_tests(file: File) -> bool:
+    source = file.source.read_bytes()
+    return b"def test" in source and b"assert" in source

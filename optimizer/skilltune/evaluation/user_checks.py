@@ -24,9 +24,8 @@ class UserChecks:
         packages = stage.start.sdk.packages if self.commands else ()
         above = {parent for package in packages for parent in Path(package).parents}
         paths = [*(folder / name for folder in above for name in _SETTINGS), *(Path(p, "py.typed") for p in packages)]
-        self._settings = {
-            p.as_posix(): (workspace.root / p).read_bytes() for p in paths if (workspace.root / p).is_file()
-        }
+        found = stage.copier.files([path.as_posix() for path in paths])
+        self._settings = {path: file.source.read_bytes() for path, file in found.items()}
 
     def problem(self, candidate: Candidate) -> str | None:
         """Real files at their workspace paths, since linters pass over links without a word."""

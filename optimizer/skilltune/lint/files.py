@@ -15,7 +15,7 @@ from skilltune.lint.setting import Setting, find_setting, locate, read_packages
 from skilltune.lint.source_lines import in_source
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
-from skilltune.workspace import replace_files, untracked_hidden
+from skilltune.workspace import Checkout, replace_files
 
 
 class LintResult(Frozen):
@@ -118,7 +118,7 @@ def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> Li
 
 def _companions(file: Path) -> list[str]:
     """A run leaves the hidden files behind that git does not track."""
-    behind = {file, *untracked_hidden(file.parent)}
+    behind = {file, *Checkout(file.parent).untracked_hidden()}
     paths = {name: file.parent / name for name in list_companions(file.parent)}
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
 

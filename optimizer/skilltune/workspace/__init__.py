@@ -1,6 +1,6 @@
 """A folder with a skilltune.toml, and the git repository around it."""
 
-from skilltune.workspace.checkout import File, is_hidden, untracked_hidden
+from skilltune.workspace.checkout import Checkout, File, is_hidden
 from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective, Scope
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
 from skilltune.workspace.repository import Commit, Repository, create_repository
@@ -9,6 +9,7 @@ from skilltune.workspace.writing import read_if_there, replace_files, replacing_
 __all__ = [
     "CONFIG_NAME",
     "Budget",
+    "Checkout",
     "Commit",
     "Config",
     "File",
@@ -23,5 +24,4 @@ __all__ = [
     "read_if_there",
     "replace_files",
     "replacing_files",
-    "untracked_hidden",
 ]

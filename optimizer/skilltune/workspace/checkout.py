@@ -23,7 +23,10 @@ class File(NamedTuple):
 
 
 class Checkout(Git):
-    """One working tree, with its own index and settings. Paths are relative to its top."""
+    """One working tree, with its own index and settings. Paths are relative to its top.
+
+    `untracked_hidden` and `unwatched_changes` also work from a folder below the top.
+    """
 
     def files(self, paths: Sequence[str], scratch: Path, commit: str | None = None) -> dict[str, File]:
         """The files at or below the paths: those of a commit, or else the working tree's, ignored ones included.
@@ -93,12 +96,43 @@ class Checkout(Git):
         options = ["--ignored"] if status == "ignored" else []
         return self._list("ls-files", "--others", "--exclude-standard", *options, "--", *paths)
 
+    def untracked_hidden(self) -> set[Path]:
+        """The hidden files that git does not track, ignored or not. A folder with no tracked file stands for all."""
+        found: set[Path] = set()
+        for checkout, tracked, others in self._with_nested():
+            in_use = {step for path in tracked for step in PurePosixPath(path).parents}
+            for path in map(PurePosixPath, filter(is_hidden, others)):
+                steps = (*reversed(path.parents), path)
+                found.add(checkout._folder / next(step for step in steps if is_hidden(step) and step not in in_use))
+        return found
+
+    def unwatched_changes(self) -> Iterator[Path]:
+        """The skip-worktree and assume-unchanged files that differ from the index."""
+        for checkout, tracked, _ in self._with_nested():
+            for path in checkout.index(["."])[1]:
+                file = checkout._folder / path
+                if file.is_file() and checkout._run("hash-object", "--", path) != tracked[path].object:
+                    yield file
+
+    def _with_nested(self) -> Iterator[tuple["Checkout", dict[str, Entry], list[str]]]:
+        """This checkout and those inside it, each with its tracked and its other files. None outside a repository."""
+        if self._try("rev-parse", "--show-toplevel") is not None:
+            tracked, others = self.index(["."])[0], self._list("ls-files", "--others")
+            yield self, tracked, others
+            submodules = (path for path, entry in tracked.items() if entry.mode == SUBMODULE)
+            for folder in (*submodules, *(path for path in others if path.endswith("/"))):
+                if os.path.lexists(self._folder / folder / ".git") and folder != "./":
+                    yield from self._nested(folder)._with_nested()
+
+    def _nested(self, folder: str) -> "Checkout":
+        own = self._run("rev-parse", "--local-env-vars").split()  # they are set where a hook has started us
+        return Checkout(self._folder / folder, {k: v for k, v in self._environment.items() if k not in own})
+
     def _nested_files(
         self, folder: str, paths: Sequence[str] | None, scratch: Path, commit: str | None, status: Status
     ) -> dict[str, File]:
         """`status` is that of the folder. `paths` are given if the skill or the SDK itself lies in it."""
-        own = self._run("rev-parse", "--local-env-vars").split()  # set where a hook has started us
-        nested = Checkout(self._folder / folder, {k: v for k, v in self._environment.items() if k not in own})
+        nested = self._nested(folder)
         if commit and nested._try("cat-file", "-e", f"{commit}^{{commit}}") is None:
             raise InputError(f"this submodule lacks its commit {commit:.12}; run `git fetch` in it", file=folder)
         files = nested.files(paths or ["."], scratch, commit)
@@ -129,22 +163,3 @@ def is_hidden(path: str | PurePosixPath, below: str | PurePosixPath = "") -> boo
 
 def _is_executable(file: Path) -> bool:
     return bool(file.lstat().st_mode & stat.S_IXUSR)
-
-
-def untracked_hidden(folder: Path) -> set[Path]:
-    """The hidden files in a folder that git does not track, ignored or not. Outside a repository there are none.
-
-    A hidden folder in which nothing is tracked stands for all of its files.
-    """
-    checkout = Checkout(folder)
-    if checkout._try("rev-parse", "--show-toplevel") is None:
-        return set()
-    tracked, others = checkout.index(["."])[0], checkout._list("ls-files", "--others")
-    in_use = {step for path in tracked for step in PurePosixPath(path).parents}
-    found = set()
-    for path in map(PurePosixPath, filter(is_hidden, others)):
-        found.add(folder / next(s for s in (*reversed(path.parents), path) if is_hidden(s) and s not in in_use))
-    submodules = [path for path, entry in tracked.items() if entry.mode == SUBMODULE]
-    clones = [path for path in others if path.endswith("/")]
-    nested = [folder / path for path in (*submodules, *clones) if os.path.lexists(folder / path / ".git")]
-    return found.union(*(untracked_hidden(inner) for inner in nested if inner != folder))

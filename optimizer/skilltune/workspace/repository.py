@@ -61,15 +61,9 @@ class Repository(Git):
         return folder and folder.removeprefix(self._prefix)
 
     def files(self, paths: Sequence[str], scratch: Path, ref: str | None = None) -> dict[str, File]:
-        """As `Checkout.files`. A path may lead out of the workspace, and its files are named as it is."""
-        named = {self._from_top(path): path for path in paths}
-        files = self._checkout.files(list(named), scratch, ref and self.resolve(ref))
-        return {
-            os.path.normpath(path + name[len(top) :] if top != "." else f"{path}/{name}"): file
-            for top, path in named.items()
-            for name, file in files.items()
-            if top == "." or f"{name}/".startswith(f"{top}/")
-        }
+        """As `Checkout.files`. A path may lead out of the workspace, to another part of the repository."""
+        files = self._checkout.files(list(map(self._from_top, paths)), scratch, ref and self.resolve(ref))
+        return {os.path.relpath(f"/{path}", f"/{self._prefix}"): file for path, file in files.items()}
 
     def snapshot(self, paths: Sequence[str], *, keeps_out: Callable[[str], bool] = lambda path: False) -> str:
         """The tree of HEAD with what `git add` would make of these paths.
@@ -79,22 +73,19 @@ class Repository(Git):
         for path in filter(self.submodule_of, paths):
             raise InputError("is in a repository of its own; put the workspace in that one", file=path)
         checkout, head, tops = self._checkout, self.head(), [self._from_top(path) for path in paths]
-        removed = {
-            path: entry._replace(mode="0") for path, entry in (checkout.tree(head, tops) if head else {}).items()
-        }
+        committed = checkout.tree(head, tops) if head else {}
         staged, changed = checkout.index(tops)[0], checkout.changed(tops)
-        entries = removed | staged | {p: staged[p]._replace(mode="0") for p, kind in changed.items() if kind == "D"}
+        present = {path: entry for path, entry in staged.items() if changed.get(path) != "D"}
+        entries = {path: entry._replace(mode="0") for path, entry in committed.items()} | present
         new = [
             path
             for top in tops
             for path in checkout.others([top], "untracked")
             if not (is_hidden(path, top) or path.endswith("/") or "__pycache__" in PurePosixPath(path).parts)
         ]
-        on_disk = (path.removeprefix(self._prefix) for path in [*new, *(p for p in changed if changed[p] != "D")])
+        on_disk = [path.removeprefix(self._prefix) for path in (*new, *(changed.keys() & present))]
         with self._private_index(head):
-            self._put_in_index(
-                {p: entry for p, entry in entries.items() if not keeps_out(p.removeprefix(self._prefix))}
-            )
+            self._put_in_index({p: e for p, e in entries.items() if not keeps_out(p.removeprefix(self._prefix))})
             listed = null_separated(path for path in on_disk if not keeps_out(path))
             self._run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
             return self._run("write-tree")

@@ -11,10 +11,11 @@ from skilltune.evaluation import Stage, sdk_checks
 from skilltune.runner import start_copy
 from skilltune.sandbox import choose_sandbox
 from skilltune.workspace import Repository, Workspace
-from tests.skilltune.support.project import SDK, SKILL
+from tests.skilltune.support.project import SDK, SDK_TEST, SKILL
 from tests.skilltune.support.shop import write_files
 
 PRIVATE = "not for anybody's eyes"
+KEY = "ghp_" + "Zq7Lw2Xv9Rt4Bn6Km1Pc8Yd3Hs5Fj0Ga2Ue7"
 TEST = f"def test_it():\n    assert True, {PRIVATE!r}\n"
 FIND = """
 import os
@@ -67,7 +68,7 @@ def littered(project):
     return project
 
 
-@pytest.mark.parametrize("command", ["try"])
+@pytest.mark.parametrize("command", ["run", "try"])
 def test_none_reaches_the_store_git_or_the_pack(littered, command, tmp_path, monkeypatch):
     project, archived, add = littered, [], tarfile.TarFile.addfile
 
@@ -110,6 +111,8 @@ def test_none_is_read_in_place_unless_it_is_named(littered, backend, tmp_path):
         for name in ("credentials.json", "dump.json", "local_settings.py"):
             (project.root / folder / name).unlink()
     write_files(project.root, {"tests/test_more.py": TEST, "tests/data.txt": PRIVATE, ".named": PRIVATE})
+    project.git("update-index", "--assume-unchanged", ".gitignore")
+    project.write(".gitignore", f"*.json\nlocal_*.py\n# {PRIVATE}")
     project.configure(sandbox={"backend": backend, "read": [".", ".named"], "python": ".venv/bin/python"})
     with stage_of(project) as stage, stage.session(stage.start.candidate) as session:
         found = session.run(FIND.format(tops=[str(project.root)], private=PRIVATE))
@@ -117,13 +120,18 @@ def test_none_is_read_in_place_unless_it_is_named(littered, backend, tmp_path):
 
 
 def test_what_a_build_left_comes_with_every_version_and_is_no_edit(project):
-    built = ["_version.py", "_config.py", "api_pb2.py", "_fast.cpython-311.so", "VERSION", "tables/a/b.bin"]
-    private = ["config.py", "secrets.py", "token.txt", "unnamed.csv"]
-    project.write(".gitignore", "\n".join([*built[:-1], "tables/", *private]))
-    project.write("src/abacus/__init__.py", SDK + "FILES = ['tables', 'token.txt']\n")
+    built = dict.fromkeys(["_version.py", "_config.py", "parser.py", "fast.so.1", "fast.pyi", "VERSION"], "")
+    built |= {"tables/a/b.bin": "", "lexer.py": "from . import parser", "auth_pb2.py": "# Generated code. DO NOT EDIT!"}
+    built |= {"client/auth.py": ""}
+    private = dict.fromkeys(["config.py", "secrets/a.py", "mine/a.py", "token.txt", "unnamed.csv", "scratch.py"], "")
+    private |= {"_mine.py": f"token = {KEY!r}", "tables/a/c.csv": "Maria Lindqvist,maria.lindqvist@gmail.com"}
+    source = (
+        SDK + "import abacus.lexer, abacus.config, abacus.client, abacus.secrets\nFILES = ['tables', 'token.txt']\n"
+    )
+    write_files(project.root, {".gitignore": "\n".join(f"**/{name}" for name in built | private)})
+    project.write("src/abacus/__init__.py", source)
     commit(project)
-    project.write("src/abacus/__init__.py", SDK + "FILES = ['tables', 'token.txt', 'VERSION']\n")
-    write_files(project.root / "src/abacus", dict.fromkeys([*built, *private], ""))
+    write_files(project.root / "src/abacus", built | private | {"__init__.py": source + "FILES += ['VERSION']\n"})
     with stage_of(project, "HEAD") as stage:
         assert package_files(stage) == {"__init__.py", *built}
         assert list(stage.rival(None, "").files) == ["src/abacus/__init__.py"]
@@ -144,7 +152,8 @@ def test_the_tests_in_a_package_still_run_and_the_agent_cannot_read_them(project
     tests = {"tests/__init__.py": "", "tests/helper.py": "X = 1", "tests/test_a.py": uses_helper, "b_test.py": TEST}
     code = {
         "testing/__init__.py": "from abacus.testing import (\n    test_client,\n)\n",
-        "testing/test_client.py": "def test_connection(): ...\n",
+        "testing/test_client.py": "def test_connection(): assert True\n",
+        "testclient.py": "def test_client():\n    assert True\n",
         "testing/testcases.py": "class Case: ...\n",
     }
     write_files(project.root / "src/abacus", tests | code | {"testing/test_c.py": TEST})
@@ -171,3 +180,40 @@ def test_a_stored_start_loses_an_untracked_hidden_file(project):
         write_files(root, dict.fromkeys(["skills/abacus/.env", "src/abacus/.env"], PRIVATE))
     with stage_of(project, copy) as stage:
         assert holding_it(stage.root) == []
+
+
+def test_a_folder_that_is_named_comes_whole_and_is_still_no_edit(project):
+    write_files(project.root, {".gitignore": "data/", "src/abacus/data/keys.bin": "", "src/abacus/.libs/a.so": ""})
+    project.configure(sandbox={"read": ["src/abacus/data", "src/abacus/.libs"]})
+    with stage_of(project, "HEAD") as stage:
+        assert package_files(stage) == {"__init__.py", "data/keys.bin", ".libs/a.so"}
+        assert stage.policy(stage.start.candidate).hide == stage.private_paths
+        assert stage.rival(None, "").edits == ()
+
+
+def test_tasks_are_drafted_from_the_tests_as_git_has_them(project):
+    project.git("update-index", "--assume-unchanged", "tests/test_abacus.py")
+    project.write("tests/test_abacus.py", SDK_TEST.replace("[1, 2]) == 3", "[4711, 1]) == 4712"))
+    project.write("tests/test_new.py", SDK_TEST.replace("[1, 2]) == 3", "[815, 1]) == 816"))
+    project.write("src/abacus/__init__.py", SDK.replace("Adds up.", "Compute the sum of a list of numbers."))
+    project.write("tasks.jsonl", "")
+    project.cli("tasks")
+    drafted = (project.root / "tasks.jsonl").read_text()
+    assert ("815" in drafted, "4711" in drafted) == (True, False)
+
+
+def test_a_workspace_that_git_ignores_whole_can_still_be_measured(project):
+    project.git("rm", "-rq", "--cached", ".")
+    write_files(project.root, {".gitignore": "*", "src/abacus/auth.py": "", "src/abacus/keys.json": ""})
+    write_files(project.root / "skills/abacus", {"references/a.md": "", "mine.txt": f"token = {KEY!r}"})
+    project.configure(sdk={"tests": "tests"})
+    with stage_of(project) as stage:
+        assert package_files(stage) == {"__init__.py", "auth.py"}
+        assert stage.start.candidate.companions == ("references/a.md",)
+        assert sdk_checks.tests_problem(stage, stage.start.candidate) is None
+
+
+def test_an_ignored_rendering_of_the_template_does_not_let_other_ignored_files_in(project):
+    write_files(project.root / "skills/abacus", {".gitignore": "SKILL.md\nmine.txt", "SKILL.md": "", "mine.txt": ""})
+    with stage_of(project) as stage:
+        assert stage.start.candidate.companions == ()

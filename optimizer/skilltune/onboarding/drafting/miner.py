@@ -3,10 +3,13 @@
 import ast
 import doctest
 import hashlib
+import os
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from skilltune.evaluation import Stage
@@ -42,11 +45,15 @@ class Miner:
         self._probe = probe
         root = workspace.root
         tests = workspace.sdk_tests or find_tests(root, root / sdk.packages[0])
-        files = sorted(find_test_files(root / tests), key=lambda file: digest(file.name)) if tests else []
+        readmes = stage.copier.files([os.path.relpath(file, root) for file in find_readmes(root, sdk.packages)])
         by_source = [
             list(from_docstrings(sdk)),
-            [snippet for readme in find_readmes(root, sdk.packages) for snippet in from_readme(readme)],
-            [snippet for file in files[:_MOST_TEST_FILES] for snippet in from_tests(file, root)],
+            [
+                snippet
+                for path in sorted(readmes, key=len, reverse=True)
+                for snippet in from_readme(readmes[path].source)
+            ],
+            _from_tests(stage, tests) if tests else [],
         ]
         self._cutter = Cutter(sdk, by_source[1])
         self._by_source = by_source
@@ -135,6 +142,14 @@ class Miner:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+
+
+def _from_tests(stage: Stage, tests: str) -> list[Snippet]:
+    """Read from a copy, so that a key which git is told to overlook gets into no task."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder)
+        files = sorted(find_test_files(stage.copier.copy_tests(tests, copy)), key=lambda file: digest(file.name))
+        return [snippet for file in files[:_MOST_TEST_FILES] for snippet in from_tests(file, copy)]
 
 
 def _agrees(snippet: Snippet, seen: Observation) -> bool:
