@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from skilltune.sdk import Sdk
+from skilltune.sdk.syntax import parse
 
 _ADDS_NO_NAMES = {"object", "ABC", "Generic", "Protocol", "dataclass", "final", "total_ordering", "runtime_checkable"}
 _DYNAMIC = {"__getattr__", "__getattribute__", "__dict__", "setattr", "__setattr__"}
@@ -98,8 +98,7 @@ def _unpacked(source: bytes) -> frozenset[str]:
 @lru_cache(maxsize=1024)
 def _definitions(source: bytes) -> tuple[dict[str, _Class], dict[str, str | None]]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(source).body
+        body = parse(source).body
     except (SyntaxError, ValueError):
         return {}, {}
     return {node.name: _read_class(node) for node in body if isinstance(node, ast.ClassDef)}, _returns(body)

@@ -16,6 +16,7 @@ from skilltune.proposers.loading import where_read
 from skilltune.sdk import as_example, symbols_used
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
 from skilltune.tasks import Task
+from skilltune.words import is_alphabetic, words
 
 HEADING = "## Examples"
 # A small model copies a lone example's literals, and learns what varies from two or three.
@@ -142,7 +143,7 @@ def _varied(examples: list[_Example], count: int, room: int) -> list[_Example]:
 
 
 def _wording(example: _Example) -> set[str]:
-    return set(re.findall(r"[^\W\d]+", example.task.prompt.lower()))
+    return set(filter(is_alphabetic, words(example.task.prompt)))
 
 
 def _fenced(code: str) -> str:

@@ -107,3 +107,10 @@ def test_no_false_alarm(sdk, body):
 def test_a_docstring_is_checked_and_the_cure_names_the_nearest(sdk):
     [problem] = check_docstring("Opens.\n\n>>> shop.opencart()\n\nCosts $1; see `shop.Cart`.", sdk)
     assert (problem.line, problem.message) == (3, "the SDK has no shop.opencart; did you mean open_cart?")
+
+
+def test_a_class_in_newer_syntax_is_judged_too(tmp_path):
+    (tmp_path / "boxes").mkdir()
+    (tmp_path / "boxes/__init__.py").write_text("class Box[T]:\n    def open(self) -> T: ...\n")
+    problems = check(skill(body=fence("import boxes\nboxes.Box().opne()")), sdk=read_sdk(tmp_path, ["boxes"]))
+    assert [problem.message for problem in problems] == ["the SDK has no Box.opne; did you mean open?"]

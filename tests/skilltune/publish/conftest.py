@@ -14,7 +14,7 @@ PROPOSER = """import pathlib
 for file, old, new in [
     ("skills/abacus/SKILL.md.j2", b"on lists.", b"on lists. Use spread."),
     ("src/abacus/__init__.py", b"Adds up.", b"Use total to add up."),
-    ("src/abacus/__init__.py", b"Highest minus lowest.", b"The range."),
+    ("src/abacus/__init__.py", b"Highest minus lowest.", b"The range: highest minus lowest."),
 ]:
     pathlib.Path(file).write_bytes(pathlib.Path(file).read_bytes().replace(old, new))
 print("A reason that quotes a task")

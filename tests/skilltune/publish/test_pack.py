@@ -136,7 +136,9 @@ def test_the_patch_applies_to_the_stated_commit(tuned, out, commit_is_gone):
     tuned.git("checkout", "-q", sdk["commit"])
     tuned.git("-C", "..", "apply", str(out / sdk["patch"]))
     assert tuned.git("status", "--porcelain") == " M python/src/abacus/__init__.py\n"
-    expected = CRLF_SDK.replace("Adds up.", "Use total to add up.").replace("Highest minus lowest.", "The range.")
+    expected = CRLF_SDK.replace("Adds up.", "Use total to add up.").replace(
+        "Highest minus lowest.", "The range: highest minus lowest."
+    )
     assert (tuned.root / "src/abacus/__init__.py").read_bytes() == expected.encode()
 
 

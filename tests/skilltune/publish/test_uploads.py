@@ -27,6 +27,8 @@ def test_a_key_that_binds_is_in_every_copy_and_no_upload_drops_it(tuned, out, li
     assert (published["upload"], (out / "abacus.skill").exists()) == (False, False)
     assert f"they reject {line.partition(':')[0]}" in " ".join(published["notes"])
     assert published["evidence"]["warnings"] == []
+    assert "abacus.skill" not in (out / "README.md").read_text()
+    assert "  abacus.skill" not in tuned.cli("publish", "--out", str(out)).stdout
 
 
 @pytest.mark.parametrize("line", ["argument-hint: [values]", "user-invocable: true"])
