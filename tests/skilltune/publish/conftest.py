@@ -41,6 +41,7 @@ def original(tmp_path_factory):
         project.git("add", "-A")
         project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Start")
         project.write("skills/abacus/.env", f"KEY={KEY}\n")
+        project.write("../.git/info/exclude", ".env\n")
         project.result = project.json("run")
     assert project.result["outcome"] == "win"
     return project
