@@ -102,7 +102,7 @@ class Reader:
 def _one_run(manual: Manual, seed: int) -> list[float]:
     reader = Reader(manual, seed)
     start, outline = reader.start, Outline(reader.start)
-    measured, cut = weigh(start, reader.tasks, evaluator=reader, allowance=reader, seed=seed)
+    measured, cut, _ = weigh(start, reader.tasks, evaluator=reader, allowance=reader, seed=seed)
     from_the_top = outline.build(outline.fit(range(len(outline.sections))))
     candidates = (start.candidate, measured, cut_by_words(start, reader.tasks), from_the_top)
     return [*(100 * reader.true_score(candidate) for candidate in candidates), cut.rollouts]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from skilltune.evaluation import Brief
 from skilltune.frozen import Frozen
+from skilltune.privacy import hide_private
 from skilltune.skill import Change, text_of
 from skilltune.skill.description import LONGEST
 
@@ -67,7 +68,8 @@ class Briefing(Frozen):
             parts += ["# Edits tried so far", "\n".join(past)]
         parts.append(
             f"The skill has {self.tokens} tokens and may have {self.max_tokens}. An edit must help on other "
-            "tasks like these. One that states a task's answer is rejected."
+            "tasks like these. One that states a task's answer is rejected. Warnings always stay, and other text "
+            "goes only if the agent does better without it or its room is needed."
         )
         return "\n\n".join(parts)
 
@@ -80,10 +82,10 @@ def summarise(brief: Brief, *, most_failures: int, max_tokens: int) -> Briefing:
         failures=tuple(
             Failure(
                 task=case.task.id,
-                prompt=case.task.prompt,
-                code="\n".join(case.rollout.code)[-LONGEST_CODE:],
-                error=case.rollout.problem,
-                solution=case.task.solution,
+                prompt=hide_private(case.task.prompt),
+                code=hide_private("\n".join(case.rollout.code))[-LONGEST_CODE:],
+                error=hide_private(case.rollout.problem),
+                solution=case.task.solution and hide_private(case.task.solution),
                 loaded=case.rollout.loaded,
                 should_trigger=case.task.should_trigger,
             )

@@ -7,7 +7,7 @@ from skilltune.models import count_tokens
 from skilltune.proposers.loading import where_read
 from skilltune.skill import Block, Edit, Remover, Start, UnusableEditError
 from skilltune.tasks import Task
-from skilltune.words import words
+from skilltune.words import is_unspaced, words
 
 SMALLEST_CUT = 15  # tokens: less room is not worth the rollouts that screen it
 
@@ -80,4 +80,4 @@ def _attempt(case: Case) -> set[str]:
 
 def _words(text: str) -> set[str]:
     """Without the short words of alphabets, which any two texts share."""
-    return {word for word in words(text) if len(word.encode()) >= 4}
+    return {word for word in words(text) if len(word) >= 4 or is_unspaced(word)}

@@ -24,6 +24,8 @@ from skilltune.runner.study import study_file
 from skilltune.runner.suite import Suite
 from skilltune.runner.total_failure import require_a_chance
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, Found, Search, State, cut_by_words, tasks_to_measure, weigh
+from skilltune.search.removals import offer_room
+from skilltune.skill import Edit
 from skilltune.workspace import Workspace
 
 
@@ -90,6 +92,7 @@ class Run:
         self._errands = BackgroundErrands(proceedings, self._budget, rig.meter)
         self._allowance = RecordedAllowance(self._errands, self._recording)
         self._evaluator = RecordedEvaluator(proceedings.evaluator, self._recording)
+        self._moves: tuple[Edit, ...] = ()  # of further sections, should an edit need their room
 
     def execute(self) -> RunResult:
         return self._proceedings.conclude(self._search)
@@ -129,7 +132,7 @@ class Run:
         rig.progress.begin("Weighing the skill's sections")
         # A request that is scored on loading alone passes whatever is cut.
         attempted = [task for task in self._training if task.should_trigger is None] or self._training
-        conclusion.floor, cut = weigh(
+        conclusion.floor, cut, self._moves = weigh(
             rig.start, attempted, evaluator=self._evaluator, allowance=self._allowance, seed=self._seed
         )
         conclusion.cut = cut.model_copy(update={"rollouts": cut.rollouts * len(rig.models)})
@@ -157,6 +160,7 @@ class Run:
             concurrency=first_concurrency(self._recording, 1 if any(map(is_local, rig.models)) else agent.concurrency),
             errands=self._errands,
         )
+        offer_room(state, self._moves)
         if not state.start_scores:
             raise SkilltuneError("every rollout of the start met a fault")
         require_a_chance(self._training, state.measured)

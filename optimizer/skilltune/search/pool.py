@@ -96,7 +96,7 @@ class Pool:
         """Without its weakest edits, if it is too full for another. A proposer would have to guess what to drop."""
         wanted = ROOM_TO_PROPOSE * self._start.max_tokens
         chosen = self.with_moves(chosen, beliefs, wanted)
-        if self.build(chosen & self.for_room, capped=False).tokens + 2 * wanted > self._start.max_tokens:
+        if self._floor.tokens + 2 * wanted > self._start.max_tokens:
             return chosen
         while self.build(chosen).tokens + wanted > self._start.max_tokens:
             fewer = [chosen - {edit} for edit in self.edits if edit in chosen and self.added_tokens[edit] > 0]

@@ -32,7 +32,7 @@ def screen_removal(state: State, trial: Trial, removal: Removal, base: EditSet, 
     if additions and additions.id not in state.credit.edits:
         needs_room = state.pool.build(base, additions, capped=False).tokens > state.start.max_tokens
         if needs_room:
-            _offer_room(state, removal.moves, base)
+            offer_room(state, removal.moves, base)
         try:
             admitted = admit(state, additions, base)
         except UnusableEditError:
@@ -80,8 +80,8 @@ def shows_harm(state: State, with_text: Candidate, without: Candidate, group: in
     return None
 
 
-def _offer_room(state: State, moves: Sequence[Edit], base: EditSet) -> None:
-    """They get no rollouts of their own, and are judged by those of the edits that they make room for."""
+def offer_room(state: State, moves: Sequence[Edit], base: EditSet = frozenset()) -> None:
+    """Adds moves to the pool unscreened. They are judged by the rollouts of the edits that they make room for."""
     for move in (move for move in moves if move.id not in state.credit.edits):
         with suppress(UnusableEditError):
             candidate = state.pool.build(base, move)

@@ -14,7 +14,7 @@ from skilltune.evaluation import Evaluator, Job
 from skilltune.search.likeness import Likeness, word_overlap
 from skilltune.search.needs import Matrix, Needs
 from skilltune.search.state import Allowance, tasks_to_measure
-from skilltune.skill import Candidate, Outline, Start
+from skilltune.skill import Candidate, Edit, Outline, Start
 from skilltune.store import Cut, Rollout, SectionWorth
 from skilltune.tasks import Task
 
@@ -23,7 +23,9 @@ WHOLE_SHARE = 0.25  # of those, for finding the tasks that pass with the whole s
 MOST_TASKS = 60
 BATCH = 8
 MOST_PROBES = 10  # of one task
-FILL = 0.85  # of the cap, by sections that no task was seen to need: the search wants room for its edits
+# Of the cap, by sections that no task was seen to need, in the cuts that are tried. What is found to be of no use
+# between that and the cap stays in the skill until an edit needs its room.
+FILL = 0.85
 
 SETTLED = 0.12  # a task less likely than this to need a moved section is left alone
 NEEDED = 0.3
@@ -33,6 +35,7 @@ CERTAIN = 0.75
 class Weighed(NamedTuple):
     floor: Candidate
     cut: Cut
+    moves: tuple[Edit, ...]  # each takes one more section out of the floor, the least useful first
 
 
 def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
@@ -40,7 +43,7 @@ def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
     if start.candidate.tokens <= start.max_tokens:
         return start.candidate
     scales = _Scales(start, training)
-    moved = scales.best_cut(np.zeros((0, len(scales.outline.sections))))
+    moved, _ = scales.smallest_cut(np.zeros((0, len(scales.outline.sections))))
     return scales.outline.build(moved, how="by shared words alone")
 
 
@@ -60,7 +63,7 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
         if passing
         else np.zeros((0, len(outline.sections)))
     )
-    moved = scales.best_cut(beliefs)
+    moved, spare = scales.smallest_cut(beliefs)
     file_of = {place: path for path, places in outline.files(moved).items() for place in places}
     worth = np.array([rollout.score for _, rollout in passing]) @ beliefs / max(1, len(whole))
     sections = tuple(
@@ -74,9 +77,11 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
         )
         for n, s in enumerate(outline.sections)
     )
+    floor = outline.build(moved, how="by measured worth" if left_out else "by shared words alone")
     return Weighed(
-        outline.build(moved, how="by measured worth" if left_out else "by shared words alone"),
+        floor,
         Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections),
+        tuple(filter(None, (outline.moving(section, floor) for section in spare))),
     )
 
 
@@ -93,13 +98,23 @@ class _Scales:
         return np.asarray(shared / shared.sum(1, keepdims=True) / 2 + spread / spread.sum() / 2)
 
     def best_cut(self, beliefs: Matrix) -> frozenset[int]:
+        ranking, needed = self._rank(beliefs)
+        return self.outline.fit(ranking, needed=needed, fill=FILL)
+
+    def smallest_cut(self, beliefs: Matrix) -> tuple[frozenset[int], list[int]]:
+        """The best cut with all put back that the cap can hold; and those sections, the least useful first."""
+        ranking, tried = self._rank(beliefs)[0], self.best_cut(beliefs)
+        moved = self.outline.put_back(tried, ranking)
+        return moved, [section for section in reversed(ranking) if section in tried - moved]
+
+    def _rank(self, beliefs: Matrix) -> tuple[list[int], set[int]]:
+        """The sections, the most useful first; and those that a task is likely to need."""
         tokens = np.array([section.tokens for section in self.outline.sections])
         # The words count as two tasks, for those that were not tried or did not pass.
         worth = beliefs.sum(0) + 2 * self._by_words
         needed = set(np.flatnonzero(beliefs.max(0, initial=0) >= NEEDED).tolist())
         # Short sections are favoured, but less than in proportion, or the skill would be left with scraps.
-        ranking = sorted(range(len(tokens)), key=lambda s: (s not in needed, -worth[s] / (tokens[s] + 50)))
-        return self.outline.fit(ranking, needed=needed, fill=FILL)
+        return sorted(range(len(tokens)), key=lambda s: (s not in needed, -worth[s] / (tokens[s] + 50))), needed
 
 
 class _Purse:

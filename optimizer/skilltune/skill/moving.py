@@ -6,8 +6,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+import regex
+
 from skilltune.skill.document import Block, block_id
 from skilltune.skill.edits import AddBlock, AddFile, Change, RewriteBlock, SaveReference
+from skilltune.words import stretches
 
 LONGEST_LABEL = 70
 MOST_RELISTED = 5  # of the files that only moved text names; the others are linked from that text's file
@@ -60,7 +63,7 @@ def defines_links(text: str, elsewhere: str) -> bool:
 
 
 def free_name(heading: Block | None, taken: Collection[str]) -> str:
-    words = re.findall(r"[^\W\d_]\w*", heading.text.lower())[:3] if heading else []
+    words = [word for word in stretches(heading.text.lower()) if word[0].isalpha()][:3] if heading else []
     stem = "-".join(words)[:40] or "more"
     names = (f"references/{stem}{f'-{n}' if n > 1 else ''}.md" for n in itertools.count(1))
     return next(name for name in names if name not in taken)
@@ -136,7 +139,7 @@ def _redirected(
 
 
 def _anchor(heading: Block) -> str:
-    return re.sub(r"[^\w\- ]", "", title_of(heading).lower()).replace(" ", "-")
+    return regex.sub(r"[^\w\- ]", "", title_of(heading).lower()).replace(" ", "-")
 
 
 def _label(blocks: Sequence[Block]) -> str:

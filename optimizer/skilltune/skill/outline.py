@@ -9,7 +9,7 @@ from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate
 from skilltune.skill.document import Block
-from skilltune.skill.edits import DropBlock, Edit, text_of
+from skilltune.skill.edits import Change, DropBlock, Edit, text_of
 from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
 from skilltune.skill.removal import Remover
 from skilltune.skill.start import Start
@@ -17,6 +17,7 @@ from skilltune.skill.warning import find_warnings
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line
+LINE_TOKENS = 30
 
 _API_TITLES = {"summaries": "The API's docstrings, past their summaries", "signatures": "The API's summaries"}
 
@@ -61,6 +62,32 @@ class Outline:
         while self.build(self.everything - set(kept)).tokens > cap:
             kept.pop()
         return self.everything - set(kept)
+
+    def put_back(self, moved: frozenset[int], ranking: Sequence[int]) -> frozenset[int]:
+        """The sections that still have to move once each that fits has returned, in the order of `ranking`."""
+        free = self.start.max_tokens - self.build(moved).tokens
+        for section in ranking:
+            fewer = moved.difference(self.with_what_it_needs(section))
+            # Building is dear. A section may take less than its tokens, where its file's line goes.
+            if fewer != moved and sum(self.sections[back].tokens for back in moved - fewer) <= free + LINE_TOKENS:
+                tokens = self.build(fewer).tokens
+                if tokens <= self.start.max_tokens:
+                    moved, free = fewer, self.start.max_tokens - tokens
+        return moved
+
+    def moving(self, section: int, cut: Candidate) -> Edit | None:
+        """The edit that takes one more section out of a cut."""
+        own, candidate, changes = self.sections[section], cut, list[Change]()
+        if own.api_without:
+            changes += Remover(self.start, cut).showing_api(own.api_without)
+        for wanted in own.blocks:
+            for block in (block for block in candidate.blocks if block.id == wanted.id):
+                changes += Remover(self.start, candidate).moving(block)
+            if changes:
+                so_far = Edit(changes=tuple(changes), proposer="", reason="")
+                candidate = self.start.build([*cut.edits, so_far], capped=False)
+        reason = f"Take {own.title!r} out of the skill, to make room"
+        return Edit(changes=tuple(changes), proposer="trim", reason=reason) if changes else None
 
     def with_what_it_needs(self, section: int) -> Sequence[int]:
         """A layer of the API can be shown only over the layers beneath it."""

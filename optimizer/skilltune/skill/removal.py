@@ -207,9 +207,17 @@ def _has(whole: str, part: str) -> bool:
 
 def _is_reworded(sentence: str, text: str) -> bool:
     """Long words count for more, so that "the" and "of" cannot vouch for a sentence."""
-    wanted = set(words(sentence))
-    shared = max((len("".join(wanted.intersection(words(new)))) for new in split_sentences(text)), default=0)
-    return shared >= REWORDED * len("".join(wanted))
+    wanted = _stems(sentence)
+    shared = max(
+        (sum(map(wanted.__getitem__, wanted.keys() & _stems(new))) for new in split_sentences(text)), default=0
+    )
+    return shared >= REWORDED * sum(wanted.values())
+
+
+@lru_cache(maxsize=4096)
+def _stems(sentence: str) -> dict[str, int]:
+    """The length of each word, by a stem that "add", "adds" and "takes", "taken" have in common."""
+    return {word.removesuffix("s")[:4]: len(word) for word in words(sentence)}
 
 
 def _is_shorter(text: str, sentences: Sequence[str]) -> bool:

@@ -12,17 +12,19 @@ from skilltune.words import folded
 
 LONGEST_WHOLE = 1000  # characters of prose: a longer paragraph is about more than its warning
 
-# Only orders count: "do not retry", but not "if you do not retry" or "errors do not stop it".
-_ORDER = r"(?<=^[\W\d]*|[.,:;!?(|*_—–-]\W*|\b(?:and|but|so|please|then|just)\W+)"
+# Where a sentence or a clause begins, so that a verb there gives an order.
+_ORDER = r"(?<=^[\W\d]*|[.,:;!?(|*_—–-]\W*)"
 _PHRASES = (
     # English
-    rf"\bnever\b|{_ORDER}(?:do[\W_]+not|don['’]t)|\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstances",
+    r"\bnever\b|(?<!\b(?:i|you|we|they|that|which|who|these|those)\s+)\b(?:do[\W_]+not|don['’]t)",
+    rf"\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstances|{_ORDER}avoid\b",
     r"\b(?:can ?not|can['’]t) be (?:undone|reversed|reverted|recovered)|no undo|irreversibl|\bdestructive|\bdangerous",
     r"data loss|permanently (?:delet|remov|eras|destroy)|\b(?:be careful|beware|with caution|forbidden to|prohibited)",
     r"\b(?:ask|confirm|approval|permission|consent|back ?up)\b[^.\n]{0,60}\b(?:before|first)\b",
     # German, Dutch
     r"\b(?:nie|niemals|keinesfalls|auf keinen fall|verboten|unwiderruflich|nooit|mag niet|onomkeerbaar)\b",
     r"\b(?:darf|darfst|dürfen)\b[^.\n]{0,60}\b(?:nicht|kein)|nicht rückgängig|niet ongedaan",
+    rf"{_ORDER}\w+en sie\b[^.\n]{{0,60}}\b(?:nicht|kein)",
     # French
     rf"\bjamais\b|\bne (?:pas|doi\w+ pas|faut pas)\b|{_ORDER}n(?:e |['’])\w+ez pas|\binterdit|irréversible",
     # Spanish, Portuguese, Italian
@@ -51,7 +53,7 @@ _WARNING = regex.compile(
     "|".join(
         [
             *_PHRASES,
-            rf"(?<!\w[ -]?)(?:{_LABELS})[*_ ]*[:!]",
+            rf"(?<!\w[ -]?)(?:{_LABELS})[*_ ]*(?:[:!]| [—–-] )",
             rf"^[\W_]*(?:{_LABELS})(?:[*_\]>]|\W*$)",
             rf"^\W*(?:!!!|\?\?\?|:::)\W*(?:{_LABELS})\b",
         ]
@@ -61,6 +63,7 @@ _WARNING = regex.compile(
 _HEADING = regex.compile(
     rf"^[\W\d]*(?:(?:{_LABELS}|don['’]ts|never|do not|what not to do)(?: (?:rules|notes|do|do this))?)\W*$"
 )
+_WRAP = regex.compile(r"(?<=\w) *\r?\n *(?=\p{L})")  # a line break inside a sentence
 _BULLET = regex.compile(r" *(?:[-*+]|\d+[.)]) +")
 _OPENS = regex.compile(rf"^(?:::+\W*(?:{_LABELS})\b|<(?:{_LABELS})>)")
 _CLOSES = regex.compile(rf"(?:^::+|</(?:{_LABELS})>)\s*$", regex.M)
@@ -70,7 +73,8 @@ _LEADS_ON = regex.compile(rf":[*_]*$|^[\W_]*(?:{_LABELS})[\W_]*$|^(?:!!!|\?\?\?)
 
 def is_warning(text: str) -> bool:
     """A comment in a code example is about that example, and does not count."""
-    return bool(_WARNING.search(folded(without_fences(text))))
+    prose = folded(without_fences(text))
+    return bool(_WARNING.search(prose) or _WARNING.search(_WRAP.sub(" ", prose)))
 
 
 def warning_in(item: str) -> str:
@@ -105,6 +109,7 @@ def find_warnings(blocks: Iterable[Block]) -> dict[str, str]:
             found[block.id] = block.text
         elif warnings := "".join(map(warning_in, items)):
             found[block.id] = (head + warnings).rstrip()
-        is_open = is_open and not _CLOSES.search(text)
-        is_led_in = block.id in found and len(items) == 1 and bool(_LEADS_ON.search(text))
+        closes = bool(_CLOSES.search(text))
+        is_open = is_open and not closes
+        is_led_in = block.id in found and len(items) == 1 and not closes and bool(_LEADS_ON.search(text))
     return found

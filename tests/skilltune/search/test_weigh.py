@@ -31,6 +31,16 @@ def test_leaves_the_search_its_share_of_a_small_budget(rollouts):
 
 def test_with_no_passing_task_the_words_decide():
     reader = Reader(Manual(sections=24, with_them=0, without=0), 0)
-    floor, cut = cut_for(reader)
+    floor, cut, _ = cut_for(reader)
     assert floor == cut_by_words(reader.start, reader.tasks)
     assert (cut.passed, {section.worth for section in cut.sections}) == (0, {0})
+
+
+def test_the_cut_fills_the_cap_and_holds_further_moves_ready_for_an_edit_that_needs_the_room():
+    reader = Reader(Manual(sections=24, words="needed", with_them=1), 0)
+    floor, _, moves = cut_for(reader)
+    roomy = reader.start.build([*floor.edits, *moves])
+    assert roomy.tokens < 0.87 * CAP < 0.92 * CAP < floor.tokens <= CAP
+    assert reader.true_score(roomy) == 1
+    files = "".join(text.decode() for text in roomy.skill_files.values())
+    assert all(block.text in files for block in reader.start.candidate.blocks)

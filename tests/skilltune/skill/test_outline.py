@@ -10,6 +10,7 @@ from skilltune.errors import InputError
 from skilltune.lint import new_problems
 from skilltune.sdk import Sdk
 from skilltune.skill import AddBlock, Edit, Outline, Start, UnusableEditError, read_start, split_frontmatter
+from skilltune.skill.warning import find_warnings
 
 CORPUS = Path(__file__).parents[4] / "shared/data/skills.tar.xz"
 
@@ -54,6 +55,20 @@ def test_a_template_is_cut_to_any_cap_that_can_be_met(start):
     start.max_tokens = 5
     with pytest.raises(InputError, match="over the cap of 5"):
         cut(start)
+
+
+def test_warnings_stay_under_their_headings_and_the_text_around_them_moves():
+    filler = "It adds things up. " * 20
+    start = plain(f"# T\n\n## A\n\n{filler}\n\nNever purge.\n\n## B\n\n- {filler}\n- Do not lend it.\n", cap=80)
+    candidate = cut(start)
+    assert candidate.skill.startswith("# T\n\n## A\n\nNever purge.\n\n## B\n\n- Do not lend it.\n\n## More")
+    assert_nothing_is_lost(start, candidate)
+
+
+def test_warnings_that_overflow_the_cap_are_named_as_the_cause():
+    source = "# T\n\nIt adds things up.\n\n" + "\n\n".join(f"Never purge book {n}." for n in range(30))
+    with pytest.raises(InputError, match=r"its warnings, which always stay, take \d+ .* raise skill.max_tokens"):
+        Outline(plain(source, cap=100))
 
 
 blocks = st.lists(st.sampled_from(["# {}", "## {}", "### [{}] $1", "{} " * 30, "```\n# {}\n```", "- {}"]), max_size=14)
@@ -101,6 +116,7 @@ def test_every_public_skill_loads_takes_an_edit_and_is_cut_to_fit(tmp_path):
             assert 1400 < candidate.tokens <= 2000
             assert split_frontmatter(candidate.source)[0] == split_frontmatter(start.candidate.source)[0]
             assert_nothing_is_lost(start, candidate)
+            assert all(text in candidate.skill for text in find_warnings(start.candidate.blocks).values())
             assert (
                 new_problems(start.candidate.skill, candidate.skill, companions=candidate.companions, sdk=Sdk()) == []
             )
