@@ -11,6 +11,7 @@ from scipy.special import log_ndtr
 Vector = NDArray[np.float64]
 
 _SIDES = np.array([1, -1])  # a pass and a failure
+_UPDATED_TOGETHER = 64
 
 
 class Posterior:
@@ -22,15 +23,23 @@ class Posterior:
 
     def __init__(self, shared: int, tasks: int, task_deviation: float) -> None:
         self.mean = np.zeros(shared)
-        self.covariance = np.eye(shared)
+        self._covariance = np.eye(shared)
+        self._pending = np.zeros((0, shared))  # the outer product of each row is yet to be taken from the covariance
         self._intercepts = np.zeros(tasks)
         self._slopes = np.zeros((tasks, shared))
         self._residuals = np.full(tasks, task_deviation**2)  # variances
 
+    @property
+    def covariance(self) -> Vector:
+        """Of the shared weights."""
+        self._update_covariance()
+        return self._covariance
+
     def add_weights(self, count: int) -> slice:
         size = len(self.mean)
         self.mean = np.append(self.mean, np.zeros(count))
-        self.covariance = linalg.block_diag(self.covariance, np.eye(count))
+        self._covariance = linalg.block_diag(self.covariance, np.eye(count))
+        self._pending = np.zeros((0, size + count))
         self._slopes = np.pad(self._slopes, [(0, 0), (0, count)])
         return slice(size, size + count)
 
@@ -38,7 +47,7 @@ class Posterior:
         """Back to their prior. The other weights and each task's level keep their means and variances."""
         kept = np.delete(np.arange(len(self.mean)), columns)
         across, slopes = self.covariance[kept, columns], self._slopes[:, columns]
-        regression = np.linalg.solve(self.covariance[np.ix_(kept, kept)], across).T
+        regression = linalg.cho_solve(linalg.cho_factor(self.covariance[np.ix_(kept, kept)]), across).T
         unexplained = self.covariance[columns, columns] - regression @ across
         self._intercepts += slopes @ (self.mean[columns] - regression @ self.mean[kept])
         self._residuals += (slopes @ unexplained * slopes).sum(1)
@@ -60,7 +69,8 @@ class Posterior:
         distinct, counts = np.unique(tasks, return_counts=True)
         shares = counts / len(tasks)
         total = features + shares @ self._slopes[distinct]
-        with_weights = self.covariance @ total
+        used = total != 0
+        with_weights = total[used] @ self._covariance[used] - self._pending @ total @ self._pending
         mean = total @ self.mean + shares @ self._intercepts[distinct]
         return float(mean), float(total @ with_weights + shares**2 @ self._residuals[distinct]), with_weights
 
@@ -82,5 +92,12 @@ class Posterior:
         self._slopes[task] -= gain * shrink * total
         self._residuals[task] -= gain * shrink * residual
         self.mean += shift * with_weights
-        # In place, which takes the transposed view: a temporary of this size would cost more than the arithmetic.
-        self.covariance = blas.dger(-shrink, with_weights, with_weights, a=self.covariance.T, overwrite_a=True).T
+        self._pending = np.vstack([self._pending, np.sqrt(shrink) * with_weights])
+        if len(self._pending) == _UPDATED_TOGETHER:
+            self._update_covariance()
+
+    def _update_covariance(self) -> None:
+        if len(rows := self._pending):
+            # In place, which takes the transposed view: a temporary of this size would cost more than the arithmetic.
+            self._covariance = blas.dgemm(-1, rows, rows, 1, self._covariance.T, trans_a=True, overwrite_c=True).T
+            self._pending = rows[:0]
