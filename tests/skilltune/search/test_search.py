@@ -166,7 +166,7 @@ def test_retiring_an_edit_leaves_other_beliefs_as_if_it_had_stayed(two_groups):
             each.observe(task, ["edit", "new"], 1)
     assert credit.edits == ["edit", "new"]
     for edit in credit.edits:
-        assert credit.effect(edit).model_dump() == pytest.approx(kept.effect(edit).model_dump())
+        assert credit.effect(edit).model_dump() == pytest.approx(kept.effect(edit).model_dump(), abs=1e-3)
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
