@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
 
 from pydantic import JsonValue
 
@@ -38,7 +39,7 @@ class _Text:
 
 
 class _Index:
-    """Finds the texts that have some words. Texts with the same words in the same order count as one."""
+    """Counts the texts that have some words. Texts with the same words in the same order count as one."""
 
     def __init__(self, texts: Iterable[_Text]) -> None:
         self._with: dict[str, set[str]] = {}
@@ -46,14 +47,21 @@ class _Index:
             for word in text.words:
                 self._with.setdefault(word, set()).add(text.phrase)
 
-    def having(self, words: Iterable[str]) -> set[str]:
-        return set.intersection(*sorted((self._with.get(word, set()) for word in words), key=len))
+    def count(self, words: Iterable[str], *, up_to: int) -> int:
+        """How many have all of them. It stops early, since common words are in nearly every text."""
+        fewest, *others = sorted((self._with.get(word, set()) for word in words), key=len)
+        return len(list(islice((text for text in fewest if all(text in each for each in others)), up_to)))
 
 
-class _Secret(NamedTuple):
+@dataclass
+class _Secret:
     task: str
     parts: set[str]  # the stretches that make it up
     clues: set[str]  # words that only this task has
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for part in self.parts for word in words_of(part)}
 
 
 class LeakDetector:
@@ -140,21 +148,20 @@ class LeakDetector:
         shares: dict[str, float] = {}
         for passage in map(_Text, _passages(text) if answers else ()):
             for secret in (s for piece in set(passage.phrase.split()) for s in starting_with.get(piece, ())):
-                if (share := self._share_of_question(passage, secret)) >= _SOME:
+                if share := self._share_of_question(passage, secret):
                     shares[secret.task] = max(share, shares.get(secret.task, 0))
         return sorted(task for task, share in shares.items() if share >= _MOST or len(shares) >= _FEWEST_LISTED)
 
     def _share_of_question(self, passage: _Text, answer: _Secret) -> float:
-        """How much of the passage, beside the answer, is words that fit only that task's prompt."""
-        stated = {word for part in answer.parts for word in words_of(part)}
-        rest = passage.words - stated
+        """How much of the passage, beside the answer, is words that fit only that task's prompt; 0 if little."""
+        rest = passage.words - answer.words
         asked = rest & self._prompts[answer.task].words
-        if not asked or passage.lacking(answer.parts) or len(self._asking.having(asked)) > 1:
+        share = len(asked) / max(len(rest), 1)
+        if share < _SOME or passage.lacking(answer.parts) or self._asking.count(asked, up_to=2) > 1:
             return 0
         # A worked example may well have both: one task's data can be another's answer.
-        if self._examples.having(asked | stated) or passage.phrase in self._known.phrase:
-            return 0
-        return len(asked) / len(rest)
+        is_example = self._examples.count(asked | answer.words, up_to=1)
+        return 0 if is_example or passage.phrase in self._known.phrase else share
 
 
 def _passages(text: str) -> set[str]:
