@@ -22,6 +22,7 @@ from skilltune.skill.render_worker import CPU_SECONDS, ENVIRONMENT, ApiText, eva
 
 MOST_API_CALLS = 2000  # they are answered outside the limits
 
+_MOST_PLAIN_NODES = 2000
 _PLAIN = (nodes.Output, nodes.TemplateData, nodes.Const, nodes.Call, nodes.Keyword)
 
 
@@ -32,9 +33,17 @@ def render(source: str, api: ApiText) -> str:
 
 @lru_cache(maxsize=64)
 def _is_plain(source: str) -> bool:
-    """Whether it has only text and `api`, as most do."""
-    found = ENVIRONMENT.parse(source).find_all(nodes.Node)
-    return all(isinstance(node, _PLAIN) or (isinstance(node, nodes.Name) and node.name == "api") for node in found)
+    """Whether it has only text and `api`, as most do, and few enough tags to compile quickly."""
+    found = list(ENVIRONMENT.parse(source).find_all(nodes.Node))
+    return len(found) <= _MOST_PLAIN_NODES and all(
+        isinstance(node, _PLAIN) or (isinstance(node, nodes.Name) and node.name == "api") for node in found
+    )
+
+
+def _syntax_error(message: str, line: int) -> TemplateSyntaxError:
+    error = TemplateSyntaxError(message, line)
+    error.translated = True  # or its text would repeat the line's number, on a line of its own
+    return error
 
 
 class _Worker:
@@ -75,7 +84,7 @@ class _Worker:
                     case ["text", str(text)]:
                         return text
                     case ["error", [message, number]]:
-                        raise TemplateSyntaxError(message, number) if number else TemplateError(message)
+                        raise _syntax_error(message, number) if number else TemplateError(message)
                     case ["api", _] if calls == MOST_API_CALLS:
                         raise TemplateError(f"it calls api more than {MOST_API_CALLS:,} times")
                     case ["api", [names, keywords]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from jinja2 import Environment
+from jinja2 import Environment, TemplateSyntaxError
 
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill import rendering
@@ -107,7 +107,11 @@ def _lines_inside(source: str) -> set[int]:
     inside: set[int] = set()
     opened: list[int] = []  # the line on which each open tag or statement began
     tag: list[str] = []
-    for line, kind, text in Environment().lex(source):
+    try:
+        tokens = list(Environment().lex(source))
+    except TemplateSyntaxError:  # which rendering reports
+        return inside
+    for line, kind, text in tokens:
         if kind.endswith("_begin"):
             opened.append(line)
             tag = []

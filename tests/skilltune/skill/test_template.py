@@ -8,7 +8,7 @@ from skilltune.skill.document import split_blocks
 
 @pytest.fixture
 def start_with(tmp_path):
-    (tmp_path / "sums.py").write_text(f'def total(values):\n    """{"Adds them. " * 100}"""\n')
+    (tmp_path / "sums.py").write_text(f'def total(values):\n    """{"Adds them. " * 300}"""\n')
 
     def start(body):
         (tmp_path / "SKILL.md.j2").write_text(body)
@@ -34,7 +34,7 @@ DOUBLING = "{% set n = namespace(s='x') %}{% for _ in range(60) %}{% set n.s = n
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "recursion"),
         ("{% for a in range(99999) %}{{ 'x' * 99 }}{% endfor %}", "more than the limit"),
         ("{% for a in range(99999) %}{{ api }}{% endfor %}", "calls api more than"),
-        ("{{ api }}" * 2500, "more than the limit"),
+        ("{{ api }}" * 900, "more than the limit"),
     ],
     ids=lambda text: text[:40],
 )
@@ -52,7 +52,9 @@ def test_statements_and_filters_work_on_the_api(start_with):
 @pytest.mark.parametrize(
     ("tag", "message"),
     [
-        ("{{ 1 | nope }}", ":2: .*No filter named 'nope'"),
+        ("{{ 1 | nope }}", ":2: .*No filter named 'nope'.$"),
+        ("{# never closed", ":2: .*Missing end of comment tag$"),
+        ("{% endif %}", ":2: .*unknown tag 'endif'.$"),
         ("{{ api('sums.none') | trim }}", ":2: .*no public symbol"),
         ("{{ api(depth=1 + 1) }}", ":2: .*not depth="),
         ("{{ missing }}", "'missing' is undefined"),
