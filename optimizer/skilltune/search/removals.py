@@ -42,12 +42,12 @@ def screen_removal(state: State, trial: Trial, removal: Removal, base: EditSet, 
             screened = yield from screen(state, trial, admitted, group)
             if needs_room:
                 return screened
-            if whole and (better := (yield from _try_instead(state, whole, screened, base, group))):
+            if better := (yield from _try_instead(state, removal, screened, base, group)):
                 return better
             return screened._replace(detail=f"{screened.detail}; the text that it would remove stays")
     if not whole:
         raise UnusableEditError("it removes a warning, a template tag or a link's target, and those stay")
-    return (yield from _screen_whole(state, trial, admit(state, whole, base), additions, group))
+    return (yield from _screen_whole(state, trial, removal, admit(state, whole, base), group))
 
 
 def is_paid_for(state: State, with_text: Candidate, without: Candidate) -> bool:
@@ -92,15 +92,15 @@ def offer_room(state: State, moves: Sequence[Edit], base: EditSet = frozenset())
 
 
 def _try_instead(
-    state: State, whole: Edit, additions: Screened, base: EditSet, group: int | None
+    state: State, removal: Removal, additions: Screened, base: EditSet, group: int | None
 ) -> Steps[Screened | None]:
     """The old text may be what keeps the new from working, so the whole edit gets the tasks that still fail."""
-    with_text = additions.admitted.candidate
+    whole, with_text = removal.whole, additions.admitted.candidate
     cases = state.evidence.cases(with_text, group)[0]
     failing = state.evidence.places_of(case.task.id for case in cases)
     # A replay runs no task afresh.
     tasks = [task for task in failing if task in additions.values or not additions.values][:BATCH]
-    if not tasks or additions.outcome == "suggested":
+    if not whole or not tasks or additions.outcome == "suggested":
         return None
     try:
         admitted = admit(state, whole, base)
@@ -113,25 +113,60 @@ def _try_instead(
     values = yield from state.roll_out(admitted.candidate, tasks, "screen")
     if sum(value > additions.values.get(task, 0) for task, value in values.items()) <= len(tasks) / 2:
         return None
-    harm = yield from shows_harm(state, with_text, admitted.candidate, group)
-    return Screened(admitted, "survived", harm, values) if harm else None
+    return (yield from _only_what_harms(state, removal, admitted, with_text, group))
 
 
 def _screen_whole(
-    state: State, trial: Trial, admitted: Admitted, additions: Edit | None, group: int | None
+    state: State, trial: Trial, removal: Removal, admitted: Admitted, group: int | None
 ) -> Steps[Screened]:
-    """`additions` are those of the edit that could not be screened alone."""
-    edit, with_text = admitted.candidate.edits[-1], admitted.beneath
+    """For an edit that adds nothing, or whose additions could not be screened alone."""
+    edit, with_text, additions = admitted.candidate.edits[-1], admitted.beneath, removal.additions
     makes_room = admitted.added_tokens < 0 and not (additions or edit.touches_sdk or edit.description)
     screened = yield from screen(state, trial, admitted, group, makes_room=makes_room)
     if screened.outcome != "survived":
         return screened
-    if additions and additions.id in state.credit.edits and all(additions.id != e.id for e in with_text.edits):
+    if additions and additions.id in state.credit.edits and additions.id not in _base_of(state, admitted):
         with suppress(UnusableEditError):
             with_text = state.start.build([*with_text.edits, additions])
-    if screened.has_gained and (harm := (yield from shows_harm(state, with_text, admitted.candidate, group))):
-        return screened._replace(detail=f"{screened.detail}; {harm}")
+    if screened.has_gained and (shown := (yield from _only_what_harms(state, removal, admitted, with_text, group))):
+        return shown
     detail = f"{screened.detail}; the text is not shown to harm"
-    if makes_room:
+    if makes_room and len(removal.parts) == 1:
         return screened._replace(detail=f"{detail}, and moves only if its room is needed", is_for_room=True)
+    if makes_room:
+        offer_room(state, removal.moves, _base_of(state, admitted))
     return screened._replace(outcome="pruned", detail=detail)
+
+
+def _only_what_harms(
+    state: State, removal: Removal, whole: Admitted, with_text: Candidate, group: int | None
+) -> Steps[Screened | None]:
+    """One harmful text must not take others with it, so they are put back by halves, as far as that costs nothing."""
+    harm = yield from shows_harm(state, with_text, whole.candidate, group)
+    admitted, parts, untried = whole, removal.parts, [removal.parts]
+    while harm and untried:
+        some = untried.pop()
+        others = [part for part in parts if part not in some]
+        fewer = _admit_making(state, removal, others, _base_of(state, whole), group) if others else None
+        if fewer and not (yield from shows_harm(state, fewer.candidate, admitted.candidate, group)):
+            admitted, parts = fewer, others
+        elif len(some) > 1:
+            untried += [some[: len(some) // 2], some[len(some) // 2 :]]
+    if admitted is not whole:
+        harm = yield from shows_harm(state, with_text, admitted.candidate, group)
+    return Screened(admitted, "survived", harm, {}) if harm else None
+
+
+def _admit_making(
+    state: State, removal: Removal, parts: list[int], base: EditSet, group: int | None
+) -> Admitted | None:
+    if edit := removal.making(parts):
+        with suppress(UnusableEditError):
+            admitted = admit(state, edit, base)
+            state.credit.introduce(edit.id, aimed_at=group, prior=prior_effect(admitted.added_tokens))
+            return admitted
+    return None
+
+
+def _base_of(state: State, admitted: Admitted) -> EditSet:
+    return frozenset(edit.id for edit in admitted.beneath.edits if edit.id in state.pool.edits)

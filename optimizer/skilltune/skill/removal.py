@@ -1,7 +1,8 @@
 """Tells what an edit takes out of the user's text from what it adds, so that each can be judged alone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from skilltune.sdk import ApiDetail
@@ -31,21 +32,50 @@ REWORDED = 0.5  # of a sentence's words, by their length, that a new one must ha
 SHORTENED = 0.8  # of a text's words: a rewrite with fewer removes some of it, whichever sentences it keeps
 
 
-class Removal(NamedTuple):
-    """The ways to make an edit that removes some of the start's text."""
-
-    additions: Edit | None  # without the removals; None if that leaves nothing
-    whole: Edit | None  # as proposed, and saving what it removes; None if some of that must stay
-    moves: tuple[Edit, ...]  # each takes out one block, to make room for the additions
-
-
 class _Loss(NamedTuple):
-    """Of one change."""
+    """What one change takes out of the start's text."""
 
     instead: tuple[Change, ...]  # that remove nothing
     saved: tuple[SaveReference, ...]
     is_allowed: bool
     move: tuple[Change, ...] = ()
+    section: frozenset[str] | None = None  # of a heading, the ids of the blocks under it
+
+
+class Removal:
+    """The ways to make an edit that removes some of the start's text."""
+
+    def __init__(self, edit: Edit, losses: Mapping[int, _Loss]) -> None:
+        """`losses` go by the place of their change."""
+        self._edit = edit
+        self._losses = losses
+        # The removals that may be made: not of a warning, and not of a heading, which goes with its section.
+        self.parts = [place for place, loss in losses.items() if loss.is_allowed and loss.section is None]
+        self.additions = self.making(())
+        self.whole = self.making(self.parts) if self.parts else None
+        # Each takes out one block, to make room for the additions.
+        self.moves = [
+            Edit(changes=loss.move, proposer=edit.proposer, reason=f"Make room for: {edit.reason}")
+            for loss in losses.values()
+            if loss.move
+        ]
+
+    def making(self, parts: Collection[int]) -> Edit | None:
+        """The edit with only these of its removals, and saving what they remove. None if nothing is left of it."""
+        changes = self._edit.changes
+        blocks = {place: c.block for place, c in enumerate(changes) if isinstance(c, DropBlock | RewriteBlock)}
+        emptied = {block for place, block in blocks.items() if place in parts}
+        made: list[Change] = []
+        saved: list[Change] = []
+        for place, change in enumerate(changes):
+            loss = self._losses.get(place)
+            if loss and not (place in parts or (loss.is_allowed and loss.section and loss.section <= emptied)):
+                made += loss.instead
+            elif not isinstance(change, SaveReference):
+                made.append(change)
+                saved += loss.saved if loss else ()
+        # Made anew, since a copy would keep the cached id.
+        return Edit(**self._edit.model_dump(exclude={"changes"}), changes=(*made, *saved)) if made else None
 
 
 class Remover:
@@ -87,18 +117,8 @@ class Remover:
 
     def removal_in(self, edit: Edit) -> Removal | None:
         """None if the edit leaves all of the start's text in place, word for word or reworded."""
-        changes = [change for change in edit.changes if not isinstance(change, SaveReference)]
-        losses = [self._loss(change, changes) for change in changes]
-        if not (found := [loss for loss in losses if loss]):
-            return None
-        gentle = [new for c, loss in zip(changes, losses, strict=True) for new in (loss.instead if loss else [c])]
-        saving = [*changes, *(saved for loss in found for saved in loss.saved)]
-        reason = f"Make room for: {edit.reason}"
-        return Removal(
-            additions=_with_changes(edit, gentle) if gentle else None,
-            whole=_with_changes(edit, saving) if all(loss.is_allowed for loss in found) else None,
-            moves=tuple(Edit(changes=loss.move, proposer=edit.proposer, reason=reason) for loss in found if loss.move),
-        )
+        losses = {place: loss for place, c in enumerate(edit.changes) if (loss := self._loss(c, edit.changes))}
+        return Removal(edit, losses) if losses else None
 
     def _loss(self, change: Change, changes: Sequence[Change]) -> _Loss | None:
         if isinstance(change, DropBlock | RewriteBlock) and change.block in self._blocks:
@@ -131,6 +151,7 @@ class Remover:
             saved=() if block.level else (self._saving(block),),
             is_allowed=self._may_move(block) and not any(_has(warnings, sentence) for sentence in lost),
             move=self.moving(block, keep=new),
+            section=self._section(block) if block.level else None,
         )
 
     def _loss_of_docstring(self, change: RewriteDocstring) -> _Loss | None:
@@ -183,6 +204,11 @@ class Remover:
         above = (each for each in reversed(blocks[: blocks.index(block)]) if each.level and self._start.is_plain(each))
         return SaveReference(heading=next((heading.text for heading in above), ""), original=block.text)
 
+    def _section(self, heading: Block) -> frozenset[str]:
+        after = self._candidate.blocks[self._candidate.blocks.index(heading) + 1 :]
+        under = takewhile(lambda block: not 0 < block.level <= heading.level, after)
+        return frozenset(block.id for block in under if not block.level)
+
     def _bare_heading(self, block: Block) -> Iterator[DropBlock]:
         """A heading goes with the last block under it."""
         blocks = self._candidate.blocks
@@ -194,11 +220,6 @@ class Remover:
 
 
 _warnings = lru_cache(maxsize=8)(find_warnings)
-
-
-def _with_changes(edit: Edit, changes: Iterable[Change]) -> Edit:
-    """Made anew, since a copy would keep the cached id."""
-    return Edit(**edit.model_dump(exclude={"changes"}), changes=tuple(changes))
 
 
 def _has(whole: str, part: str) -> bool:

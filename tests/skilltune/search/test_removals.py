@@ -143,6 +143,22 @@ def test_a_rewrite_replaces_the_text_that_keeps_it_from_working():
     assert [verdict.edit for verdict in verdicts] == list(best.edits)
 
 
+@pytest.mark.parametrize("adds", [False, True])
+@pytest.mark.parametrize("order", [(WARNING, RATES, STALE), (STALE, RATES, WARNING)])
+def test_text_that_harms_takes_no_other_with_it(order, adds):
+    drops = [DropBlock(block=block(text)) for text in (*order, "## Rates", "## Sums")]
+    agent = Agent(lambda candidate, task: "legacy" not in candidate.skill)
+    best, _ = search(ledger(), agent, Once(*drops, *[AddBlock(text=CURE)] * adds))
+    assert best.skill.startswith(SKILL.partition("## Sums")[0])
+    assert ("Sums\n" in best.skill, saved(best)) == (False, f"## Sums\n\n{STALE.strip()}\n")
+
+
+def test_texts_that_each_harm_go_together():
+    agent = Agent(lambda candidate, task: "legacy" not in candidate.skill and "Foreign" not in candidate.skill)
+    best, _ = search(ledger(), agent, Once(DropBlock(block=block(RATES)), DropBlock(block=block(STALE))))
+    assert all(text.strip() in saved(best) for text in (RATES, STALE))
+
+
 def test_a_warning_stays_though_the_tasks_do_better_without_it():
     agent = Agent(lambda candidate, task: WARNING not in candidate.skill)
     start = ledger()
