@@ -12,6 +12,13 @@ from skilltune.tasks.inside import faults
 from skilltune.tasks.task import Task
 
 _SECONDS = 300
+_PROGRAM = """
+import json, sys
+package = sys.modules["_inside"] = type(sys)("_inside")
+package.__path__ = sys.argv[1:]
+from _inside.faults import first_fault
+print(json.dumps(first_fault(json.load(sys.stdin))))
+"""
 
 
 class CodeFault(NamedTuple):
@@ -26,7 +33,7 @@ def first_code_fault(tasks: Sequence[Task], python: Path | None) -> CodeFault | 
     if python in (None, Path(sys.executable)) or not any(t.check or t.solution or t.setup for t in tasks):
         found = faults.first_fault(code)
     else:
-        command = [str(python), "-I", faults.__file__]
+        command = [str(python), "-I", "-B", "-c", _PROGRAM, str(Path(faults.__file__).parent)]
         try:
             done = subprocess.run(command, input=json.dumps(code).encode(), capture_output=True, timeout=_SECONDS)
             found = json.loads(done.stdout.splitlines()[-1])

@@ -75,6 +75,8 @@ def test_a_test_that_is_not_seen_to_pass_fails(start):
         (RIGHT, CASE.replace("class", "@unittest.skipIf(True, '')\nclass"), "every test was skipped"),
         (RIGHT, "def test_it(): yield; assert double(2) == 4", "cannot be run as a test"),
         (RIGHT, "def test_it(absent): assert absent", "no fixture 'absent'"),
+        (RIGHT, "assert unittest.main(exit=False).result.wasSuccessful()", "no test was run"),
+        (OWN_TESTS, "assert unittest.main(exit=False).result.wasSuccessful()", "TestMine.test_it"),
         (WRONG, CASE, "T.test_it: AssertionError: 0 != 4"),
     ]:
         session.run(code)

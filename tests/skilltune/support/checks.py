@@ -21,6 +21,14 @@ NEED_NO_PYTEST = {
     "a mock": "from unittest import mock\n@mock.patch('os.getcwd')\ndef test_it(_):\n    assert double(2) == 4",
     "its own file": "import os\nassert os.path.samefile(os.path.dirname(__file__), '.') and double(2) == 4",
     "a future import": f"from __future__ import annotations\n{TEST}",
+    "a made test": "def make(x):\n    def run():\n        assert double(x) == 2 * x\n    return run\ntest_it = make(2)",
+    "a nested class": "class TestA:\n    class TestB:\n        def test_it(self):\n            assert double(2) == 4",
+    "a helper that returns": "def test_mode():\n    return False\nassert double(2) == 4 and not test_mode()",
+    "a patched built-in": "from unittest import mock\nwith mock.patch('builtins.input', return_value=2):\n"
+    "    assert double(input()) == 4",
+    "a thread": "import threading\ndef run():\n    assert double(2) == 4\n"
+    "thread = threading.Thread(target=run)\nthread.start()\nthread.join()",
+    "doctest": f"'''\n>>> double(2)\n4\n'''\nimport doctest\n{MAIN}doctest.testmod()",
     "unittest": CASE,
     "unittest.main": f"{CASE}{MAIN}unittest.main()",
     "unittest.main in an exit": f"{CASE}import sys\nsys.exit(unittest.main(verbosity=2))",
@@ -41,6 +49,8 @@ NEED_PYTEST = {
     "    assert double(two) == 4",
     "a fixture of pytest's": "def test_it(tmp_path, capsys):\n    print(double(2))\n"
     "    assert capsys.readouterr().out == '4\\n'",
+    "an asynchronous fixture": "import pytest\n@pytest.fixture\nasync def one():\n    return 1\n"
+    "@pytest.fixture\nasync def two(one):\n    yield 2 * one\ndef test_it(two):\n    assert double(two) == 4",
     "a teardown": "import pytest\n@pytest.fixture(autouse=True)\ndef after():\n    yield\n    assert double(2) == 4\n"
     "def test_it():\n    pass",
     "a hook": "class TestIt:\n    def setup_method(self):\n        self.x = 2\n    def test_it(self):\n"

@@ -29,13 +29,14 @@ def load(tmp_path):
     [
         *({"check": check} for check in (*NEED_NO_PYTEST.values(), *NEED_PYTEST.values())),
         {"check": "compare(answer)", "setup": HELPER},
-        {"check": "from helpers import compare\ncompare(answer)", "files": {"helpers.py": HELPER}},
+        {"check": "from helpers import compare as c\nc(answer)", "files": {"helpers.py": HELPER}},
         {"check": "import unittest\nunittest.main('cases')", "files": {"cases.py": CASE}},
         {"check": "import numpy\nnumpy.testing.assert_allclose(answer, 1)"},
         {"check": "import jsonschema\njsonschema.validate(answer, {})"},
         {"check": "import subprocess\nsubprocess.run(['./mine'], check=True)"},
         {"check": "try:\n    double(None)\n    assert False\nexcept TypeError:\n    pass"},
         {"check": "try:\n    assert answer\nexcept Exception:\n    exit(1)"},
+        {"check": "answer.skip(1)\nanswer.quit()\nassert answer.done"},
         {"check": "assert await fetch() == '\\d'"},
     ],
 )
@@ -62,12 +63,18 @@ def test_a_check_that_can_fail_is_loaded(load, task):
         (f"import pytest\n@pytest.mark.skip\n{TEST}", "asserts nothing"),
         (f"import pytest\npytestmark = pytest.mark.skip('later')\n{TEST}", "asserts nothing"),
         (CASE.replace("        self", "        self.skipTest('later')\n        self"), "asserts nothing"),
+        (f"import pytest\n@pytest.mark.skipif(True, reason='later')\n{TEST}", "asserts nothing"),
+        ("exit()\nassert double(2) == 4", "asserts nothing"),
+        (TEST + TEST, "`test_it` is defined twice"),
+        ("async def main():\n    assert double(2) == 4\nmain()", "put `await` before the call"),
+        ("if False:\n    assert double(2) == 4", "asserts nothing"),
+        ("from cases import T", "asserts nothing"),
         ("return 1", "not valid Python: 'return' outside function on its line 1"),
     ],
 )
 def test_a_check_that_cannot_fail_is_refused_but_a_stored_one_opens(load, check, cause):
     with pytest.raises(InputError, match=r"tasks\.jsonl:2: check: ") as caught:
-        load({"expected": 1}, {"check": check})
+        load({"expected": 1}, {"check": check, "files": {"cases.py": CASE}})
     assert cause in str(caught.value)
     assert Task(id="stored", prompt="Do it.", check=check).check == check
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _ast
+import builtins
 import sys
 from types import ModuleType
 
@@ -20,14 +21,17 @@ _LISTS_NAMES = {"dir", "globals", "locals", "vars"}
 
 
 class _Fallback(dict):  # type: ignore[type-arg]
-    """In the place of the check's built-in names. What it lacks is the agent's, as that is at the time."""
+    """In the place of the check's built-in names. It looks in the real ones, and then in the agent's."""
 
-    def __init__(self, own: dict[str, Any], agents: dict[str, Any]) -> None:
-        super().__init__(own)
+    def __init__(self, modules: dict[str, Any], agents: dict[str, Any], redefined: set[str]) -> None:
+        # Python itself looks for these without asking `__missing__`.
+        super().__init__(modules, __import__=builtins.__import__, __build_class__=builtins.__build_class__)
         self._agents = agents
+        self._redefined = redefined
 
     def __missing__(self, name: str) -> object:
-        return self._agents[name]
+        is_built_in = name in vars(builtins) and name not in self._redefined
+        return vars(builtins)[name] if is_built_in else self._agents[name]
 
 
 class Check:
@@ -41,14 +45,14 @@ class Check:
     def run(self, code: str, tree: Any, execute: Callable[[Any, dict[str, Any]], object]) -> None:
         """Its statements, and then each test that they did not run. Raises unless all of it passes."""
         nodes = list(_walk(tree))
-        read = {node.id for node in nodes if isinstance(node, _ast.Name)}
+        read = {node.id for node in nodes if isinstance(node, _ast.Name) and isinstance(node.ctx, _ast.Load)}
         called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, _ast.Call)}
         self._names["__builtins__"] = self._fallback(called)
         if called & _LISTS_NAMES:
-            for name in self._surroundings.names.keys() - self._names["__builtins__"].keys():
-                self._names.setdefault(name, self._surroundings.names[name])
-        tests = Tests(self._module, code, read, self._surroundings.conftest, self._wait)
-        self._names.update({"<imported>": self._share, "<passed>": tests.note})
+            for name in self._surroundings.names:
+                self._names.setdefault(name, self._names["__builtins__"][name])
+        tests = Tests(self._module, code, read, self._surroundings, self._wait)
+        self._names.update({"<imported>": self._share, "<running>": tests.running})
         for node in nodes:
             _run_as_main(node)
         _instrument(tree, tests)
@@ -66,13 +70,11 @@ class Check:
 
     def _fallback(self, called: set[str]) -> _Fallback:
         agents, from_setup = self._surroundings.names, self._surroundings.from_setup
-        own = dict(self._surroundings.builtins)
         # A built-in name keeps its meaning, unless the task gives it another that suits the check's use of it.
-        for name in (*from_setup, *agents.get("__asked_for__", ())):
-            if name in agents and not name.startswith("__") and (callable(agents[name]) or name not in called):
-                own.pop(name, None)
-        own.update({name: value for name, value in from_setup.items() if isinstance(value, ModuleType)})
-        return _Fallback(own, agents)
+        asked_for = agents.keys() & {*from_setup, *agents.get("__asked_for__", ())}
+        redefined = {name for name in asked_for if callable(agents[name]) or name not in called}
+        modules = {name: value for name, value in from_setup.items() if isinstance(value, ModuleType)}
+        return _Fallback(modules, agents, redefined)
 
     def _share(self, *imported: str) -> None:
         """As in one file, the agent's functions may use what the check imports."""
@@ -103,7 +105,7 @@ def _run_as_main(node: Any) -> None:
 
 
 def _instrument(node: Any, tests: Tests) -> None:
-    """Follows each import at the top level with a call of `<imported>`, and ends each test with one of `<passed>`."""
+    """Follows each import at the top level with `<imported>(...)`, and puts each test's body in `with <running>`."""
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         statements = []
         for statement in getattr(node, field, ()):
@@ -111,12 +113,13 @@ def _instrument(node: Any, tests: Tests) -> None:
             if isinstance(statement, (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)):
                 tests.defined.append(statement.name)
                 if statement.name.startswith("test") and not isinstance(statement, _ast.ClassDef):
-                    statement.body.append(_call("<passed>", [statement.name], statement))
+                    item = _ast.withitem(_call("<running>", [statement.name], statement), None)
+                    statement.body = [_ast.With([item], statement.body, **_place(statement))]
             elif not isinstance(statement, (_ast.Import, _ast.ImportFrom)):
                 _instrument(statement, tests)
             elif getattr(statement, "module", "") != "__future__":
                 names = [alias.asname or alias.name.partition(".")[0] for alias in statement.names]
-                statements.append(_call("<imported>", names, statement))
+                statements.append(_ast.Expr(_call("<imported>", names, statement), **_place(statement)))
         if statements:
             setattr(node, field, statements)
 
@@ -124,7 +127,7 @@ def _instrument(node: Any, tests: Tests) -> None:
 def _call(function: str, arguments: list[str], at: Any) -> Any:
     place = _place(at)
     given: list[Any] = [_ast.Constant(argument, **place) for argument in arguments]
-    return _ast.Expr(_ast.Call(_ast.Name(function, _ast.Load(), **place), given, [], **place), **place)
+    return _ast.Call(_ast.Name(function, _ast.Load(), **place), given, [], **place)
 
 
 def _place(node: Any) -> dict[str, Any]:

@@ -6,22 +6,26 @@ from types import ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 # The agent's own conftest.py and settings have no say.
 _OPTIONS = ("--noconftest", "-p", "no:cacheprovider", "--assert=plain", "--tb=no", "-x", "-q")
-_SETTINGS = "[pytest]\nasyncio_mode = auto\n"
+_SETTINGS = "[pytest]\nasyncio_mode = auto\nfilterwarnings = error::pytest.PytestCollectionWarning\n"
 
 
 def run_with_pytest(
     module: ModuleType,
     names: set[str],
     conftest: bytes | None,
+    wait: Callable[[Any], Any],
     settle: Callable[[object], None],
     note: Callable[[str, str], None],
 ) -> None:
-    """Raises what the first failing test raised. `settle` finishes a test from its value, and `note` takes outcomes."""
+    """Raises what the first failing test raised.
+
+    `wait` runs a coroutine, `settle` finishes a test from its value, and `note` takes each outcome.
+    """
     import shutil
     import tempfile
     from pathlib import Path
@@ -47,6 +51,10 @@ def run_with_pytest(
         def pytest_collection_finish(self, session: pytest.Session) -> None:
             unfinished.update(item.nodeid for item in session.items)
             shutil.rmtree(folder)  # a test may list the working folder
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_fixture_setup(self, fixturedef: Any) -> None:
+            fixturedef.func = _synchronous(fixturedef.func, wait)
 
         def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool:
             wanted = pyfuncitem._fixtureinfo.argnames
@@ -75,3 +83,23 @@ def run_with_pytest(
         raise error
     if status or unfinished:
         raise AssertionError(f"pytest did not pass every test, and ended with status {int(status)}")
+
+
+def _synchronous(fixture: Callable[..., Any], wait: Callable[[Any], Any]) -> Callable[..., Any]:
+    """For an `async` fixture that no plugin has taken on."""
+    import inspect
+
+    def stepped(**fixtures: object) -> Iterator[object]:
+        steps = fixture(**fixtures)
+        yield wait(_next_of(steps))
+        wait(_next_of(steps))
+
+    if inspect.iscoroutinefunction(fixture):
+        return lambda **fixtures: wait(fixture(**fixtures))
+    return stepped if inspect.isasyncgenfunction(fixture) else fixture
+
+
+async def _next_of(steps: Any) -> object:
+    async for value in steps:
+        return value
+    return None

@@ -30,7 +30,7 @@ class Cases:
         run, main = unittest.TestCase.run, unittest.main
 
         def noting_run(test: Any, result: Any = None) -> Any:
-            if type(test).__module__ != self._module.__name__:
+            if not self._is_own(type(test)):
                 return run(test, result)
             self.make_synchronous(type(test))
             result = test.defaultTestResult() if result is None else result
@@ -42,10 +42,12 @@ class Cases:
             return result
 
         def own_main(module: Any = "__main__", *args: Any, exit: bool = True, **options: Any) -> object:
-            program = main(self._module if module == "__main__" else module, *args, exit=False, **options)  # type: ignore[misc]
+            # Without tests of its own, the check means the agent's.
+            is_own = module == "__main__" and any(map(self._is_own, vars(self._module).values()))
+            program = main(self._module if is_own else module, *args, exit=False, **options)  # type: ignore[misc]
             self._results[id(program.result)] = program.result
             self.raise_failures()
-            if module != "__main__" and program.result.testsRun <= len(program.result.skipped):
+            if not is_own and program.result.testsRun <= len(program.result.skipped):
                 raise AssertionError("no test was run")
             return None if exit else program
 
@@ -78,6 +80,9 @@ class Cases:
             for name in dir(case):
                 if name.startswith("test") and inspect.iscoroutinefunction(method := getattr(case, name)):
                     setattr(case, name, self._awaiting(method))
+
+    def _is_own(self, value: object) -> bool:
+        return is_case(value) and value.__module__ == self._module.__name__
 
     def _awaiting(self, method: Callable[..., Any]) -> Callable[..., object]:
         import functools
