@@ -94,6 +94,7 @@ def test_a_test_that_is_not_seen_to_pass_fails(start):
         ("n = 0\ndef more():\n    global n\n    n += 1", "def test_it():\n    more()\n    assert n == 1"),
         ("def root(x): return math.sqrt(x)", "import math\nassert root(9) == 3"),
         ("def get(): return x", "x = 1\ntry:\n    get()\nexcept NameError:\n    x = 2\nassert x == 2"),
+        ("rows = iter([1])", "import pickle\nassert list(pickle.loads(pickle.dumps(rows))) == [1]"),
         ("def get(): pass", "assert 'get' in globals()"),
         ("open('out', 'w').close()\nos.mkdir('d')\nos.chdir('d')", "assert sorted(os.listdir()) == ['d', 'out']"),
         ("sys.stdout.close()", "print('checking')\nassert answer is None"),

@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 
 _NAME = "skilltune_check"
 _LISTS_NAMES = {"dir", "globals", "locals", "vars"}
+# Python itself looks for these, as when it imports or pickles, without asking `__missing__`.
+_SOUGHT_DIRECTLY = {"__import__", "__build_class__", "getattr", "iter", "reversed"}
 
 
 class _Fallback(dict):  # type: ignore[type-arg]
     """In the place of the check's built-in names. It looks in the real ones, and then in the agent's."""
 
     def __init__(self, modules: dict[str, Any], agents: dict[str, Any], redefined: set[str]) -> None:
-        # Python itself looks for these without asking `__missing__`.
-        super().__init__(modules, __import__=builtins.__import__, __build_class__=builtins.__build_class__)
+        super().__init__(modules, **{name: getattr(builtins, name) for name in _SOUGHT_DIRECTLY - redefined})
         self._agents = agents
         self._redefined = redefined
 
