@@ -1,5 +1,6 @@
 """Whether a value in an answer equals one in a task's `expected`."""
 
+import struct
 import unicodedata
 from decimal import Decimal
 from typing import Any
@@ -11,6 +12,7 @@ _PLACES = 6  # decimals that must agree, however large the number is
 _ROUNDING = 1e-13  # of its size, by which a long sum of floats depends on its order
 _ROUNDING_AT_ZERO = 1e-12
 _ROUNDING_OF_WHOLES = 1e-9
+_SINGLE_DIGITS = 6  # that a 32-bit float always keeps
 _MOST_TYPED_DIGITS = 12  # a float with more was computed, and its last digits mean nothing
 
 
@@ -43,7 +45,8 @@ def by_key(value: dict[Any, Any]) -> dict[str, Any]:
 def widest_gap(number: float) -> float:
     """No two numbers that are the `same` lie further apart, if this is one of them."""
     near_zero = _ROUNDING_AT_ZERO if abs(number) <= _ROUNDING_AT_ZERO else 0
-    return 2 * max(_rounding(number), min(_RELATIVE * abs(number), 0.5 * 10.0**-_PLACES), near_zero)
+    single = abs(number) * 2**-24 if abs(number) < 10**_SINGLE_DIGITS else 0
+    return 2 * max(_rounding(number), min(_RELATIVE * abs(number), 0.5 * 10.0**-_PLACES), single, near_zero)
 
 
 def _same_text(answer: str, expected: str) -> bool:
@@ -56,9 +59,15 @@ def _same_number(answer: float, expected: float) -> bool:
     if answer == expected or (isinstance(answer, int) and isinstance(expected, int)):
         return answer == expected
     try:
-        return abs(answer - expected) <= _tolerance(expected)
+        return abs(answer - expected) <= _tolerance(expected) or _is_in_single_precision(answer, expected)
     except OverflowError:
         return False
+
+
+def _is_in_single_precision(answer: float, expected: float) -> bool:
+    """An array of 32-bit floats gives 123.45 back as 123.44999694824219."""
+    fits = 1 < abs(expected) < 10**_SINGLE_DIGITS and float(f"{expected:.{_SINGLE_DIGITS}g}") == expected
+    return fits and (answer,) == struct.unpack("f", struct.pack("f", expected))
 
 
 def _tolerance(expected: float) -> float:
