@@ -77,5 +77,7 @@ def _dedented(code: str) -> str:
 
 def _unglued(reply: str) -> str:
     """Models sometimes open a fence at the end of a sentence, or close it at the end of the code."""
-    reply = re.sub(r"(?m)^([^`\n]*[:.]) *(```python)$", r"\1\n\2", reply, count=1) if reply.count("```") == 2 else reply
+    glued = re.search(r"(?m)^([^`\n]*[:.]) *(```python)$", reply)
+    if glued and glued.start(2) == reply.find("```") and "```python" not in reply[glued.end() :]:
+        reply = f"{reply[: glued.end(1)]}\n{reply[glued.start(2) :]}"
     return re.sub(r"([^`\s])```\s*\Z", r"\1\n```", reply)

@@ -13,6 +13,7 @@ from skilltune.agents.fences import ends_with_code, extract_code, without_code
         ("````python\ns = '''\n```\n'''\n````", "s = '''\n```\n'''"),
         ("```python\ncut short", "cut short"),
         ("Here it is: ```python\nx = 1\n```", "x = 1"),
+        ("Here: ```python\ns = '''\n```\n'''\n```", "s = '''\n```\n'''"),
         ("```python\nx = 1```", "x = 1"),
         ("```bash\nls\n```", None),
         ("It is 3.", None),
