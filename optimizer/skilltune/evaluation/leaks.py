@@ -82,7 +82,7 @@ class LeakDetector:
         self._known = _Text(known_text)
         self._prompts = {task.id: _Text(task.prompt) for task in tasks}
         self._asking = _Index(self._prompts.values())
-        self._examples = _Index(_Text(f"{t.prompt}\n{t.solution}") for t in tasks if t.split == "train" and t.solution)
+        self._examples = _Index(_Text(f"{t.prompt}\n{t.solution or ''}") for t in tasks if t.split == "train")
         self._answers = [*self._secrets_of_answers(tasks), *self._choices(tasks)]
         self._figures: list[_Secret] = []
         self._quotations: list[tuple[str, str]] = []

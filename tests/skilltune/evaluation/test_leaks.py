@@ -71,6 +71,12 @@ def test_an_example_may_have_another_tasks_answer_as_its_data():
     assert leaks.answered_by("5 + 7 = 12") == ["held"]
 
 
+def test_an_example_may_show_a_prompt_that_offers_its_answer():
+    answers = {"Lyon": "new", "Porto": "used"}
+    tasks = [Task(id=c, prompt=f"Is {c} new or used?", expected=a, split="train") for c, a in answers.items()]
+    assert LeakDetector(tasks, "").answered_by("# Is Lyon new or used?\nprint(depots.state('Lyon'))") == []
+
+
 def test_an_answer_in_another_unicode_form_is_carried():
     leaks = detector("Firmware of {}?", CITIES[:2], ["2.4.1", "2.5.0"])
     assert leaks.answered_by("Say \uff12.\uff14.\uff11") == ["0"]

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from skilltune.lint import check_docstring
 from skilltune.sdk import read_sdk, set_docstring, symbols_used, without_docstrings
 from skilltune.sdk import transforms as t
 from tests.skilltune.support.project import make_tasks
@@ -52,6 +53,11 @@ def test_its_symbols_are_read_and_traced(sdk):
     assert "Numbers" in sdk.members["abacus"]
     assert sdk.notes == ()
     assert symbols_used(sdk, 'import abacus\nprint(f"{abacus.total(d["a"])}")') == ["abacus.total"]
+
+
+def test_lint_knows_its_classes(sdk):
+    [problem] = check_docstring("```python\nabacus.Tally().show({})\nabacus.Tally().shew({})\n```", sdk)
+    assert "shew" in problem.message
 
 
 @pytest.mark.parametrize("filler", ["", "# and so on\n" * 2000], ids=["short", "long"])
