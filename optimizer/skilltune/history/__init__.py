@@ -31,6 +31,7 @@ from skilltune.history.verdict import (
     verdict_details,
 )
 from skilltune.history.wording import (
+    BREAKS_OTHERS,
     describe_cut,
     describe_difference,
     describe_docstrings_seen,
@@ -46,6 +47,7 @@ from skilltune.history.wording import (
 )
 
 __all__ = [
+    "BREAKS_OTHERS",
     "EARLY_ENDS",
     "FRESH_TASKS",
     "SKILL_FOLDER",

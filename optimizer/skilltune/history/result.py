@@ -115,6 +115,7 @@ class Appraisal(Frozen):
     effects: dict[str, Effect] = {}  # noqa: RUF012 (pydantic copies defaults)
     added_tokens: dict[str, int] = {}  # noqa: RUF012
     estimates: dict[str, float] = {}  # noqa: RUF012
+    harmful: frozenset[str] = frozenset()  # the edits that were seen to break a group of tasks
 
 
 class Ending(Frozen):

@@ -56,6 +56,8 @@ def headline(result: RunResult) -> str:
         return f"No confirmed win. {_why_not(gate, test)}"
     if result.outcome == "unconfirmed":
         return "No confirmed win. The edits have no result from the gate, so any gain may be chance."
+    if result.stopped == "error":
+        return "No win. The run stopped because of an error before it had kept any edit."
     return "No win. The search found no edit worth keeping, so nothing was committed."
 
 

@@ -6,6 +6,7 @@ from skilltune.store import Comparison, Cut, Difference, Loss
 from skilltune.verdict import passes_gate
 
 MOST_KINDS_NAMED = 8
+BREAKS_OTHERS = "it passed screening, but breaks training tasks of another kind"
 
 _STOPPED = {
     "exhausted": "The search stopped because the proposers had nothing more to try.",

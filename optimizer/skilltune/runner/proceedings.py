@@ -23,6 +23,7 @@ from skilltune.runner.result_files import store_files
 from skilltune.runner.reuse import ReusingEvaluator
 from skilltune.runner.rig import Rig
 from skilltune.runner.start_copy import ARCHIVE, keep_start
+from skilltune.runner.total_failure import TotalFailureError, require_a_chance
 from skilltune.search import find_kinds
 from skilltune.skill import Candidate
 from skilltune.store import Comparison, Ledger, RunStore
@@ -81,6 +82,9 @@ class Proceedings:
                 if not self._is_open:
                     self._check_again()
                 self._settle(search)
+        except TotalFailureError:
+            self._end_for_good()
+            raise
         except BaseException as error:  # whatever it is, the night's work is kept
             if self._is_open:
                 self._end_early(error)
@@ -170,6 +174,14 @@ class Proceedings:
                 self._rig.progress.say(f"The run ended early. Its best candidate so far is on the branch {kept}.")
         self._say_how_to_resume()
 
+    def _end_for_good(self) -> None:
+        """A gate in which neither side could score has worn no task."""
+        with closing(Ledger(self._rig.workspace.runs)) as ledger:
+            ledger.forget_uses(self._store.id)
+        self.conclusion.stopped = "error"
+        record(self._rig, self.journal, self.conclusion, resumable=False)
+        (self._store.folder / ARCHIVE).unlink(missing_ok=True)
+
     def _say_how_to_resume(self) -> None:
         with suppress(OSError):  # the terminal may be gone
             self._rig.progress.say(f"`{self.inputs.how_to_resume(self._store.id)}` goes on from here.")
@@ -181,7 +193,9 @@ class Proceedings:
         matchup = self._begin_matchup(challenger, "val", needed=unpaid)
         self.ends_at = rig.meter.rollouts + unpaid + self.reserved - a_round
         rig.progress.begin("Gate", a_round * rounds)
-        return run_gate(matchup, tasks, rounds)
+        gate = run_gate(matchup, tasks, rounds)
+        require_a_chance(tasks, gate.rollouts)
+        return gate
 
     def _sealed_test(self, challenger: Candidate) -> Comparison:
         rig, validation = self._rig, self._rig.suite.split("val")

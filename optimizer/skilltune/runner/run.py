@@ -176,7 +176,7 @@ class Run:
         conclusion.best, conclusion.stopped = found.best, found.stopped
         conclusion.gate_rounds = found.gate_rounds
         conclusion.appraisal = Appraisal(
-            effects=found.effects, added_tokens=found.added_tokens, estimates=found.estimates
+            effects=found.effects, added_tokens=found.added_tokens, estimates=found.estimates, harmful=found.harmful
         )
         self._proceedings.note_standing()
 

@@ -16,6 +16,10 @@ _REMEDIES = {
 }
 
 
+class TotalFailureError(SkilltuneError):
+    """Resuming would meet the same stored rollouts, so it ends a run for good."""
+
+
 def require_a_chance(tasks: Sequence[Task], rollouts: Iterable[Rollout]) -> None:
     """Wrong answers and exceptions in the agent's code pass, however alike: curing those is what a skill is for."""
     attempted = {task.id for task in tasks if task.should_trigger is None} or {task.id for task in tasks}
@@ -28,7 +32,7 @@ def require_a_chance(tasks: Sequence[Task], rollouts: Iterable[Rollout]) -> None
         if cause and all(not rollout.score and _cause(rollout) == cause for rollout in own):
             which = f"all {len(own)} rollouts" if own[1:] else "the only rollout"
             whose = f" with {model}" if len(by_model) > 1 else ""
-            raise SkilltuneError(f"{which}{whose} scored zero for one cause: {own[0].problem}; {_REMEDIES[cause]}")
+            raise TotalFailureError(f"{which}{whose} scored zero for one cause: {own[0].problem}; {_REMEDIES[cause]}")
 
 
 def _cause(rollout: Rollout) -> str | None:

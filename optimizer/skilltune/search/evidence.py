@@ -147,6 +147,15 @@ class Evidence:
         tries = self.tries(candidate)
         return [task for task in self.usable(candidate) if tries[task] < self._most_tries]
 
+    def latest_values(self, candidate: Candidate) -> dict[int, float]:
+        """By the objective, for each task that it has been run on."""
+        return {
+            task: self._objective.value(rollout.score or 0, rollout.usage.tokens, rollout.seconds)
+            for task, past in enumerate(self._history)
+            for _, rollout in past
+            if rollout.candidate == candidate.id
+        }
+
     def mean_score(self, candidate: Candidate) -> float | None:
         """By the objective, over whichever tasks it happened to be run on."""
         own = [rollout for past in self._history for _, rollout in past if rollout.candidate == candidate.id]

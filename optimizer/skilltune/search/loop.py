@@ -7,6 +7,7 @@ from optuna.trial import FrozenTrial
 from skilltune.evaluation import Brief, BudgetSpentError, Proposer, Verdict
 from skilltune.frozen import Frozen
 from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest
+from skilltune.search.harms import remove_harms, rollouts_for_harms
 from skilltune.search.pool import KNOBS
 from skilltune.search.revisit import REVISIT_TASKS, most_telling
 from skilltune.search.scouting import of_quiet_groups, where_failures_may_hide
@@ -27,6 +28,7 @@ SCOUTING_SHARE = 0.15
 GATE_SHARE = 0.3  # of the rollouts of the search and the gate together
 MOST_ROUNDS = 8
 RECHECK_SHARE = 0.125
+HARM_SHARE = 0.08
 
 
 def gate_rounds(measured: int, left: float, proposals: float, *, a_round: int) -> int:
@@ -40,6 +42,7 @@ class Found(Frozen):
     effects: dict[str, Effect]  # of every edit that was run
     added_tokens: dict[str, int]
     estimates: dict[str, float]  # of every candidate that was run, and of the best
+    harmful: frozenset[str]  # the edits that were seen to break a group of tasks
     proposals: int
     stopped: str  # a limit of the budget, "exhausted" or "stalled"
     gate_rounds: int  # that rollouts were kept for
@@ -78,8 +81,11 @@ class Search:
             measured, proposals = len(state.start_scores), state.allowance.proposals_left(0)
             self._gate_rounds = gate_rounds(measured, state.rollouts_left()[0], proposals, a_round=gate_round)
             state.held_back += (self._gate_rounds - 1) * gate_round
+        for_harms = int(min(rollouts_for_harms(state), HARM_SHARE * max(0, state.rollouts_left()[0])))
+        state.held_back += for_harms
         for_combining = min(COMBINE_SHARE * state.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
         scouting = iter([self._scout(SCOUTING_SHARE * state.rollouts_left()[0])])
+        harms = iter([remove_harms(state)])
         try:
             take(lambda: next(scouting, None), self._end_step)
             take(lambda: self._next_recheck(rechecks), self._end_step)
@@ -87,6 +93,8 @@ class Search:
                 lambda: self._next_trial(keep=for_combining if pool.edits.keys() - pool.for_room else 0), self._end_step
             )
             take(self._next_last_free_edit, self._end_step)
+            state.held_back -= for_harms
+            take(lambda: next(harms, None), self._end_step)
         except BudgetSpentError as spent:
             self._stopped = spent.limit
             self._trials.notebook.give_up()
@@ -104,6 +112,7 @@ class Search:
             effects=state.last_effects | {edit: state.credit.effect(edit) for edit in beliefs.effects},
             added_tokens=self._trials.screened_tokens | state.pool.added_tokens,
             estimates=state.last_estimates | {name: beliefs.value(edits) for name, edits in candidates.items()},
+            harmful=frozenset(state.harmful),
             proposals=self._trials.outcomes.total(),
             stopped=self._stopped,
             gate_rounds=self._gate_rounds,

@@ -11,6 +11,7 @@ from skilltune.search.state import State
 
 REVISIT_TASKS = 6
 MOST_DOUBTFUL = 6
+EVERYWHERE = False
 LEFT_BY_A_REVISIT = 0.5  # of what a group can teach, while a revisit of it is under way
 WORTH_KNOWING = 0.0001  # in score
 _FULL = 0.925  # of the cap
@@ -36,7 +37,7 @@ def most_telling(state: State) -> Probe | None:
     options = [(best, group) for group in range(state.groups)]
     for edit in (list(slopes)[row] for row in ranked[:MOST_DOUBTFUL]):
         aimed_at = state.credit.aim(edit)
-        groups = range(state.groups) if aimed_at is None else [aimed_at]
+        groups = range(state.groups) if aimed_at is None or EVERYWHERE else [aimed_at]
         options += [(best ^ {edit}, group) for group in groups]
     probes = [(edits, np.flatnonzero(group_of == group).tolist()) for edits, group in options]
     gains = _expected_gain(margins[:, None], state.credit.lessons(slopes, probes, REVISIT_TASKS)).sum(0)

@@ -68,6 +68,7 @@ class State:
         self.pool = Pool(start, floor)
         self.tried = {floor.id: tuple(edit.id for edit in floor.edits)}
         self.last_estimates: dict[str, float] = {}  # of the candidates that have left `tried` with a retired edit
+        self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
         self.last_effects: dict[str, Effect] = {}  # of the retired edits
         spread = Likeness(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
         sample = spread[: tasks_to_measure(len(training), allowance.rollouts_left()[0])]

@@ -38,6 +38,10 @@ class Ledger:
         with transaction(self._db, self._path):
             self._db.table("uses").insert({"run": run, "split": split}, replace=True)
 
+    def forget_uses(self, run: str) -> None:
+        with transaction(self._db, self._path):
+            self._db.table("uses").delete_where("run = ?", [run])
+
     def uses(self, split: Split) -> int:
         return self._db.table("uses").count_where("split = ?", [split])
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilltune.store import ALPHA, Comparison
+from skilltune.store import ALPHA, Comparison, Rollout
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import compare
 from skilltune.verdict.losses import plain_losses
@@ -17,6 +17,7 @@ class Gate(NamedTuple):
     comparison: Comparison
     pairs: Sequence[Pair]  # which the sealed test reads together with its own
     looks: int  # the chances that it had to pass
+    rollouts: Sequence[Rollout] = ()
 
 
 def run_gate(matchup: Matchup, tasks: Sequence[Task], rounds: int = 1) -> Gate:
@@ -39,4 +40,4 @@ def run_gate(matchup: Matchup, tasks: Sequence[Task], rounds: int = 1) -> Gate:
             break
     pairs, p_value = matchup.pairs(played), min(1.0, result.p_value / (first_look if is_clear else 1 - first_look))
     result = result.model_copy(update={"rounds": number, "p_value": p_value, "losses": plain_losses(pairs)})
-    return Gate(result, pairs, looks=2 if first_look else 1)
+    return Gate(result, pairs, 2 if first_look else 1, [*played.later, *played.earlier])

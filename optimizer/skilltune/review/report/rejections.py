@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
 from skilltune.evaluation import Verdict
-from skilltune.history import RunRecord
+from skilltune.history import BREAKS_OTHERS, RunRecord
 from skilltune.review.report.masking import masked
 from skilltune.review.report.redaction import Redactor
 
@@ -39,6 +39,8 @@ def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
             fate, why = "pruned", "it did too little on the training tasks that it concerns"
         elif edit in kept:
             fate, why = "kept", ""
+        elif edit in record.appraisal.harmful:
+            fate, why = "left out", BREAKS_OTHERS
         elif edit in best:
             fate, why = "left out", "it is in the best set, which the gate did not confirm"
         else:

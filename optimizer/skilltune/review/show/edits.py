@@ -5,7 +5,7 @@ from typing import Literal
 from rich.console import Console
 
 from skilltune.frozen import Frozen
-from skilltune.history import KeptEdit, RunRecord
+from skilltune.history import BREAKS_OTHERS, KeptEdit, RunRecord
 from skilltune.printable import printable
 from skilltune.review.changes import FileDiff, as_diffs, show_files
 from skilltune.review.diff import show_edit_heading
@@ -103,7 +103,7 @@ def _line(record: RunRecord, name: str) -> EditLine:
     edit, appraisal = record.edits[name], record.appraisal
     verdicts = [verdict for verdict in record.verdicts if verdict.edit and verdict.edit.id == name]
     verdict = min(verdicts, key=lambda verdict: verdict.outcome == "rejected", default=None)
-    detail = verdict.detail if verdict else ""
+    detail = BREAKS_OTHERS if name in appraisal.harmful else verdict.detail if verdict else ""
     if kept := next((kept for kept in record.result.edits if kept.id == name), None):
         return EditLine(**dict(kept), fate="kept", detail=detail)
     return EditLine(
