@@ -23,7 +23,8 @@ def is_plain_win(result: RunResult) -> bool:
 
 def is_cut(result: RunResult) -> bool:
     """Whether the result is the cut to the cap alone. Its gate, if any, judged edits on top of it."""
-    return bool(result.test) and result.outcome != "win" and not passes_gate(result.gate)
+    is_unconfirmed_cut = result.outcome == "unconfirmed" and bool(result.test) and not passes_gate(result.gate)
+    return result.outcome == "cut" or is_unconfirmed_cut
 
 
 def is_contradicted(result: RunResult) -> bool:

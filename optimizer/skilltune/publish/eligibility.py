@@ -4,12 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord, RunResult, headline, is_contradicted, is_cut, is_win, read_run
+from skilltune.history import RunRecord, RunResult, headline, is_win, read_run
 from skilltune.store import run_names
 
 _NO_WIN = {
     "cut": "it only cut the skill to fit the cap, and claims no win",
-    "unconfirmed": "its result is unconfirmed",
     "unchanged": "it left the skill unchanged, and confirmed nothing",
 }
 
@@ -17,9 +16,7 @@ _NO_WIN = {
 def objection(result: RunResult) -> str | None:
     if is_win(result):
         return None
-    if result.outcome == "win" or (result.gate and not is_cut(result)) or is_contradicted(result):
-        return f'its result is unconfirmed: "{headline(result)}"'
-    return _NO_WIN[result.outcome]
+    return _NO_WIN.get(result.outcome, f'its result is unconfirmed: "{headline(result)}"')
 
 
 def require_publishable(record: RunRecord, *, force: bool) -> None:

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import ClassVar, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
@@ -18,7 +18,8 @@ FORMAT = 2
 
 
 class Formatted(Frozen):
-    format: Literal[1, 2] = 1
+    newest_format: ClassVar[int] = 1
+    format: int = Field(default=1, ge=1)
 
 
 class Score(Frozen):
@@ -87,6 +88,7 @@ class SuiteFacts(Frozen):
 
 
 class Evidence(Formatted):
+    newest_format = FORMAT
     name: str
     version: str
     description: str
@@ -125,7 +127,7 @@ Record = TypeVar("Record", bound=Formatted)
 def read_record(path: Path, model: type[Record]) -> Record:
     try:
         value = json.loads(read_text(path))
-        if isinstance(value, dict) and isinstance(value.get("format"), int) and value["format"] > FORMAT:
+        if isinstance(value, dict) and isinstance(value.get("format"), int) and value["format"] > model.newest_format:
             raise InputError("a newer skilltune wrote it; upgrade to publish here", file=path)
         return model.model_validate(value)
     except json.JSONDecodeError as error:

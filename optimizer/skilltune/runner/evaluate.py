@@ -20,7 +20,7 @@ from skilltune.runner.scratch import own_temporary_folder
 from skilltune.runner.suite import Suite
 from skilltune.runner.total_failure import require_a_chance
 from skilltune.search import find_kinds
-from skilltune.store import Ledger, Rollout, measure_triggering
+from skilltune.store import ALPHA, Ledger, Rollout, measure_triggering
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
 from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
@@ -36,7 +36,7 @@ class Demands(Frozen):
     """What makes an evaluation a check that can fail."""
 
     against: str | None
-    max_drop: float | None  # if given, tasks that stay broken pass too, up to this share of them
+    max_drop: float | None  # if given, losses that stay pass too, up to this share of the tasks
     fail_under: float | None
 
 
@@ -139,14 +139,14 @@ def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: R
     scored = played._replace(earlier=earlier)
     comparison, pairs = compare(matchup, scored), matchup.pairs(scored)
     changes = {task.task: round(task.change, 9) for task in by_task(pairs)}
-    losses = find_losses(pairs, rerun) if rerun else plain_losses(pairs)
+    losses, p_worse = find_losses(pairs, rerun) if rerun else plain_losses(pairs), p_of_loss(pairs)
     return Against(
         ref=demands.against,
         comparison=comparison.model_copy(update={"losses": losses}),
-        p_worse=p_of_loss(pairs),
+        p_worse=p_worse,
         fixed=tuple(task for task, change in changes.items() if change > 0),
         broken=tuple(task for task, change in changes.items() if change < 0),
-        stay_broken=tuple(stay_broken(matchup.pairs(played), rerun)) if rerun and not losses else (),
+        stay_broken=tuple(stay_broken(matchup.pairs(played), rerun)) if rerun and p_worse > ALPHA else (),
     )
 
 
@@ -169,7 +169,7 @@ def _why_worse(against: Against, max_drop: float | None) -> str | None:
     """A test of significance alone lets most real losses through on a small suite, so a large drop fails too."""
     if not (change := against.comparison):
         return None
-    if change.losses and change.losses[0].on == "all tasks":
+    if against.p_worse is not None and against.p_worse <= ALPHA:
         return f"It is worse than {against.ref}, beyond chance: {describe_difference(change)}."
     most = DEFAULT_MAX_DROP if max_drop is None else max_drop
     if -change.change > most + _ROUNDING:
@@ -177,9 +177,10 @@ def _why_worse(against: Against, max_drop: float | None) -> str | None:
     own = change.triggering
     if own and (drop := (own.before.score.mean or 0) - (own.after.score.mean or 0)) > most + _ROUNDING:
         return f"On attempted tasks it is {100 * drop:.1f} points below {against.ref}."
-    if change.losses:
-        return f"It is worse than {against.ref} in part. {describe_loss(change.losses[0])}"
-    if (count := len(against.stay_broken)) > (max_drop or 0) * change.tasks + _ROUNDING:
+    allowed = (max_drop or 0) * change.tasks + _ROUNDING
+    for loss in (loss for loss in change.losses if loss.tasks * (loss.before - loss.after) > allowed):
+        return f"It is worse than {against.ref} in part. {describe_loss(loss)}"
+    if (count := len(against.stay_broken)) > allowed:
         return f"It breaks {count} task{'s' * (count > 1)}, also when run again: {listed(against.stay_broken)}."
     return None
 

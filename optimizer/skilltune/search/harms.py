@@ -41,7 +41,9 @@ def _lost_tasks(state: State, best: EditSet, group: int) -> Steps[list[int]]:
     """Those of the group's tasks that the set fails, if it scores far under what the start is expected to."""
     beliefs, candidate = state.credit.beliefs(), state.pool.build(best)
     expected = beliefs.predict(())
-    members = np.intersect1d(np.flatnonzero(state.evidence.likeness.group_of == group), state.evidence.usable(candidate))
+    members = np.intersect1d(
+        np.flatnonzero(state.evidence.likeness.group_of == group), state.evidence.usable(candidate)
+    )
     at_risk = sorted(members[expected[members] >= LIKELY_TO_PASS].tolist(), key=lambda task: -expected[task].round(9))
     if len(at_risk) < FEWEST_LOST or (beliefs.predict(best) - expected)[members].mean() >= CLEARLY_HELPED:
         return []
@@ -80,5 +82,7 @@ def _culprit(state: State, best: EditSet, lost: Sequence[int]) -> Steps[str | No
 
 def _mean(state: State, edits: EditSet, tasks: Sequence[int]) -> Steps[float]:
     """Not a number where the set cannot be built or paid for, which shows nothing either way."""
-    values = (yield from state.roll_out(state.pool.build(edits), tasks, "combine")) if state.pool.can_build(edits) else {}
+    values = (
+        (yield from state.roll_out(state.pool.build(edits), tasks, "combine")) if state.pool.can_build(edits) else {}
+    )
     return sum(values.values()) / len(values) if len(values) == len(tasks) else math.nan

@@ -4,7 +4,6 @@ It imports nothing of skilltune, so that it starts quickly. Each message is a li
 """
 
 import json
-import resource
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -62,6 +61,8 @@ def _ask(names: Sequence[object], keywords: Mapping[str, object]) -> Any:
 
 
 def _serve() -> None:
+    import resource  # Windows lacks it, and the host imports this module
+
     with suppress(ValueError):  # macOS has no such limit, and a lower one may be set already
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_MEGABYTES << 20,) * 2)
     for line in sys.stdin:

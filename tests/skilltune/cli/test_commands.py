@@ -75,7 +75,7 @@ def one_line_error(project, *arguments, code=2):
         ({"agent": {"model": "gpt/x/y", "api_base": None}}, "model", "unknown model 'gpt/x/y'"),
         ({"agent": {"api_base": "localhost:80"}}, "api_base", "http://"),
         ({"budget": {"rollouts": True}}, "rollouts", "should be a number"),
-        ({"budget": {"rollouts": 30}}, "rollouts", "needs at least 40"),
+        ({"budget": {"rollouts": 30}}, "rollouts", "needs at least 38"),
         ({"budget": {"dollars": 5}}, "dollars", "no price for openai/scripted"),
         ({"skill": {"path": "nowhere"}}, "path", "skill.path: no such folder: nowhere"),
         ({"skill": {"path": ".."}}, "path", "outside the workspace"),

@@ -15,7 +15,7 @@ from tests.skilltune.support.project import SKILL
         ("unchanged", None, "left the skill unchanged"),
         ("cut", {}, "only cut the skill"),
         ("win", None, "ended before the sealed test"),
-        ("win", {"before": 0.5, "after": 0.25}, "the sealed test contradicts its win (50.0% to 25.0%)"),
+        ("win", {"before": 0.5, "after": 0.25}, "does not bear it out: the score went from 50.0% to 25.0%"),
     ],
 )
 def test_only_a_confirmed_win_is_published_unless_forced(tuned, out, outcome, test, cause):

@@ -32,7 +32,7 @@ def test_any_change_to_the_sdk_or_the_skills_folder_is_gated_and_committed(proje
 
     result = project.json("try", "-m", "Add solve")
 
-    assert (result["outcome"], result["rollouts"], result["uses"]) == ("win", 20, {"val": 1, "test": 1})
+    assert (result["outcome"], result["rollouts"], result["uses"]) == ("win", 24, {"val": 1, "test": 1})
     assert (result["test"]["before"], result["test"]["after"]) == (0, 1)
     assert [(edit["proposer"], edit["reason"]) for edit in result["edits"]] == [("hand", "Add solve")]
     assert project.git("status", "--porcelain") == before

@@ -30,7 +30,7 @@ def test_what_the_tasks_need_stays_and_the_rest_moves_to_references(project, ser
         sections[title]["left_out"] and sections[title]["worth"] > max(moved_worth) for title in ("Yak", "Zebra")
     )
     assert result["cut"]["rollouts"] == sum(rollout["phase"] == "weigh" for rollout in project.rollouts(result["run"]))
-    assert "No win is claimed" in project.git("log", "-1", result["branch"])
+    assert "No win. The skill was over its cap" in project.git("log", "-1", result["branch"])
     shown = project.cli("diff").stdout
     assert "was cut to fit; the score went from 100.0% to 100.0% on 4 sealed tasks" in shown
     assert "more.md  Decoy" in shown

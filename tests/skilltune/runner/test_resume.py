@@ -144,7 +144,7 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
 
 def test_a_try_keeps_its_edit_its_finished_rollouts_and_a_hard_budget(sittings):
     project = sittings.project
-    project.configure(budget={"rollouts": 20}, agent={"concurrency": 1})
+    project.configure(budget={"rollouts": 24}, agent={"concurrency": 1})
     project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
     sittings.sit("try", stop=Stop("call", 3), prepare=unchecked)
     project.write(SKILL_FILE, SKILL)
@@ -153,24 +153,24 @@ def test_a_try_keeps_its_edit_its_finished_rollouts_and_a_hard_budget(sittings):
     assert (short["stopped"], short["resumable"], short["gate"], sittings.count("call")) == ("rollouts", True, None, 6)
     assert "only once budget.rollouts is raised" in sittings.sit("run", "--resume").stderr
 
-    project.configure(budget={"rollouts": 20})
+    project.configure(budget={"rollouts": 24})
     result = sittings.finish("run", "--resume", prepare=unchecked)
     assert (result["outcome"], result["gate"]["tasks"], result["test"]["tasks"]) == ("win", 6, 3)
-    assert (result["rollouts"], sittings.count("call"), result["uses"]["val"]) == (20, 20, 1)
-    assert result["usage"]["dollars"] >= USAGE.dollars * (20 + sittings.count("check")) - 1e-9
+    assert (result["rollouts"], sittings.count("call"), result["uses"]["val"]) == (22, 22, 1)
+    assert result["usage"]["dollars"] >= USAGE.dollars * (22 + sittings.count("check")) - 1e-9
     assert project.git("branch", "--list", "skilltune*").split() == [result["branch"]]
 
 
 def test_a_gate_that_is_killed_with_no_rollout_to_spare_still_finishes_within_the_budget(sittings):
     project = sittings.project
-    project.configure(budget={"rollouts": 20}, agent={"concurrency": 12})
+    project.configure(budget={"rollouts": 24}, agent={"concurrency": 12})
     project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
     sittings.script = lambda messages: copycat(messages) if len(messages) == 1 else time.sleep(60)
     sittings.sit("try", stop=Stop("call", 4, delay=0.3), prepare=unchecked)
     sittings.script = copycat
     result = sittings.finish("run", "--resume", prepare=unchecked)
     assert (result["resumable"], result["gate"]["tasks"], result["test"]["tasks"]) == (False, 6, 2)
-    assert result["rollouts"] == sittings.count("call") == 20
+    assert result["rollouts"] == sittings.count("call") == 22
 
 
 def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(sittings):
@@ -201,4 +201,4 @@ def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(sittings):
 
     result = sittings.finish("run", "--resume", prepare=unchecked)
     assert (result["outcome"], result["gate"]["tasks"], result["gate"]["dropped"]) == ("win", 6, 0)
-    assert sum(row["score"] is not None for row in sittings.project.rollouts(result["run"])) == 20
+    assert sum(row["score"] is not None for row in sittings.project.rollouts(result["run"])) == 24

@@ -58,6 +58,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
         ("measure", "train"),
         ("screen", "train"),
         ("gate", "val"),
+        ("no-skill", "test"),
         ("test", "test"),
     }
     assert all(r["transcript"] != "[]" and r["prompt_tokens"] == 100 and r["seconds"] > 0 for r in rollouts)
@@ -133,10 +134,10 @@ def test_a_command_tunes_a_docstring_and_the_skill_in_separate_commits(project, 
 
 
 def test_a_small_suite_is_refused_before_anything_is_spent_unless_exploring(project, server):
-    project.set_tasks([{**task, "split": None} for task in make_tasks(2, 2, 1)])
+    project.set_tasks([{**task, "split": None} for task in make_tasks(1, 1, 1)])
     refused = project.cli("run")
     assert refused.exit_code == 2
-    assert "at least 5 validation tasks, so about 15 tasks in all; this suite has 3 among 10" in refused.stderr
+    assert "at least 5 validation tasks, so about 17 tasks in all; this suite has" in refused.stderr
     assert server.requests == []
     result = project.json("run", "--explore")
     assert (result["outcome"], result["branch"], result["gate"]) == ("unconfirmed", None, None)

@@ -39,19 +39,18 @@ def words(text):
 def test_eval_gives_a_table_of_versions_against_models_and_names_a_hidden_loss(project, server, other):
     project.write("skills/abacus/SKILL.md.j2", SKILL + "\nUse total. Use spread.\n")
     shown = project.cli("eval", "--split", "test", "--against", "main")
-    assert shown.exit_code == 0
+    assert shown.exit_code == 3
+    assert "fell beyond chance on one of the models: from 50.0% to 0.0% on 4 tasks" in shown.stdout
     rows = [row[:5] for row in words(shown.stdout)]
-    assert rows[-5:-1] == [
+    assert rows[-6:-2] == [
         ["model", "main", "working", "tree", "better"],
         [COPIES, "0.0%", "100.0%", "4", "0"],
         [KNOWS, "50.0%", "0.0%", "0", "2"],
         ["mean", "25.0%", "50.0%", "2", "0"],
     ]
     assert f"The mean hides a loss on {KNOWS}: 50.0% to 0.0%" in shown.stdout
-    assert [[request["model"] for request in each.requests] for each in (server, other)] == [
-        ["copies"] * 8,
-        ["knows"] * 8,
-    ]
+    assert [{request["model"] for request in each.requests} for each in (server, other)] == [{"copies"}, {"knows"}]
+    assert len(server.requests) == len(other.requests) > 8
 
 
 def test_a_fault_on_one_model_drops_the_task_for_all(project, other):
@@ -104,7 +103,7 @@ def test_a_win_on_the_mean_shows_each_model_and_its_loss_everywhere(project, ser
     assert verdict in summary
     for text in (summary, project.git("log", "-1", "--format=%B", result["branch"])):
         assert f"The mean hides a loss on {KNOWS}: 50.0% to 0.0%" in " ".join(text.split())
-    assert words(project.cli("show", "spread-6").stdout).count([KNOWS, "50.0%", "2", "rollouts"]) == 1
+    assert words(project.cli("show", "spread-6").stdout).count([KNOWS, "66.7%", "3", "rollouts"]) == 1
     for name in ("page.html", "body.md"):
         project.json("report", "--out", str(tmp_path / name))
     page, body = (tmp_path / "page.html").read_text(), (tmp_path / "body.md").read_text()
@@ -122,13 +121,13 @@ def test_a_win_on_the_mean_shows_each_model_and_its_loss_everywhere(project, ser
 
 def test_the_budget_and_the_estimate_count_every_model(project, other):
     project.set_tasks(make_tasks(train=1, val=3, test=1))
-    project.configure(budget={"rollouts": 59})
-    assert "needs at least 60 with 2 models" in project.cli("run").stderr
+    project.configure(budget={"rollouts": 51})
+    assert "needs at least 52 with 2 models" in project.cli("run").stderr
     project.configure(budget={"rollouts": None, "dollars": 100})
     assert f"no price for {COPIES}" in project.cli("doctor").stderr
     project.configure(agent={"price": {"prompt": 3000, "reply": 0}})
     estimate = project.json("doctor")["estimate"]
-    assert estimate["rollouts"] == 2 * (2 + 4 * ROLLOUTS_PER_PROPOSAL + 16)
+    assert estimate["rollouts"] == 2 * (2 + 4 * ROLLOUTS_PER_PROPOSAL + 18)
     assert estimate["dollars"] == pytest.approx(estimate["rollouts"] * (0.3 + 0.1) / 2)
 
 
@@ -148,8 +147,8 @@ def test_a_resumed_run_pays_only_for_what_was_in_flight_and_names_a_changed_list
         assert (refused.exit_code, named in refused.stderr) == (2, True), refused.stderr
     project.configure(agent={"model": [COPIES, {"model": KNOWS, "api_base": "http://127.0.0.1:9/v2"}]})
     result = sittings.finish("run", "--resume")
-    assert (result["outcome"], len(project.rollouts(result["run"]))) == ("win", 32)
-    assert 32 < sittings.count("call") <= result["rollouts"] <= 32 + 2
+    assert (result["outcome"], len(project.rollouts(result["run"]))) == ("win", 36)
+    assert 36 < sittings.count("call") <= result["rollouts"] <= 36 + 2
     # Two models that always agree are no more evidence than one.
     assert result["gate"]["p_value"] == result["gate"]["models"][COPIES]["p_value"] == 1 / 64
     assert result["test"]["low"] == result["test"]["models"][COPIES]["low"]

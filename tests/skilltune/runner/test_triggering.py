@@ -101,7 +101,10 @@ def test_a_run_tunes_the_description_through_the_gate(project, server, tmp_path)
 
 
 def test_a_killed_run_goes_on_with_its_description_and_its_choices(project):
-    project.set_tasks([{"query": f"Reckon {number}.", "should_trigger": True} for number in range(20)])
+    splits = ["train"] * 8 + ["val"] * 6 + ["test"] * 6
+    project.set_tasks(
+        [{"query": f"Reckon {n}.", "should_trigger": True, "split": split} for n, split in enumerate(splits)]
+    )
     project.configure(triggering={}, proposer={"use": ["description"]}, budget={"proposals": 1}, sdk=None)
     project.write(SKILL_FILE, described("Does sums.").replace("{{ api }}", ""))
     sittings = Sittings(project.commit(), word_matcher)
@@ -156,7 +159,7 @@ def test_the_verdict_that_a_pack_repeats_says_what_requests_earned():
 
     def verdict(gate, test):
         result = RunResult.model_construct(outcome="win", stopped="proposals", gate=gate, test=test)
-        return is_plain_win(result), describe_verdict(result).partition("alone). ")[2]
+        return is_plain_win(result), describe_verdict(result).partition("0 worse. ")[2]
 
     attempted = "On the attempted tasks, the score went from 0.0% to 100.0%."
     assert verdict(real, real) == (True, attempted)

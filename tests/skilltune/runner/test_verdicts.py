@@ -60,7 +60,11 @@ def breaks_deleting(version, kind, split, number):
     ("solves", "kinds", "said"),
     [
         (breaks_deleting, ("search", "delete"), 'fell beyond chance on the kind "delete"'),
-        (lambda v, _, split, n: v == "none" or (v == "new" and n < 7 - 6 * (split == "test")), ("find",), "without this"),
+        (
+            lambda v, _, split, n: v == "none" or (v == "new" and n < 7 - 6 * (split == "test")),
+            ("find",),
+            "without this",
+        ),
     ],
 )
 def test_what_the_sealed_test_speaks_against_is_no_win_anywhere(project, server, tmp_path, solves, kinds, said):
@@ -101,7 +105,9 @@ def test_eval_fails_for_a_task_that_stays_broken_unless_that_share_is_allowed(pr
 
 def test_eval_passes_a_task_that_broke_by_luck(project, server):
     slips = iter([False])
-    arrange(project, server, lambda version, kind, split, n: (version, n) != ("new", 0) or next(slips, True), (12, 0, 0))
+    arrange(
+        project, server, lambda version, kind, split, n: (version, n) != ("new", 0) or next(slips, True), (12, 0, 0)
+    )
     against = project.json("eval", "--against", "HEAD")["against"]
     assert (against["broken"], against["stay_broken"]) == (["train-find-0"], [])
 
@@ -151,7 +157,11 @@ def test_a_win_stored_without_the_later_figures_is_judged_by_those_that_it_has(p
         with closing(sqlite3.connect(project.root / "runs" / run["run"] / "run.db")) as db, db:
             db.execute("update records set json = ? where kind = 'result'", [json.dumps(run | old)])
 
-    fell = {key: run["gate"][key] for key in FIRST_FORMAT - {"rounds", "models"}} | {"before": 1, "after": 0, "high": -0.3}
+    fell = {key: run["gate"][key] for key in FIRST_FORMAT - {"rounds", "models"}} | {
+        "before": 1,
+        "after": 0,
+        "high": -0.3,
+    }
     for gate in ({"before": 0.6, "after": 0.4}, {"dropped": 6}, {"models": {"strong": fell}}):
         store(**gate)
         assert (published(project, tmp_path).exit_code, project.json("status")["outcome"]) == (2, "win")

@@ -180,7 +180,7 @@ def test_a_long_search_lets_edits_go_and_still_accounts_for_them(monkeypatch, co
     assert len(retired) > 10
     assert outcome.true_gain > 0.2
     assert {edit.id for job in world.jobs for edit in job.candidate.edits} == set(outcome.found.effects)
-    assert {job.candidate.id for job in world.jobs} <= set(outcome.found.estimates)
+    assert {job.candidate.id for job in world.jobs} - {"no-skill"} <= set(outcome.found.estimates)
 
 
 def test_a_proposal_that_repeats_one_under_way_counts_against_the_budget():

@@ -18,7 +18,9 @@ def test_a_real_run_is_reported_from_its_verdict_to_its_spend(project):
     assert re.findall('<section id="(.*)">', page) == [
         *("verdict", "search", "diff", "credit", "tasks", "mistakes", "rejected", "spend")
     ]
-    assert words_of(page, "verdict").startswith("Confirmed a win: the score went from 0.0% to 100.0% on 4 sealed tasks")
+    assert words_of(page, "verdict").startswith(
+        "Confirmed a win on the suite's 2 templates: the score went from 0.0% to 100.0% on 4 sealed tasks"
+    )
     assert "abacus.total([" in words_of(page, "diff")
     assert all(edit["reason"] in words_of(page, "credit") for edit in result["edits"])
     tasks = words_of(page, "tasks")
