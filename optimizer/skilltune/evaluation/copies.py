@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,6 +41,9 @@ class Copier:
         stubs = (f"{path}i" for path in workspace.sdk_folders if (workspace.root / f"{path}i").suffix == ".pyi")
         self._sdk_paths = (*workspace.sdk_folders, *(s for s in stubs if (workspace.root / s).is_file()))
         self.tuned_paths = (*skill, *self._sdk_paths)
+        self._skill_folder = workspace.skill_folder
+        others = [*self._sdk_paths, *filter(None, [workspace.sdk_tests]), CONFIG_NAME]
+        self._not_the_skills = [path for path in others if not _is_within(self._skill_folder, path)]
         self._skill_files = [Path(workspace.skill_folder, name).as_posix() for name in SKILL_FILES]
         self._choice: ApiChoice | None = None
         self._lister = Lister(workspace, repository, self.private_paths, scratch)
@@ -77,8 +79,8 @@ class Copier:
         _copy(_metadata(workspace.root, sdk), destination)
         wishes = ApiWishes(section.include, section.exclude, self._training) if section else None
         folder = Path(workspace.skill_folder)
-        found = ((folder / name, name) for name in list_companions(destination / folder))
-        companions = [name for path, name in found if self._is_companion(path) and str(path) not in self._built]
+        found = ((str(folder / name), name) for name in list_companions(destination / folder))
+        companions = [name for path, name in found if self._is_companion(path) and path not in self._built]
         start = read_start(
             destination,
             workspace.skill_folder,
@@ -98,7 +100,7 @@ class Copier:
         """With pytest's settings, and the tests that the packages' copies lack. Returns the copy of `tests`."""
         settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
         listed = self._lister.files([tests, *settings, *(self._sdk_paths if self.package_tests else ())])
-        own = {p: f for p, f in listed.items() if Path(p).is_relative_to(tests) or p in settings or p in self._tests}
+        own = {p: f for p, f in listed.items() if _is_within(p, tests) or p in settings or p in self._tests}
         _copy(_not_ignored(own) | self._needed_ignored(own, [tests, *settings]), destination)
         return destination / tests
 
@@ -119,7 +121,7 @@ class Copier:
         if files.keys().isdisjoint(self._skill_files):
             raise InputError(f"{ref} has no {self._skill_files[-1]}")
         for folder in self._workspace.sdk_folders:
-            if not any(Path(path).is_relative_to(folder) for path in files):
+            if not any(_is_within(path, folder) for path in files):
                 raise InputError(f"{ref} has no {folder}")
         _copy(self._version(files), destination)
 
@@ -140,7 +142,7 @@ class Copier:
             if files[skill].status == "ignored" and files[skill].source == root / skill:
                 own = (p for p, file in listed.items() if file.source.is_relative_to(root / folder))
                 files |= {p: listed[p] for p in own if not (self._is_the_sdks(p) or holds_a_key(listed[p]))}
-        wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_companion(Path(p)))
+        wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_companion(p))
         return {path: files[path] for path in wanted if path not in self._tests} | self._built
 
     def _needed_ignored(self, files: Mapping[str, File], roots: Sequence[str]) -> dict[str, File]:
@@ -150,32 +152,33 @@ class Copier:
 
     def _is_the_sdks(self, path: str) -> bool:
         """A skill's folder inside a package is not the SDK's, and neither is a skill that was published into one."""
-        file, skill = Path(path), Path(self._workspace.skill_folder)
+        skill = self._skill_folder
         return any(
-            set(file.relative_to(package).parts).isdisjoint(CLIENT_FOLDERS)
-            and not (Path(package) in skill.parents and file.is_relative_to(skill))
-            for package in filter(file.is_relative_to, self._sdk_paths)
+            _is_within(path, package)
+            and set(path.removeprefix(package).split("/")).isdisjoint(CLIENT_FOLDERS)
+            and not (skill.startswith(f"{package}/") and _is_within(path, skill))
+            for package in self._sdk_paths
         )
 
-    def _is_companion(self, path: Path) -> bool:
-        folder = Path(self._workspace.skill_folder)
+    def _is_companion(self, path: str) -> bool:
         return (
-            path.is_relative_to(folder)
-            and is_companion(path.relative_to(folder).as_posix())
-            and any(map(path.is_relative_to, self.tuned_paths))
-            and not any(path.is_relative_to(o) and not folder.is_relative_to(o) for o in self._not_the_skills)
+            _is_within(path, self._skill_folder)
+            and is_companion(path.removeprefix(f"{self._skill_folder}/"))
+            and any(_is_within(path, tuned) for tuned in self.tuned_paths)
+            and not any(_is_within(path, other) for other in self._not_the_skills)
         )
-
-    @cached_property
-    def _not_the_skills(self) -> list[str]:
-        return [*self._sdk_paths, *filter(None, [self._workspace.sdk_tests]), CONFIG_NAME]
 
     def _worth_naming(self, withheld: Iterable[Path], taken: Mapping[str, File]) -> list[str]:
         """Those that a user may expect in the skill or the SDK."""
         root = self._workspace.root
         paths = (file.relative_to(root).as_posix() for file in withheld if file.is_relative_to(root))
         absent = (path for path in paths if path not in taken and path not in self._tests)
-        return sorted(path for path in absent if self._is_the_sdks(path) or self._is_companion(Path(path)))
+        return sorted(path for path in absent if self._is_the_sdks(path) or self._is_companion(path))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    """On strings, since it is asked of every file of a large SDK."""
+    return folder == "." or f"{path}/".startswith(f"{folder}/")
 
 
 def _not_ignored(files: Mapping[str, File]) -> dict[str, File]:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ class Lister:
         while requests:
             links = []
             for request, place, file in self._listed(requests):
-                name = os.path.normpath(request.name / place.relative_to(request.place))
+                name = os.path.normpath(request.name + str(place).removeprefix(str(request.place)))
                 if file.source.is_symlink():
                     target = Path(os.path.realpath(place.parent / file.source.readlink()))
                     if not any(link.is_relative_to(target) for link in (place, *request.links)):  # or it is a loop
@@ -68,8 +69,9 @@ class Lister:
             for request in (request for request in requests if request.ref == ref):
                 by_place[request.place].append(request)
             for place, found in self._in_git(list(by_place), ref).items():
-                if file := self._allowed(place, found, is_working_tree=not ref):
-                    for request in (r for step in (place, *place.parents) for r in by_place.get(step, ())):
+                steps = (place, *_up_from(place.parent))
+                if file := self._allowed(steps, found, is_working_tree=not ref):
+                    for request in (r for step in steps for r in by_place.get(step, ())):
                         yield request, place, file._replace(status="ignored") if request.is_ignored else file
 
     def _in_git(self, places: Sequence[Path], ref: str | None) -> dict[Path, File]:
@@ -80,8 +82,9 @@ class Lister:
         outside = (file for place in places if place not in inside for file in (place, *place.rglob("*")))
         return files | {file: File(file, "ignored", os.access(file, os.X_OK)) for file in outside}
 
-    def _allowed(self, place: Path, file: File, *, is_working_tree: bool) -> File | None:
-        steps = (place, *place.parents)
+    def _allowed(self, steps: Sequence[Path], file: File, *, is_working_tree: bool) -> File | None:
+        """`steps` are the file's place and the folders above it."""
+        place = steps[0]
         if "__pycache__" in place.parts or not self._private.isdisjoint(steps):
             return None
         if is_working_tree and file.source != place:
@@ -96,3 +99,8 @@ class Lister:
 
     def _place(self, path: str) -> Path:
         return Path(os.path.normpath(self._root / path))
+
+
+@lru_cache
+def _up_from(folder: Path) -> tuple[Path, ...]:
+    return (folder, *folder.parents)

@@ -30,6 +30,8 @@ class PackageTests:
             self._imported.update(*(imported_names(file.source.read_bytes()) for file in rest))
 
     def __contains__(self, path: str) -> bool:
+        if "test" not in path and not (self._configured and path.startswith(self._configured)):
+            return False  # the quick way out for most files
         if (folder := self._folder_of_tests(path)) and folder.name not in self._imported:
             return True
         is_inside = any(path.startswith(f"{package}/") for package in self._packages)
