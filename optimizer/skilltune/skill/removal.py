@@ -25,6 +25,7 @@ from skilltune.skill.edits import (
 )
 from skilltune.skill.moving import defines_links, earlier_index, files_named
 from skilltune.skill.start import Start
+from skilltune.skill.template import tags_in
 from skilltune.skill.warning import find_warnings, is_warning, warning_in
 from skilltune.words import words
 
@@ -138,11 +139,12 @@ class Remover:
         own = split_sentences(block.text) if block.id in self._own or block in self._index else self._inherited(block)
         if not own and block.id not in self._own:
             return None
-        lost = [s for s in own if not (_has(written, s) or (not is_warning(s) and _is_reworded(s, reworded)))]
+        lost = _lost(own, written, _new_sentences(reworded, self._candidate.source))
         is_shortened = not _has(written, block.text) and (_is_shorter(written, own) or not written)
         named = files_named(block.text, self._candidate.companions)
         is_unlinked = files_named(written, named) != named
-        if not (lost or is_shortened or is_unlinked):
+        loses_tag = not self._start.is_plain(block) and any(tag not in written for tag in tags_in(block.text))
+        if not (lost or is_shortened or is_unlinked or loses_tag):
             return None
         added = _new_parts(new, block.text) if new else ""
         tags = change.live_tags if isinstance(change, RewriteBlock) else ()
@@ -158,26 +160,28 @@ class Remover:
         """Nothing is gained by deleting a docstring for room, since the skill can show less of it."""
         original = self._start.candidate.docstrings.get(change.symbol, change.before)
         own = [sentence for sentence in split_sentences(original) if _is_reworded(sentence, change.before)]
-        lost = [s for s in own if not (_has(change.text, s) or (not is_warning(s) and _is_reworded(s, change.text)))]
+        lost = _lost(own, change.text, _new_sentences(change.text, change.before))
         if not (lost or _is_shorter(change.text, own)):
             return None
         added = _new_parts(change.text, change.before)
+        warnings = "\n\n".join(find_warnings(split_blocks(change.before)).values())
         was_shown = self._tunes_skill and any(_has(self._candidate.skill, sentence) for sentence in lost or own)
         return _Loss(
             instead=(ExtendDocstring(symbol=change.symbol, text=added),) if added else (),
             saved=(SaveReference(heading=f"## {change.symbol}", original=change.before),) if was_shown else (),
-            is_allowed=not any(is_warning(sentence) and _has(change.before, sentence) for sentence in lost),
+            is_allowed=not any(_has(warnings, sentence) for sentence in lost),
         )
 
     def _loss_of_description(self, change: RewriteDescription) -> _Loss | None:
         original, current = (read_description(each.source) for each in (self._start.candidate, self._candidate))
         own = [sentence for sentence in split_sentences(original) if _is_reworded(sentence, current)]
-        lost = [sentence for sentence in own if not _is_reworded(sentence, change.text)]
+        added = _new_sentences(change.text, current)
+        # A warning here says when not to load the skill, so tuning may reword it.
+        lost = [sentence for sentence in own if not (_has(change.text, sentence) or _is_reworded(sentence, added))]
         if not (lost or _is_shorter(change.text, own)):
             return None
-        added = " ".join(sentence for sentence in split_sentences(change.text) if not _has(current, sentence))
         return _Loss(
-            instead=(change.model_copy(update={"text": f"{current} {added}"}),) if added else (),
+            instead=(change.model_copy(update={"text": " ".join(f"{current} {added}".split())}),) if added else (),
             saved=(),
             is_allowed=not any(map(is_warning, lost)),
         )
@@ -189,10 +193,11 @@ class Remover:
             return []
         gone = [s for old in start.blocks if old.id not in self._blocks for s in split_sentences(old.text)]
         rewrites = "\n\n".join(c.text for edit in edits for c in edit.changes if isinstance(c, RewriteBlock))
+        is_rewrite = _has(rewrites, block.text)
         return [
             new
             for new in split_sentences(block.text)
-            if any(_has(new, old) or (_has(rewrites, new) and _is_reworded(old, new)) for old in gone)
+            if any(_has(new, old) or (is_rewrite and _is_reworded(old, new)) for old in gone)
         ]
 
     def _may_move(self, block: Block) -> bool:
@@ -224,6 +229,17 @@ _warnings = lru_cache(maxsize=8)(find_warnings)
 
 def _has(whole: str, part: str) -> bool:
     return " ".join(part.split()) in " ".join(whole.split())
+
+
+def _lost(sentences: Sequence[str], text: str, rewordings: str) -> list[str]:
+    """A warning must be there word for word."""
+    missing = (sentence for sentence in sentences if not _has(text, sentence))
+    return [sentence for sentence in missing if is_warning(sentence) or not _is_reworded(sentence, rewordings)]
+
+
+def _new_sentences(text: str, old: str) -> str:
+    """Only these can be rewordings: a like sentence that was there before does not stand for one that is gone."""
+    return "\n\n".join(sentence for sentence in split_sentences(text) if not _has(old, sentence))
 
 
 def _is_reworded(sentence: str, text: str) -> bool:

@@ -12,11 +12,12 @@ from skilltune.words import folded
 
 LONGEST_WHOLE = 1000  # characters of prose: a longer paragraph is about more than its warning
 
-# Where a sentence or a clause begins, so that a verb there gives an order.
-_ORDER = r"(?<=^[\W\d]*|[.,:;!?(|*_—–-]\W*)"
+# Where a sentence or a clause begins, so that a verb there gives an order. Repeats are bounded, here and
+# below, or a long rule of dashes would cost its square.
+_ORDER = r"\b(?=\p{L})(?<=^[\W\d]{0,20}|[.,:;!?(|*_—–-]\W{0,20})"
 _PHRASES = (
     # English
-    r"\bnever\b|(?<!\b(?:i|you|we|they|that|which|who|these|those)\s+)\b(?:do[\W_]+not|don['’]t)",
+    r"\bnever\b|\b(?=do)(?<!\b(?:i|you|we|they|that|which|who|these|those)\s)(?:do[\W_]+not|don['’]t)",
     rf"\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstances|{_ORDER}avoid\b",
     r"\b(?:can ?not|can['’]t) be (?:undone|reversed|reverted|recovered)|no undo|irreversibl|\bdestructive|\bdangerous",
     r"data loss|permanently (?:delet|remov|eras|destroy)|\b(?:be careful|beware|with caution|forbidden to|prohibited)",
@@ -54,8 +55,8 @@ _WARNING = regex.compile(
         [
             *_PHRASES,
             rf"(?<!\w[ -]?)(?:{_LABELS})[*_ ]*(?:[:!]| [—–-] )",
-            rf"^[\W_]*(?:{_LABELS})(?:[*_\]>]|\W*$)",
-            rf"^\W*(?:!!!|\?\?\?|:::)\W*(?:{_LABELS})\b",
+            rf"^[\W_]{{0,20}}(?:{_LABELS})(?:[*_\]>]|\W*$)",
+            rf"^\W{{0,20}}(?:!!!|\?\?\?|:::)\W{{0,20}}(?:{_LABELS})\b",
         ]
     ),
     regex.M,
@@ -63,9 +64,10 @@ _WARNING = regex.compile(
 _HEADING = regex.compile(
     rf"^[\W\d]*(?:(?:{_LABELS}|don['’]ts|never|do not|what not to do)(?: (?:rules|notes|do|do this))?)\W*$"
 )
+_EMPHASIS = regex.compile(r"\b_|_\b")  # which would be read as part of the word
 _WRAP = regex.compile(r"(?<=\w) *\r?\n *(?=\p{L})")  # a line break inside a sentence
 _BULLET = regex.compile(r" *(?:[-*+]|\d+[.)]) +")
-_OPENS = regex.compile(rf"^(?:::+\W*(?:{_LABELS})\b|<(?:{_LABELS})>)")
+_OPENS = regex.compile(rf"^(?:::++\W*(?:{_LABELS})\b|<(?:{_LABELS})>)")
 _CLOSES = regex.compile(rf"(?:^::+|</(?:{_LABELS})>)\s*$", regex.M)
 # These speak of the block that follows: a lead-in, a label by itself, or the first line of an indented admonition.
 _LEADS_ON = regex.compile(rf":[*_]*$|^[\W_]*(?:{_LABELS})[\W_]*$|^(?:!!!|\?\?\?)[^\n]*$")
@@ -73,7 +75,7 @@ _LEADS_ON = regex.compile(rf":[*_]*$|^[\W_]*(?:{_LABELS})[\W_]*$|^(?:!!!|\?\?\?)
 
 def is_warning(text: str) -> bool:
     """A comment in a code example is about that example, and does not count."""
-    prose = folded(without_fences(text))
+    prose = _EMPHASIS.sub("*", folded(without_fences(text)))
     return bool(_WARNING.search(prose) or _WARNING.search(_WRAP.sub(" ", prose)))
 
 

@@ -135,6 +135,17 @@ def test_template_tags_and_the_targets_of_links_stay():
     assert [removal(DropBlock(block=b.id), start=start).whole for b in start.candidate.blocks[2:]] == [None, None]
 
 
+def test_a_rewrite_that_only_speaks_of_the_api_does_not_replace_its_tag(start):
+    (tag,) = (block for block in start.candidate.blocks if block.text == "{{ api }}")
+    assert removal(rewrite(tag, "See the API."), start=start).whole is None
+
+
+def test_a_like_item_that_stays_does_not_stand_for_one_that_goes():
+    items = [f"- Pass the currency code for {place}." for place in "ABCDEFG"]
+    start = Start(skill_file="SKILL.md", source="\n".join(items), sdk=Sdk(), max_tokens=2000)
+    assert removal(rewrite(start.candidate.blocks[0], "\n".join(items[1:])), start=start).whole
+
+
 def test_moved_text_keeps_the_skills_line_ends():
     start = Start(skill_file="SKILL.md", source=SKILL.replace("\n", "\r\n"), sdk=Sdk(), max_tokens=2000)
     built = start.build([move(start.candidate.blocks[4], start)])

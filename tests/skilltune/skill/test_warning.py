@@ -21,6 +21,8 @@ def warnings(source):
         "`drop()` is irreversible.",
         "Ask the user before you delete anything.",
         "Take a backup first.",
+        "_Avoid_ it on production.",
+        "_Never_ purge.",
         "Avoid running it on production.",
         "**Warning:** it is slow.",
         "CAUTION - it is slow.",
