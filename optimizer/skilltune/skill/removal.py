@@ -161,15 +161,16 @@ class Remover:
         original = self._start.candidate.docstrings.get(change.symbol, change.before)
         own = [sentence for sentence in split_sentences(original) if _is_reworded(sentence, change.before)]
         lost = _lost(own, change.text, _new_sentences(change.text, change.before))
-        if not (lost or _is_shorter(change.text, own)):
+        warnings = "\n\n".join(find_warnings(split_blocks(change.before)).values())
+        is_allowed = not any(_has(warnings, sentence) for sentence in lost)
+        if not (lost or _is_shorter(change.text, own)) or (is_allowed and _corrects(change.before, change.text, lost)):
             return None
         added = _new_parts(change.text, change.before)
-        warnings = "\n\n".join(find_warnings(split_blocks(change.before)).values())
         was_shown = self._tunes_skill and any(_has(self._candidate.skill, sentence) for sentence in lost or own)
         return _Loss(
             instead=(ExtendDocstring(symbol=change.symbol, text=added),) if added else (),
             saved=(SaveReference(heading=f"## {change.symbol}", original=change.before),) if was_shown else (),
-            is_allowed=not any(_has(warnings, sentence) for sentence in lost),
+            is_allowed=is_allowed,
         )
 
     def _loss_of_description(self, change: RewriteDescription) -> _Loss | None:
@@ -178,12 +179,13 @@ class Remover:
         added = _new_sentences(change.text, current)
         # A warning here says when not to load the skill, so tuning may reword it.
         lost = [sentence for sentence in own if not (_has(change.text, sentence) or _is_reworded(sentence, added))]
-        if not (lost or _is_shorter(change.text, own)):
+        is_allowed = not any(map(is_warning, lost))
+        if not (lost or _is_shorter(change.text, own)) or (is_allowed and _corrects(current, change.text, lost)):
             return None
         return _Loss(
             instead=(change.model_copy(update={"text": " ".join(f"{current} {added}".split())}),) if added else (),
             saved=(),
-            is_allowed=not any(map(is_warning, lost)),
+            is_allowed=is_allowed,
         )
 
     def _inherited(self, block: Block) -> list[str]:
@@ -235,6 +237,11 @@ def _lost(sentences: Sequence[str], text: str, rewordings: str) -> list[str]:
     """A warning must be there word for word."""
     missing = (sentence for sentence in sentences if not _has(text, sentence))
     return [sentence for sentence in missing if is_warning(sentence) or not _is_reworded(sentence, rewordings)]
+
+
+def _corrects(old: str, new: str, lost: Sequence[str]) -> bool:
+    """One sentence of a docstring or a description may be replaced: a wrong summary must not stay beside the right."""
+    return len(lost) == 1 and len(" ".join(new.split())) >= len(" ".join(old.split()))
 
 
 def _new_sentences(text: str, old: str) -> str:

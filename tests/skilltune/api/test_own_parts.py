@@ -157,5 +157,5 @@ def test_a_proposer_is_told_what_was_not_loaded_and_may_change_the_description(p
         seen.update((failure.loaded, failure.should_trigger) for failure in brief.failures)
         return skilltune.Edit(reason="Say so", skill=brief.skill.replace("Does sums.", "Can reckon."))
 
-    assert "description: Does sums. Can reckon." in workspace.run(proposer=proposer, explore=True).skill
+    assert "description: Can reckon." in workspace.run(proposer=proposer, explore=True).skill
     assert seen == {(False, True)}

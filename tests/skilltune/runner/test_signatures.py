@@ -84,7 +84,7 @@ def test_a_commands_edits_to_code_and_docstrings_go_into_separate_commits(projec
 def test_a_docstring_that_only_help_shows_is_the_candidates_and_is_counted_as_seen(project, server):
     def asks_for_help(messages):
         if len(messages) < 2 or messages[0]["content"].startswith("You improve"):
-            step = {"action": "docstring", "target": "abacus.total", "text": "Adds up. Pass the list itself."}
+            step = {"action": "docstring", "target": "abacus.total", "text": "Pass the list itself."}
             return json.dumps({"reason": "Explain", "edits": [step]})
         if len(messages) == 2:
             return "```python\nimport abacus\nhelp(abacus.total)\n```"

@@ -207,10 +207,10 @@ def test_a_weight_on_tokens_pays_for_a_shorter_skill():
 
 @pytest.mark.parametrize("does_harm", [False, True])
 def test_a_docstring_is_replaced_only_if_it_harms(start, does_harm):
-    old = start.candidate.docstrings["abacus.total"]
+    old = start.candidate.docstrings["abacus.spread"]
     agent = Agent(lambda candidate, task: CURE in candidate.skill and not (does_harm and old in candidate.skill))
-    best, _ = search(start, agent, Once(RewriteDocstring(symbol="abacus.total", before=old, text=CURE)))
-    assert best.docstrings["abacus.total"] == (CURE if does_harm else f"{old}\n\n{CURE}")
+    best, _ = search(start, agent, Once(RewriteDocstring(symbol="abacus.spread", before=old, text=CURE)))
+    assert best.docstrings["abacus.spread"] == (CURE if does_harm else f"{old}\n\n{CURE}")
     assert (old in saved(best)) == does_harm
 
 

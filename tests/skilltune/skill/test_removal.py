@@ -65,6 +65,7 @@ def move(block, start=START):
         [rewrite(SUMS_HEADING, "## Totals")],
         [DropBlock(block=RATES_BLOCK.id), AddBlock(text=RATES)],
         [describing(SKILL, "Keeps a firm's books. Use it for invoices and receipts.")],
+        [describing(SKILL, "Reckons what a company owes. Use it for invoices.")],
     ],
 )
 def test_adding_correcting_and_reordering_remove_nothing(changes):
@@ -155,6 +156,12 @@ def test_moved_text_keeps_the_skills_line_ends():
 def test_a_new_description_is_tried_beside_the_old():
     additions = removal(describing(SKILL, "Sums numbers.")).additions
     assert additions.description == "Keeps a firm's books. Use it for invoices. Sums numbers."
+
+
+def test_one_sentence_of_a_docstring_may_give_way_to_one_as_long(start):
+    change = RewriteDocstring(symbol="abacus.total", before="Adds up.", text="Pass the list itself.")
+    assert removal(change, start=start) is None
+    assert removal(change.model_copy(update={"text": "Sum."}), start=start)
 
 
 def test_a_docstrings_warning_survives_a_rewrite_and_less_detail(project):
