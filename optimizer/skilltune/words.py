@@ -16,6 +16,14 @@ _STRETCH = regex.compile(rf"{_UNSPACED.pattern}|{_SPACED}")
 _COMPOUND = regex.compile(rf"{_UNSPACED.pattern}|{_SPACED}(?:[-./:]+{_SPACED})*")
 _CHARACTER = regex.compile(r"\X")
 
+_COMMON = """
+about after all also and answer any are been before but can could did does each for from get give had has have her his
+how into its just many more most much need not one only other our out please print return same should some than that
+the their them then there these they this those two use using want was were what when where which who whose why will
+with would you your
+"""
+STOP_WORDS = frozenset(_COMMON.split())  # English words of three letters or more that say nothing of a topic
+
 
 def folded(text: str) -> str:
     """The same text for every case and Unicode form that it can be typed in."""

@@ -12,7 +12,7 @@ from skilltune.proposers.loading import is_falsely_loaded, is_missed
 from skilltune.skill import Edit
 from skilltune.skill.description import describing
 from skilltune.tasks import Task
-from skilltune.words import is_alphabetic, is_unspaced, pieces_of, stretches, words_of
+from skilltune.words import STOP_WORDS, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
 
 USE_FOR = "Use it for requests that mention"
 ONLY_FOR = "Use it only for requests that mention"
@@ -23,12 +23,6 @@ WORDS_TO_A_REQUEST = 2
 FEWEST_TASKS = 2  # a word of one task alone is that task's data
 LONGEST_UNSPACED = 8  # characters of a word in a script without spaces
 
-_EMPTY_WORDS = """
-about after all also and answer any are been before but can could did does each for from get give had has have her his
-how into its just many more most much need not one only other our out please print return same should some than that
-the their them then there these they this those two use using want was were what when where which who whose why will
-with would you your
-"""
 
 
 class DescriptionProposer:
@@ -129,4 +123,4 @@ def _words(text: str) -> set[str]:
     """Not those with a digit or an apostrophe beside them, which are mostly data."""
     found = (word for stretch in stretches(text.lower().replace("'", "_")) for word in words_of(stretch))
     long = {word for word in found if is_alphabetic(word) and len(word) >= (2 if is_unspaced(word) else 3)}
-    return long.difference(_EMPTY_WORDS.split())
+    return long.difference(STOP_WORDS)

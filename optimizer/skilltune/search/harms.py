@@ -59,7 +59,7 @@ def _lost_tasks(state: State, best: EditSet, group: int) -> Steps[list[int]]:
 
 
 def _culprit(state: State, best: EditSet, lost: Sequence[int]) -> Steps[str | None]:
-    """Bisects the edits in the order in which they were made, then runs the set afresh with and without the one found."""
+    """Bisects the edits, oldest first, then runs the set afresh with and without the one that it finds."""
     moves = best & state.pool.for_room
     edits = [edit for edit in state.pool.edits if edit in best - moves]
     harmless, harmful = 0, len(edits)

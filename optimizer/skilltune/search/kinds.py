@@ -8,13 +8,15 @@ import regex
 from skilltune.privacy import hide_private
 from skilltune.sdk import Sdk
 from skilltune.search.likeness import TASKS_PER_GROUP, Likeness
-from skilltune.tasks import Task
-from skilltune.tasks.templates import LITERAL, count_templates, masked
+from skilltune.tasks import SPLITS, Task
+from skilltune.tasks.templates import count_templates, masked
 from skilltune.verdict.pairs import Kinds
-from skilltune.words import words
+from skilltune.words import STOP_WORDS, is_alphabetic, words
 
 WORDS_IN_A_NAME = 2
 LONGEST_NAME = 40
+_PART = regex.compile(r"[\p{L}\p{M}\d]+")
+_SPLIT = regex.compile(rf"(?i)(?<!\p{{L}})(?:{'|'.join(SPLITS)})(?!\p{{L}})[-_/. ]?")
 _OF_REQUESTS = {True: "requests to load the skill", False: "off-topic requests"}
 
 
@@ -31,20 +33,18 @@ def find_kinds(tasks: Sequence[Task], sdk: Sdk) -> Kinds:
 
 
 def _by_id(tasks: Sequence[Task]) -> dict[str, str] | None:
-    stems = {task.id: task.id.rstrip("0123456789") for task in tasks}
-    splits = defaultdict(set)
-    for task in tasks:
-        splits[stems[task.id]].add(task.split)
-    # Ids such as `val-3` name splits.
-    name_kinds = 1 < len(splits) <= len(tasks) / TASKS_PER_GROUP and any(len(own) > 1 for own in splits.values())
-    if not name_kinds:
+    """The split in an id such as `val-paging-3` is no part of its kind."""
+    stems = {task.id: _SPLIT.sub("", task.id.rstrip("0123456789")).strip("-_/. ") for task in tasks}
+    distinct = set(stems.values())
+    if not 1 < len(distinct) <= len(tasks) / TASKS_PER_GROUP:
         return None
-    names = {stem: "-".join(regex.findall(r"[\p{L}\p{M}\d]+", hide_private(stem)))[:LONGEST_NAME] for stem in splits}
-    return {task: names[stem] or "other" for task, stem in stems.items()}
+    names = {stem: "-".join(_PART.findall(hide_private(stem)))[:LONGEST_NAME] or "other" for stem in distinct}
+    return {task: names[stem] for task, stem in stems.items()}
 
 
 def _by_likeness(tasks: Sequence[Task], sdk: Sdk) -> dict[str, str]:
-    group_of = Likeness(tasks, {}, sdk).group_of.tolist()
+    without_literals = [task.model_copy(update={"prompt": " ".join(masked(task.prompt))}) for task in tasks]
+    group_of = Likeness(without_literals, {}, sdk).group_of.tolist()
     sizes, counts = Counter(group_of), defaultdict[int, Counter[str]](Counter)
     for task, group in zip(tasks, group_of, strict=True):
         counts[group].update(dict.fromkeys(_plain_words(task.prompt), 1))
@@ -62,4 +62,5 @@ def _by_likeness(tasks: Sequence[Task], sdk: Sdk) -> dict[str, str]:
 def _plain_words(prompt: str) -> list[str]:
     """A kind's name is published, so it takes no literal, and no capitalized name from within a sentence."""
     proper = set(words(" ".join(regex.findall(r"(?<=[\w,] +)\p{Lu}\w*", prompt))))
-    return [word for word in masked(prompt) if word != LITERAL and word not in proper and "_" not in word]
+    plain = (word for word in masked(prompt) if is_alphabetic(word) and (len(word) > 2 or not word.isascii()))
+    return [word for word in plain if word not in proper and word not in STOP_WORDS]

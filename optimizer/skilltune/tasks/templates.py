@@ -13,7 +13,7 @@ from skilltune.words import folded, words
 MOST_TEMPLATES = 100
 LONGEST_SLOT = 3  # words
 
-LITERAL = "0"  # no word of a masked prompt has a digit
+_MARK = "0"  # no word of a masked prompt has a digit
 _LITERAL = regex.compile(
     r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|`[^`\n]*`|“[^”\n]*”|「[^」\n]*」|\[[^][]*\]|\{[^{}]*\}"""
     r"|[A-Za-z0-9]+(?:[._/:@-]+[A-Za-z0-9]+)+|[A-Za-z]*\d[A-Za-z\d]*"
@@ -31,7 +31,7 @@ def question_of(task: Task) -> tuple[object, ...]:
 
 def masked(prompt: str) -> list[str]:
     """A prompt's words, with one mark for each run of numbers, names of files, quoted text and other literals."""
-    return [word for word, _ in groupby(words(_LITERAL.sub(f" {LITERAL} ", prompt)))]
+    return [word for word, _ in groupby(words(_LITERAL.sub(f" {_MARK} ", prompt)))]
 
 
 def count_templates(tasks: Sequence[Task]) -> int | None:

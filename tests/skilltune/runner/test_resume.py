@@ -170,7 +170,7 @@ def test_a_gate_that_is_killed_with_no_rollout_to_spare_still_finishes_within_th
     sittings.script = copycat
     result = sittings.finish("run", "--resume", prepare=unchecked)
     assert (result["resumable"], result["gate"]["tasks"], result["test"]["tasks"]) == (False, 6, 2)
-    assert result["rollouts"] == sittings.count("call") == 22
+    assert result["rollouts"] == sittings.count("call") == 24
 
 
 def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(sittings):

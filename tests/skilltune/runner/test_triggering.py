@@ -79,7 +79,7 @@ def test_a_run_tunes_the_description_through_the_gate(project, server, tmp_path)
 
     tuned = "Does sums. Use it for requests that mention extremes, add or apart."
     assert (
-        "Confirmed a win: the score went from 60.0% to 100.0% on 5 sealed tasks (3 scored on loading alone)."
+        "2 templates: the score went from 40.0% to 80.0% on 5 sealed tasks (3 scored on loading alone)."
         in ran.stdout
     )
     assert "Loaded when it should be 0.0% of 2 100.0% of 2" in " ".join(ran.stdout.split())
@@ -89,7 +89,7 @@ def test_a_run_tunes_the_description_through_the_gate(project, server, tmp_path)
     page = (tmp_path / "page.html").read_text()
     assert "Not loaded, and failed 2 0 12 0 4" in words_of(page, "triggering")
     assert "Triggering the skill was not loaded 4" in words_of(page, "mistakes")
-    assert "| Loaded off topic | 0.0% of 3 | 0.0% of 3 |" in project.cli("report", "--out", "-").stdout
+    assert "| Loaded off topic | 33.3% of 3 | 33.3% of 3 |" in project.cli("report", "--out", "-").stdout
     run = project.json("publish", "--out", str(tmp_path / "pack"))["evidence"]["run"]
     assert "3 of the sealed tasks are scored on that alone" in (tmp_path / "pack/README.md").read_text()
 
@@ -158,6 +158,7 @@ def test_the_verdict_that_a_pack_repeats_says_what_requests_earned():
     real, off_topic = compared("t-", "00", "10"), compared("t-", "11", "10")
 
     def verdict(gate, test):
+        gate = gate.model_copy(update={"p_value": 0.01})
         result = RunResult.model_construct(outcome="win", stopped="proposals", gate=gate, test=test)
         return is_plain_win(result), describe_verdict(result).partition("0 worse. ")[2]
 

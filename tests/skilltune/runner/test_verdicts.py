@@ -89,7 +89,7 @@ def test_worn_tasks_need_more_evidence_until_fresh_ones_come(project, server):
     assert (refusal.exit_code, len(server.requests)) == (2, calls)
     assert "have judged 1 gate, and are too few" in refusal.stderr
     arrange(project, server, solves, (1, 6, 3))
-    assert project.json("try")["test"]["reuse"] == {"earlier_gates": 1, "p_value": 2**-9, "needed": 0.05 / 11}
+    assert project.json("try")["test"]["reuse"] == {"earlier_gates": 1, "p_value": 2**-9, "needed": 0.5 / 110}
     arrange(project, server, solves, (1, 5, 1), first=20)
     fresh = project.json("try")
     assert (fresh["outcome"], fresh["test"]["reuse"]) == ("win", None)

@@ -34,7 +34,7 @@ def test_the_bundled_example_is_seven_kinds_in_a_few_templates():
     assert (Counter(kinds.of.values()), kinds.templates) == (dict.fromkeys(names, 24), 24)
 
 
-@pytest.mark.parametrize("name", [lambda n: f"t{n}", str, lambda n: f"{n * 7919:x}z"])
+@pytest.mark.parametrize("name", [lambda n: f"t{n}", str, lambda n: f"{n * 7919:x}z", lambda n: f"{('val', 'test')[n % 2]}-{n}"])
 def test_where_ids_name_no_kinds_the_prompts_do(name):
     kinds = kinds_of(tickets("Delete") + tickets("Search"), name)
     assert list(kinds.of.values()) == ["delete"] * 8 + ["search"] * 8

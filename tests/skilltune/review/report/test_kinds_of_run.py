@@ -8,6 +8,7 @@ from skilltune.store import Cut, Ledger, RunStore, SectionWorth
 from tests.skilltune.review.report.runs import words_of
 
 UNCONFIRMED = {"outcome": "unconfirmed", "branch": None, "unconfirmed_branch": "skilltune-unconfirmed/x", "test": None}
+PASSED = {"before": 0.1, "after": 0.6, "p_value": 0.004}
 
 
 def comparison(run, **fields):
@@ -49,7 +50,7 @@ def test_each_split_keeps_its_own_figures_and_tasks(run):
     ],
 )
 def test_a_win_says_how_far_the_sealed_test_supports_it(run, test, said, tone):
-    run.set_result(test=test and comparison(run, **test))
+    run.set_result(gate=comparison(run, **PASSED), test=test and comparison(run, **test))
     assert all(said in text for text in run.both())
     page = run.page()
     assert f'<h1 class="{tone}">' in page
