@@ -19,8 +19,8 @@ _SHORTEST_IN_A_VARIABLE = 16
 _PUNCTUATION = re.compile(rb"(?<=[\w=])(?:[,)\]<&|\x80-\xff]+|[.!?](?=\s|$))")
 # A random key holds none of these by more than a remote chance.
 _PLACEHOLDER = re.compile(
-    r"(?i:example|placeholder|change_?me|redacted|dummy|x{6}|0{12})"
-    r"|(?i:(?<![a-z0-9])(?:your|my|test)[_-](?:api|key|token|pass|[a-z]+[_-](?:key|token)))"
+    r"(?i:example|placeholder|change_?me|redacted|dummy|x{6}|0{12}|1234567|abcdefg|abc123)"
+    r"|(?i:(?<![a-z0-9])(?:your|my|test|fake|sample)[_-](?:api|key|token|pass|[a-z]+[_-](?:key|token)))"
     r"|\.\.\.|\*\*\*|^[<{$%].*[>}%]$"
     r"|^(?i:[a-z_-]{0,16}(?:password|secret)[a-z_-]{0,8})\d{0,4}!?$"
     r"|^(?i:pass|pwd|postgres|root|admin|guest|test|user|token)\d*$"
@@ -28,6 +28,8 @@ _PLACEHOLDER = re.compile(
     r"|^(?:[a-z]+[\d.]{0,4}|[A-Z]+\d{0,4}|\d{1,4})(?:[_/.-](?:[a-z]+\d{0,4}|[A-Z]+\d{0,4}|\d{1,4})){2,}$"
     r"|^(?:[A-Z][a-z]{2,}\d{0,4}){3,}$"
 )
+# A tutorial's database, as in postgresql://scott:tiger@localhost. The host's name has no domain.
+_LOCAL_LOGIN = re.compile(rb"://\w*:[a-z]{1,10}\d?[a-z]{0,6}@(?:127\.0\.0\.1|[\w-]+)(?![\w-]|\.\w)")
 
 
 def find_keys(content: bytes) -> Iterator[Finding]:
@@ -41,6 +43,9 @@ def find_keys(content: bytes) -> Iterator[Finding]:
     seen = set()
     for match in (match for form in forms for match in _scanner().scan(form) if match.visible):
         start, end = match.location["start_offset"], match.location["end_offset"]
+        logins = _LOCAL_LOGIN.finditer(content, max(start - 64, 0), end + 256)
+        if any(login.start() < end and start < login.end() for login in logins):
+            continue
         if (start, end) not in seen and not _PLACEHOLDER.search(match.captures.get("password", match.secret)):
             seen.add((start, end))
             family, _, rule = match.rule_id.partition(".")

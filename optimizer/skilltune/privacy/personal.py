@@ -9,21 +9,22 @@ from stdnum.us import ssn
 
 from skilltune.privacy.finding import Finding
 
-# All of it is ASCII, so that an address or a number is found in a script without spaces too.
+# Only Latin letters count, so that an address or a number is found in a script without spaces too.
 _EMAIL = re.compile(
-    r"(?<![\w.%+-])(?P<value>\w[\w.%+-]{0,63}@(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24})(?![\w(-]|\.\w|:[\w~/])",
+    r"(?<![\wÀ-ž.%+-])(?P<value>[\wÀ-ž][\wÀ-ž.%+-]{0,63}@(?:[a-zÀ-ž0-9-]{1,63}\.){1,8}[a-z]{2,24})"
+    r"(?![\w(-]|\.\w|:[\w~/])",
     re.A | re.I,
 )
 _ADDRESS_WITH_A_USER = re.compile(r"://[^\s/@]*$")
 _NOBODYS_NAME = re.compile(
     r"(?:you|your[\w.-]*|me|my[._-]?e?mail|user[._-]?(?:name)?|name|e?mail|someone|somebody|test|example|foo|bar|[a-z]"
-    r"|first[._]?last|(?:john|jane)[._]?doe|git|root|admin|(?:no|do[_-]?not)[_-]?reply|support|help|info|contact|hello"
-    r"|sales|security|privacy|legal|abuse|press|team|dev|feedback)\d*",
+    r"|first[._]?last|(?:john|jane)[._]?doe|git|root|admin|ubuntu|ec2-user|deploy|(?:no|do[_-]?not)[_-]?reply"
+    r"|support|help|info|contact|hello|sales|security|privacy|legal|abuse|press|team|dev|feedback|billing|maintainers|opensource)\d*",
     re.I,
 )
 _NOBODYS_DOMAIN = re.compile(
-    r"(?:^|\.)(?:example|domain|host|company|(?:your|my)-?(?:domain|company|org|app|site))\.(?:co\.)?\w+$"
-    r"|\.(?:invalid|localhost)$|\.iam\.gserviceaccount\.com$"
+    r"(?:^|\.)(?:example|test|domain|host|company|(?:your|my)-?(?:domain|company|org|app|site))\.(?:co\.)?\w+$"
+    r"|\.(?:example|test|invalid|localhost)$|\.iam\.gserviceaccount\.com$"
     r"|\.(?:png|jpe?g|gif|svg|webp|js|ts|json|ya?ml|txt|git|service|x|T)$",  # icon@2x.png and the like
     re.I,
 )
@@ -49,6 +50,7 @@ _NAMED_PHONE = re.compile(
     re.A | re.I,
 )
 _NOBODYS_NUMBER = re.compile(r"1234567|(\d)\1{6}|^1?(?:555|8(?:00|33|44|55|66|77|88))\d{7}$")
+_FICTIONAL_NUMBER = re.compile(r"^1?\d{3}55501\d\d$")  # North America keeps these for examples
 
 
 def find_personal_data(content: bytes) -> Iterator[Finding]:
@@ -61,7 +63,7 @@ def find_personal_data(content: bytes) -> Iterator[Finding]:
         for found in filter(is_real, pattern.finditer(text)):
             start += len(text[position : found.start("value")].encode(errors="surrogateescape"))
             position = found.start("value")
-            yield Finding(what, content, start, start + len(found["value"]), is_key=False)
+            yield Finding(what, content, start, start + len(found["value"].encode()), is_key=False)
 
 
 def _is_email(found: re.Match[str]) -> bool:
@@ -75,13 +77,16 @@ def _is_card(found: re.Match[str]) -> bool:
 
 
 def _is_phone(found: re.Match[str]) -> bool:
+    if _FICTIONAL_NUMBER.search(_digits(found)):
+        return False
     numbers = (match.number for match in phonenumbers.PhoneNumberMatcher(found["value"], "US"))
     return any(phonenumbers.number_type(number) != phonenumbers.PhoneNumberType.TOLL_FREE for number in numbers)
 
 
 def _is_named_phone(found: re.Match[str]) -> bool:
     """Its country is not known, so only its length can be checked."""
-    return 9 <= len(_digits(found)) <= 15 and not _NOBODYS_NUMBER.search(_digits(found))
+    digits = _digits(found)
+    return 9 <= len(digits) <= 15 and not (_NOBODYS_NUMBER.search(digits) or _FICTIONAL_NUMBER.search(digits))
 
 
 def _digits(found: re.Match[str]) -> str:

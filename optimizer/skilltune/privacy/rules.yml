@@ -28,9 +28,29 @@ rules:
     min_entropy: 3.3
     confidence: medium
 
+  - name: Key after its name in a sentence, an option or a URL
+    id: skilltune.mentioned
+    pattern: |
+      (?x)
+      (?:\b(?i:(?:api|access|secret|license)[\x20_-]?key|token|secret)\x20["'`]?|[?&]key=)
+      ([A-Za-z0-9]{24,})
+      (?:[^A-Za-z0-9_+/=(-]|$)
+    pattern_requirements:
+      min_digits: 2
+    min_entropy: 3.3
+    confidence: medium
+
+  - name: Key with punctuation, such as Django's
+    id: skilltune.punctuated
+    pattern: '(?i)secret_?key\x20*[:=]\x20*["'']([^\s"''{}]{32,})["'']'
+    pattern_requirements:
+      min_digits: 2
+    min_entropy: 4.0
+    confidence: medium
+
   - name: Key in an Authorization header
     id: skilltune.bearer
-    pattern: '\bBearer ([A-Za-z0-9_+/.-]{20,}={0,2})'
+    pattern: '\b(?:Bearer|Authorization["'']?: ["'']?(?:Basic|Token)) ([A-Za-z0-9_+/.-]{20,}={0,2})'
     pattern_requirements:
       min_digits: 2
     min_entropy: 3.3
@@ -48,4 +68,18 @@ rules:
       min_digits: 1
       min_lowercase: 1
     min_entropy: 3.0
+    confidence: medium
+
+  - name: Password without quotes, as in a shell, a .env file, YAML or a sentence
+    id: skilltune.bare-password
+    pattern: |
+      (?x)
+      (?i:password|passwd|passphrase)(?:=|:\x20|\x20is\x20|\x20)
+      ([A-Za-z0-9][A-Za-z0-9!@\#%^*+]{11,})
+      (?:\s|$)
+    pattern_requirements:
+      min_digits: 1
+      min_lowercase: 1
+      min_uppercase: 1
+    min_entropy: 3.2
     confidence: medium
