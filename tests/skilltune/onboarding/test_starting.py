@@ -8,6 +8,7 @@ from skilltune.onboarding.starting import trial
 from skilltune.onboarding.starting.environment import find_python, install_advice
 from skilltune.onboarding.starting.first_skill import find_skill
 from skilltune.onboarding.starting.library import find_library
+from tests.skilltune.support.private import EMAIL
 
 README = "# abacus\n\n```sh\npip install abacus\n```\n\n```python\nimport abacus\nabacus.total([len('{{ x }}')])\n```\n"
 
@@ -27,6 +28,13 @@ def library(project, monkeypatch):
     project.write("pyproject.toml", '[project]\nname = "Abacus"\ndescription = "Sums: <fast> --- and exact"\n')
     project.write("README.md", README)
     return project
+
+
+def test_a_first_skill_takes_no_example_that_a_run_would_refuse_to_commit(library):
+    library.write("README.md", f"```python\nimport abacus\nabacus.total([len('{EMAIL}')])\n```\n\n{README}")
+    library.json("init")
+    skill = (library.root / "skills/abacus/SKILL.md.j2").read_text()
+    assert (EMAIL in skill, "abacus.total([len(" in skill) == (False, True)
 
 
 def test_init_writes_a_workspace_that_lints_and_commits_nothing(library):

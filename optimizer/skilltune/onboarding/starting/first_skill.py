@@ -13,6 +13,7 @@ from skilltune.lint import check_skill
 from skilltune.models import count_tokens
 from skilltune.onboarding.documents import code_blocks, find_readmes
 from skilltune.onboarding.starting.library import Library, is_environment
+from skilltune.privacy import find_private
 from skilltune.sdk import Sdk, symbols_used
 from skilltune.sdk.syntax import parse
 from skilltune.skill import SKILL_FILES
@@ -89,5 +90,6 @@ def _with_its_output(example: doctest.Example) -> str:
 
 
 def _is_clean(text: str, name: str, sdk: Sdk) -> bool:
+    """A run would refuse to commit a skill with what looks like a key or personal data."""
     problems = check_skill(text, folder_name=name, companions=(), sdk=sdk, max_tokens=count_tokens(text))
-    return text.count("```") == 2 and not problems
+    return text.count("```") == 2 and not problems and not find_private(text)
