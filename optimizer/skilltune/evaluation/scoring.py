@@ -100,7 +100,9 @@ def grade(
 def _best_match(task: Task, last: Execution) -> float:
     """Programs that print the same score the same, so each text counts too, whole and by its last line."""
     lines = [text.rstrip("\r\n").rpartition("\n")[2] or text for text in last.printed]
-    texts = dict.fromkeys(text for text in (*last.printed, *lines) if text.strip())
+    # A writer such as csv's ends each line in CRLF, where `print` would not.
+    rows = [text.replace("\r\n", "\n") for text in last.printed if text.endswith("\r\n")]
+    texts = dict.fromkeys(text for text in (*last.printed, *lines, *rows) if text.strip())
     best = 0.0
     for answer in (*([last.answer] if last.answered else []), *texts):
         if (best := max(best, match_answer(answer, task.expected, task.match))) == 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 from skilltune.tasks.alternatives import alternatives
 
-_RELATIVE = 1e-6
+_RELATIVE = 5e-6  # six digits, as in 0.166667
 _PLACES = 6  # decimals that must agree, however large the number is
 _ROUNDING = 1e-13  # of its size, by which a long sum of floats depends on its order
 _ROUNDING_AT_ZERO = 1e-12

@@ -55,6 +55,7 @@ def test_a_check_that_can_fail_is_loaded(load, task):
         ("print(double(2) == 4)", "asserts nothing"),
         ("# to do", "asserts nothing"),
         ("assert True", "asserts nothing"),
+        ("assert answer == 4 or 'four'", "asserts nothing"),
         ("assert (double(2) == 4, 'wrong')", "asserts nothing"),
         ("def test_it():\n    return double(2) == 4", "asserts nothing"),
         ("import sys, unittest\nunittest.main()\nsys.exit(0)", "asserts nothing"),

@@ -15,8 +15,7 @@ _VERIFYING = re.compile(r"(check|ensure|expect|require|verify|(\w+_)?validate)(_
 
 def can_fail(node: ast.AST, check: Outline) -> bool:
     if isinstance(node, ast.Assert):
-        is_true = isinstance(node.test, ast.Constant) and node.test.value
-        return not (is_true or (isinstance(node.test, ast.Tuple) and node.test.elts))
+        return not _is_always_true(node.test)
     if isinstance(node, ast.Raise):
         return bool(node.exc) and name_of(node.exc) != "SkipTest" and not is_clean_exit(node.exc)
     if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
@@ -34,6 +33,13 @@ def dropped_comparisons(tree: ast.AST) -> Iterator[int]:
         managers = (name_of(item.context_expr).lower() for item in (node.items if isinstance(node, ast.With) else ()))
         if not (isinstance(node, ast.Try) or any("raises" in name or "warns" in name for name in managers)):
             nodes += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+
+
+def _is_always_true(test: ast.expr) -> bool:
+    """As is `answer == "a" or "b"`."""
+    if isinstance(test, ast.BoolOp):
+        return (any if isinstance(test.op, ast.Or) else all)(map(_is_always_true, test.values))
+    return bool(test.value) if isinstance(test, ast.Constant) else isinstance(test, ast.Tuple) and bool(test.elts)
 
 
 def _call_can_fail(call: ast.Call, check: Outline) -> bool:
