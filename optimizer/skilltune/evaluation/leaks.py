@@ -20,6 +20,7 @@ _FEWEST_LISTED = 3  # tasks, whose answers beside their questions are no chance
 _SOME, _MOST = 1 / 3, 0.55
 
 _SENTENCE_END = re.compile(r"(?<=[.!])\s|[;\u3002]")
+_LIST_NUMBER = re.compile(r"^[ #]*\d{1,2}[.)] +")  # of a step, which answers nothing
 _CLAUSE_END = re.compile(r"[,\u3001]")
 
 
@@ -166,7 +167,7 @@ class LeakDetector:
 
 def _passages(text: str) -> set[str]:
     """Where a question and its answer may stand together: a line, a sentence or a clause, and a short reply below."""
-    lines = [line for line in folded(text).splitlines() if stretches(line)]
+    lines = [_LIST_NUMBER.sub("", line) for line in folded(text).splitlines() if stretches(line)]
     sentences = [sentence for line in lines for sentence in _SENTENCE_END.split(line)]
     clauses = (clause for sentence in sentences for clause in _CLAUSE_END.split(sentence))
     replies = (f"{one} {other}" for one, other in pairwise(lines) if _count_words(_Text(other)) < _SHORTEST_REPLY)

@@ -94,3 +94,10 @@ def test_the_worked_examples_of_the_bundled_suites_carry_nothing(suite):
     leaks = LeakDetector(tasks, "")
     examples = [f"# {task.prompt}\n{task.solution}" for task in tasks if task.split == "train"]
     assert [example for example in examples if leaks.answered_by(example)] == []
+
+
+def test_the_number_of_a_step_is_no_answer():
+    tasks = [Task(id="dogs", prompt="Count the rows of the table dogs.", expected=3)]
+    detector = LeakDetector(tasks, "")
+    assert detector.answered_by("2. Open the file.\n3. Count the rows of the table.") == []
+    assert detector.answered_by("1. The table dogs has 3 rows.") == ["dogs"]
