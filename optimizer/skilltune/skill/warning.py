@@ -18,10 +18,13 @@ _ORDER = r"\b(?=\p{L})(?<=^[\W\d]{0,20}|[.,:;!?(|*_—–-]\W{0,20})"
 _PHRASES = (
     # English
     r"\bnever\b|\b(?=do)(?<!\b(?:i|you|we|they|that|which|who|these|those)\s)(?:do[\W_]+not|don['’]t)",
-    rf"\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstances|{_ORDER}avoid\b",
+    rf"\b(?:must|shall|should)(?:[\W_]+not|n['’]t)\b|under no circumstance|{_ORDER}avoid\b",
     r"\b(?:can ?not|can['’]t) be (?:undone|reversed|reverted|recovered)|no undo|irreversibl|\bdestructive|\bdangerous",
     r"data loss|permanently (?:delet|remov|eras|destroy)|\b(?:be careful|beware|with caution|forbidden to|prohibited)",
     r"\b(?:ask|confirm|approval|permission|consent|back ?up)\b[^.\n]{0,60}\b(?:before|first)\b",
+    r"\b(?:(?:is|are) (?:strictly )?forbidden|refrain from|you may not|you(?: are|['’]re) not (?:allowed|permitted))",
+    rf"\b(?:is|are) (?:permanent|unsafe)\b|{_ORDER}take care\b|\b(?:requires?|needs?) (?:\w+ )?approval",
+    r"\bdry.run\b[^.\n]{0,60}\b(?:before|first)\b|\b(?:no|not|cannot|can['’]t)\b[^.\n]{0,40}\bproduction\b(?!-)",
     # German, Dutch
     r"\b(?:nie|niemals|keinesfalls|auf keinen fall|verboten|unwiderruflich|nooit|mag niet|onomkeerbaar)\b",
     r"\b(?:darf|darfst|dürfen)\b[^.\n]{0,60}\b(?:nicht|kein)|nicht rückgängig|niet ongedaan",

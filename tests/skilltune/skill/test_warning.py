@@ -1,7 +1,7 @@
 import pytest
 
 from skilltune.skill import split_blocks
-from skilltune.skill.warning import find_warnings
+from skilltune.skill.warning import find_warnings, is_warning
 
 
 def warnings(source):
@@ -89,3 +89,22 @@ def test_of_a_list_or_a_table_only_the_items_that_warn_count():
 def test_of_a_long_paragraph_only_the_warning_and_its_next_sentence_count():
     filler = "It adds things up. " * 40
     assert warnings(f"{filler}Never purge. It is slow. {filler}") == ["Never purge. It is slow."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Deleting a tenant is forbidden.",
+        "You may not purge.",
+        "You are not permitted to purge.",
+        "Refrain from purging.",
+        "Under no circumstance purge.",
+        "No writes to production.",
+        "This action is permanent.",
+        "A purge requires human approval.",
+        "Take care when purging.",
+        "Always pass --dry-run first.",
+    ],
+)
+def test_a_rule_warns_in_other_words_than_never(text):
+    assert is_warning(text)
