@@ -24,7 +24,6 @@ FEWEST_TASKS = 2  # a word of one task alone is that task's data
 LONGEST_UNSPACED = 8  # characters of a word in a script without spaces
 
 
-
 class DescriptionProposer:
     name = "description"
     promise = 0.6
