@@ -7,7 +7,7 @@ import optuna
 
 from benchmarks.simulated.world import World
 from skilltune.evaluation import Evaluator
-from skilltune.search import Found, Search, State, find_kinds
+from skilltune.search import Found, Search, State
 from skilltune.search.state import Allowance
 from skilltune.skill import Candidate
 from skilltune.store import Comparison
@@ -76,5 +76,5 @@ def conclude(world: World, search: Search, evaluator: Evaluator, earlier_gates: 
 
 
 def matchup_of(world: World, challenger: Candidate, evaluator: Evaluator | None = None) -> Matchup:
-    kinds, rng = find_kinds(world.tasks, world.start.sdk), random.Random(world.seed)
+    kinds, rng = world.found_kinds, random.Random(world.seed)
     return Matchup(evaluator or world, world.start.candidate, challenger, kinds, Objective(), rng)

@@ -5,16 +5,18 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.simulated.landscapes import Idea, Landscape
 from skilltune.evaluation import Brief, Job, Proposer
 from skilltune.sdk import Sdk
+from skilltune.search import find_kinds
 from skilltune.skill import AddBlock, Candidate, Change, DropBlock, Edit, Start
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Split, Task
+from skilltune.verdict.pairs import Kinds
 
 KINDS = (
     "parse dates",
@@ -76,6 +78,10 @@ class World:
         self.start = Start(skill_file="SKILL.md", source=f"{source}\n", sdk=Sdk(), max_tokens=landscape.max_tokens)
         self.proposers: list[Proposer] = [self, *(_Idle(self, n) for n in range(landscape.idle_proposers))]
         rng.shuffle(self.proposers)
+
+    @cached_property
+    def found_kinds(self) -> Kinds:
+        return find_kinds(self.tasks, self.start.sdk)
 
     def split(self, name: Split) -> list[Task]:
         return [task for task in self.tasks if task.split == name]

@@ -1,7 +1,6 @@
 """Fills in what the rule for a win reads, for a result that was stored without it."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from skilltune.history.result import RunResult
 from skilltune.store import Comparison, Loss, Movement
@@ -22,8 +21,8 @@ def with_losses(result: RunResult, objective: Objective) -> RunResult:
 
 def _losses(comparison: Comparison) -> Iterator[Loss]:
     if comparison.high < 0:
-        yield _loss(comparison, "all tasks")
-    yield from (_loss(own, "model", model) for model, own in comparison.models.items() if own.high < 0)
+        yield _loss(comparison)
+    yield from (_loss(own, model) for model, own in comparison.models.items() if own.high < 0)
     if (change := comparison.triggering) and change.after.requests:
         before, after = change.before.score.mean or 0, change.after.score.mean or 0
         if round(after - before, 9) < 0:
@@ -31,5 +30,5 @@ def _losses(comparison: Comparison) -> Iterator[Loss]:
             yield Loss(tasks=tasks, before=before, after=after, on="attempted tasks")
 
 
-def _loss(moved: Movement, on: Literal["all tasks", "model"], name: str = "") -> Loss:
-    return Loss(tasks=moved.tasks, before=moved.before, after=moved.after, on=on, name=name)
+def _loss(moved: Movement, model: str | None = None) -> Loss:
+    return Loss(tasks=moved.tasks, before=moved.before, after=moved.after, on="all tasks", model=model)

@@ -50,7 +50,7 @@ def headline(result: RunResult) -> str:
         return f"No win. The skill was over its cap and was cut to fit; {_sealed(test)}."
     if gate and test and is_win(result):
         scope = f" on the suite's {_templates(test.templates)}" if test.templates else ""
-        if gate.weighted and gate.change <= 0:
+        if gate.weighted and min(gate.change, test.change) <= 0:
             return f"Confirmed a saving{scope}, by the objective's weights on tokens and seconds: {_sealed(test)}."
         return f"Confirmed a win{scope}: {_sealed(test)}."
     if gate:
@@ -108,11 +108,12 @@ def _why_not(gate: Comparison, test: Comparison | None) -> str:
         case "faults":
             return f"The gain is no larger than the {latest.dropped} pairs of rollouts that were lost to faults."
         case "no skill":
-            return f"The agent does better without this skill. {' '.join(describe_no_skill(latest))}"
+            does = "may do" if latest.no_skill and latest.no_skill.score <= latest.no_skill.with_skill else "does"
+            return f"The agent {does} better without this skill. {' '.join(describe_no_skill(latest))}"
         case "worn":
             return f"The held-out tasks have judged too many edits to confirm a gain of this size. {FRESH_TASKS}"
         case "untested":
-            return "The gate passed, but the run ended before the sealed test had a result."
+            return "The gate passed, but the run ended before the sealed test and its checks were done."
     return "The edits did not pass the gate, so any gain may be chance."
 
 

@@ -64,12 +64,10 @@ def describe_kinds(comparison: Comparison) -> list[str]:
 
 def describe_loss(loss: Loss) -> str:
     """A model goes unnamed: its name may be a path, and the figures by model follow."""
-    where = {
-        "all tasks": "",
-        "model": " on one of the models",
-        "kind": f' on the kind "{loss.name}"',
-        "attempted tasks": " on the attempted tasks",
-    }[loss.on]
+    where = {"all tasks": "", "kind": f' on the kind "{loss.kind}"', "attempted tasks": " on the attempted tasks"}[
+        loss.on
+    ]
+    where += "" if loss.model is None else " with one of the models"
     tasks = f"{loss.tasks} task{'s' * (loss.tasks > 1)}"
     return f"The score fell beyond chance{where}: from {loss.before:.1%} to {loss.after:.1%} on {tasks}."
 
@@ -78,7 +76,8 @@ def describe_no_skill(test: Comparison) -> list[str]:
     if not (bare := test.no_skill):
         return []
     tasks = "sealed tasks" if bare.tasks == test.tasks else f"{bare.tasks} sealed tasks that it attempted"
-    return [f"With no skill the agent scores {bare.score:.1%} on the {tasks}, against {bare.with_skill:.1%}."]
+    faults = f", with {bare.faults} faults counted as zero" if bare.faults else ""
+    return [f"With no skill the agent scores {bare.score:.1%} on the {tasks}{faults}, against {bare.with_skill:.1%}."]
 
 
 def describe_difference(comparison: Difference) -> str:

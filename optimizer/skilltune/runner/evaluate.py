@@ -7,7 +7,7 @@ from contextlib import closing
 from statistics import fmean
 
 from skilltune.errors import InputError, SkilltuneError
-from skilltune.evaluation import Job, mean_of, parts_of
+from skilltune.evaluation import Job, parts_of
 from skilltune.frozen import Frozen
 from skilltune.history import Against, Evaluation, ModelScore, TaskResult, describe_difference, describe_loss
 from skilltune.models import Usage
@@ -24,7 +24,7 @@ from skilltune.store import ALPHA, Ledger, Rollout, measure_triggering
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
 from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
-from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task
+from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task, with_faults_as
 from skilltune.verdict.sealed import without_skill
 from skilltune.workspace import Budget, Objective, Workspace
 
@@ -187,15 +187,8 @@ def _why_worse(against: Against, max_drop: float | None) -> str | None:
 
 def _require_no_doubt(demands: Demands, matchup: Matchup, played: Played, *, is_paired: bool) -> None:
     """A check must not pass because the tasks that would have failed it met a fault."""
-
-    def at_worst(rollouts: Sequence[Rollout], score: float) -> list[Rollout]:
-        def filled(part: Rollout) -> Rollout:
-            return part.model_copy(update={"score": score}) if part.score is None else part
-
-        return [mean_of([filled(part) for part in parts_of(rollout).values()]) for rollout in rollouts]
-
     faults = [r for mean in [*played.later, *played.earlier] for r in parts_of(mean).values() if r.score is None]
-    worst = Played(played.tasks, at_worst(played.earlier, 1), at_worst(played.later, 0))
+    worst = Played(played.tasks, with_faults_as(1, played.earlier), with_faults_as(0, played.later))
     against = _against(demands, matchup, worst if is_paired else None)
     if faults and _failed_checks(demands, worst.tasks, worst.later, against):
         raise SkilltuneError(f"the check is undecided, since {len(faults)} rollouts met a fault: {faults[0].problem}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.history import EARLY_ENDS, RunInputs, RunResult, StoredCandidate, read_run
+from skilltune.history.migration import with_losses
 from skilltune.runner.branches import Branches
 from skilltune.runner.conclusion import Conclusion
 from skilltune.runner.differences import compare_configs, compare_suites, listed
@@ -48,6 +49,7 @@ def resume(
         progress.say(f"Also unfinished: {listed(others)}. `skilltune run --resume RUN` takes one by its name.")
     with closing(RunStore(runs / name, running=True)) as store:
         result = store.latest("result", RunResult)
+        result = result and with_losses(result, inputs.config.objective)
         if result and not result.resumable:
             (store.folder / ARCHIVE).unlink(missing_ok=True)
             progress.say(f"The run {name} has finished, so there is nothing to resume. This is its result.")
@@ -79,6 +81,8 @@ def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: Ru
         _require_same_start(rig, store, inputs)
         copy.restore_tests(rig)
         conclusion = store.latest("conclusion", Conclusion) or first_conclusion(rig, inputs.base)
+        if conclusion.gate and not conclusion.gate_pairs:  # an older release judged it, so its rollouts are read again
+            conclusion.gate = conclusion.test = None
         if inputs.command == "try":
             copy.restore_rival(rig, conclusion.best)
         progress.say(f"Resuming the run {store.id}.")

@@ -169,6 +169,9 @@ class Run:
             f"on {len(state.start_scores)} training tasks{' and requests' if rig.config.triggering else ''}. "
             f"Groups of like tasks: {state.groups}."
         )
+        if len(state.measured) > 1 and len(problems := {rollout.problem for rollout in state.measured}) == 1:
+            for problem in filter(None, problems):
+                rig.progress.say(f"They all failed alike: {problem:.300}")
         return state
 
     def _take(self, found: Found) -> None:

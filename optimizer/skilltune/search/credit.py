@@ -70,7 +70,6 @@ class Credit:
         self._posterior = Posterior(1 + groups, tasks, TASK_LEVEL)
         self._vacant: list[slice] = []  # the weights of retired edits
         self._priors: dict[str, float] = {}
-        self._aims: dict[str, int | None] = {}
         self._known: dict[str, Effect] = {}
         self._lowest = lowest
         self._beliefs: Beliefs | None = None
@@ -80,13 +79,10 @@ class Credit:
         """The oldest first."""
         return list(self._edits)
 
-    def aim(self, edit: str) -> int | None:
-        return self._aims.get(edit)
-
     def introduce(self, edit: str, *, aimed_at: int | None, prior: float = 0.0) -> None:
         if edit in self._edits:
             return
-        self._priors[edit], self._aims[edit] = prior, aimed_at
+        self._priors[edit] = prior
         groups = self._likeness.groups
         reach = np.zeros(groups) if aimed_at is None else self._likeness.between_groups[aimed_at] ** 2
         by_group = np.column_stack(
@@ -106,7 +102,6 @@ class Credit:
         """For an edit that will not be run again. Estimates of everything else stay as they are."""
         columns, by_task = self._edits.pop(edit)
         del self._priors[edit]
-        self._aims.pop(edit, None)
         if by_task.shape[1]:
             self._posterior.reset_weights(columns)
             self._vacant.append(columns)

@@ -22,7 +22,9 @@ FOR_A_CULPRIT = 20  # rollouts, as a rule
 
 
 def rollouts_for_harms(state: State) -> int:
-    return FIRST_TASKS * state.groups + FOR_A_CULPRIT
+    """How many to keep: none where the start passes nothing that could be broken."""
+    at_risk = set(state.evidence.likeness.group_of[state.credit.beliefs().predict(()) >= LIKELY_TO_PASS])
+    return FIRST_TASKS * len(at_risk) + FOR_A_CULPRIT if at_risk else 0
 
 
 def remove_harms(state: State) -> Steps[None]:

@@ -29,7 +29,8 @@ def find_kinds(tasks: Sequence[Task], sdk: Sdk) -> Kinds:
     requests = {task.id: _OF_REQUESTS[task.should_trigger] for task in tasks if task.should_trigger is not None}
     if not attempted:
         return Kinds(requests)
-    return Kinds((_by_id(attempted) or _by_likeness(attempted, sdk)) | requests, count_templates(attempted))
+    clusters = _by_likeness(attempted, sdk)
+    return Kinds((_by_id(attempted) or clusters) | requests, count_templates(attempted), clusters)
 
 
 def _by_id(tasks: Sequence[Task]) -> dict[str, str] | None:

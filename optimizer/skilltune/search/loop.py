@@ -73,25 +73,20 @@ class Search:
         `gate_round` is the rollouts that one more round of the gate would take, or 0 where it would add nothing.
         A search that `is_gated` also leaves some rollouts for running lost tasks again.
         """
-        state, pool, take = self._state, self._state.pool, self._state.turns.take
-        rechecks = iter(earlier)
-        for_lost_tasks = int(min(2 * RECHECK_PAIRS, RECHECK_SHARE * max(0, state.rollouts_left()[0]))) * is_gated
-        state.held_back = for_lost_tasks
+        state, take = self._state, self._state.turns.take
+        for_lost_tasks = self._hold_back(2 * RECHECK_PAIRS if is_gated else 0, RECHECK_SHARE)
         if gate_round:
             measured, proposals = len(state.start_scores), state.allowance.proposals_left(0)
             self._gate_rounds = gate_rounds(measured, state.rollouts_left()[0], proposals, a_round=gate_round)
             state.held_back += (self._gate_rounds - 1) * gate_round
-        for_harms = int(min(rollouts_for_harms(state), HARM_SHARE * max(0, state.rollouts_left()[0])))
-        state.held_back += for_harms
+        for_harms = self._hold_back(rollouts_for_harms(state), HARM_SHARE)
         for_combining = min(COMBINE_SHARE * state.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
         scouting = iter([self._scout(SCOUTING_SHARE * state.rollouts_left()[0])])
-        harms = iter([remove_harms(state)])
+        rechecks, harms = iter(earlier), iter([remove_harms(state)])
         try:
             take(lambda: next(scouting, None), self._end_step)
             take(lambda: self._next_recheck(rechecks), self._end_step)
-            take(
-                lambda: self._next_trial(keep=for_combining if pool.edits.keys() - pool.for_room else 0), self._end_step
-            )
+            take(lambda: self._next_trial(keep=for_combining if self._has_edits_to_combine else 0), self._end_step)
             take(self._next_last_free_edit, self._end_step)
             state.held_back -= for_harms
             take(lambda: next(harms, None), self._end_step)
@@ -117,6 +112,16 @@ class Search:
             stopped=self._stopped,
             gate_rounds=self._gate_rounds,
         )
+
+    def _hold_back(self, most: int, share: float) -> int:
+        """Keeps rollouts from the search, up to that share of what it has left, and says how many."""
+        kept = int(min(most, share * max(0, self._state.rollouts_left()[0])))
+        self._state.held_back += kept
+        return kept
+
+    @property
+    def _has_edits_to_combine(self) -> bool:
+        return bool(self._state.pool.edits.keys() - self._state.pool.for_room)
 
     def _left_for_the_gate(self) -> float:
         """Other limits than rollouts are reckoned with a margin, so a little less than was kept will do."""

@@ -1,5 +1,6 @@
 """Which rollouts are likeliest to change the best set for the better, once the edits have been screened."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from skilltune.search.state import State
 
 REVISIT_TASKS = 6
 MOST_DOUBTFUL = 6
-EVERYWHERE = False
 LEFT_BY_A_REVISIT = 0.5  # of what a group can teach, while a revisit of it is under way
 WORTH_KNOWING = 0.0001  # in score
 _FULL = 0.925  # of the cap
@@ -34,11 +34,9 @@ def most_telling(state: State) -> Probe | None:
     doubts = np.array([state.credit.doubt(edit, slope) for edit, slope in slopes.items()])
     ranked = np.argsort(-_expected_gain(margins, doubts).round(12), kind="stable")
     group_of = evidence.likeness.group_of
-    options = [(best, group) for group in range(state.groups)]
-    for edit in (list(slopes)[row] for row in ranked[:MOST_DOUBTFUL]):
-        aimed_at = state.credit.aim(edit)
-        groups = range(state.groups) if aimed_at is None or EVERYWHERE else [aimed_at]
-        options += [(best ^ {edit}, group) for group in groups]
+    # On every group, since an edit may be in doubt for the harm that it does elsewhere.
+    sets = [best, *(best ^ {list(slopes)[row]} for row in ranked[:MOST_DOUBTFUL])]
+    options = list(product(sets, range(state.groups)))
     probes = [(edits, np.flatnonzero(group_of == group).tolist()) for edits, group in options]
     gains = _expected_gain(margins[:, None], state.credit.lessons(slopes, probes, REVISIT_TASKS)).sum(0)
     under_way = [group_of[wait.tasks[0]] for wait in state.turns.waits if wait.tasks]

@@ -60,7 +60,7 @@ class State:
         self.errands = errands or AtOnce(evaluator)
         self.turns = Turns(concurrency)
         self.allowance = allowance
-        self.held_back = 0  # of the allowance, for later rounds of the gate, and for running lost tasks again
+        self.held_back = 0  # of the allowance, for steps that come after the trials
         self.seed = seed
         self.objective = objective
         self.tunes_skill = tunes_skill

@@ -41,8 +41,9 @@ class Difference(Movement):
 class Loss(Frozen):
     """A part of a comparison on which the score fell by more than chance explains."""
 
-    on: Literal["all tasks", "model", "kind", "attempted tasks"]
-    name: str = ""  # of the model or the kind
+    on: Literal["all tasks", "kind", "attempted tasks"]
+    kind: str | None = None
+    model: str | None = None  # None for the mean of them all
     tasks: int
     before: float
     after: float
@@ -56,6 +57,8 @@ class NoSkill(Frozen):
     with_skill: float
     low: float  # the interval of with_skill - score
     high: float
+    faults: int  # rollouts with no skill, which count as zero in `score`
+    at_most: float  # the score, had those all passed
 
 
 class Reuse(Frozen):
@@ -87,7 +90,7 @@ class Comparison(Difference):
         return {model: own for model, own in self.models.items() if own.change < 0 <= self.change}
 
     def is_lost_on(self, model: str) -> bool:
-        return any(loss.on == "model" and loss.name == model for loss in self.losses)
+        return any(loss.model == model for loss in self.losses)
 
 
 class SectionWorth(Frozen):

@@ -8,7 +8,7 @@ from itertools import groupby
 import regex
 
 from skilltune.tasks.task import Task
-from skilltune.words import folded, words
+from skilltune.words import folded, is_unspaced, words
 
 MOST_TEMPLATES = 100
 LONGEST_SLOT = 3  # words
@@ -18,14 +18,14 @@ _LITERAL = regex.compile(
     r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|`[^`\n]*`|“[^”\n]*”|「[^」\n]*」|\[[^][]*\]|\{[^{}]*\}"""
     r"|[A-Za-z0-9]+(?:[._/:@-]+[A-Za-z0-9]+)+|[A-Za-z]*\d[A-Za-z\d]*"
 )
-# Spacing and punctuation between two digits are part of what is asked: 1.5 is not 15.
-_BETWEEN_DIGITS = regex.compile(r"(?<=\d)[\s\p{P}]+(?=\d)")
+# A sign, and what stands between two digits, are part of what is asked: -5 is not 5, and 1.5 is not 15.
+_IN_A_NUMBER = regex.compile(r"(?<=\d)[\s\p{P}]+(?=\d)|(?<!\w)-(?=\d)")
 
 
 def question_of(task: Task) -> tuple[object, ...]:
     """The same for two tasks that differ only in their prompts' case, spacing or punctuation."""
-    pieces = (regex.sub(r"[\s\p{P}\p{Cf}`]+", "", piece) for piece in _BETWEEN_DIGITS.split(folded(task.prompt)))
-    answer = folded(json.dumps(task.expected, sort_keys=True, ensure_ascii=False))
+    pieces = (regex.sub(r"[\s\p{P}\p{Cf}`]+", "", piece) for piece in _IN_A_NUMBER.split(folded(task.prompt)))
+    answer = folded(json.dumps([task.expected, (task.check or "").split()], sort_keys=True, ensure_ascii=False))
     return " ".join(pieces), answer, task.should_trigger, (task.setup or "").strip(), *sorted(task.files.items())
 
 
@@ -52,4 +52,6 @@ def _fits(template: Sequence[str], prompt: Sequence[str]) -> bool:
     if 2 * len(ones & others) < len(ones | others):
         return False
     blocks = SequenceMatcher(None, template, prompt).get_opcodes()
-    return all(max(b - a, d - c) <= LONGEST_SLOT for how, a, b, c, d in blocks if how != "equal")
+    slots = (slot for how, a, b, c, d in blocks if how != "equal" for slot in (template[a:b], prompt[c:d]))
+    # Without spaces, each character begins a word of ours, and a real word has two or so.
+    return all(sum(0.4 if is_unspaced(word) else 1 for word in slot) <= LONGEST_SLOT for slot in slots)

@@ -20,14 +20,17 @@ Rerun = Callable[[Collection[str]], list[Pair]]  # plays one more round of these
 
 
 class _Part(NamedTuple):
-    on: Literal["all tasks", "model", "kind", "attempted tasks"]
-    name: str
+    on: Literal["all tasks", "kind", "attempted tasks"]
     pairs: list[Pair]
     alpha: float  # shared among the parts of its sort
+    kind: str | None = None
+    model: str | None = None
 
     def as_loss(self) -> Loss:
         moved = movement(self.pairs)
-        return Loss(on=self.on, name=self.name, tasks=moved.tasks, before=moved.before, after=moved.after)
+        return Loss(
+            on=self.on, kind=self.kind, model=self.model, tasks=moved.tasks, before=moved.before, after=moved.after
+        )
 
 
 def rerun_of(matchup: Matchup, tasks: Sequence[Task]) -> Rerun:
@@ -73,13 +76,21 @@ def _fallen(pairs: Sequence[Pair]) -> Iterator[_Part]:
 
 
 def _parts(pairs: Sequence[Pair]) -> Iterator[_Part]:
-    yield _Part("all tasks", "", list(pairs), ALPHA)
+    yield from _parts_by_task(list(pairs), ALPHA)
     if len(models := grouped(pairs, lambda pair: pair.model)) > 1:
-        yield from (_Part("model", name, own, ALPHA / len(models)) for name, own in models.items())
+        for model, own in models.items():
+            yield from (part._replace(model=model) for part in _parts_by_task(own, ALPHA / len(models)))
+
+
+def _parts_by_task(pairs: list[Pair], alpha: float) -> Iterator[_Part]:
+    yield _Part("all tasks", pairs, alpha)
     if 0 < len(attempted := [pair for pair in pairs if not pair.is_request]) < len(pairs):
-        yield _Part("attempted tasks", "", attempted, ALPHA)
-    if len(kinds := grouped(pairs, lambda pair: pair.kind)) > 1:
-        yield from (_Part("kind", name, own, ALPHA / len(kinds)) for name, own in kinds.items())
+        yield _Part("attempted tasks", attempted, alpha)
+    seen = [pairs, attempted]
+    # Ids may name where a task came from, and not what it asks, so the clusters are examined too.
+    for kinds in (grouped(pairs, lambda pair: pair.kind), grouped(pairs, lambda pair: pair.cluster)):
+        yield from (_Part("kind", own, alpha / len(kinds), kind) for kind, own in kinds.items() if own not in seen)
+        seen += kinds.values()
 
 
 def _is_suspect(part: _Part) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from skilltune.evaluation import Evaluator, Job, parts_of
+from skilltune.evaluation import Evaluator, Job, mean_of, parts_of
 from skilltune.frozen import Frozen
 from skilltune.skill import Candidate
 from skilltune.store import Movement, Phase, Rollout
@@ -20,6 +20,7 @@ class Kinds(NamedTuple):
 
     of: Mapping[str, str]  # by task, the name of its kind
     templates: int | None = None  # if the prompts are a few of them with other literals
+    clusters: Mapping[str, str] = {}  # a second sorting to look for losses in, by likeness, where ids gave the first
 
 
 class Pair(Frozen):
@@ -28,6 +29,7 @@ class Pair(Frozen):
     task: str
     unit: str
     kind: str
+    cluster: str
     is_request: bool
     model: str
     before: float
@@ -86,6 +88,7 @@ class Matchup:
             task=task.id,
             unit=task.unit,
             kind=self.kinds.of.get(task.id, ""),
+            cluster=self.kinds.clusters.get(task.id) or self.kinds.of.get(task.id, ""),
             is_request=task.should_trigger is not None,
             model=before.model,
             before=first,
@@ -93,6 +96,15 @@ class Matchup:
             gain=value(second, costed.usage.tokens, costed.seconds) - value(first, before.usage.tokens, before.seconds),
             is_forfeit=after.score is None,
         )
+
+
+def with_faults_as(score: float, rollouts: Iterable[Rollout]) -> list[Rollout]:
+    """For a best or a worst case: each model's rollout that met a fault gets this score."""
+
+    def filled(part: Rollout) -> Rollout:
+        return part.model_copy(update={"score": score}) if part.score is None else part
+
+    return [mean_of([filled(part) for part in parts_of(rollout).values()]) for rollout in rollouts]
 
 
 def grouped(pairs: Iterable[Pair], key: Callable[[Pair], str]) -> dict[str, list[Pair]]:

@@ -9,7 +9,7 @@ Objection = Literal[
     "no rise",  # the score that is reported did not rise
     "faults",  # it would not have risen had the dropped pairs been lost
     "loss",  # the score fell beyond chance on a model, a kind of task, or the attempted tasks
-    "no skill",  # the agent does better with no skill
+    "no skill",  # the agent does better with no skill, or might but for faults
     "worn",  # the held-out tasks have judged too many edits for this evidence
     "untested",  # the gate or the sealed test has no result
 ]
@@ -28,9 +28,10 @@ def objection(gate: Comparison | None, test: Comparison | None) -> Objection | N
     if test.losses:
         return "loss"
     # A saving by the user's objective needs only a level score.
-    if reason := _score_objection(test, may_be_level=gate.weighted and gate.change <= 0):
+    is_saving = gate.weighted and (gate.change <= 0 or test.p_value <= ALPHA)
+    if reason := _score_objection(test, may_be_level=is_saving):
         return reason
-    if test.no_skill and round(test.no_skill.with_skill - test.no_skill.score, 9) < 0:
+    if (bare := test.no_skill) and round(bare.with_skill - bare.at_most, 9) < 0:
         return "no skill"
     return "worn" if test.reuse and test.reuse.p_value > test.reuse.needed else None
 

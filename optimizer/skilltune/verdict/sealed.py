@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from skilltune.evaluation import Job
+from skilltune.evaluation import Job, parts_of
 from skilltune.skill import Candidate
 from skilltune.store import Comparison, NoSkill, Reuse
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import compare, difference, p_of_gain
 from skilltune.verdict.gate import Gate
 from skilltune.verdict.losses import find_losses, plain_losses, rerun_of
-from skilltune.verdict.pairs import Matchup, Played
+from skilltune.verdict.pairs import Matchup, Played, with_faults_as
 from skilltune.verdict.rule import needed_p_value, objection
 
 
@@ -37,11 +37,21 @@ def run_sealed_test(
 
 def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
     """On the attempted tasks: a request that is scored on loading has nothing to load."""
-    bare = without_skill(matchup.challenger)
     own = [(task, after) for task, _, after in zip(*played, strict=True) if task.should_trigger is None]
-    tasks = [task for task, _ in own]
-    rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
-    if not (pairs := matchup.pairs(Played(tasks, rollouts, [after for _, after in own]))):
+    if not own:
         return None
-    found = difference(pairs)
-    return NoSkill(tasks=found.tasks, score=found.before, with_skill=found.after, low=found.low, high=found.high)
+    tasks, bare = [task for task, _ in own], without_skill(matchup.challenger)
+    rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
+    lowest, highest = (
+        difference(matchup.pairs(Played(tasks, with_faults_as(score, rollouts), [after for _, after in own])))
+        for score in (0, 1)
+    )
+    return NoSkill(
+        tasks=lowest.tasks,
+        score=lowest.before,
+        with_skill=lowest.after,
+        low=highest.low,
+        high=lowest.high,
+        faults=sum(part.score is None for rollout in rollouts for part in parts_of(rollout).values()),
+        at_most=highest.before,
+    )

@@ -69,7 +69,9 @@ def test_a_confirmed_win_goes_to_a_branch(project):
 
     project.git("branch", "-D", result["branch"])
     shown = project.cli("diff").stdout
-    assert shown.startswith("Confirmed a win on the suite's 2 templates: the score went from 0.0% to 100.0% on 4 sealed tasks.")
+    assert shown.startswith(
+        "Confirmed a win on the suite's 2 templates: the score went from 0.0% to 100.0% on 4 sealed tasks."
+    )
     assert "\n+## Examples\n" in shown
     in_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
     subprocess.run([sys.executable, "-m", "skilltune", "diff"], cwd=project.root, env=in_ascii, check=True)

@@ -40,7 +40,7 @@ def test_eval_gives_a_table_of_versions_against_models_and_names_a_hidden_loss(p
     project.write("skills/abacus/SKILL.md.j2", SKILL + "\nUse total. Use spread.\n")
     shown = project.cli("eval", "--split", "test", "--against", "main")
     assert shown.exit_code == 3
-    assert "fell beyond chance on one of the models: from 50.0% to 0.0% on 4 tasks" in shown.stdout
+    assert "fell beyond chance with one of the models: from 50.0% to 0.0% on 4 tasks" in shown.stdout
     rows = [row[:5] for row in words(shown.stdout)]
     assert rows[-6:-2] == [
         ["model", "main", "working", "tree", "better"],

@@ -79,8 +79,7 @@ def test_a_run_tunes_the_description_through_the_gate(project, server, tmp_path)
 
     tuned = "Does sums. Use it for requests that mention extremes, add or apart."
     assert (
-        "2 templates: the score went from 40.0% to 80.0% on 5 sealed tasks (3 scored on loading alone)."
-        in ran.stdout
+        "2 templates: the score went from 40.0% to 80.0% on 5 sealed tasks (3 scored on loading alone)." in ran.stdout
     )
     assert "Loaded when it should be 0.0% of 2 100.0% of 2" in " ".join(ran.stdout.split())
     assert "Loaded when it should be: 0.0% of 2, then 100.0% of 2." in project.git("log", "--all")

@@ -168,3 +168,22 @@ def test_a_win_stored_without_the_later_figures_is_judged_by_those_that_it_has(p
     store()
     assert published(project, tmp_path).exit_code == 0
     assert "no skill at all was not measured" in (tmp_path / "pack/README.md").read_text()
+
+
+def test_a_gate_that_an_older_release_judged_is_judged_again_from_its_rollouts(project, server):
+    def solves(version, kind, split, number):
+        if split == "test":
+            return failure(401, "bad key")
+        return version == "new"
+
+    arrange(project, server, solves)
+    assert project.cli("try").exit_code != 0
+    run = project.json("status")
+    with closing(sqlite3.connect(project.root / "runs" / run["run"] / "run.db")) as db, db:
+        old = json.dumps({key: run["gate"][key] for key in FIRST_FORMAT} | {"p_value": 0.0001})
+        without_pairs = "json_set(json_remove(json, '$.gate_pairs', '$.gate_looks'), '$.gate', json(?))"
+        db.execute(f"update records set json = {without_pairs} where kind = 'conclusion'", [old])
+    arrange(project, server, lambda version, *_: version == "new")
+    result = project.json("run", "--resume")
+    assert (result["outcome"], result["gate"]["p_value"]) == ("win", 1 / 64)
+    assert sum(row["phase"] == "gate" for row in project.rollouts(run["run"])) == 12

@@ -34,7 +34,9 @@ def test_the_bundled_example_is_seven_kinds_in_a_few_templates():
     assert (Counter(kinds.of.values()), kinds.templates) == (dict.fromkeys(names, 24), 24)
 
 
-@pytest.mark.parametrize("name", [lambda n: f"t{n}", str, lambda n: f"{n * 7919:x}z", lambda n: f"{('val', 'test')[n % 2]}-{n}"])
+@pytest.mark.parametrize(
+    "name", [lambda n: f"t{n}", str, lambda n: f"{n * 7919:x}z", lambda n: f"{('val', 'test')[n % 2]}-{n}"]
+)
 def test_where_ids_name_no_kinds_the_prompts_do(name):
     kinds = kinds_of(tickets("Delete") + tickets("Search"), name)
     assert list(kinds.of.values()) == ["delete"] * 8 + ["search"] * 8
@@ -61,6 +63,7 @@ def test_a_name_holds_no_markup_and_nothing_private():
             1,
         ),
         ([f"\u8ba2\u5355{n}\u7684\u91d1\u989d\u662f\u591a\u5c11" for n in range(6)], 1),
+        ([f"请查询{city}今天下午的天气和气温是多少" for city in ("乌鲁木齐", "呼和浩特", "哈尔滨")], 1),
         (UNLIKE, None),
         (
             [

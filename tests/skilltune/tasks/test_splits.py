@@ -74,9 +74,16 @@ def test_prompts_that_differ_in_case_spacing_or_punctuation_are_one_task(copies)
     assert {task.split for task in dealt} == set(splits(asking(copies[0])).values())
 
 
-@pytest.mark.parametrize("prompts", [("Round 2.5", "Round 25"), ("Add 1, 23", "Add 12, 3"), ("a + b", "a = b")])
+@pytest.mark.parametrize(
+    "prompts", [("Round 2.5", "Round 25"), ("Add 1, 23", "Add 12, 3"), ("a + b", "a = b"), ("Is -5 in?", "Is 5 in?")]
+)
 def test_other_numbers_and_operators_make_other_tasks(prompts):
     assert [task.group for task in assign_splits(asking(*prompts), {})] == [None, None]
+
+
+def test_another_check_makes_another_task():
+    suite = [Task(id=sign, prompt=f"Return a{sign}b", check=f"assert f(6, 3) == 6 {sign} 3") for sign in "*/"]
+    assert [task.group for task in assign_splits(suite, {})] == [None, None]
 
 
 def test_copies_join_the_groups_that_they_are_in():

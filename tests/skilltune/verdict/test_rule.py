@@ -1,8 +1,10 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from skilltune.evaluation import mean_of
 from skilltune.skill import AddBlock, Edit
 from skilltune.store import Rollout
 from skilltune.tasks import Task
@@ -87,7 +89,7 @@ def test_a_kind_that_is_plainly_lost_stops_at_the_gate(start):
     agent = Agent()
     reason, gate = judge(start, {"search": FIXED * 20, "delete": BROKEN * 6}, agent=agent)
     assert gate.p_value < 0.05
-    assert (reason, [(loss.on, loss.name) for loss in gate.losses]) == ("loss", [("kind", "delete")])
+    assert (reason, [(loss.on, loss.kind) for loss in gate.losses]) == ("loss", [("kind", "delete")])
     assert set(agent.phases) == {"gate"}
 
 
@@ -124,6 +126,49 @@ def test_requests_cannot_carry_a_fall_on_the_attempted_tasks(start, own, expecte
 )
 def test_the_sealed_score_must_rise_and_be_no_lower_than_with_no_skill(start, sealed, expected):
     assert judge(start, {"all": FIXED * 6}, {"all": sealed})[0] == expected
+
+
+class Faulty(Agent):
+    def evaluate(self, jobs, phase):
+        rollouts = super().evaluate(jobs, phase)
+        return [each.model_copy(update={"score": None}) for each in rollouts] if phase == "no-skill" else rollouts
+
+
+@pytest.mark.parametrize(("rest", "expected"), [([], None), (["000"], "no skill")])
+def test_faults_with_no_skill_cannot_hide_that_it_might_be_better(start, rest, expected):
+    reason, test = judge(start, {"all": FIXED * 6 + rest}, agent=Faulty())
+    assert (reason, test.no_skill.faults, test.no_skill.at_most) == (expected, 6 + len(rest), 1)
+
+
+class TwoModels(Agent):
+    """The second loses the paging tasks that the first gains."""
+
+    def evaluate(self, jobs, phase):
+        def second(first):
+            return first.model_copy(
+                update={"model": "b", "score": 1 - first.score if "paging" in first.task else first.score}
+            )
+
+        return [mean_of([first, second(first)]) for first in super().evaluate(jobs, phase)]
+
+
+def test_one_model_may_not_lose_a_kind_that_another_gains(start):
+    reason, last = judge(start, {"search": FIXED * 8, "paging": FIXED * 4}, agent=TwoModels())
+    assert (reason, last.worse, [(loss.kind, loss.model) for loss in last.losses]) == ("loss", 0, [("paging", "b")])
+
+
+def test_a_cluster_that_is_lost_counts_though_the_ids_name_other_kinds(start):
+    tasks = suite("val", {"jira": FIXED * 12 + BROKEN * 4, "desk": FIXED * 12 + BROKEN * 4})
+    by_source = matchup(start, Agent(), tasks)
+    clusters = {task.id: "refund" if task.id.endswith("X00") else "look up" for task in tasks}
+    gate = run_gate(replace(by_source, kinds=by_source.kinds._replace(clusters=clusters)), tasks).comparison
+    assert (passes_gate(gate), [loss.kind for loss in gate.losses]) == (False, ["refund"])
+
+
+def test_a_saving_that_the_sealed_test_bears_out_needs_no_rise_there(start):
+    _, level = judge(start, {"all": FIXED * 6}, {"all": KEPT * 6})
+    gate = level.model_copy(update={"weighted": True, "before": 0.9, "p_value": 0.01})
+    assert [objection(gate, level.model_copy(update={"p_value": p})) for p in (0.02, 0.5)] == [None, "no rise"]
 
 
 def test_used_tasks_ask_for_more_evidence(start):

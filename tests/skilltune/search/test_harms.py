@@ -1,0 +1,38 @@
+import pytest
+
+from benchmarks.simulated import Landscape, World
+from benchmarks.simulated.run import state_of
+from benchmarks.simulated.world import kind_of
+from skilltune.search import Search
+from skilltune.skill import AddBlock, Edit
+
+PASSED_AT_FIRST = "send mail"
+CURES = {"A": {"parse dates"}, "B": {"merge tables", "upload files", "count words"}, "C": {"draw charts"}}
+
+
+class Scripted(World):
+    """One kind passes under the start. Each edit cures others for certain, and `culprit` breaks that one."""
+
+    culprit = None
+
+    def true_score(self, candidate, task):
+        edits = {edit.reason for edit in candidate.edits}
+        if kind_of(task) == PASSED_AT_FIRST:
+            return self.culprit not in edits
+        return any(kind_of(task) in CURES[name] for name in edits)
+
+    def propose(self, brief):
+        tried = {verdict.edit.reason for verdict in brief.verdicts if verdict.edit}
+        for name in (name for name in CURES if name not in tried and kind_of(brief.failures[0].task) in CURES[name]):
+            return Edit(changes=(AddBlock(text=f"Advice {name}."),), proposer=self.name, reason=name)
+        return None
+
+
+@pytest.mark.parametrize("culprit", [None, "A", "B"])
+@pytest.mark.parametrize("is_noisy", [False, True])
+def test_an_edit_that_breaks_a_kind_is_left_out_whatever_it_gains_elsewhere(culprit, is_noisy):
+    world = Scripted(Landscape(), 0)
+    world.culprit = culprit
+    search = Search(state_of(world, is_noisy=is_noisy), world.proposers)
+    search.run()
+    assert {edit.reason for edit in search.found().best.edits} == CURES.keys() - {culprit}
