@@ -1,6 +1,5 @@
 """Checks as people write them, against right and wrong code."""
 
-import shutil
 import sys
 import venv
 
@@ -8,6 +7,7 @@ import pytest
 
 from skilltune.sandbox import Policy, Session, choose_sandbox
 from tests.skilltune.support.checks import CASE, NEED_NO_PYTEST, NEED_PYTEST
+from tests.skilltune.support.pythons import python_or_skip
 
 RIGHT = "def double(x): return 2 * x"
 WRONG = "def double(x): return 0"
@@ -32,7 +32,7 @@ def python_without_pytest(request, tmp_path_factory):
     if request.param == "bare":
         venv.create(folder := tmp_path_factory.mktemp("bare"), symlinks=True)
         return folder / "bin/python"
-    return shutil.which(request.param) or pytest.skip(f"{request.param} is not on the PATH")
+    return python_or_skip(request.param)
 
 
 def verdicts(session, check):

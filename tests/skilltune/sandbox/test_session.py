@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 import venv
@@ -6,6 +5,7 @@ import venv
 import pytest
 
 from skilltune.errors import InputError
+from tests.skilltune.support.pythons import python_or_skip
 
 FORGE = """
 import os
@@ -129,10 +129,7 @@ def test_another_environment_is_used_and_import_paths_beat_it(start, write, tmp_
 
 
 def test_the_worker_runs_on_the_oldest_supported_python(start):
-    found = shutil.which("python3.9")
-    if not found or subprocess.run([found, "-V"], capture_output=True).returncode:
-        pytest.skip("python3.9 is not on the PATH")
-    session = start(python=found, watch=["json.dumps"])
+    session = start(python=python_or_skip("python3.9"), watch=["json.dumps"])
     code = "import asyncio, json, pathlib; await asyncio.sleep(0); {json.dumps(pathlib.Path().exists())}"
     result = session.run(code)
     assert (result.error, result.answer, result.called) == (None, ["true"], {"json.dumps"})

@@ -1,7 +1,8 @@
-import shutil
 import sys
 
 import pytest
+
+from tests.skilltune.support.pythons import python_or_skip
 
 CORE = """
 import asyncio, dataclasses, functools
@@ -81,10 +82,9 @@ def test_calls_are_seen_and_attributed(session, code, direct, indirect):
     assert result.called - result.called_directly == {f"kit.{name}" for name in indirect.split()}
 
 
-@pytest.mark.parametrize("python", [sys.executable, shutil.which("python3.9"), shutil.which("python3.14")])
+@pytest.mark.parametrize("python", [sys.executable, "python3.9", "python3.14"])
 def test_a_call_that_only_raised_has_not_returned(start, write, tmp_path, python):
-    if not python:
-        pytest.skip("that version of Python is not on the PATH")
+    python = python_or_skip(python)
     write("kit.py", CORE)
     session = start(python=python, import_paths=[tmp_path], watch=[*(f"kit.{name}" for name in NAMES), "math.sqrt"])
     session.setup("import kit, math")

@@ -1,5 +1,4 @@
 import json
-import shutil
 import venv
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 from skilltune.errors import InputError
 from skilltune.tasks import Task, load_tasks
 from tests.skilltune.support.checks import CASE, NEED_NO_PYTEST, NEED_PYTEST, TEST
+from tests.skilltune.support.pythons import python_or_skip
 from tests.skilltune.support.scripted import fenced
 
 NEWER = 'def first[T](items: list[T]) -> T:\n    return items[0]\nd = {"a": 3}\n'
@@ -98,7 +98,7 @@ def test_eval_refuses_before_it_calls_the_model(project, server):
 
 
 def test_the_sandboxs_python_decides_what_is_valid(project, server, load):
-    python = shutil.which("python3.14") or pytest.skip("python3.14 is not on the PATH")
+    python = python_or_skip("python3.14")
     task = {"setup": NEWER, "solution": 'print(f"{d["a"]}")', "check": 'def test_it(): assert answer == f"{d["a"]}"'}
     project.configure(sandbox={"python": python})
     project.set_tasks([{"id": "t", "prompt": "Say it."} | task])
