@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise, zip_longest
 
 from pydantic import JsonValue
 
@@ -21,6 +21,7 @@ _SOME, _MOST = 1 / 3, 0.55
 
 _SENTENCE_END = re.compile(r"(?<=[.!])\s|[;\u3002]")
 _LIST_NUMBER = re.compile(r"^[ #]*\d{1,2}[.)] +")  # of a step, which answers nothing
+_JOINED = re.compile(r"(?<=[^\W\d]):(?=\w)|(?<=[^\W\d])-(?=\d)")
 _CLAUSE_END = re.compile(r"[,\u3001]")
 
 
@@ -92,13 +93,10 @@ class LeakDetector:
     def answered_by(self, text: str) -> list[str]:
         """The tasks whose answers it carries."""
         whole = _Text(text)
-        answers, figures = (
-            [secret for secret in secrets if all(map(whole.has, secret.parts))]
-            for secrets in (self._answers, self._figures)
-        )
-        carried = [secret.task for secret in (*answers, *figures) if secret.clues & whole.words]
+        secrets = (*self._answers, *self._figures)
+        carried = [each.task for each in secrets if all(map(whole.has, each.parts)) and each.clues & whole.words]
         quoted = [task for task, key in self._quotations if key in whole.phrase]
-        return list(dict.fromkeys([*carried, *quoted, *self._beside_their_questions(answers, text)]))
+        return list(dict.fromkeys([*carried, *quoted, *self._beside_their_questions(text)]))
 
     def _secrets_of_answers(self, tasks: Sequence[Task]) -> Iterator[_Secret]:
         known, prompts = self._known, self._prompts
@@ -141,8 +139,10 @@ class LeakDetector:
             own = {word for word in figures - self._known.words if len(units_with[word]) == 1 and _is_identifier(word)}
             self._figures.append(_Secret(task.id, figures, own))
 
-    def _beside_their_questions(self, answers: Sequence[_Secret], text: str) -> list[str]:
-        """Of answers that are somewhere in the text."""
+    def _beside_their_questions(self, text: str) -> list[str]:
+        text = "\n".join([text, *_respelt(text)])
+        whole = _Text(text)
+        answers = [secret for secret in self._answers if all(map(whole.has, secret.parts))]
         starting_with: dict[str, list[_Secret]] = {}
         for secret in answers:
             starting_with.setdefault(pieces_of(min(secret.parts))[0], []).append(secret)
@@ -163,6 +163,14 @@ class LeakDetector:
         # A worked example may well have both: one task's data can be another's answer.
         is_example = self._examples.count(asked | answer.words, up_to=1)
         return 0 if is_example or passage.phrase in self._known.phrase else share
+
+
+def _respelt(text: str) -> Iterator[str]:
+    """More lines that say the same: "Lyon 3" for "Lyon:3", and each column of a table."""
+    lines = text.splitlines()
+    yield from (_JOINED.sub(" ", line) for line in lines if _JOINED.search(line))
+    for is_table, rows in groupby(lines, lambda line: line.count("|") > 1):
+        yield from map(" ".join, zip_longest(*(row.split("|") for row in rows), fillvalue="")) if is_table else ()
 
 
 def _passages(text: str) -> set[str]:
