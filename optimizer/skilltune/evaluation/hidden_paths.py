@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skilltune.evaluation.copies import Copier
+from skilltune.evaluation.ignored_files import is_metadata
 from skilltune.evaluation.sdk_tests import TEST_FOLDERS, is_test_file
 from skilltune.sandbox.interpreter import inspect_interpreter
 from skilltune.workspace import Checkout, Workspace
@@ -16,7 +17,10 @@ def hidden_in_readable(workspace: Workspace, copier: Copier) -> list[Path]:
     found = {*copier.withheld, *_tests(workspace), *_installed_tests(workspace, copier, environment)}
     for folder in filter(Path.is_dir, read):
         checkout = Checkout(folder)
-        found.update(path for path in checkout.untracked_hidden() if environment.isdisjoint(path.parents))
+        hidden = {path for path in checkout.untracked_hidden() if environment.isdisjoint(path.parents)}
+        # A folder that git tracks nothing of is data that the user chose to show, and is no use without its metadata.
+        tracked = checkout.tracked_folders() if hidden else set()
+        found.update(path for path in hidden if path.parent in tracked or not is_metadata(path))
         found.update(checkout.unwatched_changes())
     readable = {*read, *environment}
     # Hiding a link would hide its target.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from skilltune.evaluation.imported_names import imported_names, quoted_names
@@ -72,6 +72,15 @@ class _Ignored(NamedTuple):
 
     def _is_built(self) -> bool:
         return self.names[0].startswith("_") or is_generated(_start_of(self.file))
+
+
+def is_metadata(path: Path) -> bool:
+    """Whether a hidden file looks like what a data format keeps beside its data, as a search index or Zarr does."""
+    if not path.is_file() or _has_word([path.name], _PRIVATE_WORDS | _SETTINGS_WORDS):
+        return False
+    with path.open("rb") as file:
+        start = file.read(_SCANNED_BYTES)
+    return not start or (start.startswith((b"{", b'["', b"[]")) and not find_in_file(start))
 
 
 def holds_a_key(file: File) -> bool:

@@ -106,6 +106,15 @@ class Checkout(Git):
                 found.add(checkout._folder / next(step for step in steps if is_hidden(step) and step not in in_use))
         return found
 
+    def tracked_folders(self) -> set[Path]:
+        """Those that hold a tracked file, at any depth."""
+        return {
+            checkout._folder / folder
+            for checkout, tracked, _ in self._with_nested()
+            for path in tracked
+            for folder in PurePosixPath(path).parents
+        }
+
     def unwatched_changes(self) -> Iterator[Path]:
         """The skip-worktree and assume-unchanged files that differ from the index."""
         for checkout, tracked, _ in self._with_nested():

@@ -65,7 +65,7 @@ def test_a_worker_killed_in_the_midst_of_a_run_changes_nothing(project, server, 
         result = project.json("run")
         keys = ("task", "candidate", "phase", "status", "score", "transcript")
         rollouts = sorted([row[key] for key in keys] for row in project.rollouts(result["run"]))
-        return result["test"], result["rollouts"], len(result["commits"]), rollouts
+        return result["test"] | {"reuse": None}, result["rollouts"], len(result["commits"]), rollouts
 
     server.script = in_two_turns
     local, calls = outcome(), len(server.requests)

@@ -119,6 +119,29 @@ def test_none_is_read_in_place_unless_it_is_named(littered, backend, tmp_path):
     assert found.answer == [".named", "data.txt"]
 
 
+@pytest.mark.parametrize("read", ["index", "."])
+def test_a_data_folder_keeps_its_hidden_metadata_and_no_more(project, read):
+    metadata = {"index/.managed.json": '["a.idx"]', "index/.meta.lock": "", "index/grid/.zarray": '{"shape": [2]}'}
+    private = {
+        "index/.env": "A=1",
+        "index/.netrc": "login me",
+        "index/.mcp.json": f'{{"token": "{KEY}"}}',
+        ".own.json": "{}",
+    }
+    write_files(project.root, metadata | private)
+    project.configure(sandbox={"read": [read]})
+    code = f"""
+def readable(name):
+    try:
+        return open({str(project.root)!r} + "/" + name).read() == files[name]
+    except OSError:
+        return False
+files = {metadata | private}
+submit([name for name in files if readable(name)])"""
+    with stage_of(project) as stage, stage.session(stage.start.candidate) as session:
+        assert session.run(code).answer == list(metadata)
+
+
 def test_what_a_build_left_comes_with_every_version_and_is_no_edit(project):
     built = dict.fromkeys(["_version.py", "_config.py", "parser.py", "fast.so.1", "fast.pyi", "VERSION"], "")
     built |= {"tables/a/b.bin": "", "lexer.py": "from . import parser", "auth_pb2.py": "# Generated code. DO NOT EDIT!"}

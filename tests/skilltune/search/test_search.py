@@ -285,9 +285,11 @@ def test_a_revisit_goes_where_an_edit_is_in_doubt():
     assert set(state.evidence.likeness.group_of[probe.tasks]) == {1}
 
 
-def test_no_set_is_run_twice_on_a_task():
+def test_no_set_is_run_twice_on_a_task_by_an_agent_that_would_repeat_itself(monkeypatch):
+    monkeypatch.setattr("skilltune.search.loop.remove_harms", lambda state: iter(()))  # which repeats on purpose
     world = World(HELPFUL._replace(tasks=20), 0, proposals=12)
-    searched = world.jobs[: simulate(world).search_rollouts]
+    Search(state_of(world, is_noisy=False), world.proposers).run()
+    searched = world.jobs
     assert len({(job.candidate.id, job.task.id) for job in searched}) == len(searched) > 8 + 12 * 6
 
 
