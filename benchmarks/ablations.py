@@ -41,6 +41,7 @@ PARTS = {
     ),
     "measuring only a sample of a large suite": Part({"state.MEASURE_SHARE": 1}, "400 tasks"),
     "memory of the groups that did not pay, where some cannot": Part({"sampler._PATIENCE": 1}, "rare gains"),
+    "looking for harm before the gate": Part({"harms.LIKELY_TO_PASS": 2}, "gains that harm others"),
     "second tries": Part({"evidence.TRIES_OF_A_NOISY_AGENT": 1, "scouting.CONVINCING_PASSES": 0}, "20 tasks"),
 }
 

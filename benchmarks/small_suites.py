@@ -14,16 +14,20 @@ from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
 from skilltune.evaluation import Brief, Case, Job
 from skilltune.search import gate_rounds
-from skilltune.verdict import passes_gate
+from skilltune.verdict import objection, passes_gate
 from skilltune.verdict.gate import run_gate
+from skilltune.verdict.sealed import run_sealed_test
 from skilltune.verdict.statistics import confirmable_gain
 
 SIZES = (20, 60, 200)
 TOLERANCE = 0.02
 
 
-def is_confirmed(tasks: int, rounds: int, gain: float, seed: int) -> bool:
-    """Edits that each help one kind of task are added until the skill has the gain. Worlds that miss it are left."""
+def is_confirmed(tasks: int, rounds: int, gain: float, seed: int) -> tuple[bool, bool]:
+    """Whether a skill with that gain passes the gate, and whether it is a win.
+
+    Edits that each help one kind of task are added until the skill has the gain. Worlds that miss it are left.
+    """
     rng = random.Random(seed)
     while True:
         landscape = Landscape(
@@ -37,17 +41,30 @@ def is_confirmed(tasks: int, rounds: int, gain: float, seed: int) -> bool:
             brief = Brief(candidate=skill, failures=(case,), successes=(), untried=(), verdicts=())
             skill = world.start.build([*skill.edits, world.propose(brief)])
         if abs(world.true_gain(skill) - gain) <= TOLERANCE:
-            return passes_gate(run_gate(matchup_of(world, skill), world.split("val"), rounds).comparison)
+            matchup, validation = matchup_of(world, skill), world.split("val")
+            gate = run_gate(matchup, validation, rounds)
+            if not passes_gate(gate.comparison):
+                return False, False
+            return True, not objection(gate.comparison, run_sealed_test(matchup, world.split("test"), validation, gate))
 
 
 def main(runs: int) -> None:
-    print_head("tasks", "for validation", "rounds", "`doctor`: four times in five", "confirmed", "at half that gain")
+    print_head(
+        "tasks",
+        "for validation",
+        "rounds",
+        "`doctor`: four times in five",
+        "passes the gate",
+        "is a win",
+        "a win at half that gain",
+    )
     for tasks in SIZES:
         units = len(World(Landscape(tasks=tasks), 0).split("val"))
         rounds = gate_rounds(0, 600 - 2 * units, math.inf, a_round=2 * units)
         gain = confirmable_gain(units, rounds) or 1
-        passed = (sum(for_seeds(partial(is_confirmed, tasks, rounds, g), range(runs))) for g in (gain, gain / 2))
-        print_row(tasks, units, rounds, f"{100 * gain:.0f} points", *(f"{count / runs:.0%}" for count in passed))
+        whole, half = (for_seeds(partial(is_confirmed, tasks, rounds, g), range(runs)) for g in (gain, gain / 2))
+        counts = (sum(passed for passed, _ in whole), *(sum(won for _, won in own) for own in (whole, half)))
+        print_row(tasks, units, rounds, f"{100 * gain:.0f} points", *(f"{count / runs:.0%}" for count in counts))
 
 
 if __name__ == "__main__":
