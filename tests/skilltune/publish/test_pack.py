@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from itertools import product
 
 import pytest
 from markdown_it import MarkdownIt
@@ -13,7 +14,9 @@ from scipy.stats import binomtest
 
 from skilltune.history import read_run
 from skilltune.models import count_tokens
+from skilltune.publish.evidence import Evidence, read_record
 from skilltune.publish.gathering import public_name, with_interval
+from skilltune.publish.readme import render_readme
 from skilltune.workspace.releases import ReleaseRepository
 from tests.skilltune.publish.tuned import CRLF_SDK, KEY, contents
 from tests.skilltune.support.project import SDK, make_tasks
@@ -150,3 +153,16 @@ def test_a_patch_adds_removes_and_carries_binary_files(project):
     subprocess.run(["git", "apply"], input=patch, cwd=project.root, check=True)
     applied = {f"src/abacus/{path}": file[0] for path, file in contents(project.root / "src/abacus").items()}
     assert applied == {path: content for path, content in after.items() if content}
+
+
+def test_evidence_of_the_first_format_keeps_the_digest_that_its_pack_lists(tuned, out):
+    evidence = tuned.publish("--out", out)["evidence"] | {"format": 1}
+    del evidence["suite"]["templates"]
+    for split, key in product(("gate", "test"), ("forfeited", "kinds", "interval_by_kind", "no_skill")):
+        del evidence[split][key]
+    (out / "old.json").write_text(json.dumps(evidence))
+    del evidence["version"]
+    listed = hashlib.sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()
+    old = read_record(out / "old.json", Evidence)
+    assert old.content_digest == f"sha256:{listed}"
+    assert "no skill at all was not measured" in render_readme([old], "pack", [])
