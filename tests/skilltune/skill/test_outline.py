@@ -116,7 +116,9 @@ def test_every_public_skill_loads_takes_an_edit_and_is_cut_to_fit(tmp_path):
             assert 1400 < candidate.tokens <= 2000
             assert split_frontmatter(candidate.source)[0] == split_frontmatter(start.candidate.source)[0]
             assert_nothing_is_lost(start, candidate)
-            assert all(text in candidate.skill for text in find_warnings(start.candidate.blocks).values())
+            # By line, since a list that stays whole has other items between its warnings.
+            warnings = "\n".join(find_warnings(start.candidate.blocks).values()).splitlines()
+            assert [line for line in warnings if line not in candidate.skill] == []
             assert (
                 new_problems(start.candidate.skill, candidate.skill, companions=candidate.companions, sdk=Sdk()) == []
             )
