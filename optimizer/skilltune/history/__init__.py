@@ -41,7 +41,6 @@ from skilltune.history.wording import (
     describe_losses,
     describe_models,
     describe_movement,
-    describe_no_skill,
     describe_stop,
     describe_test,
 )
@@ -82,7 +81,6 @@ __all__ = [
     "describe_losses",
     "describe_models",
     "describe_movement",
-    "describe_no_skill",
     "describe_stop",
     "describe_test",
     "describe_verdict",

@@ -133,7 +133,7 @@ def record(rig: Rig, journal: Journal, conclusion: Conclusion, *, resumable: boo
 
 
 def _result(rig: Rig, journal: Journal, conclusion: Conclusion, shown: Candidate, *, resumable: bool) -> RunResult:
-    """All but its commits."""
+    """The run's result, before its commits are made."""
     outcome, store = conclusion.outcome, journal.store
     with closing(Ledger(rig.workspace.runs)) as ledger:
         uses = {"val": ledger.uses("val"), "test": ledger.uses("test")}

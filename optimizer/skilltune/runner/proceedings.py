@@ -175,7 +175,7 @@ class Proceedings:
         self._say_how_to_resume()
 
     def _end_for_good(self) -> None:
-        """A gate in which neither side could score has worn no task."""
+        """Ends the run so that it cannot be resumed. A gate in which neither side could score counts as no use."""
         with closing(Ledger(self._rig.workspace.runs)) as ledger:
             ledger.forget_uses(self._store.id)
         self.conclusion.stopped = "error"
@@ -222,7 +222,7 @@ class Proceedings:
         return find_kinds(self._rig.suite.tasks, self._rig.start.sdk)
 
     def _unpaid_in_sealed_test(self, challenger: Candidate) -> Counter[str]:
-        """Rollouts, by task."""
+        """How many rollouts each sealed task still needs."""
         tasks, bare = self._rig.suite.split("test"), without_skill(challenger)
         paired = [Job(side, task) for task in tasks for side in (self._rig.start.candidate, challenger)]
         alone = [Job(bare, task) for task in tasks if task.should_trigger is None]
@@ -230,7 +230,7 @@ class Proceedings:
         return Counter(job.task.id for job, _ in missing)
 
     def _affordable(self, tasks: Sequence[Task], unpaid: Counter[str]) -> Sequence[Task]:
-        """Rollouts that were lost in flight come out of the sealed test, so that a kill does not cost the night."""
+        """The sealed tasks that the budget can still pay for, which are fewer if a kill lost rollouts in flight."""
         meter = self._rig.meter
         left = (meter.budget.rollouts or math.inf) - meter.rollouts
         cheapest_first = sorted(tasks, key=lambda task: unpaid[task.id])

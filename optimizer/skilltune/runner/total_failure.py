@@ -21,7 +21,10 @@ class TotalFailureError(SkilltuneError):
 
 
 def require_a_chance(tasks: Sequence[Task], rollouts: Iterable[Rollout]) -> None:
-    """Wrong answers, and errors or timeouts of code that the model wrote, pass: curing those is what a skill is for."""
+    """Raises if one such cause zeroed all of a model's rollouts.
+
+    Wrong answers, and errors or timeouts of code that the model wrote, pass: curing those is what a skill is for.
+    """
     attempted = {task.id for task in tasks if task.should_trigger is None} or {task.id for task in tasks}
     by_model = defaultdict(list)
     for part in (part for rollout in rollouts for part in parts_of(rollout).values()):
