@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from benchmarks import simulated
-from skilltune.evaluation import Job
+from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.search import cut_by_words, weigh
 from skilltune.skill import Candidate, Edit, Outline, Start

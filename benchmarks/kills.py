@@ -13,9 +13,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tests.skilltune.runner.test_cut import SECTIONS
-from tests.skilltune.runner.test_resume import CONCURRENCY, SKILL_FILE, script
-from tests.skilltune.runner.test_signatures import stubborn
+from tests.skilltune.run.test_cut import SECTIONS
+from tests.skilltune.run.test_resume import CONCURRENCY, SKILL_FILE, script
+from tests.skilltune.run.test_signatures import stubborn
 from tests.skilltune.support.project import Project
 from tests.skilltune.support.sittings import Sittings, Stop
 

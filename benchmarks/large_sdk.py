@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skilltune.evaluation.trees import Trees
+from skilltune.environment.trees import Trees
 from skilltune.models import count_tokens
 from skilltune.sdk import read_sdk
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start

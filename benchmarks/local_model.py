@@ -12,9 +12,13 @@ from functools import partial
 from pathlib import Path
 
 from skilltune.agents import CodeAgent
-from skilltune.evaluation import Job, Meter, SandboxEvaluator, Stage, Vetter, roll_out
+from skilltune.checks.vetting import Vetter
+from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.execution.evaluator import SandboxEvaluator
+from skilltune.execution.meter import Meter
 from skilltune.models import open_model
-from skilltune.runner.suite import Suite
+from skilltune.rollout.rollout import Job, roll_out
+from skilltune.run.suite import Suite
 from skilltune.workspace import Budget, Repository, open_workspace
 
 
@@ -27,19 +31,19 @@ def main() -> None:
     workspace = open_workspace(Path(__file__).parents[1])
     warm_up, *tasks = random.Random(0).sample(Suite(workspace).split("train"), max(options.tasks) + 1)
     with (
-        closing(Stage(workspace, Repository(workspace.root))) as stage,
+        closing(CandidateEnvironment(workspace, Repository(workspace.root))) as environment,
         closing(open_model(next(iter(workspace.config.agent.models.values())), workspace.root)) as model,
     ):
-        skill = stage.start.candidate
-        roll_out(stage, CodeAgent(model, max_turns=1), Job(skill, warm_up), "eval")
+        skill = environment.start.candidate
+        roll_out(environment, CodeAgent(model, max_turns=1), Job(skill, warm_up), "eval")
         print(f"a skill of {skill.tokens} tokens")
         for turns, count in zip(options.turns, options.tasks, strict=True):
             for concurrency in options.concurrency:
                 evaluator = SandboxEvaluator(
-                    partial(roll_out, stage),
+                    partial(roll_out, environment),
                     CodeAgent(model, max_turns=turns),
                     Meter(Budget()),
-                    Vetter(stage, ()),
+                    Vetter(environment, ()),
                     concurrency=concurrency,
                     on_rollout=lambda *_: None,
                 )

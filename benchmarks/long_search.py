@@ -15,11 +15,12 @@ import psutil
 
 from benchmarks.simulated import Landscape, World
 from benchmarks.simulated.run import state_of
-from skilltune.evaluation import Brief, Job
-from skilltune.runner.study import study_file
+from skilltune.proposers.base import Brief
+from skilltune.rollout.rollout import Job
 from skilltune.search import Search, loop
 from skilltune.skill import AddBlock, Edit
 from skilltune.store import Phase, Rollout
+from skilltune.store.study import study_file
 
 ROWS = 10
 

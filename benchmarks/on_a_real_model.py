@@ -25,13 +25,14 @@ from benchmarks.opponents.pasted_examples import pasted_examples
 from benchmarks.remembered_replies import remembered_replies
 from benchmarks.simulated.table import print_head, print_row
 from skilltune.api.calls import _Logged
-from skilltune.evaluation import Job
 from skilltune.frozen import Frozen
-from skilltune.history import read_run
-from skilltune.runner import Request, run
-from skilltune.runner.rig import Rig
-from skilltune.runner.suite import Suite
+from skilltune.rollout.rollout import Job
+from skilltune.run.context import RunContext
+from skilltune.run.pipeline import start_run
+from skilltune.run.request import Request
+from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
+from skilltune.store.run_reader import read_run
 from skilltune.verdict.statistics import difference_interval
 from skilltune.workspace import Budget, Workspace, open_workspace
 
@@ -59,18 +60,20 @@ def play(method: str, workspace: Workspace, seed: int) -> Result:
     assert budget.rollouts
     assert budget.proposals
     sealed = suite.split("test")
-    ours = run(workspace, _Logged(), Request(seed=seed)) if method == "skilltune" else None
-    with Rig(workspace, suite, _Logged(), budget=Budget()) as rig:
-        _, evaluator = rig.begin("eval", lambda: math.inf)
+    ours = start_run(workspace, _Logged(), Request(seed=seed)) if method == "skilltune" else None
+    with RunContext(workspace, suite, _Logged(), budget=Budget()) as context:
+        _, evaluator = context.begin("eval", lambda: math.inf)
         if ours:
             with read_run(workspace.runs, ours.run) as record:
-                chosen = rig.start.build([record.edits[edit] for edit in record.after.edits] if ours.branch else [])
+                chosen = context.start.build([record.edits[edit] for edit in record.after.edits] if ours.branch else [])
             rollouts = ours.rollouts - (suite.sealed_rollouts(sealed) if ours.test else 0)
             proposals = ours.proposals
         else:
-            allowed, proposers = budget.rollouts - suite.sealed_rollouts(sealed), rig.proposers(lambda: math.inf)
+            allowed, proposers = budget.rollouts - suite.sealed_rollouts(sealed), context.proposers(lambda: math.inf)
             training, validation = suite.split("train"), suite.split("val")
-            contest = Contest(rig.start, training, validation, evaluator, proposers, allowed, budget.proposals, seed)
+            contest = Contest(
+                context.start, training, validation, evaluator, proposers, allowed, budget.proposals, seed
+            )
             chosen = OPPONENTS[method](contest)
             rollouts, proposals = allowed - contest.rollouts_left, budget.proposals - contest.proposals_left
         scores = [each.score or 0 for each in evaluator.evaluate([Job(chosen, task) for task in sealed], "eval")]

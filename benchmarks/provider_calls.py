@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from skilltune.evaluation import Meter
+from skilltune.execution.meter import Meter
 from skilltune.models import Message, ModelSettings, open_model
 from skilltune.workspace import Budget
 

@@ -12,7 +12,8 @@ from benchmarks.simulated import LANDSCAPES, Landscape, World
 from benchmarks.simulated.landscapes import Idea
 from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
-from skilltune.evaluation import Brief, Case, Job
+from skilltune.proposers.base import Brief, Case
+from skilltune.rollout.rollout import Job
 from skilltune.search import gate_rounds
 from skilltune.verdict import objection, passes_gate
 from skilltune.verdict.gate import run_gate

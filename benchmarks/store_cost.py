@@ -13,15 +13,17 @@ from typing import cast
 from unittest.mock import Mock
 
 from benchmarks.synthetic_text import SyntheticText
-from skilltune.evaluation import Assignment, Job, Meter, Panel
-from skilltune.history import Appraisal
-from skilltune.runner.journal import Journal
-from skilltune.runner.recorded import RecordedEvaluator
-from skilltune.runner.recording import Recording
-from skilltune.runner.reuse import ReusingEvaluator
+from skilltune.execution.journal import Journal
+from skilltune.execution.meter import Meter
+from skilltune.execution.panel import Assignment, Panel
+from skilltune.execution.recorded import RecordedEvaluator
+from skilltune.execution.reuse import ReusingEvaluator
+from skilltune.execution.step_log import Recording
+from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.skill import Start
 from skilltune.store import Phase, RunStore, create_run
+from skilltune.store.run_records import Appraisal
 from skilltune.workspace import Budget
 
 ROLLOUTS_A_STEP = 10

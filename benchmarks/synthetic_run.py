@@ -10,12 +10,24 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.synthetic_text import SyntheticText
-from skilltune import history
-from skilltune.evaluation import Job, Outcome, Verdict
 from skilltune.models import Usage
+from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Effect, Phase, Rollout, RunStore, create_run
+from skilltune.store.changed_files import changed_files
+from skilltune.store.run_records import (
+    Appraisal,
+    Ending,
+    KeptEdit,
+    Outcome,
+    ProposalResult,
+    RunInputs,
+    RunResult,
+    SkillTokens,
+    Standing,
+    StoredCandidate,
+)
 from skilltune.tasks import Split
 from skilltune.verdict.comparison import compare
 from skilltune.verdict.pairs import Kinds, Matchup
@@ -59,7 +71,7 @@ class _Writer:
 
     def write(self) -> None:
         store, start = self._store, self._start.candidate
-        inputs = history.RunInputs(
+        inputs = RunInputs(
             command="run",
             began=datetime.now().astimezone(),
             version=version("skilltune"),
@@ -81,9 +93,9 @@ class _Writer:
             for split, phase in phases.items()
             if (tasks := [task for task in self._tasks if task.split == split])
         )
-        for file in history.changed_files(start, best, self._start.original):
+        for file in changed_files(start, best, self._start.original):
             store.put("file", file.path, file)
-        result = history.RunResult(
+        result = RunResult(
             run=store.id,
             outcome="win",
             branch=f"skilltune/{store.id}",
@@ -94,14 +106,14 @@ class _Writer:
             proposals=self._night.proposals,
             seconds=1.5 * self._rollouts,
             usage=self._usage,
-            skill_tokens=history.SkillTokens(before=start.tokens, after=best.tokens, cap=self._start.max_tokens),
+            skill_tokens=SkillTokens(before=start.tokens, after=best.tokens, cap=self._start.max_tokens),
             edits=self._kept(best),
             cut=None,
             gate=gate,
             test=test,
             uses={"val": 3, "test": 1},
         )
-        store.put("ending", "", history.Ending(candidate=best.id, commit="0" * 40))
+        store.put("ending", "", Ending(candidate=best.id, commit="0" * 40))
         store.put("result", "", result)
 
     def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
@@ -142,12 +154,14 @@ class _Writer:
                 outcome = "survived" if trial in winners or gain > 0 else "pruned"
                 detail = f"scored {sum(rollout.score or 0 for rollout in ran):.3g} of {each}"
                 best = candidate if trial in winners else best
-            verdict = Verdict(trial=trial, proposer=edit.proposer, edit=edit, base=base, outcome=outcome, detail=detail)
+            verdict = ProposalResult(
+                trial=trial, proposer=edit.proposer, edit=edit, base=base, outcome=outcome, detail=detail
+            )
             self._store.put("verdict", str(trial), verdict)
             self._note_standing(best)
         left = night.rollouts - self._rollouts - 2 * (night.tasks - len(training))
         self.evaluate([Job(best, task) for task in rng.choices(training, k=left)], "combine")
-        appraisal = history.Appraisal(effects=self._effects, added_tokens=self._added_tokens, estimates=self._estimates)
+        appraisal = Appraisal(effects=self._effects, added_tokens=self._added_tokens, estimates=self._estimates)
         self._store.put("appraisal", "", appraisal)
         self._note_standing(best)
         return best
@@ -155,20 +169,20 @@ class _Writer:
     def _remember(self, candidate: Candidate, estimate: float) -> Candidate:
         self._estimates[candidate.id] = estimate
         edits = tuple(edit.id for edit in candidate.edits)
-        stored = history.StoredCandidate(id=candidate.id, edits=edits, tokens=candidate.tokens, skill=candidate.skill)
+        stored = StoredCandidate(id=candidate.id, edits=edits, tokens=candidate.tokens, skill=candidate.skill)
         self._store.put("candidate", candidate.id, stored)
         return candidate
 
     def _note_standing(self, best: Candidate) -> None:
         estimate = self._estimates[best.id] + self._rng.gauss(0, 0.003 if best.edits else 0)
-        standing = history.Standing(
+        standing = Standing(
             rollouts=self._rollouts, estimate=estimate, candidate=best.id, tokens=best.tokens, edits=self._kept(best)
         )
         self._store.put("standing", str(next(self._steps)), standing)
 
-    def _kept(self, best: Candidate) -> tuple[history.KeptEdit, ...]:
+    def _kept(self, best: Candidate) -> tuple[KeptEdit, ...]:
         tokens, effects = self._added_tokens, self._effects
         return tuple(
-            history.KeptEdit(id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens[e.id], effect=effects[e.id])
+            KeptEdit(id=e.id, proposer=e.proposer, reason=e.reason, tokens=tokens[e.id], effect=effects[e.id])
             for e in best.edits
         )

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Sequence
 
-from skilltune.evaluation import Job
 from skilltune.models import Message, Usage
+from skilltune.rollout.rollout import Job
 from skilltune.skill import AddBlock, Candidate, Edit, RewriteBlock
 from skilltune.store import Phase, Quality, Rollout, Status
 from skilltune.tasks import Split, Task

@@ -4,8 +4,11 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from skilltune.evaluation import Brief, Case, Evaluator, Job, Proposer, Verdict
+from skilltune.execution.evaluator import Evaluator
+from skilltune.proposers.base import Brief, Case, Proposer
+from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate, Edit, Start, UnusableEditError
+from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 
 
@@ -19,7 +22,7 @@ class Contest:
     rollouts_left: int
     proposals_left: int
     seed: int
-    _verdicts: list[Verdict] = field(default_factory=list)
+    _verdicts: list[ProposalResult] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.rng = random.Random(self.seed)
@@ -47,11 +50,13 @@ class Contest:
             untried=(),
             verdicts=tuple(self._verdicts),
         )
-        for proposer in sorted(self.proposers, key=lambda each: self.rng.expovariate(each.promise)):
+        for proposer in sorted(self.proposers, key=lambda each: self.rng.expovariate(each.prior_success_rate)):
             try:
                 if edit := proposer.propose(brief):
                     # So that a proposer does not offer the same again.
-                    tried = Verdict(trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail="was tried")
+                    tried = ProposalResult(
+                        trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail="was tried"
+                    )
                     self._verdicts.append(tried)
                     child = self.start.build([*parent.edits, edit])
                     self.evaluator.vet(child, edit)

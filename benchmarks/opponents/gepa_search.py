@@ -7,7 +7,7 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from benchmarks.opponents.contest import Contest
-from skilltune.evaluation import Case
+from skilltune.proposers.base import Case
 from skilltune.skill import Candidate, Edit
 from skilltune.tasks import Task
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.opponents.contest import Contest, total
-from skilltune.search.likeness import Likeness
+from skilltune.search.clusters import TaskClusters
 from skilltune.skill import Candidate
 
 RELATED = 8
@@ -13,11 +13,11 @@ MARGIN = 2  # tasks
 def greedy(contest: Contest) -> Candidate:
     best, tasks = contest.start.candidate, contest.training
     latest = dict(enumerate(contest.roll_out(best, tasks)))
-    likeness = Likeness(tasks, {case.task.id: case.rollout for case in latest.values()}, contest.start.sdk)
+    clusters = TaskClusters(tasks, {case.task.id: case.rollout for case in latest.values()}, contest.start.sdk)
     while contest.rollouts_left >= RELATED and contest.proposals_left >= 1:
         if not (failing := [task for task, case in latest.items() if case.rollout.status != "passed"]):
             break
-        related = np.argsort(-likeness.between_tasks[contest.rng.choice(failing)], kind="stable")[:RELATED].tolist()
+        related = np.argsort(-clusters.between_tasks[contest.rng.choice(failing)], kind="stable")[:RELATED].tolist()
         before = [latest[task] for task in related]
         if child := contest.improve(best, before):
             after = contest.roll_out(child, [tasks[task] for task in related])

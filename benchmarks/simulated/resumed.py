@@ -10,11 +10,12 @@ from unittest.mock import Mock
 
 from benchmarks.simulated.run import Outcome, conclude, state_of
 from benchmarks.simulated.world import World
-from skilltune.evaluation import Assignment, Meter, Panel
-from skilltune.runner.journal import Journal
-from skilltune.runner.recorded import RecordedAllowance, RecordedEvaluator, RecordedProposer
-from skilltune.runner.recording import Recording
-from skilltune.runner.reuse import ReusingEvaluator
+from skilltune.execution.journal import Journal
+from skilltune.execution.meter import Meter
+from skilltune.execution.panel import Assignment, Panel
+from skilltune.execution.recorded import RecordedAllowance, RecordedEvaluator, RecordedProposer
+from skilltune.execution.reuse import ReusingEvaluator
+from skilltune.execution.step_log import Recording
 from skilltune.search import Search
 from skilltune.store import Phase, RunStore, create_run
 from skilltune.workspace import Budget

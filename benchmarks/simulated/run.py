@@ -6,7 +6,7 @@ from typing import NamedTuple
 import optuna
 
 from benchmarks.simulated.world import World
-from skilltune.evaluation import Evaluator
+from skilltune.execution.evaluator import Evaluator
 from skilltune.search import Found, Search, State
 from skilltune.search.state import Allowance
 from skilltune.skill import Candidate

@@ -10,7 +10,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.simulated.landscapes import Idea, Landscape
-from skilltune.evaluation import Brief, Job, Proposer
+from skilltune.proposers.base import Brief, Proposer
+from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.search import find_kinds
 from skilltune.skill import AddBlock, Candidate, Change, DropBlock, Edit, Start
@@ -55,7 +56,7 @@ class _Skill(NamedTuple):
 
 class World:
     name = "simulated"
-    promise = 0.5
+    prior_success_rate = 0.5
     needs_failures = True
     is_free = False
 
@@ -202,7 +203,7 @@ class World:
 class _Idle:
     """Promises as much as the proposer with the ideas."""
 
-    promise, needs_failures, is_free = World.promise, True, False
+    prior_success_rate, needs_failures, is_free = World.prior_success_rate, True, False
 
     def __init__(self, world: World, number: int) -> None:
         self.name, self._world = f"idle {number}", world

@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from evals.sqlite_example.build import KINDS, TASKS_FILE, build_tasks
-from skilltune import evaluation
-from skilltune.evaluation.scoring import grade, prepare
+from skilltune.checks import sdk_checks
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import count_tokens
 from skilltune.onboarding import write_example
+from skilltune.rollout.scoring import grade, prepare
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 
@@ -17,17 +18,17 @@ TASKS = {task.id: task for task in map(Task.model_validate_json, TASKS_FILE.read
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory):
+def environment(tmp_path_factory):
     root = tmp_path_factory.mktemp("example").resolve()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
         write_example("sqlite-utils", root)
-        with closing(evaluation.Stage(Workspace(root), Repository(root))) as stage:
-            yield stage
+        with closing(CandidateEnvironment(Workspace(root), Repository(root))) as environment:
+            yield environment
 
 
-def graded(stage, task, code):
-    with stage.session(stage.start.candidate, task) as session:
+def graded(environment, task, code):
+    with environment.session(environment.start.candidate, task) as session:
         return prepare(task, session) or grade(task, session.run(code), session)
 
 
@@ -52,16 +53,16 @@ def test_prompts_name_no_method_and_solutions_are_short():
     assert max(count_tokens(task.solution) for task in TASKS.values()) <= 64
 
 
-def test_the_agent_gets_the_workspaces_copy_and_it_passes_the_tests(stage):
-    assert evaluation.import_problem(stage, stage.start.candidate) is None
-    assert stage.tests
-    assert evaluation.tests_problem(stage, stage.start.candidate) is None
+def test_the_agent_gets_the_workspaces_copy_and_it_passes_the_tests(environment):
+    assert sdk_checks.import_problem(environment, environment.start.candidate) is None
+    assert environment.tests
+    assert sdk_checks.tests_problem(environment, environment.start.candidate) is None
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_solution_passes(stage, kind):
+def test_a_solution_passes(environment, kind):
     task = TASKS[f"{kind}-02"]
-    assert graded(stage, task, task.solution).status == "passed"
+    assert graded(environment, task, task.solution).status == "passed"
 
 
 @pytest.mark.parametrize(
@@ -74,12 +75,12 @@ def test_a_solution_passes(stage, kind):
         ("sqlite_utils.Database({file}).execute({sql} + ' or 1')", "the check raised AssertionError: wrong rows"),
     ],
 )
-def test_any_way_through_the_library_passes_and_none_round_it(stage, code, problem):
+def test_any_way_through_the_library_passes_and_none_round_it(environment, code, problem):
     task = TASKS["delete-01"]
     file, table, key = re.search(r'\((".*")\)\ndb\["(\w+)"\]\.delete\((.*)\)', task.solution).groups()
     column = re.search(r"whose (\w+) is", task.prompt)[1]
     code = code.format(file=file, sql=repr(f"delete from {table} where {column} = {json.loads(key)!r}"))
 
-    result = graded(stage, task, f"import sqlite3, sqlite_utils\n{code}")
+    result = graded(environment, task, f"import sqlite3, sqlite_utils\n{code}")
 
     assert (result.status, result.problem[: len(problem) or None]) == ("failed" if problem else "passed", problem)

@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
-from skilltune.evaluation import Stage, clock, patience
+from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.models import clock
+from skilltune.models import retrying as patience
 from skilltune.sdk import read_sdk
 from skilltune.skill import read_start
 from skilltune.workspace import Repository, Workspace
@@ -61,7 +63,7 @@ def start(project):
 
 
 @pytest.fixture
-def stage(project):
+def environment(project):
     project.configure(sdk={"tests": "tests"}, sandbox={"seconds": 5})
-    with closing(Stage(Workspace(project.root), Repository(project.root))) as stage:
-        yield stage
+    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+        yield environment

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from skilltune import runner, store
+from skilltune import store
 from skilltune.api import parts
 from skilltune.api.own_agent import OwnAgent
 from skilltune.api.own_proposer import OwnProposer
@@ -15,10 +15,16 @@ from skilltune.api.own_scorer import OwnScorer
 from skilltune.api.results import Comparison, Evaluation, Result
 from skilltune.api.users_function import PartError, UsersFunction
 from skilltune.errors import InputError
-from skilltune.evaluation import StoppedError, Verdict
-from skilltune.history import read_run
+from skilltune.execution.meter import StoppedError
 from skilltune.printable import printable
-from skilltune.runner.scratch import as_a_guest
+from skilltune.run.evaluate import Demands, score_version
+from skilltune.run.parts import Parts
+from skilltune.run.pipeline import start_run
+from skilltune.run.request import Request
+from skilltune.run.resume import resume_run
+from skilltune.run.scratch import as_a_guest
+from skilltune.store.run_reader import read_run
+from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import SPLITS, Split
 from skilltune.workspace import Workspace, find_runs, open_workspace
 
@@ -38,7 +44,7 @@ class Call:
         self._failures: list[PartError] = []
         given = {"agent": agent, "proposer": proposer, "scorer": scorer}
         own = {role: UsersFunction(role, each, self._failures) for role, each in given.items() if each is not None}
-        self._parts = runner.Parts(
+        self._parts = Parts(
             names={role: function.name for role, function in own.items()},
             agent=partial(OwnAgent, own["agent"]) if "agent" in own else None,
             proposer=partial(OwnProposer, own["proposer"]) if "proposer" in own else None,
@@ -60,8 +66,8 @@ class Call:
             raise InputError(f"split should be 'train', 'val' or 'test', not {split!r:.60}")
         if "" in (ref, against):
             raise InputError(f"{'ref' if ref == '' else 'against'} is empty; name a commit, branch or tag")
-        demands = runner.Demands(against=against, max_drop=None, fail_under=None)
-        found = runner.evaluate(
+        demands = Demands(against=against, max_drop=None, fail_under=None)
+        found = score_version(
             self._workspace, _Logged(), split=split, ref=ref, with_skill=with_skill, demands=demands, parts=self._parts
         )
         return Evaluation(
@@ -76,11 +82,11 @@ class Call:
     def run(self, *, seed: int, explore: bool, from_run: str | None) -> Result:
         if not (isinstance(seed, int) and 0 <= seed < 2**32):
             raise InputError(f"seed should be a whole number from 0 to {2**32 - 1}, not {seed!r:.60}")
-        request = runner.Request(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
-        return stored_result(self._workspace.root, runner.run(self._workspace, _Logged(), request, self._parts).run)
+        request = Request(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
+        return stored_result(self._workspace.root, start_run(self._workspace, _Logged(), request, self._parts).run)
 
     def resume(self, run: str | None) -> Result:
-        result = runner.resume(self._workspace, _Logged(), run, runner.Request(own=self._parts.names), self._parts)
+        result = resume_run(self._workspace, _Logged(), run, Request(own=self._parts.names), self._parts)
         return stored_result(self._workspace.root, result.run)
 
 
@@ -118,7 +124,7 @@ class _Logged:
     def say(self, text: str) -> None:
         _LOG.info("%s", printable(text))
 
-    def verdict(self, verdict: Verdict) -> None:
+    def verdict(self, verdict: ProposalResult) -> None:
         reason = f"{verdict.edit.reason:.100}; " if verdict.edit else ""
         self.say(f"{verdict.trial} {verdict.outcome} {verdict.proposer}: {reason}{verdict.detail}")
 

@@ -14,8 +14,8 @@ from skilltune.agents.conversation import Conversation
 from skilltune.api.parts import Output
 from skilltune.api.users_function import UsersFunction, storable
 from skilltune.errors import SkilltuneError
-from skilltune.evaluation.scoring import describe
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Model
+from skilltune.rollout.scoring import describe
 from skilltune.sandbox import Execution, Session
 from skilltune.sdk import Sdk
 

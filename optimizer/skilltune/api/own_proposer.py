@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from skilltune.api import parts
 from skilltune.api.users_function import UsersFunction, one_line, storable
 from skilltune.errors import InfrastructureError
-from skilltune.evaluation import Brief
+from skilltune.proposers.base import Brief
 from skilltune.proposers.briefing import summarise
 from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import MOST_FAILURES
@@ -15,7 +15,7 @@ from skilltune.workspace import Scope
 
 class OwnProposer:
     name = "own"
-    promise = 0.5
+    prior_success_rate = 0.5
     needs_failures = True
     is_free = False
 

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from skilltune.api import parts
 from skilltune.api.users_function import UsersFunction, one_line
-from skilltune.evaluation.scoring import Grade, wrong_answer
+from skilltune.rollout.scoring import Grade, wrong_answer
 from skilltune.tasks import Task
 
 

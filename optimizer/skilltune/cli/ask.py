@@ -25,7 +25,7 @@ def ask(question: str, as_json: bool) -> None:
         from skilltune.cli.display import Display
         from skilltune.review.show.answer import show_answer
         from skilltune.review.show.transcript import TranscriptView
-        from skilltune.runner.ask import ask
+        from skilltune.run.ask import ask
 
         text = question.encode(errors="replace").decode()  # an argument need not be UTF-8
         with Display() as display:

@@ -58,11 +58,12 @@ def doctor(explore: bool, as_json: bool) -> None:
     The estimate takes up to nine rollouts for each model.
     """
     with answering(as_json) as answer:
-        from skilltune import review, runner, workspace
+        from skilltune import review, workspace
         from skilltune.cli.display import Display
+        from skilltune.run.doctor import diagnose
 
         with Display() as display:
-            diagnosis = runner.diagnose(workspace.open_workspace(Path()), display, explore=explore)
+            diagnosis = diagnose(workspace.open_workspace(Path()), display, explore=explore)
         answer(diagnosis, review.show_diagnosis)
 
 
@@ -95,13 +96,14 @@ def evaluate(
             raise InputError(f"{'--ref' if ref == '' else '--against'} is empty; name a commit, branch or tag")
         if max_drop is not None and not against:
             raise InputError("--max-drop needs --against")
-        from skilltune import review, runner, workspace
+        from skilltune import review, workspace
         from skilltune.cli.display import Display
+        from skilltune.run.evaluate import Demands, score_version
 
-        demands = runner.Demands(against=against, max_drop=max_drop, fail_under=fail_under)
+        demands = Demands(against=against, max_drop=max_drop, fail_under=fail_under)
         with Display() as display:
             here = workspace.open_workspace(Path())
-            evaluation = runner.evaluate(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)
+            evaluation = score_version(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)
         answer(evaluation, review.show_evaluation)
         if evaluation.failed_checks:
             sys.exit(3)
@@ -127,17 +129,17 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
     It goes to a new branch. Your working tree, index and current branch are never touched.
     """
     with answering(as_json) as answer:
-        from skilltune import review, runner, workspace
+        from skilltune import review, workspace
         from skilltune.cli.display import Display
+        from skilltune.run.pipeline import start_run
+        from skilltune.run.request import Request
+        from skilltune.run.resume import resume_run
 
         is_seeded = click.get_current_context().get_parameter_source("seed") != click.core.ParameterSource.DEFAULT
-        request = runner.Request(seed=seed if is_seeded else None, explore=explore, earlier_run=earlier_run)
+        request = Request(seed=seed if is_seeded else None, explore=explore, earlier_run=earlier_run)
         with Display() as display:
             here = workspace.open_workspace(Path())
-            if resume is None:
-                result = runner.run(here, display, request)
-            else:
-                result = runner.resume(here, display, resume, request)
+            result = start_run(here, display, request) if resume is None else resume_run(here, display, resume, request)
         answer(result, review.show_run)
 
 
@@ -152,12 +154,13 @@ def try_edits(against: str, reason: str, seed: int, as_json: bool) -> None:
     The result is a run like any other, to review and to publish.
     """
     with answering(as_json) as answer:
-        from skilltune import review, runner, workspace
+        from skilltune import review, workspace
         from skilltune.cli.display import Display
+        from skilltune.run.by_hand import try_working_tree
 
         with Display() as display:
             here = workspace.open_workspace(Path())
-            result = runner.try_working_tree(here, display, against=against, reason=reason, seed=seed)
+            result = try_working_tree(here, display, against=against, reason=reason, seed=seed)
         answer(result, review.show_run)
 
 

@@ -8,9 +8,9 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.text import Text
 
 from skilltune.cli.outcome import plain_console
-from skilltune.evaluation import Verdict
 from skilltune.printable import printable
 from skilltune.review import duration
+from skilltune.store.run_records import ProposalResult
 
 LOG_EVERY_SECONDS = 60
 ROLLOUTS_TO_ESTIMATE_FROM = 8
@@ -70,7 +70,7 @@ class Display:
     def say(self, text: str) -> None:
         self._console.print(printable(text))
 
-    def verdict(self, verdict: Verdict) -> None:
+    def verdict(self, verdict: ProposalResult) -> None:
         what = f"{verdict.edit.reason:.100}; " if verdict.edit else ""
         line = f"{verdict.trial:>4} {verdict.outcome:<8} {verdict.proposer}: {what}{verdict.detail}"
         self._console.print(Text(printable(" ".join(line.splitlines())), style=_VERDICT_STYLES[verdict.outcome]))

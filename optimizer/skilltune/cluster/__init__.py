@@ -4,8 +4,8 @@ Only the session is remote. The agent, its model and the grading stay on the hos
 workers see no key of a model and no expected answer.
 """
 
-from skilltune.cluster.crew import Crew
 from skilltune.cluster.remote_session import RemoteSession
 from skilltune.cluster.site import Needs
+from skilltune.cluster.worker_pool import WorkerPool
 
-__all__ = ["Crew", "Needs", "RemoteSession"]
+__all__ = ["Needs", "RemoteSession", "WorkerPool"]

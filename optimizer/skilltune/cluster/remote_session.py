@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from skilltune.cluster.cargo import blob_of
-from skilltune.cluster.crew import Crew
+from skilltune.cluster.file_sync import blob_of
 from skilltune.cluster.worker import Worker, WorkerError
+from skilltune.cluster.worker_pool import WorkerPool
 from skilltune.errors import InfrastructureError
 from skilltune.sandbox import Execution, Policy, Session
 
@@ -26,7 +26,7 @@ class RemoteSession(Session):
 
     def __init__(
         self,
-        crew: Crew,
+        workers: WorkerPool,
         policy: Policy,
         *,
         files: Mapping[str, str | bytes],
@@ -35,7 +35,7 @@ class RemoteSession(Session):
     ) -> None:
         self.delay = 0.0
         """The seconds spent on the network, in queues and on lost workers, for which no candidate is to blame."""
-        self._crew = crew
+        self._workers = workers
         self._policy = policy
         contents = {name: body.encode() if isinstance(body, str) else body for name, body in files.items()}
         self._files = {name: blob_of(body) for name, body in contents.items()}
@@ -55,13 +55,13 @@ class RemoteSession(Session):
         began, was_killed = time.monotonic(), False
         for _ in range(TRIES):
             is_new = self._worker is None
-            worker = self._worker = self._worker or self._crew.take()
+            worker = self._worker = self._worker or self._workers.take()
             try:
                 if is_new:
                     self._restore(worker)
                 reply = worker.call("execute", self._name, mode, code)
                 execution: Execution = reply.value
-                self._crew.require_what_was_missed(worker, execution)
+                self._workers.require_what_was_missed(worker, execution)
             except WorkerError as error:
                 cause = str(error)
                 worker.dismiss()
@@ -81,7 +81,7 @@ class RemoteSession(Session):
         worker.call("open", self._name, self._policy, self._files, self._links, self._watch)
         for mode, code, before in self._history:
             again = worker.call("execute", self._name, mode, code).value
-            self._crew.require_what_was_missed(worker, again)
+            self._workers.require_what_was_missed(worker, again)
             if (again.output, again.error, again.answer) != (before.output, before.error, before.answer):
                 raise InfrastructureError("a worker was lost, and the code so far gave another result when run again")
 
@@ -90,7 +90,7 @@ class RemoteSession(Session):
             self._worker = None
             with suppress(WorkerError):
                 worker.call("close", self._name)
-            self._crew.give_back(worker)
+            self._workers.give_back(worker)
 
 
 def _seems_killed(execution: Execution) -> bool:

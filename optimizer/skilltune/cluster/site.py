@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skilltune.cluster import cargo
+from skilltune.cluster import file_sync as cargo
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.sandbox import (

@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skilltune.cluster import build, cargo
+from skilltune.cluster import build
+from skilltune.cluster import file_sync as cargo
 from skilltune.cluster.site import Needs, Reply
 from skilltune.errors import InfrastructureError, InputError
 

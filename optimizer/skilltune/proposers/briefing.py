@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from skilltune.evaluation import Brief
 from skilltune.frozen import Frozen
 from skilltune.privacy import hide_private
+from skilltune.proposers.base import Brief
 from skilltune.skill import Change, text_of
 from skilltune.skill.description import LONGEST
 

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from skilltune.evaluation import Brief
 from skilltune.models.secrets import hide, known_secrets
+from skilltune.proposers.base import Brief
 from skilltune.proposers.briefing import ABOUT_THE_DESCRIPTION, Briefing, summarise
 from skilltune.proposers.changes import named_changes, sdk_changes, skill_changes
 from skilltune.sandbox import ending_its_group
@@ -42,7 +42,7 @@ _ON_A_LEASH = ["/bin/sh", "-c", 'exec 3<&0 <"$0"; ( (read -r _ <&3; kill -s KILL
 
 class CommandProposer:
     name = "command"
-    promise = 0.5
+    prior_success_rate = 0.5
     needs_failures = True
     is_free = False
 

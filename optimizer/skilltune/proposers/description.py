@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
-from skilltune.evaluation import Brief, Case
 from skilltune.lint import read_frontmatter
+from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.loading import is_falsely_loaded, is_missed
 from skilltune.skill import Edit
 from skilltune.skill.description import describing
@@ -26,7 +26,7 @@ LONGEST_UNSPACED = 8  # characters of a word in a script without spaces
 
 class DescriptionProposer:
     name = "description"
-    promise = 0.6
+    prior_success_rate = 0.6
     needs_failures = True
     is_free = False
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import libcst as cst
 from libcst import matchers
 
-from skilltune.evaluation import Brief, Case, parts_of
-from skilltune.evaluation.private_edits import new_private
+from skilltune.checks.private_edits import new_private
 from skilltune.models import count_tokens
+from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.loading import where_read
+from skilltune.rollout.mean import parts_of
 from skilltune.sdk import as_example, symbols_used
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
 from skilltune.tasks import Task
@@ -43,7 +44,7 @@ class _Example(NamedTuple):
 
 class ExamplesProposer:
     name = "examples"
-    promise = 0.6
+    prior_success_rate = 0.6
     needs_failures = True
     is_free = False
 
@@ -78,7 +79,7 @@ class DocstringExamplesProposer(ExamplesProposer):
     """Puts examples in the docstring of the symbol that they are about. The search learns which place pays."""
 
     name = "examples:docstring"
-    promise = 0.3
+    prior_success_rate = 0.3
 
     def propose(self, brief: Brief) -> Edit | None:
         brief = where_read(brief)

@@ -1,6 +1,6 @@
 """Tells the failures that only the description could cure from those of an agent that had read the skill."""
 
-from skilltune.evaluation import Brief, Case
+from skilltune.proposers.base import Brief, Case
 
 
 def is_missed(case: Case) -> bool:

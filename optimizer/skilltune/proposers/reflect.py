@@ -1,9 +1,10 @@
 """A model reads related failures and past verdicts, and makes a few bounded edits."""
 
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation import Brief, BudgetSpentError, StoppedError
+from skilltune.execution.meter import BudgetSpentError, StoppedError
 from skilltune.lint import read_frontmatter
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
+from skilltune.proposers.base import Brief
 from skilltune.proposers.briefing import ABOUT_THE_DESCRIPTION, summarise
 from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
 from skilltune.sdk import symbols_used
@@ -55,7 +56,7 @@ take it as "parameter":
 
 class ReflectProposer:
     name = "reflect"
-    promise = 0.35
+    prior_success_rate = 0.35
     needs_failures = True
     is_free = False
 

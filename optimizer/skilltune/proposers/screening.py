@@ -1,8 +1,8 @@
 """Keeps keys and personal data out of any proposer's edits."""
 
-from skilltune.evaluation import Brief, Proposer
-from skilltune.evaluation.private_edits import private_in
+from skilltune.checks.private_edits import private_in
 from skilltune.privacy import hide_private
+from skilltune.proposers.base import Brief, Proposer
 from skilltune.skill import Edit, UnusableEditError
 
 
@@ -10,7 +10,7 @@ class ScreenedProposer:
     """Wraps a proposer. An edit that holds something private is dropped whole, and a reason has it hidden."""
 
     def __init__(self, proposer: Proposer) -> None:
-        self.name, self.promise = proposer.name, proposer.promise
+        self.name, self.prior_success_rate = proposer.name, proposer.prior_success_rate
         self.needs_failures, self.is_free = proposer.needs_failures, proposer.is_free
         self._proposer = proposer
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from skilltune.evaluation import Brief, Case
 from skilltune.models import count_tokens
+from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.loading import where_read
 from skilltune.skill import Block, Edit, Remover, Start, UnusableEditError
 from skilltune.tasks import Task
@@ -14,7 +14,7 @@ SMALLEST_CUT = 15  # tokens: less room is not worth the rollouts that screen it
 
 class TrimProposer:
     name = "trim"
-    promise = 0.2
+    prior_success_rate = 0.2
     needs_failures = False
     is_free = False
 

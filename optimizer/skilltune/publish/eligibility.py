@@ -4,8 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord, RunResult, headline, is_win, read_run
 from skilltune.store import run_names
+from skilltune.store.run_reader import RunRecord, read_run
+from skilltune.store.run_records import RunResult
+from skilltune.verdict.headline import headline, is_win
 
 _NO_WIN = {
     "cut": "it only cut the skill to fit the cap, and claims no win",

@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.history import RunOutcome
 from skilltune.publish.files import digest
 from skilltune.store import Movement, NoSkill, TriggeringChange
+from skilltune.store.run_records import RunOutcome
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
 

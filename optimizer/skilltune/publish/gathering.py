@@ -7,7 +7,6 @@ from collections import Counter
 from statistics import NormalDist
 from typing import Any
 
-from skilltune.history import RunInputs, RunRecord, describe_agent, describe_verdict, is_cut
 from skilltune.models import TOKENIZER, count_tokens
 from skilltune.publish.eligibility import objection
 from skilltune.publish.evidence import (
@@ -25,7 +24,10 @@ from skilltune.publish.files import digest, digest_of_files
 from skilltune.publish.layout import patch_path
 from skilltune.publish.skill import Skill
 from skilltune.store import Comparison, Difference
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import RunInputs, describe_agent
 from skilltune.tasks import SPLITS, Split
+from skilltune.verdict.headline import describe_verdict, is_cut
 from skilltune.workspace.agent_models import numbered
 
 _Z = NormalDist().inv_cdf(0.975)

@@ -6,11 +6,12 @@ from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 
 from skilltune.errors import InputError
-from skilltune.history import ChangedFile, RunRecord
-from skilltune.history.digests import DIGESTS, SkillDigests, digest_of, files_in
 from skilltune.publish.files import Files, read_file
 from skilltune.skill import SKILL_FILES, UnusableEditError
 from skilltune.store import RunStore
+from skilltune.store.digests import DIGESTS, SkillDigests, digest_of, files_in
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ChangedFile
 from skilltune.workspace import read_if_there
 from skilltune.workspace.objects import ObjectReader
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord
 from skilltune.publish.request import PlaceKind, Request
 from skilltune.skill import SKILL_FILES, STANDARD_FOLDERS
+from skilltune.store.run_reader import RunRecord
 from skilltune.workspace import Repository, Workspace
 
 _AGENTS = ".agents/skills"

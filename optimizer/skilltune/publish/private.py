@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from skilltune.errors import InputError
-from skilltune.history import ChangedFile, RunRecord
 from skilltune.privacy import HOW_TO_ALLOW, Finding, find_in_file, is_among
 from skilltune.publish.files import Files
 from skilltune.publish.measured import SKILL_FILE
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ChangedFile
 from skilltune.words import words
 
 _SHORTEST_QUOTATION = 4  # words; fewer turn up by chance

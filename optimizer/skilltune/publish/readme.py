@@ -6,10 +6,10 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from skilltune.history.triggering import triggering_table
 from skilltune.printable import printable
 from skilltune.publish import layout
 from skilltune.publish.evidence import Evidence, Score
+from skilltune.verdict.triggering_wording import triggering_table
 
 
 def render_readme(evidences: Sequence[Evidence], marketplace: str, uploads: Collection[str]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord, read_run
 from skilltune.privacy import hide_private
 from skilltune.publish import layout
 from skilltune.publish.eligibility import require_publishable
@@ -20,6 +19,7 @@ from skilltune.publish.request import Publication, Request, Written
 from skilltune.publish.skill import Skill, read_skill, require_sound
 from skilltune.publish.upload import Upload, for_upload
 from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
+from skilltune.store.run_reader import RunRecord, read_run
 from skilltune.workspace.releases import ReleaseRepository
 
 

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord
 from skilltune.lint import Problem, check_skill, make_portable, read_frontmatter
 from skilltune.publish.files import File, Files
 from skilltune.publish.measured import SKILL_FILE, read_measured, sdk_changes
 from skilltune.sdk import Sdk
+from skilltune.store.run_reader import RunRecord
 
 # A skill with these errors still installs. Any other is against the specification, and --force does not help.
 _FORCIBLE_RULES = (

@@ -8,16 +8,6 @@ from rich.console import Console
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.history import (
-    ChangedFile,
-    RunRecord,
-    describe_gate,
-    describe_verdict,
-    is_contradicted,
-    is_cut,
-    is_win,
-    read_run,
-)
 from skilltune.printable import printable
 from skilltune.review.merge import ConflictError, merge
 from skilltune.review.naming import find_edit
@@ -25,6 +15,10 @@ from skilltune.review.presence import already_in
 from skilltune.review.text import counted, grid
 from skilltune.sdk import read_sdk
 from skilltune.skill import UnusableEditError, read_start
+from skilltune.store.run_reader import RunRecord, read_run
+from skilltune.store.run_records import ChangedFile
+from skilltune.verdict.headline import describe_verdict, is_contradicted, is_cut, is_win
+from skilltune.verdict.wording import describe_gate
 from skilltune.workspace import read_if_there, replace_files
 
 # measured: a cut to the cap, whose difference is known and which claims no win.

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.text import Text
 
 from skilltune.frozen import Frozen
-from skilltune.history import ChangedFile
 from skilltune.printable import printable
 from skilltune.review.wordwise import Line, Row, hunks, split_lines
+from skilltune.store.run_records import ChangedFile
 
 _COLOURS = {"-": "red", "+": "green", " ": ""}
 

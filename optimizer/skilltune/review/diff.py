@@ -6,12 +6,14 @@ from pydantic import Field
 from rich.console import Console
 from rich.text import Text
 
-from skilltune.history import KeptEdit, RunResult, describe_cut, describe_docstrings_seen, read_run
 from skilltune.printable import printable
 from skilltune.review.changes import FileDiff, as_diffs, show_files
 from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
 from skilltune.review.text import grid, points
 from skilltune.store import Cut, SectionWorth
+from skilltune.store.run_reader import read_run
+from skilltune.store.run_records import KeptEdit, RunResult
+from skilltune.verdict.wording import describe_cut, describe_docstrings_seen
 
 MOST_MOVED_SHOWN = 12
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.history import ChangedFile
 from skilltune.review.merge_blocks import merge_blocks
 from skilltune.sdk.syntax import parse
 from skilltune.skill import SKILL_FILES, decode
+from skilltune.store.run_records import ChangedFile
 
 _MARKER_SIZE = 61  # longer than any that a text shows as an example
 _BOM = "\ufeff"

@@ -2,11 +2,13 @@
 
 from rich.console import Console
 
-from skilltune.history import Evaluation, RunResult, describe_difference, describe_losses
 from skilltune.models import Usage
 from skilltune.printable import printable
 from skilltune.review.text import grid, price, share
 from skilltune.store import Comparison
+from skilltune.store.eval_records import Evaluation
+from skilltune.store.run_records import RunResult
+from skilltune.verdict.wording import describe_difference, describe_losses
 
 
 def show_difference_by_model(console: Console, comparison: Comparison, title: str, versions: tuple[str, str]) -> None:

@@ -1,7 +1,7 @@
 """Finds the edit that a person means."""
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord
+from skilltune.store.run_reader import RunRecord
 
 SHORTEST_PREFIX = 3
 

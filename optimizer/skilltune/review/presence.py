@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from skilltune.history import ChangedFile, RunRecord
 from skilltune.review.merge import ConflictError, merge
 from skilltune.skill import UnusableEditError
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ChangedFile
 from skilltune.workspace import read_if_there
 
 

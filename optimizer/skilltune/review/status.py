@@ -10,11 +10,13 @@ from rich.console import Console
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.history import RunRecord, RunResult, RunState, describe_verdict, headline, read_run
 from skilltune.review.models import show_run_by_model
 from skilltune.review.summaries import show_edits, show_run
 from skilltune.review.text import counted, duration, grid, spend
 from skilltune.store import CHECKING_LOCK, Phase, is_held, run_names
+from skilltune.store.run_reader import RunRecord, RunState, read_run
+from skilltune.store.run_records import RunResult
+from skilltune.verdict.headline import describe_verdict, headline
 from skilltune.workspace import Budget
 
 RECENT = 5
@@ -75,15 +77,15 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
     if not run and is_held(runs / CHECKING_LOCK):
         return Checking()
     with read_run(runs, run) as record:
-        pulse = record.pulse
-        live = pulse if record.state == "running" else None
+        heartbeat = record.heartbeat
+        live = heartbeat if record.state == "running" else None
         estimates = [standing.estimate for standing in record.standings if standing.estimate is not None]
         recent = record.verdicts[-RECENT:]
         return RunStatus(
             **dict(record.result),
             state=record.state,
             began=record.inputs.began,
-            phase=pulse.phase if pulse else None,
+            phase=heartbeat.phase if heartbeat else None,
             idle_seconds=round((datetime.now().astimezone() - live.at).total_seconds(), 1) if live else None,
             expected_rollouts=live.expected_rollouts if live else None,
             seconds_left=_seconds_left(record) if live else None,
@@ -136,11 +138,11 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
 
 
 def _seconds_left(record: RunRecord) -> float | None:
-    pulse = record.pulse
-    if not pulse or not pulse.expected_rollouts or pulse.rollouts < ROLLOUTS_TO_ESTIMATE_FROM:
+    heartbeat = record.heartbeat
+    if not heartbeat or not heartbeat.expected_rollouts or heartbeat.rollouts < ROLLOUTS_TO_ESTIMATE_FROM:
         return None
-    each = pulse.seconds / pulse.rollouts
-    return round(each * max(0, pulse.expected_rollouts - pulse.rollouts), 1)
+    each = heartbeat.seconds / heartbeat.rollouts
+    return round(each * max(0, heartbeat.expected_rollouts - heartbeat.rollouts), 1)
 
 
 def _other_runs(runs: Path, shown: str) -> list[OtherRun]:

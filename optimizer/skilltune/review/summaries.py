@@ -7,20 +7,15 @@ from typing import Any
 
 from rich.console import Console
 
-from skilltune.evaluation.rival import BY_HAND
-from skilltune.history import (
-    EARLY_ENDS,
-    Against,
-    Diagnosis,
-    Evaluation,
-    RunResult,
-    describe_cut,
-    describe_difference,
-    describe_gate,
-    describe_kinds,
-    describe_movement,
-    describe_stop,
-    describe_test,
+from skilltune.environment.rival import BY_HAND
+from skilltune.printable import printable
+from skilltune.review.models import show_difference_by_model, show_run_by_model, show_scores_by_model
+from skilltune.review.text import counted, duration, grid, points, price, share, spend
+from skilltune.review.triggering import show_triggering, show_triggering_change
+from skilltune.store.eval_records import Against, Diagnosis, Evaluation
+from skilltune.store.run_records import EARLY_ENDS, RunResult
+from skilltune.tasks import SPLITS
+from skilltune.verdict.headline import (
     describe_wear,
     headline,
     is_contradicted,
@@ -29,12 +24,16 @@ from skilltune.history import (
     is_win,
     verdict_details,
 )
-from skilltune.history.triggering import describe_masking, describe_requests
-from skilltune.printable import printable
-from skilltune.review.models import show_difference_by_model, show_run_by_model, show_scores_by_model
-from skilltune.review.text import counted, duration, grid, points, price, share, spend
-from skilltune.review.triggering import show_triggering, show_triggering_change
-from skilltune.tasks import SPLITS
+from skilltune.verdict.triggering_wording import describe_masking, describe_requests
+from skilltune.verdict.wording import (
+    describe_cut,
+    describe_difference,
+    describe_gate,
+    describe_kinds,
+    describe_movement,
+    describe_stop,
+    describe_test,
+)
 from skilltune.workspace import Budget
 
 MOST_TASKS_NAMED = 10

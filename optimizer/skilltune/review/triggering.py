@@ -2,9 +2,9 @@
 
 from rich.console import Console
 
-from skilltune.history.triggering import triggering_table
 from skilltune.review.text import grid
 from skilltune.store import Comparison, Triggering
+from skilltune.verdict.triggering_wording import triggering_table
 
 
 def show_triggering(console: Console, triggering: Triggering | None) -> None:

@@ -68,7 +68,7 @@ def knobs_at_rest(state: State) -> dict[str, Any]:
     """The knobs that apply to this skill, each at the setting that changes nothing."""
     examples = [len(edit.changes) for edit in state.pool.edits.values() if edit.shows_examples]
     settings = {
-        "api_detail": state.start.api_detail(state.floor),
+        "api_detail": state.start.api_detail(state.trimmed_start),
         "examples": max(examples) if max(examples, default=0) > 1 else None,
         "order": "oldest_first" if len(examples) > 1 else None,
     }

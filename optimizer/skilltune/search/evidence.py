@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skilltune.evaluation import Case
+from skilltune.proposers.base import Case
 from skilltune.sdk import Sdk
-from skilltune.search.credit import Credit
-from skilltune.search.likeness import Likeness
+from skilltune.search.clusters import TaskClusters
+from skilltune.search.effect_model import EffectModel
 from skilltune.skill import Candidate
 from skilltune.store import Rollout
 from skilltune.tasks import Task
@@ -43,10 +43,10 @@ class Evidence:
     ) -> None:
         self.tasks = tasks
         self._most_tries = TRIES_OF_A_NOISY_AGENT if is_noisy else 1
-        self.likeness = Likeness(tasks, {rollout.task: rollout for rollout in measured}, sdk)
+        self.clusters = TaskClusters(tasks, {rollout.task: rollout for rollout in measured}, sdk)
         values = (objective.value(rollout.score or 0, rollout.usage.tokens, rollout.seconds) for rollout in measured)
         # With room for candidates that cost more than the start.
-        self.credit = Credit(self.likeness, lowest=2 * min([0, *values]))
+        self.credit = EffectModel(self.clusters, lowest=2 * min([0, *values]))
         self._objective = objective
         self._rng = rng
         self._index = {task.id: index for index, task in enumerate(tasks)}
@@ -106,7 +106,7 @@ class Evidence:
     def cases(self, candidate: Candidate, group: int | None) -> tuple[list[Case], list[Case], list[Task]]:
         """Failed, passed and untried tasks."""
         latest = self.latest(candidate)
-        tasks = [task for task in self.usable(candidate) if group in (None, self.likeness.group_of[task])]
+        tasks = [task for task in self.usable(candidate) if group in (None, self.clusters.group_of[task])]
         cases = [Case(task=self.tasks[task], rollout=latest[task][1]) for task in tasks if task in latest]
         return (
             [case for case in cases if case.rollout.status != "passed"],
@@ -116,27 +116,27 @@ class Evidence:
 
     def failing_groups(self, candidate: Candidate) -> list[int]:
         failed = (task for task, (_, rollout) in self.latest(candidate).items() if rollout.status != "passed")
-        return sorted({int(self.likeness.group_of[task]) for task in failed})
+        return sorted({int(self.clusters.group_of[task]) for task in failed})
 
     def places_of(self, tasks: Iterable[str]) -> list[int]:
         return [self._index[task] for task in tasks if task in self._index]
 
     def related(self, candidate: Candidate, group: int) -> list[int]:
         """Where an edit for this group should show, those with the most to gain first."""
-        near = set(self.likeness.nearest(group, at_least=RELATED_TASKS))
+        near = set(self.clusters.nearest(group, at_least=RELATED_TASKS))
         tasks = [task for task in self.by_prospect(candidate) if task in near]
-        return sorted(tasks, key=lambda task: self.likeness.group_of[task] != group)[:RELATED_TASKS]
+        return sorted(tasks, key=lambda task: self.clusters.group_of[task] != group)[:RELATED_TASKS]
 
     def at_risk(self, candidate: Candidate) -> list[int]:
         """Where harm would show: the tasks likeliest to pass, spread over the groups that have such tasks."""
         predicted = self.credit.beliefs().predict(edit.id for edit in candidate.edits)
         tasks = reversed(self.by_prospect(candidate))
-        return self.likeness.across_groups([task for task in tasks if predicted[task] >= LIKELY_TO_PASS])
+        return self.clusters.across_groups([task for task in tasks if predicted[task] >= LIKELY_TO_PASS])
 
     def broad(self, candidate: Candidate) -> list[int]:
         """Every group in turn, the least tried tasks first."""
         shuffled = self._rng.permutation(self.worth_a_try(candidate)).tolist()
-        return self.likeness.across_groups(sorted(shuffled, key=self._tries.__getitem__))
+        return self.clusters.across_groups(sorted(shuffled, key=self._tries.__getitem__))
 
     def tries(self, candidate: Candidate) -> list[int]:
         """Of each task."""
@@ -163,7 +163,7 @@ class Evidence:
         return fmean(self._objective.value(r.score or 0, r.usage.tokens, r.seconds) for r in own) if own else None
 
     def never_run(self, candidate: Candidate) -> list[int]:
-        return self.likeness.across_groups([task for task in self.usable(candidate) if task not in self._run])
+        return self.clusters.across_groups([task for task in self.usable(candidate) if task not in self._run])
 
     def usable(self, candidate: Candidate) -> list[int]:
         """An example gives away its own task, and may give away the others of its unit."""

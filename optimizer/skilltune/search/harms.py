@@ -23,7 +23,7 @@ FOR_A_CULPRIT = 20  # rollouts, as a rule
 
 def rollouts_for_harms(state: State) -> int:
     """How many to keep: none where the start passes nothing that could be broken."""
-    at_risk = set(state.evidence.likeness.group_of[state.credit.beliefs().predict(()) >= LIKELY_TO_PASS])
+    at_risk = set(state.evidence.clusters.group_of[state.credit.beliefs().predict(()) >= LIKELY_TO_PASS])
     return FIRST_TASKS * len(at_risk) + FOR_A_CULPRIT if at_risk else 0
 
 
@@ -44,7 +44,7 @@ def _lost_tasks(state: State, best: EditSet, group: int) -> Steps[list[int]]:
     beliefs, candidate = state.credit.beliefs(), state.pool.build(best)
     expected = beliefs.predict(())
     members = np.intersect1d(
-        np.flatnonzero(state.evidence.likeness.group_of == group), state.evidence.usable(candidate)
+        np.flatnonzero(state.evidence.clusters.group_of == group), state.evidence.usable(candidate)
     )
     at_risk = sorted(members[expected[members] >= LIKELY_TO_PASS].tolist(), key=lambda task: -expected[task].round(9))
     if len(at_risk) < FEWEST_LOST or (beliefs.predict(best) - expected)[members].mean() >= CLEARLY_HELPED:

@@ -7,7 +7,7 @@ import regex
 
 from skilltune.privacy import hide_private
 from skilltune.sdk import Sdk
-from skilltune.search.likeness import TASKS_PER_GROUP, Likeness
+from skilltune.search.clusters import TASKS_PER_GROUP, TaskClusters
 from skilltune.tasks import SPLITS, Task
 from skilltune.tasks.templates import count_templates, masked
 from skilltune.verdict.pairs import Kinds
@@ -45,7 +45,7 @@ def _by_id(tasks: Sequence[Task]) -> dict[str, str] | None:
 
 def _by_likeness(tasks: Sequence[Task], sdk: Sdk) -> dict[str, str]:
     without_literals = [task.model_copy(update={"prompt": " ".join(masked(task.prompt))}) for task in tasks]
-    group_of = Likeness(without_literals, {}, sdk).group_of.tolist()
+    group_of = TaskClusters(without_literals, {}, sdk).group_of.tolist()
     sizes, counts = Counter(group_of), defaultdict[int, Counter[str]](Counter)
     for task, group in zip(tasks, group_of, strict=True):
         counts[group].update(dict.fromkeys(_plain_words(task.prompt), 1))

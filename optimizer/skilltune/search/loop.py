@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from optuna.trial import FrozenTrial
 
-from skilltune.evaluation import Brief, BudgetSpentError, Proposer, Verdict
+from skilltune.execution.meter import BudgetSpentError
 from skilltune.frozen import Frozen
+from skilltune.proposers.base import Brief, Proposer
 from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest
 from skilltune.search.harms import remove_harms, rollouts_for_harms
 from skilltune.search.pool import KNOBS
@@ -17,6 +18,7 @@ from skilltune.search.trials import MOST_MISSES, Trials
 from skilltune.search.turns import Steps
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Effect
+from skilltune.store.run_records import ProposalResult
 from skilltune.verdict.losses import RECHECK_PAIRS
 
 ROLLOUTS_PER_PROPOSAL = 7  # on average, for estimates
@@ -54,7 +56,7 @@ class Search:
         state: State,
         proposers: Sequence[Proposer],
         *,
-        on_verdict: Callable[[Verdict], None] = lambda verdict: None,
+        on_verdict: Callable[[ProposalResult], None] = lambda verdict: None,
         on_trial: Callable[[FrozenTrial], None] = lambda trial: None,
         on_step: Callable[[], None] = lambda: None,
     ) -> None:
@@ -138,7 +140,7 @@ class Search:
         while (tasks := of_quiet_groups(state)) and rollouts >= 1 and state.rollouts_left()[0] >= 1:
             tasks = tasks[: int(min(len(tasks), rollouts))]
             rollouts -= len(tasks)
-            yield from state.roll_out(state.floor, tasks, "measure")
+            yield from state.roll_out(state.trimmed_start, tasks, "measure")
 
     def _next_recheck(self, earlier: Iterator[Edit]) -> Steps[object] | None:
         """One at a time, since each may have been built on the last."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from skilltune.search.credit import Beliefs, Vector
+from skilltune.search.effect_model import Beliefs, Vector
 from skilltune.skill import Candidate, Edit, Start, UnusableEditError
 
 # What a token must earn to stay: 100 tokens, half a point. It keeps edits that do nothing out of the skill.
@@ -30,11 +30,11 @@ def prior_effect(added_tokens: int) -> float:
 
 
 class Pool:
-    def __init__(self, start: Start, floor: Candidate) -> None:
+    def __init__(self, start: Start, trimmed_start: Candidate) -> None:
         """`floor` holds the edits that every candidate needs in order to fit."""
         self.edits: dict[str, Edit] = {}
         self._start = start
-        self._floor = floor
+        self._trimmed_start = trimmed_start
         self.added_tokens: dict[str, int] = {}
         # Edits that move the start's text and are not shown to help. A set has them only if it would not fit without.
         self.for_room: set[str] = set()
@@ -61,7 +61,7 @@ class Pool:
     def _build(self, chosen: EditSet, *extra: Edit) -> Candidate:
         """Edits apply in the order in which they were made, so one may build on another."""
         edits = [edit for edit in self.edits.values() if edit.id in chosen]
-        return self._start.build([*self._floor.edits, *edits, *extra], capped=False)
+        return self._start.build([*self._trimmed_start.edits, *edits, *extra], capped=False)
 
     def can_build(self, chosen: EditSet, *extra: Edit) -> bool:
         tokens = self._tokens_of(chosen, *extra)
@@ -96,7 +96,7 @@ class Pool:
         """Without its weakest edits, if it is too full for another. A proposer would have to guess what to drop."""
         wanted = ROOM_TO_PROPOSE * self._start.max_tokens
         chosen = self.with_moves(chosen, beliefs, wanted)
-        if self._floor.tokens + 2 * wanted > self._start.max_tokens:
+        if self._trimmed_start.tokens + 2 * wanted > self._start.max_tokens:
             return chosen
         while self.build(chosen).tokens + wanted > self._start.max_tokens:
             fewer = [chosen - {edit} for edit in self.edits if edit in chosen and self.added_tokens[edit] > 0]
@@ -108,7 +108,7 @@ class Pool:
 
     def _climb(self, beliefs: Beliefs, taken: int, *extra: Edit) -> EditSet | None:
         """Building a set is dear, so it first goes by sums of tokens, and builds from the last step that held."""
-        room, moves = self._start.max_tokens - self._floor.tokens - taken, self._moves(beliefs)
+        room, moves = self._start.max_tokens - self._trimmed_start.tokens - taken, self._moves(beliefs)
 
         def fitted(chosen: EditSet) -> EditSet | None:
             return self._fitted(chosen, moves, self._start.max_tokens, *extra)

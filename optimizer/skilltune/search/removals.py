@@ -60,7 +60,7 @@ def shows_harm(state: State, with_text: Candidate, without: Candidate, group: in
     evidence, gains = state.evidence, list[float]()
     usable = set(evidence.usable(without))
     tasks = [task for task in evidence.by_prospect(with_text) if task in usable]
-    near = set(tasks if group is None else evidence.likeness.nearest(group, at_least=RELATED_TASKS))
+    near = set(tasks if group is None else evidence.clusters.nearest(group, at_least=RELATED_TASKS))
     waiting = [task for task in tasks if task in near]
     for _ in range(MOST_PAIRS // PAIRS):
         if not waiting:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilltune.evaluation import Job
+from skilltune.rollout.rollout import Job
 from skilltune.sdk.transforms import AcceptOneOrMany, AliasKeyword, AliasName, Export, GiveDefault, PointTo
 from skilltune.search.evidence import Recorded
 from skilltune.search.state import State

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from skilltune.search.credit import Vector, density
+from skilltune.search.effect_model import Vector, density
 from skilltune.search.pool import KNOBS, RENT_PER_TOKEN, EditSet
 from skilltune.search.state import State
 
@@ -33,7 +33,7 @@ def most_telling(state: State) -> Probe | None:
         return None
     doubts = np.array([state.credit.doubt(edit, slope) for edit, slope in slopes.items()])
     ranked = np.argsort(-_expected_gain(margins, doubts).round(12), kind="stable")
-    group_of = evidence.likeness.group_of
+    group_of = evidence.clusters.group_of
     # On every group, since an edit may be in doubt for the harm that it does elsewhere.
     sets = [best, *(best ^ {list(slopes)[row]} for row in ranked[:MOST_DOUBTFUL])]
     options = list(product(sets, range(state.groups)))

@@ -68,8 +68,8 @@ class EditSampler(BaseSampler):
         if param_name == GROUP:
             unpaid = self._record(study, GROUP)[1]
             groups = [group for group in self.situation.open_groups[trial.params[PROPOSER]] if group is not None]
-            promise = [self.situation.headroom[group] * _PATIENCE ** unpaid[group] for group in groups]
-            return groups[int(np.argmax(promise * self._rng.uniform(0.8, 1.2, len(groups))))]
+            worth = [self.situation.headroom[group] * _PATIENCE ** unpaid[group] for group in groups]
+            return groups[int(np.argmax(worth * self._rng.uniform(0.8, 1.2, len(groups))))]
         return self._knobs.sample_independent(study, trial, param_name, param_distribution)
 
     def _record(self, study: Study, parameter: str) -> tuple[Counter[Any], Counter[Any]]:

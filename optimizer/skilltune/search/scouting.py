@@ -10,9 +10,9 @@ CONVINCING_PASSES = 24  # rollouts of a set, before it is believed to leave no f
 def of_quiet_groups(state: State) -> list[int]:
     """A few more tasks of each group in which the start's sample met no failure."""
     evidence = state.evidence
-    group_of = evidence.likeness.group_of
-    failing = evidence.failing_groups(state.floor)
-    tasks = [task for task in evidence.never_run(state.floor) if group_of[task] not in failing]
+    group_of = evidence.clusters.group_of
+    failing = evidence.failing_groups(state.trimmed_start)
+    tasks = [task for task in evidence.never_run(state.trimmed_start) if group_of[task] not in failing]
     return tasks[: BATCH * len(set(group_of[tasks]))]
 
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from optuna import Trial
 
-from skilltune.evaluation import Outcome
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.pruner import BAR
 from skilltune.search.replay import can_replay, replay
@@ -13,6 +12,7 @@ from skilltune.search.turns import Steps
 from skilltune.skill import Candidate, Edit, UnusableEditError
 from skilltune.skill.edits import ProtectedEditError
 from skilltune.store import Effect
+from skilltune.store.run_records import Outcome
 
 BATCH = 3
 # An edit that is aimed at failures and gains this much on them is run on more.

@@ -5,9 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from skilltune.evaluation import Evaluator, Job
+from skilltune.execution.evaluator import Evaluator
+from skilltune.rollout.rollout import Job
+from skilltune.search.clusters import TaskClusters
 from skilltune.search.evidence import Evidence
-from skilltune.search.likeness import Likeness
 from skilltune.search.pool import EditSet, Pool
 from skilltune.search.turns import AtOnce, Errands, Steps, Turns
 from skilltune.skill import Candidate, Start
@@ -38,7 +39,7 @@ class State:
     def __init__(
         self,
         start: Start,
-        floor: Candidate,
+        trimmed_start: Candidate,
         training: Sequence[Task],
         *,
         evaluator: Evaluator,
@@ -55,7 +56,7 @@ class State:
         An agent `is_noisy` if a second try of the same task under the same candidate may end otherwise.
         """
         self.start = start
-        self.floor = floor
+        self.trimmed_start = trimmed_start
         self.evaluator = evaluator
         self.errands = errands or AtOnce(evaluator)
         self.turns = Turns(concurrency)
@@ -65,21 +66,21 @@ class State:
         self.objective = objective
         self.tunes_skill = tunes_skill
         self.rng = np.random.default_rng(seed)
-        self.pool = Pool(start, floor)
-        self.tried = {floor.id: tuple(edit.id for edit in floor.edits)}
+        self.pool = Pool(start, trimmed_start)
+        self.tried = {trimmed_start.id: tuple(edit.id for edit in trimmed_start.edits)}
         self.last_estimates: dict[str, float] = {}  # of the candidates that have left `tried` with a retired edit
         self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
         self.last_effects: dict[str, Effect] = {}  # of the retired edits
-        spread = Likeness(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
+        spread = TaskClusters(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
         sample = spread[: tasks_to_measure(len(training), allowance.rollouts_left()[0])]
-        measured = evaluator.evaluate([Job(floor, training[task]) for task in sample], "measure")
+        measured = evaluator.evaluate([Job(trimmed_start, training[task]) for task in sample], "measure")
         self.measured = measured
         self.start_scores = [rollout.score for rollout in measured if rollout.score is not None]
         self.evidence = Evidence(
-            training, floor, measured, sdk=start.sdk, objective=objective, rng=self.rng, is_noisy=is_noisy
+            training, trimmed_start, measured, sdk=start.sdk, objective=objective, rng=self.rng, is_noisy=is_noisy
         )
         self.credit = self.evidence.credit
-        self.groups = self.evidence.likeness.groups
+        self.groups = self.evidence.clusters.groups
 
     def rollouts_left(self) -> tuple[float, str]:
         left, limit = self.allowance.rollouts_left()

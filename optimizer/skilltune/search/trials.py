@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from optuna.trial import FrozenTrial, Trial, TrialState
 
-from skilltune.evaluation import Brief, Outcome, Proposer, Verdict
+from skilltune.proposers.base import Brief, Proposer
 from skilltune.search.combine import knobs_at_rest, try_combination
 from skilltune.search.notebook import Notebook
 from skilltune.search.pool import KNOBS, ROOM_TO_PROPOSE, EditSet
@@ -17,6 +17,7 @@ from skilltune.search.screen import Screened, admit, screen
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
 from skilltune.skill import Candidate, Edit, Remover, UnusableEditError
+from skilltune.store.run_records import Outcome, ProposalResult
 
 MOST_MISSES = 3
 LEFT_BY_A_TRIAL = 0.3  # of a group's headroom, while a trial for it is under way
@@ -31,15 +32,17 @@ class Trials:
         self,
         state: State,
         proposers: Sequence[Proposer],
-        on_verdict: Callable[[Verdict], None],
+        on_verdict: Callable[[ProposalResult], None],
         on_trial: Callable[[FrozenTrial], None],
     ) -> None:
         self._state = state
         self._proposers = {proposer.name: proposer for proposer in proposers}
         self._on_verdict = on_verdict
-        self._sampler = EditSampler({name: each.promise for name, each in self._proposers.items()}, state.seed)
+        self._sampler = EditSampler(
+            {name: each.prior_success_rate for name, each in self._proposers.items()}, state.seed
+        )
         self.notebook = Notebook(self._sampler, on_trial)
-        self.verdicts: list[Verdict] = []  # each proposer's latest
+        self.verdicts: list[ProposalResult] = []  # each proposer's latest
         self.outcomes: Counter[tuple[str, Outcome]] = Counter()  # of all, by proposer
         self.fruitless = 0  # proposals since one joined the best set
         self.screening: set[str] = set()
@@ -128,7 +131,7 @@ class Trials:
     def _group_of(self, edit: Edit) -> int | None:
         """The one that most of the tasks behind the edit are in."""
         evidence = self._state.evidence
-        groups = Counter(evidence.likeness.group_of[evidence.places_of([*edit.failures, *edit.sources])].tolist())
+        groups = Counter(evidence.clusters.group_of[evidence.places_of([*edit.failures, *edit.sources])].tolist())
         return max(groups, key=groups.__getitem__, default=None)
 
     def combine(self, *, best_as_it_is: bool) -> Steps[None]:
@@ -148,7 +151,7 @@ class Trials:
         yield from state.roll_out(candidate, probe.tasks, "combine")
         self.notebook.tell(trial, TrialState.COMPLETE, state.estimate(candidate))
 
-    def _conclude(self, trial: Trial, verdict: Verdict, value: float = 0) -> None:
+    def _conclude(self, trial: Trial, verdict: ProposalResult, value: float = 0) -> None:
         trial.set_user_attr("verdict", f"{verdict.outcome}: {verdict.detail}")
         trial.set_user_attr("reason", verdict.edit.reason if verdict.edit else None)
         if verdict.outcome == "survived":
@@ -167,7 +170,7 @@ class Trials:
         self._rests -= Counter(self._rests.keys())
         self._misses = Counter(dict.fromkeys(self._rests, MOST_MISSES))
 
-    def _remember(self, verdict: Verdict) -> None:
+    def _remember(self, verdict: ProposalResult) -> None:
         self.outcomes[verdict.proposer, verdict.outcome] += 1
         self.verdicts.append(verdict)
         own = [each.trial for each in self.verdicts if each.proposer == verdict.proposer]
@@ -200,7 +203,7 @@ class Trials:
     def brief_sampler(self, include: EditSet | None = None) -> Situation:
         """The next trial starts from `include`, or else from the best set."""
         state, best = self._state, self._state.best()
-        group_of, failing = state.evidence.likeness.group_of, state.evidence.failing_groups(state.pool.build(best))
+        group_of, failing = state.evidence.clusters.group_of, state.evidence.failing_groups(state.pool.build(best))
         open_groups = {
             name: tuple(
                 g
@@ -221,9 +224,9 @@ class Trials:
 
     def _verdict(
         self, trial: Trial, proposer: str, beneath: Candidate, edit: Edit | None, outcome: Outcome, detail: str
-    ) -> Verdict:
+    ) -> ProposalResult:
         number, base = self.notebook.number_of(trial), tuple(each.id for each in beneath.edits)
-        return Verdict(trial=number, proposer=proposer, edit=edit, base=base, outcome=outcome, detail=detail)
+        return ProposalResult(trial=number, proposer=proposer, edit=edit, base=base, outcome=outcome, detail=detail)
 
 
 def _suggest_edits(trial: Trial, edits: Iterable[Edit]) -> EditSet:

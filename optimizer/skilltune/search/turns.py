@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
-from skilltune.evaluation import Brief, Evaluator, Job, Proposer
+from skilltune.execution.evaluator import Evaluator
+from skilltune.proposers.base import Brief, Proposer
+from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Phase, Rollout
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skilltune.evaluation import Evaluator, Job
-from skilltune.search.likeness import Likeness, word_overlap
+from skilltune.execution.evaluator import Evaluator
+from skilltune.rollout.rollout import Job
+from skilltune.search.clusters import TaskClusters, word_overlap
 from skilltune.search.needs import Matrix, Needs
 from skilltune.search.state import Allowance, tasks_to_measure
 from skilltune.skill import Candidate, Edit, Outline, Start
@@ -33,7 +34,7 @@ CERTAIN = 0.75
 
 
 class Weighed(NamedTuple):
-    floor: Candidate
+    trimmed_start: Candidate
     cut: Cut
     moves: tuple[Edit, ...]  # each takes one more section out of the floor, the least useful first
 
@@ -50,7 +51,7 @@ def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
 def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allowance: Allowance, seed: int) -> Weighed:
     scales, purse = _Scales(start, training), _Purse(evaluator, allowance, kept_back=tasks_to_measure(len(training), 0))
     outline = scales.outline
-    order = Likeness(training, {}, start.sdk).across_groups(
+    order = TaskClusters(training, {}, start.sdk).across_groups(
         np.random.default_rng(seed).permutation(len(training)).tolist()
     )
     untried, whole = [training[task] for task in order[:MOST_TASKS]], list[tuple[Task, Rollout]]()
@@ -77,11 +78,11 @@ def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allow
         )
         for n, s in enumerate(outline.sections)
     )
-    floor = outline.build(moved, how="by measured worth" if left_out else "by shared words alone")
+    trimmed_start = outline.build(moved, how="by measured worth" if left_out else "by shared words alone")
     return Weighed(
-        floor,
+        trimmed_start,
         Cut(rollouts=purse.spent, tried=len(whole), passed=len(passing), sections=sections),
-        tuple(filter(None, (outline.moving(section, floor) for section in spare))),
+        tuple(filter(None, (outline.moving(section, trimmed_start) for section in spare))),
     )
 
 
@@ -138,9 +139,9 @@ def _probe(
     scales: _Scales, passing: Sequence[tuple[Task, Rollout]], purse: _Purse, pass_rate: float, left_out: Counter[int]
 ) -> Matrix:
     outline, tasks = scales.outline, [task for task, _ in passing]
-    likeness = Likeness(tasks, {task.id: rollout for task, rollout in passing}, outline.start.sdk)
+    clusters = TaskClusters(tasks, {task.id: rollout for task, rollout in passing}, outline.start.sdk)
     working = [" ".join([task.prompt, task.solution or "", *rollout.code]) for task, rollout in passing]
-    needs = Needs(scales.overlap(working), likeness.between_tasks, pass_rate=pass_rate)
+    needs = Needs(scales.overlap(working), clusters.between_tasks, pass_rate=pass_rate)
     probed = Counter[int]()
     while True:
         beliefs = needs.beliefs()
@@ -150,8 +151,8 @@ def _probe(
         risk = [_chance_of_loss(belief, moved) for belief in beliefs_in_doubt]
         unsettled = [t for t in np.argsort(risk)[::-1].tolist() if risk[t] >= SETTLED and probed[t] < MOST_PROBES]
         # One task of a group at a time, so that the others can learn from it.
-        groups = max(2, len({likeness.group_of[task] for task in unsettled}))
-        chosen = likeness.across_groups(unsettled)[: min(groups, purse.left())]
+        groups = max(2, len({clusters.group_of[task] for task in unsettled}))
+        chosen = clusters.across_groups(unsettled)[: min(groups, purse.left())]
         if not chosen:
             return beliefs
         probes = [_most_telling(outline, moved, beliefs[task]) for task in chosen]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from skilltune.errors import SkilltuneError
-from skilltune.evaluation.triggering import compare_triggering
+from skilltune.rollout.triggering import compare_triggering
 from skilltune.store import Comparison, Difference
 from skilltune.verdict.pairs import Matchup, Pair, Played, by_task, grouped, movement
 from skilltune.verdict.statistics import difference_interval, sign_flip_p_value

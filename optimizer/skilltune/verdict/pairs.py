@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from skilltune.evaluation import Evaluator, Job, mean_of, parts_of
+from skilltune.execution.evaluator import Evaluator
 from skilltune.frozen import Frozen
+from skilltune.rollout.mean import mean_of, parts_of
+from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
 from skilltune.store import Movement, Phase, Rollout
 from skilltune.tasks import Task

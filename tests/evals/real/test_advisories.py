@@ -9,7 +9,8 @@ from evals.real.key import read_key
 from evals.real.lookups import HELD_OUT_KIND, lookup_tasks
 from evals.real.pages import advisory_pages
 from evals.real.tables import severe, table_tasks
-from skilltune.evaluation import Stage, task_problem
+from skilltune.checks.task_checks import task_problem
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.tasks import load_tasks, match_answer
 from skilltune.workspace import Repository, Workspace
 from tests.evals.real.upstream import upstream
@@ -86,10 +87,10 @@ def readable(path):
     except OSError:
         return False
 submit([path for path in {keys} if readable(path)])"""
-    with closing(Stage(Workspace(workspace / agent), Repository(workspace / agent))) as stage:
+    with closing(CandidateEnvironment(Workspace(workspace / agent), Repository(workspace / agent))) as environment:
         task = next(iter(load_tasks(workspace / "evals/tasks.jsonl").values()))
-        assert task_problem(stage, stage.start.candidate, task) is None
-        with stage.session(stage.start.candidate) as session:
+        assert task_problem(environment, environment.start.candidate, task) is None
+        with environment.session(environment.start.candidate) as session:
             assert session.run(code).answer == []
     here = []
     exec(code, {"submit": here.extend})

@@ -14,9 +14,10 @@ import pytest
 
 from skilltune.agents.command import PRESETS, find_program
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation import Job, StoppedError, roll_out
-from skilltune.runner.rig import Rig
-from skilltune.runner.suite import Suite
+from skilltune.execution.meter import StoppedError
+from skilltune.rollout.rollout import Job, roll_out
+from skilltune.run.context import RunContext
+from skilltune.run.suite import Suite
 from skilltune.sandbox import choose_sandbox
 from skilltune.search.replay import can_replay
 from skilltune.skill import AddBlock, Edit, UnusableEditError
@@ -39,14 +40,14 @@ def rigged(project):
         def rigged(sandbox=(), other_skills=(), **keys):
             project.configure(agent={"command": "sh", "max_turns": None, **keys}, sandbox=dict(sandbox))
             workspace = Workspace(project.root)
-            rig = stack.enter_context(Rig(workspace, Suite(workspace), Mock(), budget=Budget()))
-            agent = replace(rig.agent(), other_skills=dict(other_skills))
+            context = stack.enter_context(RunContext(workspace, Suite(workspace), Mock(), budget=Budget()))
+            agent = replace(context.agent(), other_skills=dict(other_skills))
 
             def attempt(prompt, **task):
                 task = Task(id="t", prompt=prompt, **(task or {"expected": 3}))
-                return roll_out(rig.stage, agent, Job(rig.start.candidate, task), "eval")
+                return roll_out(context.environment, agent, Job(context.start.candidate, task), "eval")
 
-            attempt.rig = rig
+            attempt.context = context
             return attempt
 
         yield rigged
@@ -122,8 +123,8 @@ def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(rigged):
     attempt = rigged()
     edit = Edit(changes=(AddBlock(text="Write answer.json."),), proposer="reflect", reason="Say where")
     with pytest.raises(UnusableEditError, match=r"answer\.json"):
-        attempt.rig.vetter.vet(attempt.rig.start.build([edit]), edit)
-    unseen, candidate = edit.model_copy(update={"changes": ()}), attempt.rig.start.candidate
+        attempt.context.vetter.vet(attempt.context.start.build([edit]), edit)
+    unseen, candidate = edit.model_copy(update={"changes": ()}), attempt.context.start.candidate
     state = Mock(**{"evidence.latest.return_value": {0: ((), attempt("python -c 'print(3)'"))}})
     assert not can_replay(state, candidate, candidate, unseen)
 
@@ -136,7 +137,10 @@ def test_a_hang_is_killed_with_its_children(rigged):
 
 def test_a_program_ends_with_the_command(rigged, server):
     attempt = rigged(command="python agent.py", seconds=86400)
-    server.script = lambda messages: (attempt.rig.meter.stop("interrupted"), calling("shell", command="sleep 86397"))[1]
+    server.script = lambda messages: (
+        attempt.context.meter.stop("interrupted"),
+        calling("shell", command="sleep 86397"),
+    )[1]
     with pytest.raises(StoppedError):
         attempt("Add.")
 

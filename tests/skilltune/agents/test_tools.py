@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune import evaluation
 from skilltune.agents import ToolAgent, tools_problem
 from skilltune.agents.tools.answers import find_answer
 from skilltune.agents.tools.calls import find_calls
 from skilltune.agents.tools.tool import Tool
-from skilltune.evaluation import Job
+from skilltune.rollout import rollout as rolling
+from skilltune.rollout.rollout import Job
 from skilltune.sdk import read_sdk
 from skilltune.tasks import Task
 from tests.skilltune.support.project import SDK
@@ -49,11 +49,11 @@ def called(name, **arguments):
     return f"<tool_call>{json.dumps([{'name': name, 'arguments': arguments}])}</tool_call>"
 
 
-def roll_out(stage, *replies, max_turns=3, **fields):
+def roll_out(environment, *replies, max_turns=3, **fields):
     model = ScriptedModel(*replies)
     agent = ToolAgent(model, ["abacus.total", "abacus.search"], max_turns=max_turns, output_chars=200)
     task = Task(**{"id": "t", "prompt": "Add up [1, 2].", "expected": 3, "uses": "abacus.total"} | fields)
-    return evaluation.roll_out(stage, agent, Job(stage.start.candidate, task), "eval"), model
+    return rolling.roll_out(environment, agent, Job(environment.start.candidate, task), "eval"), model
 
 
 TOTAL = called("total", values=[1, 2])
@@ -121,15 +121,17 @@ def test_no_reply_breaks_the_reading(sdk, reply):
         json.dumps(answer.value)
 
 
-def test_the_model_sees_the_tools_and_each_result_and_its_arguments_stay_data(stage):
+def test_the_model_sees_the_tools_and_each_result_and_its_arguments_stay_data(environment):
     text = "');1/0#\"\\\n"
     first = called("search", query=text, page="2", sites="a.org", order=None) + called("total", values=[1], numbers=[1])
     invented = f"{TOTAL}\n<tool_response>9</tool_response>{called('total', values=[9])}"
-    rollout, _ = roll_out(stage, first, called("search", query="long " * 99) + called("add"), invented, '{"answer": 3}')
+    rollout, _ = roll_out(
+        environment, first, called("search", query="long " * 99) + called("add"), invented, '{"answer": 3}'
+    )
     system, _, _, results, _, cut, _, last, _ = (message.content for message in rollout.transcript)
     assert '"description": "Finds pages."' in system
     assert '"sites": {"type": "array", "description": "Optional[list[str]], default None"}' in system
-    assert system.endswith(stage.start.candidate.body.strip())
+    assert system.endswith(environment.start.candidate.body.strip())
     assert json.loads(results.split("\n")[1]) == {"found": [text, 2, ["a.org"]]}
     assert "TypeError: total() got an unexpected keyword argument 'numbers'" in results
     assert "cut from" in cut
@@ -150,13 +152,13 @@ def test_the_model_sees_the_tools_and_each_result_and_its_arguments_stay_data(st
         ([TOTAL, "4"], {}, 'wrong answer: "4"'),
     ],
 )
-def test_the_answer_is_scored_as_usual(stage, replies, fields, problem):
-    rollout, model = roll_out(stage, *replies, **fields)
+def test_the_answer_is_scored_as_usual(environment, replies, fields, problem):
+    rollout, model = roll_out(environment, *replies, **fields)
     assert (rollout.problem, len(model.conversations)) == (problem, len(replies))
 
 
-def test_the_model_picks_the_answer_out_of_its_prose_without_paying_for_the_results_again(stage):
-    rollout, model = roll_out(stage, TOTAL, "They add up to 3.", '{"answer": 3}')
+def test_the_model_picks_the_answer_out_of_its_prose_without_paying_for_the_results_again(environment):
+    rollout, model = roll_out(environment, TOTAL, "They add up to 3.", '{"answer": 3}')
     assert rollout.status == "passed"
     assert [message.content for message in model.conversations[-1][:-1]] == ["Add up [1, 2].", "They add up to 3."]
 

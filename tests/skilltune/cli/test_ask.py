@@ -2,7 +2,7 @@ import json
 import re
 import shutil
 
-from tests.skilltune.evaluation.test_gateway import ASKS, CLIENT
+from tests.skilltune.gateway.test_gateway import ASKS, CLIENT
 from tests.skilltune.support.project import SDK, SKILL, make_tasks
 from tests.skilltune.support.scripted import fenced
 from tests.skilltune.support.server import failure

@@ -32,6 +32,6 @@ def test_on_windows_a_command_that_needs_a_sandbox_points_to_wsl(project, monkey
 
 def test_on_macos_a_stand_in_is_refused(project, monkeypatch):
     project.configure(**{"sandbox.service": {"command": "true"}})
-    monkeypatch.setattr("skilltune.evaluation.services.sys", type("sys", (), {"platform": "darwin"}))
+    monkeypatch.setattr("skilltune.environment.services.sys", type("sys", (), {"platform": "darwin"}))
     result = project.cli("eval")
     assert (result.exit_code, "sandbox.service: needs Linux" in result.stderr) == (2, True)

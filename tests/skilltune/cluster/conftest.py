@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skilltune.cluster import crew
+from skilltune.cluster import worker_pool as workers
 from skilltune.sandbox import choose_sandbox
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -94,5 +94,5 @@ def cluster(tmp_path_factory):
 def _private_and_prompt(tmp_path, monkeypatch):
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    monkeypatch.setattr(crew, "ROLL_CALL_SECONDS", 0.1)
-    monkeypatch.setattr(crew, "NEXT_WORKER_SECONDS", 90)
+    monkeypatch.setattr(workers, "ROLL_CALL_SECONDS", 0.1)
+    monkeypatch.setattr(workers, "NEXT_WORKER_SECONDS", 90)

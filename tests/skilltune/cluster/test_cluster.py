@@ -9,7 +9,8 @@ import threading
 
 import pytest
 
-from skilltune.cluster import build, crew, worker
+from skilltune.cluster import build, worker
+from skilltune.cluster import worker_pool as workers
 from tests.skilltune.cluster.conftest import eventually
 from tests.skilltune.support.project import copycat, make_tasks
 
@@ -36,7 +37,7 @@ def says(code):
 
 def test_a_cluster_without_workers_is_named(clustered, cluster, monkeypatch):
     staff(cluster)
-    monkeypatch.setattr(crew, "FIRST_WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "FIRST_WORKER_SECONDS", 0.2)
     result = clustered.cli("eval")
     assert (result.exit_code, "no workers; start one with `dask worker tcp://" in result.stderr) == (1, True)
 
@@ -126,7 +127,7 @@ def test_a_late_worker_takes_over_and_each_gets_the_files_once_and_no_answers(cl
 @pytest.mark.parametrize("how", ["at once", "late"])
 def test_a_worker_that_lacks_a_dependency_is_named_and_scores_nothing(clustered, server, cluster, monkeypatch, how):
     staff(cluster, "landlock")
-    monkeypatch.setattr(crew, "NEXT_WORKER_SECONDS", 0)
+    monkeypatch.setattr(workers, "NEXT_WORKER_SECONDS", 0)
     # The host's interpreter lies in the workspace, so the worker falls back on its own.
     python = clustered.root / "env/bin/python"
     python.parent.mkdir(parents=True)
@@ -188,7 +189,7 @@ def test_an_interruption_leaves_nothing_on_the_workers(clustered, server, cluste
 
 
 def test_a_scheduler_that_is_not_there_is_named(project, monkeypatch):
-    monkeypatch.setattr(crew, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         project.configure(cluster={"scheduler": "tcp://{}:{}".format(*unused.getsockname())})

@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.evaluation import Meter
+from skilltune.execution.meter import Meter
 from skilltune.models import NO_HINTS, Message, ModelSettings, open_model
 from skilltune.workspace import Budget
 

@@ -6,8 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation import PROBE, BudgetSpentError, clock, meter, patience
-from skilltune.models import Message, hosted, transport
+from skilltune.execution import meter
+from skilltune.execution.meter import BudgetSpentError
+from skilltune.models import Message, clock, hosted, transport
+from skilltune.models import retrying as patience
+from skilltune.models.retrying import PROBE
 from skilltune.workspace import Budget
 from tests.skilltune.support.server import completion, failure
 

@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.evaluation import Brief, Case
+from skilltune.proposers.base import Brief, Case
 from skilltune.store import Rollout
 from skilltune.tasks import Task
 from tests.skilltune.support.project import make_tasks

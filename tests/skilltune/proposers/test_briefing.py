@@ -1,4 +1,4 @@
-from skilltune.evaluation import Case
+from skilltune.proposers.base import Case
 from skilltune.proposers.briefing import summarise
 from tests.skilltune.support.private import EMAIL, TOKEN
 

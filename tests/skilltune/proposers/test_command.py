@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.evaluation import Stage
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.proposers import CommandProposer
 from skilltune.proposers.changes import skill_changes
 from skilltune.sdk import Sdk
@@ -19,10 +19,12 @@ SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"
 
 
 @pytest.fixture
-def propose(stage, make_brief):
+def propose(environment, make_brief):
     def run(script, seconds=30):
         command = ["sh", "-c", script]
-        proposer = CommandProposer(stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: seconds)
+        proposer = CommandProposer(
+            environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: seconds
+        )
         return proposer.propose(make_brief())
 
     return run
@@ -74,11 +76,13 @@ def test_a_command_that_hangs_is_ended(propose):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_command_and_its_children_end_when_skilltune_is_killed(stage, make_brief, tmp_path, monkeypatch):
+def test_a_command_and_its_children_end_when_skilltune_is_killed(environment, make_brief, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     os.mkfifo(fifo := tmp_path / "fifo")
-    command = stage.sandbox.hiding([], ["sh", "-c", f"exec > {fifo}; sleep 60 & head -c 8; wait"])
-    proposer = CommandProposer(stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: 60)
+    command = environment.sandbox.hiding([], ["sh", "-c", f"exec > {fifo}; sleep 60 & head -c 8; wait"])
+    proposer = CommandProposer(
+        environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: 60
+    )
     host = multiprocessing.get_context("fork").Process(target=proposer.propose, args=[make_brief()])
     host.start()
     with fifo.open("rb", buffering=0) as held_by_them:
@@ -103,10 +107,12 @@ def test_the_changes_rebuild_the_edited_skill(before, after):
 def test_the_command_gets_nothing_that_stays_behind_when_the_skill_travels(project, make_brief):
     for name in ("references/a.md", ".env", "evals/evals.json"):
         project.write(f"skills/abacus/{name}", "x")
-    with closing(Stage(Workspace(project.root), Repository(project.root))) as stage:
-        assert project.root / "skills/abacus/evals" in stage.private_paths
+    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+        assert project.root / "skills/abacus/evals" in environment.private_paths
         command = ["sh", "-c", "echo $(find . -type f | sort) >&2; exit 1"]
-        proposer = CommandProposer(stage.start, command, originals=stage.root, scope=Scope(), seconds=lambda: 20)
+        proposer = CommandProposer(
+            environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: 20
+        )
         with pytest.raises(UnusableEditError) as told:
             proposer.propose(make_brief())
     assert [path.rpartition("/")[2] for path in str(told.value).split(": ")[1].split()] in (

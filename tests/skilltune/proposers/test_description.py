@@ -2,10 +2,12 @@ import json
 
 import pytest
 
-from skilltune.evaluation import Brief, Case, Verdict, Vetter
+from skilltune.checks.vetting import Vetter
 from skilltune.proposers import CommandProposer, DescriptionProposer, ExamplesProposer, ReflectProposer
+from skilltune.proposers.base import Brief, Case
 from skilltune.skill import UnusableEditError
 from skilltune.store import Rollout
+from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 from skilltune.workspace import Scope
 from tests.skilltune.support.choosing import SKILL_FILE
@@ -27,7 +29,7 @@ def brief(candidate, tasks, *, loaded, tried=()):
         failures=tuple(Case(task=task, rollout=Rollout(task=task.id, **failed)) for task in tasks),
         successes=(),
         untried=(),
-        verdicts=tuple(Verdict(trial=0, proposer="", edit=edit, outcome="pruned", detail="") for edit in tried),
+        verdicts=tuple(ProposalResult(trial=0, proposer="", edit=edit, outcome="pruned", detail="") for edit in tried),
     )
 
 
@@ -60,38 +62,42 @@ def test_the_description_and_the_body_each_get_their_own_failures(start, loaded)
     assert bool(ExamplesProposer(start).propose(failures)) == (loaded is not False)
 
 
-def reflect(stage, scope, text):
+def reflect(environment, scope, text):
     model = ScriptedModel(json.dumps({"reason": "Say more", "edits": [{"action": "description", "text": text}]}))
-    edit = ReflectProposer(stage.start, model, scope).propose(brief(stage.start.candidate, ORDERS, loaded=False))
+    edit = ReflectProposer(environment.start, model, scope).propose(
+        brief(environment.start.candidate, ORDERS, loaded=False)
+    )
     return edit, "\n".join(message.content for message in model.conversations[0])
 
 
-def command(stage, scope, text):
-    told = stage.workspace.root / "told"
+def command(environment, scope, text):
+    told = environment.workspace.root / "told"
     program = ["sh", "-c", f"cat > {told}; sed -i 's/Does sums./{text}/' {SKILL_FILE}"]
-    proposer = CommandProposer(stage.start, program, originals=stage.root, scope=scope, seconds=lambda: 600)
-    return proposer.propose(brief(stage.start.candidate, ORDERS, loaded=False)), told.read_text()
+    proposer = CommandProposer(environment.start, program, originals=environment.root, scope=scope, seconds=lambda: 600)
+    return proposer.propose(brief(environment.start.candidate, ORDERS, loaded=False)), told.read_text()
 
 
 @pytest.mark.parametrize("propose", [reflect, command])
-def test_models_and_programs_may_edit_it_only_where_triggering_is_measured(stage, propose):
+def test_models_and_programs_may_edit_it_only_where_triggering_is_measured(environment, propose):
     def vet(edit):
-        Vetter(stage, [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(stage.start.build([edit]), edit)
+        Vetter(environment, [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(
+            environment.start.build([edit]), edit
+        )
 
-    edit, told = propose(stage, Scope(), "Finds orders.")
+    edit, told = propose(environment, Scope(), "Finds orders.")
     assert "description" not in told
     with pytest.raises(UnusableEditError, match="changes the description, which this run does not tune"):
         vet(edit)
 
-    config = stage.workspace.config
-    stage.workspace.config = config = type(config).model_validate(dict(config) | {"triggering": {}})
-    edit, told = propose(stage, config.scope, "Finds orders.")
+    config = environment.workspace.config
+    environment.workspace.config = config = type(config).model_validate(dict(config) | {"triggering": {}})
+    edit, told = propose(environment, config.scope, "Finds orders.")
     assert "only the description can help" in told
     assert "The agent did not load the skill" in told
     assert edit.description == "Finds orders."
     vet(edit)
     with pytest.raises(UnusableEditError, match="carries a task's answer"):
-        vet(propose(stage, config.scope, "It is v12.4.")[0])
+        vet(propose(environment, config.scope, "It is v12.4.")[0])
 
 
 @pytest.mark.parametrize(

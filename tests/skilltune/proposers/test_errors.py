@@ -1,14 +1,15 @@
 import pytest
 
-from skilltune.evaluation import Brief, Case, Verdict
 from skilltune.models import Message
 from skilltune.proposers import ApiCuresProposer, DocstringExamplesProposer, ErrorsProposer
+from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.reading import wrong_guesses
 from skilltune.proposers.errors.spelling import closest_variant
 from skilltune.sdk import read_sdk
 from skilltune.skill import Start
 from skilltune.store import Rollout
+from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 from skilltune.workspace import Scope
 
@@ -146,7 +147,7 @@ def proposals(sdk, scope, cases, elsewhere=()):
     verdicts = []
     for proposer in proposers:
         while edit := proposer.propose(brief.model_copy(update={"verdicts": verdicts})):
-            verdicts.append(Verdict(trial=0, proposer="errors", edit=edit, outcome="pruned", detail=""))
+            verdicts.append(ProposalResult(trial=0, proposer="errors", edit=edit, outcome="pruned", detail=""))
             start.build([edit])
     return [verdict.edit.reason.partition(" (guessed")[0] for verdict in verdicts]
 

@@ -1,8 +1,10 @@
 import pytest
 
-from skilltune.evaluation import Case, Verdict, mean_of
 from skilltune.proposers import DocstringExamplesProposer, ExamplesProposer
+from skilltune.proposers.base import Case
+from skilltune.rollout.mean import mean_of
 from skilltune.skill import Edit, LimitExamples
+from skilltune.store.run_records import ProposalResult
 from tests.skilltune.support.private import CARD, EMAIL, PEM, PHONE, TOKEN
 
 
@@ -32,7 +34,7 @@ def test_what_one_model_got_right_is_shown_to_another_that_failed(start, make_br
 def test_offers_each_task_once(start, make_brief):
     verdicts = []
     while edit := ExamplesProposer(start).propose(make_brief(verdicts=verdicts)):
-        verdicts.append(Verdict(trial=0, proposer="examples", edit=edit, outcome="pruned", detail=""))
+        verdicts.append(ProposalResult(trial=0, proposer="examples", edit=edit, outcome="pruned", detail=""))
     assert sorted(task for verdict in verdicts for task in verdict.edit.sources) == [f"total-{n}" for n in range(1, 7)]
 
 
@@ -56,5 +58,5 @@ def test_a_task_with_something_private_is_passed_over_for_the_next(start, make_b
     while edit := proposer(start).propose(
         brief.model_copy(update={"failures": (first, *others), "verdicts": verdicts})
     ):
-        verdicts.append(Verdict(trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail=""))
+        verdicts.append(ProposalResult(trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail=""))
     assert sorted(task for verdict in verdicts for task in verdict.edit.sources) == [f"total-{n}" for n in range(2, 7)]

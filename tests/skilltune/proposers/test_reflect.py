@@ -3,9 +3,10 @@ import json
 import pytest
 
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.evaluation import Meter, Verdict
+from skilltune.execution.meter import Meter
 from skilltune.proposers import ReflectProposer
 from skilltune.skill import AddBlock, Edit, UnusableEditError
+from skilltune.store.run_records import ProposalResult
 from skilltune.workspace import Budget, Scope
 from tests.skilltune.support.scripted import ScriptedModel
 
@@ -17,7 +18,7 @@ def reply(*steps):
 
 def test_reads_failures_and_verdicts_and_edits_blocks_and_docstrings(start, make_brief):
     past = Edit(changes=(AddBlock(text="x"),), proposer="reflect", reason="An earlier idea")
-    verdict = Verdict(trial=0, proposer="reflect", edit=past, outcome="pruned", detail="did nothing")
+    verdict = ProposalResult(trial=0, proposer="reflect", edit=past, outcome="pruned", detail="did nothing")
     model = ScriptedModel(
         reply(("rewrite", "B2", "Use {{ total }}."), ("drop", "B6"), ("docstring", "abacus.total", "Sums."))
     )

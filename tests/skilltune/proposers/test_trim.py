@@ -1,7 +1,7 @@
-from skilltune.evaluation import Verdict
 from skilltune.proposers import TrimProposer
 from skilltune.sdk import Sdk
 from skilltune.skill import Start
+from skilltune.store.run_records import ProposalResult
 
 FILLER = "The history of the counting frame is long and has many turns. " * 5
 SKILL = f"""\
@@ -30,7 +30,7 @@ def proposals(brief):
     brief, found = brief.model_copy(update={"candidate": start.candidate, "failures": ()}), []
     while edit := proposer.propose(brief):
         found.append(start.build([edit]))
-        verdict = Verdict(trial=len(found), proposer="trim", edit=edit, base=(), outcome="pruned", detail="")
+        verdict = ProposalResult(trial=len(found), proposer="trim", edit=edit, base=(), outcome="pruned", detail="")
         brief = brief.model_copy(update={"verdicts": (*brief.verdicts, verdict)})
     return found
 

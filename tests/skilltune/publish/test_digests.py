@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from skilltune.history.digests import DIGESTS
 from skilltune.store import RunStore
+from skilltune.store.digests import DIGESTS
 from tests.skilltune.publish.tuned import contents
 from tests.skilltune.support.project import SDK
 

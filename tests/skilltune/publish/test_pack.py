@@ -12,11 +12,11 @@ import pytest
 from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
-from skilltune.history import read_run
 from skilltune.models import count_tokens
 from skilltune.publish.evidence import Evidence, read_record
 from skilltune.publish.gathering import public_name, with_interval
 from skilltune.publish.readme import render_readme
+from skilltune.store.run_reader import read_run
 from skilltune.workspace.releases import ReleaseRepository
 from tests.skilltune.publish.tuned import CRLF_SDK, KEY, contents
 from tests.skilltune.support.project import SDK, make_tasks

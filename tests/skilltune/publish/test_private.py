@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from skilltune.history import RunInputs
 from skilltune.store import RunStore
+from skilltune.store.run_records import RunInputs
 from tests.skilltune.support.private import CARD, EMAIL, TOKEN
 from tests.skilltune.support.project import SDK, SKILL, make_tasks
 

@@ -4,9 +4,10 @@ import copy
 import shutil
 from contextlib import closing
 
-from skilltune.history import RunResult, StoredCandidate, read_run
-from skilltune.history.digests import DIGESTS, digests_in
 from skilltune.store import RunStore, run_names
+from skilltune.store.digests import DIGESTS, digests_in
+from skilltune.store.run_reader import read_run
+from skilltune.store.run_records import RunResult, StoredCandidate
 from tests.skilltune.support.project import SDK, Project
 
 KEY = "-".join(["sk", "test", "0123456789abcdef"])

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.history import ChangedFile
 from skilltune.review.merge import ConflictError, merge
+from skilltune.store.run_records import ChangedFile
 
 BASE = "---\nname: a\n---\n\n# A\n\nFirst.\n\nLast.\n"
 

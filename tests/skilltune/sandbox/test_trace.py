@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from skilltune.evaluation import Stage
-from skilltune.evaluation import tests_problem as problem_in_tests
+from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.workspace import Repository, Workspace
 from tests.skilltune.support.project import SDK, make_tasks
 from tests.skilltune.support.scripted import fenced
@@ -16,8 +16,8 @@ def _tracing(project):
     project.write("src/abacus/__init__.py", TRACING)
 
 
-def test_each_turn_has_its_own_lines_from_every_thread_and_prints_none(stage):
-    with stage.session(stage.start.candidate) as session:
+def test_each_turn_has_its_own_lines_from_every_thread_and_prints_none(environment):
+    with environment.session(environment.start.candidate) as session:
         session.setup("from abacus import log, logging; logging.basicConfig(level=0); log.info('of the setup')")
         first = session.run(
             "import threading\n"
@@ -37,8 +37,8 @@ def test_the_sdks_tests_keep_the_logger_for_themselves(project):
     test = "def test(caplog):\n    import abacus\n    abacus.log.warning('seen')\n    assert 'seen' in caplog.text\n"
     project.write("tests/test_abacus.py", f"{test}    assert abacus.log.propagate\n")
     project.configure(sdk={"tests": "tests"})
-    with closing(Stage(Workspace(project.root), Repository(project.root))) as stage:
-        assert problem_in_tests(stage, stage.start.candidate) is None
+    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+        assert problem_in_tests(environment, environment.start.candidate) is None
 
 
 def test_show_has_the_trace_under_its_code_and_the_agent_never_does(project, server):

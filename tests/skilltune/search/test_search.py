@@ -14,9 +14,9 @@ from benchmarks.simulated.run import state_of
 from benchmarks.simulated.world import kind_of
 from skilltune.sdk import Sdk
 from skilltune.search import Search, State
+from skilltune.search.clusters import TaskClusters
 from skilltune.search.combine import try_combination
-from skilltune.search.credit import Credit
-from skilltune.search.likeness import Likeness
+from skilltune.search.effect_model import EffectModel
 from skilltune.search.revisit import most_telling
 from skilltune.skill import AddBlock, Edit, Start
 from skilltune.tasks import Task
@@ -125,10 +125,10 @@ def test_a_seed_repeats_a_search():
 @pytest.fixture
 def two_groups():
     tasks = [Task(id=f"{kind}{n}", prompt=kind, expected=1) for kind in ("parse", "merge") for n in range(27)]
-    likeness = Likeness(tasks, {}, Sdk())
-    credit = Credit(likeness)
+    clusters = TaskClusters(tasks, {}, Sdk())
+    credit = EffectModel(clusters)
     credit.introduce("edit", aimed_at=0)
-    return credit, *(np.flatnonzero(likeness.group_of == group) for group in (0, 1))
+    return credit, *(np.flatnonzero(clusters.group_of == group) for group in (0, 1))
 
 
 def test_failed_tasks_that_pass_on_a_second_try_earn_little_credit(two_groups):
@@ -173,8 +173,8 @@ def test_retiring_an_edit_leaves_other_beliefs_as_if_it_had_stayed(two_groups):
 def test_a_long_search_lets_edits_go_and_still_accounts_for_them(monkeypatch, concurrency):
     monkeypatch.setattr("skilltune.search.state.MOST_CREDITED", 6)
     monkeypatch.setattr("skilltune.search.state.MOST_SPARES", 1)
-    retired, retire = [], Credit.retire
-    monkeypatch.setattr(Credit, "retire", lambda credit, edit: (retired.append(edit), retire(credit, edit)))
+    retired, retire = [], EffectModel.retire
+    monkeypatch.setattr(EffectModel, "retire", lambda credit, edit: (retired.append(edit), retire(credit, edit)))
     world = World(HELPFUL, 0)
     outcome = simulate(world, concurrency)
     assert len(retired) > 10
@@ -236,7 +236,7 @@ def test_a_long_search_forgets_old_trials_and_verdicts_but_hands_on_every_one_in
 
 def test_a_proposer_that_keeps_having_nothing_is_asked_ever_more_rarely():
     class Blank:
-        name, promise, needs_failures, is_free, asked = "blank", 0.99, False, False, 0
+        name, prior_success_rate, needs_failures, is_free, asked = "blank", 0.99, False, False, 0
 
         def propose(self, brief):
             self.asked += 1
@@ -259,7 +259,7 @@ def test_a_second_cure_for_the_same_tasks_earns_less_than_the_first(two_groups):
 
 def test_a_cheaper_failure_ranks_higher_where_the_objective_charges_for_tokens():
     tasks = [Task(id=str(n), prompt="parse", expected=1) for n in range(12)]
-    credit = Credit(Likeness(tasks, {}, Sdk()), lowest=-0.4)
+    credit = EffectModel(TaskClusters(tasks, {}, Sdk()), lowest=-0.4)
     credit.introduce("cut", aimed_at=None)
     for task in range(12):
         credit.observe(task, [], -0.2)
@@ -282,7 +282,7 @@ def test_a_revisit_goes_where_an_edit_is_in_doubt():
     probe = most_telling(state)
 
     assert doubtful in probe.edits
-    assert set(state.evidence.likeness.group_of[probe.tasks]) == {1}
+    assert set(state.evidence.clusters.group_of[probe.tasks]) == {1}
 
 
 def test_no_set_is_run_twice_on_a_task_by_an_agent_that_would_repeat_itself(monkeypatch):

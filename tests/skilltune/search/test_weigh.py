@@ -13,7 +13,7 @@ def cut_for(reader):
 def test_measuring_finds_what_misleading_words_would_lose():
     readers = [Reader(Manual(sections=24, words="decoys", with_them=1, without=0), seed) for seed in range(2)]
     assert fmean(reader.true_score(cut_by_words(reader.start, reader.tasks)) for reader in readers) < 0.2
-    assert [reader.true_score(cut_for(reader).floor) for reader in readers] == [1, 1]
+    assert [reader.true_score(cut_for(reader).trimmed_start) for reader in readers] == [1, 1]
 
 
 def test_a_first_guess_that_holds_costs_little():
@@ -25,22 +25,22 @@ def test_a_first_guess_that_holds_costs_little():
 @pytest.mark.parametrize("rollouts", [24, 36, 60])
 def test_leaves_the_search_its_share_of_a_small_budget(rollouts):
     reader = Reader(Manual(sections=24), 0, rollouts)
-    assert cut_for(reader).floor.tokens <= CAP
+    assert cut_for(reader).trimmed_start.tokens <= CAP
     assert reader.spent <= min(rollouts / 2, rollouts - 24)
 
 
 def test_with_no_passing_task_the_words_decide():
     reader = Reader(Manual(sections=24, with_them=0, without=0), 0)
-    floor, cut, _ = cut_for(reader)
-    assert floor == cut_by_words(reader.start, reader.tasks)
+    trimmed_start, cut, _ = cut_for(reader)
+    assert trimmed_start == cut_by_words(reader.start, reader.tasks)
     assert (cut.passed, {section.worth for section in cut.sections}) == (0, {0})
 
 
 def test_the_cut_fills_the_cap_and_holds_further_moves_ready_for_an_edit_that_needs_the_room():
     reader = Reader(Manual(sections=24, words="needed", with_them=1), 0)
-    floor, _, moves = cut_for(reader)
-    roomy = reader.start.build([*floor.edits, *moves])
-    assert roomy.tokens < 0.87 * CAP < 0.92 * CAP < floor.tokens <= CAP
+    trimmed_start, _, moves = cut_for(reader)
+    roomy = reader.start.build([*trimmed_start.edits, *moves])
+    assert roomy.tokens < 0.87 * CAP < 0.92 * CAP < trimmed_start.tokens <= CAP
     assert reader.true_score(roomy) == 1
     files = "".join(text.decode() for text in roomy.skill_files.values())
     assert all(block.text in files for block in reader.start.candidate.blocks)

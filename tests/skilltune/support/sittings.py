@@ -16,8 +16,9 @@ import pytest
 
 from skilltune.cli import main
 from skilltune.models import NO_HINTS, Reply, Usage, count_tokens
-from skilltune.runner import checks, rig, study
-from skilltune.store import Ledger, RunStore
+from skilltune.run import checks
+from skilltune.run import context as context
+from skilltune.store import Ledger, RunStore, study
 from skilltune.workspace import Repository
 
 USAGE = Usage(prompt_tokens=100, reply_tokens=10, dollars=0.01)
@@ -142,7 +143,7 @@ class Sittings:
             def close(self):
                 pass
 
-        patch.setattr(rig, "open_model", lambda *_: Model())
+        patch.setattr(context, "open_model", lambda *_: Model())
         patch.setattr(checks, "check_tasks", lambda *_: None)  # two sandboxes a task, at every sitting
         watch(RunStore, "put", lambda store, kind, *_: f"put {kind}")
         watch(RunStore, "add_rollout", lambda store, rollout: f"rollout {rollout.phase}")

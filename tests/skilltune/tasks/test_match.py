@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from skilltune.evaluation.leaks import LeakDetector
+from skilltune.checks.leaks import LeakDetector
 from skilltune.tasks import Task, match_answer, pairing
 from skilltune.tasks.equality import same
 

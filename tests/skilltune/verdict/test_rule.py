@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from skilltune.evaluation import mean_of
+from skilltune.rollout.mean import mean_of
 from skilltune.skill import AddBlock, Edit
 from skilltune.store import Rollout
 from skilltune.tasks import Task

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
-from skilltune.evaluation import Stage
 from skilltune.workspace import Commit, Repository, Workspace
 from tests.skilltune.support.project import SDK, SKILL, Project
 
@@ -19,17 +19,17 @@ def commit(project, *inside):
 
 
 def stage_of(project, ref=None):
-    return closing(Stage(Workspace(project.root), Repository(project.root), ref=ref))
+    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root), ref=ref))
 
 
 def edits(project, against="HEAD"):
-    with stage_of(project, against) as stage:
-        return stage.rival(None, "").files
+    with stage_of(project, against) as environment:
+        return environment.rival(None, "").files
 
 
 def snapshot_changes(project):
-    with stage_of(project) as stage:
-        return project.git("diff", "--name-status", "--no-renames", "HEAD", stage.copier.snapshot()).split()
+    with stage_of(project) as environment:
+        return project.git("diff", "--name-status", "--no-renames", "HEAD", environment.copier.snapshot()).split()
 
 
 def add_submodule(project, folder, files):
@@ -86,8 +86,8 @@ def test_what_git_calls_clean_has_no_edit_and_one_edit_is_just_that(project, set
     set_up(project)
     assert project.git("status", "--porcelain") == ""
     assert (edits(project), snapshot_changes(project)) == ({}, [])
-    with stage_of(project) as stage:
-        assert stage.original("src/abacus/cloud/settings.py") == b"KEY = ''\n"
+    with stage_of(project) as environment:
+        assert environment.original("src/abacus/cloud/settings.py") == b"KEY = ''\n"
     project.write(SKILL_FILE, SKILL + "More.\n")
     assert (list(edits(project)), snapshot_changes(project)) == ([SKILL_FILE], ["M", SKILL_FILE])
 
@@ -95,8 +95,8 @@ def test_what_git_calls_clean_has_no_edit_and_one_edit_is_just_that(project, set
 def test_autocrlf_does_not_turn_one_edited_line_into_all(project):
     project.git("config", "core.autocrlf", "true")
     project.write(SKILL_FILE, SKILL + "More.\n")
-    with stage_of(project, "HEAD") as stage:
-        assert stage.original(SKILL_FILE) == SKILL.encode()
+    with stage_of(project, "HEAD") as environment:
+        assert environment.original(SKILL_FILE) == SKILL.encode()
 
 
 def test_staged_removed_and_swapped_files_are_as_git_has_them(project):
@@ -116,11 +116,11 @@ def test_staged_removed_and_swapped_files_are_as_git_has_them(project):
     expected = dict.fromkeys(["folder", "file/a.py", ".staged", ".intended"], b"new")
     expected |= dict.fromkeys(["gone.py", "forgotten.txt", "folder/a.py", "file"])
     assert edits(project) == {f"src/abacus/{name}": content for name, content in expected.items()}
-    with stage_of(project, "HEAD") as stage:
-        rival, repository = stage.rival(None, ""), Repository(project.root)
+    with stage_of(project, "HEAD") as environment:
+        rival, repository = environment.rival(None, ""), Repository(project.root)
         tried = repository.commit(repository.head(), Commit(message="Try\n", files=rival.files))
-        snapshot = stage.copier.snapshot()
-        assert {p.name for p in (stage.trees.sdk(rival) / "abacus").rglob("*") if p.is_file()} == {
+        snapshot = environment.copier.snapshot()
+        assert {p.name for p in (environment.trees.sdk(rival) / "abacus").rglob("*") if p.is_file()} == {
             "__init__.py",
             *(name.rpartition("/")[2] for name, content in expected.items() if content),
         }
@@ -153,8 +153,8 @@ def test_a_ref_has_its_submodules_files_at_the_commit_that_it_records(project, s
     assert snapshot_changes(project) == ["M", "src/abacus/vendor"]
     commit(project)
     assert edits(project) == {}
-    with stage_of(project, "HEAD~") as stage:
-        assert stage.original("src/abacus/vendor/__init__.py") == b"V = 1\n"
+    with stage_of(project, "HEAD~") as environment:
+        assert environment.original("src/abacus/vendor/__init__.py") == b"V = 1\n"
 
 
 def test_a_submodule_whose_changes_git_is_told_to_ignore_has_no_edit(project):
@@ -171,9 +171,13 @@ def test_only_what_a_submodule_tracks_is_part_of_the_skill(project, monkeypatch)
         project.write(f"skills/abacus/scripts/{name}", "mine")
     monkeypatch.setenv("GIT_INDEX_FILE", str(project.root / ".git/index"))  # as in a hook
     for ref in (None, "HEAD"):
-        with stage_of(project, ref) as stage:
-            assert stage.start.candidate.companions == ("scripts/.gitignore", "scripts/go.sh", "scripts/local.cfg")
-            assert stage.original("skills/abacus/scripts/local.cfg") == b""
+        with stage_of(project, ref) as environment:
+            assert environment.start.candidate.companions == (
+                "scripts/.gitignore",
+                "scripts/go.sh",
+                "scripts/local.cfg",
+            )
+            assert environment.original("skills/abacus/scripts/local.cfg") == b""
 
 
 def test_a_submodule_that_is_not_checked_out_is_absent_on_both_sides_or_an_error(project):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from skilltune.evaluation import Stage
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import ContextOverflowError, Hints, Message, Model
 from skilltune.onboarding.drafting.miner import Draft, digest
 from skilltune.onboarding.drafting.soundness import Flaw, answer_flaw, names_the_call, prompt_flaw
@@ -46,14 +46,14 @@ _REPLY = TypeAdapter(list[_Written])
 
 
 class Author:
-    def __init__(self, model: Model, stage: Stage) -> None:
+    def __init__(self, model: Model, environment: CandidateEnvironment) -> None:
         self._model = model
-        self._stage = stage
+        self._environment = environment
 
     def drafts(self, tasks: Sequence[Task], most_calls: int) -> Iterator[Draft | Flaw]:
         """One call for each symbol that it has not yet written about: first those that no task uses."""
         used, groups = {use for task in tasks for use in task.uses}, {task.group for task in tasks}
-        symbols = [s for s in self._stage.start.sdk.symbols.values() if f"model:{s.name}" not in groups]
+        symbols = [s for s in self._environment.start.sdk.symbols.values() if f"model:{s.name}" not in groups]
         symbols.sort(key=lambda s: (not s.docstring, s.name in used, s.name.count("."), digest(s.name)))
         for symbol in symbols[:most_calls]:
             docstring = symbol.docstring[:_DOCSTRING_CHARS]
@@ -78,7 +78,7 @@ class Author:
             return ""
 
     def _draft(self, symbol: Symbol, written: _Written) -> Draft | Flaw:
-        with self._stage.session(self._stage.start.candidate) as session:
+        with self._environment.session(self._environment.start.candidate) as session:
             failed = written.setup and session.setup(written.setup).error
             execution = session.run(written.solution)
         if failed or execution.error:

@@ -6,12 +6,12 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
-from skilltune.evaluation import Stage
+from skilltune.execution.progress import Progress
 from skilltune.onboarding.drafting.miner import Draft
 from skilltune.onboarding.drafting.snippets import Source
 from skilltune.onboarding.drafting.soundness import Cause, Flaw, run_flaw
-from skilltune.runner import Progress
 from skilltune.tasks import Task, with_task
 from skilltune.workspace import Workspace, replace_files
 
@@ -35,7 +35,9 @@ class Collection:
         tasks = self._with_pending()
         return all(t.id != task_id for t in tasks) and sum(t.group == group for t in tasks) < _MOST_IN_A_GROUP
 
-    def fill(self, stage: Stage, drafts: Iterator[Draft | Flaw], size: int, deadline: float) -> None:
+    def fill(
+        self, environment: CandidateEnvironment, drafts: Iterator[Draft | Flaw], size: int, deadline: float
+    ) -> None:
         """Until the suite has that size. Results are taken in order, so the same library gives the same suite."""
         pool = ThreadPoolExecutor(WORKERS)
         try:
@@ -49,7 +51,7 @@ class Collection:
                 elif any(_are_twins(draft.task, task) for task in self._with_pending()):
                     self.dropped["duplicate"] += 1
                 else:
-                    self._pending.append((draft, pool.submit(run_flaw, stage, draft.task)))
+                    self._pending.append((draft, pool.submit(run_flaw, environment, draft.task)))
         except KeyboardInterrupt:
             self._pending.clear()
             self._progress.say(f"The {self.kept.total()} tasks kept so far are in the suite; run again to go on.")

@@ -9,8 +9,10 @@ from contextlib import ExitStack, closing, contextmanager
 
 from filelock import FileLock, Timeout
 
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError, SkilltuneError
-from skilltune.evaluation import BudgetSpentError, Meter, Stage
+from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.execution.progress import Progress
 from skilltune.models import Model, ModelSettings, open_model
 from skilltune.onboarding.drafting.author import Author
 from skilltune.onboarding.drafting.collection import WORKERS, Collection
@@ -18,9 +20,8 @@ from skilltune.onboarding.drafting.miner import Draft, Miner
 from skilltune.onboarding.drafting.probe import Probe
 from skilltune.onboarding.drafting.results import Drafting, Sufficiency, SuiteCheck, TaskProblem
 from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
-from skilltune.runner import Progress
-from skilltune.runner.checks import check_sandbox
-from skilltune.runner.suite import Suite
+from skilltune.run.checks import check_sandbox
+from skilltune.run.suite import Suite
 from skilltune.store import Ledger
 from skilltune.workspace import Repository, Workspace
 
@@ -42,22 +43,24 @@ def draft_tasks(
         suite = Collection(workspace, progress)
         deadline = math.inf
         if (room := count - len(suite.tasks)) > 0:
-            stage = held.enter_context(_checked_stage(workspace, progress))
-            author = model and Author(meter.watch(held.enter_context(closing(_open(workspace, model)))), stage)
+            environment = held.enter_context(_checked_stage(workspace, progress))
+            author = model and Author(meter.watch(held.enter_context(closing(_open(workspace, model)))), environment)
             progress.begin("Drafting tasks", room)
             deadline = time.monotonic() + seconds
-            mined = Miner(workspace, stage, held.enter_context(closing(Probe(stage)))).drafts(suite.wants)
+            mined = Miner(workspace, environment, held.enter_context(closing(Probe(environment)))).drafts(suite.wants)
             if author:
                 try:
                     # A third of the room is left to the model, even where the examples could fill it.
                     drafts = _reworded(mined, author) if reword else mined
-                    suite.fill(stage, drafts, count - math.ceil(room / 3), deadline)
+                    suite.fill(environment, drafts, count - math.ceil(room / 3), deadline)
                     left = deadline - time.monotonic()
-                    suite.fill(stage, author.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
+                    suite.fill(environment, author.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
                     deadline = time.monotonic() + left
                 except BudgetSpentError as error:
                     spent, deadline = error.limit, time.monotonic() + seconds
-            suite.fill(stage, _reworded(mined, author) if author and reword and not spent else mined, count, deadline)
+            suite.fill(
+                environment, _reworded(mined, author) if author and reword and not spent else mined, count, deadline
+            )
         late = time.monotonic() >= deadline
     return Drafting(
         file=workspace.config.evals.tasks,
@@ -73,11 +76,11 @@ def draft_tasks(
 
 def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
     tasks, problems = workspace.load_tasks(), []
-    with _checked_stage(workspace, progress) as stage:
+    with _checked_stage(workspace, progress) as environment:
         progress.begin("Checking the tasks", len(tasks))
         pool = ThreadPoolExecutor(WORKERS)
         try:
-            ran = pool.map(lambda task: run_flaw(stage, task), tasks.values())
+            ran = pool.map(lambda task: run_flaw(environment, task), tasks.values())
             for ((line, _), task), flaw in zip(tasks.items(), ran, strict=True):
                 flaws = filter(None, [flaw, prompt_flaw(task, shortest=_SHORTEST_GIVEN_AWAY)])
                 problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text in flaws]
@@ -104,11 +107,11 @@ def _alone(workspace: Workspace) -> Iterator[None]:
 
 
 @contextmanager
-def _checked_stage(workspace: Workspace, progress: Progress) -> Iterator[Stage]:
+def _checked_stage(workspace: Workspace, progress: Progress) -> Iterator[CandidateEnvironment]:
     progress.begin("Reading the SDK")
-    with closing(Stage(workspace, Repository(workspace.root))) as stage:
-        check_sandbox(workspace, stage, progress)
-        yield stage
+    with closing(CandidateEnvironment(workspace, Repository(workspace.root))) as environment:
+        check_sandbox(workspace, environment, progress)
+        yield environment
 
 
 def _open(workspace: Workspace, name: str) -> Model:

@@ -12,7 +12,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from skilltune.evaluation import Stage
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.onboarding.documents import find_readmes
 from skilltune.onboarding.drafting.probe import Callee, Observation, Probe, calls_in
 from skilltune.onboarding.drafting.programs import Cutter, Program
@@ -39,13 +39,13 @@ class Draft(NamedTuple):
 
 
 class Miner:
-    def __init__(self, workspace: Workspace, stage: Stage, probe: Probe) -> None:
-        self._sdk = sdk = stage.start.sdk
-        self._skill = stage.start.candidate.skill
+    def __init__(self, workspace: Workspace, environment: CandidateEnvironment, probe: Probe) -> None:
+        self._sdk = sdk = environment.start.sdk
+        self._skill = environment.start.candidate.skill
         self._probe = probe
         root = workspace.root
         tests = workspace.sdk_tests or find_tests(root, root / sdk.packages[0])
-        readmes = stage.copier.files([os.path.relpath(file, root) for file in find_readmes(root, sdk.packages)])
+        readmes = environment.copier.files([os.path.relpath(file, root) for file in find_readmes(root, sdk.packages)])
         by_source = [
             list(from_docstrings(sdk)),
             [
@@ -53,7 +53,7 @@ class Miner:
                 for path in sorted(readmes, key=len, reverse=True)
                 for snippet in from_readme(readmes[path].source)
             ],
-            _from_tests(stage, tests) if tests else [],
+            _from_tests(environment, tests) if tests else [],
         ]
         self._cutter = Cutter(sdk, by_source[1])
         self._by_source = by_source
@@ -144,11 +144,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
-def _from_tests(stage: Stage, tests: str) -> list[Snippet]:
+def _from_tests(environment: CandidateEnvironment, tests: str) -> list[Snippet]:
     """Read from a copy, so that a key which git is told to overlook gets into no task."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        files = sorted(find_test_files(stage.copier.copy_tests(tests, copy)), key=lambda file: digest(file.name))
+        files = sorted(find_test_files(environment.copier.copy_tests(tests, copy)), key=lambda file: digest(file.name))
         return [snippet for file in files[:_MOST_TEST_FILES] for snippet in from_tests(file, copy)]
 
 

@@ -7,7 +7,7 @@ from importlib import resources
 
 from pydantic import JsonValue, ValidationError
 
-from skilltune.evaluation import Stage
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.frozen import Frozen
 from skilltune.onboarding.drafting.programs import Program
 from skilltune.sandbox import Session
@@ -43,8 +43,8 @@ def calls_in(expression: ast.expr) -> list[ast.Call]:
 
 
 class Probe:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, environment: CandidateEnvironment) -> None:
+        self._environment = environment
         self._open = ExitStack()
         self._session: Session | None = None
 
@@ -68,10 +68,10 @@ class Probe:
         self._open.close()
 
     def _start(self) -> Session:
-        candidate = self._stage.start.candidate
-        policy = self._stage.policy(candidate)
+        candidate = self._environment.start.candidate
+        policy = self._environment.policy(candidate)
         limits = policy.limits.model_copy(update={"seconds": min(policy.limits.seconds, _SECONDS)})
-        session = self._stage.session(candidate, policy=policy.model_copy(update={"limits": limits}))
+        session = self._environment.session(candidate, policy=policy.model_copy(update={"limits": limits}))
         self._session = self._open.enter_context(session)
         self._session.setup(resources.files(__package__).joinpath("inside.py").read_text(encoding="utf-8"))
         return self._session

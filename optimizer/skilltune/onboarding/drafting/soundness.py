@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import regex
 from pydantic import JsonValue
 
-from skilltune.evaluation import Stage
-from skilltune.evaluation.scoring import Grade, grade, prepare
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.onboarding.drafting.snippets import parse
+from skilltune.rollout.scoring import Grade, grade, prepare
 from skilltune.tasks import Task
 from skilltune.words import SPACED_CHARACTER
 
@@ -75,25 +75,25 @@ def shows(text: str, code: str) -> bool:
     return _squeezed(code) in _squeezed(text)
 
 
-def run_flaw(stage: Stage, task: Task) -> Flaw | None:
+def run_flaw(environment: CandidateEnvironment, task: Task) -> Flaw | None:
     """Each run has a fresh sandbox, and is graded as a rollout is."""
     # With no check, doing nothing gives no answer and so scores zero; with no solution, it still tries the setup.
     if task.check or (task.setup and not task.solution):
-        empty = _graded(stage, task, "pass")
+        empty = _graded(environment, task, "pass")
         if empty.score > 0:
             return Flaw("passes_empty", "it passes when the agent does nothing")
         if empty.problem.startswith("its setup"):
             return Flaw("does_not_run", empty.problem)
     for run in range(RUNS if task.solution else 0):
-        if (solved := _graded(stage, task, task.solution or "")).status != "passed":
+        if (solved := _graded(environment, task, task.solution or "")).status != "passed":
             if run:
                 return Flaw("unstable", f"its solution passes only at times: {solved.problem}")
             return Flaw("solution_fails", f"its solution does not pass: {solved.problem}")
     return None
 
 
-def _graded(stage: Stage, task: Task, code: str) -> Grade:
-    with stage.session(stage.start.candidate, task) as session:
+def _graded(environment: CandidateEnvironment, task: Task, code: str) -> Grade:
+    with environment.session(environment.start.candidate, task) as session:
         return prepare(task, session) or grade(task, session.run(code), session)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from skilltune.errors import InputError
+from skilltune.execution.progress import Progress
 from skilltune.frozen import Frozen
 from skilltune.lint import lint_path
 from skilltune.onboarding.starting.config_text import TASKS_FILE, config_text
@@ -16,7 +17,6 @@ from skilltune.onboarding.starting.first_skill import find_skill, skill_name, wr
 from skilltune.onboarding.starting.library import find_library
 from skilltune.onboarding.starting.trial import TEST_SECONDS, try_in_sandbox
 from skilltune.printable import printable
-from skilltune.runner import Progress
 from skilltune.sdk import read_sdk
 from skilltune.workspace import CONFIG_NAME, create_repository, replace_files
 

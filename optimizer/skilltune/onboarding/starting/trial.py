@@ -4,8 +4,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from skilltune.checks.sdk_checks import import_problem, tests_problem
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import SkilltuneError
-from skilltune.evaluation import Stage, import_problem, tests_problem
 from skilltune.sandbox import Policy
 from skilltune.skill import Candidate
 from skilltune.workspace import Repository, Workspace
@@ -18,7 +19,7 @@ class Trial(NamedTuple):
     why_no_tests: str | None = None
 
 
-class _HurriedStage(Stage):
+class _HurriedStage(CandidateEnvironment):
     def tests_policy(self, candidate: Candidate) -> Policy:
         policy = super().tests_policy(candidate)
         return policy.model_copy(update={"limits": policy.limits.model_copy(update={"seconds": TEST_SECONDS})})
@@ -31,10 +32,10 @@ def try_in_sandbox(root: Path, tests: str | None) -> Trial:
     workspace.config = workspace.config.model_copy(update={"sdk": sdk})
     untried = "they could not be tried"
     try:
-        with closing(_HurriedStage(workspace, Repository(root))) as stage:
-            if problem := import_problem(stage, stage.start.candidate):
+        with closing(_HurriedStage(workspace, Repository(root))) as environment:
+            if problem := import_problem(environment, environment.start.candidate):
                 return Trial(f"In the sandbox, {problem}. Build it, or install what it needs.", untried)
-            problem = tests_problem(stage, stage.start.candidate)
+            problem = tests_problem(environment, environment.start.candidate)
     except SkilltuneError as error:
         return Trial(f"The sandbox could not be tried: {error}", untried)
     if problem and "cannot run: Timeout" in problem:

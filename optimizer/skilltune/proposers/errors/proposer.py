@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from skilltune.evaluation import Brief, Case
+from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.errors.cures import advice, api_cure, signpost, skill_line
 from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.reading import wrong_guesses
@@ -60,7 +60,7 @@ class ApiCuresProposer(_GuessProposer):
     """Makes the guess right. That costs next to no tokens, and is screened by replay."""
 
     name = "errors:api"
-    promise = 0.45
+    prior_success_rate = 0.45
     needs_failures = True
     is_free = True
 
@@ -76,7 +76,7 @@ class ErrorsProposer(_GuessProposer):
     """Tells the agent what is right: in an error, a docstring or the skill."""
 
     name = "errors"
-    promise = 0.45
+    prior_success_rate = 0.45
     needs_failures = True
     is_free = False
 

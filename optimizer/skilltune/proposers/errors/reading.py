@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from skilltune.evaluation import Case
+from skilltune.proposers.base import Case
 from skilltune.proposers.errors.arguments import argument_guesses
 from skilltune.proposers.errors.guess import Guess
 from skilltune.proposers.errors.spelling import closest, closest_variant

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from skilltune.history import ChangedFile, RunRecord
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.wordwise import Row, hunks
 from skilltune.skill import UnusableEditError
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ChangedFile
 
 MOST_FILES = 100
 MOST_ROWS = 4000  # of all files

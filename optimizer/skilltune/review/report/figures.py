@@ -2,10 +2,11 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from skilltune import history
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import SPLIT_NAMES, counted, duration, price
 from skilltune.verdict import passes_gate
+from skilltune.verdict.headline import headline, verdict_details
+from skilltune.verdict.wording import describe_cut, describe_stop
 
 
 def points(difference: float) -> str:
@@ -54,10 +55,10 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
         "signed": signed,
     }
     environment.globals |= {
-        "describe_cut": history.describe_cut,
-        "describe_stop": history.describe_stop,
-        "headline": history.headline,
-        "verdict_details": history.verdict_details,
+        "describe_cut": describe_cut,
+        "describe_stop": describe_stop,
+        "headline": headline,
+        "verdict_details": verdict_details,
         "passes_gate": passes_gate,
         "split_names": {split: name.capitalize() for split, name in SPLIT_NAMES.items()},
     }

@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-from skilltune.evaluation import Verdict
-from skilltune.history import RunRecord, describe_docstrings_seen
 from skilltune.review.report import verdict
 from skilltune.review.report.changes import MOST_ROWS_OF_AN_EDIT, FileChange, changes_by_edit, read_changes
 from skilltune.review.report.mistakes import find_mistakes
@@ -13,7 +11,10 @@ from skilltune.review.report.rejections import find_rejections
 from skilltune.review.report.spend import read_spend
 from skilltune.review.report.training import read_training
 from skilltune.review.report.triggering import read_loading
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Split
+from skilltune.verdict.wording import describe_docstrings_seen
 from skilltune.workspace import Objective
 
 
@@ -38,7 +39,7 @@ class Findings:
         self._redact = redact
 
     @cached_property
-    def suggestions(self) -> list[tuple[Verdict, list[FileChange]]]:
+    def suggestions(self) -> list[tuple[ProposalResult, list[FileChange]]]:
         suggested = [(v, v.edit.id) for v in self.record.verdicts if v.outcome == "suggested" and v.edit]
         return [
             (v, read_changes(self.record.files_of(edit), self._redact, MOST_ROWS_OF_AN_EDIT)) for v, edit in suggested

@@ -5,11 +5,11 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from skilltune.evaluation.triggering.rollout import NOT_LOADED
-from skilltune.history import RunRecord
 from skilltune.review.report.masking import masked
 from skilltune.review.report.redaction import Redactor
+from skilltune.rollout.triggering.rollout import NOT_LOADED
 from skilltune.store import RolloutRow
+from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split, Task
 
 Kind = Literal["Exception", "Not in the SDK", "Wrong answer", "Limit", "Triggering", "Other"]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from skilltune.history import RunRecord
 from skilltune.store import RolloutRow
+from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split, Task
 
 

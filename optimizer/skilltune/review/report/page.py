@@ -7,12 +7,12 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
-from skilltune.history import RunRecord
 from skilltune.printable import printable
 from skilltune.review.report import charts
 from skilltune.review.report.figures import abridged, templates
 from skilltune.review.report.findings import Findings
 from skilltune.review.report.redaction import Redactor
+from skilltune.store.run_reader import RunRecord
 
 # What keeps a night's run quick to open. The page says what each leaves out.
 MOST = {

@@ -8,13 +8,13 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from skilltune.history import RunRecord
 from skilltune.printable import printable
 from skilltune.review.report.changes import FileChange
 from skilltune.review.report.figures import one_line, templates
 from skilltune.review.report.findings import Findings
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.wordwise import Line
+from skilltune.store.run_reader import RunRecord
 
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
 MOST_ROWS = 64  # of a table

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from skilltune.evaluation import Verdict
-from skilltune.history import BREAKS_OTHERS, RunRecord
 from skilltune.review.report.masking import masked
 from skilltune.review.report.redaction import Redactor
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import ProposalResult
+from skilltune.verdict.wording import BREAKS_OTHERS
 
 Fate = Literal["kept", "left out", "pruned", "rejected"]
 
@@ -16,7 +17,7 @@ _ORDER: tuple[Fate, ...] = ("left out", "pruned", "rejected")
 class Cause(NamedTuple):
     fate: Fate
     why: str
-    verdicts: list[Verdict]
+    verdicts: list[ProposalResult]
 
 
 class Rejections(NamedTuple):
@@ -29,7 +30,7 @@ def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
     kept = {edit.id for edit in record.result.edits}
     best = {edit.id for edit in record.standings[-1].edits}
     by_proposer: dict[str, Counter[Fate]] = defaultdict(Counter)
-    alike: dict[tuple[Fate, str], list[Verdict]] = defaultdict(list)
+    alike: dict[tuple[Fate, str], list[ProposalResult]] = defaultdict(list)
     for verdict in (verdict for verdict in record.verdicts if verdict.outcome != "suggested"):
         edit = verdict.edit and verdict.edit.id
         fate: Fate

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from skilltune.history import RunRecord
 from skilltune.review.report.masking import masked
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import duration, price
 from skilltune.store import Phase, RolloutRow
+from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split
 
 _PHASES: dict[Phase, tuple[str, Split | None]] = {

@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from skilltune.history import RunRecord, Standing
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import Standing
 
 Role = Literal["Start", "Cut start", "Result", "Best so far", "Unconfirmed best"]
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from skilltune.history import RunRecord
-from skilltune.history.triggering import triggering_table
 from skilltune.lint import read_frontmatter
 from skilltune.store import Triggering, measure_triggering
+from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split
+from skilltune.verdict.triggering_wording import triggering_table
 
 
 class Column(NamedTuple):

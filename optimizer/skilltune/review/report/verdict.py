@@ -4,10 +4,11 @@ from contextlib import closing
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from skilltune.history import RunRecord, describe_wear, is_contradicted, is_cut, is_plain_win, is_win
 from skilltune.review.text import counted
 from skilltune.store import ALPHA, Comparison, Ledger
+from skilltune.store.run_reader import RunRecord
 from skilltune.verdict import passes_gate
+from skilltune.verdict.headline import describe_wear, is_contradicted, is_cut, is_plain_win, is_win
 
 Tone = Literal["good", "doubtful", "bad", "plain"]
 

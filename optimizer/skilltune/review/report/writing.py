@@ -5,9 +5,11 @@ from typing import Literal
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.history import RunOutcome, RunState, describe_verdict, read_run
 from skilltune.review.report.page import render_page
 from skilltune.review.report.pull_request import render_body
+from skilltune.store.run_reader import RunState, read_run
+from skilltune.store.run_records import RunOutcome
+from skilltune.verdict.headline import describe_verdict
 
 Format = Literal["html", "markdown"]
 

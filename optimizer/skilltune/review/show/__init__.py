@@ -7,7 +7,6 @@ from pathlib import Path
 from rich.console import Console
 
 from skilltune.errors import InputError
-from skilltune.history import RunRecord
 from skilltune.review.naming import edits_named, find_edit
 from skilltune.review.show.edits import EditList, ShownEdit, list_edits, read_edit, show_edit, show_edit_list
 from skilltune.review.show.rollouts import (
@@ -19,6 +18,7 @@ from skilltune.review.show.rollouts import (
     show_rollout_list,
 )
 from skilltune.store import open_run, run_names
+from skilltune.store.run_reader import RunRecord
 
 Shown = EditList | ShownEdit | RolloutList | ShownRollout
 

@@ -4,9 +4,9 @@ import json
 
 from rich.console import Console
 
-from skilltune.history.answer import Answer
 from skilltune.review.show.transcript import TranscriptView
 from skilltune.review.text import counted, grid, spend
+from skilltune.run.answer import Answer
 
 
 def show_answer(console: Console, shown: Answer) -> None:

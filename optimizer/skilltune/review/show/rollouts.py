@@ -8,12 +8,13 @@ from typing import Literal
 from rich.console import Console
 
 from skilltune.frozen import Frozen
-from skilltune.history import RunRecord, StoredCandidate
 from skilltune.printable import printable
 from skilltune.review.show.judgement import show_judgement
 from skilltune.review.show.transcript import TranscriptView
 from skilltune.review.text import SPLIT_NAMES, counted, grid, spend
 from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
+from skilltune.store.run_reader import RunRecord
+from skilltune.store.run_records import StoredCandidate
 from skilltune.tasks import Split
 
 

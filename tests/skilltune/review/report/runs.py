@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from benchmarks.synthetic_run import Night
 from skilltune.cli import main
-from skilltune.history import ChangedFile, RunInputs, RunResult
 from skilltune.review.report import write_report
 from skilltune.store import Cut, Rollout, SectionWorth, open_run
+from skilltune.store.run_records import ChangedFile, RunInputs, RunResult
 
 MARKUP = (
     '"\'></pre></code></title></details><script>document.title="ran"</script><img src=planted.png id=planted>'

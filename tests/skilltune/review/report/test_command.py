@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skilltune.history import describe_verdict
+from skilltune.verdict.headline import describe_verdict
 from tests.skilltune.review.report.runs import words_of
 
 

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from skilltune.history import Appraisal, Ending, Standing, StoredCandidate
 from skilltune.store import Cut, Ledger, RunStore, SectionWorth
+from skilltune.store.run_records import Appraisal, Ending, Standing, StoredCandidate
 from tests.skilltune.review.report.runs import words_of
 
 UNCONFIRMED = {"outcome": "unconfirmed", "branch": None, "unconfirmed_branch": "skilltune-unconfirmed/x", "test": None}

@@ -1,9 +1,9 @@
 import pytest
 
-from skilltune.history import read_run
 from skilltune.review.report.masking import masked
 from skilltune.review.report.mistakes import find_mistakes
 from skilltune.store import Quality
+from skilltune.store.run_reader import read_run
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import re
 
-from skilltune.history import read_run
 from skilltune.models import Message
 from skilltune.review.report import page as page_module
+from skilltune.store.run_reader import read_run
 from skilltune.workspace.sandbox_section import ModelSection
 from tests.skilltune.review.report.runs import words_of
 

@@ -1,0 +1,159 @@
+"""The workers that are fit to take sessions, as they come and go."""
+
+import functools
+import logging
+import re
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from skilltune.cluster.file_sync import Packer
+from skilltune.cluster.site import Needs, import_problem
+from skilltune.cluster.worker import Worker, WorkerError
+from skilltune.errors import SkilltuneError
+from skilltune.sandbox import Execution, Sandbox
+
+CONNECT_SECONDS = 15
+FIRST_WORKER_SECONDS = 60
+NEXT_WORKER_SECONDS = 600
+ROLL_CALL_SECONDS = 1.0
+_MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+
+
+class UnreachableError(SkilltuneError):
+    pass
+
+
+class WorkerPool:
+    def __init__(self, scheduler: str, needs: Needs, sandbox: Sandbox, say: Callable[[str], None]) -> None:
+        """`sandbox` is the host's, which sets the standard for what a worker must be able to import."""
+        self._scheduler = scheduler
+        self._needs = needs
+        self._say = say
+        self._packer = Packer(needs.policy.hide)
+        for path in (*needs.policy.import_paths, *needs.policy.read):
+            self._packer.pack(path)  # what is too large is the fault of no worker
+        self._host_imports = functools.cache(lambda module: not import_problem(sandbox, needs.policy, [module]))
+        self._joining: dict[str, Worker] = {}
+        self._ready: dict[str, Worker] = {}
+        self._refused: dict[str, str] = {}  # with the reason, until the worker leaves
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
+        self._client = _connect(scheduler)
+        threading.Thread(target=self._watch, name="cluster", daemon=True).start()
+
+    def muster(self) -> list[Worker]:
+        """Waits for the workers that are there to be checked, and returns those that passed."""
+        with self._changed:
+            self._changed.wait_for(lambda: (self._ready or self._refused) and not self._joining, FIRST_WORKER_SECONDS)
+            return self._await_ready(patience=0)
+
+    def take(self) -> Worker:
+        """The least busy worker, which has one more session until it is given back."""
+        with self._changed:
+            worker = min(self._await_ready(NEXT_WORKER_SECONDS), key=lambda each: each.sessions / each.threads)
+            worker.sessions += 1
+            return worker
+
+    def give_back(self, worker: Worker) -> None:
+        with self._changed:
+            worker.sessions -= 1
+
+    def require_what_was_missed(self, worker: Worker, execution: Execution) -> None:
+        """A dependency that is imported late shows its absence only now. The worker must not lack what the host has."""
+        missed = _MISSING_MODULE.findall(f"{execution.error.message if execution.error else ''}\n{execution.output}")
+        if modules := [module for module in missed[:3] if self._host_imports(module)]:
+            try:
+                worker.require_modules(modules)
+            except WorkerError as error:
+                self._refuse(worker, error)
+                raise
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing.set()
+            self._note_present({})
+        with suppress(Exception):
+            self._client.close(timeout=2)
+
+    def _await_ready(self, patience: float) -> list[Worker]:
+        deadline = time.monotonic() + patience
+        while not (ready := [worker for worker in self._ready.values() if not worker.is_dismissed]):
+            if self._closing.is_set() or (time.monotonic() >= deadline and not self._joining):
+                reasons = "; ".join(f"{address}: {reason}" for address, reason in list(self._refused.items())[:3])
+                advice = f"; start one with `dask worker {self._scheduler}`"
+                raise SkilltuneError(
+                    f"the cluster has no {f'usable worker ({reasons})' if reasons else f'workers{advice}'}"
+                )
+            self._changed.wait(ROLL_CALL_SECONDS)
+        return ready
+
+    def _watch(self) -> None:
+        while not self._closing.is_set():
+            try:
+                present = self._client.nthreads(callback_timeout=CONNECT_SECONDS)
+            except Exception:  # the scheduler is away, and may come back
+                present = {}
+            with self._changed:
+                if self._closing.is_set():
+                    return
+                self._note_present(present)
+            if not self._closing.wait(ROLL_CALL_SECONDS) and self._client.status == "closed":
+                with suppress(UnreachableError):
+                    self._client = _connect(self._scheduler)
+
+    def _note_present(self, threads: dict[str, int]) -> None:
+        """A dismissed worker that is still there joins again, and is checked again."""
+        for group in (self._joining, self._ready):
+            for address, worker in list(group.items()):
+                if address not in threads or worker.is_dismissed:
+                    group.pop(address).dismiss()
+                    if group is self._ready and not self._closing.is_set():
+                        then = "go on elsewhere" if group else f"wait {NEXT_WORKER_SECONDS / 60:g} minutes for another"
+                        self._say(f"Lost the worker {address}. Its rollouts {then}.")
+        self._refused = {address: reason for address, reason in self._refused.items() if address in threads}
+        for address in threads.keys() - {*self._joining, *self._ready, *self._refused}:
+            worker = self._joining[address] = Worker(self._client, address, threads[address], self._needs, self._packer)
+            threading.Thread(target=self._admit, args=(worker,), name="cluster", daemon=True).start()
+        self._changed.notify_all()
+
+    def _admit(self, worker: Worker) -> None:
+        try:
+            worker.admit()
+        except Exception as error:
+            self._refuse(worker, error)
+        with self._changed:
+            if not worker.is_dismissed:
+                self._ready[worker.address] = self._joining.pop(worker.address)
+            self._changed.notify_all()
+
+    def _refuse(self, worker: Worker, reason: Exception) -> None:
+        with self._changed:
+            if not worker.is_dismissed:
+                worker.dismiss()
+                for group in (self._joining, self._ready):
+                    group.pop(worker.address, None)
+                self._refused[worker.address] = str(reason)
+                self._say(f"Left out the worker {worker.address}: {reason}")
+
+
+def _connect(scheduler: str) -> Any:
+    from distributed import Client
+    from distributed.versions import VersionMismatchWarning
+
+    # What matters of these is said in one line.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.simplefilter("ignore", VersionMismatchWarning)
+
+    class ClosedByUs(Client):
+        def __del__(self) -> None:
+            """Dask's would hold up the exit for one that never connected, and print a traceback."""
+
+    try:
+        return ClosedByUs(scheduler, timeout=CONNECT_SECONDS, set_as_default=False, name="skilltune")  # type: ignore[no-untyped-call]
+    except Exception as error:
+        raise UnreachableError(f"cannot reach the Dask scheduler at {scheduler}: {error.__cause__ or error}") from None

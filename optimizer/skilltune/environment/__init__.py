@@ -1,0 +1,1 @@
+"""The files and the sandbox in which a candidate is tried."""

@@ -1,6 +1,0 @@
-"""Lets code in the sandbox call a model, while the host keeps the keys and the count."""
-
-from skilltune.evaluation.gateway.account import Account, NeedsModelError
-from skilltune.evaluation.gateway.connection import Gateway
-
-__all__ = ["Account", "Gateway", "NeedsModelError"]

@@ -1,0 +1,21 @@
+"""How a command tells a person what it is doing."""
+
+from typing import Protocol
+
+from skilltune.store.run_records import ProposalResult
+
+
+class Progress(Protocol):
+    def begin(self, step: str, total: int | None = None) -> None: ...
+
+    def advance(self) -> None: ...
+
+    def rollout_done(self, expected: float) -> None:
+        """`expected` is how many the whole command will probably make; infinite if that is unknown."""
+
+    def say(self, text: str) -> None: ...
+
+    def verdict(self, verdict: ProposalResult) -> None: ...
+
+    def pause(self) -> None:
+        """Clears the display until the next step begins."""

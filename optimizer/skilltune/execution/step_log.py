@@ -1,0 +1,92 @@
+"""Every answer that a search has been given, in order.
+
+A search is seeded and does no I/O of its own. Given the same answers it asks the same questions, so a run is resumed by
+running it again from the top, at no cost until the recording ends.
+"""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
+
+from skilltune.errors import SkilltuneError
+from skilltune.execution.journal import Journal
+from skilltune.execution.meter import BudgetSpentError
+from skilltune.frozen import Frozen
+from skilltune.skill.edits import ProtectedEditError, UnusableEditError
+
+Answer = TypeVar("Answer")
+Refusal = Literal["protected", "unusable", "budget"]
+
+# The errors that are answers too, the most specific first.
+_REFUSALS: dict[Refusal, type[Exception]] = {
+    "protected": ProtectedEditError,
+    "unusable": UnusableEditError,
+    "budget": BudgetSpentError,
+}
+
+
+class DivergedError(SkilltuneError):
+    """The search asked something other than what was recorded."""
+
+
+class _Step(Frozen):
+    question: str
+    refusal: Refusal | None
+    answer: bytes  # compressed JSON: each of a replay's rollouts holds the skill
+
+
+def question_of(what: str, details: Any) -> str:
+    return f"{what} {hashlib.sha256(json.dumps(details).encode()).hexdigest()[:12]}"
+
+
+class Recording:
+    def __init__(self, journal: Journal, on_caught_up: Callable[[], None]) -> None:
+        self._journal = journal
+        self._on_caught_up = on_caught_up
+        self._recorded = journal.store.count("step")
+        self._asked = 0
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether what the search does now was done, and written down, before."""
+        return self._asked < self._recorded
+
+    def answer(self, what: str, details: Any, form: TypeAdapter[Answer], find: Callable[[], Answer]) -> Answer:
+        """`details` are those of the question that decide its answer. `find` is called only for a new one."""
+        question = question_of(what, details)
+        step = self._recall(question) if self.is_behind else self._record(question, form, find)
+        self._asked += 1
+        if self._asked == self._recorded:
+            self._on_caught_up()
+        # A new answer is read back too, so that it is exactly what a resumed run would get.
+        answer = json.loads(zlib.decompress(step.answer))
+        if step.refusal:
+            raise _REFUSALS[step.refusal](answer)
+        return form.validate_python(answer)
+
+    def require_caught_up(self) -> None:
+        if self.is_behind:
+            raise DivergedError(f"it now ends after {self._asked} of its {self._recorded} steps")
+
+    def _recall(self, question: str) -> _Step:
+        step = self._journal.store.find("step", str(self._asked), _Step)
+        if not step or step.question != question:
+            raise DivergedError(f"it now takes another course at step {self._asked + 1} of {self._recorded}")
+        return step
+
+    def _record(self, question: str, form: TypeAdapter[Answer], find: Callable[[], Answer]) -> _Step:
+        refusal = None
+        try:
+            answer = form.dump_python(find())
+        except (UnusableEditError, BudgetSpentError) as error:
+            refusal = next(name for name, kind in _REFUSALS.items() if isinstance(error, kind))
+            answer = error.limit if isinstance(error, BudgetSpentError) else str(error)
+        step = _Step(question=question, refusal=refusal, answer=zlib.compress(json.dumps(answer).encode()))
+        with self._journal.store.together():
+            self._journal.store.put("step", str(self._asked), step)
+            self._journal.note_spending()
+        return step

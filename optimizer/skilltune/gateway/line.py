@@ -1,0 +1,104 @@
+"""An agent program's line to `agent.model`, for one attempt."""
+
+import math
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+
+from pydantic import TypeAdapter, ValidationError
+
+from skilltune.errors import InfrastructureError, InputError
+from skilltune.gateway import chat_completions
+from skilltune.gateway.account import Account, Ration, RefusedCallError
+from skilltune.gateway.formats import FORMATS, Json, Translation
+from skilltune.gateway.program_request import ProgramRequest
+from skilltune.gateway.server import Request, Response, new_key, refusal, serving
+from skilltune.gateway.transcript import Transcript, describe_calls
+from skilltune.models import NO_HINTS, Hints, Message, Model, RefusedRequestError, Reply, is_local
+from skilltune.sandbox import Policy, as_text
+
+_BODY = TypeAdapter(Json)
+
+
+class Line:
+    def __init__(self, model: Model, name: str, calls: int, transcript: Transcript) -> None:
+        """`name` is the model's, as in the config."""
+        self.account = Account(_ForAProgram(model, name), Ration(calls, tokens=math.inf))
+        self.refused: str | None = None  # the kind of refusal that the latest call met
+        self._name = name
+        self._transcript = transcript
+        self._replies: dict[str, Json] = {}
+        self._ids: dict[str, str] = {}
+
+    @contextmanager
+    def connected(self, policy: Policy) -> Iterator[Policy]:
+        key = new_key()
+        paths = {path: partial(self._answer, translate) for path, translate in FORMATS.items()}
+        with serving(paths, key) as endpoint, closing(self.account):
+            address = f"http://{as_text(endpoint)}"
+            env = chat_completions.variables(as_text(endpoint), key) | {
+                "ANTHROPIC_BASE_URL": address,
+                "ANTHROPIC_API_KEY": key,
+                "SKILLTUNE_GATEWAY": address,
+                "SKILLTUNE_GATEWAY_KEY": key,
+                "SKILLTUNE_MODEL": self._name.rpartition("/")[2],
+            }
+            yield policy.model_copy(update={"connect": policy.connect | {endpoint: endpoint}, "env": policy.env | env})
+
+    def _answer(self, translate: Callable[[Json], Translation], call: Request) -> Response:
+        try:
+            body = _BODY.validate_json(call.body)
+            translation = translate(body)
+            request = ProgramRequest.model_validate(translation.request, from_attributes=True)
+        except ValidationError as error:
+            return chat_completions.invalid(error)
+        except Exception as error:  # litellm takes a request's form on trust
+            return refusal(400, "invalid_request", f"the request cannot be read: {type(error).__name__}: {error}")
+        conversation = request.conversation(self._replies, self._ids)
+        if not any(message.role == "user" for message in conversation):
+            return refusal(400, "invalid_request", "no message is the user's, with some text")
+        try:
+            reply = self.account.complete(conversation, request.hints(), call.hung_up)
+        except RefusedCallError as refused:
+            self.refused = refused.kind
+            return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
+        self.refused = None
+        try:
+            self._transcript.add(conversation, describe_calls(reply.native) if reply.native else reply.text)
+            text = request.response_format.unfenced(reply.text) if request.response_format else reply.text
+            message = {"role": "assistant", "content": text} | self._calls_of(reply)
+            return translation.respond(chat_completions.completion(str(body.get("model", "")), message, reply))
+        except Exception as error:
+            self.account.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
+            return refusal(400, "closed", "the session is over")
+
+    def _calls_of(self, reply: Reply) -> Json:
+        """Under ids that any API can carry. The reply is kept whole, with its reasoning, for when it comes back."""
+        if not reply.native:
+            return {}
+        calls = []
+        for call in reply.native["tool_calls"]:
+            known_as = f"call_{secrets.token_hex(12)}"
+            self._replies[known_as], self._ids[known_as] = reply.native, call["id"]
+            calls.append({"id": known_as, "type": "function", "function": call["function"]})
+        return {"content": reply.text or None, "tool_calls": calls}
+
+
+class _ForAProgram:
+    def __init__(self, model: Model, name: str) -> None:
+        self._model = model
+        self._name = name
+
+    def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
+        if hints.tools and is_local(self._name):
+            raise InputError(
+                f"agent.model: the program sends tools, which {self._name!r} cannot call; use a hosted model"
+            )
+        try:
+            return self._model.complete(messages, hints)
+        except RefusedRequestError as error:  # the next conversation may be accepted, so this must not end a run
+            raise InfrastructureError(str(error)) from None
+
+    def close(self) -> None:
+        """The model is not ours."""

@@ -1,0 +1,1 @@
+"""One attempt of an agent at a task, and its score."""

@@ -1,0 +1,140 @@
+"""Goes on with a run that ended early."""
+
+import tarfile
+from contextlib import closing, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from skilltune.errors import InputError, SkilltuneError
+from skilltune.execution.progress import Progress
+from skilltune.execution.step_log import DivergedError
+from skilltune.run.branches import Branches
+from skilltune.run.conclusion import Conclusion
+from skilltune.run.context import RunContext
+from skilltune.run.differences import compare_configs, compare_suites, listed
+from skilltune.run.parts import NO_PARTS, Parts
+from skilltune.run.pipeline import Run, first_conclusion, start_run
+from skilltune.run.proceedings import Proceedings, require_free_branch_names
+from skilltune.run.request import Request, drop_request, unmet_request
+from skilltune.run.scratch import own_temporary_folder
+from skilltune.run.start_copy import ARCHIVE, StartCopy
+from skilltune.run.suite import Suite
+from skilltune.store import CHECKING_LOCK, RunStore, is_held, open_run, run_names
+from skilltune.store.migration import with_losses
+from skilltune.store.run_reader import read_run
+from skilltune.store.run_records import EARLY_ENDS, RunInputs, RunResult, StoredCandidate
+from skilltune.workspace import Workspace
+
+
+@own_temporary_folder()
+def resume_run(
+    workspace: Workspace, progress: Progress, name: str | None, given: Request, parts: Parts = NO_PARTS
+) -> RunResult:
+    """The latest run unless one is named. Options that are given again must be the run's own."""
+    runs, is_named = workspace.runs, bool(name)
+    name = name or _latest_begun(runs)
+    if not is_named and not (name and _was_cut_short(runs, name)):
+        if is_held(runs / CHECKING_LOCK):
+            raise InputError("a run is making its checks, in another process")
+        if request := unmet_request(runs):
+            _require_same_options("the run", request, given)
+            progress.say("The latest run ended during its checks, so it begins again.")
+            return start_run(workspace, progress, request, parts)
+    if not name:
+        raise InputError("this workspace has no run to resume; `skilltune run` starts one")
+    with read_run(runs, name) as record:
+        name, inputs = record.id, record.inputs
+    own = Request(seed=inputs.seed, explore=inputs.explore, earlier_run=inputs.earlier_run, own=inputs.own)
+    _require_same_options(f"the run {name}", own, given)
+    if not is_named and (others := [n for n in run_names(runs)[::-1] if n != name and _was_cut_short(runs, n)]):
+        progress.say(f"Also unfinished: {listed(others)}. `skilltune run --resume RUN` takes one by its name.")
+    with closing(RunStore(runs / name, running=True)) as store:
+        result = store.latest("result", RunResult)
+        result = result and with_losses(result, inputs.config.objective)
+        if result and not result.resumable:
+            (store.folder / ARCHIVE).unlink(missing_ok=True)
+            progress.say(f"The run {name} has finished, so there is nothing to resume. This is its result.")
+            return result
+        if result and result.stopped not in EARLY_ENDS and workspace.config.budget == inputs.config.budget:
+            progress.say(f"The run {name} can go on only once budget.{result.stopped} is raised.")
+            return result
+        drop_request(runs)
+        try:
+            return _go_on(workspace, progress, store, inputs, parts)
+        except DivergedError as error:
+            remedy = "" if inputs.version == version("skilltune") else f"resume it with skilltune {inputs.version}, or "
+            raise InputError(
+                f"the run {name} cannot be followed to where it stopped: {error}. It is left as it was; "
+                f"{remedy}check its edits in a new run with `skilltune run --from {name}`"
+            ) from None
+
+
+def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: RunInputs, parts: Parts) -> RunResult:
+    harmless = compare_configs(store.id, inputs, workspace)
+    suite = Suite(workspace)
+    added = compare_suites(store.id, inputs, suite.tasks, workspace)
+    suite.tasks = list(inputs.tasks)
+    try:
+        copy = StartCopy(store.folder)
+    except (FileNotFoundError, tarfile.TarError):
+        raise InputError("is missing or damaged, so the run cannot be resumed", file=store.folder / ARCHIVE) from None
+    with RunContext(workspace, suite, progress, budget=workspace.config.budget, ref=copy.root, parts=parts) as context:
+        _require_same_start(context, store, inputs)
+        copy.restore_tests(context)
+        conclusion = store.latest("conclusion", Conclusion) or first_conclusion(context, inputs.base)
+        if conclusion.gate and not conclusion.gate_pairs:  # an older release judged it, so its rollouts are read again
+            conclusion.gate = conclusion.test = None
+        if inputs.command == "try":
+            copy.restore_rival(context, conclusion.best)
+        progress.say(f"Resuming the run {store.id}.")
+        for what, names in (
+            ("It takes up these changes to the config", harmless),
+            ("It leaves out these new tasks", added),
+            ("It goes on from its own start, without your changes to", copy.changed_since(context)),
+        ):
+            if names:
+                progress.say(f"{what}: {listed(names)}.")
+        inputs = inputs.model_copy(update={"config": workspace.config})
+        return Run(context, Proceedings(context, inputs, conclusion, store)).execute()
+
+
+def _require_same_start(context: RunContext, store: RunStore, inputs: RunInputs) -> None:
+    require_free_branch_names(context)
+    Branches(context.repository, store).require_provisional_unused()
+    if not context.repository.has_commit(inputs.base):
+        raise InputError(f"git no longer has the commit {inputs.base[:12]}, from which the run {store.id} began")
+    stored = store.find("candidate", context.start.candidate.id, StoredCandidate)
+    if not stored or stored.skill != context.start.candidate.skill:
+        raise DivergedError("its start now renders differently")
+
+
+def _require_same_options(what: str, own: Request, given: Request) -> None:
+    if given.own != own.own:
+        *others, last = [f"the {role} {name}" for role, name in own.own.items()] or ["no function of your own"]
+        functions = f"{', '.join(others)} and {last}" if others else last
+        raise InputError(f"{what} began with {functions}; in Python, pass the same to Workspace.resume")
+    if given.seed not in (None, own.seed or 0):
+        began = f"with --seed {own.seed or 0}"
+    elif given.explore and not own.explore:
+        began = "without --explore"
+    elif given.earlier_run is not None and Path(given.earlier_run).name != Path(own.earlier_run or "").name:
+        began = f"with --from {own.earlier_run}" if own.earlier_run else "without --from"
+    else:
+        return
+    raise InputError(f"{what} began {began}, and --resume keeps a run's options")
+
+
+def _latest_begun(runs: Path) -> str | None:
+    """A run that was killed while it made its store has nothing in it."""
+    for name in reversed(run_names(runs)):
+        with closing(open_run(runs, name)) as store:
+            if store.count("inputs"):
+                return name
+    return None
+
+
+def _was_cut_short(runs: Path, name: str) -> bool:
+    with suppress(SkilltuneError), closing(open_run(runs, name)) as store:
+        result = store.latest("result", RunResult)
+        return bool(store.count("inputs")) and not store.is_running() and (not result or result.stopped in EARLY_ENDS)
+    return False

@@ -1,0 +1,153 @@
+"""The workspace's tasks in their splits, and whether they and the budget are enough for a run."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+
+from skilltune.errors import InputError
+from skilltune.models.local import is_local
+from skilltune.rollout.triggering import added_requests, without_requests
+from skilltune.search import gate_rounds, tasks_to_measure
+from skilltune.store import Ledger
+from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
+from skilltune.verdict import needed_p_value
+from skilltune.verdict.headline import FRESH_TASKS
+from skilltune.verdict.statistics import FEWEST_UNITS, confirmable_gain
+from skilltune.workspace import Workspace
+
+FEWEST_SEARCH_ROLLOUTS = 6  # to screen one edit
+WORN_AFTER = 3  # gates
+
+
+class Suite:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._models = len(workspace.config.agent.model)
+        by_place = workspace.load_tasks()
+        self._line_of = {task.id: place.line for place, task in by_place.items()}
+        self._splits_are_given = all(task.split for task in by_place.values())
+        own, bundled = added_requests(workspace, list(by_place.values()))
+        self._bundled = {task.id for task in bundled}
+        with closing(Ledger(workspace.runs)) as ledger:
+            remembered = ledger.splits()
+        try:
+            tasks = assign_splits([*by_place.values(), *own, *bundled], remembered)
+        except InputError as error:
+            raise InputError(str(error), file=workspace.tasks_file) from None
+        self.tasks = tasks if workspace.config.triggering else without_requests(tasks, workspace.tasks_file)
+
+    def split(self, name: Split) -> list[Task]:
+        return [task for task in self.tasks if task.split == name]
+
+    def units(self, name: Split) -> int:
+        """Bundled requests seldom move, so they make no suite large enough."""
+        return len({task.unit for task in self.split(name) if task.id not in self._bundled})
+
+    @property
+    def final_rollouts(self) -> int:
+        """What the gate and the sealed test cost."""
+        return 2 * self._models * len(self.split("val")) + self.sealed_rollouts(self.split("test"))
+
+    def sealed_rollouts(self, tasks: Sequence[Task]) -> int:
+        """A pair on each task, and one with no skill on each that is attempted."""
+        return self._models * sum(2 + (task.should_trigger is None) for task in tasks)
+
+    def earlier_gates(self, run: str = "") -> int:
+        """How many gates of other runs the held-out tasks have judged."""
+        with closing(Ledger(self._workspace.runs)) as ledger:
+            return ledger.earlier_gates([*self.split("val"), *self.split("test")], run)
+
+    @property
+    def wear_note(self) -> str:
+        """What a user should know before paying for another run on the same held-out tasks."""
+        if not (gates := self.earlier_gates()):
+            return ""
+        said = (
+            f"The held-out tasks have judged {gates} gate{'s' * (gates > 1)} before, so a win also needs "
+            f"p ≤ {needed_p_value(gates):.2g} on the validation and sealed tasks together."
+        )
+        return f"{said} {FRESH_TASKS}" if gates >= WORN_AFTER else said
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether a second try at a task can end otherwise than the first."""
+        models = self._workspace.config.agent.models.values()
+        return not all(each.temperature == 0 or (each.temperature is None and is_local(each.model)) for each in models)
+
+    @property
+    def gate_round(self) -> int:
+        """The jobs of one more round of the gate, or none where the agent would only repeat itself."""
+        return 2 * len(self.split("val")) if self.is_noisy else 0
+
+    @property
+    def likely_gate_rounds(self) -> int:
+        """One, if a limit is set whose worth in rollouts is not known yet."""
+        config = self._workspace.config
+        budget = config.budget
+        if not self.gate_round or budget.hours or budget.tokens or budget.dollars:
+            return 1
+        left = ((budget.rollouts or math.inf) - self.final_rollouts) / len(config.agent.model)
+        measured = tasks_to_measure(len(self.split("train")), left)
+        return gate_rounds(measured, left - measured, budget.proposals or math.inf, a_round=self.gate_round)
+
+    @property
+    def confirmable_gain(self) -> float | None:
+        return confirmable_gain(self.units("val"), self.likely_gate_rounds)
+
+    def remember_splits(self) -> None:
+        with closing(Ledger(self._workspace.runs)) as ledger:
+            ledger.remember_splits(self.tasks)
+
+    def problem(self, task: Task, cause: str) -> InputError:
+        return InputError(
+            f"task {task.id!r}: {cause}", file=self._workspace.tasks_file, line=self._line_of.get(task.id)
+        )
+
+    def require_enough(self, *, explore: bool) -> None:
+        if shortage := self._shortage(explore):
+            raise InputError(shortage, file=self._workspace.tasks_file)
+        finals = 0 if explore else self.final_rollouts
+        measured = self._models * tasks_to_measure(len(self.split("train")), 0)
+        searching = self._models * FEWEST_SEARCH_ROLLOUTS
+        needed = measured + searching + finals
+        if (allowed := self._workspace.config.budget.rollouts) and allowed < needed:
+            raise self._workspace.problem(
+                "budget.rollouts",
+                f"{allowed} is too few; this suite needs at least {needed}{self._with_models}: {measured} to measure "
+                f"the start, {searching} to search, and {finals} for the gate and the sealed test",
+            )
+
+    def require_enough_to_confirm(self) -> None:
+        if shortage := self._held_out_shortage("add tasks, or compare without a gate by `eval --against`"):
+            raise InputError(shortage, file=self._workspace.tasks_file)
+        if (allowed := self._workspace.config.budget.rollouts) and allowed < self.final_rollouts:
+            cause = f"{allowed} is too few; the gate and the sealed test need {self.final_rollouts}{self._with_models}"
+            raise self._workspace.problem("budget.rollouts", cause)
+
+    @property
+    def _with_models(self) -> str:
+        return f" with {self._models} models" if self._models > 1 else ""
+
+    def _shortage(self, explore: bool) -> str | None:
+        if not self.units("train"):
+            return "there are no training tasks"
+        return None if explore else self._held_out_shortage("add tasks, or pass --explore to search without confirming")
+
+    def _held_out_shortage(self, advice: str) -> str | None:
+        if self.units("val") < FEWEST_UNITS:
+            kind = "groups" if any(task.group for task in self.tasks) else "tasks"
+            in_all = "" if self._splits_are_given else f", so about {tasks_needed_for(FEWEST_UNITS)} {kind} in all"
+            advice = advice if self._splits_are_given else f"give tasks a 'split' of your own, or {advice}"
+            return (
+                f"too small ever to pass the gate, which needs at least {FEWEST_UNITS} validation {kind}{in_all}; "
+                f"this suite has {self.units('val')} among {len(self.tasks) - len(self._bundled)} tasks: {advice}"
+            )
+        if not self.units("test"):
+            return f"there are no tasks in the sealed split, 'test': {advice}"
+        held_out, gates = len({task.unit for task in self.tasks if task.split != "train"}), self.earlier_gates()
+        if 2.0**-held_out > needed_p_value(gates):
+            return (
+                f"its {held_out} held-out tasks have judged {gates} gate{'s' * (gates > 1)}, and are too few to "
+                f"confirm another win; they count as fresh once over half of them are new: {advice}"
+            )
+        return None

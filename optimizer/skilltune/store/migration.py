@@ -1,0 +1,34 @@
+"""Fills in what the rule for a win reads, for a result that was stored without it."""
+
+from collections.abc import Iterator
+
+from skilltune.store import Comparison, Loss, Movement
+from skilltune.store.run_records import RunResult
+from skilltune.workspace import Objective
+
+
+def with_losses(result: RunResult, objective: Objective) -> RunResult:
+    """Its tasks cannot be run again, so its losses are those that its own figures show."""
+    stored = {"gate": result.gate, "test": result.test}
+    return result.model_copy(
+        update={
+            name: old.model_copy(update={"weighted": objective != Objective(), "losses": tuple(_losses(old))})
+            for name, old in stored.items()
+            if old and "losses" not in old.model_fields_set
+        }
+    )
+
+
+def _losses(comparison: Comparison) -> Iterator[Loss]:
+    if comparison.high < 0:
+        yield _loss(comparison)
+    yield from (_loss(own, model) for model, own in comparison.models.items() if own.high < 0)
+    if (change := comparison.triggering) and change.after.requests:
+        before, after = change.before.score.mean or 0, change.after.score.mean or 0
+        if round(after - before, 9) < 0:
+            tasks = comparison.tasks - change.after.requests
+            yield Loss(tasks=tasks, before=before, after=after, on="attempted tasks")
+
+
+def _loss(moved: Movement, model: str | None = None) -> Loss:
+    return Loss(tasks=moved.tasks, before=moved.before, after=moved.after, on="all tasks", model=model)

@@ -1,0 +1,164 @@
+"""What a run leaves in its store. `RunResult` is also the JSON of `skilltune run`."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal
+
+from skilltune.errors import InputError
+from skilltune.frozen import Frozen
+from skilltune.models import Usage
+from skilltune.skill import Edit, decode
+from skilltune.store import Comparison, Cut, Effect, Phase
+from skilltune.store.tally import Tally
+from skilltune.tasks import Split, Task
+from skilltune.workspace import Config
+
+# cut: a start over the cap was made to fit, and no win is claimed.
+RunOutcome = Literal["win", "cut", "unconfirmed", "unchanged"]
+
+EARLY_ENDS = ("interrupted", "error")  # of `RunResult.stopped`
+
+
+def describe_agent(models: Sequence[str], own: Mapping[str, str]) -> str:
+    return f"the Python function {own['agent']}" if "agent" in own else ", ".join(models)
+
+
+class RunInputs(Frozen):
+    command: Literal["run", "try"]
+    began: datetime
+    version: str  # of skilltune
+    models: tuple[str, ...]  # the agent's, in full
+    config: Config
+    tasks: tuple[Task, ...]
+    seed: int
+    explore: bool
+    head: str | None  # the commit that was checked out, or that `try` compared with
+    base: str  # the start's commit: `head`, or one on top of it with the uncommitted changes
+    earlier_run: str | None = None  # of --from
+    earlier_edits: tuple[Edit, ...] = ()
+    own: dict[str, str] = {}  # noqa: RUF012 (by role, the names of the functions that the Python API was given)
+
+    @property
+    def program(self) -> str | None:
+        return None if "agent" in self.own else self.config.agent.program
+
+    @property
+    def model(self) -> str:
+        return describe_agent(self.models, self.own)
+
+    def how_to_resume(self, run: str) -> str:
+        return f"Workspace.resume({run!r}, ...)" if self.own else f"skilltune run --resume {run}"
+
+    @property
+    def suite_hash(self) -> str:
+        """Of the tasks and their splits, in any order and layout."""
+        lines = sorted(task.model_dump_json(exclude_defaults=True) for task in self.tasks)
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+class StoredCandidate(Frozen):
+    id: str
+    edits: tuple[str, ...]
+    tokens: int
+    skill: str
+
+
+class ChangedFile(Frozen):
+    path: str  # in the workspace
+    before: bytes | None  # None where there is no such file
+    after: bytes | None
+    executable: bool = False  # afterwards, of a file that was edited by hand
+
+    @property
+    def texts(self) -> tuple[str, str] | None:
+        """Before and after, or None for a binary file."""
+        try:
+            return decode(self.before or b"", self.path).text, decode(self.after or b"", self.path).text
+        except InputError:
+            return None
+
+
+class KeptEdit(Frozen):
+    id: str
+    proposer: str
+    reason: str
+    tokens: int  # that it adds to the skill
+    effect: Effect | None  # None for a cut that every candidate had, and for the edit of a `try`
+    docstrings_seen: dict[str, int] = {}  # noqa: RUF012 (by symbol, the rollouts in which the agent met its new text)
+
+
+class Heartbeat(Frozen):
+    """Rewritten after every rollout, for whoever asks how the run is going."""
+
+    at: datetime
+    phase: Phase
+    rollouts: int
+    expected_rollouts: int | None
+    usage: Usage
+    seconds: float
+
+
+class Standing(Frozen):
+    """The best set of edits after one step of the search, by what was known then."""
+
+    rollouts: int
+    estimate: float | None  # of the objective on the training tasks; None where there is no search
+    candidate: str
+    tokens: int
+    edits: tuple[KeptEdit, ...]
+
+
+class Appraisal(Frozen):
+    """Estimates from all of a search's rollouts. They are on training tasks, and optimistic for what was chosen."""
+
+    effects: dict[str, Effect] = {}  # noqa: RUF012 (pydantic copies defaults)
+    added_tokens: dict[str, int] = {}  # noqa: RUF012
+    estimates: dict[str, float] = {}  # noqa: RUF012
+    harmful: frozenset[str] = frozenset()  # the edits that were seen to break a group of tasks
+
+
+class Ending(Frozen):
+    candidate: str  # the one whose edits the result lists
+    commit: str  # that holds it
+
+
+class SkillTokens(Frozen):
+    before: int
+    after: int
+    cap: int
+
+
+class RunResult(Frozen):
+    run: str
+    outcome: RunOutcome
+    branch: str | None
+    unconfirmed_branch: str | None
+    commits: tuple[str, ...]  # on `branch`, oldest first, without a snapshot of uncommitted changes
+    stopped: str
+    resumable: bool = False  # it ended early, or its budget ran out in the gate or the sealed test
+    rollouts: int
+    proposals: int
+    seconds: float
+    usage: Usage
+    models: dict[str, Tally] = {}  # noqa: RUF012 (empty unless there are several)
+    skill_tokens: SkillTokens
+    edits: tuple[KeptEdit, ...]
+    cut: Cut | None
+    gate: Comparison | None
+    test: Comparison | None
+    uses: dict[Split, int]  # how many runs have now seen each held-out split
+
+
+# rejected: before any rollout. pruned: by screening. survived: it may be part of the best set.
+# suggested: it is sound, but is to a file that is generated or protected.
+Outcome = Literal["rejected", "suggested", "pruned", "survived"]
+
+
+class ProposalResult(Frozen):
+    trial: int
+    proposer: str
+    edit: Edit | None  # None where the proposer gave nothing usable
+    base: tuple[str, ...] = ()  # the edits that it was proposed on top of
+    outcome: Outcome
+    detail: str

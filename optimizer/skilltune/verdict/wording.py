@@ -1,0 +1,129 @@
+"""A run's findings in words that commits, the terminal, reports and packs share."""
+
+from skilltune.store import Comparison, Cut, Difference, Loss
+from skilltune.store.run_records import KeptEdit, RunResult
+from skilltune.verdict import passes_gate
+from skilltune.verdict.triggering_wording import describe_requests
+
+MOST_KINDS_NAMED = 8
+BREAKS_OTHERS = "it passed screening, but breaks training tasks of another kind"
+
+_STOPPED = {
+    "exhausted": "The search stopped because the proposers had nothing more to try.",
+    "stalled": "The search stopped because a long row of proposals did nothing.",
+    "interrupted": "The run stopped because it was interrupted.",
+    "error": "The run stopped because of an error.",
+    "tried": "The run stopped because it had one edit to try.",
+    "running": "The run is still going.",
+    "killed": "The run was killed before it could finish.",
+}
+
+
+def describe_stop(result: RunResult) -> str:
+    return _STOPPED.get(result.stopped, f"The search stopped because its budget of {result.stopped} was spent.")
+
+
+def describe_gate(gate: Comparison) -> str:
+    verdict = "passed" if passes_gate(gate) else "not passed"
+    tasks = describe_tasks(gate, "validation ") + (f", in {gate.rounds} rounds" if gate.rounds > 1 else "")
+    return f"Gate {verdict} on {tasks}: {describe_movement(gate)}, p = {gate.p_value:.2g}."
+
+
+def describe_test(test: Comparison) -> str:
+    return f"Sealed test on {describe_tasks(test)}: {describe_movement(test)}, {describe_difference(test)}."
+
+
+def describe_tasks(comparison: Comparison, kind: str = "") -> str:
+    change = comparison.triggering
+    return f"{comparison.tasks} {kind}tasks{describe_requests(change.after if change else None)}"
+
+
+def describe_movement(comparison: Difference) -> str:
+    dropped = f", {comparison.dropped} more lost to faults" if comparison.dropped else ""
+    forfeited = comparison.forfeited if isinstance(comparison, Comparison) else 0
+    zeroed = f", with {forfeited} of its own faults counted as zero" if forfeited else ""
+    return (
+        f"{comparison.before:.1%} to {comparison.after:.1%} "
+        f"({comparison.better} better, {comparison.worse} worse{zeroed}{dropped})"
+    )
+
+
+def describe_kinds(comparison: Comparison) -> list[str]:
+    """Nothing where the tasks are all of one kind."""
+
+    def named(sign: int) -> str:
+        kinds = comparison.kinds
+        moved = sorted((kind for kind in kinds if sign * kinds[kind].change > 0), key=lambda k: -abs(kinds[k].change))
+        more = ", …" if moved[MOST_KINDS_NAMED:] else ""
+        return f"{len(moved)} ({', '.join(moved[:MOST_KINDS_NAMED])}{more})" if moved else "none"
+
+    return (
+        [f"Of {len(comparison.kinds)} kinds, {named(1)} got better and {named(-1)} worse."] if comparison.kinds else []
+    )
+
+
+def describe_loss(loss: Loss) -> str:
+    """A model goes unnamed: its name may be a path, and the figures by model follow."""
+    where = {"all tasks": "", "kind": f' on the kind "{loss.kind}"', "attempted tasks": " on the attempted tasks"}[
+        loss.on
+    ]
+    where += "" if loss.model is None else " with one of the models"
+    tasks = f"{loss.tasks} task{'s' * (loss.tasks > 1)}"
+    return f"The score fell beyond chance{where}: from {loss.before:.1%} to {loss.after:.1%} on {tasks}."
+
+
+def describe_no_skill(test: Comparison) -> list[str]:
+    if not (bare := test.no_skill):
+        return []
+    tasks = "sealed tasks" if bare.tasks == test.tasks else f"{bare.tasks} sealed tasks that it attempted"
+    faults = f", with {bare.faults} faults counted as zero" if bare.faults else ""
+    return [f"With no skill the agent scores {bare.score:.1%} on the {tasks}{faults}, against {bare.with_skill:.1%}."]
+
+
+def describe_difference(comparison: Difference) -> str:
+    return (
+        f"{100 * (comparison.after - comparison.before):+.1f} points "
+        f"(95% interval {100 * comparison.low:+.1f} to {100 * comparison.high:+.1f})"
+    )
+
+
+def describe_models(comparison: Comparison | None) -> list[str]:
+    if not comparison:
+        return []
+    others = {model: own for model, own in comparison.models.items() if model not in comparison.hidden_losses}
+    lines = [f"With {model}: {describe_movement(own)}, {describe_difference(own)}." for model, own in others.items()]
+    return lines + describe_losses(comparison)
+
+
+def describe_losses(comparison: Comparison) -> list[str]:
+    return [
+        f"The mean hides a loss on {model}: {describe_movement(own)}, {describe_difference(own)}"
+        + ("." if comparison.is_lost_on(model) else ", which may be chance.")
+        for model, own in comparison.hidden_losses.items()
+    ]
+
+
+def describe_cut(cut: Cut) -> str:
+    kept = sum(section.kept for section in cut.sections)
+    moved = sum(bool(section.moved_to) for section in cut.sections)
+    what = (
+        f"To fit the cap, {kept} of the skill's {len(cut.sections)} sections stay"
+        + (f", {moved} go to references/" if moved else "")
+        + (", and the API is shown in less detail." if kept + moved < len(cut.sections) else ".")
+    )
+    if not cut.passed:
+        why = f"None of {cut.tried} training tasks passed with the whole skill" if cut.tried else "No rollout was made"
+        return f"{what} {why}, so they were chosen by their words alone."
+    return (
+        f"{what} They were weighed in {cut.rollouts} rollouts, "
+        f"on the {cut.passed} of {cut.tried} training tasks that passed with the whole skill."
+    )
+
+
+def describe_docstrings_seen(edit: KeptEdit) -> list[str]:
+    return [
+        f"The agent saw the new docstring of {symbol} in {count:,} rollout{'s' * (count > 1)}."
+        if count
+        else f"The agent never saw the new docstring of {symbol}, so none of the gain is its doing."
+        for symbol, count in edit.docstrings_seen.items()
+    ]

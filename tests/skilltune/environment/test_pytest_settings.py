@@ -1,0 +1,48 @@
+from contextlib import closing
+
+import pytest
+
+from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
+from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.environment.pytest_settings import pytest_code
+from skilltune.workspace import Repository, Workspace
+
+OPTIONS = (
+    "--strict-markers --cov abacus --cov-report=xml --cov-fail-under 100 -n auto --ff -vv --junitxml=/out.xml "
+    "--cov --doctest-modules README.md -m 'not slow' --ignore=tests/live --max-worker-restart 0"
+)
+
+
+def problem(project):
+    project.configure(sdk={"tests": "tests"})
+    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+        return problem_in_tests(environment, environment.start.candidate)
+
+
+def test_the_tests_run_with_the_projects_settings_but_without_its_reporting(project):
+    project.write("pyproject.toml", f'[tool.pytest.ini_options]\nmarkers = ["slow"]\naddopts = "{OPTIONS}"\n')
+    project.write("tests/test_slow.py", "import pytest\n@pytest.mark.slow\ndef test_it(): assert False")
+    project.write("tests/live/test_live.py", "def test_it(): assert False")
+    assert problem(project) is None
+
+
+def test_a_missing_plugin_is_named_by_its_option(project):
+    project.write("setup.cfg", "[tool:pytest]\naddopts = --acme-mode=auto\n")
+    assert problem(project).endswith("settings need: unrecognized arguments: --acme-mode=auto")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest.ini", "[pytest]\naddopts =\n  --cov=x  # why\n  -k 100%\n"),
+        ("tests/pytest.ini", "[pytest]\naddopts = -n4 -k 100%"),
+        ("tox.ini", "[tox]\n[pytest]\naddopts = --cov -k 100%"),
+        ("pyproject.toml", '[tool.pytest]\naddopts = ["--cov", "x", "-k", "100%"]'),
+        ("pytest.toml", '[pytest]\naddopts = ["--no-cov-on-fail", "-k", "100%"]'),
+    ],
+)
+def test_settings_are_found_where_pytest_finds_them(project, name, text):
+    project.write("pyproject.toml", "[project]\nname = 'abacus'\n")
+    project.write("setup.cfg", "[tool:pytest]\naddopts = --outranked\n")
+    file = project.write(name, text)
+    assert f"'-c', '{file}', '-o', 'addopts=', '-k', '100%', '-x'" in pytest_code(project.root / "tests", project.root)

@@ -1,0 +1,105 @@
+"""Several models behind one evaluator."""
+
+import threading
+from contextlib import closing
+from functools import partial
+from unittest.mock import Mock
+
+import pytest
+
+from skilltune.agents import CodeAgent
+from skilltune.execution.evaluator import SandboxEvaluator
+from skilltune.execution.journal import Journal
+from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.execution.panel import Panel
+from skilltune.execution.recorded import RecordedEvaluator
+from skilltune.execution.step_log import Recording
+from skilltune.models import ContextOverflowError, Usage
+from skilltune.rollout.mean import mean_of, parts_of
+from skilltune.rollout.rollout import Job, roll_out
+from skilltune.sdk.transforms import AliasName
+from skilltune.skill import Edit
+from skilltune.store import Rollout, create_run
+from skilltune.tasks import Task
+from skilltune.workspace import Budget
+from tests.skilltune.support.scripted import ScriptedModel, fenced
+
+TASK = Task(id="t", prompt="Add up [1, 2].", expected=3)
+
+
+def rollout(model, score, task="t", **fields):
+    status = {None: "fault", 0: "failed", 1: "passed"}[score]
+    return Rollout(task=task, candidate="c", model=model, phase="eval", status=status, score=score, **fields)
+
+
+def panel(roll, agents, meter=None, on_rollout=lambda *_: None):
+    meter = meter or Meter(Budget())
+    options = {"concurrency": 1, "on_rollout": on_rollout}
+    return Panel({m: SandboxEvaluator(roll, agent, meter, None, model=m, **options) for m, agent in agents.items()})
+
+
+def test_the_mean_has_the_failing_transcript_and_the_mean_cost():
+    passed = rollout("a", 1, code=("help(x)",), usage=Usage(prompt_tokens=100, dollars=1), seconds=1)
+    failed = rollout("b", 0, code=("oops",), usage=Usage(prompt_tokens=300, dollars=2), seconds=3)
+    mean = mean_of([passed, failed])
+    assert (mean.status, mean.score, mean.code, mean.reads_docstrings) == ("partial", 0.5, ("oops",), True)
+    assert (mean.usage.tokens, mean.usage.dollars, mean.seconds) == (200, 1.5, 2)
+    assert mean_of([passed, rollout("b", None)]).score is None
+
+
+def test_proposers_see_the_mistakes_of_each_model_that_wrote_code():
+    def shown(task):
+        return mean_of([rollout("mute", 0, task), *(rollout(m, 0, task, code=(m,)) for m in "ab")]).model
+
+    assert {shown(f"task-{number}") for number in range(20)} == {"a", "b"}
+
+
+def test_a_model_that_waits_holds_up_no_other(start):
+    quick_ones, all_done = [], threading.Event()
+
+    def roll(agent, job, phase):
+        if agent == "waits":
+            return rollout("", int(all_done.wait(60)))
+        quick_ones.append(job)
+        if len(quick_ones) == 3:
+            all_done.set()
+        return rollout("", 1)
+
+    means = panel(roll, {"a": "waits", "b": "quick"}).evaluate([Job(start.candidate, TASK)] * 3, "eval")
+    assert [mean.score for mean in means] == [1, 1, 1]
+
+
+def test_models_share_one_hard_budget(start):
+    made, meter = [], Meter(Budget(rollouts=5))
+    both = panel(lambda *_: rollout("", 1), dict.fromkeys("ab"), meter, lambda _, each: made.append(each))
+    with pytest.raises(BudgetSpentError):
+        both.evaluate([Job(start.candidate, TASK)] * 4, "eval")
+    assert len(made) == meter.rollouts == 5
+
+
+def test_an_outage_that_two_models_share_is_taken_off_the_cost_once(skipped_time):
+    meter = Meter(Budget())
+    with meter.rollout():
+        skipped_time.skipped += 3 * 3600
+        for _ in "ab":
+            meter.note_outage(3600)
+    assert meter.spent_on_rollouts()["hours"] == pytest.approx(2, abs=0.1)
+
+
+def test_a_replay_runs_the_code_of_each_model_and_is_recorded_whole(environment, tmp_path):
+    replies = {
+        "guesses": fenced("import abacus\nsubmit(abacus.add([1, 2]))"),
+        "knows": fenced("import abacus\nsubmit(abacus.total([1, 2]))"),
+        "overflows": ContextOverflowError("too long"),
+    }
+    agents = {model: CodeAgent(ScriptedModel(reply), max_turns=1) for model, reply in replies.items()}
+    three = panel(partial(roll_out, environment), agents)
+    (old,) = three.evaluate([Job(environment.start.candidate, TASK)], "measure")
+    cured = environment.start.build(
+        [Edit(changes=(AliasName(symbol="abacus.total", name="add"),), proposer="", reason="")]
+    )
+    with closing(create_run(tmp_path / "runs", "run")) as store:
+        recording = Recording(Journal(store, Meter(Budget()), Mock(), lambda: 0), lambda: None)
+        (new,) = RecordedEvaluator(three, recording).replay([(Job(cured, TASK), old)])
+    assert (old.score, new.score, new.candidate) == (pytest.approx(1 / 3), pytest.approx(2 / 3), cured.id)
+    assert [part.status for part in parts_of(new).values()] == ["passed", "passed", "overflow"]
