@@ -14,7 +14,7 @@ def is_falsely_loaded(case: Case) -> bool:
 def where_read(brief: Brief) -> Brief:
     """With only the attempts that an edit to the skill's body could have changed."""
     kept = {
-        name: tuple(c for c in getattr(brief, name) if c.rollout.loaded is not False and c.task.should_trigger is None)
+        name: tuple(c for c in getattr(brief, name) if c.rollout.loaded is not False and not c.task.is_request)
         for name in ("failures", "other_failures", "successes")
     }
-    return brief.model_copy(update=kept | {"untried": tuple(t for t in brief.untried if t.should_trigger is None)})
+    return brief.model_copy(update=kept | {"untried": tuple(t for t in brief.untried if not t.is_request)})

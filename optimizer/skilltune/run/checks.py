@@ -106,7 +106,7 @@ def check_tasks(suite: Suite, environment: CandidateEnvironment, candidate: Cand
         f"{len(suite.tasks)} tasks: {train} training, {val} validation, {test} sealed. "
         f"{f'All {solved} solutions pass' if solved else 'None has a solution to check'}, and an empty answer fails."
     )
-    if requests := sum(task.should_trigger is not None for task in suite.tasks):
+    if requests := sum(task.is_request for task in suite.tasks):
         progress.say(f"{requests} of them are requests that are scored only on whether the skill is loaded.")
     if gain := suite.confirmable_gain:
         progress.say(f"The gate will confirm a true gain of {gain * 100:.0f} points four times in five.")

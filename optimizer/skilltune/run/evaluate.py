@@ -156,7 +156,7 @@ def _failed_checks(
     demands: Demands, tasks: Sequence[Task], scored: Sequence[Rollout], against: Against | None
 ) -> list[str]:
     """Easy requests for triggering raise a score, so the attempted tasks must pass by themselves too."""
-    failed, attempted = [], {task.id for task in tasks if task.should_trigger is None}
+    failed, attempted = [], {task.id for task in tasks if not task.is_request}
     for name, some in (("score", scored), ("score on attempted tasks", [r for r in scored if r.task in attempted])):
         score = fmean(rollout.score or 0 for rollout in some) if some else 1
         if demands.fail_under is not None and score < demands.fail_under - _ROUNDING:

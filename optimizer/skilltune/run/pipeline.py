@@ -133,7 +133,7 @@ class Run:
         self._plan(still_to_measure=2 * len(self._training))
         context.progress.begin("Weighing the skill's sections")
         # A request that is scored on loading alone passes whatever is cut.
-        attempted = [task for task in self._training if task.should_trigger is None] or self._training
+        attempted = [task for task in self._training if not task.is_request] or self._training
         conclusion.trimmed_start, cut, self._moves = weigh(
             context.start, attempted, evaluator=self._evaluator, allowance=self._allowance, seed=self._seed
         )

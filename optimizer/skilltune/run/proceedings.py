@@ -228,7 +228,7 @@ class Proceedings:
         """How many rollouts each sealed task still needs."""
         tasks, bare = self._rig.suite.split("test"), without_skill(challenger)
         paired = [Job(side, task) for task in tasks for side in (self._rig.start.candidate, challenger)]
-        alone = [Job(bare, task) for task in tasks if task.should_trigger is None]
+        alone = [Job(bare, task) for task in tasks if not task.is_request]
         missing = [*self.evaluator.missing(paired, "test"), *self.evaluator.missing(alone, "no-skill")]
         return Counter(job.task.id for job, _ in missing)
 

@@ -50,7 +50,7 @@ class Suite:
 
     def sealed_rollouts(self, tasks: Sequence[Task]) -> int:
         """A pair on each task, and one with no skill on each that is attempted."""
-        return self._models * sum(2 + (task.should_trigger is None) for task in tasks)
+        return self._models * sum(2 + (not task.is_request) for task in tasks)
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""

@@ -25,7 +25,7 @@ def require_a_chance(tasks: Sequence[Task], rollouts: Iterable[Rollout]) -> None
 
     Wrong answers, and errors or timeouts of code that the model wrote, pass: curing those is what a skill is for.
     """
-    attempted = {task.id for task in tasks if task.should_trigger is None} or {task.id for task in tasks}
+    attempted = {task.id for task in tasks if not task.is_request} or {task.id for task in tasks}
     by_model = defaultdict(list)
     for part in (part for rollout in rollouts for part in parts_of(rollout).values()):
         if part.task in attempted and part.score is not None:

@@ -59,6 +59,11 @@ class Task(Frozen):
         return whole_answers(self.expected)
 
     @property
+    def is_request(self) -> bool:
+        """Whether it is scored on the loading of the skill alone, and not attempted."""
+        return self.should_trigger is not None
+
+    @property
     def is_judged(self) -> bool:
         return self.match == "judge"
 
@@ -116,7 +121,7 @@ class Task(Frozen):
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
-        if self.should_trigger is not None:
+        if self.is_request:
             for key in sorted(self.model_dump(exclude_defaults=True).keys() - _OF_A_REQUEST):
                 raise ValueError(f"with 'should_trigger' it is scored on loading alone, so it takes no {key!r}")
             return self

@@ -91,7 +91,7 @@ class Matchup:
             unit=task.unit,
             kind=self.kinds.of.get(task.id, ""),
             cluster=self.kinds.clusters.get(task.id) or self.kinds.of.get(task.id, ""),
-            is_request=task.should_trigger is not None,
+            is_request=task.is_request,
             model=before.model,
             before=first,
             after=second,

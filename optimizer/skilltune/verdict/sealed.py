@@ -38,7 +38,7 @@ def run_sealed_test(
 
 def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
     """On the attempted tasks: a request that is scored on loading has nothing to load."""
-    own = [(task, after) for task, _, after in zip(*played, strict=True) if task.should_trigger is None]
+    own = [(task, after) for task, _, after in zip(*played, strict=True) if not task.is_request]
     if not own:
         return None
     tasks, bare = [task for task, _ in own], without_skill(matchup.challenger)

@@ -96,7 +96,7 @@ def _recounts(record: RunRecord, tasks: dict[str, Task], redact: Redactor) -> li
 
 def _signs(row: RolloutRow, task: Task, redact: Redactor) -> list[Sign]:
     """A rollout that passed in the end can still have made mistakes on the way."""
-    if task.should_trigger is not None and row.status == "failed":
+    if task.is_request and row.status == "failed":
         return [Sign("Triggering", row.problem)]
     if row.loaded is False and row.problem:  # the rest of its mistakes say nothing of the skill's text
         return [Sign("Triggering", NOT_LOADED)]

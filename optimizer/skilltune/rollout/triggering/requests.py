@@ -31,7 +31,7 @@ def added_requests(workspace: Workspace, suite: Sequence[Task]) -> tuple[list[Ta
 
 def without_requests(suite: Sequence[Task], file: Path) -> list[Task]:
     """Where triggering is not measured, they cannot be scored."""
-    tasks = [task for task in suite if task.should_trigger is None]
+    tasks = [task for task in suite if not task.is_request]
     if not tasks:
         raise InputError("every task has 'should_trigger'; add a [triggering] section to the config", file=file)
     if left_out := len(suite) - len(tasks):
@@ -45,7 +45,7 @@ def _own_requests(workspace: Workspace, suite: Sequence[Task]) -> list[Task]:
         return []
     requests = workspace.load_tasks(file)
     for place, task in requests.items():
-        if task.should_trigger is None:
+        if not task.is_request:
             raise InputError("a request needs 'should_trigger'; a task goes in the suite", file=file, line=place.line)
         if twin := _twin(task, suite):
             raise InputError(f"the suite's task {twin.id!r} has the same id or prompt", file=file, line=place.line)

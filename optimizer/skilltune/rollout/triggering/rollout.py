@@ -23,7 +23,7 @@ def with_triggering(roll_out: RollOut, other_skills: Mapping[str, str]) -> RollO
         if isinstance(agent, ChoosingAgent):
             return _choose_and_attempt(roll_out, agent, others, job, phase)
         rollout = roll_out(agent, job, phase)
-        if job.task.should_trigger is None:
+        if not job.task.is_request:
             return rollout
         loaded = bool(rollout.loaded)  # a program that never called its model showed it no skill
         # What a program wrote for such a request is no example, and nothing to replay.
@@ -39,7 +39,7 @@ def _choose_and_attempt(
     ours, began = read_frontmatter(candidate.skill), time.monotonic()
     choice = agent.choose({**others, **({ours.name: ours.description or ""} if ours.name else {})}, task.prompt)
     seconds, loaded = max(0.0, time.monotonic() - began - choice.usage.waited), ours.name in choice.names
-    if choice.overflowed or task.should_trigger is not None:
+    if choice.overflowed or task.is_request:
         grade = Grade("overflow", problem=OVERFLOW) if choice.overflowed else _grade(task, loaded)
         attempt = Rollout(task=task.id, candidate=candidate.id, phase=phase, **grade._asdict())
     else:
