@@ -18,6 +18,7 @@ class OwnProposer:
     prior_success_rate = 0.5
     needs_failures = True
     is_free = False
+    is_concurrent = False
 
     def __init__(self, function: UsersFunction, start: Start, scope: Scope) -> None:
         self._function = function

@@ -81,6 +81,7 @@ class RecordedProposer:
         proposer = ScreenedProposer(proposer)  # so that nothing private is stored, or later printed
         self.name, self.prior_success_rate = proposer.name, proposer.prior_success_rate
         self.needs_failures, self.is_free = proposer.needs_failures, proposer.is_free
+        self.is_concurrent = proposer.is_concurrent
         self.unrecorded = _EarlyProposals(proposer, store)
         self._proposer = proposer
         self._recording = recording

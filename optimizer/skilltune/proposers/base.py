@@ -29,6 +29,7 @@ class Proposer(Protocol):
     prior_success_rate: float  # the share of its edits expected to pay, until the run shows otherwise
     needs_failures: bool  # if not, its briefs hold every passing task, and every failure in `other_failures`
     is_free: bool  # its edits need no model and no rollout, so it is asked after every step, with every failure so far
+    is_concurrent: bool  # it waits for a model, so it may be asked in a background thread
 
     def propose(self, brief: Brief) -> Edit | None:
         """None when it has nothing to offer, at no cost; `UnusableEditError` when an attempt came to nothing."""

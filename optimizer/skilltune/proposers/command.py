@@ -45,6 +45,7 @@ class CommandProposer:
     prior_success_rate = 0.5
     needs_failures = True
     is_free = False
+    is_concurrent = False
 
     def __init__(
         self,

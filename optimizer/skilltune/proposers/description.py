@@ -29,6 +29,7 @@ class DescriptionProposer:
     prior_success_rate = 0.6
     needs_failures = True
     is_free = False
+    is_concurrent = False
 
     def __init__(self, training: Sequence[Task]) -> None:
         # A reference for the judge is prose on the task's topic, and no single word of it gives anything away.

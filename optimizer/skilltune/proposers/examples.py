@@ -47,6 +47,7 @@ class ExamplesProposer:
     prior_success_rate = 0.6
     needs_failures = True
     is_free = False
+    is_concurrent = False
 
     def __init__(self, start: Start) -> None:
         self._start = start

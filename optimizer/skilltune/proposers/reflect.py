@@ -59,6 +59,7 @@ class ReflectProposer:
     prior_success_rate = 0.35
     needs_failures = True
     is_free = False
+    is_concurrent = True
 
     def __init__(self, start: Start, model: Model, scope: Scope) -> None:
         self._start = start

@@ -12,6 +12,7 @@ class ScreenedProposer:
     def __init__(self, proposer: Proposer) -> None:
         self.name, self.prior_success_rate = proposer.name, proposer.prior_success_rate
         self.needs_failures, self.is_free = proposer.needs_failures, proposer.is_free
+        self.is_concurrent = proposer.is_concurrent
         self._proposer = proposer
 
     def propose(self, brief: Brief) -> Edit | None:

@@ -17,6 +17,7 @@ class TrimProposer:
     prior_success_rate = 0.2
     needs_failures = False
     is_free = False
+    is_concurrent = False
 
     def __init__(self, start: Start, training: Sequence[Task]) -> None:
         self._start = start

@@ -63,6 +63,7 @@ class ApiCuresProposer(_GuessProposer):
     prior_success_rate = 0.45
     needs_failures = True
     is_free = True
+    is_concurrent = False
 
     def _cures(self, sdk: Sdk, brief: Brief, guess: Guess, costs: dict[Guess, list[str]]) -> Iterator[_Cure]:
         if _is_attested(guess, costs) and (change := api_cure(sdk, guess)):
@@ -79,6 +80,7 @@ class ErrorsProposer(_GuessProposer):
     prior_success_rate = 0.45
     needs_failures = True
     is_free = False
+    is_concurrent = False
 
     def __init__(self, start: Start, scope: Scope, *, agent_tries_again: bool) -> None:
         super().__init__(start)
