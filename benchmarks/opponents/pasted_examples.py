@@ -1,8 +1,8 @@
 """Pastes in the solutions of training tasks, in a random order, until no more fit. It spends no rollout."""
 
 from benchmarks.opponents.contest import Contest
-from skilltune.proposers import ExamplesProposer
 from skilltune.proposers.base import Brief, Case
+from skilltune.proposers.examples import ExamplesProposer
 from skilltune.skill import Candidate
 from skilltune.store import Rollout
 

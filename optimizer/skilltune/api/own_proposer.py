@@ -5,35 +5,32 @@ from collections.abc import Iterator, Mapping
 from skilltune.api import parts
 from skilltune.api.users_function import UsersFunction, one_line, storable
 from skilltune.errors import InfrastructureError
-from skilltune.proposers.base import Brief
-from skilltune.proposers.briefing import summarise
+from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import MOST_FAILURES
-from skilltune.skill import Candidate, Change, Edit, RewriteDocstring, Start, UnusableEditError
-from skilltune.workspace import Scope
+from skilltune.proposers.summary import summarise
+from skilltune.skill import Candidate, Change, Edit, RewriteDocstring, UnusableEditError
 
 
-class OwnProposer:
+class OwnProposer(ConfiguredProposer):
+    """Calls the function that was passed to the Python API, and reads what it returns as an edit."""
+
     name = "own"
-    prior_success_rate = 0.5
-    needs_failures = True
-    is_free = False
-    is_concurrent = False
 
-    def __init__(self, function: UsersFunction, start: Start, scope: Scope) -> None:
+    def __init__(self, function: UsersFunction, setup: ProposerSetup) -> None:
         self._function = function
-        self._start = start
-        self._scope = scope
+        self._start = setup.start
+        self._scope = setup.config.scope
 
     def propose(self, brief: Brief) -> Edit | None:
         candidate = brief.candidate
-        briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         shown = parts.Brief(
             skill=candidate.source,
             docstrings=dict(candidate.docstrings) if self._scope.docstrings else {},
-            failures=tuple(parts.Failure(**dict(failure)) for failure in briefing.failures),
-            tried=tuple(f"{past.reason} ({past.outcome}: {past.detail})" for past in briefing.verdicts),
-            tokens_left=briefing.max_tokens - briefing.tokens,
+            failures=tuple(parts.Failure(**dict(failure)) for failure in summary.failures),
+            tried=tuple(f"{past.reason} ({past.outcome}: {past.detail})" for past in summary.verdicts),
+            tokens_left=summary.max_tokens - summary.tokens,
         )
         try:
             edit = self._function("on a brief", shown)
@@ -49,8 +46,8 @@ class OwnProposer:
             changes=changes,
             proposer=self.name,
             reason=one_line(edit.reason)[:200] or "The proposer gave no reason",
-            failures=tuple(failure.task for failure in briefing.failures),
-            sources=briefing.tasks_shown_in(changes),
+            failures=tuple(failure.task for failure in summary.failures),
+            sources=summary.tasks_shown_in(changes),
         )
 
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from skilltune.execution.meter import Meter
 from skilltune.execution.recorded import RecordedEvaluator, RecordedProposer
-from skilltune.proposers import ReflectProposer
 from skilltune.proposers.base import Brief, Proposer
 from skilltune.rollout.rollout import Job
 from skilltune.run.proceedings import Proceedings
@@ -48,7 +47,7 @@ class BackgroundErrands:
 
     def propose(self, proposer: Proposer, brief: Brief) -> Wait[Edit | None]:
         """Only a model is asked in the background: the user's command may not bear a second copy of itself."""
-        if not (isinstance(proposer, RecordedProposer) and proposer.name == ReflectProposer.name):
+        if not (isinstance(proposer, RecordedProposer) and proposer.is_concurrent):
             edit = proposer.propose(brief)
             return lambda: edit
 

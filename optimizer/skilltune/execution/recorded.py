@@ -7,8 +7,7 @@ from pydantic import TypeAdapter
 from skilltune.execution.meter import BudgetSpentError
 from skilltune.execution.reuse import ReusingEvaluator
 from skilltune.execution.step_log import Recording, question_of
-from skilltune.proposers.base import Brief, Proposer
-from skilltune.proposers.screening import ScreenedProposer
+from skilltune.proposers.base import Brief, Proposer, propose_without_secrets
 from skilltune.rollout.mean import MeanRollout
 from skilltune.rollout.rollout import Job
 from skilltune.search.state import Allowance
@@ -64,7 +63,7 @@ class _EarlyProposals:
         self._store = store
 
     def propose(self, brief: Brief) -> Edit | None:
-        edit = self._store.find("early", self._key(brief), Edit) or self._proposer.propose(brief)
+        edit = self._store.find("early", self._key(brief), Edit) or propose_without_secrets(self._proposer, brief)
         if edit:
             self._store.put("early", self._key(brief), edit)
         return edit
@@ -78,7 +77,6 @@ class _EarlyProposals:
 
 class RecordedProposer:
     def __init__(self, proposer: Proposer, recording: Recording, store: RunStore) -> None:
-        proposer = ScreenedProposer(proposer)  # so that nothing private is stored, or later printed
         self.name, self.prior_success_rate = proposer.name, proposer.prior_success_rate
         self.needs_failures, self.is_free = proposer.needs_failures, proposer.is_free
         self.is_concurrent = proposer.is_concurrent
@@ -87,7 +85,7 @@ class RecordedProposer:
         self._recording = recording
 
     def propose(self, brief: Brief) -> Edit | None:
-        return self.collect(brief, lambda: self._proposer.propose(brief))
+        return self.collect(brief, lambda: propose_without_secrets(self._proposer, brief))
 
     def collect(self, brief: Brief, wait: Callable[[], Edit | None]) -> Edit | None:
         is_new = not self._recording.is_behind

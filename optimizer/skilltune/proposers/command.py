@@ -1,19 +1,23 @@
 """The user's own program, such as a coding agent, edits a scratch copy of the skill and the SDK."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Self
 
+from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models.secrets import hide, known_secrets
-from skilltune.proposers.base import Brief
-from skilltune.proposers.briefing import ABOUT_THE_DESCRIPTION, Briefing, summarise
+from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import named_changes, sdk_changes, skill_changes
+from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
 from skilltune.sandbox import ending_its_group
 from skilltune.skill import Candidate, Change, Edit, Start, UnusableEditError
-from skilltune.workspace import Scope
+from skilltune.workspace import Config, Scope
 
 MOST_FAILURES = 8
 
@@ -40,17 +44,15 @@ NAMED_CHANGES = "changes.json"
 _ON_A_LEASH = ["/bin/sh", "-c", 'exec 3<&0 <"$0"; ( (read -r _ <&3; kill -s KILL 0) & ); exec "$@" 3<&-']
 
 
-class CommandProposer:
+class CommandProposer(ConfiguredProposer):
+    """Runs `proposer.command`, and reads what it changed as an edit."""
+
     name = "command"
-    prior_success_rate = 0.5
-    needs_failures = True
-    is_free = False
-    is_concurrent = False
 
     def __init__(
         self,
         start: Start,
-        command: Sequence[str],
+        command: Callable[[], Sequence[str]],
         *,
         originals: Path,
         scope: Scope,
@@ -63,8 +65,25 @@ class CommandProposer:
         self._scope = scope
         self._seconds = seconds
 
+    @classmethod
+    def missing_setting(cls, config: Config) -> str | None:
+        return None if config.proposer.command else "'command' must be set"
+
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self:
+        environment, config = setup.environment, setup.config
+        # Put together at each call, since only the paths that exist by then can be hidden.
+        command = partial(environment.sandbox.hiding, environment.private_paths, _command_words(environment))
+        return cls(
+            setup.start,
+            command,
+            originals=environment.root,
+            scope=config.scope,
+            seconds=lambda: min(config.proposer.seconds, setup.seconds_left()),
+        )
+
     def propose(self, brief: Brief) -> Edit:
-        briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
             copy = Path(scratch, "workspace")
             shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("*.egg-info"))
@@ -72,7 +91,7 @@ class CommandProposer:
                 (copy / file).parent.mkdir(parents=True, exist_ok=True)
                 (copy / file).write_bytes(content)
             before = _contents(copy)
-            last_line = self._run(briefing, copy)
+            last_line = self._run(summary, copy)
             after = _contents(copy)
             # New files are ignored, since editors and agents leave their own behind.
             edited = {file: after.get(file) for file in before if after.get(file) != before[file]}
@@ -83,11 +102,11 @@ class CommandProposer:
             changes=tuple(changes),
             proposer=self.name,
             reason=last_line or "The command gave no reason",
-            failures=tuple(failure.task for failure in briefing.failures),
-            sources=briefing.tasks_shown_in(changes),
+            failures=tuple(failure.task for failure in summary.failures),
+            sources=summary.tasks_shown_in(changes),
         )
 
-    def _run(self, briefing: Briefing, copy: Path) -> str:
+    def _run(self, summary: BriefSummary, copy: Path) -> str:
         as_json, as_text, out, err = (copy.parent / name for name in ("brief.json", "brief.md", "out", "err"))
         named, scope = copy.parent / NAMED_CHANGES, self._scope
         parts = {"it": scope.skill, "the SDK's docstrings": scope.docstrings, "the SDK's signatures": scope.signatures}
@@ -95,13 +114,13 @@ class CommandProposer:
         code = SOME_CODE.format(changes=named) if scope.signatures else NO_CODE
         head = ONLY_THE_DESCRIPTION if scope.description else NO_FRONTMATTER
         instructions = INSTRUCTIONS.format(skill=self._start.skill_file, editable=editable, frontmatter=head, code=code)
-        as_json.write_bytes(briefing.model_dump_json(indent=2).encode())
-        as_text.write_bytes(f"{instructions}\n\n{briefing.as_text()}\n".encode())
+        as_json.write_bytes(summary.model_dump_json(indent=2).encode())
+        as_text.write_bytes(f"{instructions}\n\n{summary.as_text()}\n".encode())
         environment = os.environ | {"SKILLTUNE_BRIEF": str(as_json), "SKILLTUNE_CHANGES": str(named), "PWD": str(copy)}
         # Files, not pipes: a child that outlives the command would hold a pipe open.
         with out.open("wb") as stdout, err.open("wb") as stderr:
             process = subprocess.Popen(
-                [*_ON_A_LEASH, as_text, *self._command],
+                [*_ON_A_LEASH, as_text, *self._command()],
                 cwd=copy,
                 env=environment,
                 stdin=subprocess.PIPE,
@@ -132,6 +151,24 @@ class CommandProposer:
         if files:
             changes += sdk_changes(self._start, candidate, copy, files, signatures=scope.signatures)
         return changes
+
+
+def _command_words(environment: CandidateEnvironment) -> list[str]:
+    """Splits `proposer.command`. It runs in a scratch copy, so the workspace's files in it get their full paths."""
+    workspace, root = environment.workspace, environment.workspace.root
+    try:
+        words = shlex.split(workspace.config.proposer.command or "") or [""]
+    except ValueError as error:
+        raise workspace.problem("proposer.command", str(error).lower()) from None
+    program = shutil.which(root / words[0] if "/" in words[0] else words[0])
+    if program is None:
+        raise workspace.problem("proposer.command", f"no such program, or it is not executable: {words[0]}")
+
+    def locate(word: str) -> str:
+        stays_behind = os.path.isfile(root / word) and not os.path.exists(environment.root / word)  # noqa: PTH110, PTH113
+        return str(root / word) if stays_behind else word
+
+    return [program, *map(locate, words[1:])]
 
 
 def _contents(folder: Path) -> dict[str, bytes]:

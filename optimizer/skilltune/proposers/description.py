@@ -3,16 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
 
 import regex
 
 from skilltune.lint import read_frontmatter
-from skilltune.proposers.base import Brief, Case
-from skilltune.proposers.loading import is_falsely_loaded, is_missed
+from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
 from skilltune.skill import Edit
 from skilltune.skill.description import describing
 from skilltune.tasks import Task
 from skilltune.words import STOP_WORDS, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
+from skilltune.workspace import Config
 
 USE_FOR = "Use it for requests that mention"
 ONLY_FOR = "Use it only for requests that mention"
@@ -24,12 +25,11 @@ FEWEST_TASKS = 2  # a word of one task alone is that task's data
 LONGEST_UNSPACED = 8  # characters of a word in a script without spaces
 
 
-class DescriptionProposer:
+class DescriptionProposer(ConfiguredProposer):
+    """Adds a sentence to the description, on which requests the skill is for or not for."""
+
     name = "description"
     prior_success_rate = 0.6
-    needs_failures = True
-    is_free = False
-    is_concurrent = False
 
     def __init__(self, training: Sequence[Task]) -> None:
         # A reference for the judge is prose on the task's topic, and no single word of it gives anything away.
@@ -42,9 +42,16 @@ class DescriptionProposer:
         self._against = {word: n for word, n in off.items() if word not in on and word not in answers}
         self._prompts = [task.prompt for task in training]
 
+    @classmethod
+    def missing_setting(cls, config: Config) -> str | None:
+        return None if config.triggering else "there must be a [triggering] section"
+
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return cls(setup.training) if setup.config.scope.description else None
+
     def propose(self, brief: Brief) -> Edit | None:
         current = read_frontmatter(brief.candidate.skill).description or ""
-        tried = {verdict.edit.id for verdict in brief.verdicts if verdict.edit}
         for opening, chosen, cases in self._options(brief, _words(current)):
             words = list(dict.fromkeys(_whole(word, self._prompts) for word in chosen))
             tasks = tuple(case.task.id for case in cases)
@@ -58,7 +65,7 @@ class DescriptionProposer:
                 failures=tasks,
                 concerns=tasks,
             )
-            if words and text != current and edit.id not in tried:
+            if words and text != current and edit.id not in brief.tried:
                 return edit
         return None
 
@@ -67,13 +74,21 @@ class DescriptionProposer:
         unsaid = {word: n for word, n in self._for.items() if word not in said}
         against = {word: n for word, n in self._against.items() if word not in said}
         for failures in ((*brief.failures, *brief.other_failures), brief.failures):
-            if any(map(is_missed, brief.failures)):
-                missed = list(filter(is_missed, failures))
+            if any(map(_is_missed, brief.failures)):
+                missed = list(filter(_is_missed, failures))
                 yield USE_FOR, _covering((case.task for case in missed), unsaid), missed
-            if any(map(is_falsely_loaded, brief.failures)):
-                false = list(filter(is_falsely_loaded, failures))
+            if any(map(_is_falsely_loaded, brief.failures)):
+                false = list(filter(_is_falsely_loaded, failures))
                 yield ONLY_FOR, _covering(self._on_topic, self._for), false
                 yield NOT_FOR, _covering((case.task for case in false), against), false
+
+
+def _is_missed(case: Case) -> bool:
+    return case.rollout.loaded is False and case.task.should_trigger is not False
+
+
+def _is_falsely_loaded(case: Case) -> bool:
+    return bool(case.rollout.loaded) and case.task.should_trigger is False
 
 
 def _covering(tasks: Iterable[Task], known: dict[str, int]) -> list[str]:

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import libcst as cst
 from libcst import matchers
 
 from skilltune.checks.private_edits import new_private
 from skilltune.models import count_tokens
-from skilltune.proposers.base import Brief, Case
-from skilltune.proposers.loading import where_read
+from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
 from skilltune.rollout.mean import parts_of
 from skilltune.sdk import as_example, symbols_used
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
@@ -42,18 +41,21 @@ class _Example(NamedTuple):
         return "\n".join([*(f"# {line}".rstrip() for line in self.task.prompt.strip().splitlines()), self.code])
 
 
-class ExamplesProposer:
+class ExamplesProposer(ConfiguredProposer):
+    """Adds worked examples to the skill."""
+
     name = "examples"
     prior_success_rate = 0.6
-    needs_failures = True
-    is_free = False
-    is_concurrent = False
 
     def __init__(self, start: Start) -> None:
         self._start = start
 
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return cls(setup.start) if setup.config.scope.skill else None
+
     def propose(self, brief: Brief) -> Edit | None:
-        brief = where_read(brief)
+        brief = brief.where_skill_was_read()
         room = min(MOST_TOKENS, self._start.max_tokens - self._start.candidate.tokens)
         chosen = _varied(list(self._fresh_examples(brief)), min(_most_to_show(brief), MOST_EXAMPLES), room)
         changes = [AddBlock(text=_fenced(example.text), heading=HEADING) for example in chosen]
@@ -82,8 +84,12 @@ class DocstringExamplesProposer(ExamplesProposer):
     name = "examples:docstring"
     prior_success_rate = 0.3
 
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return cls(setup.start) if setup.config.scope.docstrings else None
+
     def propose(self, brief: Brief) -> Edit | None:
-        brief = where_read(brief)
+        brief = brief.where_skill_was_read()
         by_symbol: dict[str, list[_Example]] = {}
         for example in self._fresh_examples(brief):
             if symbol := self._subject(example):

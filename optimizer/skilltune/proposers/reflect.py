@@ -1,12 +1,15 @@
 """A model reads related failures and past verdicts, and makes a few bounded edits."""
 
+from collections.abc import Callable
+from typing import Self
+
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.execution.meter import BudgetSpentError, StoppedError
 from skilltune.lint import read_frontmatter
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
-from skilltune.proposers.base import Brief
-from skilltune.proposers.briefing import ABOUT_THE_DESCRIPTION, summarise
+from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
+from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, summarise
 from skilltune.sdk import symbols_used
 from skilltune.skill import (
     AddBlock,
@@ -22,7 +25,7 @@ from skilltune.skill import (
 )
 from skilltune.skill.description import describing
 from skilltune.skill.revision import revised_sdk
-from skilltune.workspace import Scope
+from skilltune.workspace import Config, Scope
 
 MOST_NEW_TOKENS = 400
 MOST_FAILURES = 3
@@ -54,23 +57,32 @@ take it as "parameter":
 - point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
 
 
-class ReflectProposer:
+class ReflectProposer(ConfiguredProposer):
+    """Asks the proposer's model for an edit."""
+
     name = "reflect"
     prior_success_rate = 0.35
-    needs_failures = True
-    is_free = False
     is_concurrent = True
+    needs_model = True
 
-    def __init__(self, start: Start, model: Model, scope: Scope) -> None:
+    def __init__(self, start: Start, model: Callable[[], Model], scope: Scope) -> None:
         self._start = start
         self._model = model
         self._scope = scope
         self._was_refused = False
 
+    @classmethod
+    def missing_setting(cls, config: Config) -> str | None:
+        return None if config.proposer.model else "'model' must be set"
+
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self:
+        return cls(setup.start, setup.model, setup.config.scope)
+
     def propose(self, brief: Brief) -> Edit | None:
         if self._was_refused:
             return None
-        briefing = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
         blocks = {f"B{number}": block for number, block in enumerate(brief.candidate.blocks, 1)}
         docstrings = self._relevant_docstrings(brief)
         sdk, scope = revised_sdk(self._start.sdk, brief.candidate.edits), self._scope
@@ -88,16 +100,15 @@ class ReflectProposer:
         passing = [
             *(["# Docstrings"] if docstrings else []),
             *(f"[{name}] {sdk.symbols[name].signature}\n{text}" for name, text in docstrings.items()),
-            briefing.as_text(),
+            summary.as_text(),
         ]
         messages = [
             Message(role="system", content="\n\n".join(lasting)),
             Message(role="user", content="\n\n".join(passing)),
         ]
+        model = self._model()
         try:
-            reply = self._model.complete(
-                messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope))
-            )
+            reply = model.complete(messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope)))
         except (BudgetSpentError, StoppedError):
             raise
         except SkilltuneError as error:
@@ -110,8 +121,8 @@ class ReflectProposer:
             changes=changes,
             proposer=self.name,
             reason=" ".join(proposal.reason.split())[:200],
-            failures=tuple(failure.task for failure in briefing.failures),
-            sources=briefing.tasks_shown_in(changes),
+            failures=tuple(failure.task for failure in summary.failures),
+            sources=summary.tasks_shown_in(changes),
         )
         if count_tokens(edit.new_text) > MOST_NEW_TOKENS:
             raise UnusableEditError(f"it writes more than {MOST_NEW_TOKENS} tokens")

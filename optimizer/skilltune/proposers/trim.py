@@ -1,10 +1,10 @@
 """Moves a block of the skill to references/: one that may mislead the agent, or one whose room is needed."""
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 from skilltune.models import count_tokens
-from skilltune.proposers.base import Brief, Case
-from skilltune.proposers.loading import where_read
+from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
 from skilltune.skill import Block, Edit, Remover, Start, UnusableEditError
 from skilltune.tasks import Task
 from skilltune.words import is_unspaced, words
@@ -12,21 +12,24 @@ from skilltune.words import is_unspaced, words
 SMALLEST_CUT = 15  # tokens: less room is not worth the rollouts that screen it
 
 
-class TrimProposer:
+class TrimProposer(ConfiguredProposer):
+    """Takes one of the user's blocks out of the skill at a time."""
+
     name = "trim"
     prior_success_rate = 0.2
     needs_failures = False
-    is_free = False
-    is_concurrent = False
 
     def __init__(self, start: Start, training: Sequence[Task]) -> None:
         self._start = start
         wanted = (task for task in training if task.should_trigger is not False)
         self._wanted = _words(" ".join(f"{task.prompt} {task.solution or ''}" for task in wanted))
 
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return cls(setup.start, setup.training) if setup.config.scope.skill else None
+
     def propose(self, brief: Brief) -> Edit | None:
-        brief, candidate = where_read(brief), brief.candidate
-        tried = {verdict.edit.id for verdict in brief.verdicts if verdict.edit}
+        brief, candidate = brief.where_skill_was_read(), brief.candidate
         # An added block is dropped by leaving out the edit that added it.
         own = {block.id for block in self._start.candidate.blocks}
         remover = Remover(self._start, candidate)
@@ -39,7 +42,7 @@ class TrimProposer:
                 reason=f"Move the block that begins {' '.join(block.text.split())[:40]!r} to references/",
                 failures=failures,
             )
-            if edit.id not in tried and (failures or self._saving(brief, edit) >= SMALLEST_CUT):
+            if edit.id not in brief.tried and (failures or self._saving(brief, edit) >= SMALLEST_CUT):
                 return edit
         return None
 

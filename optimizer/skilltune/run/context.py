@@ -1,8 +1,5 @@
 """Puts together the sandbox, the models, the proposers and the evaluator that a workspace describes."""
 
-import os
-import shlex
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -23,17 +20,8 @@ from skilltune.execution.panel import Panel
 from skilltune.execution.progress import Progress
 from skilltune.models import ModelSettings, open_model
 from skilltune.models.retrying import RetryingModel
-from skilltune.proposers import (
-    ApiCuresProposer,
-    CommandProposer,
-    DescriptionProposer,
-    DocstringExamplesProposer,
-    ErrorsProposer,
-    ExamplesProposer,
-    ReflectProposer,
-    TrimProposer,
-)
-from skilltune.proposers.base import Proposer
+from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
+from skilltune.proposers.registry import build_proposers, check_proposer_names
 from skilltune.rollout.judge import Judge
 from skilltune.rollout.rollout import roll_out
 from skilltune.rollout.scoring import Assessor
@@ -59,6 +47,7 @@ class RunContext:
         ref: str | Path | None = None,
         parts: Parts = NO_PARTS,
     ) -> None:
+        check_proposer_names(workspace)
         self.workspace = workspace
         self.config = workspace.config
         self.models = tuple(self.config.agent.models)
@@ -89,13 +78,12 @@ class RunContext:
         self, rival: Candidate | None = None, *, begins: Literal["run", "explore"] | None = None
     ) -> None:
         """The quick and free checks come first. A rival is checked in the start's place, and needs no proposer."""
-        workspace, names = self.workspace, () if rival else self.parts.beside(self.config.proposer)
+        workspace = self.workspace
         candidate = rival or self.start.candidate
         if self.config.agent.tools and not (rival or self.parts.agent):
             cause = "a run proposes edits for an agent that writes code; `eval`, `try` and `ask` work with this one"
             raise workspace.problem("agent.tools", cause)
-        if "command" in names:
-            self._command()
+        proposers = [] if rival else self.proposers(lambda: 0)
         if self._program:
             programs.refuse_shared_names(self.suite)
         checks.check_sandbox(workspace, self.environment, self.progress, rival)
@@ -103,7 +91,7 @@ class RunContext:
         checks.check_version(workspace, self.environment, candidate, self.progress)
         checks.check_users_checks(workspace, self.vetter, candidate, self.progress)
         models = {} if self.parts.agent else {("agent", name): model for name, model in self._agent_models.items()}
-        if "reflect" in names:
+        if any(proposer.needs_model for proposer in proposers):
             models["proposer", self.config.proposer.model_settings.model] = self._proposer_model
         if self._judge_model and self.config.judge:
             models["judge", self.config.judge.model] = self._judge_model
@@ -189,35 +177,9 @@ class RunContext:
         longest = self.config.sandbox.output_chars
         return ToolAgent(model, tools, max_turns=max_turns, output_chars=longest, onlooker=onlooker)
 
-    def proposers(self, seconds_left: Callable[[], float]) -> list[Proposer]:
-        start, names, scope = self.start, self.parts.beside(self.config.proposer), self.config.scope
-        proposers = [self.parts.proposer(start, scope)] if self.parts.proposer else []
-        if "examples" in names and scope.skill:
-            proposers.append(ExamplesProposer(start))
-        if "examples" in names and scope.docstrings:
-            proposers.append(DocstringExamplesProposer(start))
-        if "errors" in names and scope.signatures:
-            proposers.append(ApiCuresProposer(start))
-        if "errors" in names and start.sdk.packages:
-            proposers.append(ErrorsProposer(start, scope, agent_tries_again=self.config.agent.max_turns > 1))
-        if "trim" in names and scope.skill:
-            proposers.append(TrimProposer(start, self.suite.split("train")))
-        if "description" in names and scope.description:
-            proposers.append(DescriptionProposer(self.suite.split("train")))
-        if "reflect" in names:
-            proposers.append(ReflectProposer(start, self._proposer_model, scope))
-        if "command" in names:
-            command = self.environment.sandbox.hiding(self.environment.private_paths, self._command())
-            proposers.append(
-                CommandProposer(
-                    start,
-                    command,
-                    originals=self.environment.root,
-                    scope=scope,
-                    seconds=lambda: min(self.config.proposer.seconds, seconds_left()),
-                )
-            )
-        return proposers
+    def proposers(self, seconds_left: Callable[[], float]) -> list[ConfiguredProposer]:
+        setup = ProposerSetup(self.environment, self.suite.split("train"), lambda: self._proposer_model, seconds_left)
+        return build_proposers(setup, self.parts.proposer)
 
     @cached_property
     def _agent_models(self) -> dict[str, RetryingModel]:
@@ -252,20 +214,3 @@ class RunContext:
         except InputError as error:
             raise self.workspace.problem(f"{section}.model", str(error)) from None
         return self.meter.watch(self._open.enter_context(closing(model)), serves_rollouts=section != "proposer")
-
-    def _command(self) -> list[str]:
-        """The command runs in a scratch copy, so the files of the workspace that it names get their full paths."""
-        root = self.workspace.root
-        try:
-            words = shlex.split(self.config.proposer.command or "") or [""]
-        except ValueError as error:
-            raise self.workspace.problem("proposer.command", str(error).lower()) from None
-        program = shutil.which(root / words[0] if "/" in words[0] else words[0])
-        if program is None:
-            raise self.workspace.problem("proposer.command", f"no such program, or it is not executable: {words[0]}")
-
-        def locate(word: str) -> str:
-            stays_behind = os.path.isfile(root / word) and not os.path.exists(self.environment.root / word)  # noqa: PTH110, PTH113
-            return str(root / word) if stays_behind else word
-
-        return [program, *map(locate, words[1:])]

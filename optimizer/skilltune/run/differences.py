@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from skilltune.errors import InputError
+from skilltune.proposers.registry import proposer_names
 from skilltune.store.run_records import RunInputs
 from skilltune.tasks import Task
 from skilltune.workspace import Config, Workspace
@@ -69,7 +70,7 @@ def _settings(config: Config, models: Sequence[str] = ()) -> dict[str, Any]:
     tables, names = config.model_dump(mode="json"), list(models or config.agent.models)
     own = zip(names, tables["agent"]["model"], strict=True)
     tables["agent"]["model"] = {name: table | {"model": None} for name, table in own}
-    meant = {"agent.model": names if names[1:] else names[0], "proposer.use": config.proposer.names}
+    meant = {"agent.model": names if names[1:] else names[0], "proposer.use": proposer_names(config)}
     return dict(_flattened(tables)) | meant
 
 

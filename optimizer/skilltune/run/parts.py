@@ -6,21 +6,15 @@ from typing import NamedTuple, NoReturn
 
 from skilltune.agents import Agent
 from skilltune.models import NO_HINTS, Hints, Message, Model, Quote, Usage
-from skilltune.proposers.base import Proposer
+from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.rollout.scoring import Assessor
-from skilltune.skill import Start
-from skilltune.workspace.config import ProposerName, ProposerSection, Scope
 
 
 class Parts(NamedTuple):
     names: Mapping[str, str] = MappingProxyType({})  # of the functions, by their roles
     agent: Callable[[Callable[[], Model]], Agent] | None = None  # it may never ask for the model
-    proposer: Callable[[Start, Scope], Proposer] | None = None
+    proposer: Callable[[ProposerSetup], ConfiguredProposer] | None = None
     scorer: Assessor | None = None
-
-    def beside(self, section: ProposerSection) -> tuple[ProposerName, ...]:
-        """The config's proposers that are to be used."""
-        return () if self.proposer and not section.use else section.names
 
 
 NO_PARTS = Parts()

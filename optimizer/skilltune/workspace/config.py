@@ -22,8 +22,6 @@ from skilltune.workspace.triggering_section import TriggeringSection
 CONFIG_NAME = "skilltune.toml"
 PROGRAM_SECONDS = 600
 
-ProposerName = Literal["examples", "errors", "reflect", "trim", "description", "command"]
-
 
 class SkillSection(Frozen):
     path: str
@@ -94,7 +92,7 @@ class AgentSection(ModelKeys):
 
 
 class ProposerSection(ModelKeys):
-    use: OneOrMany[ProposerName] | None = None
+    use: OneOrMany[str] | None = None  # proposers/registry.py checks the names
     model: str | None = Field(default=None, min_length=1)
     command: str | None = Field(default=None, min_length=1)
     seconds: Amount = 600
@@ -103,22 +101,10 @@ class ProposerSection(ModelKeys):
     def model_settings(self) -> ModelSettings:
         return ModelSettings.model_validate(self.model_dump(include=set(ModelSettings.model_fields)))
 
-    @property
-    def names(self) -> tuple[ProposerName, ...]:
-        return tuple(dict.fromkeys(self.use or self._configured))
-
-    @property
-    def _configured(self) -> tuple[ProposerName, ...]:
-        reflect: tuple[ProposerName, ...] = ("reflect",) if self.model else ()
-        command: tuple[ProposerName, ...] = ("command",) if self.command else ()
-        return ("examples", "errors", "trim", "description", *reflect, *command)
-
     @model_validator(mode="after")
-    def _has_what_it_uses(self) -> Self:
+    def _uses_some(self) -> Self:
         if self.use == ():
             raise ValueError("'use' names no proposer")
-        for name in set(self.names) - set(self._configured):
-            raise ValueError(f"{name!r} is in 'use', so {'model' if name == 'reflect' else 'command'!r} must be set")
         return self
 
 
@@ -182,12 +168,6 @@ class Config(Frozen):
             signatures="signatures" in tuned,
             description=self.skill.tune and self.triggering is not None,
         )
-
-    @model_validator(mode="after")
-    def _measures_what_it_tunes(self) -> Self:
-        if "description" in (self.proposer.use or ()) and self.triggering is None:
-            raise ValueError("'description' is in proposer.use, so there must be a [triggering] section")
-        return self
 
     @field_validator("budget")
     @classmethod

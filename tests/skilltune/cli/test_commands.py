@@ -82,6 +82,8 @@ def one_line_error(project, *arguments, code=2):
         ({"sdk": {"path": "src"}}, "path", "is no import package"),
         ({"sdk": {"tune": ["names"]}}, "tune", "should be 'docstrings'"),
         ({"evals": {"tasks": None}}, "[evals]", "'evals.tasks' is missing"),
+        ({"proposer": {"use": ["trim", "exampels"]}}, "use", "not 'exampels'; did you mean 'examples'?"),
+        ({"proposer": {"use": "description"}}, "[proposer]", "there must be a [triggering] section"),
         ({"proposer": {"use": ["reflect"]}}, "[proposer]", "'model' must be set"),
         ({"proposer": {"use": None, "command": "./none"}}, "command", "no such program"),
         ({"sandbox": {"python": "nowhere/python"}}, "python", "no such program"),

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.proposers import CommandProposer
 from skilltune.proposers.changes import skill_changes
+from skilltune.proposers.command import CommandProposer
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start, UnusableEditError
 from skilltune.workspace import Repository, Scope, Workspace
@@ -23,7 +23,7 @@ def propose(environment, make_brief):
     def run(script, seconds=30):
         command = ["sh", "-c", script]
         proposer = CommandProposer(
-            environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: seconds
+            environment.start, lambda: command, originals=environment.root, scope=Scope(), seconds=lambda: seconds
         )
         return proposer.propose(make_brief())
 
@@ -81,7 +81,7 @@ def test_a_command_and_its_children_end_when_skilltune_is_killed(environment, ma
     os.mkfifo(fifo := tmp_path / "fifo")
     command = environment.sandbox.hiding([], ["sh", "-c", f"exec > {fifo}; sleep 60 & head -c 8; wait"])
     proposer = CommandProposer(
-        environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: 60
+        environment.start, lambda: command, originals=environment.root, scope=Scope(), seconds=lambda: 60
     )
     host = multiprocessing.get_context("fork").Process(target=proposer.propose, args=[make_brief()])
     host.start()
@@ -111,7 +111,7 @@ def test_the_command_gets_nothing_that_stays_behind_when_the_skill_travels(proje
         assert project.root / "skills/abacus/evals" in environment.private_paths
         command = ["sh", "-c", "echo $(find . -type f | sort) >&2; exit 1"]
         proposer = CommandProposer(
-            environment.start, command, originals=environment.root, scope=Scope(), seconds=lambda: 20
+            environment.start, lambda: command, originals=environment.root, scope=Scope(), seconds=lambda: 20
         )
         with pytest.raises(UnusableEditError) as told:
             proposer.propose(make_brief())

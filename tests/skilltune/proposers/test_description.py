@@ -3,8 +3,11 @@ import json
 import pytest
 
 from skilltune.checks.vetting import Vetter
-from skilltune.proposers import CommandProposer, DescriptionProposer, ExamplesProposer, ReflectProposer
 from skilltune.proposers.base import Brief, Case
+from skilltune.proposers.command import CommandProposer
+from skilltune.proposers.description import DescriptionProposer
+from skilltune.proposers.examples import ExamplesProposer
+from skilltune.proposers.reflect import ReflectProposer
 from skilltune.skill import UnusableEditError
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
@@ -64,7 +67,7 @@ def test_the_description_and_the_body_each_get_their_own_failures(start, loaded)
 
 def reflect(environment, scope, text):
     model = ScriptedModel(json.dumps({"reason": "Say more", "edits": [{"action": "description", "text": text}]}))
-    edit = ReflectProposer(environment.start, model, scope).propose(
+    edit = ReflectProposer(environment.start, lambda: model, scope).propose(
         brief(environment.start.candidate, ORDERS, loaded=False)
     )
     return edit, "\n".join(message.content for message in model.conversations[0])
@@ -73,7 +76,9 @@ def reflect(environment, scope, text):
 def command(environment, scope, text):
     told = environment.workspace.root / "told"
     program = ["sh", "-c", f"cat > {told}; sed -i 's/Does sums./{text}/' {SKILL_FILE}"]
-    proposer = CommandProposer(environment.start, program, originals=environment.root, scope=scope, seconds=lambda: 600)
+    proposer = CommandProposer(
+        environment.start, lambda: program, originals=environment.root, scope=scope, seconds=lambda: 600
+    )
     return proposer.propose(brief(environment.start.candidate, ORDERS, loaded=False)), told.read_text()
 
 

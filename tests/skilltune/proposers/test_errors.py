@@ -1,11 +1,10 @@
 import pytest
 
 from skilltune.models import Message
-from skilltune.proposers import ApiCuresProposer, DocstringExamplesProposer, ErrorsProposer
 from skilltune.proposers.base import Brief, Case
-from skilltune.proposers.errors.guess import Guess
-from skilltune.proposers.errors.reading import wrong_guesses
-from skilltune.proposers.errors.spelling import closest_variant
+from skilltune.proposers.errors import ApiErrorsProposer, ErrorsProposer
+from skilltune.proposers.examples import DocstringExamplesProposer
+from skilltune.proposers.wrong_guesses import Guess, closest_variant, wrong_guesses
 from skilltune.sdk import read_sdk
 from skilltune.skill import Start
 from skilltune.store import Rollout
@@ -140,7 +139,7 @@ def test_a_like_name_has_the_same_words_and_not_just_the_same_letters(wrong, nam
 
 def proposals(sdk, scope, cases, elsewhere=()):
     start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
-    proposers = [ApiCuresProposer(start)] * scope.signatures + [ErrorsProposer(start, scope, agent_tries_again=True)]
+    proposers = [ApiErrorsProposer(start)] * scope.signatures + [ErrorsProposer(start, scope, agent_tries_again=True)]
     brief = Brief(
         candidate=start.candidate, failures=cases, other_failures=elsewhere, successes=(), untried=(), verdicts=()
     )

@@ -1,7 +1,7 @@
 import pytest
 
-from skilltune.proposers import DocstringExamplesProposer, ExamplesProposer
 from skilltune.proposers.base import Case
+from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
 from skilltune.rollout.mean import mean_of
 from skilltune.skill import Edit, LimitExamples
 from skilltune.store.run_records import ProposalResult

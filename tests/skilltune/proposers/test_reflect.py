@@ -4,7 +4,7 @@ import pytest
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
-from skilltune.proposers import ReflectProposer
+from skilltune.proposers.reflect import ReflectProposer
 from skilltune.skill import AddBlock, Edit, UnusableEditError
 from skilltune.store.run_records import ProposalResult
 from skilltune.workspace import Budget, Scope
@@ -23,7 +23,7 @@ def test_reads_failures_and_verdicts_and_edits_blocks_and_docstrings(start, make
         reply(("rewrite", "B2", "Use {{ total }}."), ("drop", "B6"), ("docstring", "abacus.total", "Sums."))
     )
 
-    edit = ReflectProposer(start, model, scope=Scope()).propose(make_brief(verdicts=[verdict]))
+    edit = ReflectProposer(start, lambda: model, scope=Scope()).propose(make_brief(verdicts=[verdict]))
 
     prompt = "\n".join(message.content for message in model.conversations[0])
     for shown in ("Add up [1, 8].", "abacus.compute(x)", "NameError: x", "An earlier idea (pruned: did nothing)"):
@@ -37,7 +37,9 @@ def test_reads_failures_and_verdicts_and_edits_blocks_and_docstrings(start, make
 
 def test_a_copied_solution_makes_its_task_a_source(start, make_brief):
     model = ScriptedModel(reply(("add", "B2", "```python\nimport abacus\nprint(abacus.total([2, 11]))\n```")))
-    assert ReflectProposer(start, model, scope=Scope(docstrings=False)).propose(make_brief()).sources == ("total-2",)
+    assert ReflectProposer(start, lambda: model, scope=Scope(docstrings=False)).propose(make_brief()).sources == (
+        "total-2",
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,11 +58,12 @@ def test_a_copied_solution_makes_its_task_a_source(start, make_brief):
 )
 def test_an_unbounded_or_broken_reply_is_rejected(start, make_brief, text, cause):
     with pytest.raises(UnusableEditError, match=cause):
-        ReflectProposer(start, ScriptedModel(text), scope=Scope(docstrings=False)).propose(make_brief())
+        ReflectProposer(start, lambda: ScriptedModel(text), scope=Scope(docstrings=False)).propose(make_brief())
 
 
 def test_a_refusal_retires_the_proposer_and_not_the_run(start, make_brief):
-    proposer = ReflectProposer(start, ScriptedModel(SkilltuneError("no credit")), scope=Scope(docstrings=False))
+    model = ScriptedModel(SkilltuneError("no credit"))
+    proposer = ReflectProposer(start, lambda: model, scope=Scope(docstrings=False))
     with pytest.raises(UnusableEditError, match="no credit"):
         proposer.propose(make_brief())
     assert proposer.propose(make_brief()) is None
@@ -70,4 +73,4 @@ def test_a_run_that_stops_meanwhile_is_no_verdict_on_the_proposal(start, make_br
     meter = Meter(Budget())
     meter.stop("the agent's key is wrong")
     with pytest.raises(SkilltuneError, match=r"^the agent's key"):
-        ReflectProposer(start, meter.watch(ScriptedModel("")), scope=Scope()).propose(make_brief())
+        ReflectProposer(start, lambda: meter.watch(ScriptedModel("")), scope=Scope()).propose(make_brief())

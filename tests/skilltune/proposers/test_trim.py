@@ -1,4 +1,4 @@
-from skilltune.proposers import TrimProposer
+from skilltune.proposers.trim import TrimProposer
 from skilltune.sdk import Sdk
 from skilltune.skill import Start
 from skilltune.store.run_records import ProposalResult

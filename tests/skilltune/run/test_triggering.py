@@ -208,7 +208,6 @@ def test_named_skills_replace_the_decoys_and_ours_is_not_offered_twice(project, 
             '{"query": "Add up [1, 8].", "should_trigger": false}',
             "total-1",
         ),
-        ({"proposer": {"use": "description"}}, "", r"there must be a \[triggering\] section"),
     ],
 )
 def test_bad_input_is_named(project, start, sections, text, cause):

@@ -5,7 +5,7 @@ import random
 import pytest
 from optuna.trial import FixedTrial
 
-from skilltune.proposers import TrimProposer
+from skilltune.proposers.trim import TrimProposer
 from skilltune.sdk import Sdk
 from skilltune.search import Search, State
 from skilltune.search.combine import try_combination

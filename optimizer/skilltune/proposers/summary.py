@@ -1,4 +1,4 @@
-"""A brief as JSON and as text, for the proposers that hand it to a model or a program."""
+"""A short form of a brief, with nothing private in it, for a model or a user's program to read."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,9 @@ So where it chose wrongly, only the description can help: say what the skill doe
 description has at most {LONGEST:,} characters, and no angle brackets or three dashes in a row."""
 
 
-class Failure(Frozen):
+class FailureSummary(Frozen):
+    """One failed attempt. Its fields are the documented keys of `failures[]` in $SKILLTUNE_BRIEF."""
+
     task: str
     prompt: str
     code: str
@@ -37,19 +39,23 @@ class Failure(Frozen):
 
 
 class PastEdit(Frozen):
+    """An edit that was proposed before, and what came of it."""
+
     reason: str
     outcome: str
     detail: str
 
 
-class Briefing(Frozen):
-    failures: tuple[Failure, ...]
+class BriefSummary(Frozen):
+    """A few of a brief's failures and its last verdicts, as JSON or as text."""
+
+    failures: tuple[FailureSummary, ...]
     verdicts: tuple[PastEdit, ...]
     tokens: int
     max_tokens: int
 
     def tasks_shown_in(self, changes: Iterable[Change]) -> tuple[str, ...]:
-        """A failure whose prompt or solution an edit copies is an example like any other."""
+        """The tasks whose prompt or solution the changes copy. They are examples, and cannot measure the edit."""
 
         def bare(code: str) -> str:
             return "".join(code.split()).replace("submit(", "print(")
@@ -74,13 +80,13 @@ class Briefing(Frozen):
         return "\n\n".join(parts)
 
 
-def summarise(brief: Brief, *, most_failures: int, max_tokens: int) -> Briefing:
+def summarise(brief: Brief, *, most_failures: int, max_tokens: int) -> BriefSummary:
     # Rotated, so that a second try at the same group reads other failures.
     first = len(brief.verdicts) % max(1, len(brief.failures))
     cases = (brief.failures[first:] + brief.failures[:first])[:most_failures]
-    return Briefing(
+    return BriefSummary(
         failures=tuple(
-            Failure(
+            FailureSummary(
                 task=case.task.id,
                 prompt=hide_private(case.task.prompt),
                 code=hide_private("\n".join(case.rollout.code))[-LONGEST_CODE:],

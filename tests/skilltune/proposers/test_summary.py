@@ -1,5 +1,5 @@
 from skilltune.proposers.base import Case
-from skilltune.proposers.briefing import summarise
+from skilltune.proposers.summary import summarise
 from tests.skilltune.support.private import EMAIL, TOKEN
 
 

@@ -1,0 +1,232 @@
+"""Finds what an agent wrongly expected of the SDK, from its code, its tracebacks, and the task's solution."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from skilltune.proposers.base import Case
+from skilltune.sdk import Sdk, Symbol
+from skilltune.sdk.binding import bind
+from skilltune.sdk.tracing import Absent, Call, Trace, trace
+
+Kind = Literal["import", "name", "keyword", "missing", "shape", "value", "result", "item"]
+
+_ERROR = re.compile(r"(?m)^(?:\w+\.)*\w*Error: (.*)$")
+_NO_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
+_MISHANDLED = {
+    "[]": re.compile(r"'(\w+)' object is not subscriptable|(list|tuple|string) indices must be integers"),
+    "()": re.compile(r"'(\w+)' object is not callable"),
+    "len": re.compile(r"object of type '(\w+)' has no len"),
+    "for": re.compile(r"'(\w+)' object is not iterable"),
+}
+
+SAME_VALUE = 0.85
+
+_COLLECTION = re.compile(r"(\w+\.)*(list|List|Sequence|Iterable|Collection|set|Set|tuple|Tuple)\b")
+
+SAME_WORD = 0.8  # by difflib's ratio
+SHORTEST_STEM = 3
+
+
+class Guess(NamedTuple):
+    """One thing that an agent expected of the SDK, and that is not so.
+
+    | kind    | about             | wrong               | right                                    |
+    | import  | a package         | what it imported    |                                          |
+    | name    | a module or class | the name            | the symbol that it meant                 |
+    | keyword | a symbol          | the keyword         | the parameter that it meant              |
+    | missing | a symbol          |                     | the literal that solutions give, if any  |
+    | shape   | a symbol          | "one" or "many"     | the other                                |
+    | value   | a symbol          | the string          | its right spelling                       |
+    | result  | a symbol          | what it did with it | the type that came back; `item` likewise |
+    """
+
+    kind: Kind
+    about: str
+    wrong: str = ""
+    right: str = ""
+    parameter: str = ""
+    fits: bool = False  # of a name: the agent's arguments would have suited the symbol that it meant
+
+
+def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
+    """The guesses in one failure. The code is read whole, so those behind the first error show too."""
+    rollout, setup = case.rollout, [case.task.setup or ""]
+    tried, working = trace(sdk, [*setup, *rollout.code]), trace(sdk, [*setup, case.task.solution or ""])
+    said = [rollout.problem, *(message.content for message in rollout.transcript[2:] if message.role == "user")]
+    errors = _ERROR.findall("\n".join(said))
+    guesses = {*_imports(sdk, errors), *_results(sdk, tried, errors, rollout.problem)}
+    guesses |= {_name(sdk, absent, tried, working) for absent in _absent(sdk, tried, errors)}
+    for call in tried.calls:
+        guesses |= {*_argument_guesses(call, tried, working)}
+    return guesses
+
+
+def _imports(sdk: Sdk, errors: Iterable[str]) -> Iterator[Guess]:
+    for error in errors:
+        if found := re.match(r"name '(\w+)' is not defined", error):
+            exported = (f"{module}.{found[1]}" for module in sdk.module_names)
+            if name := found[1] if found[1] in sdk.import_names else next(filter(sdk.find, exported), None):
+                yield Guess("import", name)
+        elif (found := re.match(r"No module named '(\w+)'", error)) and sdk.module_names:
+            yield Guess("import", _closest(found[1], sdk.module_names) or "", found[1])
+
+
+def _absent(sdk: Sdk, tried: Trace, errors: Iterable[str]) -> list[Absent]:
+    """A traceback names the class where the code alone does not show it."""
+    classes = {symbol.qualified_name: name for name, symbol in sdk.symbols.items() if symbol.kind == "class"}
+    named = [found for error in errors if (found := _NO_ATTRIBUTE.search(error)) and found[1] in classes]
+    told = [Absent(classes[found[1]], found[2]) for found in named]
+    everything = sorted([*told, *tried.absent], key=lambda absent: absent.call is not None)
+    return list({absent[:2]: absent for absent in everything if not sdk.find(".".join(absent[:2]))}.values())
+
+
+def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
+    """It meant what the solution calls in its place, or else the same name elsewhere, or else a name much like it."""
+    beside = {
+        member: symbol
+        for member in sdk.members.get(absent.owner, ())
+        if not member.startswith("_") and (symbol := sdk.find(f"{absent.owner}.{member}"))
+    }
+    reached = {call.symbol.name for call in tried.calls} | {handling.symbol for handling in tried.handlings}
+    solved_with = [*(call.symbol for call in working.calls), *(sdk.symbols[h.symbol] for h in working.handlings)]
+    lacking = {
+        _last(symbol): symbol for symbol in solved_with if symbol.name not in reached and not symbol.name.endswith("__")
+    }
+    in_its_place = {
+        name: symbol
+        for name, symbol in lacking.items()
+        if symbol in beside.values() and (not absent.call or bind(symbol, absent.call).fits)
+    }
+    namesakes = [
+        symbol for symbol in sdk.symbols.values() if _last(symbol) == absent.name and symbol.reach != "unlisted"
+    ]
+    meant = (
+        lacking.get(absent.name)
+        or in_its_place.get(_closest(absent.name, in_its_place) or "")
+        or next(iter(namesakes), None)
+        or beside.get(closest_variant(absent.name, beside) or "")
+        or lacking.get(_closest(absent.name, lacking) or "")
+    )
+    fits = bool(meant and (bind(meant, absent.call).fits if absent.call else meant.kind != "method"))
+    return Guess("name", absent.owner, absent.name, meant.name if meant else "", fits=fits)
+
+
+def _results(sdk: Sdk, tried: Trace, errors: Iterable[str], problem: str) -> Iterator[Guess]:
+    own_classes = {symbol.qualified_name for symbol in sdk.symbols.values() if symbol.kind == "class"}
+    for error in errors:
+        signs = [
+            (how, found[found.lastindex or 0]) for how, sign in _MISHANDLED.items() if (found := sign.search(error))
+        ]
+        if (found := _NO_ATTRIBUTE.search(error)) and found[1] not in own_classes:
+            signs.append((found[2], found[1]))
+        for how, kind in signs:
+            if blamed := [handling.symbol for handling in tried.handlings if handling.how == how]:
+                yield Guess("result", blamed[-1], how, kind.replace("string", "str"))
+            elif blamed := [handling.symbol for handling in tried.item_handlings if handling.how == how]:
+                yield Guess("item", blamed[-1], how, kind.replace("string", "str"))
+    if "<generator object" in problem and tried.calls:
+        yield Guess("result", tried.calls[-1].symbol.name, "print", "generator")
+
+
+def _last(symbol: Symbol) -> str:
+    return symbol.name.rpartition(".")[2]
+
+
+def _argument_guesses(call: Call, tried: Trace, working: Trace) -> Iterator[Guess]:
+    symbol, binding = call.symbol, bind(*call)
+    solved = next((bind(*right) for right in working.calls if right.symbol.name == symbol.name), None)
+    right = {name: working.literal(value) for name, value in (solved.given | solved.unknown).items()} if solved else {}
+    unfilled = [p.name for p in symbol.parameters if p.name not in binding.given and not p.kind.startswith("variadic")]
+    for keyword, value in binding.unknown.items():
+        same = (name for name in unfilled if name in right and ast.dump(right[name]) == ast.dump(tried.literal(value)))
+        expected = [name for name in unfilled if name in right or name in binding.missing]
+        expected = [name for name in expected if _could_be(tried.literal(value), right.get(name))]
+        meant = next(same, None) or closest_variant(keyword, unfilled) or (expected[0] if len(expected) == 1 else "")
+        yield Guess("keyword", symbol.name, keyword, meant)
+    for name in [] if binding.unknown else binding.missing:
+        literal = ast.unparse(right[name]) if isinstance(right.get(name), ast.Constant) else ""
+        yield Guess("missing", symbol.name, right=literal, parameter=name)
+    annotations = {parameter.name: parameter.annotation for parameter in symbol.parameters}
+    for name, given in binding.given.items():
+        value, takes = tried.literal(given), _takes(annotations[name], right.get(name))
+        if takes and _shape(value) not in (None, takes):
+            yield Guess("shape", symbol.name, "many" if takes == "one" else "one", takes, name)
+    # What goes to **kwargs has a spelling too.
+    for name, given in (binding.given | {k.arg: k.value for k in call.node.keywords if k.arg}).items():
+        solutions = [k.value for r in working.calls if r.symbol == symbol for k in r.node.keywords if k.arg == name]
+        known = [text for node in [*solutions, right.get(name)] if node for text in _strings(working.literal(node))]
+        known += (
+            re.findall(r"""["']([^"']+)["']""", annotations[name]) if "Literal[" in annotations.get(name, "") else []
+        )
+        for text in set(_strings(tried.literal(given))) - set(known):
+            # A near miss in digits is a miscopied id, which no documentation fixes.
+            if not re.search(r"\d", text) and (spelt := _closest(text, known, SAME_VALUE)):
+                yield Guess("value", symbol.name, text, spelt, name)
+
+
+def _could_be(given: ast.expr, right: ast.expr | None) -> bool:
+    """A string is not meant for the parameter to which the solution gives a dict."""
+    kinds = {type(node) for node in (given, right) if isinstance(node, ast.Constant | ast.Dict | ast.List)}
+    return len(kinds) < 2
+
+
+def _takes(annotation: str, solution: ast.expr | None) -> str | None:
+    """None where both may do."""
+    plain = re.sub(r"^Optional\[(.*)\]$| \| None$", r"\1", annotation)
+    if "|" in re.sub(r"\[.*\]", "", plain) or plain.startswith("Union"):
+        return None
+    if plain in ("str", "int", "float") or plain.startswith(("dict", "Dict")):
+        return "one"
+    return "many" if _COLLECTION.match(plain) else _shape(solution)
+
+
+def _shape(node: ast.expr | None) -> str | None:
+    if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.ListComp):
+        return "many"
+    is_scalar = isinstance(node, ast.Constant) and node.value is not None
+    return "one" if is_scalar or isinstance(node, ast.Dict | ast.JoinedStr) else None
+
+
+def _strings(node: ast.expr) -> list[str]:
+    items = node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else [node]
+    return [item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)]
+
+
+def _closest(wrong: str, options: Iterable[str], least: float = 0) -> str | None:
+    best = max(sorted(options), key=lambda option: _ratio(wrong, option), default=None)
+    return best if best is not None and _ratio(wrong, best) >= least else None
+
+
+def closest_variant(wrong: str, names: Iterable[str]) -> str | None:
+    """A name with the same words, or with more or fewer.
+
+    Shared letters are not enough: `enable_fts` has most of those of `disable_fts`, and `insert` of `upsert`.
+    """
+    return _closest(wrong, (name for name in names if _is_variant(_words(wrong), _words(name))))
+
+
+def _is_variant(first: list[str], second: list[str]) -> bool:
+    return _share_a_stem("".join(first), "".join(second)) or any(
+        some and all(any(_is_same_word(word, other) for other in others) for word in some)
+        for some, others in ((first, second), (second, first))
+    )
+
+
+def _is_same_word(first: str, second: str) -> bool:
+    return _share_a_stem(first, second) or (first[0] == second[0] and _ratio(first, second) >= SAME_WORD)
+
+
+def _share_a_stem(first: str, second: str) -> bool:
+    stem, word = sorted((first, second), key=len)
+    return len(stem) >= SHORTEST_STEM and word.startswith(stem)
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in re.split(r"_|(?<=[a-z])(?=[A-Z])", name) if word]
+
+
+def _ratio(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first.casefold(), second.casefold()).ratio()
