@@ -30,7 +30,7 @@ from evals.real.pages import advisory_pages
 from evals.real.publishers import read_advisories
 from evals.real.sources import Files
 from evals.real.tables import reference_program, right_rows, severe, sites_of
-from skilltune.cli.outcome import answering
+from skilltune.cli.output import printing_result
 from skilltune.errors import InputError
 from skilltune.models import TOKENIZER, count_tokens
 from skilltune.tasks import match_answer
@@ -125,7 +125,7 @@ def _show(result: dict[str, Any]) -> None:
 @click.option("--year", "years", type=int, multiple=True, default=YEARS, show_default=True)
 @click.option("--json", "as_json", is_flag=True)
 def main(data: Path, years: tuple[int, ...], as_json: bool) -> None:
-    with answering(as_json, needs_git=False):
+    with printing_result(as_json, needs_git=False):
         result = case_study(read_advisories(data), sorted(set(years)))
         if as_json:
             print(json.dumps(result, indent=2))

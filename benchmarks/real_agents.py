@@ -23,7 +23,7 @@ from evals.real.build import build_advisories
 from evals.real.lookups import HELD_OUT_KIND
 from evals.real.publishers import read_advisories
 from evals.real.workspace import TOOL_CALLER
-from skilltune.cli.outcome import answering
+from skilltune.cli.output import printing_result
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.store import open_run
 from skilltune.tasks import Task, load_tasks
@@ -112,7 +112,7 @@ def mentioned(task: Task, answer: JsonValue) -> float:
 def main(
     folder: Path, arms: tuple[str, ...], data: Path, model: str, api_base: str | None, rollouts: int, as_json: bool
 ) -> None:
-    with answering(as_json):
+    with printing_result(as_json):
         _prepare(folder / "workspace", data, model, api_base, rollouts)
         wanted = [arm for arm in ARMS if arm in (arms or ARMS) or (folder / f"{arm}.json").exists()]
         results = {arm: _arm(arm, folder) for arm in wanted}

@@ -10,7 +10,7 @@ from evals.real.musique import MUSIQUE
 from evals.real.publishers import clone_advisories, read_advisories
 from evals.real.sources import GITHUB, clone, read_data
 from evals.real.workspace import require_free
-from skilltune.cli.outcome import answering
+from skilltune.cli.output import printing_result
 from skilltune.printable import printable
 
 folder_argument = click.argument("folder", type=click.Path(path_type=Path))
@@ -32,7 +32,7 @@ def main() -> None:
 @click.option("--year", "years", type=click.IntRange(2000, 2099), multiple=True, default=YEARS, show_default=True)
 def advisories(folder: Path, data: Path | None, years: tuple[int, ...]) -> None:
     """Security advisories, with tasks about the CVEs of each --year."""
-    with answering(False):
+    with printing_result(False):
         require_free(folder)
         files = read_advisories(data) if data else clone_advisories(years, lambda line: click.echo(line, err=True))
         _show(build_advisories(folder, files, sorted(set(years))), folder)
@@ -43,7 +43,7 @@ def advisories(folder: Path, data: Path | None, years: tuple[int, ...]) -> None:
 @data_option
 def musique(folder: Path, data: Path | None) -> None:
     """Multi-hop questions from MuSiQue (Trivedi et al., 2022; CC BY 4.0)."""
-    with answering(False):
+    with printing_result(False):
         require_free(folder)
         files = read_data(data, "musique", [MUSIQUE]) if data else clone(MUSIQUE, [MUSIQUE.pattern], GITHUB)
         _show(build_musique(folder, files), folder)

@@ -13,7 +13,7 @@ from skilltune.api.own_agent import OwnAgent
 from skilltune.api.own_proposer import OwnProposer
 from skilltune.api.own_scorer import OwnScorer
 from skilltune.api.results import Comparison, Evaluation, Result
-from skilltune.api.users_function import PartError, UsersFunction
+from skilltune.api.user_function import UserFunction, UserFunctionError
 from skilltune.errors import InputError
 from skilltune.execution.meter import StoppedError
 from skilltune.printable import printable
@@ -31,7 +31,7 @@ from skilltune.workspace import Workspace, find_runs, open_workspace
 _LOG = logging.getLogger("skilltune")
 
 
-class Call:
+class ApiCall:
     def __init__(
         self,
         root: Path,
@@ -41,9 +41,9 @@ class Call:
         proposer: parts.Proposer | None = None,
     ) -> None:
         self._workspace = Workspace(root)
-        self._failures: list[PartError] = []
+        self._failures: list[UserFunctionError] = []
         given = {"agent": agent, "proposer": proposer, "scorer": scorer}
-        own = {role: UsersFunction(role, each, self._failures) for role, each in given.items() if each is not None}
+        own = {role: UserFunction(role, each, self._failures) for role, each in given.items() if each is not None}
         self._parts = Parts(
             names={role: function.name for role, function in own.items()},
             agent=partial(OwnAgent, own["agent"]) if "agent" in own else None,

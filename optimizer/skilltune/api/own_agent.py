@@ -12,7 +12,7 @@ from skilltune.agents import Attempt
 from skilltune.agents.code_agent import observation
 from skilltune.agents.conversation import Conversation
 from skilltune.api.parts import Output
-from skilltune.api.users_function import UsersFunction, storable
+from skilltune.api.user_function import UserFunction, storable
 from skilltune.errors import SkilltuneError
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Model
 from skilltune.rollout.scoring import describe
@@ -23,7 +23,7 @@ _OPENING = threading.Lock()  # so that the first rollouts, which ask at once, op
 
 
 class OwnAgent:
-    def __init__(self, function: UsersFunction, model: Callable[[], Model]) -> None:
+    def __init__(self, function: UserFunction, model: Callable[[], Model]) -> None:
         self._function = function
         self._model = model
 

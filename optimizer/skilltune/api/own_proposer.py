@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from skilltune.api import parts
-from skilltune.api.users_function import UsersFunction, one_line, storable
+from skilltune.api.user_function import UserFunction, one_line, storable
 from skilltune.errors import InfrastructureError
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import skill_changes
@@ -17,7 +17,7 @@ class OwnProposer(ConfiguredProposer):
 
     name = "own"
 
-    def __init__(self, function: UsersFunction, setup: ProposerSetup) -> None:
+    def __init__(self, function: UserFunction, setup: ProposerSetup) -> None:
         self._function = function
         self._start = setup.start
         self._scope = setup.config.scope

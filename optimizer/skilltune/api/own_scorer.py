@@ -6,13 +6,13 @@ from typing import SupportsFloat
 from pydantic import JsonValue
 
 from skilltune.api import parts
-from skilltune.api.users_function import UsersFunction, one_line
+from skilltune.api.user_function import UserFunction, one_line
 from skilltune.rollout.scoring import Grade, wrong_answer
 from skilltune.tasks import Task
 
 
 class OwnScorer:
-    def __init__(self, function: UsersFunction) -> None:
+    def __init__(self, function: UserFunction) -> None:
         self._function = function
 
     def takes(self, task: Task) -> bool:

@@ -9,7 +9,7 @@ from skilltune.checks.task_checks import grade_code
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.rollout.scoring import describe
 from skilltune.sdk import Sdk
-from skilltune.sdk.transforms import ApiChange, RefusedChangeError, breaking_changes, probe, respell
+from skilltune.sdk.transforms import ApiChange, RefusedChangeError, breaking_changes, rewrite_calls, smoke_script
 from skilltune.skill import Candidate, Edit
 from skilltune.skill.revision import revised_sdk
 from skilltune.tasks import Task
@@ -29,7 +29,7 @@ def api_problem(
     programs = []
     for made, change in enumerate(edit.api_changes):
         with environment.session(candidate) as session:
-            if error := session.run(probe(after, change)).error:
+            if error := session.run(smoke_script(after, change)).error:
                 return f"the new spelling does not work: {describe(error)}"
         # A later change may name what an earlier one made, which no solution can have used.
         with suppress(RefusedChangeError, KeyError) if made else nullcontext():
@@ -51,5 +51,5 @@ def api_problem(
 
 
 def _respelt(sdk: Sdk, change: ApiChange, tasks: Sequence[Task]) -> list[tuple[Task, str]]:
-    programs = ((task, respell(task.solution or "", sdk, change)) for task in tasks)
+    programs = ((task, rewrite_calls(task.solution or "", sdk, change)) for task in tasks)
     return [(task, code) for task, code in programs if code and code != task.solution][:MOST_RESPELT]

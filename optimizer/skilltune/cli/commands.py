@@ -8,14 +8,11 @@ from typing import Literal
 
 import click
 
-from skilltune.cli.ask import ask
 from skilltune.cli.lint import lint
-from skilltune.cli.onboarding import COMMANDS as ONBOARDING_COMMANDS
+from skilltune.cli.onboarding import init, tasks
 from skilltune.cli.options import Share, json_option
-from skilltune.cli.outcome import answering
-from skilltune.cli.publish import publish
-from skilltune.cli.report import report
-from skilltune.cli.reviewing import apply, diff, show, status
+from skilltune.cli.output import plain_console, printing_result
+from skilltune.cli.reviewing import apply, diff, publish, report, show, status
 from skilltune.errors import InputError
 
 seed_option = click.option(
@@ -45,8 +42,8 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in ONBOARDING_COMMANDS:
-    main.add_command(command)
+main.add_command(init)
+main.add_command(tasks)
 
 
 @main.command()
@@ -57,14 +54,15 @@ def doctor(explore: bool, as_json: bool) -> None:
 
     The estimate takes up to nine rollouts for each model.
     """
-    with answering(as_json) as answer:
-        from skilltune import review, workspace
+    with printing_result(as_json) as print_result:
+        from skilltune import workspace
         from skilltune.cli.display import Display
+        from skilltune.review.summaries import show_diagnosis
         from skilltune.run.doctor import diagnose
 
         with Display() as display:
             diagnosis = diagnose(workspace.open_workspace(Path()), display, explore=explore)
-        answer(diagnosis, review.show_diagnosis)
+        print_result(diagnosis, show_diagnosis)
 
 
 @main.command(name="eval")
@@ -90,21 +88,22 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score one version of the skill and the SDK."""
-    with answering(as_json) as answer:
+    with printing_result(as_json) as print_result:
         # An unset variable in a workflow must not turn the check off.
         if "" in (ref, against):
             raise InputError(f"{'--ref' if ref == '' else '--against'} is empty; name a commit, branch or tag")
         if max_drop is not None and not against:
             raise InputError("--max-drop needs --against")
-        from skilltune import review, workspace
+        from skilltune import workspace
         from skilltune.cli.display import Display
+        from skilltune.review.summaries import show_evaluation
         from skilltune.run.evaluate import Demands, score_version
 
         demands = Demands(against=against, max_drop=max_drop, fail_under=fail_under)
         with Display() as display:
             here = workspace.open_workspace(Path())
             evaluation = score_version(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)
-        answer(evaluation, review.show_evaluation)
+        print_result(evaluation, show_evaluation)
         if evaluation.failed_checks:
             sys.exit(3)
 
@@ -128,9 +127,10 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
 
     It goes to a new branch. Your working tree, index and current branch are never touched.
     """
-    with answering(as_json) as answer:
-        from skilltune import review, workspace
+    with printing_result(as_json) as print_result:
+        from skilltune import workspace
         from skilltune.cli.display import Display
+        from skilltune.review.summaries import show_run
         from skilltune.run.pipeline import start_run
         from skilltune.run.request import Request
         from skilltune.run.resume import resume_run
@@ -140,7 +140,7 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
         with Display() as display:
             here = workspace.open_workspace(Path())
             result = start_run(here, display, request) if resume is None else resume_run(here, display, resume, request)
-        answer(result, review.show_run)
+        print_result(result, show_run)
 
 
 @main.command(name="try")
@@ -153,16 +153,41 @@ def try_edits(against: str, reason: str, seed: int, as_json: bool) -> None:
 
     The result is a run like any other, to review and to publish.
     """
-    with answering(as_json) as answer:
-        from skilltune import review, workspace
+    with printing_result(as_json) as print_result:
+        from skilltune import workspace
         from skilltune.cli.display import Display
+        from skilltune.review.summaries import show_run
         from skilltune.run.by_hand import try_working_tree
 
         with Display() as display:
             here = workspace.open_workspace(Path())
             result = try_working_tree(here, display, against=against, reason=reason, seed=seed)
-        answer(result, review.show_run)
+        print_result(result, show_run)
 
 
-for command in (ask, status, diff, show, report, apply, lint, publish):
+@main.command()
+@click.argument("question")
+@json_option
+def ask(question: str, as_json: bool) -> None:
+    """Watch the agent answer one question.
+
+    It has the skill and the SDK of the working tree. Nothing is scored or stored. Exits with 1 if it gives no answer.
+    """
+    with printing_result(as_json) as print_result:
+        if not question.strip():
+            raise InputError("the question is empty")
+        from skilltune import workspace
+        from skilltune.cli.display import Display
+        from skilltune.review.show.transcript import TranscriptView, show_answer
+        from skilltune.run.ask import ask
+
+        text = question.encode(errors="replace").decode()  # an argument need not be UTF-8
+        with Display() as display:
+            result = ask(workspace.open_workspace(Path()), display, text, TranscriptView(plain_console(stderr=as_json)))
+        print_result(result, show_answer)
+        if not result.answered:
+            sys.exit(1)
+
+
+for command in (status, diff, show, report, apply, lint, publish):
     main.add_command(command)

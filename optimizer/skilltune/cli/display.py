@@ -7,9 +7,9 @@ from typing import Self
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.text import Text
 
-from skilltune.cli.outcome import plain_console
+from skilltune.cli.output import plain_console
 from skilltune.printable import printable
-from skilltune.review import duration
+from skilltune.review.text import duration
 from skilltune.store.run_records import ProposalResult
 
 LOG_EVERY_SECONDS = 60

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from skilltune.cli.options import json_option
-from skilltune.cli.outcome import answering
+from skilltune.cli.output import printing_result
 from skilltune.printable import printable
 
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ def lint(
     """
     from skilltune.lint import lint_path
 
-    with answering(as_json, needs_git=False) as answer:
+    with printing_result(as_json, needs_git=False) as print_result:
         result = lint_path(path, fix=fix, max_tokens=max_tokens, sdk_folders=sdk_folders, encoding=encoding)
-        answer(result, _show)
+        print_result(result, _show)
     if not result.passed:
         sys.exit(_SAID_NO)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from skilltune.cli.options import json_option
-from skilltune.cli.outcome import answering
+from skilltune.cli.output import printing_result
 from skilltune.errors import InputError
 
 
@@ -23,19 +23,20 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
 
     It writes a config and a first skill, and makes a git repo if there is none. It writes over nothing.
     """
-    with answering(as_json) as answer:
+    with printing_result(as_json) as print_result:
         if example is not None and (packages or skill):
             raise InputError("--package and --skill are for your own library, and do not go with --example")
-        from skilltune import onboarding
+        from skilltune.onboarding.examples import show_new_workspace, write_example
+        from skilltune.onboarding.init.command import show_library_workspace, start_workspace
 
         if example is not None:
-            answer(onboarding.write_example(example, folder), onboarding.show_new_workspace)
+            print_result(write_example(example, folder), show_new_workspace)
             return
         from skilltune.cli.display import Display
 
         with Display() as display:
-            new = onboarding.start_workspace(folder, display, packages=packages, skill=skill)
-        answer(new, onboarding.show_library_workspace)
+            new = start_workspace(folder, display, packages=packages, skill=skill)
+        print_result(new, show_library_workspace)
 
 
 @click.command()
@@ -55,26 +56,25 @@ def tasks(
 
     Sound ones are added to the suite, whose own tasks are never changed. It needs no model.
     """
-    with answering(as_json) as answer:
+    with printing_result(as_json) as print_result:
         if model == "":
             raise InputError("--model is empty; name one as litellm spells it")
         if (model or reword) and (no_model or check):
             raise InputError(f"--model and --reword do not go with {'--check' if check else '--no-model'}")
-        from skilltune import onboarding, workspace
+        from skilltune import workspace
         from skilltune.cli.display import Display
+        from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
+        from skilltune.onboarding.drafting.results import show_drafting, show_suite_check
 
         here = workspace.open_workspace(Path())
         if check:
             with Display() as display:
-                checked = onboarding.check_suite(here, display)
-            answer(checked, onboarding.show_suite_check)
+                checked = check_suite(here, display)
+            print_result(checked, show_suite_check)
             sys.exit(3 if checked.problems else 0)
         model = None if no_model else model or here.config.proposer.model
         if reword and not model:
             raise InputError("--reword needs --model, or proposer.model in the config")
         with Display() as display:
-            drafting = onboarding.draft_tasks(here, display, count=count, seconds=seconds, model=model, reword=reword)
-        answer(drafting, onboarding.show_drafting)
-
-
-COMMANDS = (init, tasks)
+            drafting = draft_tasks(here, display, count=count, seconds=seconds, model=model, reword=reword)
+        print_result(drafting, show_drafting)

@@ -3,9 +3,9 @@
 from skilltune.lint.checks import check_docstring, check_skill, new_problems
 from skilltune.lint.files import LintResult, lint_path
 from skilltune.lint.frontmatter import Frontmatter, read_frontmatter
-from skilltune.lint.keys import binding_keys
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
+from skilltune.lint.specification import binding_keys
 
 __all__ = [
     "Frontmatter",

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from skilltune.lint.frontmatter import read_frontmatter, read_head
+from skilltune.lint.fixes import fix_frontmatter
+from skilltune.lint.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.lint.links import check_links
-from skilltune.lint.mending import mend
 from skilltune.lint.on_load import LOAD_RULES, check_invisible, check_on_load
 from skilltune.lint.passages import Passage, read_passages
 from skilltune.lint.problem import LINE_END, Problem, error, line_at, warning
@@ -56,14 +56,14 @@ def _unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
 
 
 def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk) -> list[Problem]:
-    head = read_head(text)
-    start = len(head.text) if head.is_closed else 0
+    raw = read_raw_frontmatter(text)
+    start = len(raw.text) if raw.is_closed else 0
     body = Passage(LINE_END.sub("\n", text[start:].removeprefix("\ufeff")), line_at(text, start))
     passages = list(read_passages(body.text, body.line))
     return [
-        *_frontmatter_problems(head.text if head.is_closed else text, folder_name),
+        *_frontmatter_problems(raw.text if raw.is_closed else text, folder_name),
         *_empty(body),
-        *check_on_load(body, head.values),
+        *check_on_load(body, raw.values),
         *check_invisible(LINE_END.sub("\n", text)),
         *check_links(passages, companions, folder_name),
         *dict.fromkeys(check_sdk_names(passages, sdk)),
@@ -76,8 +76,10 @@ def _empty(body: Passage) -> Iterator[Problem]:
 
 
 @lru_cache(maxsize=16)
-def _frontmatter_problems(head: str, folder_name: str) -> tuple[Problem, ...]:
+def _frontmatter_problems(raw: str, folder_name: str) -> tuple[Problem, ...]:
     """A problem is called fixable only once the fix has been seen to remove it."""
-    problems = check_specification(head, folder_name)
-    mended = _unmatched(problems, check_specification(mend(head, folder_name), folder_name)) if problems else []
-    return tuple(problem.model_copy(update={"fixable": problem in mended}) for problem in problems)
+    problems = check_specification(raw, folder_name)
+    removed = (
+        _unmatched(problems, check_specification(fix_frontmatter(raw, folder_name), folder_name)) if problems else []
+    )
+    return tuple(problem.model_copy(update={"fixable": problem in removed}) for problem in problems)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from skilltune.lint.outline import Outline, Thing
+from skilltune.lint.sdk_members import MemberIndex, SdkObject
 
 _LITERALS = re.compile(r"""("{3}|'{3}).*?\1|(["'])(?:\\.|(?!\2)[^\\\n])*\2|#[^\n]*""", re.S)
 _START = re.compile(
@@ -25,29 +25,29 @@ _ENDINGS = (
 _FILE_OR_HOST = re.compile(rf"[\w.-]*?(?:\.(?:{_ENDINGS})(?![\w(]|\.\w)|[/@]\w|-[a-z])")
 
 
-class Missing(NamedTuple):
+class MissingName(NamedTuple):
     offset: int
-    owner: Thing
+    owner: SdkObject
     name: str
-    root: Thing  # what the lookup started from
+    root: SdkObject  # what the lookup started from
 
 
-class Scope:
+class NameScanner:
     """What names stand for. It is carried from one piece of code to the next, as a reader carries it."""
 
-    def __init__(self, outline: Outline, packages: Collection[str], names: dict[str, Thing]) -> None:
-        self._outline = outline
+    def __init__(self, index: MemberIndex, packages: Collection[str], names: dict[str, SdkObject]) -> None:
+        self._index = index
         self._packages = packages
         self._given: set[str] = set()  # attributes that the code sets itself
         self.names = dict(names)
 
-    def copy(self) -> "Scope":
-        return Scope(self._outline, self._packages, self.names)
+    def copy(self) -> "NameScanner":
+        return NameScanner(self._index, self._packages, self.names)
 
-    def scan(self, code: str) -> Iterator[Missing]:
+    def scan(self, code: str) -> Iterator[MissingName]:
         code = _LITERALS.sub(lambda literal: re.sub(r"[^\n]", " " if literal[0][0] == "#" else "\0", literal[0]), code)
         targets: dict[int, str] = {}  # of assignments, by where their values start
-        entered: dict[int, Thing] = {}  # by where the name after `as` stands
+        entered: dict[int, SdkObject] = {}  # by where the name after `as` stands
         for found in _START.finditer(code):
             name, (start, end) = found["name"], found.span()
             before = code[code.rfind("\n", 0, start) + 1 : start].strip(" \t>.")
@@ -62,18 +62,14 @@ class Scope:
             elif name in self.names and self._may_be_rebound(name, before, code[end : end + 1]):
                 del self.names[name]
             elif name in self.names and not _FILE_OR_HOST.match(code, start):
-                thing, end, missing = self._follow(code, end, self.names[name])
+                obj, end, missing = self._follow(code, end, self.names[name])
                 yield from missing
                 if start in targets:
                     self.names.pop(targets[start], None)
-                    if thing and _STATEMENT_END.match(code, end):
-                        self.names[targets[start]] = thing
-                elif (
-                    (target := _ENTERED.match(code, end))
-                    and thing
-                    and (gives := self._outline.member(thing, "__enter__"))
-                ):
-                    entered[target.start(1)] = Thing("instance", gives.name)
+                    if obj and _STATEMENT_END.match(code, end):
+                        self.names[targets[start]] = obj
+                elif (target := _ENTERED.match(code, end)) and obj and (gives := self._index.member(obj, "__enter__")):
+                    entered[target.start(1)] = SdkObject("instance", gives.name)
 
     def _may_be_rebound(self, name: str, before: str, following: str) -> bool:
         """Forgetting a variable too soon only misses a problem, so any use but a lookup makes it unknown."""
@@ -81,24 +77,24 @@ class Scope:
             return bool(re.search(r"\b(?:def|class)$", before))
         return self.names[name].kind == "instance" or bool(re.search(r"\b(?:for|def|class|lambda|as)\b[^=:]*$", before))
 
-    def _follow(self, code: str, position: int, root: Thing) -> tuple[Thing | None, int, list[Missing]]:
-        thing: Thing | None = root
-        while thing:
+    def _follow(self, code: str, position: int, root: SdkObject) -> tuple[SdkObject | None, int, list[MissingName]]:
+        obj: SdkObject | None = root
+        while obj:
             if attribute := _ATTRIBUTE.match(code, position):
-                if thing.kind != "module" and _SET.match(code, attribute.end()):
+                if obj.kind != "module" and _SET.match(code, attribute.end()):
                     self._given.add(attribute[1])
                 is_pattern = code.startswith("*", attribute.end())
-                if self._lacks(thing, attribute[1]) and attribute[1] not in self._given and not is_pattern:
-                    return None, position, [Missing(attribute.start(1), thing, attribute[1], root)]
-                thing, position = self._outline.member(thing, attribute[1]), attribute.end()
+                if self._lacks(obj, attribute[1]) and attribute[1] not in self._given and not is_pattern:
+                    return None, position, [MissingName(attribute.start(1), obj, attribute[1], root)]
+                obj, position = self._index.member(obj, attribute[1]), attribute.end()
             elif code.startswith("(", position):
-                thing = Thing("instance", thing.name) if thing.kind in ("class", "function") else None
+                obj = SdkObject("instance", obj.name) if obj.kind in ("class", "function") else None
                 position = _after_call(code, position)
             else:
                 break
-        return thing, position, []
+        return obj, position, []
 
-    def _import(self, found: re.Match[str]) -> Iterator[Missing]:
+    def _import(self, found: re.Match[str]) -> Iterator[MissingName]:
         group = "names" if found["origin"] else "modules"
         for item in _IMPORTED.finditer(found[group]):
             package, *path = ".".join(filter(None, [found["origin"], item[1]])).split(".")
@@ -106,20 +102,20 @@ class Scope:
             self.names.pop(bound, None)
             if package not in self._packages:
                 continue
-            thing: Thing | None = Thing("module", package)
+            obj: SdkObject | None = SdkObject("module", package)
             for depth, part in enumerate(filter(None, path), 1):
-                if thing and self._lacks(thing, part):
-                    yield Missing(found.start(group) + item.start(1), thing, part, Thing("module", package))
+                if obj and self._lacks(obj, part):
+                    yield MissingName(found.start(group) + item.start(1), obj, part, SdkObject("module", package))
                 # On the way down a name is a module, even where a function of the same name hides it.
                 is_module = depth < len(path) or not found["origin"]
-                thing = thing and (
-                    Thing("module", f"{thing.name}.{part}") if is_module else self._outline.member(thing, part)
+                obj = obj and (
+                    SdkObject("module", f"{obj.name}.{part}") if is_module else self._index.member(obj, part)
                 )
-            if thing := thing if item[2] or found["origin"] else Thing("module", package):
-                self.names[bound] = thing
+            if obj := obj if item[2] or found["origin"] else SdkObject("module", package):
+                self.names[bound] = obj
 
-    def _lacks(self, thing: Thing, name: str) -> bool:
-        members = self._outline.members(thing)
+    def _lacks(self, obj: SdkObject, name: str) -> bool:
+        members = self._index.members(obj)
         return members is not None and name not in members and not name.startswith("__")
 
 

@@ -16,7 +16,7 @@ _NESTED = re.compile(r"\s*(?:- |[\w-]+:(?!\S))")
 UNREADABLE = (yaml.YAMLError, RecursionError, ValueError, OverflowError)
 
 
-class Entry(NamedTuple):
+class YamlEntry(NamedTuple):
     key: str
     value: Any  # text, or lists and dicts of text; None if it cannot be read
     source: str  # from the key's indentation to the end of the value's last line
@@ -55,7 +55,7 @@ class Entry(NamedTuple):
             position = max(position, token.end_mark.index)
         return found
 
-    def children(self) -> list["Entry"]:
+    def children(self) -> list["YamlEntry"]:
         """The entries of a mapping that is written under its key."""
         first = LINE_END.split(self.written)[0]
         if first.strip() and not first.lstrip().startswith("#"):
@@ -82,7 +82,7 @@ def compose(source: str) -> yaml.Node:
     return node
 
 
-def split_entries(source: str, offset: int) -> list[Entry]:
+def split_entries(source: str, offset: int) -> list[YamlEntry]:
     """`offset` is where `source` stands in its file."""
     lines = [line for line in _LINE.finditer(source) if line[0].strip()]
     content = [line for line in lines if not line[0].lstrip().startswith("#")]
@@ -105,14 +105,14 @@ def _depth(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
 
 
-def _read(source: str, start: int) -> Entry:
+def _read(source: str, start: int) -> YamlEntry:
     found = _KEY.match(source)
     assert found
     key = next(filter(None, found.groups()))
     loaded = load(source)
     if isinstance(loaded, dict) and list(loaded) == [key]:
-        return Entry(key, loaded[key], source, start, is_loose=False)
-    return Entry(key, _as_meant(source[found.end() :]), source, start, is_loose=True)
+        return YamlEntry(key, loaded[key], source, start, is_loose=False)
+    return YamlEntry(key, _as_meant(source[found.end() :]), source, start, is_loose=True)
 
 
 def _as_meant(written: str) -> Any:

@@ -8,10 +8,10 @@ from pathlib import Path
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.lint.checks import check_skill
-from skilltune.lint.frontmatter import read_frontmatter, read_head
-from skilltune.lint.mending import mend
+from skilltune.lint.context import LintContext, find_context, locate_skill, read_packages
+from skilltune.lint.fixes import fix_frontmatter
+from skilltune.lint.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.lint.problem import Problem, error, warning
-from skilltune.lint.setting import Setting, find_setting, locate, read_packages
 from skilltune.lint.source_lines import in_source
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
@@ -41,23 +41,23 @@ def lint_path(
     encoding: str | None = None,
 ) -> LintResult:
     try:
-        file = locate(path)
+        file = locate_skill(path)
         source = _decode(read_skill_bytes(file), file, encoding)
     except OSError as failure:
         raise InputError((failure.strerror or "cannot be read").lower(), file=failure.filename) from None
-    setting = find_setting(file.parent, source.text, with_sdk=not sdk_folders)
+    context = find_context(file.parent, source.text, with_sdk=not sdk_folders)
     if sdk_folders:
-        setting = setting._replace(sdk=read_packages(list(sdk_folders)))
+        context = context._replace(sdk=read_packages(list(sdk_folders)))
     if max_tokens:
-        setting = setting._replace(max_tokens=max_tokens)
+        context = context._replace(max_tokens=max_tokens)
     # A wrong guess at a legacy encoding would garble the file for good, so a person has to confirm it.
-    mended = _mended(file, source, can_convert=bool(encoding) or source.encoding.startswith("utf"))
-    before = _check(file, source, mended, setting)
-    if not fix or mended == source:
+    fixed = _with_fixes(file, source, can_convert=bool(encoding) or source.encoding.startswith("utf"))
+    before = _check(file, source, fixed, context)
+    if not fix or fixed == source:
         return before
-    _replace(file, mended.text.encode(mended.encoding))
-    fixed = tuple(problem for problem in before.problems if problem.fixable)
-    return _check(file, mended, mended, setting).model_copy(update={"fixed": fixed})
+    _replace(file, fixed.text.encode(fixed.encoding))
+    solved = tuple(problem for problem in before.problems if problem.fixable)
+    return _check(file, fixed, fixed, context).model_copy(update={"fixed": solved})
 
 
 def _decode(data: bytes, file: Path, encoding: str | None) -> Decoded:
@@ -72,44 +72,44 @@ def _decode(data: bytes, file: Path, encoding: str | None) -> Decoded:
         raise InputError(f"not {encoding} text; name another --encoding", file=file) from None
 
 
-def _mended(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
-    text = mend(source.text, file.parent.name)
-    if _is_template(file) and any(tags_in(read_head(version).text) for version in (source.text, text)):
+def _with_fixes(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
+    text = fix_frontmatter(source.text, file.parent.name)
+    if _is_template(file) and any(tags_in(read_raw_frontmatter(version).text) for version in (source.text, text)):
         text = source.text.removeprefix("\ufeff")  # a frontmatter with tags is not yet YAML
     encoding = UTF8 if can_convert else source.encoding
     return Decoded(text, encoding) if text.encode(encoding, "ignore").decode(encoding) == text else source
 
 
-def _check(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> LintResult:
+def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> LintResult:
     text = source.text
     companions = _companions(file)
-    notes = [*setting.notes, *setting.sdk.notes]
+    notes = [*context.notes, *context.sdk.notes]
     if _is_template(file):
         start = read_start(
-            file.parent, str(file.parent), setting.sdk, setting.max_tokens, companions=companions, api=setting.wishes
+            file.parent, str(file.parent), context.sdk, context.max_tokens, companions=companions, api=context.wishes
         )
         text, companions = start.candidate.skill, list(start.candidate.companions)
         if start.candidate.references:
             notes.append(f"{{{{ api }}}} shows {len(start.candidate.shown)} symbols; the rest go to references/")
-            if setting.tasks_problem:
-                notes.append(f"they are not chosen by the tasks, because of {setting.tasks_problem}")
+            if context.tasks_problem:
+                notes.append(f"they are not chosen by the tasks, because of {context.tasks_problem}")
     problems = check_skill(
-        text, folder_name=file.parent.name, companions=companions, sdk=setting.sdk, max_tokens=setting.max_tokens
+        text, folder_name=file.parent.name, companions=companions, sdk=context.sdk, max_tokens=context.max_tokens
     )
-    if mended.text == source.text.removeprefix("\ufeff"):
+    if fixed.text == source.text.removeprefix("\ufeff"):
         problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
     if _is_template(file):
-        problems = in_source(problems, source.text, text, setting.sdk)
-    problems = [*_file_problems(file, source, mended, setting), *problems]
+        problems = in_source(problems, source.text, text, context.sdk)
+    problems = [*_file_problems(file, source, fixed, context), *problems]
     frontmatter = read_frontmatter(text)
     return LintResult(
         file=str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file),
         name=frontmatter.name,
         description=frontmatter.description,
         tokens=count_tokens(text),
-        max_tokens=setting.max_tokens,
+        max_tokens=context.max_tokens,
         encoding=source.encoding,
-        sdk=setting.sdk.import_names,
+        sdk=context.sdk.import_names,
         passed=all(problem.severity != "error" for problem in problems),
         problems=tuple(problems),
         notes=tuple(notes),
@@ -123,16 +123,16 @@ def _companions(file: Path) -> list[str]:
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
 
 
-def _file_problems(file: Path, source: Decoded, mended: Decoded, setting: Setting) -> list[Problem]:
+def _file_problems(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> list[Problem]:
     problems = []
     if file.name not in SKILL_FILES:
         problems.append(error("file-name", None, f"clients look for SKILL.md, in capitals; rename {file.name}"))
     if source.encoding != UTF8:
-        is_fixable = mended.encoding == UTF8
+        is_fixable = fixed.encoding == UTF8
         cure = "save it as UTF-8" if is_fixable else f"if that is right, run with --fix --encoding {source.encoding}"
         message = f"clients expect UTF-8, and this reads as {source.encoding}; {cure}"
         problems.append(Problem(rule="encoding", severity="error", line=None, message=message, fixable=is_fixable))
-    if _is_template(file) and not setting.sdk.packages and any("api" in tag for tag in tags_in(source.text)):
+    if _is_template(file) and not context.sdk.packages and any("api" in tag for tag in tags_in(source.text)):
         problems.append(warning("no-sdk", None, "{{ api }} is empty without an SDK, so the count is low; pass --sdk"))
     return problems
 

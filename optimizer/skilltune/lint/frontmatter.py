@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skilltune.frozen import Frozen
-from skilltune.lint.entries import Entry, load, split_entries
+from skilltune.lint.entries import YamlEntry, load, split_entries
 from skilltune.lint.problem import LINE_END
 from skilltune.skill import split_frontmatter
 
@@ -23,13 +23,13 @@ class Frontmatter(Frozen):
     values: dict[str, Any]  # every key, those two included: text, or lists and dicts of text
 
 
-class Head(NamedTuple):
+class RawFrontmatter(NamedTuple):
     """A file up to its body, and where the YAML stands in it."""
 
     text: str
     start: int = 0
     end: int = 0
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[YamlEntry, ...] = ()
     is_closed: bool = False
 
     @property
@@ -46,30 +46,30 @@ class Head(NamedTuple):
         whole = load(self.yaml)
         return whole if isinstance(whole, dict) else {entry.key: entry.value for entry in self.entries}
 
-    def entry(self, key: str) -> Entry | None:
+    def entry(self, key: str) -> YamlEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
 
 def read_frontmatter(text: str) -> Frontmatter:
     """Never raises. A name or description that is absent, empty or not text is None."""
-    values = read_head(text).values
+    values = read_raw_frontmatter(text).values
     any_case = {key.lower(): value for key, value in values.items()} | values
     name, description = (v.strip() or None if isinstance(v, str) else None for v in map(any_case.get, REQUIRED_KEYS))
     return Frontmatter(name=name, description=description, values=copy.deepcopy(values))
 
 
-def read_head(text: str) -> Head:
+def read_raw_frontmatter(text: str) -> RawFrontmatter:
     opening = _OPENING.match(text)
     if not opening:
-        return Head("")
-    head = split_frontmatter(text)[0]
-    if len(head) > opening.end():
-        return _head(head, opening.end(), head.rindex("---"), is_closed=True)
+        return RawFrontmatter("")
+    raw = split_frontmatter(text)[0]
+    if len(raw) > opening.end():
+        return _raw_frontmatter(raw, opening.end(), raw.rindex("---"), is_closed=True)
     blank = _BLANK_LINE.search(text, opening.end())
     assert blank
-    return _head(text[: blank.start()], opening.end(), blank.start(), is_closed=False)
+    return _raw_frontmatter(text[: blank.start()], opening.end(), blank.start(), is_closed=False)
 
 
 @lru_cache(maxsize=64)
-def _head(text: str, start: int, end: int, *, is_closed: bool) -> Head:
-    return Head(text, start, end, tuple(split_entries(text[start:end], start)), is_closed)
+def _raw_frontmatter(text: str, start: int, end: int, *, is_closed: bool) -> RawFrontmatter:
+    return RawFrontmatter(text, start, end, tuple(split_entries(text[start:end], start)), is_closed)

@@ -4,13 +4,13 @@ import difflib
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
 from skilltune.lint.passages import CODE_SPAN, Passage
 from skilltune.lint.problem import Problem, error, warning
-from skilltune.lint.sentences import may_be_absent, names_another_skill, sentence_around
 from skilltune.skill import STANDARD_FOLDERS
 
 _MARKDOWN = MarkdownIt("commonmark")
@@ -24,6 +24,24 @@ _OWN_FOLDER = r"\$\{CLAUDE_SKILL_DIR\}/|\{baseDir\}/"
 _MENTION = re.compile(
     rf"(?:{_OWN_FOLDER}|(?<![\w./\\~$-])(?:\./)?)"
     rf"((?:{'|'.join(STANDARD_FOLDERS)})/[\w./-]*\w\.[A-Za-z][A-Za-z0-9]*)(?![A-Za-z0-9_/*{{<-]|\.\w)"
+)
+_REACH = 200  # characters
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[\u3002\uff01\uff1f]|\|[ \t]*\n")  # or a table's row's
+_SKILL = re.compile(
+    r"""(?:\bthe\s+(?P<plain>[\w-]+)|[`*"](?P<marked>[\w:-]+)[`*"]+|\b(?P<joined>\w+(?:-\w+)+)"""
+    r"""|\b(?P<pointed>another|other|that|sibling|related))\s+skill\b(?!\.md)"""
+    r"""|\bskill\s+[`*"]+(?P<following>[\w:-]+)[`*"]""",
+    re.I,
+)
+_THIS_SKILL = ("same", "current", "present", "whole", "full", "main")
+_DOUBT_BEFORE = re.compile(
+    r"\b(?:creat|generat|writ|sav|output|produc)\w*(?:(?: [\w']+){0,5} (?:to|as|at|into|called|named))?\W*$"
+    r"|(?:\be\.g\.|\b(?:for example|such as|like)),?\W*$"
+    r"|\b(?:your|their|its|(?:user|project|repo|repository)'s)(?: \w+)?\W*$",
+    re.I,
+)
+_DOUBT_AFTER = re.compile(
+    r"\W*(?:if (?:it exists|present|there is one)|(?:in|of|from) (?:your|their|the (?:user's|project|repo)))", re.I
 )
 
 
@@ -94,3 +112,24 @@ def _links(passage: Passage) -> Iterator[tuple[str, int]]:
         for link in _HTML_LINK.finditer(passage.text):
             if not any(start <= link.start() < end for start, end in hidden):
                 yield link[1], passage.line_at(link.start())
+
+
+class Sentence(NamedTuple):
+    """What stands on either side of a path."""
+
+    before: str
+    after: str
+
+
+def sentence_around(text: str, start: int, end: int) -> Sentence:
+    before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+    return Sentence(_SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0])
+
+
+def names_another_skill(text: str, own_name: str) -> bool:
+    return any(found[found.lastindex or 0].lower() not in (own_name, *_THIS_SKILL) for found in _SKILL.finditer(text))
+
+
+def may_be_absent(sentence: Sentence) -> bool:
+    """Whether the file is yet to be made, is only an example, is optional, or is someone else's."""
+    return bool(_DOUBT_BEFORE.search(sentence.before) or _DOUBT_AFTER.match(sentence.after))

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from skilltune.errors import InputError
 from skilltune.lint import read_frontmatter
 from skilltune.sdk import read_sdk, without_docstrings
-from skilltune.sdk.transforms import ApiChange, RefusedChangeError, recognise
+from skilltune.sdk.transforms import ApiChange, RefusedChangeError, infer_changes
 from skilltune.skill import (
     AddBlock,
     Candidate,
@@ -61,7 +61,7 @@ def sdk_changes(
         recoded = {f: text for f, text in files.items() if without_docstrings(text) != without_docstrings(before[f])}
         if recoded and not signatures:
             raise UnusableEditError(f"it changes more than the docstrings of functions and classes in {min(recoded)}")
-        api = recognise(sdk, recoded) if recoded else []
+        api = infer_changes(sdk, recoded) if recoded else []
         edited = read_sdk(root, sdk.packages)
     except RefusedChangeError as refusal:
         raise UnusableEditError(str(refusal)) from None

@@ -15,7 +15,7 @@ _NO_WIN = {
 }
 
 
-def objection(result: RunResult) -> str | None:
+def why_no_win(result: RunResult) -> str | None:
     if is_win(result):
         return None
     return _NO_WIN.get(result.outcome, f'its result is unconfirmed: "{headline(result)}"')
@@ -26,7 +26,7 @@ def require_publishable(record: RunRecord, *, force: bool) -> None:
         state = "is still going" if record.state == "running" else f"was {record.state} before it finished"
         remedy = f"; `{record.inputs.how_to_resume(record.id)}` finishes it" if record.result.resumable else ""
         cause = f"it {state}, so it has no result, even for --force{remedy}"
-    elif not force and (reason := objection(record.result)):
+    elif not force and (reason := why_no_win(record.result)):
         cause = f"{reason}; --force publishes it with a warning"
     else:
         return
@@ -38,6 +38,6 @@ def require_publishable(record: RunRecord, *, force: bool) -> None:
 def _latest_publishable(runs: Path) -> str | None:
     for name in reversed(run_names(runs)):
         with suppress(InputError), read_run(runs, name) as record:
-            if record.state == "finished" and not objection(record.result):
+            if record.state == "finished" and not why_no_win(record.result):
                 return name
     return None

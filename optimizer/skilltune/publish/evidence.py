@@ -17,31 +17,31 @@ from skilltune.user_files import first_problem, read_text
 FORMAT = 2
 
 
-class Formatted(Frozen):
+class VersionedFile(Frozen):
     newest_format: ClassVar[int] = 1
     format: int = Field(default=1, ge=1)
 
 
-class Score(Frozen):
+class ScoreInterval(Frozen):
     score: float
     low: float
     high: float
 
 
-class Change(Frozen):
+class ScoreChange(Frozen):
     """From the start to the published skill. Each interval is of 95%."""
 
-    before: Score
-    after: Score
-    difference: Score
+    before: ScoreInterval
+    after: ScoreInterval
+    difference: ScoreInterval
 
 
-class HeldOut(Change):
+class SplitEvidence(ScoreChange):
     """On one split. With several models it is of their mean."""
 
     tasks: int
     groups: int
-    models: dict[str, Change]  # empty unless there are several
+    models: dict[str, ScoreChange]  # empty unless there are several
     p_value: float
     better: int
     worse: int
@@ -87,7 +87,7 @@ class SuiteFacts(Frozen):
     templates: int | None = None  # if its prompts are a few of them with other literals; not in format 1
 
 
-class Evidence(Formatted):
+class PackEvidence(VersionedFile):
     newest_format = FORMAT
     name: str
     version: str
@@ -105,8 +105,8 @@ class Evidence(Formatted):
     agent: AgentFacts
     sdk: SdkFacts | None
     suite: SuiteFacts
-    gate: HeldOut | None
-    test: HeldOut | None
+    gate: SplitEvidence | None
+    test: SplitEvidence | None
     command: str  # that measures it again
 
     @property
@@ -121,10 +121,10 @@ class Evidence(Formatted):
         return digest(f"{self.skill.digest} {self.sdk.patch_digest if self.sdk else None}".encode())
 
 
-Record = TypeVar("Record", bound=Formatted)
+Record = TypeVar("Record", bound=VersionedFile)
 
 
-def read_record(path: Path, model: type[Record]) -> Record:
+def read_versioned(path: Path, model: type[Record]) -> Record:
     try:
         value = json.loads(read_text(path))
         if isinstance(value, dict) and isinstance(value.get("format"), int) and value["format"] > model.newest_format:

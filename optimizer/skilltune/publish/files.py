@@ -11,7 +11,7 @@ from typing import NamedTuple
 _UNIX = 3
 
 
-class File(NamedTuple):
+class PackFile(NamedTuple):
     content: bytes
     is_executable: bool = False
 
@@ -20,11 +20,11 @@ class File(NamedTuple):
         return 0o755 if self.is_executable else 0o644
 
 
-Files = dict[str, File]  # by relative path, with forward slashes
+Files = dict[str, PackFile]  # by relative path, with forward slashes
 
 
-def read_file(path: Path) -> File:
-    return File(path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR))
+def read_file(path: Path) -> PackFile:
+    return PackFile(path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR))
 
 
 def under(folder: str, files: Files) -> Files:
@@ -40,11 +40,11 @@ def digest_of_files(files: Files) -> str:
     return digest(json.dumps(listing).encode())
 
 
-def as_json(value: object) -> File:
-    return File(f"{json.dumps(value, indent=2)}\n".encode())
+def as_json(value: object) -> PackFile:
+    return PackFile(f"{json.dumps(value, indent=2)}\n".encode())
 
 
-def as_zip(files: Files) -> File:
+def as_zip(files: Files) -> PackFile:
     """Uncompressed, because builds of zlib compress differently."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -53,4 +53,4 @@ def as_zip(files: Files) -> File:
             entry.create_system = _UNIX
             entry.external_attr = (stat.S_IFREG | file.mode) << 16
             archive.writestr(entry, file.content)
-    return File(buffer.getvalue())
+    return PackFile(buffer.getvalue())

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from skilltune.frozen import Frozen
-from skilltune.publish.evidence import Evidence, Formatted, read_record
+from skilltune.publish.evidence import PackEvidence, VersionedFile, read_versioned
 from skilltune.publish.files import Files, digest
 from skilltune.publish.versions import VERSION_PATTERN, Release, parse_version
 
@@ -20,15 +20,15 @@ def _stays_inside(path: str) -> str:
     return path
 
 
-Inside = Annotated[str, AfterValidator(_stays_inside)]
+PackPath = Annotated[str, AfterValidator(_stays_inside)]
 
 
-class Listed(Frozen):
+class ManifestEntry(Frozen):
     version: str = Field(pattern=VERSION_PATTERN)
     content: str
     effect: str
     confirmed: bool
-    files: dict[Inside, str]  # each one's digest
+    files: dict[PackPath, str]  # each one's digest
 
     @property
     def release(self) -> Release:
@@ -40,26 +40,26 @@ class Marketplace(Frozen):
     owner: str
 
 
-class Manifest(Formatted):
+class Manifest(VersionedFile):
     marketplace: Marketplace | None = None
-    shared: dict[Inside, str] = Field(default_factory=dict)  # the files that tell of all the skills
-    skills: dict[Inside, Listed] = Field(default_factory=dict)
+    shared: dict[PackPath, str] = Field(default_factory=dict)  # the files that tell of all the skills
+    skills: dict[PackPath, ManifestEntry] = Field(default_factory=dict)
 
     @property
     def files(self) -> dict[str, str]:
-        return self.shared | {path: known for listed in self.skills.values() for path, known in listed.files.items()}
+        return self.shared | {path: known for entry in self.skills.values() for path, known in entry.files.items()}
 
 
 def read_manifest(folder: Path) -> Manifest:
-    return read_record(folder / MANIFEST, Manifest) if (folder / MANIFEST).exists() else Manifest()
+    return read_versioned(folder / MANIFEST, Manifest) if (folder / MANIFEST).exists() else Manifest()
 
 
 def digests(files: Files) -> dict[str, str]:
     return {path: digest(file.content) for path, file in sorted(files.items())}
 
 
-def listed(evidence: Evidence, files: Files) -> Listed:
-    return Listed(
+def manifest_entry(evidence: PackEvidence, files: Files) -> ManifestEntry:
+    return ManifestEntry(
         version=evidence.version,
         content=evidence.content_digest,
         effect=evidence.effect_digest,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.publish import layout
-from skilltune.publish.evidence import Evidence, read_record
-from skilltune.publish.files import File, Files, as_json, as_zip, under
-from skilltune.publish.manifest import Listed, Manifest, Marketplace, digests, listed
-from skilltune.publish.measured import SKILL_FILE
+from skilltune.publish.evidence import PackEvidence, read_versioned
+from skilltune.publish.files import Files, PackFile, as_json, as_zip, under
+from skilltune.publish.integrity import SKILL_FILE
+from skilltune.publish.manifest import Manifest, ManifestEntry, Marketplace, digests, manifest_entry
 from skilltune.publish.readme import render_readme
 
 INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
@@ -19,27 +19,27 @@ _RESERVED = re.compile(
 )
 
 
-class Contents(NamedTuple):
+class FolderContents(NamedTuple):
     files: Files  # to write; the files of other skills are only listed
     manifest: Manifest
     skill_folder: str
 
 
-def installed_contents(evidence: Evidence, skill: Files, earlier: Manifest) -> Contents:
+def installed_contents(evidence: PackEvidence, skill: Files, earlier: Manifest) -> FolderContents:
     files = under(evidence.name, skill)
-    skills = dict(sorted((earlier.skills | {evidence.name: listed(evidence, files)}).items()))
-    return Contents(files, earlier.model_copy(update={"skills": skills}), evidence.name)
+    skills = dict(sorted((earlier.skills | {evidence.name: manifest_entry(evidence, files)}).items()))
+    return FolderContents(files, earlier.model_copy(update={"skills": skills}), evidence.name)
 
 
 def pack_contents(
-    evidence: Evidence,
+    evidence: PackEvidence,
     skill: Files,
     upload: Files | None,
     patch: bytes,
     folder: Path,
     earlier: Manifest,
     owner: str | None,
-) -> Contents:
+) -> FolderContents:
     """The other skills of the folder stay in its marketplace and index, unless they have been deleted."""
     name = evidence.name
     _require_listable(name)
@@ -49,22 +49,22 @@ def pack_contents(
         for other, entry in earlier.skills.items()
         if other != name and (folder / layout.skill_path(other) / SKILL_FILE).exists()
     }
-    skills = dict(sorted((others | {name: listed(evidence, own)}).items()))
+    skills = dict(sorted((others | {name: manifest_entry(evidence, own)}).items()))
     evidences = [evidence if each == name else _evidence_of(each, others[each], folder) for each in skills]
     marketplace = earlier.marketplace or Marketplace(name=f"{name}-pack", owner=f"The maintainers of {name}")
     marketplace = Marketplace(name=marketplace.name, owner=(owner or "").strip() or marketplace.owner)
     uploads = [each for each, entry in skills.items() if layout.upload_path(each) in entry.files]
-    readme = File(render_readme(evidences, marketplace.name, uploads).encode())
+    readme = PackFile(render_readme(evidences, marketplace.name, uploads).encode())
     shared = {
         _readme_path(folder, earlier, readme): readme,
         layout.MARKETPLACE: as_json(_marketplace(marketplace, evidences)),
         layout.INDEX: as_json(_index(evidences, skills)),
     }
     manifest = Manifest(marketplace=marketplace, shared=digests(shared), skills=skills)
-    return Contents(own | shared, manifest, layout.skill_path(name))
+    return FolderContents(own | shared, manifest, layout.skill_path(name))
 
 
-def _own_files(evidence: Evidence, skill: Files, upload: Files | None, patch: bytes) -> Files:
+def _own_files(evidence: PackEvidence, skill: Files, upload: Files | None, patch: bytes) -> Files:
     name = evidence.name
     files = under(layout.skill_path(name), skill) | {
         layout.download_path(name): as_zip(skill),
@@ -75,27 +75,27 @@ def _own_files(evidence: Evidence, skill: Files, upload: Files | None, patch: by
     if patch:
         path = PurePosixPath(layout.patch_path(name))
         # A patch whose line ends git has converted no longer applies.
-        files |= {str(path): File(patch), str(path.with_name(".gitattributes")): File(b"*.patch -text\n")}
+        files |= {str(path): PackFile(patch), str(path.with_name(".gitattributes")): PackFile(b"*.patch -text\n")}
     return files
 
 
-def _evidence_of(name: str, entry: Listed, folder: Path) -> Evidence:
+def _evidence_of(name: str, entry: ManifestEntry, folder: Path) -> PackEvidence:
     path = folder / layout.evidence_path(name)
-    evidence = read_record(path, Evidence)
+    evidence = read_versioned(path, PackEvidence)
     is_as_listed = (evidence.name, evidence.version, evidence.content_digest) == (name, entry.version, entry.content)
     if not is_as_listed or layout.download_path(name) not in entry.files:
         raise InputError("does not match what was published; restore it", file=path)
     return evidence
 
 
-def _readme_path(folder: Path, earlier: Manifest, readme: File) -> str:
+def _readme_path(folder: Path, earlier: Manifest, readme: PackFile) -> str:
     """In any case of letters, since some file systems know no difference."""
     present = [path for path in folder.glob("*") if path.name.lower() == layout.README.lower()]
     is_free = layout.README in earlier.shared or all(p.is_file() and p.read_bytes() == readme.content for p in present)
     return layout.README if is_free else layout.SPARE_README
 
 
-def _marketplace(marketplace: Marketplace, evidences: list[Evidence]) -> dict[str, object]:
+def _marketplace(marketplace: Marketplace, evidences: list[PackEvidence]) -> dict[str, object]:
     """With `strict` off an entry is its plugin's whole manifest, so that several plugins can share one folder."""
     plugins = [
         {
@@ -116,7 +116,7 @@ def _marketplace(marketplace: Marketplace, evidences: list[Evidence]) -> dict[st
     }
 
 
-def _index(evidences: list[Evidence], skills: dict[str, Listed]) -> dict[str, object]:
+def _index(evidences: list[PackEvidence], skills: dict[str, ManifestEntry]) -> dict[str, object]:
     entries = [
         {
             "name": evidence.name,

@@ -8,18 +8,18 @@ from typing import NamedTuple
 from skilltune.errors import InputError
 from skilltune.publish.files import Files, as_json, digest, read_file
 from skilltune.publish.manifest import MANIFEST, Manifest
-from skilltune.publish.pack import Contents
+from skilltune.publish.pack import FolderContents
 from skilltune.workspace import replacing_files
 
 
-class Plan(NamedTuple):
+class WritePlan(NamedTuple):
     folder: Path
     write: Files
     remove: list[str]
     strays: list[str]  # the user's files inside the skill's folder, which stay
 
 
-def plan_changes(folder: Path, contents: Contents, earlier: Manifest, *, overwrite: bool) -> Plan:
+def plan_changes(folder: Path, contents: FolderContents, earlier: Manifest, *, overwrite: bool) -> WritePlan:
     ours, listed = earlier.files, contents.manifest.files
     wanted = contents.files | {MANIFEST: as_json(contents.manifest.model_dump(mode="json"))}
     remove = [path for path in ours if path not in listed and (folder / path).is_file()]
@@ -39,11 +39,11 @@ def plan_changes(folder: Path, contents: Contents, earlier: Manifest, *, overwri
         more = f" ({len(at_risk) - 1} more would be lost too)" if len(at_risk) > 1 else ""
         raise InputError(f"{cause}{more}; move it, or pass --overwrite", file=folder / at_risk[0])
     strays = [path for path in _files_in(folder, contents.skill_folder) if path not in wanted and path not in remove]
-    return Plan(folder, write, remove, strays)
+    return WritePlan(folder, write, remove, strays)
 
 
 @contextmanager
-def carrying_out(plans: Sequence[Plan]) -> Iterator[None]:
+def applying_plans(plans: Sequence[WritePlan]) -> Iterator[None]:
     """An error, here or in the block, leaves every folder as it was."""
     with ExitStack() as changes:
         for plan in plans:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from skilltune.errors import InputError
 from skilltune.privacy import HOW_TO_ALLOW, Finding, find_in_file, is_among
 from skilltune.publish.files import Files
-from skilltune.publish.measured import SKILL_FILE
+from skilltune.publish.integrity import SKILL_FILE
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
 from skilltune.words import words

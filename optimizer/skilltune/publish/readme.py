@@ -8,11 +8,11 @@ from jinja2 import Environment, StrictUndefined
 
 from skilltune.printable import printable
 from skilltune.publish import layout
-from skilltune.publish.evidence import Evidence, Score
+from skilltune.publish.evidence import PackEvidence, ScoreInterval
 from skilltune.verdict.triggering_wording import triggering_table
 
 
-def render_readme(evidences: Sequence[Evidence], marketplace: str, uploads: Collection[str]) -> str:
+def render_readme(evidences: Sequence[PackEvidence], marketplace: str, uploads: Collection[str]) -> str:
     """`uploads` names the skills that have a file for Claude's apps."""
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"text": as_text, "percent": _percent, "points": _points}
@@ -28,9 +28,9 @@ def as_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.", r"\\\g<0>", line)
 
 
-def _percent(score: Score) -> str:
+def _percent(score: ScoreInterval) -> str:
     return f"{score.score:.1%} ({100 * score.low:.1f} to {100 * score.high:.1f})"
 
 
-def _points(score: Score) -> str:
+def _points(score: ScoreInterval) -> str:
     return f"{100 * score.score:+.1f} points ({100 * score.low:+.1f} to {100 * score.high:+.1f})"

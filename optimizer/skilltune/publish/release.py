@@ -6,60 +6,60 @@ from pathlib import Path
 from skilltune.errors import InputError
 from skilltune.privacy import hide_private
 from skilltune.publish import layout
+from skilltune.publish.build_evidence import build_evidence
+from skilltune.publish.destinations import find_destinations
 from skilltune.publish.eligibility import require_publishable
-from skilltune.publish.evidence import Evidence
-from skilltune.publish.gathering import gather_evidence
+from skilltune.publish.evidence import PackEvidence
+from skilltune.publish.integrity import sdk_changes
 from skilltune.publish.manifest import read_manifest
-from skilltune.publish.measured import sdk_changes
 from skilltune.publish.pack import installed_contents, pack_contents
-from skilltune.publish.places import find_places
-from skilltune.publish.plan import Plan, carrying_out, plan_changes
+from skilltune.publish.plan import WritePlan, applying_plans, plan_changes
 from skilltune.publish.private import require_nothing_private, tasks_shipped
-from skilltune.publish.request import Publication, Request, Written
-from skilltune.publish.skill import Skill, read_skill, require_sound
+from skilltune.publish.publication import Publication, PublishOptions, WrittenFolder
+from skilltune.publish.skill import PublishedSkill, read_skill, require_lint_passes
 from skilltune.publish.upload import Upload, for_upload
 from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
 from skilltune.store.run_reader import RunRecord, read_run
 from skilltune.workspace.releases import ReleaseRepository
 
 
-def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
-    if request.out is None and not (request.install or request.into_package):
+def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publication:
+    if options.out is None and not (options.install or options.into_package):
         raise InputError("say where to publish: --out DIR, --install or --into-package")
     root = runs.parent
     with read_run(runs, run) as record:
-        require_publishable(record, force=request.force)
+        require_publishable(record, force=options.force)
         repository = ReleaseRepository(root)
         skill = read_skill(record)
         patch = _sdk_patch(record, repository)
         require_nothing_private(record, skill.files, sdk_changes(record), patch)  # before lint, which quotes
-        require_sound(skill, record, force=request.force)
+        require_lint_passes(skill, record, force=options.force)
         tasks = [hide_private(task) for task in tasks_shipped(record, skill.files, patch)]
-        places, notes = find_places(request, record, skill.name, root, repository)
-        evidence = gather_evidence(record, skill, patch)
-        if (request.install or request.into_package) and _lacks_sdk_changes(record, root):
+        places, notes = find_destinations(options, record, skill.name, root, repository)
+        evidence = build_evidence(record, skill, patch)
+        if (options.install or options.into_package) and _lacks_sdk_changes(record, root):
             notes.append(f"The working tree's SDK is not the measured one; `skilltune apply {record.id}` changes it.")
 
     name = skill.name
     manifests = [read_manifest(place.folder) for place in places]
     tags = repository.tags(tag_prefix(name))
     earlier = [*tagged_releases(name, tags), *(m.skills[name].release for m in manifests if name in m.skills)]
-    evidence = evidence.model_copy(update={"version": str(choose_version(evidence, earlier, request.version))})
+    evidence = evidence.model_copy(update={"version": str(choose_version(evidence, earlier, options.version))})
 
     if tasks:
         notes.append(f"The pack has the text of these tasks, as worked examples or otherwise: {', '.join(tasks)}.")
-    upload = for_upload(name, skill.files) if request.out else Upload(None, [])
+    upload = for_upload(name, skill.files) if options.out else Upload(None, [])
     plans = []
     for place, manifest in zip(places, manifests, strict=True):
         if place.kind == "pack":
-            contents = pack_contents(evidence, skill.files, upload.files, patch, place.folder, manifest, request.owner)
+            contents = pack_contents(evidence, skill.files, upload.files, patch, place.folder, manifest, options.owner)
         else:
             contents = installed_contents(evidence, skill.files, manifest)
-        plans.append(plan_changes(place.folder, contents, manifest, overwrite=request.overwrite))
+        plans.append(plan_changes(place.folder, contents, manifest, overwrite=options.overwrite))
 
     tag = f"{tag_prefix(name)}{evidence.version}"
     is_tag_new = tag not in tags and repository.has_commit(evidence.commit)
-    with carrying_out(plans):
+    with applying_plans(plans):
         if is_tag_new:
             repository.create_tag(tag, evidence.commit, tag_message(evidence))
     is_tagged = is_tag_new or tag in tags
@@ -69,7 +69,7 @@ def publish_run(runs: Path, run: str | None, request: Request) -> Publication:
         tag=tag if is_tagged else None,
         new_tag=is_tag_new,
         places=tuple(
-            Written(kind=place.kind, path=place.folder, changed=sorted(plan.write), removed=sorted(plan.remove))
+            WrittenFolder(kind=place.kind, path=place.folder, changed=sorted(plan.write), removed=sorted(plan.remove))
             for place, plan in zip(places, plans, strict=True)
         ),
         upload=upload.files is not None,
@@ -97,7 +97,9 @@ def _lacks_sdk_changes(record: RunRecord, root: Path) -> bool:
     )
 
 
-def _notes(evidence: Evidence, skill: Skill, plans: Sequence[Plan], *, is_tagged: bool) -> Iterator[str]:
+def _notes(
+    evidence: PackEvidence, skill: PublishedSkill, plans: Sequence[WritePlan], *, is_tagged: bool
+) -> Iterator[str]:
     if not is_tagged:
         yield (
             f"Git no longer has the measured commit {evidence.commit:.12}, so there is no tag, and the pack's command "

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.lint import Problem, check_skill, make_portable, read_frontmatter
-from skilltune.publish.files import File, Files
-from skilltune.publish.measured import SKILL_FILE, read_measured, sdk_changes
+from skilltune.publish.files import Files, PackFile
+from skilltune.publish.integrity import SKILL_FILE, read_verified_files, sdk_changes
 from skilltune.sdk import Sdk
 from skilltune.store.run_reader import RunRecord
 
@@ -22,7 +22,7 @@ _FORCIBLE_RULES = (
 )
 
 
-class Skill(NamedTuple):
+class PublishedSkill(NamedTuple):
     name: str
     description: str
     text: str
@@ -36,9 +36,9 @@ class Skill(NamedTuple):
         return [problem for problem in self.problems if problem.severity == "error"]
 
 
-def read_skill(record: RunRecord) -> Skill:
+def read_skill(record: RunRecord) -> PublishedSkill:
     start, measured = record.start_files, record.after.skill
-    files, unchecked = read_measured(record)
+    files, unchecked = read_verified_files(record)
     source_folder = (record.folder.parents[1] / start.skill_file).parent
     text = make_portable(measured, folder_name=source_folder.name)
     frontmatter = read_frontmatter(text)
@@ -46,18 +46,18 @@ def read_skill(record: RunRecord) -> Skill:
     # The run keeps only the start's names, and an edit made by hand may have added to them.
     sdk = Sdk() if record.inputs.command == "try" and sdk_changes(record) else record.sdk
     name = frontmatter.name or ""
-    return Skill(
+    return PublishedSkill(
         name=name,
         description=frontmatter.description or "",
         text=text,
-        files=files | {SKILL_FILE: File(text.encode())},
+        files=files | {SKILL_FILE: PackFile(text.encode())},
         is_mended=text != measured,
         problems=check_skill(text, folder_name=name, companions=companions, sdk=sdk, max_tokens=start.max_tokens),
         unchecked=unchecked,
     )
 
 
-def require_sound(skill: Skill, record: RunRecord, *, force: bool) -> None:
+def require_lint_passes(skill: PublishedSkill, record: RunRecord, *, force: bool) -> None:
     file, source = record.skill_folder / SKILL_FILE, record.start_files.skill_file
     fatal = [problem for problem in skill.errors if problem.rule not in _FORCIBLE_RULES]
     if errors := fatal or ([] if force else skill.errors):

@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from skilltune.lint import binding_keys, make_portable
-from skilltune.publish.files import File, Files
-from skilltune.publish.measured import SKILL_FILE
+from skilltune.publish.files import Files, PackFile
+from skilltune.publish.integrity import SKILL_FILE
 
 
 class Upload(NamedTuple):
@@ -27,7 +27,7 @@ def for_upload(name: str, skill: Files) -> Upload:
     notes = [f"Claude's apps take one SKILL.md, so in {name}.skill {path} is {new}." for path, new in renamed.items()]
     if (portable := make_portable(text, folder_name=name, keep_client_keys=False)) != text:
         notes.append(f"In {name}.skill, the keys that Claude's apps reject and can do without are under metadata.")
-    return Upload(files | {SKILL_FILE: File(portable.encode())}, notes)
+    return Upload(files | {SKILL_FILE: PackFile(portable.encode())}, notes)
 
 
 def _withheld(name: str, cause: str) -> Upload:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.publish.evidence import Evidence
+from skilltune.publish.evidence import PackEvidence
 
 VERSION_PATTERN = r"^(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})$"
 
@@ -41,7 +41,7 @@ def tag_prefix(name: str) -> str:
     return f"{name}--v"
 
 
-def tag_message(evidence: Evidence) -> str:
+def tag_message(evidence: PackEvidence) -> str:
     return (
         f"Skill {evidence.name} {evidence.version}\n\n{evidence.verdict}\n\n"
         f"Skilltune-Run: {evidence.run}\n{_CONTENT}: {evidence.content_digest}\n{_EFFECT}: {evidence.effect_digest}\n"
@@ -57,7 +57,7 @@ def tagged_releases(name: str, tags: Mapping[str, str]) -> list[Release]:
     return releases
 
 
-def choose_version(evidence: Evidence, earlier: Sequence[Release], asked: str | None) -> Version:
+def choose_version(evidence: PackEvidence, earlier: Sequence[Release], asked: str | None) -> Version:
     """Only the highest version is ever kept: older content needs a new one, or clients would not update to it."""
     wanted = None if asked is None else parse_version(asked.removeprefix("v"))
     if asked is not None and not wanted:

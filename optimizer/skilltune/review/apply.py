@@ -1,5 +1,6 @@
 """Brings a run's edits into the working tree: all of the files, or none."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
@@ -9,9 +10,8 @@ from rich.console import Console
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
+from skilltune.review.edit_ids import find_edit
 from skilltune.review.merge import ConflictError, merge
-from skilltune.review.naming import find_edit
-from skilltune.review.presence import already_in
 from skilltune.review.text import counted, grid
 from skilltune.sdk import read_sdk
 from skilltune.skill import UnusableEditError, read_start
@@ -22,13 +22,13 @@ from skilltune.verdict.wording import describe_gate
 from skilltune.workspace import read_if_there, replace_files
 
 # measured: a cut to the cap, whose difference is known and which claims no win.
-Evidence = Literal["confirmed", "contradicted", "measured", "unconfirmed", "unmeasured"]
+EvidenceLevel = Literal["confirmed", "contradicted", "measured", "unconfirmed", "unmeasured"]
 
 
 class Applied(Frozen):
     run: str
     edits: tuple[str, ...]  # of the run, that are now in the working tree
-    evidence: Evidence
+    evidence: EvidenceLevel
     verdict: str
     written: tuple[str, ...]
     merged: tuple[str, ...]  # the files that also hold changes which the run did not measure
@@ -40,7 +40,7 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
     root = runs.parent
     with read_run(runs, run) as record:
         chosen = _choose(record, only, skip)
-        present = already_in(record, root) if record.inputs.command == "run" else []
+        present = _already_applied(record, root) if record.inputs.command == "run" else []
         wanted = _in_order(record, {*present, *chosen})
         measured = record.files if wanted == list(record.after.edits) else _changes(record, (), wanted)
         changes = _changes(record, present, wanted) if present else measured
@@ -131,7 +131,7 @@ def _merge_all(changes: Sequence[ChangedFile], current: dict[str, bytes | None])
     return merged
 
 
-def _evidence(record: RunRecord, edits: Sequence[str]) -> tuple[Evidence, str]:
+def _evidence(record: RunRecord, edits: Sequence[str]) -> tuple[EvidenceLevel, str]:
     result = record.result
     if set(edits) == set(record.best.edits) != set(record.after.edits):
         return "unconfirmed", describe_gate(result.gate) if result.gate else "It has no result from the gate."
@@ -154,3 +154,47 @@ def _over_cap(record: RunRecord, root: Path) -> int | None:
     except InputError:
         return None  # the user's own changes are unfinished, which `lint` will say
     return tokens - start.max_tokens if tokens > start.max_tokens else None
+
+
+def _already_applied(record: RunRecord, root: Path) -> list[str]:
+    if _holds(record.files, root):
+        return list(record.after.edits)
+    order = list(dict.fromkeys([*record.after.edits, *record.best.edits, *sorted(record.once_applied)]))
+    present: list[str] = []
+    for edit in order:
+        if _holds(_adding(record, order, present, edit), root):
+            present.append(edit)
+    # One that was applied and then reworded must not come in a second time, though one that was undone must.
+    for edit in order:
+        if (
+            edit in record.once_applied
+            and edit not in present
+            and _is_nearer(_adding(record, order, present, edit), root)
+        ):
+            present.append(edit)
+    return [edit for edit in order if edit in present]
+
+
+def _adding(record: RunRecord, order: Sequence[str], present: Sequence[str], edit: str) -> list[ChangedFile]:
+    try:
+        return record.files_between([e for e in order if e in present], [e for e in order if e in (*present, edit)])
+    except UnusableEditError:
+        return []
+
+
+def _holds(changes: Sequence[ChangedFile], root: Path) -> bool:
+    try:
+        return bool(changes) and all(merge(c, now := read_if_there(root / c.path)) == now for c in changes)
+    except ConflictError:
+        return False
+
+
+def _is_nearer(changes: Sequence[ChangedFile], root: Path) -> bool:
+    """Whether the files are more like what the changes make of them than like what they were."""
+
+    def distance(one: bytes | None, other: bytes | None) -> int:
+        ones, others = (Counter((content or b"").split()) for content in (one, other))
+        return ((ones - others) + (others - ones)).total()
+
+    now = {change.path: read_if_there(root / change.path) for change in changes}
+    return sum(distance(now[c.path], c.after) - distance(now[c.path], c.before) for c in changes) < 0

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from skilltune.printable import printable
-from skilltune.review.changes import FileDiff, as_diffs, show_files
+from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
 from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
 from skilltune.review.text import grid, points
 from skilltune.store import Cut, SectionWorth

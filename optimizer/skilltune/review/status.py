@@ -10,8 +10,8 @@ from rich.console import Console
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
-from skilltune.review.models import show_run_by_model
 from skilltune.review.summaries import show_edits, show_run
+from skilltune.review.tables import show_run_by_model
 from skilltune.review.text import counted, duration, grid, spend
 from skilltune.store import CHECKING_LOCK, Phase, is_held, run_names
 from skilltune.store.run_reader import RunRecord, RunState, read_run
@@ -41,14 +41,14 @@ class Checking(Frozen):
     run: None = None
 
 
-class Training(Frozen):
+class TrainingProgress(Frozen):
     """The search's estimates, which are optimistic."""
 
     before: float
     after: float
 
 
-class Proposal(Frozen):
+class RecentProposal(Frozen):
     outcome: str
     proposer: str
     reason: str
@@ -67,8 +67,8 @@ class RunStatus(RunResult):
     expected_rollouts: int | None
     seconds_left: float | None
     budget: Budget
-    training: Training | None
-    recent: tuple[Proposal, ...]
+    training: TrainingProgress | None
+    recent: tuple[RecentProposal, ...]
     other_runs: tuple[OtherRun, ...]
     how_to_resume: str = Field(exclude=True)
 
@@ -90,9 +90,9 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
             expected_rollouts=live.expected_rollouts if live else None,
             seconds_left=_seconds_left(record) if live else None,
             budget=record.inputs.config.budget,
-            training=Training(before=estimates[0], after=estimates[-1]) if estimates else None,
+            training=TrainingProgress(before=estimates[0], after=estimates[-1]) if estimates else None,
             recent=tuple(
-                Proposal(outcome=v.outcome, proposer=v.proposer, reason=v.edit.reason if v.edit else v.detail)
+                RecentProposal(outcome=v.outcome, proposer=v.proposer, reason=v.edit.reason if v.edit else v.detail)
                 for v in recent
             ),
             other_runs=tuple(_other_runs(runs, record.id)),
@@ -125,7 +125,10 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
         ("Time left", f"about {duration(status.seconds_left)}" if status.seconds_left is not None else ""),
         ("Spent", f"{counted(status.proposals, 'proposal')}, {spend(status.usage, status.seconds)}"),
         ("Budget", ", ".join(f"{limit} {allowed:,.10g}" for limit, allowed in status.budget if allowed)),
-        ("Training", f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else ""),
+        (
+            "TrainingProgress",
+            f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else "",
+        ),
     ]
     console.print(grid([row for row in rows if row[1]]))
     show_run_by_model(console, status)

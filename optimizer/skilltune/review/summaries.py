@@ -9,9 +9,14 @@ from rich.console import Console
 
 from skilltune.environment.rival import BY_HAND
 from skilltune.printable import printable
-from skilltune.review.models import show_difference_by_model, show_run_by_model, show_scores_by_model
+from skilltune.review.tables import (
+    show_difference_by_model,
+    show_run_by_model,
+    show_scores_by_model,
+    show_triggering,
+    show_triggering_change,
+)
 from skilltune.review.text import counted, duration, grid, points, price, share, spend
-from skilltune.review.triggering import show_triggering, show_triggering_change
 from skilltune.store.eval_records import Against, Diagnosis, Evaluation
 from skilltune.store.run_records import EARLY_ENDS, RunResult
 from skilltune.tasks import SPLITS

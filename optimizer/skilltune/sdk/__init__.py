@@ -1,13 +1,12 @@
 """Reads and edits an SDK's source. Nothing here imports the SDK."""
 
-from skilltune.sdk.api import API_DETAILS, ApiDetail, Parameter, Sdk, Symbol
 from skilltune.sdk.docstrings import DocstringError, set_docstring, without_docstrings
 from skilltune.sdk.layout import layout_problem, namespace_of
-from skilltune.sdk.packing import PackedSdk
 from skilltune.sdk.patterns import covered, matching, no_match
-from skilltune.sdk.prominence import by_prominence
+from skilltune.sdk.ranking import rank_symbols
 from skilltune.sdk.reading import read_sdk
 from skilltune.sdk.rendering import render_entry, short_signature
+from skilltune.sdk.symbols import API_DETAILS, ApiDetail, PackedSdk, Parameter, Sdk, Symbol
 from skilltune.sdk.tips import as_example, as_note, split_tips
 from skilltune.sdk.tracing import symbols_used
 from skilltune.sdk.usage import missing_names
@@ -22,13 +21,13 @@ __all__ = [
     "Symbol",
     "as_example",
     "as_note",
-    "by_prominence",
     "covered",
     "layout_problem",
     "matching",
     "missing_names",
     "namespace_of",
     "no_match",
+    "rank_symbols",
     "read_sdk",
     "render_entry",
     "set_docstring",

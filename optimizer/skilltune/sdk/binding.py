@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from skilltune.sdk.api import Symbol
+from skilltune.sdk.symbols import Symbol
 
 
 class Binding(NamedTuple):

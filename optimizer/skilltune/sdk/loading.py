@@ -18,7 +18,7 @@ UNRESOLVED = (griffe.AliasResolutionError, griffe.CyclicAliasError, KeyError, Va
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
-class Tree(griffe.Extension):
+class ModuleTree(griffe.Extension):
     """Also notes what griffe does not keep."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ import difflib
 import fnmatch
 import re
 
-from skilltune.sdk.api import Sdk
+from skilltune.sdk.symbols import Sdk
 
 _WILDCARD = re.compile(r"[*?[]")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import griffe
 
 from skilltune.errors import InputError
-from skilltune.sdk.api import Sdk
 from skilltune.sdk.layout import namespace_of, source_files
-from skilltune.sdk.loading import Tree, target_of
+from skilltune.sdk.loading import ModuleTree, target_of
 from skilltune.sdk.surface import Surface
+from skilltune.sdk.symbols import Sdk
 
 
 def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
@@ -26,7 +26,7 @@ def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
             if not any("." in part or "-" in part for part in below):
                 modules[file] = ".".join([name, *below]).removesuffix(".__init__")
     with without_collection():
-        tree = Tree()
+        tree = ModuleTree()
         tree.load(modules, sources)
         for package, name in zip(packages, outline.module_names, strict=True):
             if not any(f"{module}.".startswith(f"{name}.") for module in tree.modules):
@@ -37,12 +37,12 @@ def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
         return outline.model_copy(update={"sources": sources, **_contents(tree, outline.module_names)})
 
 
-def _contents(tree: Tree, packages: Sequence[str]) -> dict[str, object]:
+def _contents(tree: ModuleTree, packages: Sequence[str]) -> dict[str, object]:
     surface = Surface(tree, packages)
     symbols = dict(surface.symbols())
     members = {name: frozenset({*module.members, *tree.bound[module]}) for name, module in tree.modules.items()}
     for target, symbol in symbols.items():
-        if isinstance(target, griffe.Class) and (names := surface.lineage.names(target)) is not None:
+        if isinstance(target, griffe.Class) and (names := surface.inheritance.names(target)) is not None:
             members[symbol.name] = names
     spellings = {name: symbols[target].name for name, target in surface.spellings.items() if target in symbols}
     notes = [f"{file} does not parse, so its symbols are left out ({cause})" for file, cause in tree.failures.items()]
@@ -54,7 +54,7 @@ def _contents(tree: Tree, packages: Sequence[str]) -> dict[str, object]:
     }
 
 
-def _borrowings(tree: Tree, packages: Sequence[str]) -> Iterator[str]:
+def _borrowings(tree: ModuleTree, packages: Sequence[str]) -> Iterator[str]:
     """A package that is mostly a front for another, as attrs is for attr."""
     for module in filter(None, map(tree.modules.get, packages)):
         exported = [module.members[name] for name in map(str, module.exports or ()) if name in module.members]

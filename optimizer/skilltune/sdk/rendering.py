@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from skilltune.sdk.api import ApiDetail, Parameter, Symbol
+from skilltune.sdk.symbols import ApiDetail, Parameter, Symbol
 from skilltune.sdk.tips import split_tips
 
 LONGEST_DEFAULT = 12  # characters, in a short signature

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import griffe
 
-from skilltune.sdk.api import Parameter
-from skilltune.sdk.loading import Tree
+from skilltune.sdk.loading import ModuleTree
+from skilltune.sdk.symbols import Parameter
 
 _TRANSPARENT = ("Optional", "Union", "Annotated", "Awaitable", "Final", "ClassVar")
 
@@ -23,7 +23,7 @@ def describe(target: griffe.Object, constructor: griffe.Object | None) -> tuple[
     return f"{text}  # async" if "async" in target.labels else text, tuple(map(_parameter, parameters))
 
 
-def classes_given(tree: Tree, target: griffe.Object) -> Iterator[tuple[griffe.Class, bool]]:
+def classes_given(tree: ModuleTree, target: griffe.Object) -> Iterator[tuple[griffe.Class, bool]]:
     """The SDK's classes in a result or an attribute, each with whether it is the value itself and not an item of it."""
     annotation = getattr(target, "annotation", None)
     value = getattr(target, "value", None)

@@ -5,10 +5,10 @@ from typing import Literal
 
 import griffe
 
-from skilltune.sdk.api import Reach, Symbol
-from skilltune.sdk.classes import Lineage
-from skilltune.sdk.loading import Tree, target_of
+from skilltune.sdk.inheritance import Inheritance
+from skilltune.sdk.loading import ModuleTree, target_of
 from skilltune.sdk.signatures import classes_given, describe
+from skilltune.sdk.symbols import Reach, Symbol
 
 _SHOWN_OPERATORS = ("__getitem__", "__call__")
 _LEADING_OPERATORS = (*_SHOWN_OPERATORS, "__enter__", "__aenter__", "__iter__", "__aiter__", "__next__")
@@ -16,9 +16,9 @@ _NOT_FOR_USERS = ("tests", "test", "conftest", "setup", "vendor", "vendored")
 
 
 class Surface:
-    def __init__(self, tree: Tree, packages: Sequence[str]) -> None:
+    def __init__(self, tree: ModuleTree, packages: Sequence[str]) -> None:
         self._tree = tree
-        self.lineage = Lineage(tree)
+        self.inheritance = Inheritance(tree)
         self.names: dict[griffe.Object, str] = {}  # of the functions and classes of modules
         self.spellings: dict[str, griffe.Object] = {}
         self._reach: dict[griffe.Object, Reach] = {}
@@ -67,9 +67,9 @@ class Surface:
         kind: Literal["function", "class", "method", "property"]
         returns: str | None
         if isinstance(target, griffe.Class):
-            init = self.lineage.definition(target, "__init__") or self.lineage.definition(target, "__new__")
+            init = self.inheritance.definition(target, "__init__") or self.inheritance.definition(target, "__new__")
             constructor, kind, returns = target_of(init) if init else None, "class", name
-            heir_of = {h: None for base in self.lineage.order(target) for h in holders.get(base, ()) if h != name}
+            heir_of = {h: None for base in self.inheritance.order(target) for h in holders.get(base, ()) if h != name}
             attributes = (member for member in self._members(target, ()) if member not in self._tree.files)
             holds = {attribute.name: held for attribute in attributes if (held := self._given(attribute, named))}
         else:
@@ -88,7 +88,7 @@ class Surface:
             parameters=parameters,
             returns=returns,
             reach=reach,
-            ancestors=tuple(map(_qualified_name, self.lineage.order(target)[1:]))
+            ancestors=tuple(map(_qualified_name, self.inheritance.order(target)[1:]))
             if isinstance(target, griffe.Class)
             else (),
             heir_of=tuple(heir_of),
@@ -108,7 +108,7 @@ class Surface:
 
     def _members(self, target: griffe.Object, operators: Sequence[str]) -> Iterator[griffe.Object]:
         seen = set()
-        for owner in self.lineage.order(target) if isinstance(target, griffe.Class) else ():
+        for owner in self.inheritance.order(target) if isinstance(target, griffe.Class) else ():
             for name, member in owner.members.items():
                 if name not in seen and (not name.startswith("_") or name in operators):
                     seen.add(name)
@@ -137,7 +137,7 @@ class Surface:
             elif same:
                 self.spellings[name] = same
         for cls, is_whole in classes_given(self._tree, value):
-            if is_whole and isinstance(call := self.lineage.definition(cls, "__call__"), griffe.Function):
+            if is_whole and isinstance(call := self.inheritance.definition(cls, "__call__"), griffe.Function):
                 self._add(call, name, reach)
 
     def _add(self, target: griffe.Object, name: str, reach: Reach) -> None:

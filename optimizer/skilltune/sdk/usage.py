@@ -3,7 +3,7 @@
 import ast
 import re
 
-from skilltune.sdk.api import Sdk
+from skilltune.sdk.symbols import Sdk
 from skilltune.sdk.syntax import parse
 
 _MISSING_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")

@@ -11,8 +11,8 @@ from skilltune.sdk import (
     API_DETAILS,
     ApiDetail,
     Sdk,
-    by_prominence,
     covered,
+    rank_symbols,
     render_entry,
     short_signature,
     split_tips,
@@ -92,7 +92,7 @@ def choose_shown(
     filling = _Filling(
         sdk, share, detail, {word for task in training for word in _KEYWORD.findall(f"{task.setup} {task.solution}")}
     )
-    ranked = sorted(by_prominence(sdk, names), key=lambda name: -used[name])
+    ranked = sorted(rank_symbols(sdk, names), key=lambda name: -used[name])
     modest = int(LONGEST_ENTRY * share)
     for name in ranked:
         if used[name]:

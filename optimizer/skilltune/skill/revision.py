@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from skilltune.sdk import Sdk, set_docstring
-from skilltune.sdk.transforms import ApiChange, RefusedChangeError, Rename, revise
+from skilltune.sdk.transforms import ApiChange, RefusedChangeError, Rename, apply_api_change
 from skilltune.skill.edits import DocstringChange, Edit, ExtendDocstring, RewriteDocstring, SdkChange, UnusableEditError
 
 
@@ -67,7 +67,7 @@ def _with_api_changes(start: _Itself, changes: tuple[ApiChange, ...]) -> Sdk:
     earlier, last = changes[:-1], changes[-1]
     sdk = _with_api_changes(start, earlier)
     try:
-        return revise(sdk, last.model_copy(update={"symbol": _present_name(last.symbol, earlier)}))
+        return apply_api_change(sdk, last.model_copy(update={"symbol": _present_name(last.symbol, earlier)}))
     except RefusedChangeError as refusal:
         raise UnusableEditError(str(refusal)) from None
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skilltune.onboarding.drafting import collection, soundness
+from skilltune.onboarding.drafting import soundness, suite_builder
 from skilltune.onboarding.drafting.soundness import prompt_flaw
 from skilltune.rollout.scoring import Grade
 from skilltune.tasks import Task, load_tasks
@@ -107,7 +107,7 @@ def test_an_interruption_keeps_what_was_checked(library, monkeypatch):
 
     monkeypatch.setattr("skilltune.cli.display.Display.advance", interrupt)
     monkeypatch.setattr("os._exit", lambda code: (_ for _ in ()).throw(SystemExit(code)))
-    monkeypatch.setattr(collection, "WORKERS", 1)
+    monkeypatch.setattr(suite_builder, "WORKERS", 1)
 
     assert library.cli("tasks").exit_code == 1
     assert len(added(library)) == 1

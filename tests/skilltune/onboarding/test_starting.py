@@ -4,10 +4,10 @@ import tomllib
 import pytest
 
 from skilltune.errors import InputError
-from skilltune.onboarding.starting import trial
-from skilltune.onboarding.starting.environment import find_python, install_advice
-from skilltune.onboarding.starting.first_skill import find_skill
-from skilltune.onboarding.starting.library import find_library
+from skilltune.onboarding.init import sandbox_check
+from skilltune.onboarding.init.first_skill import find_skill
+from skilltune.onboarding.init.library import find_library
+from skilltune.onboarding.init.python import find_python, install_advice
 from tests.skilltune.support.private import EMAIL
 
 README = "# abacus\n\n```sh\npip install abacus\n```\n\n```python\nimport abacus\nabacus.total([len('{{ x }}')])\n```\n"
@@ -55,7 +55,7 @@ def test_init_writes_a_workspace_that_lints_and_commits_nothing(library):
     ("body", "reason"), [("assert False", "tests fail"), ("__import__('time').sleep(30)", "take over 1 s")]
 )
 def test_tests_that_doctor_would_refuse_are_left_out_with_the_reason(library, monkeypatch, body, reason):
-    monkeypatch.setattr(trial, "TEST_SECONDS", 1 if "sleep" in body else 60)
+    monkeypatch.setattr(sandbox_check, "TEST_SECONDS", 1 if "sleep" in body else 60)
     library.write("tests/test_abacus.py", f"def test_it():\n    {body}\n")
 
     new = library.json("init")

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from scipy.stats import binomtest
 
 from skilltune.models import count_tokens
-from skilltune.publish.evidence import Evidence, read_record
-from skilltune.publish.gathering import public_name, with_interval
+from skilltune.publish.build_evidence import public_name, with_interval
+from skilltune.publish.evidence import PackEvidence, read_versioned
 from skilltune.publish.readme import render_readme
 from skilltune.store.run_reader import read_run
 from skilltune.workspace.releases import ReleaseRepository
@@ -163,6 +163,6 @@ def test_evidence_of_the_first_format_keeps_the_digest_that_its_pack_lists(tuned
     (out / "old.json").write_text(json.dumps(evidence))
     del evidence["version"]
     listed = hashlib.sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()
-    old = read_record(out / "old.json", Evidence)
+    old = read_versioned(out / "old.json", PackEvidence)
     assert old.content_digest == f"sha256:{listed}"
     assert "no skill at all was not measured" in render_readme([old], "pack", [])

@@ -71,23 +71,23 @@ def test_an_edit_to_the_newer_syntax_is_an_edit_to_the_code(sdk, old, new):
     edited = SDK.replace(old, new).encode()
     assert without_docstrings(edited) != without_docstrings(SDK.encode())
     with pytest.raises(t.RefusedChangeError):
-        t.recognise(sdk, {FILE: edited})
+        t.infer_changes(sdk, {FILE: edited})
 
 
 def test_a_signature_is_changed_beside_its_type_parameters(sdk):
     change = t.AliasKeyword(symbol="abacus.total", parameter="start_at", name="start")
-    after = t.revise(sdk, change)
+    after = t.apply_api_change(sdk, change)
     assert b"def total[N: (int, float)](values: Numbers[N], start_at=0, *, start=" in after.sources[FILE]
     assert t.breaking_changes(sdk, after) == []
-    assert t.recognise(sdk, after.sources) == [change]
-    assert t.respell('import abacus\nabacus.total([], start_at=f"{d["a"]}")', sdk, change) is None
+    assert t.infer_changes(sdk, after.sources) == [change]
+    assert t.rewrite_calls('import abacus\nabacus.total([], start_at=f"{d["a"]}")', sdk, change) is None
 
 
 def test_a_parameter_that_an_f_string_spells_out_is_not_renamed(project):
     project.write(FILE, 'def show(counts):\n    return f"{counts["all"]=}"\n')
     change = t.RenameKeyword(symbol="abacus.show", parameter="counts", name="sums")
     with pytest.raises(t.RefusedChangeError, match="more than the parameter"):
-        t.revise(read_sdk(project.root, ["src/abacus"]), change)
+        t.apply_api_change(read_sdk(project.root, ["src/abacus"]), change)
 
 
 @needs_newer_python

@@ -72,7 +72,7 @@ def revised(tmp_path_factory):
     (root / "shapes.py").write_text(SOURCE)
     sdk = before = read_sdk(root, ["shapes.py"])
     for change in CHANGES:
-        sdk = t.revise(sdk, change)
+        sdk = t.apply_api_change(sdk, change)
     (root / "shapes.py").write_bytes(sdk.sources["shapes.py"])
     (root / "use.py").write_text(USE)
     return root, before, sdk
@@ -136,7 +136,7 @@ class Both(Client, Dynamic):
 def test_what_would_change_the_result_for_todays_callers_is_refused(tmp_path, change, reason):
     (tmp_path / "risky.py").write_text(HAZARDS)
     with pytest.raises(t.RefusedChangeError, match=reason):
-        t.revise(read_sdk(tmp_path, ["risky.py"]), change)
+        t.apply_api_change(read_sdk(tmp_path, ["risky.py"]), change)
 
 
 def test_a_rewritten_docstring_does_not_block_a_later_keyword(revised):

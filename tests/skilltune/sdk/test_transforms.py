@@ -112,9 +112,9 @@ def run(sdk, folder, code):
 def test_both_spellings_work(sdk, tmp_path, changes, new):
     after = sdk
     for change in changes:
-        after = t.revise(after, change)
-    probes = "".join(t.probe(after, change) for change in changes)
-    respelled = "".join(t.respell(OLD, sdk, change) or "" for change in changes)
+        after = t.apply_api_change(after, change)
+    probes = "".join(t.smoke_script(after, change) for change in changes)
+    respelled = "".join(t.rewrite_calls(OLD, sdk, change) or "" for change in changes)
     assert run(after, tmp_path, f"{OLD}assert {new}\n{probes}{respelled}") == ""
     assert t.breaking_changes(sdk, after) == []
     assert run(sdk, tmp_path, probes)
@@ -122,7 +122,7 @@ def test_both_spellings_work(sdk, tmp_path, changes, new):
 
 @pytest.mark.parametrize("sdk", ["\r\n"], indirect=True)
 def test_stubs_docstrings_symbols_and_line_ends_follow(sdk, tmp_path):
-    after = t.revise(t.revise(sdk, LIMIT), COLS)
+    after = t.apply_api_change(t.apply_api_change(sdk, LIMIT), COLS)
     assert b"cols: list[str] = ..." in after.sources["pkg/core.pyi"]
     assert b"\n" not in after.sources["pkg/core.py"].replace(b"\r\n", b"")
     assert "count: How often. Also accepted as `limit`." in after.symbols[INSERT].docstring
@@ -147,7 +147,7 @@ def test_stubs_docstrings_symbols_and_line_ends_follow(sdk, tmp_path):
 )
 def test_unsafe_changes_are_refused(sdk, change, reason):
     with pytest.raises(t.RefusedChangeError, match=reason):
-        t.revise(sdk, change)
+        t.apply_api_change(sdk, change)
 
 
 @pytest.mark.parametrize(
@@ -160,13 +160,13 @@ def test_unsafe_changes_are_refused(sdk, change, reason):
     ],
 )
 def test_edits_by_hand_are_recognised(sdk, old, new, change):
-    assert t.recognise(sdk, {"pkg/core.py": CORE.replace(old, new).replace("Insert.", "Add.").encode()}) == [change]
+    assert t.infer_changes(sdk, {"pkg/core.py": CORE.replace(old, new).replace("Insert.", "Add.").encode()}) == [change]
 
 
 def test_other_edits_are_refused_and_breaks_are_found(sdk):
     edited = {"pkg/core.py": CORE.replace("str], sep)", "str])").encode()}
     with pytest.raises(t.RefusedChangeError, match=r"core\.py, line \d+.*def pick"):
-        t.recognise(sdk, edited)
+        t.infer_changes(sdk, edited)
     broken = sdk.model_copy(update={"sources": sdk.sources | edited})
     assert t.breaking_changes(sdk, broken) == ["pkg.core.pick(sep): Parameter was removed"]
 

@@ -14,12 +14,12 @@ from skilltune.errors import InputError, SkilltuneError
 from skilltune.execution.meter import BudgetSpentError, Meter
 from skilltune.execution.progress import Progress
 from skilltune.models import Model, ModelSettings, open_model
-from skilltune.onboarding.drafting.author import Author
-from skilltune.onboarding.drafting.collection import WORKERS, Collection
-from skilltune.onboarding.drafting.miner import Draft, Miner
-from skilltune.onboarding.drafting.probe import Probe
-from skilltune.onboarding.drafting.results import Drafting, Sufficiency, SuiteCheck, TaskProblem
+from skilltune.onboarding.drafting.from_examples import ExampleDrafter, TaskDraft
+from skilltune.onboarding.drafting.from_model import ModelDrafter
+from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
+from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
+from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
 from skilltune.run.checks import check_sandbox
 from skilltune.run.suite import Suite
 from skilltune.store import Ledger
@@ -30,7 +30,7 @@ _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of 
 
 def draft_tasks(
     workspace: Workspace, progress: Progress, *, count: int, seconds: float, model: str | None, reword: bool
-) -> Drafting:
+) -> DraftingResult:
     """Adds tasks until the suite has `count`. `seconds` bounds the drafting from examples, and [budget] the model."""
     began = time.monotonic()
     if not workspace.sdk_folders:
@@ -39,30 +39,37 @@ def draft_tasks(
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
     meter, spent = Meter(workspace.config.budget, progress.say), None
-    with _alone(workspace), ExitStack() as held:
-        suite = Collection(workspace, progress)
+    with _drafting_lock(workspace), ExitStack() as held:
+        suite = SuiteBuilder(workspace, progress)
         deadline = math.inf
         if (room := count - len(suite.tasks)) > 0:
-            environment = held.enter_context(_checked_stage(workspace, progress))
-            author = model and Author(meter.watch(held.enter_context(closing(_open(workspace, model)))), environment)
+            environment = held.enter_context(_checked_environment(workspace, progress))
+            drafter = model and ModelDrafter(
+                meter.watch(held.enter_context(closing(_open(workspace, model)))), environment
+            )
             progress.begin("Drafting tasks", room)
             deadline = time.monotonic() + seconds
-            mined = Miner(workspace, environment, held.enter_context(closing(Probe(environment)))).drafts(suite.wants)
-            if author:
+            from_examples = ExampleDrafter(
+                workspace, environment, held.enter_context(closing(ExampleRunner(environment)))
+            ).drafts(suite.wants)
+            if drafter:
                 try:
                     # A third of the room is left to the model, even where the examples could fill it.
-                    drafts = _reworded(mined, author) if reword else mined
+                    drafts = _reworded(from_examples, drafter) if reword else from_examples
                     suite.fill(environment, drafts, count - math.ceil(room / 3), deadline)
                     left = deadline - time.monotonic()
-                    suite.fill(environment, author.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
+                    suite.fill(environment, drafter.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
                     deadline = time.monotonic() + left
                 except BudgetSpentError as error:
                     spent, deadline = error.limit, time.monotonic() + seconds
             suite.fill(
-                environment, _reworded(mined, author) if author and reword and not spent else mined, count, deadline
+                environment,
+                _reworded(from_examples, drafter) if drafter and reword and not spent else from_examples,
+                count,
+                deadline,
             )
         late = time.monotonic() >= deadline
-    return Drafting(
+    return DraftingResult(
         file=workspace.config.evals.tasks,
         kept=suite.kept,
         dropped=suite.dropped,
@@ -70,13 +77,13 @@ def draft_tasks(
         stopped=spent or ("count" if len(suite.tasks) >= count else "seconds" if late else "exhausted"),
         usage=meter.usage,
         seconds=round(time.monotonic() - began, 1),
-        suite=_sufficiency(workspace, len(suite.tasks)),
+        suite=_suite_size(workspace, len(suite.tasks)),
     )
 
 
 def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
     tasks, problems = workspace.load_tasks(), []
-    with _checked_stage(workspace, progress) as environment:
+    with _checked_environment(workspace, progress) as environment:
         progress.begin("Checking the tasks", len(tasks))
         pool = ThreadPoolExecutor(WORKERS)
         try:
@@ -91,12 +98,12 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
         file=workspace.config.evals.tasks,
         problems=tuple(problems),
         without_solution=sum(not task.solution for task in tasks.values()),
-        suite=_sufficiency(workspace, len(tasks)),
+        suite=_suite_size(workspace, len(tasks)),
     )
 
 
 @contextmanager
-def _alone(workspace: Workspace) -> Iterator[None]:
+def _drafting_lock(workspace: Workspace) -> Iterator[None]:
     """Two at once would append the same tasks twice."""
     Ledger(workspace.runs).close()  # makes the folder, which git ignores
     try:
@@ -107,7 +114,7 @@ def _alone(workspace: Workspace) -> Iterator[None]:
 
 
 @contextmanager
-def _checked_stage(workspace: Workspace, progress: Progress) -> Iterator[CandidateEnvironment]:
+def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[CandidateEnvironment]:
     progress.begin("Reading the SDK")
     with closing(CandidateEnvironment(workspace, Repository(workspace.root))) as environment:
         check_sandbox(workspace, environment, progress)
@@ -120,16 +127,16 @@ def _open(workspace: Workspace, name: str) -> Model:
     return open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)
 
 
-def _reworded(drafts: Iterator[Draft | Flaw], author: Author) -> Iterator[Draft | Flaw]:
+def _reworded(drafts: Iterator[TaskDraft | Flaw], drafter: ModelDrafter) -> Iterator[TaskDraft | Flaw]:
     """A map, not a generator, whose end would close the drafts too."""
-    return map(lambda d: d._replace(task=author.reword(d.task)) if isinstance(d, Draft) else d, drafts)  # noqa: C417
+    return map(lambda d: d._replace(task=drafter.reword(d.task)) if isinstance(d, TaskDraft) else d, drafts)  # noqa: C417
 
 
-def _sufficiency(workspace: Workspace, tasks: int) -> Sufficiency:
+def _suite_size(workspace: Workspace, tasks: int) -> SuiteSize:
     try:
         suite = Suite(workspace)
         suite.require_enough(explore=False)
     except InputError as error:
         shortage = str(error).removeprefix(f"{workspace.tasks_file}: ").replace(f"{workspace.root}/", "")
-        return Sufficiency(tasks=tasks, enough=False, shortage=shortage, confirmable_gain=None)
-    return Sufficiency(tasks=tasks, enough=True, shortage=None, confirmable_gain=suite.confirmable_gain)
+        return SuiteSize(tasks=tasks, enough=False, shortage=shortage, confirmable_gain=None)
+    return SuiteSize(tasks=tasks, enough=True, shortage=None, confirmable_gain=suite.confirmable_gain)

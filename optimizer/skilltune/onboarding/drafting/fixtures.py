@@ -42,7 +42,7 @@ def _until_it_gives(fixture: ast.FunctionDef) -> Iterator[ast.stmt]:
     params = [keyword.value for keyword in getattr(_decorator(fixture), "keywords", []) if keyword.arg == "params"]
     first = next((item for value in params for item in getattr(value, "elts", [])), None)
     given = next(filter(None, map(_given, fixture.body)), None)
-    inliner = _Inliner(first, given.id if isinstance(given, ast.Name) else "", fixture.name)
+    inliner = _FixtureInliner(first, given.id if isinstance(given, ast.Name) else "", fixture.name)
     for statement in inliner.visit(copy.deepcopy(fixture)).body:
         if value := _given(statement):
             if not isinstance(value, ast.Name):
@@ -58,7 +58,7 @@ def _given(statement: ast.stmt) -> ast.expr | None:
     return None
 
 
-class _Inliner(ast.NodeTransformer):
+class _FixtureInliner(ast.NodeTransformer):
     """Gives the fixture's own name to the variable that it hands over."""
 
     def __init__(self, param: ast.expr | None, variable: str, name: str) -> None:

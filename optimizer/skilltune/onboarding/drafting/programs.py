@@ -13,7 +13,7 @@ from skilltune.sdk import Sdk
 _SHORT = 70  # characters of a literal that is written into the prompt, and not named
 
 
-class Program(NamedTuple):
+class ExampleProgram(NamedTuple):
     imports: dict[str, str]  # the statement for each name
     inputs: tuple[ast.stmt, ...]
     expression: ast.expr
@@ -27,7 +27,7 @@ class Program(NamedTuple):
         return "\n".join([*self.imports_for(self.inputs), *map(ast.unparse, self.inputs)])
 
 
-class Cutter:
+class ProgramExtractor:
     def __init__(self, sdk: Sdk, snippets: Sequence[Snippet]) -> None:
         self._sdk = sdk
         self._names = {name.rpartition(".")[2] for name in sdk.symbols}
@@ -40,7 +40,7 @@ class Cutter:
             self._usual |= _imports(snippet.before) if snippet.source == "readme" else {}
         self._of_file: dict[str, dict[str, str]] = {}
 
-    def cut(self, snippet: Snippet) -> Program | None:
+    def extract(self, snippet: Snippet) -> ExampleProgram | None:
         """None if it calls nothing of the SDK, or needs a name that is not at hand."""
         statements = _needed(snippet.before, _free(snippet.expression))
         expression = _without_print(copy.deepcopy(snippet.expression))
@@ -52,7 +52,7 @@ class Cutter:
                     is_the_work = not wanted & set(_called(expression)) and bool(wanted & set(_called(value)))
                     touched = {word for other in later for word in _free(other) | _bound(other)}
                     if (is_the_work or _is_short_literal(value)) and not touched & (_free(value) | {name}):
-                        expression = _Inliner(name, value).visit(expression)
+                        expression = _VariableInliner(name, value).visit(expression)
                         statements.remove(statement)
         subject = next((name for name in _called(expression) if name in wanted), None)
         if subject is None:
@@ -64,14 +64,16 @@ class Cutter:
         known |= _imports(snippet.before)
         if any(name not in known and not hasattr(builtins, name) for name in free):
             return None
-        return Program({name: known[name] for name in free & known.keys()}, tuple(statements), expression, subject)
+        return ExampleProgram(
+            {name: known[name] for name in free & known.keys()}, tuple(statements), expression, subject
+        )
 
     def reference(self, snippet: Snippet) -> tuple[str, str] | None:
         """The code that leads up to a test's expected value, and that value."""
         if snippet.equals is None:
             return None
         statements = _needed(snippet.before, _free(snippet.equals))
-        whole = Program(_imports(snippet.before), tuple(statements), snippet.equals, "")
+        whole = ExampleProgram(_imports(snippet.before), tuple(statements), snippet.equals, "")
         return "\n".join([*whole.imports_for([snippet.equals]), whole.setup]), ast.unparse(snippet.equals)
 
     def _module_imports(self, snippet: Snippet) -> dict[str, str]:
@@ -81,7 +83,7 @@ class Cutter:
         return self._of_file[file]
 
 
-class _Inliner(ast.NodeTransformer):
+class _VariableInliner(ast.NodeTransformer):
     def __init__(self, name: str, value: ast.expr) -> None:
         self._name, self._value = name, value
 

@@ -3,47 +3,69 @@
 import ast
 import copy
 import re
+from collections.abc import Iterable
 
-from skilltune.onboarding.drafting.phrases import form_of, listed, remark_in, request_in
-from skilltune.onboarding.drafting.probe import Callee, Observation, calls_in
-from skilltune.onboarding.drafting.programs import Program
+from pydantic import JsonValue
+
+from skilltune.onboarding.drafting.programs import ExampleProgram
+from skilltune.onboarding.drafting.runner import Callee, Observation, calls_in
 
 _MOST_STEPS = 3
 _LONGEST_DATA = 400
+_LONGEST = 220
+_FORMS = {
+    "table": "a dict from each column's name to the list of its values",
+    "text": "the result as a string",
+    "set": "a list, in any order",
+    "date": "a date",
+    "time": "a time",
+    "datetime": "a datetime",
+    "timedelta": "a timedelta",
+}
+_KINDS = {bool: "boolean", int: "whole number", float: "number", str: "string", list: "list", dict: "dict"}
+# Such a sentence points at other code, and says nothing by itself.
+_POINTER = re.compile(
+    r"(?i):\w+:`|>>>|\w\(|deprecated|\b(alias|equivalent|same as|similar to|variant|version of|see)\b|^like\b"
+)
 
 
-class UnsayableError(Exception):
+class NoFairPromptError(Exception):
     """No fair prompt can be made of the program."""
 
 
-def write_prompt(program: Program, seen: Observation, packages: tuple[str, ...], prose: str) -> str:
+def write_prompt(program: ExampleProgram, seen: Observation, packages: tuple[str, ...], prose: str) -> str:
     expression = copy.deepcopy(program.expression)
     calls = enumerate(calls_in(expression))
     callees = {call: seen.callees[n] for n, call in calls if n in seen.callees}
-    teller = _Teller(
+    writer = _PromptWriter(
         {call: callee for call, callee in callees.items() if callee.module.partition(".")[0] in packages},
         program,
         seen,
         {name for name, line in program.imports.items() if line.split()[1].partition(".")[0] in packages},
         prose,
     )
-    ending = _ending(teller.visit(expression))
-    if not 1 <= len(teller.steps) <= _MOST_STEPS:
-        raise UnsayableError
+    ending = _ending(writer.visit(expression))
+    if not 1 <= len(writer.steps) <= _MOST_STEPS:
+        raise NoFairPromptError
     library = " and ".join(packages)
-    if len(teller.steps) == 1:
-        work = f"Use {library} for this. {teller.steps[0]}"
+    if len(writer.steps) == 1:
+        work = f"Use {library} for this. {writer.steps[0]}"
     else:
-        work = "\n".join([f"Use {library} for these steps.", *(f"{n}. {s}" for n, s in enumerate(teller.steps, 1))])
-    inputs = [teller.introduce(name) for name in teller.named]
+        work = "\n".join([f"Use {library} for these steps.", *(f"{n}. {s}" for n, s in enumerate(writer.steps, 1))])
+    inputs = [writer.introduce(name) for name in writer.named]
     return "\n".join([*inputs, work, f"Answer with {form_of(seen.answer, seen.form)}{ending}."])
 
 
-class _Teller(ast.NodeTransformer):
+class _PromptWriter(ast.NodeTransformer):
     """Replaces each call of the SDK with the words for its result, and notes a step for it."""
 
     def __init__(
-        self, callees: dict[ast.Call, Callee], program: Program, seen: Observation, sdk_names: set[str], prose: str
+        self,
+        callees: dict[ast.Call, Callee],
+        program: ExampleProgram,
+        seen: Observation,
+        sdk_names: set[str],
+        prose: str,
     ) -> None:
         self.steps: list[str] = []
         self.named: dict[str, None] = {}
@@ -53,7 +75,7 @@ class _Teller(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in self._sdk_names and not node.id[0].isupper():
-            raise UnsayableError
+            raise NoFairPromptError
         if node.id in self._seen.inputs and node.id not in self._program.imports:
             self.named[node.id] = None
             return ast.Name(f"`{node.id}`")
@@ -65,7 +87,7 @@ class _Teller(ast.NodeTransformer):
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         if any(call in self._callees for call in calls_in(node)):
-            raise UnsayableError
+            raise NoFairPromptError
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -84,7 +106,7 @@ class _Teller(ast.NodeTransformer):
         start = self._words(receiver) if is_method else None
         given = self._arguments(node, callee)
         if not (request := request_in(callee.doc)):
-            raise UnsayableError
+            raise NoFairPromptError
         keywords = [keyword.arg for keyword in node.keywords if keyword.arg]
         remark = remark_in(self._prose, callee.doc, keywords) if name == self._program.subject else None
         if start:
@@ -116,7 +138,7 @@ class _Teller(ast.NodeTransformer):
 
     def _data(self, call: ast.Call) -> str:
         if any(inner in self._callees for inner in calls_in(call)[1:]):
-            raise UnsayableError
+            raise NoFairPromptError
         given = [*map(ast.unparse, call.args), *map(ast.unparse, call.keywords)]
         text = listed(given) if given else "nothing"
         for name in self._sdk_names:
@@ -128,13 +150,13 @@ class _Teller(ast.NodeTransformer):
         parameters = list(callee.parameters)
         for argument in call.args:
             if isinstance(argument, ast.Starred):
-                raise UnsayableError
+                raise NoFairPromptError
             name = parameters[0] if parameters else "*input"
             parameters = parameters if name.startswith("*") else parameters[1:]
             values.setdefault(_spoken(name), []).append(self._words(argument))
         for keyword in call.keywords:
             if keyword.arg is None:
-                raise UnsayableError
+                raise NoFairPromptError
             # A keyword that is no parameter is the caller's own label, and must be spelt exactly.
             name = _spoken(keyword.arg) if keyword.arg in callee.parameters else f"the one named {keyword.arg!r}"
             values[name] = [self._words(keyword.value)]
@@ -152,7 +174,7 @@ class _Teller(ast.NodeTransformer):
 
     def _words(self, node: ast.expr) -> str:
         if len(words := ast.unparse(self.visit(node))) > _LONGEST_DATA:
-            raise UnsayableError
+            raise NoFairPromptError
         return words
 
 
@@ -182,4 +204,47 @@ def _ending(rest: ast.expr) -> str:
             return ": the length of the result"
         case ast.Attribute(value=ast.Name(), attr=attribute):
             return f": the result's {_spoken(attribute)}"
-    raise UnsayableError
+    raise NoFairPromptError
+
+
+def request_in(doc: str) -> str | None:
+    """A docstring's first sentence as an instruction, or None if it would not do as one."""
+    sentence = _first_sentence(doc)
+    if _POINTER.search(sentence) or not len(sentence.split()) >= 3 or len(sentence) > _LONGEST:
+        return None
+    verb, _, rest = _unmarked(sentence).partition(" ")
+    if re.fullmatch(r"[A-Z][a-z]+[^siu]s", verb) and not rest.startswith(("of ", "are ", "that ")):
+        verb = re.sub(r"(?<=ss|sh|ch)es$|s$", "", re.sub(r"ies$", "y", verb))
+    verb = "Get" if verb in ("Return", "Yield") else verb
+    return f"{verb[:1].upper()}{verb[1:]} {rest.rstrip('.:, ')}."
+
+
+def remark_in(prose: str, doc: str, keywords: Iterable[str]) -> str | None:
+    """The prose before an example, if it explains a keyword of the call and quotes no data, which will change."""
+    sentence = _first_sentence(prose)
+    explains = any(re.search(rf"[`*]{re.escape(keyword)}\b", sentence) for keyword in keywords)
+    if not explains or _POINTER.search(sentence) or re.search(r"[\d=]|---", sentence) or len(sentence) > _LONGEST:
+        return None
+    return None if sentence == _first_sentence(doc) else f"{_unmarked(sentence).rstrip('.:, ')}."
+
+
+def form_of(answer: JsonValue, form: str) -> str:
+    if form in _FORMS:
+        return _FORMS[form]
+    kind = f"a {_KINDS.get(type(answer), 'value')}"
+    items = {_KINDS.get(type(item)) for item in answer if item is not None} if isinstance(answer, list) else set()
+    return f"{kind} of {items.pop()}s" if len(items) == 1 else kind
+
+
+def listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _first_sentence(text: str) -> str:
+    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*(?=:\w+[ :]|>>>)", text.strip())[0].split())
+    return re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=\.) (?=[A-Z*`])", paragraph)[0]
+
+
+def _unmarked(text: str) -> str:
+    plain = re.sub(r"`+|(?<!\w)\*+(?=\w)|(?<=\w)\*+(?!\w)", "", text)
+    return re.sub(r"(?<=[a-z])_(?=[a-z])", " ", plain)

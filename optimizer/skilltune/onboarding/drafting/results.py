@@ -4,17 +4,17 @@ from rich.console import Console
 
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
-from skilltune.onboarding.drafting.snippets import Source
-from skilltune.onboarding.drafting.soundness import RUNS, Cause
+from skilltune.onboarding.drafting.snippets import DraftSource
+from skilltune.onboarding.drafting.soundness import RUNS, FlawCause
 from skilltune.printable import printable
 
-_SOURCES: dict[Source, str] = {
+_SOURCES: dict[DraftSource, str] = {
     "doctest": "from doctests",
     "readme": "from the README",
     "test": "from tests",
     "model": "written by the model",
 }
-_CAUSES: dict[Cause, str] = {
+_CAUSES: dict[FlawCause, str] = {
     "does_not_run": "do not run alone in the sandbox",
     "disagrees": "give another result than their source shows",
     "deprecated": "use something deprecated",
@@ -31,28 +31,28 @@ _CAUSES: dict[Cause, str] = {
 }
 
 
-class Sufficiency(Frozen):
+class SuiteSize(Frozen):
     tasks: int
     enough: bool  # for a run
     shortage: str | None
     confirmable_gain: float | None
 
 
-class Drafting(Frozen):
+class DraftingResult(Frozen):
     file: str
-    kept: dict[Source, int]
-    dropped: dict[Cause, int]
+    kept: dict[DraftSource, int]
+    dropped: dict[FlawCause, int]
     as_documented: int
     stopped: str  # "count", "exhausted", "seconds", or the budget's limit
     usage: Usage
     seconds: float
-    suite: Sufficiency
+    suite: SuiteSize
 
 
 class TaskProblem(Frozen):
     id: str
     line: int
-    cause: Cause
+    cause: FlawCause
     message: str
 
 
@@ -60,10 +60,10 @@ class SuiteCheck(Frozen):
     file: str
     problems: tuple[TaskProblem, ...]
     without_solution: int
-    suite: Sufficiency
+    suite: SuiteSize
 
 
-def show_drafting(console: Console, result: Drafting) -> None:
+def show_drafting(console: Console, result: DraftingResult) -> None:
     console.print(printable(f"Added {sum(result.kept.values())} to {result.file} in {result.seconds:.0f} s."))
     for source, count in result.kept.items():
         console.print(f"{count:>6} {_SOURCES[source]}")
@@ -82,7 +82,7 @@ def show_drafting(console: Console, result: Drafting) -> None:
         console.print(f"The model used {result.usage.tokens:,} tokens{price}.")
     if result.as_documented:
         console.print(f"{result.as_documented} kept the documentation's inputs, so an agent can look up their answers.")
-    _show_sufficiency(console, result.suite)
+    _show_suite_size(console, result.suite)
     if result.kept and result.suite.enough:
         console.print("\nNext: read the prompts, which were checked by machine only, then run `skilltune doctor`.")
 
@@ -92,10 +92,10 @@ def show_suite_check(console: Console, result: SuiteCheck) -> None:
         console.print(printable(f"{result.file}:{problem.line}: task {problem.id!r}: {problem.message}"))
     unsolved = f" {result.without_solution} have no solution to check." if result.without_solution else ""
     console.print(f"Tasks with a problem: {len({problem.id for problem in result.problems})}.{unsolved}")
-    _show_sufficiency(console, result.suite)
+    _show_suite_size(console, result.suite)
 
 
-def _show_sufficiency(console: Console, suite: Sufficiency) -> None:
+def _show_suite_size(console: Console, suite: SuiteSize) -> None:
     if not suite.enough:
         console.print(printable(f"Not enough for a run: {suite.shortage}"), style="yellow")
         return

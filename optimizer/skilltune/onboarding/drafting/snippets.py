@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skilltune.onboarding.documents import code_blocks
 from skilltune.onboarding.drafting.fixtures import Fixtures, without_self
+from skilltune.onboarding.readmes import code_blocks
 from skilltune.sdk import Sdk, syntax
 
-Source = Literal["doctest", "readme", "test", "model"]
+DraftSource = Literal["doctest", "readme", "test", "model"]
 
 _ROWS = 3  # of a parametrized test
 
 
 class Snippet(NamedTuple):
-    source: Source
+    source: DraftSource
     area: str  # the class or file, for spreading tasks over the API
     group: str
     before: tuple[ast.stmt, ...]

@@ -18,7 +18,7 @@ from skilltune.words import SPACED_CHARACTER
 RUNS = 3
 _LONGEST_ANSWER = 1500
 
-Cause = Literal[
+FlawCause = Literal[
     "does_not_run",
     "disagrees",
     "deprecated",
@@ -36,7 +36,7 @@ Cause = Literal[
 
 
 class Flaw(NamedTuple):
-    cause: Cause
+    cause: FlawCause
     detail: str = ""
 
 

@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Callable, Iterator
 
-from skilltune.onboarding.drafting.programs import Program
+from skilltune.onboarding.drafting.programs import ExampleProgram
 
 _STEP = 3
 _NEXT_LETTERS = str.maketrans(
@@ -15,7 +15,7 @@ _NEXT_LETTERS = str.maketrans(
 )
 
 
-def variations(program: Program) -> Iterator[Program]:
+def variations(program: ExampleProgram) -> Iterator[ExampleProgram]:
     """The gentlest first. Each keeps the program's shape, so what was learnt of its calls still holds."""
     for change in (_shift_series, _shift_scalars, _turn_series, _shift_small_numbers):
         inputs, expression = copy.deepcopy((program.inputs, program.expression))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skilltune.review.report.redaction import Redactor
-from skilltune.review.wordwise import Row, hunks
+from skilltune.review.word_diff import DiffRow, hunks
 from skilltune.skill import UnusableEditError
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
@@ -22,7 +22,7 @@ class FileChange(NamedTuple):
     path: str
     kind: Literal["added", "removed", "changed"]
     note: str  # in place of rows
-    hunks: list[list[Row]]
+    hunks: list[list[DiffRow]]
     gained: int = 0
     lost: int = 0
     rows_left_out: int = 0

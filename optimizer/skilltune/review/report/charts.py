@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skilltune.review.report.training import Estimated, Training
+from skilltune.review.report.training import CandidateEstimate, TrainingEstimates
 from skilltune.store import Effect
 
 MOST_TICKS = 5
@@ -28,16 +28,16 @@ class Axis(NamedTuple):
         return round(100 - self.across(value), 2)
 
 
-class Course(NamedTuple):
+class ProgressChart(NamedTuple):
     x: Axis
     y: Axis
     path: str  # of a line in steps
 
 
-class Cloud(NamedTuple):
+class ScatterChart(NamedTuple):
     x: Axis
     y: Axis
-    others: list[Estimated]
+    others: list[CandidateEstimate]
 
 
 def axis(values: Iterable[float], *, least_span: float) -> Axis:
@@ -53,14 +53,14 @@ def axis(values: Iterable[float], *, least_span: float) -> Axis:
     return Axis(first * step, last * step, step)
 
 
-def course(training: Training) -> Course:
-    x, y = axis([0, training.course[-1].rollouts], least_span=MOST_TICKS), _scores(training)
-    places = [(x.across(standing.rollouts), y.down(standing.estimate or 0)) for standing in training.course]
+def progress(training: TrainingEstimates) -> ProgressChart:
+    x, y = axis([0, training.standings[-1].rollouts], least_span=MOST_TICKS), _scores(training)
+    places = [(x.across(standing.rollouts), y.down(standing.estimate or 0)) for standing in training.standings]
     steps = "".join(f"H{across}V{down}" for (across, down), _ in itertools.groupby(places))
-    return Course(x, y, f"M{places[0][0]} {places[0][1]}{steps}")
+    return ProgressChart(x, y, f"M{places[0][0]} {places[0][1]}{steps}")
 
 
-def cloud(training: Training, cap: int) -> Cloud:
+def scatter(training: TrainingEstimates, cap: int) -> ScatterChart:
     tokens = [candidate.tokens for candidate in training.candidates]
     # A cap that is far away would squeeze every candidate into one corner.
     x = axis([*tokens, *([cap] if cap <= 2 * max(tokens) else [])], least_span=50)
@@ -71,7 +71,7 @@ def cloud(training: Training, cap: int) -> Cloud:
         for other in training.candidates
         if not other.role
     }
-    return Cloud(x, y, list(others.values()))
+    return ScatterChart(x, y, list(others.values()))
 
 
 def effects(estimates: Iterable[Effect]) -> Axis:
@@ -81,7 +81,7 @@ def effects(estimates: Iterable[Effect]) -> Axis:
     return Axis(low, high, high - low)
 
 
-def _scores(training: Training) -> Axis:
+def _scores(training: TrainingEstimates) -> Axis:
     """Both charts share it. An objective with weights can fall below zero."""
-    estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.course)]
+    estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.standings)]
     return axis([0, 1, *estimates], least_span=1)

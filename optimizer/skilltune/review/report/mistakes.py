@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from skilltune.review.report.masking import masked
+from skilltune.review.report.formatting import masked
 from skilltune.review.report.redaction import Redactor
 from skilltune.rollout.triggering.rollout import NOT_LOADED
 from skilltune.store import RolloutRow
@@ -25,33 +25,33 @@ _SHAPES = (
 )
 
 
-class Sign(NamedTuple):
+class MistakeType(NamedTuple):
     kind: Kind
     what: str
 
 
 class Mistake(NamedTuple):
-    sign: Sign
+    type: MistakeType
     tasks: int
     rollouts: int
     example: RolloutRow
     task: Task  # of the example
 
 
-class Recount(NamedTuple):
+class MistakeCounts(NamedTuple):
     """How many tasks met each mistake, of those of one split that both the start and the result were run on."""
 
     split: Split
     tasks: int
-    before: Counter[Sign]
-    after: Counter[Sign]
+    before: Counter[MistakeType]
+    after: Counter[MistakeType]
 
 
 class Mistakes(NamedTuple):
     groups: list[Mistake]  # those that touch the most tasks first
     rollouts: int
     tasks: int
-    recounts: list[Recount]
+    counts: list[MistakeCounts]
 
 
 def find_mistakes(record: RunRecord, redact: Redactor) -> Mistakes:
@@ -65,63 +65,68 @@ def find_mistakes(record: RunRecord, redact: Redactor) -> Mistakes:
         and row.score is not None
         and (row.phase != "weigh" or row.candidate in (start, result))
     ]
-    made: dict[Sign, list[RolloutRow]] = defaultdict(list)
+    made: dict[MistakeType, list[RolloutRow]] = defaultdict(list)
     for row in rows:
-        for sign in _signs(row, tasks[row.task], redact):
-            made[sign].append(row)
+        for mistake_type in _mistakes_in(row, tasks[row.task], redact):
+            made[mistake_type].append(row)
     groups = []
-    for sign, alike in made.items():
+    for mistake_type, alike in made.items():
         example = max(alike, key=lambda row: (row.candidate == result, row.candidate == start))
         touched = len({row.task for row in alike})
-        groups.append(Mistake(sign, touched, len(alike), example, tasks[example.task]))
+        groups.append(Mistake(mistake_type, touched, len(alike), example, tasks[example.task]))
     groups.sort(key=lambda group: (-group.tasks, -group.rollouts))
-    return Mistakes(groups, len(rows), len({row.task for row in rows}), _recounts(record, tasks, redact))
+    return Mistakes(groups, len(rows), len({row.task for row in rows}), _count_before_and_after(record, tasks, redact))
 
 
-def _recounts(record: RunRecord, tasks: dict[str, Task], redact: Redactor) -> list[Recount]:
+def _count_before_and_after(record: RunRecord, tasks: dict[str, Task], redact: Redactor) -> list[MistakeCounts]:
     """The search may never have run its best set as a whole, and only a held-out split is a fair sample."""
     splits: list[Split] = ["train"]
     if record.result.test or record.result.gate:
         splits.append("test" if record.result.test else "val")
-    recounts = []
+    counts = []
     for split in splits:
         if pairs := record.pairs(split):
             before, after = (
-                Counter(sign for _, sign in {(r.task, sign) for r in side for sign in _signs(r, tasks[r.task], redact)})
+                Counter(
+                    mistake_type
+                    for _, mistake_type in {
+                        (r.task, mistake_type) for r in side for mistake_type in _mistakes_in(r, tasks[r.task], redact)
+                    }
+                )
                 for side in zip(*pairs, strict=True)
             )
-            recounts.append(Recount(split, len({pair.after.task for pair in pairs}), before, after))
-    return recounts
+            counts.append(MistakeCounts(split, len({pair.after.task for pair in pairs}), before, after))
+    return counts
 
 
-def _signs(row: RolloutRow, task: Task, redact: Redactor) -> list[Sign]:
+def _mistakes_in(row: RolloutRow, task: Task, redact: Redactor) -> list[MistakeType]:
     """A rollout that passed in the end can still have made mistakes on the way."""
     if task.is_request and row.status == "failed":
-        return [Sign("Triggering", row.problem)]
+        return [MistakeType("Triggering", row.problem)]
     if row.loaded is False and row.problem:  # the rest of its mistakes say nothing of the skill's text
-        return [Sign("Triggering", NOT_LOADED)]
-    signs = [Sign("Not in the SDK", name) for name in row.missing_names]
+        return [MistakeType("Triggering", NOT_LOADED)]
+    found = [MistakeType("Not in the SDK", name) for name in row.missing_names]
     explained = _FOR_A_MISSING_NAME if row.missing_names else ()
     raised = _EXCEPTION.match(row.problem)
     last = raised[1] if raised else None
     if row.problem and last not in explained:
-        signs.append(_ending(row, task, redact(row.problem)))
+        found.append(_ending(row, task, redact(row.problem)))
     earlier = (kind for kind in row.errors if kind != last and kind not in explained)
-    return signs + [Sign("Exception", f"{kind}, after which the agent went on") for kind in earlier]
+    return found + [MistakeType("Exception", f"{kind}, after which the agent went on") for kind in earlier]
 
 
-def _ending(row: RolloutRow, task: Task, problem: str) -> Sign:
+def _ending(row: RolloutRow, task: Task, problem: str) -> MistakeType:
     if row.status in ("timeout", "overflow"):
-        return Sign("Limit", masked(problem))
+        return MistakeType("Limit", masked(problem))
     if row.status == "partial":
-        return Sign("Wrong answer", "partly right")
+        return MistakeType("Wrong answer", "partly right")
     if problem.startswith("the judge found"):
-        return Sign("Wrong answer", "it meets none of the judge's criteria")
+        return MistakeType("Wrong answer", "it meets none of the judge's criteria")
     if problem.startswith(_WRONG):
-        return Sign("Wrong answer", _how_wrong(problem.removeprefix(_WRONG), task))
+        return MistakeType("Wrong answer", _how_wrong(problem.removeprefix(_WRONG), task))
     if problem.startswith("the check raised"):
-        return Sign("Wrong answer", masked(problem))
-    return Sign("Exception" if _EXCEPTION.match(problem) else "Other", masked(problem))
+        return MistakeType("Wrong answer", masked(problem))
+    return MistakeType("Exception" if _EXCEPTION.match(problem) else "Other", masked(problem))
 
 
 def _how_wrong(answer: str, task: Task) -> str:

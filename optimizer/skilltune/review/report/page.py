@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from skilltune.printable import printable
 from skilltune.review.report import charts
-from skilltune.review.report.figures import abridged, templates
-from skilltune.review.report.findings import Findings
+from skilltune.review.report.data import ReportData
+from skilltune.review.report.formatting import abridged, templates
 from skilltune.review.report.redaction import Redactor
 from skilltune.store.run_reader import RunRecord
 
@@ -43,7 +43,7 @@ def render_page(record: RunRecord) -> str:
         "abridged": lambda text: abridged(redact(text), MOST["characters"]),
         "json": lambda value: json.dumps(value, ensure_ascii=False),
     }
-    environment.globals |= {"charts": charts, "most": MOST, "run": Findings(record, redact)}
+    environment.globals |= {"charts": charts, "most": MOST, "run": ReportData(record, redact)}
     style = (files(__package__) / "templates/page.css").read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return environment.get_template("page.html.j2").render(style=Markup(style), style_digest=Markup(digest))

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 
 from skilltune.printable import printable
 from skilltune.review.report.changes import FileChange
-from skilltune.review.report.figures import one_line, templates
-from skilltune.review.report.findings import Findings
+from skilltune.review.report.data import ReportData
+from skilltune.review.report.formatting import one_line, templates
 from skilltune.review.report.redaction import Redactor
-from skilltune.review.wordwise import Line
+from skilltune.review.word_diff import DiffLine
 from skilltune.store.run_reader import RunRecord
 
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
@@ -31,7 +31,7 @@ def render_body(record: RunRecord) -> str:
     redact = Redactor(record.inputs.config, also=_held_out_texts(record))
     environment = templates(redact, autoescape=False)
     environment.filters |= {"code": code_span, "cell": table_cell, "fenced": fenced_diff}
-    template, run = environment.get_template("body.md.j2"), Findings(record, redact)
+    template, run = environment.get_template("body.md.j2"), ReportData(record, redact)
     rows = MOST_ROWS
     while True:
         body = template.render(run=run, rows=rows, diff=_diff(run.files, rows * DIFF_LINES_PER_ROW, redact))
@@ -94,5 +94,5 @@ def _lines(file: FileChange, redact: Redactor) -> Iterator[str]:
         yield f"[… {file.rows_left_out:,} more rows of this file are left out]"
 
 
-def _marked(mark: str, line: Line) -> str:
+def _marked(mark: str, line: DiffLine) -> str:
     return mark + "".join(span.text for span in line.spans)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from skilltune.review.report.masking import masked
+from skilltune.review.report.formatting import masked
 from skilltune.review.report.redaction import Redactor
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ProposalResult
@@ -14,14 +14,14 @@ Fate = Literal["kept", "left out", "pruned", "rejected"]
 _ORDER: tuple[Fate, ...] = ("left out", "pruned", "rejected")
 
 
-class Cause(NamedTuple):
+class RejectionGroup(NamedTuple):
     fate: Fate
     why: str
     verdicts: list[ProposalResult]
 
 
 class Rejections(NamedTuple):
-    causes: list[Cause]  # those that came nearest to being kept first
+    causes: list[RejectionGroup]  # those that came nearest to being kept first
     by_proposer: dict[str, Counter[Fate]]
     total: int
 
@@ -49,6 +49,6 @@ def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
         by_proposer[verdict.proposer][fate] += 1
         if fate != "kept":
             alike[fate, why].append(verdict)
-    causes = [Cause(fate, why, verdicts) for (fate, why), verdicts in alike.items()]
+    causes = [RejectionGroup(fate, why, verdicts) for (fate, why), verdicts in alike.items()]
     causes.sort(key=lambda cause: (_ORDER.index(cause.fate), -len(cause.verdicts)))
     return Rejections(causes, dict(by_proposer), sum(len(cause.verdicts) for cause in causes))

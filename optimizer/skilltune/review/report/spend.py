@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from skilltune.review.report.masking import masked
+from skilltune.review.report.formatting import masked
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import duration, price
 from skilltune.store import Phase, RolloutRow
@@ -24,7 +24,7 @@ _PHASES: dict[Phase, tuple[str, Split | None]] = {
 }
 
 
-class Item(NamedTuple):
+class SpendItem(NamedTuple):
     name: str
     split: Split | None
     rollouts: int
@@ -32,7 +32,7 @@ class Item(NamedTuple):
     dollars: float | None
 
 
-class Limit(NamedTuple):
+class BudgetUse(NamedTuple):
     name: str
     used: str
     allowed: str
@@ -40,8 +40,8 @@ class Limit(NamedTuple):
 
 
 class Spend(NamedTuple):
-    items: list[Item]
-    limits: list[Limit]
+    items: list[SpendItem]
+    limits: list[BudgetUse]
     faults: list[tuple[str, int]]  # by cause, the commonest first
 
 
@@ -52,7 +52,9 @@ def read_spend(record: RunRecord, redact: Redactor) -> Spend:
     items = [_item(phase, by_phase[phase]) for phase in _PHASES if phase in by_phase]
     if judged := sum(row.judge_tokens for row in record.rows):
         priced = record.result.usage.dollars is not None
-        items.append(Item("The judge", None, 0, judged, sum(r.judge_dollars for r in record.rows) if priced else None))
+        items.append(
+            SpendItem("The judge", None, 0, judged, sum(r.judge_dollars for r in record.rows) if priced else None)
+        )
     result, usage = record.result, record.result.usage
     rollouts, tokens = (
         result.rollouts - sum(row.phase != "replay" for row in record.rows),
@@ -60,28 +62,28 @@ def read_spend(record: RunRecord, redact: Redactor) -> Spend:
     )
     if tokens > 0 or rollouts > 0:
         dollars = usage.dollars and max(0, round(usage.dollars - sum(item.dollars or 0 for item in items), 9))
-        items.append(Item("Proposers and the rest", None, max(0, rollouts), max(0, tokens), dollars))
+        items.append(SpendItem("Proposers and the rest", None, max(0, rollouts), max(0, tokens), dollars))
     faults = Counter(masked(redact(row.problem)) for row in record.rows if row.status == "fault")
     return Spend(items, _limits(record), faults.most_common())
 
 
-def _item(phase: Phase, rows: list[RolloutRow]) -> Item:
+def _item(phase: Phase, rows: list[RolloutRow]) -> SpendItem:
     dollars = None if any(row.dollars is None for row in rows) else sum(row.dollars or 0 for row in rows)
-    return Item(*_PHASES[phase], len(rows), sum(row.prompt_tokens + row.reply_tokens for row in rows), dollars)
+    return SpendItem(*_PHASES[phase], len(rows), sum(row.prompt_tokens + row.reply_tokens for row in rows), dollars)
 
 
-def _limits(record: RunRecord) -> list[Limit]:
+def _limits(record: RunRecord) -> list[BudgetUse]:
     result, budget = record.result, record.inputs.config.budget
     counts = [
         ("rollouts", result.rollouts, budget.rollouts),
         ("proposals", result.proposals, budget.proposals if record.inputs.command == "run" else None),
         ("tokens", result.usage.tokens, budget.tokens),
     ]
-    limits = [Limit(name, f"{used:,}", f"{most:,}", used / most) for name, used, most in counts if most]
+    limits = [BudgetUse(name, f"{used:,}", f"{most:,}", used / most) for name, used, most in counts if most]
     if budget.hours:
         seconds = 3600 * budget.hours
-        limits.append(Limit("hours", duration(result.seconds), duration(seconds), result.seconds / seconds))
+        limits.append(BudgetUse("hours", duration(result.seconds), duration(seconds), result.seconds / seconds))
     if budget.dollars:
         dollars = result.usage.dollars
-        limits.append(Limit("dollars", price(dollars), price(budget.dollars), (dollars or 0) / budget.dollars))
+        limits.append(BudgetUse("dollars", price(dollars), price(budget.dollars), (dollars or 0) / budget.dollars))
     return limits

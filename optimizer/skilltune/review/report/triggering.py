@@ -14,13 +14,13 @@ class Column(NamedTuple):
     version: str
 
 
-class Loading(NamedTuple):
+class TriggeringTable(NamedTuple):
     columns: list[Column]
     rows: list[tuple[str, ...]]
     descriptions: dict[str, str]  # by version; the start's alone, unless the result has another
 
 
-def read_loading(record: RunRecord) -> Loading | None:
+def read_triggering(record: RunRecord) -> TriggeringTable | None:
     """None where the agent was given no choice."""
     result, measured = record.result, dict[Column, Triggering]()
     held_out: list[Split] = ["test", "val"]
@@ -37,4 +37,4 @@ def read_loading(record: RunRecord) -> Loading | None:
         return None
     before, after = (read_frontmatter(side.skill).description or "" for side in (record.before, record.after))
     descriptions = {"Start": before} | ({"Result": after} if after != before else {})
-    return Loading(list(measured), triggering_table(*measured.values()), descriptions)
+    return TriggeringTable(list(measured), triggering_table(*measured.values()), descriptions)

@@ -13,7 +13,7 @@ from skilltune.verdict.headline import describe_wear, is_contradicted, is_cut, i
 Tone = Literal["good", "doubtful", "bad", "plain"]
 
 
-class HeldOut(NamedTuple):
+class SplitResult(NamedTuple):
     split: Literal["val", "test"]
     comparison: Comparison | None
     absence: str = ""  # why there is no comparison
@@ -22,7 +22,7 @@ class HeldOut(NamedTuple):
     seconds: tuple[float, float] = (0, 0)
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     command: str
     purpose: str
 
@@ -36,12 +36,12 @@ def tone(record: RunRecord) -> Tone:
     return "plain" if result.outcome == "unchanged" else "doubtful"
 
 
-def held_out(record: RunRecord, split: Literal["val", "test"]) -> HeldOut:
+def held_out(record: RunRecord, split: Literal["val", "test"]) -> SplitResult:
     result = record.result
     comparison = result.gate if split == "val" else result.test
     if comparison is None:
-        return HeldOut(split, None, _why_absent(record, split))
-    found = HeldOut(split, comparison, is_of_result=split == "test" or not is_cut(result))
+        return SplitResult(split, None, _why_absent(record, split))
+    found = SplitResult(split, comparison, is_of_result=split == "test" or not is_cut(result))
     if not (pairs := record.pairs(split)):
         return found
     tokens = [fmean(row.prompt_tokens + row.reply_tokens for row in side) for side in zip(*pairs, strict=True)]
@@ -101,18 +101,18 @@ def _wear(record: RunRecord) -> str:
     return f"{wear} Later runs are not counted." if record.state == "finished" else wear
 
 
-def next_steps(record: RunRecord) -> list[Step]:
+def next_steps(record: RunRecord) -> list[NextStep]:
     result = record.result
     if record.state == "running":
-        return [Step(f"skilltune status {record.id}", "see how it is going")]
+        return [NextStep(f"skilltune status {record.id}", "see how it is going")]
     if not result.edits:
-        return [Step("skilltune eval --split train", "see how the agent fails")]
-    steps = [Step(f"skilltune diff {record.id}", "read it in the terminal")]
+        return [NextStep("skilltune eval --split train", "see how the agent fails")]
+    steps = [NextStep(f"skilltune diff {record.id}", "read it in the terminal")]
     is_by_hand = record.inputs.command == "try"  # so it is in the working tree already
     if is_contradicted(result) or not result.branch:
         doubt = "against the sealed test" if is_contradicted(result) else "unconfirmed"
-        return steps if is_by_hand else [*steps, Step(f"skilltune apply {record.id}", f"take it, {doubt}")]
-    steps.append(Step("git commit" if is_by_hand else f"skilltune apply {record.id}", "keep it"))
+        return steps if is_by_hand else [*steps, NextStep(f"skilltune apply {record.id}", f"take it, {doubt}")]
+    steps.append(NextStep("git commit" if is_by_hand else f"skilltune apply {record.id}", "keep it"))
     if is_win(result):
-        steps.append(Step(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
+        steps.append(NextStep(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
     return steps

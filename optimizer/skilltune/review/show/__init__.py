@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from skilltune.errors import InputError
-from skilltune.review.naming import edits_named, find_edit
+from skilltune.review.edit_ids import edits_named, find_edit
 from skilltune.review.show.edits import EditList, ShownEdit, list_edits, read_edit, show_edit, show_edit_list
 from skilltune.review.show.rollouts import (
     RolloutList,

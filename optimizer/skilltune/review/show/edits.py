@@ -6,8 +6,8 @@ from rich.console import Console
 
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
-from skilltune.review.changes import FileDiff, as_diffs, show_files
 from skilltune.review.diff import show_edit_heading
+from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
 from skilltune.review.show.rollouts import RolloutLine, as_lines, show_lines, show_means
 from skilltune.review.text import grid, points
 from skilltune.skill import UnusableEditError

@@ -9,8 +9,7 @@ from rich.console import Console
 
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
-from skilltune.review.show.judgement import show_judgement
-from skilltune.review.show.transcript import TranscriptView
+from skilltune.review.show.transcript import TranscriptView, show_judgement
 from skilltune.review.text import SPLIT_NAMES, counted, grid, spend
 from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
 from skilltune.store.run_reader import RunRecord

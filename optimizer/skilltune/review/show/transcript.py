@@ -1,9 +1,14 @@
 """What an agent and its sandbox say to each other, as it happens or afterwards."""
 
+import json
+
 from rich.console import Console
 
 from skilltune.models import Message
 from skilltune.printable import printable
+from skilltune.review.text import counted, grid, price, spend
+from skilltune.run.answer import Answer
+from skilltune.store import Judgement
 
 _SPEAKERS = {"assistant": "Agent", "user": "Sandbox"}
 
@@ -23,3 +28,25 @@ class TranscriptView:
         self._console.print(f"\n{title}", style="bold cyan")
         lines = printable(text.replace("\r\n", "\n")).split("\n")
         self._console.print("\n".join(f"  {line}".rstrip() for line in lines), style=style)
+
+
+def show_judgement(view: TranscriptView, judgement: Judgement) -> None:
+    usage = judgement.usage
+    cost = counted(usage.tokens, "token") + (f", {price(usage.dollars)}" if usage.dollars else "")
+    lines = [
+        f"{'met' if finding.met else 'NOT MET':<8} {' '.join(finding.criterion.split())}\n{'':<8} {finding.reason}"
+        for finding in judgement.findings
+    ]
+    view.block(f"Judge ({cost})", "\n".join(lines))
+
+
+def show_answer(console: Console, shown: Answer) -> None:
+    if shown.answered:
+        text = shown.answer if isinstance(shown.answer, str) else json.dumps(shown.answer, ensure_ascii=False)
+        TranscriptView(console).block("Answer", text)
+    replies = sum(message.role == "assistant" for message in shown.transcript)
+    rows = [
+        ("Then" if shown.answered else "No answer", shown.problem),
+        ("Spent", f"{counted(replies, 'turn')}, {spend(shown.usage, shown.seconds)}"),
+    ]
+    console.print(f"\n{grid([row for row in rows if row[1]])}")

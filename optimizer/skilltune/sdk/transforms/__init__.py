@@ -1,6 +1,8 @@
 """Mechanical edits of an SDK's signatures, after which the old spellings still work. Nothing here imports the SDK."""
 
+from skilltune.sdk.transforms.apply import apply_api_change
 from skilltune.sdk.transforms.breakage import breaking_changes
+from skilltune.sdk.transforms.call_sites import rewrite_calls
 from skilltune.sdk.transforms.changes import (
     AcceptOneOrMany,
     AliasKeyword,
@@ -17,10 +19,8 @@ from skilltune.sdk.transforms.changes import (
     spellings,
 )
 from skilltune.sdk.transforms.generated import is_generated
-from skilltune.sdk.transforms.probes import probe
-from skilltune.sdk.transforms.recognition import recognise
-from skilltune.sdk.transforms.respelling import respell
-from skilltune.sdk.transforms.revision import revise
+from skilltune.sdk.transforms.infer import infer_changes
+from skilltune.sdk.transforms.smoke_script import smoke_script
 
 __all__ = [
     "AcceptOneOrMany",
@@ -34,12 +34,12 @@ __all__ = [
     "RefusedChangeError",
     "Rename",
     "RenameKeyword",
+    "apply_api_change",
     "breaking_changes",
     "describe",
+    "infer_changes",
     "is_generated",
-    "probe",
-    "recognise",
-    "respell",
-    "revise",
+    "rewrite_calls",
+    "smoke_script",
     "spellings",
 ]

@@ -4,45 +4,45 @@ import ast
 import builtins
 
 from skilltune.sdk.transforms.changes import Annotate, RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.hints import alternatives, arguments, is_lazy, may_be_none, unquoted, widened
-from skilltune.sdk.transforms.prelude import aliases, is_sentinel, type_sentinels
-from skilltune.sdk.transforms.sections import document_type, mend
-from skilltune.sdk.transforms.signatures import is_declaration, refit, set_parameter, sharing
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.forwarding import aliases, is_sentinel, type_sentinels
+from skilltune.sdk.transforms.parameter_docs import document_type, update_docstring
+from skilltune.sdk.transforms.parameters import functions_taking, is_declaration, refit, set_parameter
 from skilltune.sdk.transforms.source import Function, bindings, last_line, last_name, parameters
+from skilltune.sdk.transforms.type_hints import alternatives, arguments, is_lazy, may_be_none, unquoted, widened
 
 _TYPING = ("typing", "typing_extensions", "collections.abc")
 _GENERIC_BUILTINS = ("list", "dict", "set", "frozenset", "tuple", "type")
 
 
-def annotate(draft: Draft, change: Annotate) -> None:
+def annotate(editor: SdkEditor, change: Annotate) -> None:
     hint = _parse(change.annotation)
-    name, places = sharing(draft, change.symbol, change.parameter, with_overrides=False)
-    if _annotation(draft.functions(places[0])[-1], name):
+    name, places = functions_taking(editor, change.symbol, change.parameter, with_overrides=False)
+    if _annotation(editor.functions(places[0])[-1], name):
         raise RefusedChangeError(f"`{name}` of {change.symbol} is already annotated")
     for place in places:
-        _check_agrees(draft, place, places[0], name, hint)
-        known = aliases(draft.functions(draft.with_stub(place)[0])[-1])
-        for index in range(len(draft.functions(place))):
+        _check_agrees(editor, place, places[0], name, hint)
+        known = aliases(editor.functions(editor.with_stub(place)[0])[-1])
+        for index in range(len(editor.functions(place))):
             for spelling in [name, *(alias for alias, original in known.items() if original == name)]:
-                _add(draft, place, index, spelling, hint)
-        mend(draft, place, document_type(name, ast.unparse(hint)))
-        refit(draft, place)
+                _add(editor, place, index, spelling, hint)
+        update_docstring(editor, place, document_type(name, ast.unparse(hint)))
+        refit(editor, place)
 
 
-def _add(draft: Draft, place: Place, index: int, name: str, hint: ast.expr) -> None:
-    node = draft.functions(place)[index]
+def _add(editor: SdkEditor, place: Location, index: int, name: str, hint: ast.expr) -> None:
+    node = editor.functions(place)[index]
     if _annotation(node, name) or (name != "return" and name not in parameters(node)):
         return
-    source = draft[place.file]
-    is_safe = _check_names(draft, place, node, hint) or is_lazy(source, place)
+    source = editor[place.file]
+    is_safe = _check_names(editor, place, node, hint) or is_lazy(source, place)
     text = source.unparse(hint)
     default = parameters(node)[name][1] if name != "return" else None
-    if isinstance(default, ast.Constant) and default.value is None and not may_be_none(draft, place.file, hint):
-        text = widened(draft, place, hint, "None")
-    set_parameter(draft, place, index, name, annotation=text if is_safe else source.string(text))
+    if isinstance(default, ast.Constant) and default.value is None and not may_be_none(editor, place.file, hint):
+        text = widened(editor, place, hint, "None")
+    set_parameter(editor, place, index, name, annotation=text if is_safe else source.string(text))
     if is_sentinel(default):
-        type_sentinels(draft, place.file)
+        type_sentinels(editor, place.file)
 
 
 def _annotation(node: Function, name: str) -> ast.expr | None:
@@ -51,14 +51,14 @@ def _annotation(node: Function, name: str) -> ast.expr | None:
     return parameters(node)[name][0].annotation if name in parameters(node) else None
 
 
-def _check_agrees(draft: Draft, place: Place, target: Place, name: str, hint: ast.expr) -> None:
-    nodes = draft.functions(place)
+def _check_agrees(editor: SdkEditor, place: Location, target: Location, name: str, hint: ast.expr) -> None:
+    nodes = editor.functions(place)
     declared = [own for node in nodes if is_declaration(place, node) and (own := _annotation(node, name))]
     members = {ast.dump(member) for member in alternatives(hint)}
     if any(ast.dump(member) not in members for own in declared for member in alternatives(own)):
         raise RefusedChangeError(f"an overload or stub in {place.file} gives `{name}` another type")
-    if name == "return" and place not in draft.with_stub(target) and not nodes[-1].returns:
-        is_own = any(isinstance(part, ast.Name) and draft.resolve(target.file, part) for part in ast.walk(hint))
+    if name == "return" and place not in editor.with_stub(target) and not nodes[-1].returns:
+        is_own = any(isinstance(part, ast.Name) and editor.resolve(target.file, part) for part in ast.walk(hint))
         if is_own or any(isinstance(part, ast.Yield) for part in ast.walk(nodes[-1])):
             raise RefusedChangeError(f"its twin {place.qualified_name} may return another type")
 
@@ -93,11 +93,11 @@ def _is_type(node: ast.expr, *, is_argument: bool = False) -> bool:
     return False
 
 
-def _check_names(draft: Draft, place: Place, node: Function, hint: ast.expr) -> bool:
+def _check_names(editor: SdkEditor, place: Location, node: Function, hint: ast.expr) -> bool:
     """Whether Python 3.9 is sure to evaluate the annotation where the function is defined."""
-    body = draft[place.file].tree.body
+    body = editor[place.file].tree.body
     known, loaded = bindings(body), bindings(body, at_run_time=True)
-    local = draft.names(place.owner) if place.owner.qualified_name else {}
+    local = editor.names(place.owner) if place.owner.qualified_name else {}
 
     def is_typing(part: ast.expr) -> bool:
         root = ast.unparse(part).partition(".")[0]
@@ -116,7 +116,7 @@ def _check_names(draft: Draft, place: Place, node: Function, hint: ast.expr) -> 
                 raise RefusedChangeError(f"`{part.id}` is a function where {place.qualified_name} is defined")
             is_safe &= is_builtin or (part.id in loaded and last_line(loaded[part.id]) < node.lineno)
         elif isinstance(part, ast.Attribute):
-            if draft.resolve(place.file, part.value) and not draft.resolve(place.file, part):
+            if editor.resolve(place.file, part.value) and not editor.resolve(place.file, part):
                 raise RefusedChangeError(f"the SDK has no type named `{ast.unparse(part)}`")
             is_safe &= is_typing(part)
         elif isinstance(part, ast.Subscript):

@@ -6,16 +6,16 @@ from pathlib import Path
 import griffe
 
 from skilltune.sdk import Sdk
-from skilltune.sdk.transforms.draft import Draft
-from skilltune.sdk.transforms.prelude import aliases
-from skilltune.sdk.transforms.source import Definition, Function, Source, bindings, parameters, second_name
+from skilltune.sdk.transforms.editor import SdkEditor
+from skilltune.sdk.transforms.forwarding import aliases
+from skilltune.sdk.transforms.source import Definition, Function, SourceFile, bindings, parameters, second_name
 
 
 def breaking_changes(before: Sdk, after: Sdk) -> list[str]:
     found = []
-    for file, module in Draft(before).modules.items():
+    for file, module in SdkEditor(before).modules.items():
         if before.sources[file] != after.sources.get(file):
-            old, new = Source(before.sources[file]).tree, Source(after.sources.get(file, b"")).tree
+            old, new = SourceFile(before.sources[file]).tree, SourceFile(after.sources.get(file, b"")).tree
             _as_callers_see(old.body, new.body)
             pair = [_visit(module, file, tree) for tree in (old, new)]
             for breakage in griffe.find_breaking_changes(*pair):

@@ -4,12 +4,12 @@ import ast
 import math
 
 from skilltune.sdk.transforms.changes import GiveDefault, RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.hints import alternatives, arguments
-from skilltune.sdk.transforms.prelude import missing_checks
-from skilltune.sdk.transforms.sections import document_default, mend
-from skilltune.sdk.transforms.signatures import check_overloads_agree, refit, set_parameter, sharing
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.forwarding import missing_checks
+from skilltune.sdk.transforms.parameter_docs import document_default, update_docstring
+from skilltune.sdk.transforms.parameters import check_overloads_agree, functions_taking, refit, set_parameter
 from skilltune.sdk.transforms.source import last_line, last_name, parameters
+from skilltune.sdk.transforms.type_hints import alternatives, arguments
 
 _FITS: dict[str, type | tuple[type, ...]] = {
     "str": str,
@@ -24,28 +24,28 @@ _FITS: dict[str, type | tuple[type, ...]] = {
 }
 
 
-def give_default(draft: Draft, change: GiveDefault) -> None:
+def give_default(editor: SdkEditor, change: GiveDefault) -> None:
     value = literal(change.value)
     if change.parameter == "return":
         raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
-    name, places = sharing(draft, change.symbol, change.parameter)
+    name, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
-        _check(draft, place, name, value)
+        _check(editor, place, name, value)
     for place in places:
-        source = draft[place.file]
+        source = editor[place.file]
         text = source.string(value) if isinstance(value, str) else source.unparse(ast.parse(ascii(value)))
-        if check := missing_checks(draft.functions(place)[-1]).get(name):
+        if check := missing_checks(editor.functions(place)[-1]).get(name):
             # Its alias must still be able to tell whether it was given.
             error = check.body[0]
             lines = last_line(error) - error.lineno + 1
-            draft[place.file] = source.insert(
+            editor[place.file] = source.insert(
                 error.lineno - 1, [f"{name} = {text}"], source.indent(error), replacing=lines
             )
-        for index, node in enumerate(draft.functions(place)):
+        for index, node in enumerate(editor.functions(place)):
             if parameters(node)[name][1] is None:
-                set_parameter(draft, place, index, name, default=text)
-        mend(draft, place, document_default(name, text))
-        refit(draft, place)
+                set_parameter(editor, place, index, name, default=text)
+        update_docstring(editor, place, document_default(name, text))
+        refit(editor, place)
 
 
 def literal(text: str) -> object:
@@ -64,11 +64,11 @@ def _is_constant(value: object) -> bool:
     return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, str | bytes | int)
 
 
-def _check(draft: Draft, place: Place, name: str, value: object) -> None:
-    check_overloads_agree(draft, place, [name])
+def _check(editor: SdkEditor, place: Location, name: str, value: object) -> None:
+    check_overloads_agree(editor, place, [name])
     where = f"`{name}` of {place.qualified_name}"
-    insisted = missing_checks(draft.functions(draft.with_stub(place)[0])[-1])
-    for node in draft.functions(place):
+    insisted = missing_checks(editor.functions(editor.with_stub(place)[0])[-1])
+    for node in editor.functions(place):
         own = parameters(node)
         arg, default = own[name]
         if default is not None and name not in insisted:
@@ -77,11 +77,11 @@ def _check(draft: Draft, place: Place, name: str, value: object) -> None:
         for later in positional[positional.index(name) + 1 :] if name in positional else ():
             if own[later][1] is None:
                 raise RefusedChangeError(f"{where} comes before `{later}`, which is required")
-        if arg.annotation and not any(_fits(draft, place, member, value) for member in alternatives(arg.annotation)):
+        if arg.annotation and not any(_fits(editor, place, member, value) for member in alternatives(arg.annotation)):
             raise RefusedChangeError(f"{value!r} does not fit {where}, which is `{ast.unparse(arg.annotation)}`")
 
 
-def _fits(draft: Draft, place: Place, member: ast.expr, value: object) -> bool:
+def _fits(editor: SdkEditor, place: Location, member: ast.expr, value: object) -> bool:
     """True where that cannot be told, as of a type alias."""
     if isinstance(member, ast.Constant):
         return value is member.value
@@ -89,5 +89,5 @@ def _fits(draft: Draft, place: Place, member: ast.expr, value: object) -> bool:
         return repr(value) in map(ast.unparse, arguments(member))
     if last_name(member) in _FITS:
         return isinstance(value, _FITS[last_name(member)])
-    found = draft.resolve(place.file, member)
-    return not (found and draft.class_at(found))
+    found = editor.resolve(place.file, member)
+    return not (found and editor.class_at(found))

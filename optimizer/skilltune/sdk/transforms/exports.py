@@ -4,50 +4,50 @@ import ast
 import re
 
 from skilltune.sdk.transforms.changes import Export, RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.hazards import check_free
+from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.imports import add_import, add_to_all, exports, listed
+from skilltune.sdk.transforms.safety import check_free
 from skilltune.sdk.transforms.source import bindings, flatten
 
 
-def export(draft: Draft, change: Export) -> None:
-    _, place = draft.locate(change.symbol)
-    name, home = change.symbol.rpartition(".")[2], draft.modules[place.file]
+def export(editor: SdkEditor, change: Export) -> None:
+    _, place = editor.locate(change.symbol)
+    name, home = change.symbol.rpartition(".")[2], editor.modules[place.file]
     if place.owner.qualified_name:
         raise RefusedChangeError(f"{change.symbol} belongs to a class, so a module cannot export it")
-    if draft.look_up(place.owner, name) != place:
+    if editor.look_up(place.owner, name) != place:
         raise RefusedChangeError(f"{change.symbol} is itself another name for {place.qualified_name}")
-    files = draft.files(change.module)
+    files = editor.files(change.module)
     if not files:
         raise RefusedChangeError(f"the SDK has no module {change.module!r} in Python source")
     for file in files:
-        source = draft[file]
+        source = editor[file]
         lists = exports(source)
         is_unlisted = bool(lists) and not any(name in listed(node) for node in lists or [])
         is_there = name in bindings(source.tree.body, at_run_time=True)
-        if not (is_unlisted and is_there and draft.look_up(Place(file, ""), name) == place):
-            check_free(draft, Place(file, ""), name)
-            is_delicate = not file.endswith(".pyi") and _check_cycles(draft, file, change.module, home)
-            add_import(draft, file, _spelling(draft, file, home), name, is_export=True, at_end=is_delicate)
-        add_to_all(draft, file, name)
+        if not (is_unlisted and is_there and editor.look_up(Location(file, ""), name) == place):
+            check_free(editor, Location(file, ""), name)
+            is_delicate = not file.endswith(".pyi") and _check_cycles(editor, file, change.module, home)
+            add_import(editor, file, _spelling(editor, file, home), name, is_export=True, at_end=is_delicate)
+        add_to_all(editor, file, name)
 
 
-def _check_cycles(draft: Draft, file: str, module: str, home: str) -> bool:
+def _check_cycles(editor: SdkEditor, file: str, module: str, home: str) -> bool:
     """Whether there is a cycle that is harmless if the import comes after those that load its module today."""
     # The packages above a module have begun to load before it does.
-    if module not in _loaded_by(draft, home, under_way=_lineage(module)):
+    if module not in _loaded_by(editor, home, under_way=_lineage(module)):
         return False
-    is_loaded_today = home in _loaded_by(draft, module, under_way=_lineage(module))
+    is_loaded_today = home in _loaded_by(editor, module, under_way=_lineage(module))
     if is_loaded_today and home.startswith(f"{module}."):
         return True
     raise RefusedChangeError(f"{home} imports {module}, so importing it in {file} would make a cycle")
 
 
-def _loaded_by(draft: Draft, module: str, under_way: list[str]) -> set[str]:
+def _loaded_by(editor: SdkEditor, module: str, under_way: list[str]) -> set[str]:
     pending = [module, *(parent for parent in _lineage(module) if parent not in under_way)]
     seen, found = set(pending), set()
     for current in pending:
-        for named in _imports(draft, current):
+        for named in _imports(editor, current):
             reached = {named, *(parent for parent in _lineage(named) if parent not in under_way)}
             found |= reached
             pending += sorted(reached - seen)
@@ -55,16 +55,16 @@ def _loaded_by(draft: Draft, module: str, under_way: list[str]) -> set[str]:
     return found
 
 
-def _imports(draft: Draft, module: str) -> list[str]:
+def _imports(editor: SdkEditor, module: str) -> list[str]:
     found = []
-    for file in draft.files(module)[:1]:
-        for node in flatten(draft[file].tree.body, at_run_time=True):
+    for file in editor.files(module)[:1]:
+        for node in flatten(editor[file].tree.body, at_run_time=True):
             if isinstance(node, ast.Import):
                 found += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
-                origin = draft.imported_module(file, node)
-                found += [f"{origin}.{a.name}" if draft.files(f"{origin}.{a.name}") else origin for a in node.names]
-    return [name for name in found if draft.files(name)]
+                origin = editor.imported_module(file, node)
+                found += [f"{origin}.{a.name}" if editor.files(f"{origin}.{a.name}") else origin for a in node.names]
+    return [name for name in found if editor.files(name)]
 
 
 def _lineage(module: str) -> list[str]:
@@ -72,13 +72,13 @@ def _lineage(module: str) -> list[str]:
     return [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
 
 
-def _spelling(draft: Draft, file: str, home: str) -> str:
+def _spelling(editor: SdkEditor, file: str, home: str) -> str:
     """Relative if the file's other imports are."""
-    imports = [node for node in draft[file].tree.body if isinstance(node, ast.ImportFrom)]
+    imports = [node for node in editor[file].tree.body if isinstance(node, ast.ImportFrom)]
     for node in imports:
-        if draft.imported_module(file, node) == home:
+        if editor.imported_module(file, node) == home:
             return "." * node.level + (node.module or "")
-    module = draft.modules[file]
+    module = editor.modules[file]
     package = module if re.search(r"/__init__\.pyi?$", file) else module.rpartition(".")[0]
     shared = [parent for parent in _lineage(package) if parent in _lineage(home)]
     if not shared or not any(node.level for node in imports):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from skilltune.sdk.transforms.changes import RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft
-from skilltune.sdk.transforms.layout import fitted, with_items
-from skilltune.sdk.transforms.source import Source, bindings, first_line, flatten, last_line, statements
+from skilltune.sdk.transforms.editor import SdkEditor
+from skilltune.sdk.transforms.formatting import fitted, with_items
+from skilltune.sdk.transforms.source import SourceFile, bindings, first_line, flatten, last_line, statements
 
 
-def exports(source: Source) -> list[ast.List | ast.Tuple] | None:
+def exports(source: SourceFile) -> list[ast.List | ast.Tuple] | None:
     """The lists written out in `__all__`, or None if there is no `__all__`."""
     values = [
         node.value
@@ -29,9 +29,9 @@ def listed(node: ast.List | ast.Tuple) -> list[str]:
     return [str(item.value) if isinstance(item, ast.Constant) else "" for item in node.elts]
 
 
-def add_to_all(draft: Draft, file: str, name: str, beside: str | None = None) -> None:
+def add_to_all(editor: SdkEditor, file: str, name: str, beside: str | None = None) -> None:
     """With `beside`, only if that name is listed."""
-    source = draft[file]
+    source = editor[file]
     lists = [node for node in exports(source) or [] if beside is None or beside in listed(node)]
     if not lists or name in listed(lists[0]):
         return
@@ -39,18 +39,18 @@ def add_to_all(draft: Draft, file: str, name: str, beside: str | None = None) ->
     if source.text[start] not in "([":
         raise RefusedChangeError(f"the `__all__` of {file} has no brackets")
     index = _position(names, name, names.index(beside) + 1 if beside else len(names))
-    draft[file] = with_items(source, start, index, [source.string(name)])
-    draft[file] = fitted(draft[file], start, source.width)
+    editor[file] = with_items(source, start, index, [source.string(name)])
+    editor[file] = fitted(editor[file], start, source.width)
 
 
-def add_to_import(draft: Draft, file: str, node: ast.ImportFrom, name: str, *, is_export: bool) -> None:
-    source = draft[file]
+def add_to_import(editor: SdkEditor, file: str, node: ast.ImportFrom, name: str, *, is_export: bool) -> None:
+    source = editor[file]
     text = _spelled(source, file, name, node.names) if is_export else name
     siblings = [n for n in source.tree.body if isinstance(n, ast.ImportFrom) and _module(n) == _module(node)]
     if node in siblings and all(len(n.names) == 1 for n in siblings) and (len(siblings) > 1 or text != name):
         index = _position([n.names[0].name for n in siblings], name, siblings.index(node) + 1)
         line = last_line(siblings[index - 1]) if index else siblings[0].lineno - 1
-        draft[file] = source.insert(line, [f"from {_module(node)} import {text}"])
+        editor[file] = source.insert(line, [f"from {_module(node)} import {text}"])
         return
     first, last = source.start(node.names[0]), source.end(node.names[-1])
     index = _position([alias.name for alias in node.names], name, len(node.names))
@@ -59,49 +59,49 @@ def add_to_import(draft: Draft, file: str, node: ast.ImportFrom, name: str, *, i
         items = [source.code(alias) for alias in node.names]
         joined = ", ".join([*items[:index], text, *items[index:]])
         if first - source.offset(node.lineno) + len(joined) <= source.width:
-            draft[file] = source.replace((first, last, joined))
+            editor[file] = source.replace((first, last, joined))
             return
         start = source.text.index(" import", source.start(node)) + len(" import ")
-        draft[file] = source.replace((start - 1, last, f" ({joined})"))
+        editor[file] = source.replace((start - 1, last, f" ({joined})"))
     else:
-        draft[file] = with_items(source, start, index, [text])
-    draft[file] = fitted(draft[file], start, source.width)
+        editor[file] = with_items(source, start, index, [text])
+    editor[file] = fitted(editor[file], start, source.width)
 
 
-def add_import(draft: Draft, file: str, module: str, name: str, *, is_export: bool, at_end: bool = False) -> None:
+def add_import(editor: SdkEditor, file: str, module: str, name: str, *, is_export: bool, at_end: bool = False) -> None:
     """`module` may be relative."""
-    source = draft[file]
+    source = editor[file]
     body = statements(source.tree)
     imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
     froms = [node for node in imports if isinstance(node, ast.ImportFrom)]
     if same := [node for node in froms if _module(node) == module and node.names[0].name != "*"]:
-        add_to_import(draft, file, same[0], name, is_export=is_export)
+        add_to_import(editor, file, same[0], name, is_export=is_export)
         return
-    own = [alias for node in froms if _section(draft, _module(node)) > 2 for alias in node.names]
+    own = [alias for node in froms if _section(editor, _module(node)) > 2 for alias in node.names]
     line = f"from {module} import {_spelled(source, file, name, own) if is_export else name}"
     if not at_end:
         imports = imports[: next((i for i, node in enumerate(body) if node not in imports), None)] or (
             imports if is_export else []
         )
-    section = _section(draft, module)
+    section = _section(editor, module)
     key = (section, True, _module_order(module))
-    keys = [(_section(draft, _module(n)), isinstance(n, ast.ImportFrom), _module_order(_module(n))) for n in imports]
+    keys = [(_section(editor, _module(n)), isinstance(n, ast.ImportFrom), _module_order(_module(n))) for n in imports]
     earlier = [index for index, other in enumerate(keys) if at_end or other <= key]
     following = earlier[-1] + 1 if earlier else 0
     if earlier and (keys[earlier[-1]][0] == section or section not in [other[0] for other in keys[following:]]):
-        draft[file] = source.insert(last_line(imports[earlier[-1]]), [""] * (keys[earlier[-1]][0] != section) + [line])
+        editor[file] = source.insert(last_line(imports[earlier[-1]]), [""] * (keys[earlier[-1]][0] != section) + [line])
     elif imports:
-        draft[file] = source.insert(imports[following].lineno - 1, [line] + [""] * (keys[following][0] != section))
+        editor[file] = source.insert(imports[following].lineno - 1, [line] + [""] * (keys[following][0] != section))
     elif len(body) < len(source.tree.body):
-        draft[file] = source.insert(last_line(source.tree.body[0]), ["", line])
+        editor[file] = source.insert(last_line(source.tree.body[0]), ["", line])
     else:
         gap = [""] * (1 + hasattr(body[0], "decorator_list")) if body else []
-        draft[file] = source.insert(top_of(source, body[0]) if body else len(source.lines), [line, *gap])
+        editor[file] = source.insert(top_of(source, body[0]) if body else len(source.lines), [line, *gap])
 
 
-def from_typing(draft: Draft, file: str, name: str) -> str:
+def from_typing(editor: SdkEditor, file: str, name: str) -> str:
     """How the file spells this name of `typing`, which it imports if it must."""
-    names = bindings(draft[file].tree.body, at_run_time=True)
+    names = bindings(editor[file].tree.body, at_run_time=True)
     node = names.get(name)
     if isinstance(node, ast.ImportFrom) and node.module in ("typing", "typing_extensions"):
         return name
@@ -110,13 +110,13 @@ def from_typing(draft: Draft, file: str, name: str) -> str:
             (a.name, a.asname or a.name) for a in statement.names
         ]:
             return f"{known}.{name}"
-    if name in bindings(draft[file].tree.body):
+    if name in bindings(editor[file].tree.body):
         raise RefusedChangeError(f"{file} needs `typing.{name}` but has a `{name}` of its own")
-    add_import(draft, file, "typing", name, is_export=False)
+    add_import(editor, file, "typing", name, is_export=False)
     return name
 
 
-def top_of(source: Source, node: ast.stmt) -> int:
+def top_of(source: SourceFile, node: ast.stmt) -> int:
     """The line above a statement and its comments."""
     line = first_line(node) - 1
     while line and source.lines[line - 1].lstrip().startswith("#"):
@@ -125,7 +125,7 @@ def top_of(source: Source, node: ast.stmt) -> int:
     return line or first_line(node) - 1
 
 
-def _spelled(source: Source, file: str, name: str, others: Sequence[ast.alias]) -> str:
+def _spelled(source: SourceFile, file: str, name: str, others: Sequence[ast.alias]) -> str:
     """`name as name` tells linters and type checkers that an import is an export, where `__all__` does not."""
     is_habit = any(alias.asname == alias.name for alias in others)
     is_needed = exports(source) is None and not (file.endswith("/__init__.py") and others)
@@ -140,10 +140,10 @@ def _module_order(module: str) -> tuple[int, str]:
     return len(module.lstrip(".")) - len(module), module.lower()
 
 
-def _section(draft: Draft, module: str) -> int:
+def _section(editor: SdkEditor, module: str) -> int:
     """isort's: future, standard library, third party, first party, relative."""
     top = module.partition(".")[0]
-    tests = [top == "__future__", top in sys.stdlib_module_names, top and top not in draft.sdk.import_names, top, True]
+    tests = [top == "__future__", top in sys.stdlib_module_names, top and top not in editor.sdk.import_names, top, True]
     return next(index for index, passes in enumerate(tests) if passes)
 
 

@@ -7,48 +7,48 @@ import libcst as cst
 
 from skilltune.sdk.syntax import is_f_string
 from skilltune.sdk.transforms.changes import AliasKeyword, RefusedChangeError, RenameKeyword
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.hazards import check_decorators, check_identifier, check_nothing_mirrors
-from skilltune.sdk.transforms.hints import may_be_none, widened
-from skilltune.sdk.transforms.layout import raising
-from skilltune.sdk.transforms.prelude import add_statements, body_indent, is_sentinel, sentinel
-from skilltune.sdk.transforms.sections import document_alias, document_rename, mend
-from skilltune.sdk.transforms.signatures import (
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.formatting import raise_statement
+from skilltune.sdk.transforms.forwarding import add_statements, body_indent, is_sentinel, sentinel
+from skilltune.sdk.transforms.parameter_docs import document_alias, document_rename, update_docstring
+from skilltune.sdk.transforms.parameters import (
     add_keyword,
     check_overloads_agree,
+    functions_taking,
     is_declaration,
     refit,
     set_parameter,
-    sharing,
 )
+from skilltune.sdk.transforms.safety import check_decorators, check_identifier, check_nothing_mirrors
 from skilltune.sdk.transforms.source import Function, last_name, parameters
+from skilltune.sdk.transforms.type_hints import may_be_none, widened
 
 
-def add_spelling(draft: Draft, change: AliasKeyword | RenameKeyword) -> None:
+def add_keyword_name(editor: SdkEditor, change: AliasKeyword | RenameKeyword) -> None:
     check_identifier(change.name)
     if change.parameter == "return":
         raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
-    old, places = sharing(draft, change.symbol, change.parameter)
+    old, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
-        _check(draft, place, old, change.name)
+        _check(editor, place, old, change.name)
     if isinstance(change, RenameKeyword):
-        _check_renamable(draft, places, old)
+        _check_renamable(editor, places, old)
     for place in places:
         if isinstance(change, RenameKeyword):
-            for node in reversed(draft.functions(place)):
-                draft[place.file] = draft[place.file].rewrite(node, _Renamer(old, change.name).visit_module)
-            _add_alias(draft, place, old, change.name)
-            mend(draft, place, document_rename(old, change.name))
+            for node in reversed(editor.functions(place)):
+                editor[place.file] = editor[place.file].rewrite(node, _Renamer(old, change.name).visit_module)
+            _add_alias(editor, place, old, change.name)
+            update_docstring(editor, place, document_rename(old, change.name))
         else:
-            _add_alias(draft, place, change.name, old)
-            mend(draft, place, document_alias(old, change.name))
-        refit(draft, place)
+            _add_alias(editor, place, change.name, old)
+            update_docstring(editor, place, document_alias(old, change.name))
+        refit(editor, place)
 
 
-def _check(draft: Draft, place: Place, old: str, new: str) -> None:
-    node, where = draft.functions(place)[-1], place.qualified_name
-    check_decorators(draft, place, new)
-    check_overloads_agree(draft, place, [old, *_made_optional(node, old)])
+def _check(editor: SdkEditor, place: Location, old: str, new: str) -> None:
+    node, where = editor.functions(place)[-1], place.qualified_name
+    check_decorators(editor, place, new)
+    check_overloads_agree(editor, place, [old, *_made_optional(node, old)])
     if old in [arg.arg for arg in node.args.posonlyargs]:
         raise RefusedChangeError(f"`{old}` of {where} is positional-only")
     if node.args.kwarg:
@@ -61,18 +61,18 @@ def _check(draft: Draft, place: Place, old: str, new: str) -> None:
         raise RefusedChangeError(f"{where} reads its own locals(), which would gain a name")
 
 
-def _check_renamable(draft: Draft, places: list[Place], old: str) -> None:
+def _check_renamable(editor: SdkEditor, places: list[Location], old: str) -> None:
     for place in places:
-        check_nothing_mirrors(draft, place)
-        source, node = draft[place.file], draft.functions(place)[-1]
+        check_nothing_mirrors(editor, place)
+        source, node = editor[place.file], editor.functions(place)[-1]
         inner = [part for statement in node.body for part in ast.walk(statement)]
         is_rebound = any(old in _bound_by(part) for part in inner)
         is_rebound |= any(old in _variables(part) for part in inner if isinstance(part, ast.ClassDef))
         strings = [source.text[source.start(p) : source.end(p)] for p in inner if is_f_string(p)]
         if is_rebound or any(re.search(rf"\{{[^{{}}]*\b{old}\b[^{{}}]*=\s*[}}!:]", text) for text in strings):
             raise RefusedChangeError(f"{place.qualified_name} uses the name `{old}` for more than the parameter")
-        for base in draft.ancestors(place.owner) if place.name != "__init__" and not place.is_stub else ():
-            if place.name in draft.names(base) and base.child(place.name) not in places:
+        for base in editor.ancestors(place.owner) if place.name != "__init__" and not place.is_stub else ():
+            if place.name in editor.names(base) and base.child(place.name) not in places:
                 raise RefusedChangeError(f"{place.qualified_name} overrides {base.name}.{place.name}; change that one")
 
 
@@ -96,51 +96,55 @@ def _made_optional(node: Function, name: str) -> list[str]:
     return [other for other in following if other in own and own[other][1] is None]
 
 
-def _add_alias(draft: Draft, place: Place, alias: str, name: str) -> None:
-    node = draft.functions(place)[-1]
+def _add_alias(editor: SdkEditor, place: Location, alias: str, name: str) -> None:
+    node = editor.functions(place)[-1]
     arg, default = parameters(node)[name]
     required = _made_optional(node, name)
     is_none = isinstance(default, ast.Constant) and default.value is None
     # None can stand for "not given" only where it would not be a value of its own.
-    uses_none = is_none or not (required or is_sentinel(default) or may_be_none(draft, place.file, arg.annotation))
+    uses_none = is_none or not (required or is_sentinel(default) or may_be_none(editor, place.file, arg.annotation))
     is_typed = bool(node.returns) or any(arg.annotation for arg, _ in parameters(node).values())
-    unset = "None" if uses_none else "..." if place.is_stub else sentinel(draft, place, is_typed=is_typed)
-    for index in range(len(draft.functions(place))):
-        node = draft.functions(place)[index]
+    unset = "None" if uses_none else "..." if place.is_stub else sentinel(editor, place, is_typed=is_typed)
+    for index in range(len(editor.functions(place))):
+        node = editor.functions(place)[index]
         mark = "..." if is_declaration(place, node) else unset
         annotation = parameters(node)[name][0].annotation
-        hint = draft[place.file].code(annotation) if annotation else ""
-        if annotation and mark == "None" and not may_be_none(draft, place.file, annotation):
-            hint = widened(draft, place, annotation, "None")
+        hint = editor[place.file].code(annotation) if annotation else ""
+        if annotation and mark == "None" and not may_be_none(editor, place.file, annotation):
+            hint = widened(editor, place, annotation, "None")
         for other in reversed(_made_optional(node, name)):
-            set_parameter(draft, place, index, other, default=mark)
-        add_keyword(draft, place, index, f"{alias}: {hint} = {mark}" if hint else f"{alias}={mark}")
+            set_parameter(editor, place, index, other, default=mark)
+        add_keyword(editor, place, index, f"{alias}: {hint} = {mark}" if hint else f"{alias}={mark}")
     if not place.is_stub:
-        _forward(draft, place, alias, name, unset, required)
+        _forward(editor, place, alias, name, unset, required)
 
 
-def _forward(draft: Draft, place: Place, alias: str, name: str, unset: str, required: list[str]) -> None:
-    source, indent = draft[place.file], body_indent(draft, place)
+def _forward(editor: SdkEditor, place: Location, alias: str, name: str, unset: str, required: list[str]) -> None:
+    source, indent = editor[place.file], body_indent(editor, place)
     called = place.owner.name if place.name == "__init__" else place.name
     for other in required:
-        error = raising(source, "TypeError", f"{called}() missing required argument: '{other}'", indent + source.unit)
-        add_statements(draft, place, [f"if {other} is {unset}:", *source.indented(error)], first=False)
+        error = raise_statement(
+            source, "TypeError", f"{called}() missing required argument: '{other}'", indent + source.unit
+        )
+        add_statements(editor, place, [f"if {other} is {unset}:", *source.indented(error)], first=False)
     lines = [f"{name} = {alias}"]
-    if given := _was_given(draft, place, name):
-        error = raising(source, "TypeError", f"{called}() got both '{name}' and '{alias}'", indent + source.unit * 2)
+    if given := _was_given(editor, place, name):
+        error = raise_statement(
+            source, "TypeError", f"{called}() got both '{name}' and '{alias}'", indent + source.unit * 2
+        )
         lines = [f"if {given}:", *source.indented(error), *lines]
-    add_statements(draft, place, [f"if {alias} is not {unset}:", *source.indented(lines)], first=True)
+    add_statements(editor, place, [f"if {alias} is not {unset}:", *source.indented(lines)], first=True)
 
 
-def _was_given(draft: Draft, place: Place, name: str) -> str | None:
+def _was_given(editor: SdkEditor, place: Location, name: str) -> str | None:
     """A test of it, unless the default cannot be evaluated a second time."""
-    node = draft.functions(place)[-1]
+    node = editor.functions(place)[-1]
     match parameters(node)[name][1]:
         case ast.Constant(value=None | True | False) as default:
             return f"{name} is not {ast.unparse(default)}"
         case ast.Constant() | ast.UnaryOp(operand=ast.Constant()) as default:
-            return f"{name} != {draft[place.file].code(default)}"
-        case ast.Name(id=constant) if constant.isupper() and constant in draft.names(Place(place.file, "")):
+            return f"{name} != {editor[place.file].code(default)}"
+        case ast.Name(id=constant) if constant.isupper() and constant in editor.names(Location(place.file, "")):
             return f"{name} is not {constant}"
     return None
 

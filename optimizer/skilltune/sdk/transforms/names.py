@@ -6,73 +6,73 @@ import libcst as cst
 import libcst.matchers as m
 
 from skilltune.sdk.transforms.changes import AliasName, RefusedChangeError, Rename
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.family import family
-from skilltune.sdk.transforms.hazards import check_decorators, check_free, check_identifier, check_runs_its_body
+from skilltune.sdk.transforms.counterparts import counterparts
+from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.imports import add_to_all, add_to_import
-from skilltune.sdk.transforms.signatures import refit
+from skilltune.sdk.transforms.parameters import refit
+from skilltune.sdk.transforms.safety import check_decorators, check_free, check_identifier, check_runs_its_body
 from skilltune.sdk.transforms.source import Definition, decorators, flatten, last_line, last_name, second_name
 
 
-def add_name(draft: Draft, change: AliasName | Rename) -> None:
-    symbol, target = draft.locate(change.symbol)
+def add_name(editor: SdkEditor, change: AliasName | Rename) -> None:
+    symbol, target = editor.locate(change.symbol)
     check_identifier(change.name)
     if symbol.rpartition(".")[2] != target.name:
         raise RefusedChangeError(f"{symbol} is itself another name for {target.qualified_name}")
-    names = {relative.place: relative.spell(change.name) for relative in family(draft, target)}
+    names = {counterpart.place: counterpart.spell(change.name) for counterpart in counterparts(editor, target)}
     for place, name in names.items():
-        _check(draft, place, name, change)
-    public = {Place(known.file, known.qualified_name): known.name for known in draft.sdk.symbols.values()}
+        _check(editor, place, name, change)
+    public = {Location(known.file, known.qualified_name): known.name for known in editor.sdk.symbols.values()}
     routes = [
         (file, place.name, name)
         for place, name in names.items()
         if not place.owner.qualified_name and place in public
-        for file in _route(draft, public[place].rpartition(".")[0], place)
+        for file in _route(editor, public[place].rpartition(".")[0], place)
     ]
     for file, _, name in routes:
-        check_free(draft, Place(file, ""), name)
+        check_free(editor, Location(file, ""), name)
     for place, name in names.items():
-        (_rename if isinstance(change, Rename) else _alias)(draft, place, name)
+        (_rename if isinstance(change, Rename) else _alias)(editor, place, name)
         if not place.owner.qualified_name:
-            add_to_all(draft, place.file, name, beside=place.name)
+            add_to_all(editor, place.file, name, beside=place.name)
     for file, old, name in dict.fromkeys(routes):
-        imports = [node for node in flatten(draft[file].tree.body) if isinstance(node, ast.ImportFrom)]
+        imports = [node for node in flatten(editor[file].tree.body) if isinstance(node, ast.ImportFrom)]
         for node in [node for node in imports if old in [alias.name for alias in node.names]][:1]:
-            add_to_import(draft, file, node, name, is_export=True)
-        add_to_all(draft, file, name, beside=old)
+            add_to_import(editor, file, node, name, is_export=True)
+        add_to_all(editor, file, name, beside=old)
 
 
-def _check(draft: Draft, place: Place, name: str, change: AliasName | Rename) -> None:
-    nodes = draft.definitions(place)
-    if place.name.startswith("__") or not nodes or draft.names(place.owner)[place.name] is not nodes[-1]:
+def _check(editor: SdkEditor, place: Location, name: str, change: AliasName | Rename) -> None:
+    nodes = editor.definitions(place)
+    if place.name.startswith("__") or not nodes or editor.names(place.owner)[place.name] is not nodes[-1]:
         raise RefusedChangeError(f"{place.qualified_name} is special or is assigned to, so a second name could differ")
-    if any(node not in draft[place.file].scope(place.owner.qualified_name) for node in nodes):
+    if any(node not in editor[place.file].scope(place.owner.qualified_name) for node in nodes):
         raise RefusedChangeError(f"{place.qualified_name} is defined under a condition")
     if "cached_property" in decorators(nodes[-1]):
         raise RefusedChangeError(f"{place.qualified_name} is a cached property, which can have one name only")
-    owner = draft.class_at(place.owner)
+    owner = editor.class_at(place.owner)
     if owner and {"Protocol", "NamedTuple", "TypedDict"} & set(map(last_name, owner.bases)):
         raise RefusedChangeError(f"a second name in {owner.name} would be one more field or requirement")
-    check_free(draft, place.owner, name)
-    check_runs_its_body(draft, place)
+    check_free(editor, place.owner, name)
+    check_runs_its_body(editor, place)
     if isinstance(change, Rename):
-        check_decorators(draft, place, place.name)
-        if any(place.name in draft.names(base) for base in draft.ancestors(place.owner)) and (
-            draft.locate(change.symbol)[1] == place
+        check_decorators(editor, place, place.name)
+        if any(place.name in editor.names(base) for base in editor.ancestors(place.owner)) and (
+            editor.locate(change.symbol)[1] == place
         ):
             raise RefusedChangeError(f"{place.qualified_name} overrides a method; rename that one")
 
 
-def _alias(draft: Draft, place: Place, name: str) -> None:
-    body = draft[place.file].scope(place.owner.qualified_name)
-    index = body.index(draft.definitions(place)[-1])
+def _alias(editor: SdkEditor, place: Location, name: str) -> None:
+    body = editor[place.file].scope(place.owner.qualified_name)
+    index = body.index(editor.definitions(place)[-1])
     while index + 1 < len(body) and second_name(body[index + 1]):
         index += 1
-    _assign(draft, place, body[index], f"{name} = {place.name}")
-    draft.added[place] = name
+    _assign(editor, place, body[index], f"{name} = {place.name}")
+    editor.added[place] = name
 
 
-def _rename(draft: Draft, place: Place, name: str) -> None:
+def _rename(editor: SdkEditor, place: Location, name: str) -> None:
     """The SDK's own calls keep the old name, so they still reach other people's overrides and patches of it."""
     definition = m.FunctionDef(name=m.Name(place.name)) | m.ClassDef(name=m.Name(place.name))
 
@@ -80,30 +80,30 @@ def _rename(draft: Draft, place: Place, name: str) -> None:
         node = m.findall(module, definition)[0]
         return cst.ensure_type(module.deep_replace(node, node.with_changes(name=cst.Name(name))), cst.Module)
 
-    for node in reversed(draft.definitions(place)):
-        draft[place.file] = draft[place.file].rewrite(node, renamed)
+    for node in reversed(editor.definitions(place)):
+        editor[place.file] = editor[place.file].rewrite(node, renamed)
     new = place.owner.child(name)
-    _assign(draft, place, draft.definitions(new)[-1], f"{place.name} = {name}")
-    draft.renamed[place] = name
-    refit(draft, new)
+    _assign(editor, place, editor.definitions(new)[-1], f"{place.name} = {name}")
+    editor.renamed[place] = name
+    refit(editor, new)
 
 
-def _assign(draft: Draft, place: Place, after: ast.stmt, line: str) -> None:
-    source = draft[place.file]
+def _assign(editor: SdkEditor, place: Location, after: ast.stmt, line: str) -> None:
+    source = editor[place.file]
     gap = 0 if not isinstance(after, Definition) else 1 if place.owner.qualified_name or place.is_stub else 2
     end = last_line(after)
     while end < len(source.lines) and source.lines[end].startswith(source.indent(after) + source.unit + "#"):
         end += 1
-    draft[place.file] = source.insert(end, [*[""] * gap, line], source.indent(after))
+    editor[place.file] = source.insert(end, [*[""] * gap, line], source.indent(after))
 
 
-def _route(draft: Draft, module: str, place: Place) -> list[str]:
+def _route(editor: SdkEditor, module: str, place: Location) -> list[str]:
     """The files that pass a name on, from the module where users find it to the one that defines it."""
     files: list[str] = []
-    while module != draft.modules[place.file]:
-        here = draft.files(module)
-        origins = [other for file in here[:1] if file not in files for other, _ in draft.origins(file, place.name)]
-        onward = [other for other in origins if draft.find(f"{other}.{place.name}") in draft.with_stub(place)]
+    while module != editor.modules[place.file]:
+        here = editor.files(module)
+        origins = [other for file in here[:1] if file not in files for other, _ in editor.origins(file, place.name)]
+        onward = [other for other in origins if editor.find(f"{other}.{place.name}") in editor.with_stub(place)]
         if not onward:
             raise RefusedChangeError(f"{module} does not get `{place.name}` by a plain import")
         files, module = files + here, onward[0]

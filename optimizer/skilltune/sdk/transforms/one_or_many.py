@@ -4,12 +4,18 @@ import ast
 import re
 
 from skilltune.sdk.transforms.changes import AcceptOneOrMany, RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.hints import alternatives, arguments, unquoted, widened
-from skilltune.sdk.transforms.prelude import add_statements, aliases, body_indent, missing_checks
-from skilltune.sdk.transforms.sections import document_note, mend
-from skilltune.sdk.transforms.signatures import check_overloads_agree, own_parameters, refit, set_parameter, sharing
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.forwarding import add_statements, aliases, body_indent, missing_checks
+from skilltune.sdk.transforms.parameter_docs import document_note, update_docstring
+from skilltune.sdk.transforms.parameters import (
+    check_overloads_agree,
+    functions_taking,
+    own_parameters,
+    refit,
+    set_parameter,
+)
 from skilltune.sdk.transforms.source import Function, bindings, decorators, flatten, last_name, parameters
+from skilltune.sdk.transforms.type_hints import alternatives, arguments, unquoted, widened
 
 _WRAPPERS = {"list": "[{}]", "sequence": "[{}]", "iterable": "[{}]", "collection": "[{}]", "set": "{{{}}}"}
 _WRAPPERS |= {"tuple": "({},)"}
@@ -17,19 +23,19 @@ _SCALARS = ("str", "bytes", "int", "float")
 _ITERATING = ("join", "list", "tuple", "set", "sorted", "enumerate", "extend")
 
 
-def accept_either(draft: Draft, change: AcceptOneOrMany) -> None:
+def accept_either(editor: SdkEditor, change: AcceptOneOrMany) -> None:
     if change.parameter == "return":
         raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
-    name, places = sharing(draft, change.symbol, change.parameter)
+    name, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
-        check_overloads_agree(draft, place, [name])
+        check_overloads_agree(editor, place, [name])
         if not place.is_stub:
-            lines = (_wrap if change.takes == "many" else _repeat)(draft, place, name)
-            add_statements(draft, place, lines, first=False)
-        _widen(draft, place, name, change)
+            lines = (_wrap if change.takes == "many" else _repeat)(editor, place, name)
+            add_statements(editor, place, lines, first=False)
+        _widen(editor, place, name, change)
         note = "A single item is also accepted." if change.takes == "many" else "A list is handled item by item."
-        mend(draft, place, document_note(name, note))
-        refit(draft, place)
+        update_docstring(editor, place, document_note(name, note))
+        refit(editor, place)
 
 
 def collection(annotation: ast.expr) -> tuple[str, ast.expr] | None:
@@ -42,20 +48,20 @@ def collection(annotation: ast.expr) -> tuple[str, ast.expr] | None:
     return found[0] if len({ast.dump(item) for _, item in found}) == 1 else None
 
 
-def run_time_types(draft: Draft, file: str, item: ast.expr) -> list[str]:
+def run_time_types(editor: SdkEditor, file: str, item: ast.expr) -> list[str]:
     """What `isinstance` can tell an item by. Empty if an item might itself be a collection of items."""
     found = []
     for member in alternatives(item):
         name = last_name(member)
-        place = draft.resolve(file, member)
-        lineage = [draft.class_at(other) for other in [place, *draft.ancestors(place)]] if place else []
+        place = editor.resolve(file, member)
+        lineage = [editor.class_at(other) for other in [place, *editor.ancestors(place)]] if place else []
         is_plain = all(
             node
             and "__iter__" not in bindings(node.body)
             and not {"Protocol", "TypedDict"} & set(map(last_name, node.bases))
             for node in lineage
         )
-        is_loaded = ast.unparse(member).partition(".")[0] in bindings(draft[file].tree.body, at_run_time=True)
+        is_loaded = ast.unparse(member).partition(".")[0] in bindings(editor[file].tree.body, at_run_time=True)
         if name in (*_SCALARS, "dict", "Dict"):
             found += ["int", "float"] if name == "float" else [name.lower()]
         elif is_loaded and (name == "Path" or (lineage and is_plain)):
@@ -65,8 +71,8 @@ def run_time_types(draft: Draft, file: str, item: ast.expr) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _wrap(draft: Draft, place: Place, name: str) -> list[str]:
-    node = draft.functions(place)[-1]
+def _wrap(editor: SdkEditor, place: Location, name: str) -> list[str]:
+    node = editor.functions(place)[-1]
     annotation = parameters(node)[name][0].annotation
     where = f"`{name}` of {place.qualified_name}"
     _check_untested(node, name, where)
@@ -78,7 +84,7 @@ def _wrap(draft: Draft, place: Place, name: str) -> list[str]:
         found = collection(annotation)
         if found is None:
             raise RefusedChangeError(f"{where} is not annotated as a list of one kind of item")
-        wrapper, types = found[0], run_time_types(draft, place.file, found[1])
+        wrapper, types = found[0], run_time_types(editor, place.file, found[1])
         if not types:
             raise RefusedChangeError(f"one item of {where} cannot be told from a list of them at run time")
         if "str" in types and re.search(r"Iterable|Sequence|Collection", ast.unparse(annotation)):
@@ -86,16 +92,16 @@ def _wrap(draft: Draft, place: Place, name: str) -> list[str]:
         if any(last_name(m).lower() not in _WRAPPERS and ast.unparse(m) != "None" for m in alternatives(annotation)):
             raise RefusedChangeError(f"{where} already takes something other than a list")
     test = types[0] if len(types) == 1 else f"({', '.join(types)})"
-    return [f"if isinstance({name}, {test}):", f"{draft[place.file].unit}{name} = {wrapper.format(name)}"]
+    return [f"if isinstance({name}, {test}):", f"{editor[place.file].unit}{name} = {wrapper.format(name)}"]
 
 
-def _repeat(draft: Draft, place: Place, name: str) -> list[str]:
+def _repeat(editor: SdkEditor, place: Location, name: str) -> list[str]:
     """A list has one meaning only where the call is an action with no result: do it for each."""
-    source, node = draft[place.file], draft.functions(place)[-1]
+    source, node = editor[place.file], editor.functions(place)[-1]
     annotation = parameters(node)[name][0].annotation
     where = f"`{name}` of {place.qualified_name}"
     _check_untested(node, name, where)
-    types = run_time_types(draft, place.file, annotation) if annotation else []
+    types = run_time_types(editor, place.file, annotation) if annotation else []
     if not types or "dict" in types:
         raise RefusedChangeError(f"{where} is not annotated as one plain item, so a list may have a meaning today")
     has_result = any(isinstance(n, ast.Return) and n.value for n in flatten(node.body))
@@ -112,7 +118,7 @@ def _repeat(draft: Draft, place: Place, name: str) -> list[str]:
         raise RefusedChangeError(f"a list for {where} might share the other required arguments, or pair up with them")
     is_method = len(own_parameters(place, node)) < len(parameters(node))
     if decorators(node) - {"classmethod", "staticmethod"} or {"list", place.name} & (
-        _locals(node) | _hidden(draft, place)
+        _locals(node) | _hidden(editor, place)
     ):
         raise RefusedChangeError(f"{place.qualified_name} cannot safely call itself for each item")
     item = next(option for option in ("item", "each", f"one_{name}") if option not in _names(node) | _locals(node))
@@ -125,7 +131,7 @@ def _repeat(draft: Draft, place: Place, name: str) -> list[str]:
     callee = f"{next(iter(parameters(node)))}.{place.name}" if is_method else place.qualified_name
     callee = f"await {callee}" if isinstance(node, ast.AsyncFunctionDef) else callee
     call = [f"{callee}({', '.join(given)})"]
-    if len(body_indent(draft, place) + source.unit * 2 + call[0]) > source.width:
+    if len(body_indent(editor, place) + source.unit * 2 + call[0]) > source.width:
         call = [f"{callee}(", *source.indented(f"{argument}," for argument in given), ")"]
     return [
         f"if isinstance({name}, list):",
@@ -133,18 +139,18 @@ def _repeat(draft: Draft, place: Place, name: str) -> list[str]:
     ]
 
 
-def _widen(draft: Draft, place: Place, name: str, change: AcceptOneOrMany) -> None:
-    known = aliases(draft.functions(draft.with_stub(place)[0])[-1])
-    for index in range(len(draft.functions(place))):
+def _widen(editor: SdkEditor, place: Location, name: str, change: AcceptOneOrMany) -> None:
+    known = aliases(editor.functions(editor.with_stub(place)[0])[-1])
+    for index in range(len(editor.functions(place))):
         for spelling in [name, *(alias for alias, original in known.items() if original == name)]:
-            source, own = draft[place.file], parameters(draft.functions(place)[index])
+            source, own = editor[place.file], parameters(editor.functions(place)[index])
             annotation = own[spelling][0].annotation if spelling in own else None
             if annotation is None:
                 continue
             if change.takes == "one":
                 item = own[name][0].annotation if spelling == name else annotation
                 plain = [m for m in alternatives(item or annotation) if ast.unparse(m) != "None"]
-                word = "List" if "List" in draft.names(Place(place.file, "")) else "list"
+                word = "List" if "List" in editor.names(Location(place.file, "")) else "list"
                 text = source.unparse(unquoted(annotation)) if len(plain) > 1 else source.unparse(plain[0])
                 extra = f"{word}[{text}]"
             elif found := collection(annotation):
@@ -155,8 +161,8 @@ def _widen(draft: Draft, place: Place, name: str, change: AcceptOneOrMany) -> No
                 extra = source.string(extra) if is_forward else extra
             else:
                 raise RefusedChangeError(f"`{name}` is not annotated as a list everywhere in {place.file}")
-            hint = widened(draft, place, annotation, extra, first=change.takes == "many")
-            set_parameter(draft, place, index, spelling, annotation=hint)
+            hint = widened(editor, place, annotation, extra, first=change.takes == "many")
+            set_parameter(editor, place, index, spelling, annotation=hint)
 
 
 def _check_untested(node: Function, name: str, where: str) -> None:
@@ -187,5 +193,5 @@ def _locals(node: Function) -> set[str]:
     return {*parameters(node), *bindings(node.body)}
 
 
-def _hidden(draft: Draft, place: Place) -> set[str]:
-    return {"list"} & {*draft.names(Place(place.file, "")), *draft.names(place.owner)}
+def _hidden(editor: SdkEditor, place: Location) -> set[str]:
+    return {"list"} & {*editor.names(Location(place.file, "")), *editor.names(place.owner)}

@@ -4,41 +4,41 @@ import ast
 import copy
 
 from skilltune.sdk.transforms.changes import PointTo, RefusedChangeError
-from skilltune.sdk.transforms.draft import Draft, Place
-from skilltune.sdk.transforms.family import family
-from skilltune.sdk.transforms.hazards import check_identifier, has_member
+from skilltune.sdk.transforms.counterparts import counterparts
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.formatting import raise_statement
 from skilltune.sdk.transforms.imports import from_typing, top_of
-from skilltune.sdk.transforms.layout import raising
-from skilltune.sdk.transforms.signatures import own_parameters
+from skilltune.sdk.transforms.parameters import own_parameters
+from skilltune.sdk.transforms.safety import check_identifier, has_member
 from skilltune.sdk.transforms.source import Function, decorators, last_line, last_name, parameters
 
 _PLAIN_BASES = {"object", "ABC", "Generic", "Exception", "dict", "list", "str", "Mapping", "MutableMapping", "Sequence"}
 
 
-def point_to(draft: Draft, change: PointTo) -> None:
-    symbol, target = draft.locate(change.symbol)
+def point_to(editor: SdkEditor, change: PointTo) -> None:
+    symbol, target = editor.locate(change.symbol)
     parent, _, name = change.guess.rpartition(".")
     check_identifier(name)
-    scope = draft.find(parent) if parent else None
-    if scope is None or scope.is_stub or (scope.qualified_name and not draft.class_at(scope)):
+    scope = editor.find(parent) if parent else None
+    if scope is None or scope.is_stub or (scope.qualified_name and not editor.class_at(scope)):
         raise RefusedChangeError(f"the SDK has no module or class {parent!r} in Python source")
-    if has_member(draft, scope, name):
+    if has_member(editor, scope, name):
         raise RefusedChangeError(f"{parent} already has a `{name}`")
-    is_on_class = any(decorators(node) & {"classmethod", "staticmethod"} for node in draft.functions(target))
+    is_on_class = any(decorators(node) & {"classmethod", "staticmethod"} for node in editor.functions(target))
     if scope.qualified_name and scope == target.owner and is_on_class:
         raise RefusedChangeError(f"{symbol} is called on the class, whose missing names only a metaclass can explain")
-    _explain(draft, scope, name, f"{symbol}{_call(draft, target)}")
-    for twin in family(draft, target)[1:] if scope.qualified_name and scope == target.owner else ():
+    _explain(editor, scope, name, f"{symbol}{_call(editor, target)}")
+    for twin in counterparts(editor, target)[1:] if scope.qualified_name and scope == target.owner else ():
         place, guess = twin.place, twin.spell(name)
-        if not (twin.is_override or place.is_stub or has_member(draft, place.owner, guess)):
-            _explain(draft, place.owner, guess, f"{place.qualified_name}{_call(draft, place)}")
+        if not (twin.is_override or place.is_stub or has_member(editor, place.owner, guess)):
+            _explain(editor, place.owner, guess, f"{place.qualified_name}{_call(editor, place)}")
 
 
-def _call(draft: Draft, place: Place) -> str:
+def _call(editor: SdkEditor, place: Location) -> str:
     """The signature without annotations, which can run to many lines."""
-    if draft.class_at(place):
-        place = draft.look_up(place, "__init__") or place
-    nodes = draft.functions(place)
+    if editor.class_at(place):
+        place = editor.look_up(place, "__init__") or place
+    nodes = editor.functions(place)
     if not nodes:
         return "(...)"
     own = copy.deepcopy(nodes[-1].args)
@@ -50,11 +50,11 @@ def _call(draft: Draft, place: Place) -> str:
     return f"({ast.unparse(own)})"
 
 
-def _explain(draft: Draft, scope: Place, name: str, call: str) -> None:
-    if "__getattr__" not in draft.names(scope):
-        _add_hook(draft, scope)
-    source, hooks = draft[scope.file], draft.functions(scope.child("__getattr__"))
-    where = scope.qualified_name or draft.modules[scope.file]
+def _explain(editor: SdkEditor, scope: Location, name: str, call: str) -> None:
+    if "__getattr__" not in editor.names(scope):
+        _add_hook(editor, scope)
+    source, hooks = editor[scope.file], editor.functions(scope.child("__getattr__"))
+    where = scope.qualified_name or editor.modules[scope.file]
     last = hooks[-1].body[-1] if hooks else None
     if last is None or not source.starts_line(last) or not _gives_up(last):
         raise RefusedChangeError(f"the `__getattr__` of {where} may answer to `{name}`")
@@ -65,9 +65,11 @@ def _explain(draft: Draft, scope: Place, name: str, call: str) -> None:
     if len(hook.body) > 1 and ast.unparse(hook.body[-2]).startswith(("msg = ", "message = ")):
         last = hook.body[-2]
     indent = source.indent(last)
-    error = raising(source, "AttributeError", f"{where} has no attribute '{name}'; use {call}", indent + source.unit)
+    error = raise_statement(
+        source, "AttributeError", f"{where} has no attribute '{name}'; use {call}", indent + source.unit
+    )
     lines = [f"if {list(parameters(hook))[-1]} == {source.string(name)}:", *source.indented(error)]
-    draft[scope.file] = source.insert(top_of(source, last), lines, indent)
+    editor[scope.file] = source.insert(top_of(source, last), lines, indent)
 
 
 def _gives_up(node: ast.stmt) -> bool:
@@ -76,12 +78,12 @@ def _gives_up(node: ast.stmt) -> bool:
     return ast.unparse(node) == "return object.__getattribute__(self, name)"
 
 
-def _add_hook(draft: Draft, scope: Place) -> None:
+def _add_hook(editor: SdkEditor, scope: Location) -> None:
     """Hidden from type checkers, which would otherwise accept any misspelling from then on."""
     if scope.qualified_name:
-        _check_inherits_none(draft, scope)
-    guard = f"if not {from_typing(draft, scope.file, 'TYPE_CHECKING')}:"
-    source = draft[scope.file]
+        _check_inherits_none(editor, scope)
+    guard = f"if not {from_typing(editor, scope.file, 'TYPE_CHECKING')}:"
+    source = editor[scope.file]
     body = source.scope(scope.qualified_name)
     if not source.starts_line(body[-1]):
         raise RefusedChangeError(f"the last statement of {scope.qualified_name or scope.file} shares its line")
@@ -95,18 +97,18 @@ def _add_hook(draft: Draft, scope: Place) -> None:
         hook = [f"def __getattr__({typed}", f"{source.unit}raise AttributeError(f{message})"]
     gap = [""] * (1 if scope.qualified_name or not hasattr(body[-1], "decorator_list") else 2)
     lines = [*gap, guard, "", *source.indented(hook)]
-    draft[scope.file] = source.insert(last_line(body[-1]), lines, source.indent(body[-1]))
+    editor[scope.file] = source.insert(last_line(body[-1]), lines, source.indent(body[-1]))
 
 
-def _check_inherits_none(draft: Draft, scope: Place) -> None:
+def _check_inherits_none(editor: SdkEditor, scope: Location) -> None:
     # An heir may have a mixin further along its order of bases.
-    mixed_in = [base for heir in draft.descendants(scope) for base in draft.ancestors(heir)]
-    heirs = [heir for heir in draft.descendants(scope) if not draft.functions(heir.child("__getattr__"))]
-    for place in [scope, *draft.ancestors(scope), *mixed_in, *heirs]:
-        node = draft.class_at(place)
+    mixed_in = [base for heir in editor.descendants(scope) for base in editor.ancestors(heir)]
+    heirs = [heir for heir in editor.descendants(scope) if not editor.functions(heir.child("__getattr__"))]
+    for place in [scope, *editor.ancestors(scope), *mixed_in, *heirs]:
+        node = editor.class_at(place)
         assert node is not None
-        hooks = draft.functions(place.child("__getattr__"))
-        foreign = [b for b in node.bases if not draft.resolve(place.file, b) and last_name(b) not in _PLAIN_BASES]
+        hooks = editor.functions(place.child("__getattr__"))
+        foreign = [b for b in node.bases if not editor.resolve(place.file, b) and last_name(b) not in _PLAIN_BASES]
         if hooks or foreign:
             base = last_name(foreign[0]) if foreign else place.name
             raise RefusedChangeError(f"a `__getattr__` in {scope.name} could hide one of its base {base}")

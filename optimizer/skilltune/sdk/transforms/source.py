@@ -20,7 +20,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _USUAL_WIDTHS = (79, 88, 100, 120)
 
 
-class Source:
+class SourceFile:
     """Never changes: each edit gives the bytes of a new one. `ast` finds things, since libcst is far slower."""
 
     def __init__(self, data: bytes) -> None:
@@ -126,8 +126,8 @@ class Source:
 
 
 @lru_cache(maxsize=256)
-def parse(data: bytes) -> Source:
-    return Source(data)
+def parse(data: bytes) -> SourceFile:
+    return SourceFile(data)
 
 
 def last_line(node: Located) -> int:

@@ -5,7 +5,7 @@ import pytest
 from jinja2 import Environment, FileSystemBytecodeCache
 
 from benchmarks.synthetic_run import write_run
-from skilltune.review.report import figures
+from skilltune.review.report import formatting
 from tests.skilltune.review.report.runs import HOSTILE_NIGHT, NIGHT, StoredRun
 
 
@@ -19,7 +19,7 @@ def _templates_compiled_once(tmp_path_factory):
         return Environment(**options, bytecode_cache=cache)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(figures, "Environment", cached)
+        patch.setattr(formatting, "Environment", cached)
         yield
 
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from benchmarks.synthetic_run import Night
 from skilltune.cli import main
-from skilltune.review.report import write_report
+from skilltune.review.report.write import write_report
 from skilltune.store import Cut, Rollout, SectionWorth, open_run
 from skilltune.store.run_records import ChangedFile, RunInputs, RunResult
 

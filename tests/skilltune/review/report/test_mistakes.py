@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.review.report.masking import masked
+from skilltune.review.report.formatting import masked
 from skilltune.review.report.mistakes import find_mistakes
 from skilltune.store import Quality
 from skilltune.store.run_reader import read_run
@@ -47,9 +47,9 @@ def test_mistakes_are_ranked_by_training_tasks_and_recounted_for_each_split(run,
     run.add_rollout("test-3", start, "ValueError: held out", phase="test")
     run.add_rollout("test-3", result, "KeyError: 3", phase="test")
     mistakes = mistakes_of(run)
-    assert [(m.sign.what, m.tasks, m.rollouts) for m in mistakes.groups] == [("KeyError: N", 2, 2), ("no answer", 1, 3)]
-    sign = mistakes.groups[0].sign
-    assert [(r.split, r.tasks, r.before[sign], r.after[sign]) for r in mistakes.recounts] == [
+    assert [(m.type.what, m.tasks, m.rollouts) for m in mistakes.groups] == [("KeyError: N", 2, 2), ("no answer", 1, 3)]
+    sign = mistakes.groups[0].type
+    assert [(r.split, r.tasks, r.before[sign], r.after[sign]) for r in mistakes.counts] == [
         ("train", 1, 1, 0),
         ("test", 1, 0, 1),
     ]
@@ -66,7 +66,7 @@ def test_each_way_to_go_wrong_is_counted_once_under_its_own_kind(run, sides):
         ("Timeout: 20 seconds", {"status": "timeout", "quality": Quality(errors={"Timeout": 1})}),
     ]:
         run.add_rollout("train-0", sides[0], problem, **fields)
-    assert [tuple(mistake.sign) for mistake in mistakes_of(run).groups] == [
+    assert [tuple(mistake.type) for mistake in mistakes_of(run).groups] == [
         ("Not in the SDK", "sdk.find"),
         ("Exception", "TypeError, after which the agent went on"),
         ("Wrong answer", "the right type, but the wrong value"),

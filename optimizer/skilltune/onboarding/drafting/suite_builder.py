@@ -1,0 +1,85 @@
+"""Checks drafts in parallel, and appends each sound one to the suite at once."""
+
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.errors import InputError
+from skilltune.execution.progress import Progress
+from skilltune.onboarding.drafting.from_examples import TaskDraft
+from skilltune.onboarding.drafting.snippets import DraftSource
+from skilltune.onboarding.drafting.soundness import Flaw, FlawCause, run_flaw
+from skilltune.tasks import Task, with_task
+from skilltune.workspace import Workspace, replace_files
+
+WORKERS = min(8, os.cpu_count() or 1)
+_MOST_IN_A_GROUP = 3
+
+
+class SuiteBuilder:
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+        file = workspace.tasks_file
+        self.tasks = list(workspace.load_tasks(may_be_empty=True).values())
+        if not with_task(file, Task(id="trial", prompt="trial", expected=0)):  # before any draft is paid for
+            raise InputError("tasks cannot be added to a file laid out like this; make it one plain list", file=file)
+        self.kept: Counter[DraftSource] = Counter()
+        self.dropped: Counter[FlawCause] = Counter()
+        self.as_documented = 0
+        self._file, self._progress = file, progress
+        self._pending: deque[tuple[TaskDraft, Future[Flaw | None]]] = deque()
+
+    def wants(self, task_id: str, group: str) -> bool:
+        tasks = self._with_pending()
+        return all(t.id != task_id for t in tasks) and sum(t.group == group for t in tasks) < _MOST_IN_A_GROUP
+
+    def fill(
+        self, environment: CandidateEnvironment, drafts: Iterator[TaskDraft | Flaw], size: int, deadline: float
+    ) -> None:
+        """Until the suite has that size. Results are taken in order, so the same library gives the same suite."""
+        pool = ThreadPoolExecutor(WORKERS)
+        try:
+            while len(self.tasks) < size and time.monotonic() < deadline:
+                if len(self._pending) > WORKERS or len(self._with_pending()) >= size:
+                    self._finish_oldest()
+                elif (draft := next(drafts, None)) is None:
+                    break
+                elif isinstance(draft, Flaw):
+                    self.dropped[draft.cause] += 1
+                elif any(_are_duplicates(draft.task, task) for task in self._with_pending()):
+                    self.dropped["duplicate"] += 1
+                else:
+                    self._pending.append((draft, pool.submit(run_flaw, environment, draft.task)))
+        except KeyboardInterrupt:
+            self._pending.clear()
+            self._progress.say(f"The {self.kept.total()} tasks kept so far are in the suite; run again to go on.")
+            raise
+        finally:
+            # Also when the model fails, or its budget is spent: these are paid for.
+            while self._pending:
+                self._finish_oldest()
+            pool.shutdown(cancel_futures=True)
+
+    def _with_pending(self) -> list[Task]:
+        return [*self.tasks, *(draft.task for draft, _ in self._pending)]
+
+    def _finish_oldest(self) -> None:
+        draft, checked = self._pending.popleft()
+        if flaw := checked.result():
+            self.dropped[flaw.cause] += 1
+            return
+        if not (suite := with_task(self._file, draft.task)):
+            self.dropped["no_plain_answer"] += 1
+            return
+        replace_files(self._file.parent, {self._file.name: suite})
+        self.tasks.append(draft.task)
+        self.kept[draft.source] += 1
+        self.as_documented += draft.as_documented
+        self._progress.advance()
+
+
+def _are_duplicates(one: Task, other: Task) -> bool:
+    same_work = (one.uses, one.expected) == (other.uses, other.expected)
+    return one.id == other.id or (one.prompt, one.setup) == (other.prompt, other.setup) or same_work

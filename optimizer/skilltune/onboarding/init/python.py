@@ -1,0 +1,54 @@
+"""Finds the Python that has a library's dependencies, and what it lacks, without running it."""
+
+import os
+import shlex
+import sys
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from skilltune.onboarding.init.library import Library, is_environment
+
+
+def find_python(root: Path, library: Library) -> str | None:
+    """As the config spells it. None stands for skilltune's own."""
+    near = [folder / name for folder in (root / library.project, root) for name in (".venv", "venv", "env")]
+    active = [Path(os.environ[name]).absolute() for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
+    for folder in (*near, *active):
+        if is_environment(folder) and (python := folder / "bin" / "python").exists():
+            return (python.relative_to(root) if python.is_relative_to(root) else python).as_posix()
+    return None
+
+
+def install_advice(root: Path, python: str | None, requirements: tuple[str, ...]) -> str | None:
+    """What to do about those of the requirements that are not installed."""
+    if not (missing := _missing(root, python, requirements)):
+        return None
+    names, install = ", ".join(need.name for need in missing), shlex.join(f"{n.name}{n.specifier}" for n in missing)
+    if python:
+        return f"{python} lacks {names}: run `{shlex.quote(python)} -m pip install {install}`, or its like with uv."
+    return (
+        f"skilltune's own Python lacks {names}: run `python -m venv .venv && .venv/bin/pip install {install}`, "
+        'and set sandbox.python = ".venv/bin/python".'
+    )
+
+
+def _missing(root: Path, python: str | None, requirements: tuple[str, ...]) -> list[Requirement]:
+    folders, version = sys.path, {}
+    if python:
+        sites = sorted((root / python).parents[1].glob("lib/python3*/site-packages"))
+        folders = [str(site) for site in sites]
+        version = {"python_version": sites[0].parent.name.removeprefix("python").rstrip("t")} if sites else {}
+    installed = {canonicalize_name(found.name or "") for found in distributions(path=folders)}
+    missing = []
+    for text in requirements:
+        try:
+            need = Requirement(text)
+        except InvalidRequirement:
+            continue
+        applies = not need.marker or need.marker.evaluate(version)
+        if applies and canonicalize_name(need.name) not in installed:
+            missing.append(need)
+    return missing

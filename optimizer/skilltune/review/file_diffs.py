@@ -1,0 +1,61 @@
+"""Changed files, as a patch and as coloured words."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from pydantic import Field
+from rich.console import Console
+from rich.text import Text
+
+from skilltune.frozen import Frozen
+from skilltune.printable import printable
+from skilltune.review.word_diff import DiffLine, DiffRow, hunks, split_lines
+from skilltune.store.run_records import ChangedFile
+
+_COLOURS = {"-": "red", "+": "green", " ": ""}
+
+
+class FileDiff(Frozen):
+    path: str
+    diff: str
+    file: ChangedFile = Field(exclude=True)
+
+
+def as_diffs(files: Sequence[ChangedFile]) -> tuple[FileDiff, ...]:
+    return tuple(FileDiff(path=file.path, diff=_unified(file), file=file) for file in files)
+
+
+def show_files(console: Console, diffs: Sequence[FileDiff]) -> None:
+    for file in (diff.file for diff in diffs):
+        note = " (new)" if file.before is None else " (removed)" if file.after is None else ""
+        if not (texts := file.texts) or not (parts := hunks(*texts)):
+            console.print(printable(f"{file.path}{note or ' (changed)'}, with no text to show"), style="cyan")
+            continue
+        for rows in parts:
+            place = next(row.new or row.old for row in rows if row.changed)
+            assert place
+            console.print(printable(f"{file.path}{note or f':{place.number}'}"), style="cyan")
+            console.print(Text("\n").join(_as_text(rows)))
+
+
+def _as_text(rows: Sequence[DiffRow]) -> Iterator[Text]:
+    for changed, group in groupby(rows, lambda row: row.changed):
+        run = list(group)
+        if changed:
+            yield from (_line("-", row.old) for row in run if row.old)
+        yield from (_line("+" if changed else " ", row.new) for row in run if row.new)
+
+
+def _line(sign: str, line: DiffLine) -> Text:
+    words = ((printable(span.text), "bold reverse" if span.changed else "") for span in line.spans)
+    return Text.assemble(sign, *words, style=_COLOURS[sign])
+
+
+def _unified(file: ChangedFile) -> str:
+    old = "/dev/null" if file.before is None else f"a/{file.path}"
+    new = "/dev/null" if file.after is None else f"b/{file.path}"
+    if not (texts := file.texts):
+        return f"Binary files {old} and {new} differ\n"
+    lines = difflib.unified_diff(split_lines(texts[0]), split_lines(texts[1]), old, new)
+    return "".join(line if line.endswith(("\r", "\n")) else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -1,0 +1,110 @@
+"""The statements at the top of a body that turn a new spelling into the old: written, and read again."""
+
+import ast
+import re
+
+from skilltune.sdk.transforms.changes import RefusedChangeError
+from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.imports import from_typing, top_of
+from skilltune.sdk.transforms.source import Function, SourceFile, last_line, parameters, statements
+
+_SENTINEL = re.compile(r"_UNSET_*")
+
+
+def is_sentinel(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Name) and bool(_SENTINEL.fullmatch(node.id))
+
+
+def sentinel(editor: SdkEditor, place: Location, *, is_typed: bool) -> str:
+    """The file's mark for an argument that was not given, defined above this function if it is not yet."""
+    name = "_UNSET"
+    while (known := editor.names(Location(place.file, "")).get(name)) and not ast.unparse(known).endswith(
+        " = object()"
+    ):
+        name += "_"
+    if known and known.lineno < editor.functions(place)[0].lineno:
+        return name
+    while name in editor.names(Location(place.file, "")):
+        name += "_"
+    hint = f": {from_typing(editor, place.file, 'Any')}" if is_typed else ""
+    source = editor[place.file]
+    line = editor.functions(place)[0].lineno
+    first = next(node for node in source.tree.body if hasattr(node, "decorator_list") or last_line(node) >= line)
+    above = source.tree.body[: source.tree.body.index(first)]
+    definition = f"{name}{hint} = object()"
+    if above:
+        editor[place.file] = source.insert(last_line(above[-1]), ["", definition])
+    else:
+        editor[place.file] = source.insert(top_of(source, first), [definition, "", ""])
+    return name
+
+
+def aliases(node: Function) -> dict[str, str]:
+    """Each keyword that only stands for another parameter, with that parameter."""
+    return dict(pair for statement in forwarding_statements(node) if (pair := _alias(node, statement)))
+
+
+def missing_checks(node: Function) -> dict[str, ast.If]:
+    """For each parameter that is required although it has a default, the statement that insists on it."""
+    return {
+        name: statement
+        for statement in forwarding_statements(node)
+        if (name := _unset(statement)) and isinstance(statement.body[0], ast.Raise)
+    }
+
+
+def forwarding_statements(node: Function) -> list[ast.If]:
+    found = []
+    for statement in statements(node):
+        if not isinstance(statement, ast.If) or not (_alias(node, statement) or _unset(statement)):
+            break
+        found.append(statement)
+    return found
+
+
+def body_indent(editor: SdkEditor, place: Location) -> str:
+    source, node = editor[place.file], editor.functions(place)[-1]
+    if not all(map(source.starts_line, node.body[:2])):
+        raise RefusedChangeError(f"the body of {place.qualified_name} shares a line with other code")
+    return source.indent(node.body[0])
+
+
+def add_statements(editor: SdkEditor, place: Location, lines: list[str], *, first: bool) -> None:
+    """Before the statements that are already in the prelude, or after them."""
+    source, node = editor[place.file], editor.functions(place)[-1]
+    indent, known = body_indent(editor, place), forwarding_statements(node)
+    line = last_line(known[-1]) if known and not first else _top(source, node)
+    is_definition_next = hasattr(statements(node)[0], "decorator_list") and source.lines[line].strip()
+    editor[place.file] = source.insert(line, lines + [""] * bool(is_definition_next), indent)
+
+
+def _top(source: SourceFile, node: Function) -> int:
+    return top_of(source, statements(node)[0])
+
+
+def _alias(node: Function, statement: ast.If) -> tuple[str, str] | None:
+    match statement:
+        case ast.If(
+            test=ast.Compare(left=ast.Name(id=alias), ops=[ast.IsNot()]),
+            body=[*checks, ast.Assign(targets=[ast.Name(id=original)], value=ast.Name(id=value))],
+            orelse=[],
+        ) if alias == value and {alias, original} <= set(parameters(node)):
+            only_raise = all(isinstance(check, ast.If) and isinstance(check.body[0], ast.Raise) for check in checks)
+            return (alias, original) if only_raise else None
+    return None
+
+
+def _unset(statement: ast.If) -> str | None:
+    match statement.test:
+        case ast.Compare(left=ast.Name(id=name), ops=[ast.Is()], comparators=[mark]) if is_sentinel(mark):
+            return name
+    return None
+
+
+def type_sentinels(editor: SdkEditor, file: str) -> None:
+    """As `Any`, a mark may be the default of a parameter of any type."""
+    for name, node in editor.names(Location(file, "")).items():
+        if _SENTINEL.fullmatch(name) and ast.unparse(node) == f"{name} = object()":
+            hint = from_typing(editor, file, "Any")
+            end = editor[file].start(editor.names(Location(file, ""))[name]) + len(name)
+            editor[file] = editor[file].replace((end, end, f": {hint}"))
