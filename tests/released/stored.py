@@ -37,6 +37,12 @@ class StoredProject(Project):
         self.configure()
 
 
+def agent_calls(server):
+    """The skill and the prompt of each call that the server has had from the agent."""
+    conversations = (request["messages"] for request in server.requests if request["model"] != "proposer")
+    return [(messages[0]["content"], messages[1]["content"]) for messages in conversations if messages[1:]]
+
+
 def figures(text):
     """The numbers, the names in backticks, and the changed lines of a diff."""
     return re.findall(r"(?m)^[+-](?! ).+|`[^`\n]+`|\d+(?:[.,]\d+)*", text)

@@ -5,13 +5,7 @@ import json
 import pytest
 
 import skilltune
-from tests.released.stored import differences
-
-
-def agent_calls(server):
-    """The skill and the prompt of each."""
-    conversations = (request["messages"] for request in server.requests if request["model"] != "proposer")
-    return [(messages[0]["content"], messages[1]["content"]) for messages in conversations if messages[1:]]
+from tests.released.stored import agent_calls, differences
 
 
 def test_resuming_a_finished_run_prints_its_result_and_spends_nothing(restore, server):
