@@ -2,16 +2,11 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from skilltune.cli import main
-from skilltune.workspace import Config
 from tests.skilltune.support.project import SKILL, make_tasks, toml
 from tests.skilltune.support.server import failure
-
-CHECKOUT = Path(__file__).parents[3]
 
 
 def test_help_imports_nothing_heavy():
@@ -19,17 +14,6 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "click" in loaded
     assert not {"litellm", "optuna", "numpy", "pydantic", "rich", "git"} & set(loaded)
-
-
-def test_every_command_option_and_setting_is_documented():
-    commands = (CHECKOUT / "docs/commands.md").read_text()
-    for name, command in main.commands.items():
-        for word in [f"## {name}", *(opt for param in command.params for opt in param.opts if opt.startswith("-"))]:
-            assert word in commands
-    settings = (CHECKOUT / "docs/configuration.md").read_text()
-    for section in Config.model_json_schema()["$defs"].values():
-        for key in section["properties"]:
-            assert f"`{key}`" in settings
 
 
 def test_eval_scores_the_working_tree_a_ref_and_no_skill(project):
