@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.opponents.contest import Contest, total
-from skilltune.search.clusters import TaskClusters
 from skilltune.skill import Candidate
+from skilltune.task_clusters import TaskClusters
 
 RELATED = 8
 MARGIN = 2  # tasks

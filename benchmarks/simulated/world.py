@@ -13,10 +13,10 @@ from benchmarks.simulated.landscapes import Idea, Landscape
 from skilltune.proposers.base import Brief, Proposer
 from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
-from skilltune.search import find_kinds
 from skilltune.skill import AddBlock, Candidate, Change, DropBlock, Edit, Start
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Split, Task
+from skilltune.verdict.kinds import find_kinds
 from skilltune.verdict.pairs import Kinds
 
 KINDS = (

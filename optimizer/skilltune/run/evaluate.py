@@ -19,11 +19,11 @@ from skilltune.run.parts import NO_PARTS, Parts
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
-from skilltune.search import find_kinds
 from skilltune.store import ALPHA, Ledger, Rollout, measure_triggering
 from skilltune.store.eval_records import Against, Evaluation, ModelScore, TaskResult
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
+from skilltune.verdict.kinds import find_kinds
 from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
 from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task, with_faults_as
 from skilltune.verdict.sealed import without_skill

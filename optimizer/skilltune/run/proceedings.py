@@ -24,12 +24,12 @@ from skilltune.run.request import drop_request
 from skilltune.run.result_files import store_files
 from skilltune.run.start_copy import ARCHIVE, keep_start
 from skilltune.run.total_failure import TotalFailureError, require_a_chance
-from skilltune.search import find_kinds
 from skilltune.skill import Candidate
 from skilltune.store import Comparison, Ledger, RunStore
 from skilltune.store.run_records import RunInputs, RunResult
 from skilltune.tasks import Split, Task
 from skilltune.verdict.gate import Gate, run_gate
+from skilltune.verdict.kinds import find_kinds
 from skilltune.verdict.pairs import Kinds, Matchup
 from skilltune.verdict.sealed import run_sealed_test, without_skill
 

@@ -1,6 +1,5 @@
 """What to try next. It is handed an evaluator and proposers, and does no I/O of its own."""
 
-from skilltune.search.kinds import find_kinds
 from skilltune.search.loop import ROLLOUTS_PER_PROPOSAL, Found, Search, gate_rounds
 from skilltune.search.state import State, tasks_to_measure
 from skilltune.search.weigh import cut_by_words, weigh
@@ -11,7 +10,6 @@ __all__ = [
     "Search",
     "State",
     "cut_by_words",
-    "find_kinds",
     "gate_rounds",
     "tasks_to_measure",
     "weigh",

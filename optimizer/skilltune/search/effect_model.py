@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from skilltune.search.clusters import TaskClusters
 from skilltune.search.posterior import Posterior
 from skilltune.store import Effect
+from skilltune.task_clusters import TaskClusters
 
 # Prior standard deviations, in probits. Near a score of one half, one probit is about 35 points.
 OVERALL_LEVEL = 1.4

@@ -9,10 +9,10 @@ import numpy as np
 
 from skilltune.proposers.base import Case
 from skilltune.sdk import Sdk
-from skilltune.search.clusters import TaskClusters
 from skilltune.search.effect_model import EffectModel
 from skilltune.skill import Candidate
 from skilltune.store import Rollout
+from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 

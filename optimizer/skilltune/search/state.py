@@ -7,12 +7,12 @@ import numpy as np
 
 from skilltune.execution.evaluator import Evaluator
 from skilltune.rollout.rollout import Job
-from skilltune.search.clusters import TaskClusters
 from skilltune.search.evidence import Evidence
 from skilltune.search.pool import EditSet, Pool
 from skilltune.search.turns import AtOnce, Errands, Steps, Turns
 from skilltune.skill import Candidate, Start
 from skilltune.store import Effect, Phase
+from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 

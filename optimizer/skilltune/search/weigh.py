@@ -12,11 +12,11 @@ import numpy as np
 
 from skilltune.execution.evaluator import Evaluator
 from skilltune.rollout.rollout import Job
-from skilltune.search.clusters import TaskClusters, word_overlap
 from skilltune.search.needs import Matrix, Needs
 from skilltune.search.state import Allowance, tasks_to_measure
 from skilltune.skill import Candidate, Edit, Outline, Start
 from skilltune.store import Cut, Rollout, SectionWorth
+from skilltune.task_clusters import TaskClusters, word_overlap
 from skilltune.tasks import Task
 
 WEIGH_SHARE = 0.5  # of the search's rollouts, at most

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from skilltune.sdk import Sdk, read_sdk
-from skilltune.search.clusters import TaskClusters
 from skilltune.search.effect_model import EffectModel
+from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 
 EVALS = Path(__file__).parents[3] / "evals"

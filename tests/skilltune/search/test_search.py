@@ -14,11 +14,11 @@ from benchmarks.simulated.run import state_of
 from benchmarks.simulated.world import kind_of
 from skilltune.sdk import Sdk
 from skilltune.search import Search, State
-from skilltune.search.clusters import TaskClusters
 from skilltune.search.combine import try_combination
 from skilltune.search.effect_model import EffectModel
 from skilltune.search.revisit import most_telling
 from skilltune.skill import AddBlock, Edit, Start
+from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 

@@ -1,4 +1,4 @@
-"""Groups training tasks by how alike they are, since an edit mostly helps tasks like those it was made for."""
+"""Groups tasks by how alike they are. The search aims edits at a group, and a verdict looks for losses in one."""
 
 import ast
 import re

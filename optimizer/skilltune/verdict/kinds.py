@@ -7,7 +7,7 @@ import regex
 
 from skilltune.privacy import hide_private
 from skilltune.sdk import Sdk
-from skilltune.search.clusters import TASKS_PER_GROUP, TaskClusters
+from skilltune.task_clusters import TASKS_PER_GROUP, TaskClusters
 from skilltune.tasks import SPLITS, Task
 from skilltune.tasks.templates import count_templates, masked
 from skilltune.verdict.pairs import Kinds

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from skilltune.sdk import Sdk
-from skilltune.search import find_kinds
 from skilltune.tasks import Task, assign_splits, load_tasks
+from skilltune.verdict.kinds import find_kinds
 
 UNLIKE = [
     "Why does my upload stall once the token has expired?",
