@@ -12,7 +12,7 @@ from rich.console import Console
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
-from skilltune.workspace import create_repository
+from skilltune.workspace import create_repository, replace_files
 
 _BUNDLE = "skilltune_examples"
 _GITIGNORE = b".venv/\n__pycache__/\nruns/\n"
@@ -52,9 +52,7 @@ def write_example(name: str, folder: Path) -> NewWorkspace:
             )
     if not (folder / ".gitignore").exists():
         files[Path(".gitignore")] = _GITIGNORE
-    for path, content in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
+    replace_files(folder, {path.as_posix(): content for path, content in files.items()})
     names = tuple(sorted(path.as_posix() for path in files))
     repository = create_repository(folder.resolve())
     if repository:

@@ -1,10 +1,10 @@
 """The form of `reflect`'s replies."""
 
-import json
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from skilltune.models.json_replies import json_in
 from skilltune.sdk.transforms import ApiChange
 from skilltune.skill import UnusableEditError
 from skilltune.workspace import Scope
@@ -66,17 +66,13 @@ def api_change(step: Step, symbol: str) -> ApiChange:
 def parse_reply(reply: str) -> Proposal:
     """Takes the last JSON object that fits, whatever prose or fence surrounds it."""
     problem = ""
-    for position in reversed([index for index, character in enumerate(reply) if character == "{"]):
+    for found in reversed([value for value in json_in(reply, nested=True) if isinstance(value, dict)]):
         try:
-            # Through UTF-8, because JSON can spell half of a surrogate pair and a file cannot.
-            found = json.dumps(json.JSONDecoder(strict=False).raw_decode(reply, position)[0], ensure_ascii=False)
-            return Proposal.model_validate_json(found.encode(errors="replace"))
+            return Proposal.model_validate(found)
         except ValidationError as error:
             first = error.errors()[0]
             if first["type"] != "missing" or not problem:
                 problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        except (ValueError, RecursionError):
-            continue
     if not problem:
         problem = "its JSON is broken or cut short" if "{" in reply else "it holds no JSON object"
     raise UnusableEditError(f"the reply is unusable: {problem}")

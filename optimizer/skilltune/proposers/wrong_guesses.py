@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from skilltune.proposers.base import Case
 from skilltune.sdk import Sdk, Symbol
 from skilltune.sdk.binding import bind
-from skilltune.sdk.tracing import Absent, Call, Trace, trace
+from skilltune.sdk.code_analysis import Absent, Call, CodeAnalysis, analyse
 
 Kind = Literal["import", "name", "keyword", "missing", "shape", "value", "result", "item"]
 
@@ -54,7 +54,7 @@ class Guess(NamedTuple):
 def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
     """The guesses in one failure. The code is read whole, so those behind the first error show too."""
     rollout, setup = case.rollout, [case.task.setup or ""]
-    tried, working = trace(sdk, [*setup, *rollout.code]), trace(sdk, [*setup, case.task.solution or ""])
+    tried, working = analyse(sdk, [*setup, *rollout.code]), analyse(sdk, [*setup, case.task.solution or ""])
     said = [rollout.problem, *(message.content for message in rollout.transcript[2:] if message.role == "user")]
     errors = _ERROR.findall("\n".join(said))
     guesses = {*_imports(sdk, errors), *_results(sdk, tried, errors, rollout.problem)}
@@ -74,7 +74,7 @@ def _imports(sdk: Sdk, errors: Iterable[str]) -> Iterator[Guess]:
             yield Guess("import", _closest(found[1], sdk.module_names) or "", found[1])
 
 
-def _absent(sdk: Sdk, tried: Trace, errors: Iterable[str]) -> list[Absent]:
+def _absent(sdk: Sdk, tried: CodeAnalysis, errors: Iterable[str]) -> list[Absent]:
     """A traceback names the class where the code alone does not show it."""
     classes = {symbol.qualified_name: name for name, symbol in sdk.symbols.items() if symbol.kind == "class"}
     named = [found for error in errors if (found := _NO_ATTRIBUTE.search(error)) and found[1] in classes]
@@ -83,7 +83,7 @@ def _absent(sdk: Sdk, tried: Trace, errors: Iterable[str]) -> list[Absent]:
     return list({absent[:2]: absent for absent in everything if not sdk.find(".".join(absent[:2]))}.values())
 
 
-def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
+def _name(sdk: Sdk, absent: Absent, tried: CodeAnalysis, working: CodeAnalysis) -> Guess:
     """It meant what the solution calls in its place, or else the same name elsewhere, or else a name much like it."""
     beside = {
         member: symbol
@@ -114,7 +114,7 @@ def _name(sdk: Sdk, absent: Absent, tried: Trace, working: Trace) -> Guess:
     return Guess("name", absent.owner, absent.name, meant.name if meant else "", fits=fits)
 
 
-def _results(sdk: Sdk, tried: Trace, errors: Iterable[str], problem: str) -> Iterator[Guess]:
+def _results(sdk: Sdk, tried: CodeAnalysis, errors: Iterable[str], problem: str) -> Iterator[Guess]:
     own_classes = {symbol.qualified_name for symbol in sdk.symbols.values() if symbol.kind == "class"}
     for error in errors:
         signs = [
@@ -135,7 +135,7 @@ def _last(symbol: Symbol) -> str:
     return symbol.name.rpartition(".")[2]
 
 
-def _argument_guesses(call: Call, tried: Trace, working: Trace) -> Iterator[Guess]:
+def _argument_guesses(call: Call, tried: CodeAnalysis, working: CodeAnalysis) -> Iterator[Guess]:
     symbol, binding = call.symbol, bind(*call)
     solved = next((bind(*right) for right in working.calls if right.symbol.name == symbol.name), None)
     right = {name: working.literal(value) for name, value in (solved.given | solved.unknown).items()} if solved else {}

@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, JsonValue, StrictBool, ValidationError
 
 from skilltune.errors import InfrastructureError
-from skilltune.models import ContextOverflowError, Hints, Message, Model, Usage
+from skilltune.models import ContextOverflowError, Hints, Message, Model, Reply, Usage
+from skilltune.models.json_replies import json_in
 from skilltune.rollout.scoring import Grade
 from skilltune.store import Finding, Judgement
 from skilltune.tasks import Task
@@ -64,7 +66,7 @@ class Judge:
                 raise InfrastructureError(f"the judge gave no verdict: {error}") from None
             usage += reply.usage
             # Of two, one may be quoted from the answer.
-            if len(found := list(_verdicts_in(reply.text))) == 1 and len(found[0]) == len(criteria):
+            if len(found := list(_verdicts_in(reply))) == 1 and len(found[0]) == len(criteria):
                 findings = tuple(
                     Finding(criterion=criterion, met=verdict.met, reason=_one_line(verdict.reason))
                     for criterion, verdict in zip(criteria, found[0], strict=True)
@@ -90,22 +92,15 @@ def question(task: Task, answer: JsonValue, reminder: str = "") -> list[Message]
     ]
 
 
-def _verdicts_in(reply: str) -> Iterator[list[_Verdict]]:
-    """Whatever prose or fence surrounds them. What is inside an object is not looked at again."""
-    end = 0
-    while (start := reply.find("{", end)) >= 0:
-        try:
-            value, end = json.JSONDecoder(strict=False).raw_decode(reply, start)
+def _verdicts_in(reply: Reply) -> Iterator[list[_Verdict]]:
+    """None in a reply that was cut off: what it holds whole may be a draft, or quoted from the answer."""
+    for value in () if reply.cut_short else json_in(reply.text):
+        with suppress(ValidationError):
             yield _Verdicts.model_validate(value).verdicts
-        except ValidationError:
-            continue
-        except (ValueError, RecursionError):
-            end = start + 1
 
 
 def _one_line(reason: str) -> str:
-    """Through UTF-8, because JSON can spell half of a surrogate pair and the store cannot."""
-    return " ".join(reason.encode(errors="replace").decode().split())[:LONGEST_REASON]
+    return " ".join(reason.split())[:LONGEST_REASON]
 
 
 def _grade(task: Task, judgement: Judgement) -> Grade:

@@ -25,8 +25,8 @@ module.serve(start)
 
 # In the order of their imports.
 _WORKER_MODULES = (
-    *("answers", "imports", "failures", "trace", "veil", "watch", "printed", "final_value", "surroundings"),
-    *("check_pytest", "check_unittest", "check_tests", "check", "repl", "worker"),
+    *("answers", "imports", "failures", "sdk_log", "hide_files", "tracer", "printed", "final_value"),
+    *("surroundings", "check_pytest", "check_unittest", "check_tests", "check", "repl", "worker"),
 )
 _COMPILE = f"""
 import marshal, sys

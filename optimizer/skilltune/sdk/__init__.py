@@ -1,5 +1,6 @@
 """Reads and edits an SDK's source. Nothing here imports the SDK."""
 
+from skilltune.sdk.code_analysis import symbols_used
 from skilltune.sdk.docstrings import DocstringError, set_docstring, without_docstrings
 from skilltune.sdk.layout import layout_problem, namespace_of
 from skilltune.sdk.patterns import covered, matching, no_match
@@ -8,7 +9,6 @@ from skilltune.sdk.reading import read_sdk
 from skilltune.sdk.rendering import render_entry, short_signature
 from skilltune.sdk.symbols import API_DETAILS, ApiDetail, PackedSdk, Parameter, Sdk, Symbol
 from skilltune.sdk.tips import as_example, as_note, split_tips
-from skilltune.sdk.tracing import symbols_used
 from skilltune.sdk.usage import missing_names
 
 __all__ = [

@@ -129,3 +129,12 @@ def test_an_edit_may_teach_but_not_carry_a_rubric(text, carried):
         Task(id="flag", prompt="What?", match="judge", expected="The flag turns off every retry"),
     ]
     assert LeakDetector(tasks, known_text="").answered_by(text) == carried
+
+
+def test_a_reply_that_was_cut_off_is_no_verdict_though_it_quotes_a_whole_one():
+    class CutOff(ScriptedModel):
+        def complete(self, messages, hints):
+            return super().complete(messages, hints).model_copy(update={"cut_short": True})
+
+    with pytest.raises(InfrastructureError, match="cut short"):
+        Judge(CutOff(f"The answer says {verdicts(True, True)}, but I")).assess(TASK, "Because.")

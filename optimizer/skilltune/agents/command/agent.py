@@ -87,7 +87,7 @@ class CommandAgent:
         """What the session must begin with."""
         installed = {f"{name}/{path}": body for name, folder in skills.items() for path, body in folder.items()}
         witness = {
-            f"_witness/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "watch")
+            f"_witness/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")
         }
         witness["_witness/witness.py"] = _source(__package__, "witness")
         witness["sitecustomize.py"] = f"from _witness.witness import begin\nbegin({list(watched)!r})".encode()

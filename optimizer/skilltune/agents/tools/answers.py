@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skilltune.agents.tools.calls import UNREADABLE, repaired
+from skilltune.agents.tools.calls import UNREADABLE
+from skilltune.models.json_replies import repaired_json
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _STATED = r"the (?:final )?answer is:?(.+)"
@@ -29,7 +30,7 @@ def find_answer(reply: str) -> Answer | None:
         # Unquoted, a version such as 8.4.0 is no JSON at all, and a repair would guess at it.
         if (bare := re.match(r"([\w.+-]+)\s*(?:[,}]|\Z)", keyed[1])) and (answer := _whole(bare[1])):
             return answer
-        found = repaired(keyed[0])
+        found = repaired_json(keyed[0])
         holder = found[0] if isinstance(found, list) and found else found
         if not (isinstance(holder, dict) and holder):
             return None
@@ -51,7 +52,7 @@ def _whole(text: str) -> Answer | None:
             value = parse(text)
             if isinstance(value, str | list | dict | tuple | set | bool | None):
                 return Answer(json.loads(json.dumps(value, default=list)))
-    if text.startswith(("[", "{")) and (value := repaired(text)):
+    if text.startswith(("[", "{")) and (value := repaired_json(text)):
         return Answer(value)
     word = text.removesuffix(".").strip("*`")
     if len(word.split()) != 1 or "<" in word:

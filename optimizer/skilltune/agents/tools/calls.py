@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import json_repair
-
 from skilltune.agents.tools.tool import Tool
+from skilltune.models.json_replies import repaired_json
 
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|(?=<tool_call>)|\Z)", re.DOTALL)
 _NAME_KEYS = ("name", "tool", "function")
@@ -28,18 +27,10 @@ def find_calls(reply: str, tools: Sequence[Tool]) -> list[Call]:
     tagged = _TAGGED.findall(reply)
     calls: list[Call] = []
     for text in tagged or [reply]:
-        for call in list(_as_json(repaired(text), tools)) or _as_python(text, tools):
+        for call in list(_as_json(repaired_json(text), tools)) or _as_python(text, tools):
             if (tagged or call.tool) and call not in calls:
                 calls.append(call)
     return calls
-
-
-def repaired(text: str) -> Any:
-    """The JSON in a text, even with single quotes, stray commas or its end missing. An empty string if none."""
-    try:
-        return json_repair.loads(text)
-    except UNREADABLE:
-        return ""
 
 
 def _as_json(value: Any, tools: Sequence[Tool]) -> Iterator[Call]:
@@ -55,7 +46,7 @@ def _as_json(value: Any, tools: Sequence[Tool]) -> Iterator[Call]:
         beside = {key: item for key, item in value.items() if key not in (*_NAME_KEYS, "type", "id")}
         given = next((value[key] for key in _ARGUMENT_KEYS if key in value), beside)
         if isinstance(given, str) and given.lstrip().startswith("{"):
-            given = repaired(given)
+            given = repaired_json(given)
         tool = _named(name, tools)
         by_place = given if isinstance(given, list) else [] if given is None else [given]
         yield Call(tool.name if tool else name, given if isinstance(given, dict) else _placed(by_place, tool), tool)

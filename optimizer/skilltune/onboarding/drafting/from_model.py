@@ -1,13 +1,14 @@
 """Has a model write tasks, and reword drafts. Its answers are never trusted: a solution's run gives them."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import ContextOverflowError, Hints, Message, Model
+from skilltune.models.json_replies import json_in
 from skilltune.onboarding.drafting.from_examples import TaskDraft, digest
 from skilltune.onboarding.drafting.soundness import Flaw, answer_flaw, names_the_call, prompt_flaw
 from skilltune.sdk import Symbol
@@ -100,10 +101,8 @@ class ModelDrafter:
 
 def _read(reply: str) -> list[_Written]:
     """The first JSON list of tasks, whatever prose or fence is around it."""
-    for opening in re.finditer(r"\[\s*\{", reply):
-        try:
-            found = json.JSONDecoder(strict=False).raw_decode(reply, opening.start())[0]
-            return _REPLY.validate_json(json.dumps(found))
-        except ValueError:
-            continue
+    for found in json_in(reply, nested=True):
+        with suppress(ValidationError):
+            if written := _REPLY.validate_python(found):
+                return written
     return []

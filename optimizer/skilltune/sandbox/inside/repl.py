@@ -14,9 +14,9 @@ from .failures import AGENT_FILE, CHECK_FILE, Failures
 from .final_value import is_for_its_effect, is_for_its_value
 from .imports import suppress
 from .printed import Printed
+from .sdk_log import SdkLog
 from .surroundings import Surroundings
-from .trace import Trace
-from .watch import Watch
+from .tracer import CallTracer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ _compile, _evaluate = compile, eval
 
 
 class Repl:
-    def __init__(self, watch: Watch, trace: Trace) -> None:
-        self._watch = watch
-        self._trace = trace
+    def __init__(self, tracer: CallTracer, log: SdkLog) -> None:
+        self._tracer = tracer
+        self._log = log
         self._failures = Failures()
         # A real module, so that pickle and dataclasses find what the code defines.
         main = sys.modules["__main__"] = ModuleType("__main__")
@@ -49,7 +49,7 @@ class Repl:
 
     def setup(self, code: str) -> dict[str, object]:
         error = self._attempt(lambda: self._execute(self._parse(code, "<setup>"), "<setup>", self._names))
-        return {"error": error, "trace": self._trace.take()}
+        return {"error": error, "trace": self._log.take()}
 
     def run(self, code: str) -> dict[str, object]:
         self._surroundings = self._surroundings or Surroundings(self._names)
@@ -59,7 +59,7 @@ class Repl:
         if "pprint" in code:
             self._printed.note_pprint()
         reply: dict[str, object] = {}
-        with self._watch.watching(code):
+        with self._tracer.watching(code):
             reply["error"] = self._attempt(lambda: self._run_turn(code, reply))
         # An answer that is followed by a crash is no answer.
         if reply["error"] and not self._answer_is_final:
@@ -68,10 +68,10 @@ class Repl:
         reply["printed"] = list(dict.fromkeys([*self._answer_texts, *(self._printed.texts() if is_shown else ())]))
         reply["echo"] = self._printed.echoed if is_shown and not self._printed.used_stderr else None
         reply["submitted"] = bool(self._submitted)
-        reply["called"] = list(self._watch.called)
-        reply["called_directly"] = list(self._watch.called_directly)
-        reply["returned"] = list(self._watch.returned)
-        reply["trace"] = self._trace.take()
+        reply["called"] = list(self._tracer.called)
+        reply["called_directly"] = list(self._tracer.called_directly)
+        reply["returned"] = list(self._tracer.returned)
+        reply["trace"] = self._log.take()
         return reply
 
     def check(self, code: str) -> dict[str, object]:

@@ -9,11 +9,11 @@ import sys
 from _frozen_importlib_external import PathFinder
 from types import SimpleNamespace
 
+from .hide_files import hide_files
 from .imports import suppress
 from .repl import Repl
-from .trace import Trace
-from .veil import draw_veil
-from .watch import Watch
+from .sdk_log import SdkLog
+from .tracer import CallTracer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ def serve(start: dict[str, Any]) -> None:
     os.dup2(2, 1)
     _set_limits(start["largest_file"], start["processes"])
     if start["signposts"]:
-        draw_veil(start["signposts"])
+        hide_files(start["signposts"])
     _write_files(start.pop("files"))
     _make_links(start.pop("links"))
     # The scratch folder comes last, so that a stray re.py in it cannot break the worker.
     sys.path[:] = dict.fromkeys([*start["import_paths"], *filter(None, sys.path), os.environ["HOME"]])
     _prefer(start["import_paths"])
-    repl = Repl(Watch(start["watch"]), Trace(start["traced"]))
+    repl = Repl(CallTracer(start["watch"]), SdkLog(start["traced"]))
     modes = {"setup": repl.setup, "run": repl.run, "check": repl.check}
     # Held here, because the code may replace what it finds in these modules.
     encode, decode, getpid, leave = _json_encoder(), marshal.load, os.getpid, os._exit

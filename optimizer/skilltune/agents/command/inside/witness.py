@@ -6,15 +6,15 @@ import os
 import sys
 from contextlib import ExitStack, suppress
 from importlib.machinery import PathFinder
-from types import FrameType, TracebackType
+from types import TracebackType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from skilltune.sandbox.inside.watch import Watch
+    from skilltune.sandbox.inside.tracer import CallTracer
 else:
-    from .watch import Watch
+    from .tracer import CallTracer
 
 _LONGEST_CODE = 50_000
 _PATH = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120 (pathlib is slow to import)
@@ -22,19 +22,6 @@ _OWN = os.path.dirname(_PATH)  # noqa: PTH120
 _WORK = os.path.dirname(_OWN) + os.sep  # noqa: PTH120
 _PROCESS = os.urandom(8).hex()
 _for_good = ExitStack()
-
-
-class _NotingWatch(Watch):
-    def _note(self, name: str, caller: FrameType | None) -> None:
-        before = len(self.called), len(self.called_directly)
-        super()._note(name, caller)
-        if before != (len(self.called), len(self.called_directly)):
-            _write(called=name, directly=name in self.called_directly)
-
-    def _note_return(self, name: str) -> None:
-        if name not in self.returned:
-            super()._note_return(name)
-            _write(called=name, returned=True)
 
 
 def begin(watched: list[str]) -> None:
@@ -67,7 +54,7 @@ def _begin_to_run(kind: str, arguments: tuple[Any, ...], watched: list[str]) -> 
     if is_agents and code.strip():
         _write(code=code[:_LONGEST_CODE].strip())
         _note_errors()
-    _for_good.enter_context(_NotingWatch(watched, ("<string>", "<stdin>", _WORK)).watching(code))
+    _for_good.enter_context(CallTracer(watched, ("<string>", "<stdin>", _WORK), _write).watching(code))
 
 
 def _read_and_put_back() -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def draw_veil(readable: list[str]) -> None:
+def hide_files(readable: list[str]) -> None:
     veil = _Veil(readable)
     for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         abilities.add(veil.stat)

@@ -12,7 +12,9 @@ _KEPT_AT_EACH_END = 50
 _LONGEST_LINE = 300
 
 
-class Trace:
+class SdkLog:
+    """The lines that an SDK has logged, less the middle of a flood."""
+
     def __init__(self, packages: list[str]) -> None:
         self._head: list[str] = []
         self._tail: list[str] = []

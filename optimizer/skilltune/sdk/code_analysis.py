@@ -1,4 +1,4 @@
-"""Follows a piece of code through an SDK's types, far enough to see what it calls and what it expects back."""
+"""Reads code against an SDK's types, without running it, to see what it calls and what it expects back."""
 
 import ast
 from collections.abc import Iterable
@@ -13,6 +13,8 @@ _BUILT_IN_METHODS = {name for kind in (str, bytes, list, dict, set) for name in 
 
 
 class Call(NamedTuple):
+    """A call of one of the SDK's symbols."""
+
     symbol: Symbol
     node: ast.Call
 
@@ -33,7 +35,9 @@ class Handling(NamedTuple):
 
 
 @dataclass
-class Trace:
+class CodeAnalysis:
+    """What a piece of code does with an SDK, as far as reading it can tell."""
+
     used: dict[str, Symbol] = field(default_factory=dict)  # in the order of their first use
     calls: list[Call] = field(default_factory=list)
     absent: list[Absent] = field(default_factory=list)
@@ -45,17 +49,17 @@ class Trace:
         return self.literals.get(node.id, node) if isinstance(node, ast.Name) else node
 
 
-def trace(sdk: Sdk, turns: Iterable[str]) -> Trace:
+def analyse(sdk: Sdk, turns: Iterable[str]) -> CodeAnalysis:
     """The turns run one after another, in one namespace."""
-    tracer = _Tracer(sdk)
+    analyser = _Analyser(sdk)
     for code in turns:
         with suppress(RecursionError):  # a small model may repeat itself for hundreds of terms
-            tracer.visit(parse_leniently(code))
-    return tracer.trace
+            analyser.visit(parse_leniently(code))
+    return analyser.analysis
 
 
 def symbols_used(sdk: Sdk, *turns: str) -> list[str]:
-    return list(trace(sdk, turns).used)
+    return list(analyse(sdk, turns).used)
 
 
 class _Value(NamedTuple):
@@ -67,9 +71,9 @@ class _Value(NamedTuple):
 _FOREIGN = _Value("foreign", "")  # from another library
 
 
-class _Tracer(ast.NodeVisitor):
+class _Analyser(ast.NodeVisitor):
     def __init__(self, sdk: Sdk) -> None:
-        self.trace = Trace()
+        self.analysis = CodeAnalysis()
         self._sdk = sdk
         # Agents forget their imports, and mean the same.
         self._names: dict[str, _Value | None] = {name: _Value("module", name) for name in sdk.import_names}
@@ -90,7 +94,7 @@ class _Tracer(ast.NodeVisitor):
         for target in node.targets:
             self._assign(target, value)
             if isinstance(target, ast.Name):
-                self.trace.literals[target.id] = node.value
+                self.analysis.literals[target.id] = node.value
 
     def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> None:
         if node.value:
@@ -140,11 +144,11 @@ class _Tracer(ast.NodeVisitor):
         function = self._value(node.func)
         if function and function.kind == "absent":
             owner, _, name = function.name.rpartition(".")
-            self.trace.absent.append(Absent(owner, name, node))
+            self.analysis.absent.append(Absent(owner, name, node))
         arguments = [self._value(argument) for argument in (*node.args, *(k.value for k in node.keywords))]
         if function and function.kind == "symbol":
             symbol = self._sdk.symbols[function.name]
-            self.trace.calls.append(Call(symbol, node))
+            self.analysis.calls.append(Call(symbol, node))
             return self._result(symbol)
         if isinstance(node.func, ast.Name) and node.func.id == "len" and arguments:
             self._handle(arguments[0], "len")
@@ -175,7 +179,7 @@ class _Tracer(ast.NodeVisitor):
         members = sdk.members.get(owner.name)
         if members is None or members & {name, "__getattr__"} or name.startswith("__"):
             return None if members and name in members else self._guess(name)
-        self.trace.absent.append(Absent(owner.name, name))
+        self.analysis.absent.append(Absent(owner.name, name))
         return _Value("absent", dotted)
 
     def _guess(self, name: str) -> _Value | None:
@@ -183,7 +187,7 @@ class _Tracer(ast.NodeVisitor):
         symbols = () if name in _BUILT_IN_METHODS else self._sdk.symbols.values()
         members = (s for s in symbols if s.kind in ("method", "property") and s.reach != "unlisted")
         namesakes = [symbol for symbol in members if symbol.name.endswith(f".{name}")]
-        met = {symbol.returns for symbol in self.trace.used.values()}
+        met = {symbol.returns for symbol in self.analysis.used.values()}
         familiar = [symbol for symbol in namesakes if symbol.name.rpartition(".")[0] in met]
         return self._reach((familiar or namesakes)[0]) if familiar or len(namesakes) == 1 else None
 
@@ -191,7 +195,7 @@ class _Tracer(ast.NodeVisitor):
         return self._result(symbol) if self._use(symbol).kind == "property" else _Value("symbol", symbol.name)
 
     def _use(self, symbol: Symbol) -> Symbol:
-        return self.trace.used.setdefault(symbol.name, symbol)
+        return self.analysis.used.setdefault(symbol.name, symbol)
 
     def _result(self, symbol: Symbol) -> _Value:
         return _Value("instance", symbol.returns, symbol.name) if symbol.returns else _Value("result", symbol.name)
@@ -199,9 +203,9 @@ class _Tracer(ast.NodeVisitor):
     def _handle(self, value: _Value | None, how: str) -> _Value | None:
         """Gives an item of a result."""
         if value and value.kind == "item":
-            self.trace.item_handlings.append(Handling(value.name, how))
+            self.analysis.item_handlings.append(Handling(value.name, how))
         elif value and (maker := value.name if value.kind == "result" else value.made_by):
-            self.trace.handlings.append(Handling(maker, how))
+            self.analysis.handlings.append(Handling(maker, how))
             return _Value("item", maker)
         return None
 

@@ -43,9 +43,17 @@ class _Target:
         return True
 
 
-class Watch:
-    def __init__(self, names: list[str], agents_files: tuple[str, ...] = (AGENT_FILE,)) -> None:
-        """The names of the files of the agent's own code begin with one of `agents_files`."""
+class CallTracer:
+    """Records which of the named symbols were called, by the agent's own code or not, and which returned."""
+
+    def __init__(
+        self,
+        names: list[str],
+        agents_files: tuple[str, ...] = (AGENT_FILE,),
+        report: Callable[..., None] = lambda **news: None,
+    ) -> None:
+        """The files of the agent's own code begin with one of `agents_files`. `report` hears of each fact once."""
+        self._report = report
         self._agents_files = agents_files
         self.called: set[str] = set()
         self.called_directly: set[str] = set()
@@ -64,7 +72,7 @@ class Watch:
             # From the start, because a pool that the setup creates may do the agent's work later.
             threading.settrace(self._on_call)
 
-    def watching(self, code: str) -> Watch:
+    def watching(self, code: str) -> CallTracer:
         """To be entered while `code` runs."""
         if self._names:
             import re
@@ -143,12 +151,17 @@ class Watch:
                         self._note_return(name)
 
     def _note_return(self, name: str) -> None:
-        self.returned.add(name)
+        if name not in self.returned:
+            self.returned.add(name)
+            self._report(called=name, returned=True)
 
     def _note(self, name: str, caller: FrameType | None) -> None:
-        self.called.add(name)
-        if self._is_direct(name, caller):
-            self.called_directly.add(name)
+        is_direct = self._is_direct(name, caller)
+        if name not in (self.called_directly if is_direct else self.called):
+            self.called.add(name)
+            if is_direct:
+                self.called_directly.add(name)
+            self._report(called=name, directly=is_direct)
 
     def _is_direct(self, name: str, caller: FrameType | None) -> bool:
         if caller and caller.f_code.co_filename.startswith(self._agents_files):
