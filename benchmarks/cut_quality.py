@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from benchmarks import simulated
+from benchmarks.simulated.executor import SimulatedExecutor
+from skilltune.execution.base import Remaining
 from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.search import cut_by_words, weigh
@@ -45,7 +47,7 @@ MANUALS = {
 
 
 class Reader:
-    """The evaluator and the allowance of one simulated cut."""
+    """The agent and the budget of one simulated cut."""
 
     def __init__(self, manual: Manual, seed: int, rollouts: int = SEARCH_ROLLOUTS) -> None:
         self._manual = manual
@@ -92,17 +94,14 @@ class Reader:
         """A simulated skill has no SDK, so the same code gets the same score."""
         return [recorded for _, recorded in jobs]
 
-    def rollouts_left(self) -> tuple[float, str]:
-        return self._rollouts - self.spent, "rollouts"
-
-    def proposals_left(self, made: int) -> float:
-        return 0
+    def remaining(self, proposals_made: int = 0) -> Remaining:
+        return Remaining(self._rollouts - self.spent, "rollouts", 0)
 
 
 def _one_run(manual: Manual, seed: int) -> list[float]:
     reader = Reader(manual, seed)
     start, outline = reader.start, Outline(reader.start)
-    measured, cut, _ = weigh(start, reader.tasks, evaluator=reader, allowance=reader, seed=seed)
+    measured, cut, _ = weigh(start, reader.tasks, executor=SimulatedExecutor(reader), seed=seed)
     from_the_top = outline.build(outline.fit(range(len(outline.sections))))
     candidates = (start.candidate, measured, cut_by_words(start, reader.tasks), from_the_top)
     return [*(100 * reader.true_score(candidate) for candidate in candidates), cut.rollouts]

@@ -7,19 +7,17 @@ starts. Rollouts take a minute or two for each line printed.
 import argparse
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from skilltune.agents import CodeAgent
-from skilltune.checks.vetting import Vetter
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.execution.evaluator import SandboxEvaluator
-from skilltune.execution.meter import Meter
 from skilltune.models import open_model
 from skilltune.rollout.rollout import Job, roll_out
 from skilltune.run.suite import Suite
-from skilltune.workspace import Budget, Repository, open_workspace
+from skilltune.workspace import Repository, open_workspace
 
 
 def main() -> None:
@@ -39,16 +37,10 @@ def main() -> None:
         print(f"a skill of {skill.tokens} tokens")
         for turns, count in zip(options.turns, options.tasks, strict=True):
             for concurrency in options.concurrency:
-                evaluator = SandboxEvaluator(
-                    partial(roll_out, environment),
-                    CodeAgent(model, max_turns=turns),
-                    Meter(Budget()),
-                    Vetter(environment, ()),
-                    concurrency=concurrency,
-                    on_rollout=lambda *_: None,
-                )
+                attempt = partial(roll_out, environment, CodeAgent(model, max_turns=turns), phase="eval")
                 began, cpu_before = time.monotonic(), time.process_time()
-                rollouts = evaluator.evaluate([Job(skill, task) for task in tasks[:count]], "eval")
+                with ThreadPoolExecutor(concurrency) as pool:
+                    rollouts = list(pool.map(attempt, [Job(skill, task) for task in tasks[:count]]))
                 print(
                     f"up to {turns} turns, {concurrency} at once: "
                     f"{count * 3600 / (time.monotonic() - began):.0f} rollouts an hour, "

@@ -15,6 +15,7 @@ import psutil
 
 from benchmarks.simulated import Landscape, World
 from benchmarks.simulated.run import state_of
+from skilltune.execution.base import Remaining
 from skilltune.proposers.base import Brief
 from skilltune.rollout.rollout import Job
 from skilltune.search import Search, loop
@@ -40,11 +41,8 @@ class LongWorld(World):
         self.jobs.clear()
         return super().evaluate(jobs, phase)
 
-    def rollouts_left(self) -> tuple[float, str]:
-        return self.rollouts - self.made, "rollouts"
-
-    def proposals_left(self, made: int) -> float:
-        return math.inf
+    def remaining(self, proposals_made: int = 0) -> Remaining:
+        return Remaining(self.rollouts - self.made, "rollouts", math.inf)
 
 
 def main(rollouts: int) -> None:

@@ -28,10 +28,10 @@ from skilltune.api.calls import _Logged
 from skilltune.frozen import Frozen
 from skilltune.rollout.rollout import Job
 from skilltune.run.context import RunContext
-from skilltune.run.pipeline import start_run
-from skilltune.run.request import Request
+from skilltune.run.start import start_run
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
+from skilltune.store.checking import RunOptions
 from skilltune.store.run_reader import read_run
 from skilltune.verdict.statistics import difference_interval
 from skilltune.workspace import Budget, Workspace, open_workspace
@@ -60,9 +60,9 @@ def play(method: str, workspace: Workspace, seed: int) -> Result:
     assert budget.rollouts
     assert budget.proposals
     sealed = suite.split("test")
-    ours = start_run(workspace, _Logged(), Request(seed=seed)) if method == "skilltune" else None
+    ours = start_run(workspace, _Logged(), RunOptions(seed=seed)) if method == "skilltune" else None
     with RunContext(workspace, suite, _Logged(), budget=Budget()) as context:
-        _, evaluator = context.begin("eval", lambda: math.inf)
+        evaluator = context.executor(context.record("eval"))
         if ours:
             with read_run(workspace.runs, ours.run) as record:
                 chosen = context.start.build([record.edits[edit] for edit in record.after.edits] if ours.branch else [])

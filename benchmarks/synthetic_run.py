@@ -15,18 +15,18 @@ from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Effect, Phase, Rollout, RunStore, create_run
-from skilltune.store.changed_files import changed_files
 from skilltune.store.run_records import (
-    Appraisal,
-    Ending,
+    BestSoFar,
+    FinalCandidate,
     KeptEdit,
     Outcome,
     ProposalResult,
     RunInputs,
     RunResult,
+    SearchEstimates,
     SkillTokens,
-    Standing,
     StoredCandidate,
+    changed_files,
 )
 from skilltune.tasks import Split
 from skilltune.verdict.comparison import compare
@@ -83,8 +83,8 @@ class _Writer:
             head=None,
             base="0" * 40,
         )
-        store.put("inputs", "", inputs)
-        store.put("start", "", self._start.as_stored())
+        store.inputs.put(inputs)
+        store.start.put(self._start.as_stored())
         best = self._search()
         phases: dict[Split, Phase] = {"val": "gate", "test": "test"}
         matchup = Matchup(self, start, best, Kinds({}), self._config.objective, self._rng)
@@ -94,7 +94,7 @@ class _Writer:
             if (tasks := [task for task in self._tasks if task.split == split])
         )
         for file in changed_files(start, best, self._start.original):
-            store.put("file", file.path, file)
+            store.changed_files.put(file, file.path)
         result = RunResult(
             run=store.id,
             outcome="win",
@@ -113,8 +113,8 @@ class _Writer:
             test=test,
             uses={"val": 3, "test": 1},
         )
-        store.put("ending", "", Ending(candidate=best.id, commit="0" * 40))
-        store.put("result", "", result)
+        store.final_candidate.put(FinalCandidate(candidate=best.id, commit="0" * 40))
+        store.result.put(result)
 
     def replay(self, jobs: Sequence[tuple[Job, Rollout]]) -> list[Rollout]:
         return [recorded for _, recorded in jobs]
@@ -147,7 +147,7 @@ class _Writer:
                 gain = rng.uniform(0.5, 1.5) * 0.5 / night.kept if trial in winners else rng.gauss(-0.03, 0.02)
                 candidate = self._start.build([*best.edits, edit], capped=False)
                 self._remember(candidate, self._estimates[best.id] + gain)
-                self._store.put("edit", edit.id, edit)
+                self._store.edits.put(edit, edit.id)
                 self._effects[edit.id] = Effect(mean=gain, deviation=rng.uniform(0.01, 0.025))
                 self._added_tokens[edit.id] = candidate.tokens - best.tokens
                 ran = self.evaluate([Job(candidate, task) for task in rng.choices(training, k=each)], "screen")
@@ -157,12 +157,12 @@ class _Writer:
             verdict = ProposalResult(
                 trial=trial, proposer=edit.proposer, edit=edit, base=base, outcome=outcome, detail=detail
             )
-            self._store.put("verdict", str(trial), verdict)
+            self._store.proposals.put(verdict, str(trial))
             self._note_standing(best)
         left = night.rollouts - self._rollouts - 2 * (night.tasks - len(training))
         self.evaluate([Job(best, task) for task in rng.choices(training, k=left)], "combine")
-        appraisal = Appraisal(effects=self._effects, added_tokens=self._added_tokens, estimates=self._estimates)
-        self._store.put("appraisal", "", appraisal)
+        appraisal = SearchEstimates(effects=self._effects, added_tokens=self._added_tokens, estimates=self._estimates)
+        self._store.estimates.put(appraisal)
         self._note_standing(best)
         return best
 
@@ -170,15 +170,15 @@ class _Writer:
         self._estimates[candidate.id] = estimate
         edits = tuple(edit.id for edit in candidate.edits)
         stored = StoredCandidate(id=candidate.id, edits=edits, tokens=candidate.tokens, skill=candidate.skill)
-        self._store.put("candidate", candidate.id, stored)
+        self._store.candidates.put(stored, candidate.id)
         return candidate
 
     def _note_standing(self, best: Candidate) -> None:
         estimate = self._estimates[best.id] + self._rng.gauss(0, 0.003 if best.edits else 0)
-        standing = Standing(
+        standing = BestSoFar(
             rollouts=self._rollouts, estimate=estimate, candidate=best.id, tokens=best.tokens, edits=self._kept(best)
         )
-        self._store.put("standing", str(next(self._steps)), standing)
+        self._store.best_so_far.put(standing, str(next(self._steps)))
 
     def _kept(self, best: Candidate) -> tuple[KeptEdit, ...]:
         tokens, effects = self._added_tokens, self._effects

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from skilltune.execution.evaluator import Evaluator
+from benchmarks.simulated.executor import Simulation
 from skilltune.proposers.base import Brief, Case, Proposer
 from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate, Edit, Start, UnusableEditError
@@ -17,7 +17,7 @@ class Contest:
     start: Start
     training: Sequence[Task]
     validation: Sequence[Task]
-    evaluator: Evaluator
+    evaluator: Simulation
     proposers: Sequence[Proposer]
     rollouts_left: int
     proposals_left: int

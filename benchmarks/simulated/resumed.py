@@ -1,23 +1,18 @@
-"""A simulated run that is killed at random and resumed, through the real store and recording."""
+"""A simulated run that is killed at random and resumed, through the real executor, store and step log."""
 
 import random
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
-from unittest.mock import Mock
 
-from benchmarks.simulated.run import Outcome, conclude, state_of
+from benchmarks.simulated.run import Outcome, confirm, search_of
 from benchmarks.simulated.world import World
-from skilltune.execution.journal import Journal
+from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
-from skilltune.execution.panel import Assignment, Panel
-from skilltune.execution.recorded import RecordedAllowance, RecordedEvaluator, RecordedProposer
-from skilltune.execution.reuse import ReusingEvaluator
-from skilltune.execution.step_log import Recording
-from skilltune.search import Search
-from skilltune.store import Phase, RunStore, create_run
+from skilltune.execution.progress import Silent
+from skilltune.execution.recorder import Recorder
+from skilltune.rollout.rollout import Job
+from skilltune.store import Phase, Rollout, RunStore, create_run
 from skilltune.workspace import Budget
 
 ROLLOUTS_BETWEEN_KILLS = 80  # on average
@@ -27,20 +22,25 @@ class _KilledError(Exception):
     pass
 
 
-class _MortalPanel:
+class _MortalRunner:
+    """Makes rollouts in a simulated world until it is killed. The rollout in flight is paid for and lost."""
+
     models = ("",)
 
-    def __init__(self, world: World, journal: Journal, fate: random.Random) -> None:
-        self._world, self._journal, self._fate = world, journal, fate
-        self.vet, self.replay = world.vet, world.replay
+    def __init__(self, world: World, fate: random.Random) -> None:
+        self._world, self._fate = world, fate
+        self._is_dead = False
 
-    def carry_out(self, assignments: Sequence[Assignment], phase: Phase) -> None:
-        """The rollout in flight is paid for and lost."""
-        for job, _ in assignments:
+    def roll_out(self, job: Job, model: str, phase: Phase) -> Rollout:
+        if not self._is_dead:
             (rollout,) = self._world.evaluate([job], phase)
-            if self._fate.random() < 1 / ROLLOUTS_BETWEEN_KILLS:
-                raise _KilledError
-            self._journal.add_rollout(job.candidate, rollout)
+            self._is_dead = self._fate.random() < 1 / ROLLOUTS_BETWEEN_KILLS
+        if self._is_dead:
+            raise _KilledError
+        return rollout
+
+    def replay(self, job: Job, recorded: Rollout) -> Rollout:
+        return recorded
 
 
 def simulate_with_kills(world: World) -> Outcome:
@@ -48,16 +48,12 @@ def simulate_with_kills(world: World) -> Outcome:
     with TemporaryDirectory() as runs, closing(create_run(Path(runs), "run")) as store:
         while True:
             with suppress(_KilledError):
-                return _sit(world, store, fate)
+                return _run_until_killed(world, store, fate)
 
 
-def _sit(world: World, store: RunStore, fate: random.Random) -> Outcome:
-    quiet = Mock(advance=lambda: None, rollout_done=lambda expected: None)
-    journal = Journal(store, Meter(Budget()), quiet, lambda: world.rollouts)
-    recording = Recording(journal, on_caught_up=lambda: None)
-    evaluator = ReusingEvaluator(cast(Panel, _MortalPanel(world, journal, fate)), store, quiet)
-    state = state_of(
-        world, evaluator=RecordedEvaluator(evaluator, recording), allowance=RecordedAllowance(world, recording)
-    )
-    search = Search(state, [RecordedProposer(each, recording, store) for each in world.proposers])
-    return conclude(world, search, evaluator)
+def _run_until_killed(world: World, store: RunStore, fate: random.Random) -> Outcome:
+    recorder = Recorder(store, Meter(Budget()), Silent())
+    executor = RunExecutor(_MortalRunner(world, fate), world.vet, recorder, concurrency=1)
+    with executor.searching(world.remaining, on_caught_up=lambda: None):
+        found = search_of(world, executor)
+    return confirm(world, found, executor)

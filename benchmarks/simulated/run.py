@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import optuna
 
+from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.world import World
-from skilltune.execution.evaluator import Evaluator
+from skilltune.execution.base import Evaluator, Executor
 from skilltune.search import Found, Search, State
-from skilltune.search.state import Allowance
 from skilltune.skill import Candidate
 from skilltune.store import Comparison
 from skilltune.verdict import objection, passes_gate
@@ -36,8 +36,7 @@ def state_of(
     world: World,
     concurrency: int = 1,
     *,
-    evaluator: Evaluator | None = None,
-    allowance: Allowance | None = None,
+    executor: Executor | None = None,
     is_noisy: bool = True,
 ) -> State:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -45,8 +44,7 @@ def state_of(
         world.start,
         world.start.candidate,
         world.split("train"),
-        evaluator=evaluator or world,
-        allowance=allowance or world,
+        executor=executor or SimulatedExecutor(world),
         objective=Objective(),
         seed=world.seed,
         is_noisy=is_noisy,
@@ -55,13 +53,17 @@ def state_of(
 
 
 def simulate(world: World, concurrency: int = 1, earlier_gates: int = 0) -> Outcome:
-    return conclude(world, Search(state_of(world, concurrency), world.proposers), world, earlier_gates)
+    return confirm(world, search_of(world, SimulatedExecutor(world), concurrency), world, earlier_gates)
 
 
-def conclude(world: World, search: Search, evaluator: Evaluator, earlier_gates: int = 0) -> Outcome:
-    validation = world.split("val")
-    search.run(gate_round=2 * len(validation), is_gated=True)
-    found, searched = search.found(), len(world.jobs)
+def search_of(world: World, executor: Executor, concurrency: int = 1) -> Found:
+    search = Search(state_of(world, concurrency, executor=executor), world.proposers)
+    search.run(gate_round=2 * len(world.split("val")), is_gated=True)
+    return search.found()
+
+
+def confirm(world: World, found: Found, evaluator: Evaluator, earlier_gates: int = 0) -> Outcome:
+    validation, searched = world.split("val"), len(world.jobs)
     matchup = matchup_of(world, found.best, evaluator)
     gate = run_gate(matchup, validation, found.gate_rounds) if found.best.edits else None
     test, spent = None, len(world.jobs)

@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.simulated.landscapes import Idea, Landscape
+from skilltune.execution.base import Remaining
 from skilltune.proposers.base import Brief, Proposer
 from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
@@ -157,11 +158,9 @@ class World:
         """A simulated skill has no SDK, so the same code gets the same score."""
         return [recorded for _, recorded in jobs]
 
-    def rollouts_left(self) -> tuple[float, str]:
-        return self.rollouts - 2 * len(self.split("val")) - len(self.jobs), "rollouts"
-
-    def proposals_left(self, made: int) -> float:
-        return self.proposals - made
+    def remaining(self, proposals_made: int = 0) -> Remaining:
+        rollouts = self.rollouts - 2 * len(self.split("val")) - len(self.jobs)
+        return Remaining(rollouts, "rollouts", self.proposals - proposals_made)
 
     def _task(self, number: int, rng: random.Random) -> Task:
         unit = number // self.landscape.unit_size

@@ -21,3 +21,15 @@ class InputError(SkilltuneError):
 
 class InfrastructureError(SkilltuneError):
     """The provider or the sandbox failed. It is never scored against a candidate, and may pass on a retry."""
+
+
+class BudgetSpentError(SkilltuneError):
+    """A limit of the budget allows no more. A run then ends with what it has."""
+
+    def __init__(self, limit: str) -> None:
+        super().__init__(f"the budget of {limit} is spent")
+        self.limit = limit
+
+
+class StoppedError(SkilltuneError):
+    """The command is ending, for a cause that lies elsewhere."""

@@ -14,15 +14,14 @@ from skilltune.api.own_proposer import OwnProposer
 from skilltune.api.own_scorer import OwnScorer
 from skilltune.api.results import Comparison, Evaluation, Result
 from skilltune.api.user_function import UserFunction, UserFunctionError
-from skilltune.errors import InputError
-from skilltune.execution.meter import StoppedError
+from skilltune.errors import InputError, StoppedError
 from skilltune.printable import printable
 from skilltune.run.evaluate import Demands, score_version
 from skilltune.run.parts import Parts
-from skilltune.run.pipeline import start_run
-from skilltune.run.request import Request
 from skilltune.run.resume import resume_run
 from skilltune.run.scratch import as_a_guest
+from skilltune.run.start import start_run
+from skilltune.store.checking import RunOptions
 from skilltune.store.run_reader import read_run
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import SPLITS, Split
@@ -82,11 +81,11 @@ class ApiCall:
     def run(self, *, seed: int, explore: bool, from_run: str | None) -> Result:
         if not (isinstance(seed, int) and 0 <= seed < 2**32):
             raise InputError(f"seed should be a whole number from 0 to {2**32 - 1}, not {seed!r:.60}")
-        request = Request(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
+        request = RunOptions(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
         return stored_result(self._workspace.root, start_run(self._workspace, _Logged(), request, self._parts).run)
 
     def resume(self, run: str | None) -> Result:
-        result = resume_run(self._workspace, _Logged(), run, Request(own=self._parts.names), self._parts)
+        result = resume_run(self._workspace, _Logged(), run, RunOptions(own=self._parts.names), self._parts)
         return stored_result(self._workspace.root, result.run)
 
 

@@ -131,12 +131,12 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_run
-        from skilltune.run.pipeline import start_run
-        from skilltune.run.request import Request
         from skilltune.run.resume import resume_run
+        from skilltune.run.start import start_run
+        from skilltune.store.checking import RunOptions
 
         is_seeded = click.get_current_context().get_parameter_source("seed") != click.core.ParameterSource.DEFAULT
-        request = Request(seed=seed if is_seeded else None, explore=explore, earlier_run=earlier_run)
+        request = RunOptions(seed=seed if is_seeded else None, explore=explore, earlier_run=earlier_run)
         with Display() as display:
             here = workspace.open_workspace(Path())
             result = start_run(here, display, request) if resume is None else resume_run(here, display, resume, request)

@@ -4,22 +4,12 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from skilltune.errors import SkilltuneError
+from skilltune.errors import BudgetSpentError, SkilltuneError, StoppedError
 from skilltune.models import Hints, Model, ProviderError, Quote, Reply, Usage, clock
 from skilltune.models.retrying import RetryingModel
 from skilltune.workspace import Budget
 
 SECONDS_OF_GRACE = 1  # for the calls in flight when a run is stopped
-
-
-class BudgetSpentError(SkilltuneError):
-    def __init__(self, limit: str) -> None:
-        super().__init__(f"the budget of {limit} is spent")
-        self.limit = limit
-
-
-class StoppedError(SkilltuneError):
-    """The command is ending, for a cause that lies elsewhere."""
 
 
 def amounts(usage: Usage) -> dict[str, float]:
@@ -28,6 +18,8 @@ def amounts(usage: Usage) -> dict[str, float]:
 
 
 class Meter:
+    """Counts the rollouts, time, tokens and dollars of one command, and holds each call to the budget."""
+
     def __init__(self, budget: Budget, say: Callable[[str], None] = lambda text: None) -> None:
         """`say` tells the user what a model is being waited for."""
         self.budget = budget
@@ -46,7 +38,7 @@ class Meter:
         self._changed = threading.Condition()
 
     def carry_over(self, *, rollouts: int, usage: Usage, seconds: float) -> None:
-        """Counts what an earlier sitting of the same run spent."""
+        """Counts what the run spent before it was resumed."""
         with self._changed:
             self.rollouts += rollouts
             self.usage += usage
@@ -61,7 +53,7 @@ class Meter:
         return {"rollouts": self.rollouts, "hours": (clock.now() - self._began) / 3600, **amounts(self.usage)}
 
     def spent_on_rollouts(self) -> dict[str, float]:
-        """What predicts the cost of more of them: no proposers, failed calls or outages, and this sitting only."""
+        """What this process's rollouts have cost, without failed calls or outages. It predicts the cost of more."""
         with self._changed:
             return dict(self._on_rollouts)
 

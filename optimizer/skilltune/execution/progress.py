@@ -6,6 +6,8 @@ from skilltune.store.run_records import ProposalResult
 
 
 class Progress(Protocol):
+    """Where a command reports its steps: the terminal, or Python's logging."""
+
     def begin(self, step: str, total: int | None = None) -> None: ...
 
     def advance(self) -> None: ...
@@ -19,3 +21,19 @@ class Progress(Protocol):
 
     def pause(self) -> None:
         """Clears the display until the next step begins."""
+
+
+class Silent:
+    """Progress that nobody is shown."""
+
+    def begin(self, step: str, total: int | None = None) -> None: ...
+
+    def advance(self) -> None: ...
+
+    def rollout_done(self, expected: float) -> None: ...
+
+    def say(self, text: str) -> None: ...
+
+    def verdict(self, verdict: ProposalResult) -> None: ...
+
+    def pause(self) -> None: ...

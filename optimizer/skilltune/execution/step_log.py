@@ -1,25 +1,23 @@
 """Every answer that a search has been given, in order.
 
 A search is seeded and does no I/O of its own. Given the same answers it asks the same questions, so a run is resumed by
-running it again from the top, at no cost until the recording ends.
+running it again from the top, at no cost until the log ends.
 """
 
 import hashlib
 import json
 import zlib
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from skilltune.errors import SkilltuneError
-from skilltune.execution.journal import Journal
-from skilltune.execution.meter import BudgetSpentError
-from skilltune.frozen import Frozen
+from skilltune.errors import BudgetSpentError, SkilltuneError
+from skilltune.execution.recorder import Recorder
 from skilltune.skill.edits import ProtectedEditError, UnusableEditError
+from skilltune.store.resume_records import LoggedStep, Refusal
 
 Answer = TypeVar("Answer")
-Refusal = Literal["protected", "unusable", "budget"]
 
 # The errors that are answers too, the most specific first.
 _REFUSALS: dict[Refusal, type[Exception]] = {
@@ -30,25 +28,24 @@ _REFUSALS: dict[Refusal, type[Exception]] = {
 
 
 class DivergedError(SkilltuneError):
-    """The search asked something other than what was recorded."""
-
-
-class _Step(Frozen):
-    question: str
-    refusal: Refusal | None
-    answer: bytes  # compressed JSON: each of a replay's rollouts holds the skill
+    """The search asked something other than what its log holds, so it cannot be resumed."""
 
 
 def question_of(what: str, details: Any) -> str:
     return f"{what} {hashlib.sha256(json.dumps(details).encode()).hexdigest()[:12]}"
 
 
-class Recording:
-    def __init__(self, journal: Journal, on_caught_up: Callable[[], None]) -> None:
-        self._journal = journal
+class StepLog:
+    """Answers a search's questions from the log while it lasts, and then logs the new answers."""
+
+    def __init__(self, recorder: Recorder, on_caught_up: Callable[[], None]) -> None:
+        self._recorder = recorder
+        self._steps = recorder.store.steps
         self._on_caught_up = on_caught_up
-        self._recorded = journal.store.count("step")
+        self._recorded = self._steps.count()
         self._asked = 0
+        if not self._recorded:
+            on_caught_up()
 
     @property
     def is_behind(self) -> bool:
@@ -56,7 +53,7 @@ class Recording:
         return self._asked < self._recorded
 
     def answer(self, what: str, details: Any, form: TypeAdapter[Answer], find: Callable[[], Answer]) -> Answer:
-        """`details` are those of the question that decide its answer. `find` is called only for a new one."""
+        """The answer to a question, which `find` gives if it is new. `details` are all that decides it."""
         question = question_of(what, details)
         step = self._recall(question) if self.is_behind else self._record(question, form, find)
         self._asked += 1
@@ -72,21 +69,21 @@ class Recording:
         if self.is_behind:
             raise DivergedError(f"it now ends after {self._asked} of its {self._recorded} steps")
 
-    def _recall(self, question: str) -> _Step:
-        step = self._journal.store.find("step", str(self._asked), _Step)
+    def _recall(self, question: str) -> LoggedStep:
+        step = self._steps.get(str(self._asked))
         if not step or step.question != question:
             raise DivergedError(f"it now takes another course at step {self._asked + 1} of {self._recorded}")
         return step
 
-    def _record(self, question: str, form: TypeAdapter[Answer], find: Callable[[], Answer]) -> _Step:
+    def _record(self, question: str, form: TypeAdapter[Answer], find: Callable[[], Answer]) -> LoggedStep:
         refusal = None
         try:
             answer = form.dump_python(find())
         except (UnusableEditError, BudgetSpentError) as error:
             refusal = next(name for name, kind in _REFUSALS.items() if isinstance(error, kind))
             answer = error.limit if isinstance(error, BudgetSpentError) else str(error)
-        step = _Step(question=question, refusal=refusal, answer=zlib.compress(json.dumps(answer).encode()))
-        with self._journal.store.together():
-            self._journal.store.put("step", str(self._asked), step)
-            self._journal.note_spending()
+        step = LoggedStep(question=question, refusal=refusal, answer=zlib.compress(json.dumps(answer).encode()))
+        with self._recorder.store.together():
+            self._steps.put(step, str(self._asked))
+            self._recorder.note_spending()
         return step

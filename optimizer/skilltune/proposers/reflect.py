@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Self
 
-from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.execution.meter import BudgetSpentError, StoppedError
+from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError, StoppedError
 from skilltune.lint import read_frontmatter
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from skilltune.errors import InputError
 from skilltune.publish.files import Files, read_file
 from skilltune.skill import SKILL_FILES, UnusableEditError
-from skilltune.store import RunStore
-from skilltune.store.digests import DIGESTS, SkillDigests, digest_of, files_in
+from skilltune.store.digests import digest_of, files_in
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
 from skilltune.workspace import read_if_there
@@ -39,8 +38,7 @@ def read_verified_files(record: RunRecord) -> tuple[Files, list[str]]:
     files = {name: read_file(path) for name, path in files_in(folder).items()}
     if SKILL_FILE not in files or files[SKILL_FILE].content != record.after.skill.encode():
         raise InputError("is no longer the skill that the run measured", file=folder / SKILL_FILE)
-    with closing(RunStore(record.folder)) as store:
-        stored = store.latest(DIGESTS, SkillDigests)
+    stored = record.digests
     if stored is None:
         return _check_without_digests(record, files)
     _require_names(folder, files, stored.files)

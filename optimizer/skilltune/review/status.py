@@ -13,7 +13,8 @@ from skilltune.frozen import Frozen
 from skilltune.review.summaries import show_edits, show_run
 from skilltune.review.tables import show_run_by_model
 from skilltune.review.text import counted, duration, grid, spend
-from skilltune.store import CHECKING_LOCK, Phase, is_held, run_names
+from skilltune.store import Phase, run_names
+from skilltune.store.checking import is_checking
 from skilltune.store.run_reader import RunRecord, RunState, read_run
 from skilltune.store.run_records import RunResult
 from skilltune.verdict.headline import describe_verdict, headline
@@ -74,7 +75,7 @@ class RunStatus(RunResult):
 
 
 def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
-    if not run and is_held(runs / CHECKING_LOCK):
+    if not run and is_checking(runs):
         return Checking()
     with read_run(runs, run) as record:
         heartbeat = record.heartbeat

@@ -1,11 +1,11 @@
 """One agent's attempt at one task, in a sandbox of its own, and its grade."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from skilltune.agents import Agent
+from skilltune.agents import Agent, Replayer
 from skilltune.checks.task_checks import raised_in_solution
 from skilltune.cluster import RemoteSession, WorkerPool
 from skilltune.environment.candidate_environment import CandidateEnvironment
@@ -71,3 +71,18 @@ def roll_out(
         quality=code_quality(sdk, attempt.turns),
     )
     return assessed(rollout, task, last, assessor) if assessor else rollout
+
+
+class AgentRunner:
+    """Makes rollouts with one agent for each model."""
+
+    def __init__(self, roll_out: RollOut, agents: Mapping[str, Agent]) -> None:
+        self.models = tuple(agents)
+        self._roll_out = roll_out
+        self._agents = agents
+
+    def roll_out(self, job: Job, model: str, phase: Phase) -> Rollout:
+        return self._roll_out(self._agents[model], job, phase)
+
+    def replay(self, job: Job, recorded: Rollout) -> Rollout:
+        return self._roll_out(Replayer(recorded.code, recorded.transcript), job, "replay")

@@ -3,33 +3,35 @@
 from collections.abc import Sequence
 
 from skilltune.errors import InputError
-from skilltune.frozen import Frozen
 from skilltune.store import RunStore
+from skilltune.store.resume_records import Branch
 from skilltune.workspace import Commit, Repository
 
 
-class _Branch(Frozen):
-    name: str
-    commits: tuple[str, ...]
-    is_provisional: bool  # it holds the best so far of a run that may go on
+def require_free_branch_names(repository: Repository) -> None:
+    """Refuses a repository in which the run's branches could not be made, before the night and not after it."""
+    if blocker := repository.existing_branch("skilltune", "skilltune-unconfirmed"):
+        raise InputError(f"git cannot make the branch {blocker}/<run> while one named {blocker} exists; rename it")
 
 
 class Branches:
+    """Makes and withdraws the git branches of one run."""
+
     def __init__(self, repository: Repository, store: RunStore) -> None:
         self._repository = repository
         self._store = store
 
     def make(self, name: str, base: str, commits: Sequence[Commit], *, is_provisional: bool) -> tuple[str, ...]:
         repository = self._repository
-        branch, exists = self._store.find("branch", name, _Branch), repository.existing_branch(name)
+        branch, exists = self._store.branches.get(name), repository.existing_branch(name)
         if exists and not branch:
             raise InputError(f"the branch {name} is not this run's; rename it")
         if not branch or not repository.has_commit(branch.commits[-1]):
             hashes = [base]
             for commit in commits:
                 hashes.append(repository.commit(hashes[-1], commit))
-            branch = _Branch(name=name, commits=tuple(hashes[1:]), is_provisional=is_provisional)
-            self._store.put("branch", name, branch)
+            branch = Branch(name=name, commits=tuple(hashes[1:]), is_provisional=is_provisional)
+            self._store.branches.put(branch, name)
         if not exists:
             self._unlock(name)
             repository.create_branch(name, branch.commits[-1])
@@ -51,10 +53,10 @@ class Branches:
             if self._repository.existing_branch(branch.name):
                 self._unlock(branch.name)
                 self._repository.delete_branch(branch.name, branch.commits[-1])
-            self._store.forget("branch", branch.name)
+            self._store.branches.delete(branch.name)
 
-    def _provisional(self) -> list[_Branch]:
-        return [branch for branch in self._store.get("branch", _Branch) if branch.is_provisional]
+    def _provisional(self) -> list[Branch]:
+        return [branch for branch in self._store.branches.all() if branch.is_provisional]
 
     def _unlock(self, name: str) -> None:
         """A git that was killed with the run leaves this behind, and no other writes to the run's branches."""

@@ -1,40 +1,42 @@
-"""Puts the working tree's edits through the gate and the sealed test."""
+"""Plans a run for edits that were made by hand: `skilltune try`."""
 
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.run.conclusion import Conclusion
+from skilltune.run.branches import require_free_branch_names
 from skilltune.run.context import RunContext
+from skilltune.run.pipeline import run_pipeline
 from skilltune.run.private import check_hand_edit
-from skilltune.run.proceedings import Proceedings, inputs_of, require_free_branch_names
 from skilltune.run.scratch import own_temporary_folder
+from skilltune.run.start import new_inputs
+from skilltune.run.state import RunPlan
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate, EditFile
-from skilltune.store import CHECKING_LOCK, holding
+from skilltune.store.checking import checking
+from skilltune.store.resume_records import Checkpoint
 from skilltune.store.run_records import RunResult
 from skilltune.workspace import Workspace
 
 
 @own_temporary_folder()
 def try_working_tree(workspace: Workspace, progress: Progress, *, against: str, reason: str, seed: int) -> RunResult:
+    """Gates and tests the edits since the commit `against`, and commits them if they win."""
     suite = Suite(workspace)
     suite.require_enough_to_confirm()
-    with RunContext(workspace, suite, progress, budget=workspace.config.budget, ref=against) as context:
-        with holding(workspace.runs / CHECKING_LOCK):
-            require_free_branch_names(context)
-            base = context.repository.resolve(against)
-            edited = context.environment.rival(None, " ".join(reason.split()))
-            _require_worth_gating(context, edited, against)
-            context.check_everything(edited, begins="run")
-            conclusion = Conclusion(
-                base=base, trimmed_start=context.start.candidate, best=edited, is_chosen=True, stopped="tried"
-            )
-            inputs = inputs_of(context, command="try", head=base, base=base, seed=seed, explore=False)
-            proceedings = Proceedings(context, inputs, conclusion)
-        return proceedings.conclude()
+    with (
+        RunContext(workspace, suite, progress, budget=workspace.config.budget, ref=against) as context,
+        checking(workspace.runs, None) as end_checks,
+    ):
+        require_free_branch_names(context.repository)
+        base, start = context.repository.resolve(against), context.start.candidate
+        edited = context.environment.rival(None, " ".join(reason.split()))
+        _require_worth_gating(context, edited, against)
+        inputs = new_inputs(context, command="try", head=base, base=base, seed=seed, explore=False)
+        checkpoint = Checkpoint(base=base, trimmed_start=start, best=edited, is_chosen=True, stopped="tried")
+        return run_pipeline(RunPlan(context, inputs, checkpoint, on_stored=end_checks))
 
 
 def _require_worth_gating(context: RunContext, edited: Candidate, against: str) -> None:
-    """What a proposal must pass, since a held-out look is dear."""
+    """Holds the edit to what a proposal must pass, since a look at held-out tasks is dear."""
     if not edited.edits:
         raise InputError(
             f"the skill and the SDK are the same as at {against}; edit them, or name an earlier commit with --against"

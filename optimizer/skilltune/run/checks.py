@@ -9,13 +9,13 @@ from skilltune.checks.task_checks import task_problem
 from skilltune.checks.vetting import Vetter
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
+from skilltune.execution.costs import MinimumBudget
 from skilltune.execution.meter import amounts
 from skilltune.execution.progress import Progress
 from skilltune.lint import check_skill, read_frontmatter
 from skilltune.models import TOKENIZER, Model
 from skilltune.models.retrying import PROBE, RetryingModel
 from skilltune.run.differences import listed
-from skilltune.run.needs import Needs
 from skilltune.run.suite import Suite
 from skilltune.sandbox import check_confinement
 from skilltune.skill import Candidate
@@ -124,7 +124,7 @@ def check_prices(workspace: Workspace, models: Models) -> None:
             )
 
 
-def check_budget(models: Models, needs: Needs) -> None:
+def check_budget(models: Models, needs: MinimumBudget) -> None:
     dearest = [needs.guess.call, *(amounts(model.quote(PROBE).most) for model in models.values())]
     call = {limit: max(each[limit] for each in dearest) for limit in needs.guess.call}
     needs.require(needs.guess._replace(call=call), "even if every rollout is one short, quick turn")

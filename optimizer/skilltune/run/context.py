@@ -13,26 +13,29 @@ from skilltune.checks.vetting import Vetter
 from skilltune.cluster import WorkerPool
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
-from skilltune.execution.evaluator import SandboxEvaluator
-from skilltune.execution.journal import Journal
+from skilltune.execution.costs import MinimumBudget
+from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
-from skilltune.execution.panel import Panel
 from skilltune.execution.progress import Progress
+from skilltune.execution.recorder import Recorder
+from skilltune.execution.rollout_pool import RolloutRunner
 from skilltune.models import ModelSettings, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
 from skilltune.rollout.judge import Judge
-from skilltune.rollout.rollout import roll_out
+from skilltune.rollout.rollout import AgentRunner, roll_out
 from skilltune.rollout.scoring import Assessor
 from skilltune.rollout.triggering import other_skills, with_triggering
 from skilltune.run import checks, cluster, programs
 from skilltune.run.judging import check_judge, judge_settings
-from skilltune.run.needs import Needs, find_needs
+from skilltune.run.minimum_budget import guess_minimum_budget
 from skilltune.run.parts import NO_PARTS, Parts, Unquoted
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
 from skilltune.store import RunStore, create_run
+from skilltune.verdict.kinds import find_kinds
+from skilltune.verdict.pairs import Kinds
 from skilltune.workspace import Budget, Repository, Workspace
 
 
@@ -103,54 +106,46 @@ class RunContext:
             models["sandbox.model", self.config.sandbox.model.model] = self._sandbox_model
         checks.check_prices(workspace, models)
         if begins:  # a resumed run may have too little left for anything but ending
-            checks.check_budget(models, self.needs(rival, explore=begins == "explore"))
+            checks.check_budget(models, self.minimum_budget(rival, explore=begins == "explore"))
         for (section, name), model in models.items():
             checks.check_model(workspace, section, name, model, self.progress)
         if self._judge_model:
             check_judge(Judge(self._judge_model), self.suite, self.environment, candidate, self.meter, self.progress)
 
-    def needs(self, rival: Candidate | None = None, *, explore: bool) -> Needs:
+    def minimum_budget(self, rival: Candidate | None = None, *, explore: bool) -> MinimumBudget:
         skill, seconds = (rival or self.start.candidate).body, time.monotonic() - self._began
         models = dict.fromkeys(self.models, Unquoted()) if self.parts.agent else self._agent_models
-        return find_needs(
+        return guess_minimum_budget(
             self.workspace, self.suite, models, skill, searches=not rival, explore=explore, seconds=seconds
         )
 
-    def begin(
-        self, store: Literal["run", "eval"] | RunStore, expected_rollouts: Callable[[], float]
-    ) -> tuple[Journal, Panel]:
-        """The journal of a store, or of a new one of that kind, and an evaluator that writes every rollout to it."""
+    def record(self, store: Literal["run", "eval"] | RunStore) -> Recorder:
+        """The recorder of a store, or of a new one of that kind."""
+        _ = self._runner  # a mistake in the agent's settings must leave no empty run
+        self.suite.remember_splits()
+        if isinstance(store, str):
+            store = self._open.enter_context(closing(create_run(self.workspace.runs, store)))
+        return Recorder(store, self.meter, self.progress)
+
+    def executor(self, recorder: Recorder) -> RunExecutor:
+        return RunExecutor(self._runner, self.vetter.vet, recorder, self.config.agent.concurrency)
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return find_kinds(self.suite.tasks, self.start.sdk)
+
+    @cached_property
+    def _runner(self) -> RolloutRunner:
         self._join_cluster()
         if self._program:
             programs.refuse_shared_names(self.suite)
             if note := programs.description_note(self._program, self.config):
                 self.progress.say(note)
-        self.agent()  # a mistake in either must leave no empty run
-        self._assessor()
-        self.suite.remember_splits()
-        if isinstance(store, str):
-            store = self._open.enter_context(closing(create_run(self.workspace.runs, store)))
-        journal = Journal(store, self.meter, self.progress, expected_rollouts)
-        return journal, self.evaluator(journal, self.config.agent.concurrency)
-
-    def evaluator(self, journal: Journal, concurrency: int) -> Panel:
         one = partial(roll_out, self.environment, workers=self._workers, assessor=self._assessor())
-
-        def of(model: str) -> SandboxEvaluator:
-            agent = self.agent(name=model)
-            return SandboxEvaluator(
-                with_triggering(one, self._other_skills),
-                ChoosingAgent(self._agent_models[model], agent)
-                if self.config.triggering and not self._program
-                else agent,
-                self.meter,
-                self.vetter,
-                concurrency=concurrency,
-                on_rollout=journal.add_rollout,
-                model=model,
-            )
-
-        return Panel({model: of(model) for model in self.models})
+        agents = {model: self.agent(name=model) for model in self.models}
+        if self.config.triggering and not self._program:
+            agents = {model: ChoosingAgent(self._agent_models[model], agent) for model, agent in agents.items()}
+        return AgentRunner(with_triggering(one, self._other_skills), agents)
 
     def agent(self, onlooker: Onlooker | None = None, *, name: str | None = None) -> Agent:
         """With the first model unless one is named. Also gives the stage the model that the agent's code may call."""

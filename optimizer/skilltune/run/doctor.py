@@ -4,11 +4,11 @@ import math
 import random
 
 from skilltune.errors import SkilltuneError
+from skilltune.execution.costs import Cost
 from skilltune.execution.progress import Progress
 from skilltune.rollout.mean import parts_of
 from skilltune.rollout.rollout import Job
 from skilltune.run.context import RunContext
-from skilltune.run.needs import Cost
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
@@ -30,16 +30,17 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         context.check_everything()
         if not explore and (note := suite.wear_note):
             progress.say(note)
-        needs = context.needs(explore=explore)
+        needs = context.minimum_budget(explore=explore)
         jobs = [Job(trimmed_start, task) for task in random.Random(0).sample(training, min(len(training), SAMPLE + 1))]
         models = len(context.models)
-        _, evaluator = context.begin("eval", lambda: models * len(jobs))
+        recorder = context.record("eval")
+        recorder.expected_rollouts, executor = models * len(jobs), context.executor(recorder)
         progress.begin("Timing a few rollouts", models * len(jobs))
         # The first rollout pays for reading the skill, which later ones find cached.
         warm_up, timed = (jobs[:1], jobs[1:]) if len(jobs) > 1 else ([], jobs)
-        evaluator.evaluate(warm_up, "eval")
+        executor.evaluate(warm_up, "eval")
         before = context.meter.spent_on_rollouts()
-        made = [part for rollout in evaluator.evaluate(timed, "eval") for part in parts_of(rollout).values()]
+        made = [part for rollout in executor.evaluate(timed, "eval") for part in parts_of(rollout).values()]
         if faults := [rollout for rollout in made if rollout.score is None]:
             raise SkilltuneError(f"{len(faults)} of {len(made)} rollouts met a fault: {faults[0].problem}")
         require_a_chance(training, made)

@@ -19,11 +19,10 @@ from skilltune.run.parts import NO_PARTS, Parts
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
-from skilltune.store import ALPHA, Ledger, Rollout, measure_triggering
+from skilltune.store import ALPHA, Rollout, WorkspaceStore, measure_triggering
 from skilltune.store.eval_records import Against, Evaluation, ModelScore, TaskResult
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
-from skilltune.verdict.kinds import find_kinds
 from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
 from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task, with_faults_as
 from skilltune.verdict.sealed import without_skill
@@ -64,17 +63,18 @@ def score_version(
         candidate = candidate if with_skill else without_skill(candidate)
         is_paired = bool(demands.against) and candidate.id != baseline.id
         count = len(tasks) * len(context.models) * (2 if is_paired else 1)
-        journal, evaluator = context.begin("eval", lambda: count)
-        with closing(Ledger(workspace.runs)) as ledger:
+        recorder = context.record("eval")
+        recorder.expected_rollouts, executor = count, context.executor(recorder)
+        with closing(WorkspaceStore(workspace.runs)) as ledger:
             for seen in {task.split for task in tasks if task.split} - {"train"}:
-                ledger.record_use(journal.store.id, seen)
+                ledger.record_use(recorder.store.id, seen)
         progress.begin("Evaluating", count)
-        kinds = find_kinds(suite.tasks, context.start.sdk) if is_paired else Kinds({})
-        matchup = Matchup(evaluator, baseline, candidate, kinds, Objective(), random.Random(0))
+        kinds = context.kinds if is_paired else Kinds({})
+        matchup = Matchup(executor, baseline, candidate, kinds, Objective(), random.Random(0))
         if is_paired:
             played = matchup.play(tasks, "eval")
         else:
-            played = Played(tasks, (), evaluator.evaluate([Job(candidate, task) for task in tasks], "eval"))
+            played = Played(tasks, (), executor.evaluate([Job(candidate, task) for task in tasks], "eval"))
         rollouts = played.later
         if demands.against:  # two zeros would pass for no change
             require_a_chance(tasks, [*rollouts, *played.earlier])
@@ -88,7 +88,7 @@ def score_version(
         if not failed_checks:
             _require_no_doubt(demands, matchup, played, is_paired=is_paired)
         evaluation = Evaluation(
-            run=journal.store.id,
+            run=recorder.store.id,
             version=(ref or "working tree") + ("" if with_skill else ", no skill"),
             score=score,
             results=_results(tasks, rollouts),
@@ -101,9 +101,9 @@ def score_version(
             errors=dict(sum((Counter(r.quality.errors) for r in attempts), Counter[str]()).most_common()),
             missing_names=dict(Counter(name for r in attempts for name in r.quality.missing_names).most_common()),
             usage=context.meter.usage,
-            seconds=journal.seconds,
+            seconds=recorder.seconds,
         )
-        journal.store.put("result", "", evaluation)
+        recorder.store.eval_result.put(evaluation)
         return evaluation
 
 

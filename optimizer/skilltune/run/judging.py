@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from pydantic import JsonValue
 
@@ -11,7 +11,6 @@ from skilltune.checks.task_checks import answer_of_solution
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.execution.queue import Queue
 from skilltune.models import ModelSettings
 from skilltune.rollout.judge import Judge, question
 from skilltune.run.suite import Suite
@@ -64,9 +63,14 @@ def check_judge(
                 lines.write(f"{asked}\n")
 
     progress.begin("Checking the judge", len(tasks))
-    with Queue(workspace.config.agent.concurrency, meter) as queue:
-        for wait in [queue.add([partial(check, task)]) for task in tasks]:
-            wait()
+    pool = ThreadPoolExecutor(workspace.config.agent.concurrency)
+    try:
+        for _ in pool.map(check, tasks):
             progress.advance()
+    except KeyboardInterrupt:
+        meter.stop("interrupted")
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
     solved = ", and passes each solution" if any(task.solution for task in tasks) else ""
     progress.say(f"The judge grades {len(tasks)} of the tasks. It fails an empty answer{solved}.")

@@ -2,71 +2,66 @@
 
 import tarfile
 from contextlib import closing, suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.execution.progress import Progress
 from skilltune.execution.step_log import DivergedError
-from skilltune.run.branches import Branches
-from skilltune.run.conclusion import Conclusion
+from skilltune.run.branches import Branches, require_free_branch_names
 from skilltune.run.context import RunContext
 from skilltune.run.differences import compare_configs, compare_suites, listed
+from skilltune.run.hand_over import plan_successor
 from skilltune.run.parts import NO_PARTS, Parts
-from skilltune.run.pipeline import Run, first_conclusion, start_run
-from skilltune.run.proceedings import Proceedings, require_free_branch_names
-from skilltune.run.request import Request, drop_request, unmet_request
+from skilltune.run.pipeline import run_pipeline
+from skilltune.run.preflight import preflight
 from skilltune.run.scratch import own_temporary_folder
-from skilltune.run.start_copy import ARCHIVE, StartCopy
+from skilltune.run.start import first_checkpoint, start_run
+from skilltune.run.start_copy import StartCopy
+from skilltune.run.state import RunPlan, has_same_start
 from skilltune.run.suite import Suite
-from skilltune.store import CHECKING_LOCK, RunStore, is_held, open_run, run_names
-from skilltune.store.migration import with_losses
+from skilltune.store import RunStore, open_run, run_names
+from skilltune.store.checking import RunOptions, forget_options, is_checking, unfinished_options
 from skilltune.store.run_reader import read_run
-from skilltune.store.run_records import EARLY_ENDS, RunInputs, RunResult, StoredCandidate
+from skilltune.store.run_records import EARLY_ENDS, RunInputs, RunResult
 from skilltune.workspace import Workspace
 
 
 @own_temporary_folder()
 def resume_run(
-    workspace: Workspace, progress: Progress, name: str | None, given: Request, parts: Parts = NO_PARTS
+    workspace: Workspace, progress: Progress, name: str | None, given: RunOptions, parts: Parts = NO_PARTS
 ) -> RunResult:
-    """The latest run unless one is named. Options that are given again must be the run's own."""
+    """Goes on with the latest run unless one is named. Options that are given again must be the run's own."""
     runs, is_named = workspace.runs, bool(name)
     name = name or _latest_begun(runs)
     if not is_named and not (name and _was_cut_short(runs, name)):
-        if is_held(runs / CHECKING_LOCK):
+        if is_checking(runs):
             raise InputError("a run is making its checks, in another process")
-        if request := unmet_request(runs):
-            _require_same_options("the run", request, given)
+        if options := unfinished_options(runs):
+            _require_same_options("the run", options, given)
             progress.say("The latest run ended during its checks, so it begins again.")
-            return start_run(workspace, progress, request, parts)
+            return start_run(workspace, progress, options, parts)
     if not name:
         raise InputError("this workspace has no run to resume; `skilltune run` starts one")
     with read_run(runs, name) as record:
-        name, inputs = record.id, record.inputs
-    own = Request(seed=inputs.seed, explore=inputs.explore, earlier_run=inputs.earlier_run, own=inputs.own)
+        name, inputs, successor = record.id, record.inputs, record.successor
+    if successor:
+        progress.say(f"The run {name} went on as {successor}.")
+        return resume_run(workspace, progress, successor, given, parts)
+    own = RunOptions(seed=inputs.seed, explore=inputs.explore, earlier_run=inputs.earlier_run, own=inputs.own)
     _require_same_options(f"the run {name}", own, given)
     if not is_named and (others := [n for n in run_names(runs)[::-1] if n != name and _was_cut_short(runs, n)]):
         progress.say(f"Also unfinished: {listed(others)}. `skilltune run --resume RUN` takes one by its name.")
     with closing(RunStore(runs / name, running=True)) as store:
-        result = store.latest("result", RunResult)
-        result = result and with_losses(result, inputs.config.objective)
+        result = store.read_result()
         if result and not result.resumable:
-            (store.folder / ARCHIVE).unlink(missing_ok=True)
+            store.start_archive.unlink(missing_ok=True)
             progress.say(f"The run {name} has finished, so there is nothing to resume. This is its result.")
             return result
         if result and result.stopped not in EARLY_ENDS and workspace.config.budget == inputs.config.budget:
             progress.say(f"The run {name} can go on only once budget.{result.stopped} is raised.")
             return result
-        drop_request(runs)
-        try:
-            return _go_on(workspace, progress, store, inputs, parts)
-        except DivergedError as error:
-            remedy = "" if inputs.version == version("skilltune") else f"resume it with skilltune {inputs.version}, or "
-            raise InputError(
-                f"the run {name} cannot be followed to where it stopped: {error}. It is left as it was; "
-                f"{remedy}check its edits in a new run with `skilltune run --from {name}`"
-            ) from None
+        forget_options(runs)
+        return _go_on(workspace, progress, store, inputs, parts)
 
 
 def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: RunInputs, parts: Parts) -> RunResult:
@@ -75,17 +70,17 @@ def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: Ru
     added = compare_suites(store.id, inputs, suite.tasks, workspace)
     suite.tasks = list(inputs.tasks)
     try:
-        copy = StartCopy(store.folder)
+        copy = StartCopy(store)
     except (FileNotFoundError, tarfile.TarError):
-        raise InputError("is missing or damaged, so the run cannot be resumed", file=store.folder / ARCHIVE) from None
+        raise InputError("is missing or damaged, so the run cannot be resumed", file=store.start_archive) from None
     with RunContext(workspace, suite, progress, budget=workspace.config.budget, ref=copy.root, parts=parts) as context:
-        _require_same_start(context, store, inputs)
+        _require_committable(context, store, inputs)
         copy.restore_tests(context)
-        conclusion = store.latest("conclusion", Conclusion) or first_conclusion(context, inputs.base)
-        if conclusion.gate and not conclusion.gate_pairs:  # an older release judged it, so its rollouts are read again
-            conclusion.gate = conclusion.test = None
+        checkpoint = store.checkpoint.get() or first_checkpoint(context, inputs.base)
+        if checkpoint.gate and not checkpoint.gate_pairs:  # an older release judged it, so its rollouts are read again
+            checkpoint = checkpoint.model_copy(update={"gate": None, "test": None})
         if inputs.command == "try":
-            copy.restore_rival(context, conclusion.best)
+            copy.restore_rival(context, checkpoint.best)
         progress.say(f"Resuming the run {store.id}.")
         for what, names in (
             ("It takes up these changes to the config", harmless),
@@ -95,20 +90,35 @@ def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: Ru
             if names:
                 progress.say(f"{what}: {listed(names)}.")
         inputs = inputs.model_copy(update={"config": workspace.config})
-        return Run(context, Proceedings(context, inputs, conclusion, store)).execute()
+        return _follow_or_hand_over(RunPlan(context, inputs, checkpoint, resumed=context.record(store)), store)
 
 
-def _require_same_start(context: RunContext, store: RunStore, inputs: RunInputs) -> None:
-    require_free_branch_names(context)
+def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
+    context = plan.context
+    try:
+        if has_same_start(context, store):
+            return run_pipeline(plan)
+        if plan.inputs.command == "try":
+            raise InputError(f"the start of {store.id} now renders differently; `skilltune try` its edits again")
+        preflight(plan._replace(checkpoint=first_checkpoint(context, plan.inputs.base)))
+        cause = "its start now renders differently"
+    except DivergedError as error:
+        cause = str(error)
+    context.progress.say(
+        f"The run {store.id} cannot be followed to where it stopped: {cause}. "
+        "A new run takes over its edits, its rollouts and what is left of its budget."
+    )
+    return run_pipeline(plan_successor(context, store))
+
+
+def _require_committable(context: RunContext, store: RunStore, inputs: RunInputs) -> None:
+    require_free_branch_names(context.repository)
     Branches(context.repository, store).require_provisional_unused()
     if not context.repository.has_commit(inputs.base):
         raise InputError(f"git no longer has the commit {inputs.base[:12]}, from which the run {store.id} began")
-    stored = store.find("candidate", context.start.candidate.id, StoredCandidate)
-    if not stored or stored.skill != context.start.candidate.skill:
-        raise DivergedError("its start now renders differently")
 
 
-def _require_same_options(what: str, own: Request, given: Request) -> None:
+def _require_same_options(what: str, own: RunOptions, given: RunOptions) -> None:
     if given.own != own.own:
         *others, last = [f"the {role} {name}" for role, name in own.own.items()] or ["no function of your own"]
         functions = f"{', '.join(others)} and {last}" if others else last
@@ -125,16 +135,17 @@ def _require_same_options(what: str, own: Request, given: Request) -> None:
 
 
 def _latest_begun(runs: Path) -> str | None:
-    """A run that was killed while it made its store has nothing in it."""
+    """The latest run that has its inputs. One that was killed while it made its store has nothing in it."""
     for name in reversed(run_names(runs)):
         with closing(open_run(runs, name)) as store:
-            if store.count("inputs"):
+            if store.inputs.count():
                 return name
     return None
 
 
 def _was_cut_short(runs: Path, name: str) -> bool:
     with suppress(SkilltuneError), closing(open_run(runs, name)) as store:
-        result = store.latest("result", RunResult)
-        return bool(store.count("inputs")) and not store.is_running() and (not result or result.stopped in EARLY_ENDS)
+        result = store.result.get()
+        is_left = store.inputs.count() and not store.is_running() and not store.successor.get()
+        return bool(is_left) and (not result or result.stopped in EARLY_ENDS)
     return False

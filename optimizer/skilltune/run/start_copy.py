@@ -12,14 +12,13 @@ from pathlib import Path
 from skilltune.environment.sdk_trees import write_file
 from skilltune.run.context import RunContext
 from skilltune.skill import Candidate
+from skilltune.store import RunStore
 from skilltune.workspace.writing import read_if_there
 
-ARCHIVE = "start.tar"  # test runners would collect a folder
 
-
-def keep_start(context: RunContext, folder: Path) -> None:
+def keep_start(context: RunContext, store: RunStore) -> None:
     environment = context.environment
-    with (folder / ARCHIVE).open("wb") as file:
+    with store.start_archive.open("wb") as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
             archive.add(environment.root, "start")
             if environment.tests:
@@ -29,11 +28,13 @@ def keep_start(context: RunContext, folder: Path) -> None:
 
 
 class StartCopy:
-    def __init__(self, folder: Path) -> None:
+    """A stored start, unpacked for resuming."""
+
+    def __init__(self, store: RunStore) -> None:
         """Raises `OSError` or `tarfile.TarError` if the run's copy is lost."""
         self._unpacked = Path(tempfile.mkdtemp())
         self.root = self._unpacked / "start"
-        with tarfile.open(folder / ARCHIVE) as archive:
+        with tarfile.open(store.start_archive) as archive:
             archive.extraction_filter = getattr(tarfile, "tar_filter", None)  # from Python 3.11.4
             archive.extractall(self._unpacked)
 

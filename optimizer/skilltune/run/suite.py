@@ -8,7 +8,7 @@ from skilltune.errors import InputError
 from skilltune.models.local import is_local
 from skilltune.rollout.triggering import added_requests, without_requests
 from skilltune.search import gate_rounds, tasks_to_measure
-from skilltune.store import Ledger
+from skilltune.store import WorkspaceStore
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
 from skilltune.verdict import needed_p_value
 from skilltune.verdict.headline import FRESH_TASKS
@@ -28,7 +28,7 @@ class Suite:
         self._splits_are_given = all(task.split for task in by_place.values())
         own, bundled = added_requests(workspace, list(by_place.values()))
         self._bundled = {task.id for task in bundled}
-        with closing(Ledger(workspace.runs)) as ledger:
+        with closing(WorkspaceStore(workspace.runs)) as ledger:
             remembered = ledger.splits()
         try:
             tasks = assign_splits([*by_place.values(), *own, *bundled], remembered)
@@ -54,7 +54,7 @@ class Suite:
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""
-        with closing(Ledger(self._workspace.runs)) as ledger:
+        with closing(WorkspaceStore(self._workspace.runs)) as ledger:
             return ledger.earlier_gates([*self.split("val"), *self.split("test")], run)
 
     @property
@@ -95,7 +95,7 @@ class Suite:
         return confirmable_gain(self.units("val"), self.likely_gate_rounds)
 
     def remember_splits(self) -> None:
-        with closing(Ledger(self._workspace.runs)) as ledger:
+        with closing(WorkspaceStore(self._workspace.runs)) as ledger:
             ledger.remember_splits(self.tasks)
 
     def problem(self, task: Task, cause: str) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from optuna.trial import FrozenTrial
 
-from skilltune.execution.meter import BudgetSpentError
+from skilltune.errors import BudgetSpentError
 from skilltune.frozen import Frozen
 from skilltune.proposers.base import Brief, Proposer
 from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest
@@ -78,7 +78,7 @@ class Search:
         state, take = self._state, self._state.turns.take
         for_lost_tasks = self._hold_back(2 * RECHECK_PAIRS if is_gated else 0, RECHECK_SHARE)
         if gate_round:
-            measured, proposals = len(state.start_scores), state.allowance.proposals_left(0)
+            measured, proposals = len(state.start_scores), state.executor.remaining().proposals
             self._gate_rounds = gate_rounds(measured, state.rollouts_left()[0], proposals, a_round=gate_round)
             state.held_back += (self._gate_rounds - 1) * gate_round
         for_harms = self._hold_back(rollouts_for_harms(state), HARM_SHARE)
@@ -127,7 +127,7 @@ class Search:
 
     def _left_for_the_gate(self) -> float:
         """Other limits than rollouts are reckoned with a margin, so a little less than was kept will do."""
-        left, limit = self._state.allowance.rollouts_left()
+        left, limit, _ = self._state.executor.remaining()
         return min(max(0, left) * (1 if limit == "rollouts" else 1.2), self._state.held_back)
 
     def _end_step(self) -> None:
@@ -208,7 +208,8 @@ class Search:
         return bool(reason)
 
     def _has_proposals_left(self) -> bool:
-        return self._state.allowance.proposals_left(self._trials.outcomes.total() + len(self._state.turns.waits)) >= 1
+        made = self._trials.outcomes.total() + len(self._state.turns.waits)
+        return self._state.executor.remaining(made).proposals >= 1
 
     def _next_free_edit(self) -> Steps[object] | None:
         state = self._state
@@ -218,7 +219,7 @@ class Search:
             brief = Brief(
                 candidate=best, failures=failures, successes=(), untried=(), verdicts=tuple(self._trials.verdicts)
             )
-            if (edit := proposer.propose(brief)) and edit.id not in self._trials.screening:
+            if (edit := state.executor.propose(proposer, brief)()) and edit.id not in self._trials.screening:
                 return self._trials.judge(self._trials.notebook.ask(), proposer.name, edit, base, None)
         return None
 

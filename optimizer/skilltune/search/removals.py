@@ -85,7 +85,7 @@ def offer_room(state: State, moves: Sequence[Edit], base: EditSet = frozenset())
     for move in (move for move in moves if move.id not in state.credit.edits):
         with suppress(UnusableEditError):
             candidate = state.pool.build(base, move)
-            state.evaluator.vet(candidate, move)
+            state.executor.vet(candidate, move)
             if (tokens := candidate.tokens - state.pool.build(base).tokens) < 0:
                 state.credit.introduce(move.id, aimed_at=None, prior=prior_effect(tokens))
                 state.pool.add(move, tokens, for_room=True)

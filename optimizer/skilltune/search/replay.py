@@ -56,7 +56,7 @@ def replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edit) -
     programs = state.evidence.programs(beneath)
 
     def replayed_under(version: Candidate, some: Sequence[Recorded]) -> list[Rollout]:
-        return state.evaluator.replay([(Job(version, state.evidence.tasks[task]), old) for task, _, old in some])
+        return state.executor.replay([(Job(version, state.evidence.tasks[task]), old) for task, _, old in some])
 
     # First those that it should cure, then those that it could break.
     chosen = sorted(programs, key=lambda each: (each.rollout.task not in edit.concerns, not each.rollout.score))

@@ -54,7 +54,7 @@ def admit(state: State, edit: Edit, base: EditSet) -> Admitted:
     if not state.evidence.usable(candidate):
         raise UnusableEditError("no training task is left to screen it on")
     try:
-        state.evaluator.vet(candidate, edit)
+        state.executor.vet(candidate, edit)
     except ProtectedEditError as protected:
         return Admitted(without, candidate, added_tokens, str(protected))
     return Admitted(without, candidate, added_tokens, "")

@@ -1,15 +1,14 @@
 """What the steps of a search share: the rollouts so far, the surviving edits, and the means to get more."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
-from skilltune.execution.evaluator import Evaluator
+from skilltune.execution.base import Executor
 from skilltune.rollout.rollout import Job
 from skilltune.search.evidence import Evidence
 from skilltune.search.pool import EditSet, Pool
-from skilltune.search.turns import AtOnce, Errands, Steps, Turns
+from skilltune.search.turns import Steps, Turns
 from skilltune.skill import Candidate, Start
 from skilltune.store import Effect, Phase
 from skilltune.task_clusters import TaskClusters
@@ -21,13 +20,6 @@ FEWEST_MEASURED = 24
 # Each step weighs every edit that is kept, so a long search must let some go.
 MOST_CREDITED = 80
 MOST_SPARES = 40  # survivors that are not in the best set
-
-
-class Allowance(Protocol):
-    def rollouts_left(self) -> tuple[float, str]:
-        """For the search, with the gate and the test set aside; and the name of the limit that binds."""
-
-    def proposals_left(self, made: int) -> float: ...
 
 
 def tasks_to_measure(training: int, rollouts: float) -> int:
@@ -42,14 +34,12 @@ class State:
         trimmed_start: Candidate,
         training: Sequence[Task],
         *,
-        evaluator: Evaluator,
-        allowance: Allowance,
+        executor: Executor,
         objective: Objective,
         seed: int,
         tunes_skill: bool = True,
         is_noisy: bool = False,
         concurrency: int = 1,
-        errands: Errands | None = None,
     ) -> None:
         """Measures `floor`, which is the start, cut to fit if it was over the cap.
 
@@ -57,11 +47,9 @@ class State:
         """
         self.start = start
         self.trimmed_start = trimmed_start
-        self.evaluator = evaluator
-        self.errands = errands or AtOnce(evaluator)
+        self.executor = executor
         self.turns = Turns(concurrency)
-        self.allowance = allowance
-        self.held_back = 0  # of the allowance, for steps that come after the trials
+        self.held_back = 0  # of the budget, for steps that come after the trials
         self.seed = seed
         self.objective = objective
         self.tunes_skill = tunes_skill
@@ -72,8 +60,8 @@ class State:
         self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
         self.last_effects: dict[str, Effect] = {}  # of the retired edits
         spread = TaskClusters(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
-        sample = spread[: tasks_to_measure(len(training), allowance.rollouts_left()[0])]
-        measured = evaluator.evaluate([Job(trimmed_start, training[task]) for task in sample], "measure")
+        sample = spread[: tasks_to_measure(len(training), executor.remaining().rollouts)]
+        measured = executor.evaluate([Job(trimmed_start, training[task]) for task in sample], "measure")
         self.measured = measured
         self.start_scores = [rollout.score for rollout in measured if rollout.score is not None]
         self.evidence = Evidence(
@@ -83,15 +71,15 @@ class State:
         self.groups = self.evidence.clusters.groups
 
     def rollouts_left(self) -> tuple[float, str]:
-        left, limit = self.allowance.rollouts_left()
+        left, limit, _ = self.executor.remaining()
         return left - self.held_back, limit
 
     def roll_out(self, candidate: Candidate, tasks: Sequence[int], phase: Phase) -> Steps[dict[int, float]]:
-        """On as many of the tasks as the allowance pays for."""
+        """On as many of the tasks as the budget pays for."""
         affordable = int(min(len(tasks), max(0, self.rollouts_left()[0])))
         jobs = [Job(candidate, self.evidence.tasks[task]) for task in tasks[:affordable]]
         self.tried[candidate.id] = tuple(edit.id for edit in candidate.edits)
-        rollouts = yield from self.turns.wait(self.errands.evaluate(jobs, phase), candidate, tasks[:affordable])
+        rollouts = yield from self.turns.wait(self.executor.submit(jobs, phase), candidate, tasks[:affordable])
         return self.evidence.record(candidate, rollouts)
 
     def not_under_way(self, candidate: Candidate, tasks: Sequence[int]) -> list[int]:

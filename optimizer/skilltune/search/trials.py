@@ -65,7 +65,7 @@ class Trials:
         aim, beneath = (proposer.name, group), state.pool.build(base := state.best())
         self._aims.add(aim)
         try:
-            edit = yield from state.turns.wait(state.errands.propose(proposer, self._brief(beneath, group)), beneath)
+            edit = yield from state.turns.wait(state.executor.propose(proposer, self._brief(beneath, group)), beneath)
             # Its verdict names no edit, so that the edit's first verdict is that of its screening.
             if edit and edit.id in self.screening:
                 raise UnusableEditError("it repeats an edit that is being screened")

@@ -6,13 +6,9 @@ the order in which their answers come, so the course of a search does not depend
 
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
-from skilltune.execution.evaluator import Evaluator
-from skilltune.proposers.base import Brief, Proposer
-from skilltune.rollout.rollout import Job
-from skilltune.skill import Candidate, Edit
-from skilltune.store import Phase, Rollout
+from skilltune.skill import Candidate
 
 # Up to here, the batches of one trial keep the model busy enough.
 ONE_TRIAL_FILLS = 8
@@ -21,29 +17,6 @@ AHEAD = 1.5
 
 Answer = TypeVar("Answer")
 Steps = Generator[None, None, Answer]
-
-
-class Errands(Protocol):
-    """Each method sets something going, and returns the call that waits for it."""
-
-    def evaluate(self, jobs: Sequence[Job], phase: Phase) -> Callable[[], list[Rollout]]: ...
-
-    def propose(self, proposer: Proposer, brief: Brief) -> Callable[[], Edit | None]: ...
-
-
-class AtOnce:
-    """Errands that are done before they return."""
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator = evaluator
-
-    def evaluate(self, jobs: Sequence[Job], phase: Phase) -> Callable[[], list[Rollout]]:
-        rollouts = self._evaluator.evaluate(jobs, phase)
-        return lambda: rollouts
-
-    def propose(self, proposer: Proposer, brief: Brief) -> Callable[[], Edit | None]:
-        edit = proposer.propose(brief)
-        return lambda: edit
 
 
 class Wait(NamedTuple):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skilltune.execution.evaluator import Evaluator
+from skilltune.execution.base import Executor
 from skilltune.rollout.rollout import Job
 from skilltune.search.needs import Matrix, Needs
-from skilltune.search.state import Allowance, tasks_to_measure
+from skilltune.search.state import tasks_to_measure
 from skilltune.skill import Candidate, Edit, Outline, Start
 from skilltune.store import Cut, Rollout, SectionWorth
 from skilltune.task_clusters import TaskClusters, word_overlap
@@ -48,8 +48,8 @@ def cut_by_words(start: Start, training: Sequence[Task]) -> Candidate:
     return scales.outline.build(moved, how="by shared words alone")
 
 
-def weigh(start: Start, training: Sequence[Task], *, evaluator: Evaluator, allowance: Allowance, seed: int) -> Weighed:
-    scales, purse = _Scales(start, training), _Purse(evaluator, allowance, kept_back=tasks_to_measure(len(training), 0))
+def weigh(start: Start, training: Sequence[Task], *, executor: Executor, seed: int) -> Weighed:
+    scales, purse = _Scales(start, training), _Purse(executor, kept_back=tasks_to_measure(len(training), 0))
     outline = scales.outline
     order = TaskClusters(training, {}, start.sdk).across_groups(
         np.random.default_rng(seed).permutation(len(training)).tolist()
@@ -119,20 +119,19 @@ class _Scales:
 
 
 class _Purse:
-    def __init__(self, evaluator: Evaluator, allowance: Allowance, *, kept_back: int) -> None:
-        self._evaluator = evaluator
-        self._allowance = allowance
+    def __init__(self, executor: Executor, *, kept_back: int) -> None:
+        self._executor = executor
         self._kept_back = kept_back
         self.spent = 0
 
     def left(self, share: float = 1) -> int:
         """Asked anew for each batch, since what a rollout costs in time or money shows only as they are made."""
-        left = self._allowance.rollouts_left()[0]
+        left = self._executor.remaining().rollouts
         return int(max(0, min(share * WEIGH_SHARE * (left + self.spent) - self.spent, left - self._kept_back, BATCH)))
 
     def roll_out(self, jobs: Sequence[Job]) -> list[Rollout]:
         self.spent += len(jobs)
-        return self._evaluator.evaluate(jobs, "weigh")
+        return self._executor.evaluate(jobs, "weigh")
 
 
 def _probe(

@@ -10,18 +10,18 @@ from skilltune.store.estimates import (
     Loss,
     Movement,
     NoSkill,
+    Pair,
     Reuse,
     SectionWorth,
 )
-from skilltune.store.ledger import Ledger, peek_splits
 from skilltune.store.liveness import holding, is_held
 from skilltune.store.records import HELD_OUT_PHASES, Finding, Judgement, Phase, Quality, Rollout, RolloutRow, Status
-from skilltune.store.run_store import CHECKING_LOCK, RunStore, create_run, open_run, run_names
+from skilltune.store.run_store import RunStore, create_run, open_run, run_names
 from skilltune.store.triggering import Triggering, TriggeringChange, measure_triggering
+from skilltune.store.workspace_store import WorkspaceStore, peek_splits
 
 __all__ = [
     "ALPHA",
-    "CHECKING_LOCK",
     "HELD_OUT_PHASES",
     "Comparison",
     "Cut",
@@ -29,10 +29,10 @@ __all__ = [
     "Effect",
     "Finding",
     "Judgement",
-    "Ledger",
     "Loss",
     "Movement",
     "NoSkill",
+    "Pair",
     "Phase",
     "Quality",
     "Reuse",
@@ -43,6 +43,7 @@ __all__ = [
     "Status",
     "Triggering",
     "TriggeringChange",
+    "WorkspaceStore",
     "create_run",
     "explaining",
     "holding",

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from skilltune.frozen import Frozen
 
-DIGESTS = "digests"  # the kind of record
-
 
 class FileDigest(Frozen):
     sha256: str

@@ -109,3 +109,22 @@ class Cut(Frozen):
     tried: int  # training tasks that were run with the whole skill
     passed: int  # of those; only these can show that a section is needed
     sections: tuple[SectionWorth, ...]
+
+
+class Pair(Frozen):
+    """One model's two scores on one task, in one round."""
+
+    task: str
+    unit: str
+    kind: str
+    cluster: str
+    is_request: bool
+    model: str
+    before: float
+    after: float
+    gain: float  # by the objective
+    is_forfeit: bool = False
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before

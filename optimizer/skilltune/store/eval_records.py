@@ -2,7 +2,9 @@
 
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
-from skilltune.store import Comparison, Status, Triggering
+from skilltune.store.estimates import Comparison
+from skilltune.store.records import Status
+from skilltune.store.triggering import Triggering
 from skilltune.tasks import Split
 
 

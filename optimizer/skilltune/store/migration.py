@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skilltune.store import Comparison, Loss, Movement
+from skilltune.store.estimates import Comparison, Loss, Movement
 from skilltune.store.run_records import RunResult
 from skilltune.workspace import Objective
 

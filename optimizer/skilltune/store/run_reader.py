@@ -9,35 +9,30 @@ from typing import Literal, NamedTuple, Self
 from skilltune.errors import InputError
 from skilltune.models import Usage
 from skilltune.sdk import Sdk
-from skilltune.skill import Candidate, Edit, Start, StartFiles
+from skilltune.skill import Candidate, Edit, Start
 from skilltune.skill.revision import revised_sdk
-from skilltune.store import HELD_OUT_PHASES, Cut, Phase, Rollout, RolloutRow, RunStore, open_run
-from skilltune.store.changed_files import changed_files
-from skilltune.store.migration import with_losses
+from skilltune.store import HELD_OUT_PHASES, Phase, Rollout, RolloutRow, RunStore, open_run
+from skilltune.store.digests import SkillDigests
 from skilltune.store.run_records import (
     EARLY_ENDS,
-    Appraisal,
     ChangedFile,
-    Ending,
-    Heartbeat,
     ProposalResult,
-    RunInputs,
     RunResult,
+    SearchEstimates,
     SkillTokens,
-    Standing,
     StoredCandidate,
+    changed_files,
+    totals_by_model,
 )
-from skilltune.store.tally import tally_models
 from skilltune.tasks import Split
 
 RunState = Literal["finished", "running", "interrupted", "killed"]
 
-SKILL_FOLDER = "skill"
 
 _PHASE_OF: dict[Split, Phase] = {"val": "gate", "test": "test"}
 
 
-class Pair(NamedTuple):
+class RolloutPair(NamedTuple):
     before: RolloutRow
     after: RolloutRow
 
@@ -52,22 +47,22 @@ class RunRecord:
         self._store = store
         is_running = store.is_running()
         store.hold_still()
-        files = store.latest("start", StartFiles)
-        inputs = files and store.latest("inputs", RunInputs)
+        files = store.start.get()
+        inputs = files and store.inputs.get()
         if not files or not inputs:
             raise InputError(f"the run {self.id} has stored no start; it is only just beginning, or is damaged")
         self.inputs = inputs
         self.start_files = files
-        stored = store.latest("result", RunResult)
-        stored = stored and with_losses(stored, inputs.config.objective)
+        stored = store.read_result()
+        self.successor = successor.run if (successor := store.successor.get()) else None
         self._final = None if stored and stored.resumable and is_running else stored
         self.state: RunState = "running" if is_running else "killed"
         if self._final:
             self.state = "interrupted" if self._final.resumable and self._final.stopped in EARLY_ENDS else "finished"
-        self.ending = store.latest("ending", Ending) if self._final else None
-        self.heartbeat = store.latest("pulse", Heartbeat)
-        self.standings = store.get("standing", Standing)
-        self.appraisal = store.latest("appraisal", Appraisal) or Appraisal()
+        self.ending = store.final_candidate.get() if self._final else None
+        self.heartbeat = store.heartbeat.get()
+        self.standings = store.best_so_far.all()
+        self.appraisal = store.estimates.get() or SearchEstimates()
         self._is_set_aside = bool(unconfirmed and self._final and self._final.branch and self._final.unconfirmed_branch)
 
     def __enter__(self) -> Self:
@@ -85,7 +80,7 @@ class RunRecord:
             own = {"outcome": "unconfirmed", "edits": best.edits, "skill_tokens": tokens}
             return self._final.model_copy(update=own | {"branch": None, "commits": (), "test": None})
         if self._final:
-            return self._final
+            return self._final.model_copy(update={"resumable": False}) if self.successor else self._final
         return RunResult(
             run=self.id,
             outcome="unconfirmed" if best.edits else "unchanged",
@@ -93,15 +88,15 @@ class RunRecord:
             unconfirmed_branch=None,
             commits=(),
             stopped=self.state,
-            resumable=self.state == "killed",
+            resumable=self.state == "killed" and not self.successor,
             rollouts=heartbeat.rollouts if heartbeat else 0,
             proposals=len(self.verdicts),
             seconds=heartbeat.seconds if heartbeat else 0,
             usage=heartbeat.usage if heartbeat else Usage(),
-            models=tally_models(self.inputs.models, self.rows) if self.inputs.models[1:] else {},
+            models=totals_by_model(self.inputs.models, self.rows) if self.inputs.models[1:] else {},
             skill_tokens=SkillTokens(before=self.before.tokens, after=best.tokens, cap=self.start_files.max_tokens),
             edits=best.edits,
-            cut=self._store.latest("cut", Cut),
+            cut=self._store.cut.get(),
             gate=None,
             test=None,
             uses={},
@@ -109,12 +104,12 @@ class RunRecord:
 
     @cached_property
     def verdicts(self) -> list[ProposalResult]:
-        return self._store.get("verdict", ProposalResult)
+        return self._store.proposals.all()
 
     @cached_property
     def candidates(self) -> dict[str, StoredCandidate]:
         """The start comes first."""
-        return {candidate.id: candidate for candidate in self._store.get("candidate", StoredCandidate)}
+        return {candidate.id: candidate for candidate in self._store.candidates.all()}
 
     @property
     def before(self) -> StoredCandidate:
@@ -134,20 +129,20 @@ class RunRecord:
     def edits(self) -> dict[str, Edit]:
         """Every edit that was kept, run or rejected."""
         proposed = [verdict.edit for verdict in self.verdicts if verdict.edit]
-        return {edit.id: edit for edit in [*proposed, *self._store.get("edit", Edit)]}
+        return {edit.id: edit for edit in [*proposed, *self._store.edits.all()]}
 
     @property
     def skill_folder(self) -> Path:
         """Of a finished run: the resulting skill as a client would get it, rendered and with its other files."""
         if self._is_set_aside:
             raise InputError(f"only the cut of the run {self.id} can be published; `apply` the rest, then `try` it")
-        return self.folder / SKILL_FOLDER
+        return self._store.skill_folder
 
     @cached_property
     def files(self) -> list[ChangedFile]:
         """What the result's edits change, together."""
         if (self._final and not self._is_set_aside) or self.inputs.command == "try":
-            return self._store.get("file", ChangedFile)
+            return self._store.changed_files.all()
         return self.files_between((), self.after.edits)
 
     def files_of(self, edit: str) -> list[ChangedFile]:
@@ -183,17 +178,22 @@ class RunRecord:
     @cached_property
     def once_applied(self) -> set[str]:
         """The edits that `apply` has written, which the user may since have changed or undone."""
-        return {edit.id for edit in self._store.get("applied", Edit)}
+        return {edit.id for edit in self._store.applied_edits.all()}
+
+    @property
+    def digests(self) -> SkillDigests | None:
+        """Of the files in `skill_folder` as they were measured. Not every release stored them."""
+        return self._store.digests.get()
 
     def note_applied(self, edits: Sequence[str]) -> None:
         with closing(RunStore(self.folder)) as writable:
             for edit in edits:
-                writable.put("applied", edit, self.edits[edit])
+                writable.applied_edits.put(self.edits[edit], edit)
 
     def rollout(self, number: int) -> Rollout:
         return self._store.rollout(number)
 
-    def pairs(self, split: Split) -> list[Pair]:
+    def pairs(self, split: Split) -> list[RolloutPair]:
         """The start's rollout of a task beside a later candidate's, model by model, leaving out faults.
 
         On held-out tasks they are the pairs of the gate or of the sealed test. On training tasks they are the latest
@@ -212,7 +212,7 @@ class RunRecord:
         models = sorted({row.model for row in self.rows})
         by_task = ([(task.id, model) for model in models] for task in self.inputs.tasks)
         whole = (keys for keys in by_task if all(key in before and key in after for key in keys))
-        return [Pair(before[key], after[key]) for keys in whole for key in keys]
+        return [RolloutPair(before[key], after[key]) for keys in whole for key in keys]
 
     @cached_property
     def _start(self) -> Start:

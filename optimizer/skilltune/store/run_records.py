@@ -1,16 +1,17 @@
 """What a run leaves in its store. `RunResult` is also the JSON of `skilltune run`."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from statistics import fmean
 from typing import Literal
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
-from skilltune.skill import Edit, decode
-from skilltune.store import Comparison, Cut, Effect, Phase
-from skilltune.store.tally import Tally
+from skilltune.skill import Candidate, Edit, decode
+from skilltune.store.estimates import Comparison, Cut, Effect
+from skilltune.store.records import Phase, RolloutRow
 from skilltune.tasks import Split, Task
 from skilltune.workspace import Config
 
@@ -38,6 +39,9 @@ class RunInputs(Frozen):
     earlier_run: str | None = None  # of --from
     earlier_edits: tuple[Edit, ...] = ()
     own: dict[str, str] = {}  # noqa: RUF012 (by role, the names of the functions that the Python API was given)
+    search_concurrency: int = 1  # it decides how many trials overlap, so a resumed search keeps it
+    predecessor: str | None = None  # the unfinished run that this one took over
+    proposals_before: int = 0  # of its predecessor, which count against the budget
 
     @property
     def program(self) -> str | None:
@@ -79,6 +83,16 @@ class ChangedFile(Frozen):
             return None
 
 
+def changed_files(before: Candidate, after: Candidate, original: Callable[[str], bytes | None]) -> list[ChangedFile]:
+    """`original` gives the start's content of a workspace path."""
+    files = []
+    for path in after.files | before.files:
+        old, new = (side.files[path] if path in side.files else original(path) for side in (before, after))
+        if old != new:
+            files.append(ChangedFile(path=path, before=old, after=new, executable=after.executable.get(path, False)))
+    return files
+
+
 class KeptEdit(Frozen):
     id: str
     proposer: str
@@ -99,7 +113,7 @@ class Heartbeat(Frozen):
     seconds: float
 
 
-class Standing(Frozen):
+class BestSoFar(Frozen):
     """The best set of edits after one step of the search, by what was known then."""
 
     rollouts: int
@@ -109,7 +123,7 @@ class Standing(Frozen):
     edits: tuple[KeptEdit, ...]
 
 
-class Appraisal(Frozen):
+class SearchEstimates(Frozen):
     """Estimates from all of a search's rollouts. They are on training tasks, and optimistic for what was chosen."""
 
     effects: dict[str, Effect] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -118,7 +132,7 @@ class Appraisal(Frozen):
     harmful: frozenset[str] = frozenset()  # the edits that were seen to break a group of tasks
 
 
-class Ending(Frozen):
+class FinalCandidate(Frozen):
     candidate: str  # the one whose edits the result lists
     commit: str  # that holds it
 
@@ -127,6 +141,33 @@ class SkillTokens(Frozen):
     before: int
     after: int
     cap: int
+
+
+class ModelTotals(Frozen):
+    start: float | None  # its score when the search measured the start, on the training tasks that every model finished
+    rollouts: int
+    faults: int
+    usage: Usage  # of those rollouts
+
+
+def totals_by_model(models: Sequence[str], rows: Sequence[RolloutRow]) -> dict[str, ModelTotals]:
+    measured = [row for row in rows if row.phase == "measure"]
+    scores = {
+        (r.task, r.model): r.score for r in measured if r.candidate == measured[0].candidate and r.score is not None
+    }
+    tasks = {task for task, _ in scores if all((task, model) in scores for model in models)}
+
+    def tally(model: str) -> ModelTotals:
+        own = [row for row in rows if row.model == model and row.phase != "replay"]
+        usages = (Usage(prompt_tokens=r.prompt_tokens, reply_tokens=r.reply_tokens, dollars=r.dollars) for r in own)
+        return ModelTotals(
+            start=fmean(scores[task, model] for task in tasks) if tasks else None,
+            rollouts=len(own),
+            faults=sum(row.status == "fault" for row in own),
+            usage=sum(usages, Usage()),
+        )
+
+    return {model: tally(model) for model in models}
 
 
 class RunResult(Frozen):
@@ -141,7 +182,7 @@ class RunResult(Frozen):
     proposals: int
     seconds: float
     usage: Usage
-    models: dict[str, Tally] = {}  # noqa: RUF012 (empty unless there are several)
+    models: dict[str, ModelTotals] = {}  # noqa: RUF012 (empty unless there are several)
     skill_tokens: SkillTokens
     edits: tuple[KeptEdit, ...]
     cut: Cut | None

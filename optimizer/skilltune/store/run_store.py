@@ -3,19 +3,44 @@
 import itertools
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from skilltune.errors import InputError
 from skilltune.models import Usage
+from skilltune.skill import Edit, StartFiles
 from skilltune.store.database import explaining, make_runs_folder, open_database, transaction
+from skilltune.store.digests import SkillDigests
+from skilltune.store.estimates import Cut
+from skilltune.store.eval_records import Evaluation
 from skilltune.store.liveness import holding, is_held
-from skilltune.store.records import Quality, Rollout, RolloutRow
+from skilltune.store.migration import with_losses
+from skilltune.store.records import HELD_OUT_PHASES, Quality, Rollout, RolloutRow
+from skilltune.store.resume_records import (
+    Branch,
+    Checkpoint,
+    DocstringReads,
+    FaultsToRetry,
+    LoggedStep,
+    Spending,
+    Successor,
+)
+from skilltune.store.run_records import (
+    BestSoFar,
+    ChangedFile,
+    FinalCandidate,
+    Heartbeat,
+    ProposalResult,
+    RunInputs,
+    RunResult,
+    SearchEstimates,
+    StoredCandidate,
+)
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -38,21 +63,85 @@ _PARTS: dict[str, type[BaseModel]] = {"usage": Usage, "quality": Quality}
 EVAL_PREFIX = "eval-"
 _RUNNING_LOCK = "running.lock"
 
-CHECKING_LOCK = "checking.lock"  # in runs/, for the time before a run has a folder
+
+class Table(Generic[Record]):
+    """A run's records of one kind, by key. A table that holds a single record needs no key."""
+
+    def __init__(self, store: "RunStore", kind: str, model: type[Record]) -> None:
+        self.kind = kind
+        self._store = store
+        self._model = model
+
+    def put(self, record: Record, key: str = "") -> None:
+        """Stores the record. One that is put again keeps its place in the order."""
+        self._store.write(
+            "insert into records values (?, ?, ?) on conflict (kind, key) do update set json = excluded.json",
+            [self.kind, key, record.model_dump_json()],
+        )
+
+    def get(self, key: str = "") -> Record | None:
+        return next(iter(self._read("select json from records where kind = ? and key = ?", key)), None)
+
+    def all(self) -> list[Record]:
+        """Every record, in the order in which they were put."""
+        return self._read("select json from records where kind = ? order by rowid")
+
+    def count(self) -> int:
+        return int(self._store.query("select count(*) as count from records where kind = ?", self.kind)[0]["count"])
+
+    def delete(self, key: str | None = None) -> None:
+        """Removes every record, unless one is named."""
+        self._store.write("delete from records where kind = ? and key = coalesce(?, key)", [self.kind, key])
+
+    def _read(self, sql: str, *parameters: str) -> list[Record]:
+        rows = self._store.query(sql, self.kind, *parameters)
+        try:
+            return [self._model.model_validate_json(row["json"]) for row in rows]
+        except ValidationError:
+            raise InputError(f"its {self.kind} record cannot be read", file=self._store.path) from None
 
 
 class RunStore:
+    """Everything that one run or eval keeps: its rollouts, its tables of records, and the files beside them."""
+
     def __init__(self, folder: Path, *, running: bool = False) -> None:
         self.id = folder.name
         self.folder = folder
         self.is_eval = self.id.startswith(EVAL_PREFIX)
-        self._path = folder / "run.db"
+        self.path = folder / "run.db"
+        self.study_file = folder / "study.log"
+        self.skill_folder = folder / "skill"  # the result, as a client would get it
+        self.start_archive = folder / "start.tar"  # not a folder, which test runners would collect
         with ExitStack() as opened:
             if running and not opened.enter_context(holding(folder / _RUNNING_LOCK)):
                 raise InputError(f"the run {self.id} is still going, in another process")
-            self._db = opened.enter_context(closing(open_database(self._path, _SCHEMA)))
+            self._db = opened.enter_context(closing(open_database(self.path, _SCHEMA)))
             self._open = opened.pop_all()
         self._lock = threading.RLock()
+        # The kinds are part of the stored format.
+        self.inputs = Table(self, "inputs", RunInputs)
+        self.start = Table(self, "start", StartFiles)
+        self.candidates = Table(self, "candidate", StoredCandidate)
+        self.edits = Table(self, "edit", Edit)
+        self.proposals = Table(self, "verdict", ProposalResult)
+        self.best_so_far = Table(self, "standing", BestSoFar)
+        self.estimates = Table(self, "appraisal", SearchEstimates)
+        self.heartbeat = Table(self, "pulse", Heartbeat)
+        self.cut = Table(self, "cut", Cut)
+        self.result = Table(self, "result", RunResult)
+        self.eval_result = Table(self, "result", Evaluation)
+        self.final_candidate = Table(self, "ending", FinalCandidate)
+        self.changed_files = Table(self, "file", ChangedFile)
+        self.digests = Table(self, "digests", SkillDigests)
+        self.applied_edits = Table(self, "applied", Edit)
+        self.checkpoint = Table(self, "conclusion", Checkpoint)
+        self.steps = Table(self, "step", LoggedStep)
+        self.early_proposals = Table(self, "early", Edit)
+        self.spending = Table(self, "spending", Spending)
+        self.faults_to_retry = Table(self, "retry", FaultsToRetry)
+        self.docstring_reads = Table(self, "seen", DocstringReads)
+        self.branches = Table(self, "branch", Branch)
+        self.successor = Table(self, "successor", Successor)
 
     def is_running(self) -> bool:
         return is_held(self.folder / _RUNNING_LOCK)
@@ -64,18 +153,17 @@ class RunStore:
     @contextmanager
     def together(self) -> Iterator[None]:
         """A reader sees all of these writes or none."""
-        with self._lock, transaction(self._db, self._path):
+        with self._lock, transaction(self._db, self.path):
             yield
 
     def add_rollout(self, rollout: Rollout) -> None:
         row = rollout.model_dump()
         row |= row.pop("usage") | row.pop("quality")
         row |= {column: json.dumps(row[column]) for column in _JSON_COLUMNS}
-        with self.together():
-            self._db.execute(f"insert into rollouts ({', '.join(row)}) values (:{', :'.join(row)})", row)
+        self.write(f"insert into rollouts ({', '.join(row)}) values (:{', :'.join(row)})", row)
 
     def rollout(self, number: int) -> Rollout:
-        rows = self._query("select * from rollouts where id = ?", min(number, 2**63 - 1))
+        rows = self.query("select * from rollouts where id = ?", min(number, 2**63 - 1))
         if not rows:
             raise InputError(f"{self.id} has no rollout {number}")
         row = rows[0] | {column: json.loads(rows[0][column]) for column in _JSON_COLUMNS}
@@ -85,52 +173,40 @@ class RunStore:
 
     def rollout_rows(self, after: int = 0) -> list[RolloutRow]:
         columns = ", ".join(f"{_WORKED_OUT.get(name, name)} as {name}" for name in RolloutRow._fields[1:])
-        rows = self._query(f"select id as number, {columns} from rollouts where id > ? order by id", after)
+        rows = self.query(f"select id as number, {columns} from rollouts where id > ? order by id", after)
         for row in rows:
             row["loaded"] = None if row["loaded"] is None else bool(row["loaded"])
         return [RolloutRow(**row | {key: json.loads(row[key]) for key in ("errors", "missing_names")}) for row in rows]
 
-    def put(self, kind: str, key: str, record: BaseModel) -> None:
-        """A record that is put again keeps its place in the order."""
+    def read_result(self) -> RunResult | None:
+        """The run's result in today's form, whichever release stored it."""
+        result, inputs = self.result.get(), self.inputs.get()
+        return with_losses(result, inputs.config.objective) if result and inputs else None
+
+    def copy_training_rollouts(self, other: "RunStore") -> None:
+        """Takes over the scored rollouts of another run's search, with the candidates and edits that they name."""
+        for row in other.rollout_rows():
+            if row.score is not None and row.phase not in ("replay", *HELD_OUT_PHASES):
+                self.add_rollout(other.rollout(row.number))
+        for candidate in other.candidates.all():
+            self.candidates.put(candidate, candidate.id)
+        for edit in other.edits.all():
+            self.edits.put(edit, edit.id)
+        if heartbeat := other.heartbeat.get():
+            self.heartbeat.put(heartbeat)
+
+    def write(self, sql: str, parameters: Sequence[object] | dict[str, object]) -> None:
         with self.together():
-            self._db.execute(
-                "insert into records values (?, ?, ?) on conflict (kind, key) do update set json = excluded.json",
-                [kind, key, record.model_dump_json()],
-            )
-
-    def get(self, kind: str, model: type[Record]) -> list[Record]:
-        """In the order in which they were put."""
-        return self._parse(kind, model, self._query("select json from records where kind = ? order by rowid", kind))
-
-    def find(self, kind: str, key: str, model: type[Record]) -> Record | None:
-        rows = self._query("select json from records where kind = ? and key = ?", kind, key)
-        return next(iter(self._parse(kind, model, rows)), None)
-
-    def count(self, kind: str) -> int:
-        return int(self._query("select count(*) as count from records where kind = ?", kind)[0]["count"])
-
-    def forget(self, kind: str, key: str | None = None) -> None:
-        """Every record of the kind, unless one is named."""
-        with self.together():
-            self._db.execute("delete from records where kind = ? and key = coalesce(?, key)", [kind, key])
-
-    def latest(self, kind: str, model: type[Record]) -> Record | None:
-        return next(reversed(self.get(kind, model)), None)
+            self._db.execute(sql, parameters)
 
     def close(self) -> None:
         with self._lock:
             self._open.close()
 
-    def _query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        with self._lock, explaining(self._path, "read"):
+    def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        with self._lock, explaining(self.path, "read"):
             cursor = self._db.conn.execute(sql, parameters)
             return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
-
-    def _parse(self, kind: str, model: type[Record], rows: list[dict[str, Any]]) -> list[Record]:
-        try:
-            return [model.model_validate_json(row["json"]) for row in rows]
-        except ValidationError:
-            raise InputError(f"its {kind} record cannot be read", file=self._path) from None
 
 
 def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from skilltune.errors import SkilltuneError
 from skilltune.rollout.triggering import compare_triggering
-from skilltune.store import Comparison, Difference
-from skilltune.verdict.pairs import Matchup, Pair, Played, by_task, grouped, movement
+from skilltune.store import Comparison, Difference, Pair
+from skilltune.verdict.pairs import Matchup, Played, by_task, grouped, movement
 from skilltune.verdict.statistics import difference_interval, sign_flip_p_value
 from skilltune.workspace import Objective
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from skilltune.store import ALPHA, Loss
+from skilltune.store import ALPHA, Loss, Pair
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import p_of_loss
-from skilltune.verdict.pairs import Matchup, Pair, by_task, grouped, movement
+from skilltune.verdict.pairs import Matchup, by_task, grouped, movement
 from skilltune.verdict.statistics import sign_flip_p_value
 
 RECHECK_PAIRS = 12  # for one suspected loss

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from skilltune.execution.evaluator import Evaluator
-from skilltune.frozen import Frozen
+from skilltune.execution.base import Evaluator
 from skilltune.rollout.mean import mean_of, parts_of
 from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
-from skilltune.store import Movement, Phase, Rollout
+from skilltune.store import Movement, Pair, Phase, Rollout
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
@@ -23,25 +22,6 @@ class Kinds(NamedTuple):
     of: Mapping[str, str]  # by task, the name of its kind
     templates: int | None = None  # if the prompts are a few of them with other literals
     clusters: Mapping[str, str] = {}  # a second sorting to look for losses in, by likeness, where ids gave the first
-
-
-class Pair(Frozen):
-    """One model's two scores on one task, in one round."""
-
-    task: str
-    unit: str
-    kind: str
-    cluster: str
-    is_request: bool
-    model: str
-    before: float
-    after: float
-    gain: float  # by the objective
-    is_forfeit: bool = False
-
-    @property
-    def change(self) -> float:
-        return self.after - self.before
 
 
 class Played(NamedTuple):

@@ -13,8 +13,7 @@ import psutil
 import pytest
 
 from skilltune.agents.command import PRESETS, find_program
-from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.execution.meter import StoppedError
+from skilltune.errors import InfrastructureError, SkilltuneError, StoppedError
 from skilltune.rollout.rollout import Job, roll_out
 from skilltune.run.context import RunContext
 from skilltune.run.suite import Suite

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
+from skilltune.execution.meter import Meter
 from skilltune.models import NO_HINTS, ProviderError, Quote, Reply, Usage
 from skilltune.workspace import Budget
 from tests.skilltune.support.scripted import ScriptedModel

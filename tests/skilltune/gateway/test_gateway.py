@@ -11,20 +11,20 @@ import pytest
 
 from skilltune.agents import CodeAgent
 from skilltune.checks.task_checks import task_problem
-from skilltune.checks.vetting import Vetter
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.execution.evaluator import SandboxEvaluator
-from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
+from skilltune.execution.meter import Meter
+from skilltune.execution.rollout_pool import RolloutPool
 from skilltune.gateway.account import Account, Ration, RefusedCallError
 from skilltune.gateway.chat_completions import paths
 from skilltune.gateway.server import CALLS_AT_ONCE, serving
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Reply, Usage
 from skilltune.rollout import rollout as rolling
-from skilltune.rollout.rollout import Job
+from skilltune.rollout.rollout import AgentRunner, Job
 from skilltune.sandbox import choose_sandbox, is_listening
 from skilltune.tasks import Task
 from skilltune.workspace import Budget, Repository, Workspace
+from tests.skilltune.support.rollouts import run_jobs
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 CLIENT = """
@@ -72,19 +72,14 @@ def staged(project):
         yield staged
 
 
-def evaluator(environment, code, reported=None):
-    return SandboxEvaluator(
-        partial(rolling.roll_out, environment),
-        CodeAgent(ScriptedModel(fenced(code)), max_turns=1),
-        Meter(Budget()),
-        Vetter(environment, ()),
-        concurrency=1,
-        on_rollout=lambda _, rollout: (reported if reported is not None else []).append(rollout),
+def runner(environment, code):
+    return AgentRunner(
+        partial(rolling.roll_out, environment), {"": CodeAgent(ScriptedModel(fenced(code)), max_turns=1)}
     )
 
 
 def roll_out(environment, code):
-    return evaluator(environment, code).evaluate([Job(environment.start.candidate, TASK)], "eval")[0]
+    return run_jobs(runner(environment, code), [Job(environment.start.candidate, TASK)])[0]
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
@@ -180,8 +175,9 @@ def test_a_rollout_that_calls_for_ever_is_cut_off_and_scored(staged, budget, key
 def test_replays_and_checks_call_no_model_and_conclude_nothing_from_its_absence(staged):
     model, code, reported = ScriptedModel("yes"), f"{ASKS}submit(ask('Well?'))", []
     environment = staged(model)
-    job, pool = Job(environment.start.candidate, TASK), evaluator(environment, code, reported)
-    [recorded] = pool.evaluate([job], "measure")
+    job, agent = Job(environment.start.candidate, TASK), runner(environment, code)
+    [recorded] = run_jobs(agent, [job], reported=reported)
+    pool = RolloutPool(agent, Meter(Budget()), lambda _, rollout: reported.append(rollout), 1)
     assert (recorded.score, pool.replay([(job, recorded)])[0].score, reported) == (1, None, [recorded])
     assert task_problem(environment, job.candidate, TASK.model_copy(update={"solution": code})) is None
     assert "ZeroDivision" in task_problem(

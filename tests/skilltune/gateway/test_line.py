@@ -11,8 +11,8 @@ import httpx
 import openai
 import pytest
 
-from skilltune.errors import InfrastructureError, InputError
-from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.errors import BudgetSpentError, InfrastructureError, InputError
+from skilltune.execution.meter import Meter
 from skilltune.gateway.account import Account, Ration, RefusedCallError
 from skilltune.gateway.line import Line
 from skilltune.gateway.server import Response, serving

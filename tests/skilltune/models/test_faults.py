@@ -5,9 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution import meter
-from skilltune.execution.meter import BudgetSpentError
 from skilltune.models import Message, clock, hosted, transport
 from skilltune.models import retrying as patience
 from skilltune.models.retrying import PROBE

@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from skilltune.store import RunStore
-from skilltune.store.digests import DIGESTS
 from tests.skilltune.publish.tuned import contents
 from tests.skilltune.support.project import SDK
 
@@ -12,8 +11,8 @@ from tests.skilltune.support.project import SDK
 def forget_digests(folder):
     """As the first release stored a run."""
     with closing(RunStore(folder)) as store:
-        assert store.count(DIGESTS) == 1
-        store.forget(DIGESTS)
+        assert store.digests.count() == 1
+        store.digests.delete()
 
 
 @pytest.fixture(params=["with digests", "without"])

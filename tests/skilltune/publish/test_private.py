@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from skilltune.store import RunStore
-from skilltune.store.run_records import RunInputs
 from tests.skilltune.support.private import CARD, EMAIL, TOKEN
 from tests.skilltune.support.project import SDK, SKILL, make_tasks
 
@@ -41,9 +40,9 @@ def test_an_address_in_the_start_is_the_authors_own_unless_a_tasks_prompt_has_it
     project.json("publish", "--out", str(out), "--force")
 
     with closing(RunStore(project.root / "runs" / run)) as store:
-        inputs = store.latest("inputs", RunInputs)
+        inputs = store.inputs.get()
         task = inputs.tasks[0].model_copy(update={"prompt": f"Bill {EMAIL}."})
-        store.put("inputs", "", inputs.model_copy(update={"tasks": (task, *inputs.tasks[1:])}))
+        store.inputs.put(inputs.model_copy(update={"tasks": (task, *inputs.tasks[1:])}))
     assert "would publish an e-mail address" in project.cli("publish", "--out", str(out), "--force").stderr
 
 

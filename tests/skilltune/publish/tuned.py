@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 
 from skilltune.store import RunStore, run_names
-from skilltune.store.digests import DIGESTS, digests_in
+from skilltune.store.digests import digests_in
 from skilltune.store.run_reader import read_run
 from skilltune.store.run_records import RunResult, StoredCandidate
 from tests.skilltune.support.project import SDK, Project
@@ -28,9 +28,9 @@ class Tuned(Project):
         with read_run(runs, folder.name) as record:
             after = record.after
         with closing(RunStore(folder)) as store:
-            store.put("result", "", RunResult(**self.result | result))
+            store.result.put(RunResult(**self.result | result))
             if skill:
-                store.put("candidate", after.id, StoredCandidate(**dict(after) | {"skill": skill(after.skill)}))
+                store.candidates.put(StoredCandidate(**dict(after) | {"skill": skill(after.skill)}), after.id)
                 files = {"SKILL.md": skill(after.skill)}
         for path, text in (files or {}).items():
             if text is None:
@@ -38,7 +38,7 @@ class Tuned(Project):
             else:
                 self.write(folder / "skill" / path, text)
         with closing(RunStore(folder)) as store:
-            store.put(DIGESTS, "", digests_in(folder / "skill"))
+            store.digests.put(digests_in(folder / "skill"))
         return folder.name
 
     def publish(self, *arguments):

@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 
 from skilltune.store import RunStore
-from skilltune.store.run_records import ProposalResult
 from tests.skilltune.run.test_resume import unchecked
 from tests.skilltune.support.project import Project, copycat, make_tasks
 from tests.skilltune.support.sittings import Sittings, Stop
@@ -34,7 +33,7 @@ def make_sittings(folder):
 def verdicts(sittings, result):
     record = sittings.project.root / "runs" / result["run"]
     with closing(RunStore(record)) as store:
-        return store.get("verdict", ProposalResult)
+        return store.proposals.all()
 
 
 def test_it_takes_the_same_course_when_it_is_killed_and_resumed_at_another_concurrency(tmp_path):

@@ -5,6 +5,8 @@ import random
 import pytest
 from optuna.trial import FixedTrial
 
+from benchmarks.simulated.executor import SimulatedExecutor
+from skilltune.execution.base import Remaining
 from skilltune.proposers.trim import TrimProposer
 from skilltune.sdk import Sdk
 from skilltune.search import Search, State
@@ -23,7 +25,7 @@ TASKS = [Task(id=f"t{n}", prompt=f"Sum the entries, case {n}.", expected=1, spli
 
 
 class Agent:
-    """The evaluator and the allowance. `chance` takes a candidate and a task's number."""
+    """A simulated agent and its budget. `chance` takes a candidate and a task's number."""
 
     def __init__(self, chance, seed=0):
         self.chance, self.rng, self.jobs = chance, random.Random(seed), []
@@ -44,11 +46,8 @@ class Agent:
     def replay(self, jobs):
         return [recorded for _, recorded in jobs]
 
-    def rollouts_left(self):
-        return 300 - len(self.jobs), "rollouts"
-
-    def proposals_left(self, made):
-        return 10 - made
+    def remaining(self, made=0):
+        return Remaining(300 - len(self.jobs), "rollouts", 10 - made)
 
 
 class Once:
@@ -74,8 +73,7 @@ def state_of(start, agent, **weights):
         start,
         start.candidate,
         TASKS,
-        evaluator=agent,
-        allowance=agent,
+        executor=SimulatedExecutor(agent),
         objective=Objective(**weights),
         seed=0,
         is_noisy=True,

@@ -8,6 +8,7 @@ import pytest
 from optuna.trial import FixedTrial
 
 from benchmarks.simulated import Landscape, World, simulate
+from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.landscapes import Idea
 from benchmarks.simulated.resumed import simulate_with_kills
 from benchmarks.simulated.run import state_of
@@ -71,8 +72,8 @@ def test_a_repeated_proposal_costs_no_rollouts_and_ends_the_search():
 
 def test_failures_outside_the_measured_sample_are_found():
     class NearlySolved(World):
-        def rollouts_left(self):
-            return 120 - len(self.jobs), "rollouts"
+        def remaining(self, made=0):
+            return super().remaining(made)._replace(rollouts=120 - len(self.jobs))
 
         def true_score(self, candidate, task):
             return float(len(self.jobs) <= 24 or task in [job.task for job in self.jobs[:24]])
@@ -192,8 +193,8 @@ def test_a_proposal_that_repeats_one_under_way_counts_against_the_budget():
             self.first = getattr(self, "first", None) or super().propose(brief)
             return self.first
 
-        def proposals_left(self, made):
-            return 2 - made
+        def remaining(self, made=0):
+            return super().remaining(made)._replace(proposals=2 - made)
 
     simulate(world := Repetitive(HELPFUL, 0), 32)
     assert world.asked == 2
@@ -208,7 +209,7 @@ def test_a_knob_that_makes_room_is_kept_only_if_the_set_then_beats_the_best(exam
     world = Copying(Landscape(), 0)
     training = [task for task in world.tasks if task.split == "train"]
     start = Start(skill_file="SKILL.md", source="# Skill\n", sdk=Sdk(), max_tokens=280)
-    state = State(start, start.candidate, training, evaluator=world, allowance=world, objective=Objective(), seed=0)
+    state = State(start, start.candidate, training, executor=SimulatedExecutor(world), objective=Objective(), seed=0)
     for kind, task in {task.id.partition("/")[0]: task for task in training}.items():
         blocks = [AddBlock(text=f"Example of {kind} {number}. " + "word " * 20) for number in range(2)]
         state.pool.add(Edit(changes=blocks, proposer="examples", reason="", sources=[task.id] * 2), 54)

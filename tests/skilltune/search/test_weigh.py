@@ -3,11 +3,12 @@ from statistics import fmean
 import pytest
 
 from benchmarks.cut_quality import CAP, Manual, Reader
+from benchmarks.simulated.executor import SimulatedExecutor
 from skilltune.search import cut_by_words, weigh
 
 
 def cut_for(reader):
-    return weigh(reader.start, reader.tasks, evaluator=reader, allowance=reader, seed=0)
+    return weigh(reader.start, reader.tasks, executor=SimulatedExecutor(reader), seed=0)
 
 
 def test_measuring_finds_what_misleading_words_would_lose():

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from skilltune.errors import InputError
-from skilltune.store import Ledger, Rollout, create_run, open_run
+from skilltune.store import Rollout, WorkspaceStore, create_run, open_run
 from skilltune.tasks import Task
 
 
@@ -40,9 +40,9 @@ def test_a_newer_or_damaged_store_is_refused(tmp_path):
 
 def test_the_ledger_counts_each_run_once(tmp_path):
     for run in ("a", "a", "b"):
-        with closing(Ledger(tmp_path)) as ledger:
+        with closing(WorkspaceStore(tmp_path)) as ledger:
             ledger.record_use(run, "val")
-    assert (Ledger(tmp_path).uses("val"), Ledger(tmp_path).uses("test")) == (2, 0)
+    assert (WorkspaceStore(tmp_path).uses("val"), WorkspaceStore(tmp_path).uses("test")) == (2, 0)
 
 
 def test_runs_that_begin_together_share_a_new_workspace(tmp_path):
@@ -51,13 +51,13 @@ def test_runs_that_begin_together_share_a_new_workspace(tmp_path):
 
     def begin(_):
         together.wait()
-        with closing(Ledger(tmp_path)) as ledger, closing(create_run(tmp_path, "run")) as store:
+        with closing(WorkspaceStore(tmp_path)) as ledger, closing(create_run(tmp_path, "run")) as store:
             ledger.remember_splits(tasks)
             ledger.record_use(store.id, "val")
 
     with ThreadPoolExecutor(together.parties) as pool:
         list(pool.map(begin, range(together.parties)))
-    with closing(Ledger(tmp_path)) as ledger:
+    with closing(WorkspaceStore(tmp_path)) as ledger:
         assert (ledger.uses("val"), len(ledger.splits())) == (6, 20)
 
 
@@ -71,7 +71,7 @@ def test_runs_that_begin_together_share_a_new_workspace(tmp_path):
 def test_every_command_names_a_newer_store(project, file, commands):
     runs = project.root / "runs"
     create_run(runs, "run").close()
-    Ledger(runs).close()
+    WorkspaceStore(runs).close()
     (path,) = runs.glob(file)
     with closing(sqlite3.connect(path)) as db:
         db.execute("pragma user_version = 2")

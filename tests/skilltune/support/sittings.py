@@ -18,7 +18,8 @@ from skilltune.cli import main
 from skilltune.models import NO_HINTS, Reply, Usage, count_tokens
 from skilltune.run import checks
 from skilltune.run import context as context
-from skilltune.store import Ledger, RunStore, study
+from skilltune.store import RunStore, WorkspaceStore, study
+from skilltune.store.run_store import Table
 from skilltune.workspace import Repository
 
 USAGE = Usage(prompt_tokens=100, reply_tokens=10, dollars=0.01)
@@ -145,8 +146,8 @@ class Sittings:
 
         patch.setattr(context, "open_model", lambda *_: Model())
         patch.setattr(checks, "check_tasks", lambda *_: None)  # two sandboxes a task, at every sitting
-        watch(RunStore, "put", lambda store, kind, *_: f"put {kind}")
+        watch(Table, "put", lambda table, *_: f"put {table.kind}")
         watch(RunStore, "add_rollout", lambda store, rollout: f"rollout {rollout.phase}")
         watch(Repository, "_run", lambda repository, command, *_: f"git {command}")
-        watch(Ledger, "record_use", lambda ledger, run, split: f"use {split}")
+        watch(WorkspaceStore, "record_use", lambda ledger, run, split: f"use {split}")
         watch(optuna.Study, "tell", lambda *_: "trial")

@@ -10,8 +10,8 @@ from contextlib import ExitStack, closing, contextmanager
 from filelock import FileLock, Timeout
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import InputError, SkilltuneError
-from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.errors import BudgetSpentError, InputError, SkilltuneError
+from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.models import Model, ModelSettings, open_model
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter, TaskDraft
@@ -22,7 +22,7 @@ from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
 from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
 from skilltune.run.checks import check_sandbox
 from skilltune.run.suite import Suite
-from skilltune.store import Ledger
+from skilltune.store import WorkspaceStore
 from skilltune.workspace import Repository, Workspace
 
 _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
@@ -105,7 +105,7 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
 @contextmanager
 def _drafting_lock(workspace: Workspace) -> Iterator[None]:
     """Two at once would append the same tasks twice."""
-    Ledger(workspace.runs).close()  # makes the folder, which git ignores
+    WorkspaceStore(workspace.runs).close()  # makes the folder, which git ignores
     try:
         with FileLock(workspace.runs / "tasks.lock", blocking=False):
             yield

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from skilltune.store.run_reader import RunRecord
-from skilltune.store.run_records import Standing
+from skilltune.store.run_records import BestSoFar
 
 Role = Literal["Start", "Cut start", "Result", "Best so far", "Unconfirmed best"]
 
@@ -18,7 +18,7 @@ class CandidateEstimate(NamedTuple):
 
 class TrainingEstimates(NamedTuple):
     tasks: int
-    standings: list[Standing]  # the best at each step, by what was known then
+    standings: list[BestSoFar]  # the best at each step, by what was known then
     candidates: list[CandidateEstimate]  # by all that was known at the end; the first by its own rollouts
     first: CandidateEstimate
     best: CandidateEstimate

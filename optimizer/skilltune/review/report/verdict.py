@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from skilltune.review.text import counted
-from skilltune.store import ALPHA, Comparison, Ledger
+from skilltune.store import ALPHA, Comparison, WorkspaceStore
 from skilltune.store.run_reader import RunRecord
 from skilltune.verdict import passes_gate
 from skilltune.verdict.headline import describe_wear, is_contradicted, is_cut, is_plain_win, is_win
@@ -95,7 +95,7 @@ def cautions(record: RunRecord) -> list[str]:
 def _wear(record: RunRecord) -> str:
     result = record.result
     if record.state != "finished":  # only a finished run has stored the counts
-        with closing(Ledger(record.folder.parent)) as ledger:
+        with closing(WorkspaceStore(record.folder.parent)) as ledger:
             result = result.model_copy(update={"uses": {"val": ledger.uses("val"), "test": ledger.uses("test")}})
     wear = describe_wear(result) or "This workspace has not used its held-out tasks."
     return f"{wear} Later runs are not counted." if record.state == "finished" else wear

@@ -13,7 +13,6 @@ from skilltune.review.show.transcript import TranscriptView, show_judgement
 from skilltune.review.text import SPLIT_NAMES, counted, grid, spend
 from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
 from skilltune.store.run_reader import RunRecord
-from skilltune.store.run_records import StoredCandidate
 from skilltune.tasks import Split
 
 
@@ -51,7 +50,7 @@ def as_lines(rows: Iterable[RolloutRow]) -> tuple[RolloutLine, ...]:
 
 def read_rollout(store: RunStore, record: RunRecord | None, number: int) -> ShownRollout:
     rollout = store.rollout(number)
-    candidate = next(c for c in store.get("candidate", StoredCandidate) if c.id == rollout.candidate)
+    candidate = next(c for c in store.candidates.all() if c.id == rollout.candidate)
     split = next(task.split for task in record.inputs.tasks if task.id == rollout.task) if record else None
     return ShownRollout(**dict(rollout), run=store.id, id=f"r{number}", split=split, edits=candidate.edits)
 

@@ -12,7 +12,7 @@ from benchmarks.synthetic_run import Night
 from skilltune.cli import main
 from skilltune.review.report.write import write_report
 from skilltune.store import Cut, Rollout, SectionWorth, open_run
-from skilltune.store.run_records import ChangedFile, RunInputs, RunResult
+from skilltune.store.run_records import ChangedFile
 
 MARKUP = (
     '"\'></pre></code></title></details><script>document.title="ran"</script><img src=planted.png id=planted>'
@@ -39,24 +39,24 @@ class StoredRun:
 
     @property
     def result(self):
-        return self.store.latest("result", RunResult)
+        return self.store.result.get()
 
     @property
     def inputs(self):
-        return self.store.latest("inputs", RunInputs)
+        return self.store.inputs.get()
 
     def set_result(self, **fields):
-        self.store.put("result", "", self.result.model_copy(update=fields))
+        self.store.result.put(self.result.model_copy(update=fields))
 
     def set_inputs(self, **fields):
-        self.store.put("inputs", "", self.inputs.model_copy(update=fields))
+        self.store.inputs.put(self.inputs.model_copy(update=fields))
 
     def configure(self, section, **keys):
         config = self.inputs.config
         self.set_inputs(config=config.model_copy(update={section: getattr(config, section).model_copy(update=keys)}))
 
     def add_file(self, path, before, after):
-        self.store.put("file", path, ChangedFile(path=path, before=before, after=after))
+        self.store.changed_files.put(ChangedFile(path=path, before=before, after=after), path)
 
     def add_rollout(self, task, candidate, problem="", *, phase="screen", **fields):
         outcome = {"status": "failed", "score": 0} if problem else {"status": "passed", "score": 1}

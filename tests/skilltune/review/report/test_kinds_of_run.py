@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from skilltune.store import Cut, Ledger, RunStore, SectionWorth
-from skilltune.store.run_records import Appraisal, Ending, Standing, StoredCandidate
+from skilltune.store import Cut, RunStore, SectionWorth, WorkspaceStore
+from skilltune.store.run_records import BestSoFar, FinalCandidate, SearchEstimates
 from tests.skilltune.review.report.runs import words_of
 
 UNCONFIRMED = {"outcome": "unconfirmed", "branch": None, "unconfirmed_branch": "skilltune-unconfirmed/x", "test": None}
@@ -82,13 +82,13 @@ def test_a_run_without_a_gate_says_why(run, explore, stopped, said):
 
 
 def test_a_cut_lists_its_sections_and_disowns_the_gate(run):
-    floor = next(c for c in run.store.get("candidate", StoredCandidate) if c.edits == (run.result.edits[0].id,))
+    floor = next(c for c in run.store.candidates.all() if c.edits == (run.result.edits[0].id,))
     sections = (
         SectionWorth(title="Usage", tokens=300, worth=0.42, left_out=5, kept=True, moved_to=None),
         SectionWorth(title="History", tokens=900, worth=0.01, left_out=9, kept=False, moved_to="references/history.md"),
         SectionWorth(title="API", tokens=700, worth=0.3, left_out=0, kept=False, moved_to=None),
     )
-    run.store.put("ending", "", Ending(candidate=floor.id, commit="0"))
+    run.store.final_candidate.put(FinalCandidate(candidate=floor.id, commit="0"))
     run.set_result(
         outcome="cut",
         unconfirmed_branch="skilltune-unconfirmed/x",
@@ -112,9 +112,9 @@ def test_a_cut_lists_its_sections_and_disowns_the_gate(run):
 
 def test_a_run_that_kept_nothing_still_shows_what_it_learned(run):
     forget_held_out(run)
-    first = run.store.get("standing", Standing)[0]
-    run.store.put("standing", "last", first.model_copy(update={"rollouts": 100}))
-    run.store.put("ending", "", Ending(candidate=first.candidate, commit="0"))
+    first = run.store.best_so_far.all()[0]
+    run.store.best_so_far.put(first.model_copy(update={"rollouts": 100}), "last")
+    run.store.final_candidate.put(FinalCandidate(candidate=first.candidate, commit="0"))
     run.sql("delete from records where kind = 'file'")
     run.set_result(outcome="unchanged", branch=None, edits=(), gate=None, test=None)
     for text in run.both():
@@ -128,9 +128,9 @@ def test_an_edit_made_by_hand_can_add_remove_and_change_any_file(run):
     run.sql("delete from rollouts where phase not in ('gate', 'test')")
     run.sql("delete from records where kind in ('verdict', 'standing')")
     edit = run.result.edits[0].model_copy(update={"effect": None, "proposer": "hand"})
-    best = run.store.latest("ending", Ending).candidate
-    run.store.put("standing", "1", Standing(rollouts=0, estimate=None, candidate=best, tokens=1, edits=(edit,)))
-    run.store.put("appraisal", "", Appraisal())
+    best = run.store.final_candidate.get().candidate
+    run.store.best_so_far.put(BestSoFar(rollouts=0, estimate=None, candidate=best, tokens=1, edits=(edit,)), "1")
+    run.store.estimates.put(SearchEstimates())
     run.set_inputs(command="try")
     run.set_result(edits=(edit,), stopped="tried", proposals=0)
     run.add_file("a/new.md", None, b"fresh words\n")
@@ -148,7 +148,7 @@ def test_an_edit_made_by_hand_can_add_remove_and_change_any_file(run):
 def test_a_run_is_reported_while_it_goes_and_after_it_is_killed(run):
     run.sql("delete from rollouts where phase = 'test'")
     run.sql("delete from records where kind in ('result', 'ending', 'file')")
-    with closing(Ledger(run.runs)) as ledger:
+    with closing(WorkspaceStore(run.runs)) as ledger:
         ledger.record_use(run.store.id, "val")
     with closing(RunStore(run.store.folder, running=True)):
         assert all("still going, and its best edits so far are unconfirmed" in text for text in run.both())
@@ -160,25 +160,25 @@ def test_a_run_is_reported_while_it_goes_and_after_it_is_killed(run):
 
 
 def test_a_run_that_has_only_begun_has_a_report(run):
-    first = run.store.get("standing", Standing)[0]
+    first = run.store.best_so_far.all()[0]
     run.sql("delete from rollouts")
     run.sql("delete from records where kind not in ('inputs', 'start', 'candidate')")
-    run.store.put("standing", "1", first.model_copy(update={"rollouts": 0, "estimate": None}))
+    run.store.best_so_far.put(first.model_copy(update={"rollouts": 0, "estimate": None}), "1")
     assert all("it has kept no edit" in text for text in run.both())
 
 
 def test_the_start_keeps_the_estimate_from_its_own_rollouts(run):
-    appraisal = run.store.latest("appraisal", Appraisal)
+    appraisal = run.store.estimates.get()
     lifted = dict.fromkeys(appraisal.estimates, 0.9)
-    run.store.put("appraisal", "", appraisal.model_copy(update={"estimates": lifted}))
+    run.store.estimates.put(appraisal.model_copy(update={"estimates": lifted}))
     assert "25.0% → 90.0%" in words_of(run.page())
 
 
 def test_weights_turn_the_estimates_into_an_objective_that_can_be_negative(run):
     run.configure("objective", per_1000_tokens=0.25)
-    appraisal = run.store.latest("appraisal", Appraisal)
+    appraisal = run.store.estimates.get()
     lower = {candidate: estimate - 1 for candidate, estimate in appraisal.estimates.items()}
-    run.store.put("appraisal", "", appraisal.model_copy(update={"estimates": lower}))
+    run.store.estimates.put(appraisal.model_copy(update={"estimates": lower}))
     assert all("the score less 0.25 for every 1,000" in text for text in run.both())
     page = run.page()
     assert "Objective against tokens" in page
@@ -186,7 +186,7 @@ def test_weights_turn_the_estimates_into_an_objective_that_can_be_negative(run):
 
 
 def test_partial_credit_is_neither_fixed_nor_broken_and_faults_drop_their_pair(run):
-    start, best = run.store.get("candidate", StoredCandidate)[0].id, run.store.latest("ending", Ending).candidate
+    start, best = run.store.candidates.all()[0].id, run.store.final_candidate.get().candidate
     forget_held_out(run)
     for task, candidate, status, score in [
         ("test-3", start, "failed", 0),

@@ -18,7 +18,7 @@ create table if not exists uses (run text, split text, primary key (run, split))
 """
 
 
-class Ledger:
+class WorkspaceStore:
     def __init__(self, runs: Path) -> None:
         make_runs_folder(runs)
         self._path = runs / "workspace.db"
@@ -70,7 +70,7 @@ def peek_splits(runs: Path) -> dict[str, Split]:
             with suppress(FileNotFoundError):
                 shutil.copyfile(runs / name, Path(copy, name))
         try:
-            with closing(Ledger(Path(copy))) as ledger:
+            with closing(WorkspaceStore(Path(copy))) as ledger:
                 return ledger.splits()
         except InputError as error:
             raise InputError(str(error).replace(copy, str(runs))) from None

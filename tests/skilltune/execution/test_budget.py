@@ -3,12 +3,12 @@ import time
 import pytest
 
 from skilltune.agents import CodeAgent
-from skilltune.errors import InputError
-from skilltune.execution.allowance import BudgetAllowance
-from skilltune.execution.meter import BudgetSpentError, Meter
+from skilltune.errors import BudgetSpentError, InputError
+from skilltune.execution.budget import SearchBudget
+from skilltune.execution.costs import Cost, MinimumBudget
+from skilltune.execution.meter import Meter
 from skilltune.models import NO_HINTS, ProviderError, Quote, Reply, Usage
 from skilltune.rollout.rollout import Job, roll_out
-from skilltune.run.needs import Cost, Needs
 from skilltune.workspace import Workspace
 
 FINAL = 20
@@ -41,7 +41,7 @@ class Night:
         self.meter, self.model = Meter(workspace.config.budget), Spender(100, clock)
         self._agent = self.meter.watch(self.model)
         self.proposer = self.meter.watch(Spender(1000, clock), serves_rollouts=False)
-        self.allowance = BudgetAllowance(self.meter, Needs(workspace, 20, FINAL, GUESS, 0))
+        self.budget = SearchBudget(self.meter, MinimumBudget(workspace, 20, FINAL, GUESS, 0))
 
     def roll_out(self, count):
         for _ in range(count):
@@ -55,9 +55,9 @@ LIMITS = [{"tokens": 20_000}, {"dollars": 20}, {"hours": 20_000 / 3600}]
 @pytest.mark.parametrize("budget", LIMITS)
 def test_a_proposer_cannot_spend_the_gate(project, skipped_time, budget):
     night = Night(project, skipped_time, **budget)
-    with night.allowance.searching():
+    with night.budget.searching():
         night.roll_out(8)
-        night.allowance.rollouts_left()
+        night.budget.remaining()
         with pytest.raises(BudgetSpentError):
             [night.proposer.complete([]) for _ in range(20)]
     night.roll_out(FINAL)
@@ -68,8 +68,8 @@ def test_a_proposer_cannot_spend_the_gate(project, skipped_time, budget):
 @pytest.mark.parametrize("budget", LIMITS)
 def test_the_search_uses_the_budget_though_rollouts_grow_dearer(project, skipped_time, budget):
     night = Night(project, skipped_time, **budget)
-    with night.allowance.searching():
-        while night.allowance.rollouts_left()[0] >= 4:
+    with night.budget.searching():
+        while night.budget.remaining().rollouts >= 4:
             night.roll_out(4)
             night.model.tokens += 2
     night.roll_out(FINAL)
@@ -80,8 +80,8 @@ def test_the_search_uses_the_budget_though_rollouts_grow_dearer(project, skipped
 def test_a_search_on_cheap_requests_leaves_enough_for_the_tasks_of_the_gate(project, skipped_time):
     project.configure(triggering={})
     night = Night(project, skipped_time, tokens=5_000)
-    with night.allowance.searching():
-        while night.allowance.rollouts_left()[0] >= 4:
+    with night.budget.searching():
+        while night.budget.remaining().rollouts >= 4:
             night.roll_out(4)
             night.model.tokens = 10
         assert night.meter.set_aside["tokens"] == 1.25 * FINAL * 100 + 500  # with the margin, and one call's most
@@ -94,7 +94,7 @@ def test_proposers_and_outages_are_not_taken_for_the_cost_of_rollouts(project, s
     night.proposer.complete([])
     night.model.faults.append(ProviderError("down", "unavailable", retry_after=3600))
     night.roll_out(4)
-    night.allowance.rollouts_left()
+    night.budget.remaining()
     assert night.meter.set_aside["hours"] * 3600 == pytest.approx(1.25 * FINAL * 100, rel=0.05)
     assert night.meter.set_aside["tokens"] == 1.25 * FINAL * 100 + 500
 
@@ -102,17 +102,17 @@ def test_proposers_and_outages_are_not_taken_for_the_cost_of_rollouts(project, s
 def test_a_budget_that_proves_too_small_is_told_a_figure_that_is_enough(project, skipped_time):
     night, said = Night(project, skipped_time, tokens=2000), []
     night.meter.say = said.append
-    with pytest.raises(BudgetSpentError), night.allowance.searching():
+    with pytest.raises(BudgetSpentError), night.budget.searching():
         night.roll_out(24)
     assert "2,000 is too little; this run needs at least 6,000 at what its first" in said[0]
     night = Night(project, skipped_time, tokens=5900)
     night.roll_out(8)
     with pytest.raises(InputError, match="at least 6,000"):
-        night.allowance.require_enough()
+        night.budget.require_enough()
     night = Night(project, skipped_time, tokens=6000)
-    with night.allowance.searching():
+    with night.budget.searching():
         night.roll_out(20)
-        night.allowance.require_enough()
+        night.budget.require_enough()
     night.roll_out(FINAL)
 
 
@@ -131,7 +131,7 @@ def test_a_rollouts_seconds_leave_out_its_waits(project, environment):
 def test_rollouts_that_the_search_planned_before_some_were_lost_cannot_spend_the_gate(project, skipped_time):
     night = Night(project, skipped_time, rollouts=FINAL + 8)
     night.meter.carry_over(rollouts=3, usage=Usage(), seconds=0)
-    with pytest.raises(BudgetSpentError), night.allowance.searching():
+    with pytest.raises(BudgetSpentError), night.budget.searching():
         night.roll_out(8)
     night.roll_out(FINAL)
 
@@ -141,5 +141,5 @@ def test_a_proposer_that_overlaps_a_rollout_is_no_part_of_its_cost(project, skip
     with night.meter.rollout():
         night.meter.watch(night.model).complete([])
         night.proposer.complete([])
-    night.allowance.rollouts_left()
+    night.budget.remaining()
     assert night.meter.set_aside["tokens"] == 1.25 * FINAL * 100 + 500

@@ -5,17 +5,21 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from skilltune.errors import InputError
-from skilltune.execution.meter import BudgetSpentError, Meter
-from skilltune.run.needs import MARGIN, Cost, Needs
+from skilltune.errors import BudgetSpentError, InputError
+from skilltune.execution.base import Remaining
+from skilltune.execution.costs import MARGIN, Cost, MinimumBudget
+from skilltune.execution.meter import Meter
 
 RECENT_ROLLOUTS = 24
 
 
-class BudgetAllowance:
-    def __init__(self, meter: Meter, needs: Needs) -> None:
+class SearchBudget:
+    """What the search may spend, by what its rollouts have really cost."""
+
+    def __init__(self, meter: Meter, minimum: MinimumBudget, proposals_before: int = 0) -> None:
         self._meter = meter
-        self._needs = needs
+        self._minimum = minimum
+        self._proposals_before = proposals_before
         self._readings = deque([meter.spent_on_rollouts()])
         self._origin = self._readings[0]
         self._at_first: Mapping[str, float] | None = None  # what a rollout of the start cost
@@ -23,7 +27,7 @@ class BudgetAllowance:
     @contextmanager
     def searching(self) -> Iterator[None]:
         """Within it, the meter refuses whatever would be paid for out of the gate and the sealed test."""
-        self._reckon()
+        self._set_aside()
         try:
             yield
         except BudgetSpentError:
@@ -36,29 +40,26 @@ class BudgetAllowance:
             self._meter.set_aside = {}
 
     def require_enough(self) -> None:
-        """Once some rollouts have shown what they really cost."""
-        self._reckon()
+        """Refuses a budget that is too small, once some rollouts have shown what they really cost."""
+        self._set_aside()
         if self._at_first:
-            self._needs.require(Cost(self._at_first, self._meter.dearest_call), "at what its first rollouts cost")
+            self._minimum.require(Cost(self._at_first, self._meter.dearest_call), "at what its first rollouts cost")
 
-    def rollouts_left(self) -> tuple[float, str]:
-        """As the search counts them: one a job, however many models each job is given to."""
-        cost = self._reckon()
+    def remaining(self, proposals_made: int = 0) -> Remaining:
+        cost = self._set_aside()
         left = {limit: self._room(limit, cost) / each if each else math.inf for limit, each in cost.each.items()}
         binding = min(left, key=left.__getitem__)
-        return left[binding] / self._needs.models, binding
+        proposals = (self._meter.budget.proposals or math.inf) - self._proposals_before - proposals_made
+        return Remaining(left[binding] / self._minimum.models, binding, proposals)
 
     def seconds_left(self) -> float:
-        return 3600 * max(0.0, self._room("hours", self._reckon()))
-
-    def proposals_left(self, made: int) -> float:
-        return (self._meter.budget.proposals or math.inf) - made
+        return 3600 * max(0.0, self._room("hours", self._set_aside()))
 
     def _room(self, limit: str, cost: Cost) -> float:
         allowed: float = getattr(self._meter.budget, limit) or math.inf
         return allowed - self._meter.spent()[limit] - self._meter.set_aside[limit] - cost.call.get(limit, 0.0)
 
-    def _reckon(self) -> Cost:
+    def _set_aside(self) -> Cost:
         """Sets the gate and the test aside anew, and gives what a rollout of the search should be taken to cost."""
         spent, readings = self._meter.spent_on_rollouts(), self._readings
         if spent["rollouts"] > readings[-1]["rollouts"]:
@@ -67,16 +68,16 @@ class BudgetAllowance:
         while len(readings) > 1 and spent["rollouts"] - readings[1]["rollouts"] >= RECENT_ROLLOUTS:
             readings.popleft()
         if self._at_first is None:
-            cost = final = self._needs.guess
+            cost = final = self._minimum.guess
         else:
             whole, recent = _mean(self._origin, spent), _mean(readings[0], spent)
             cost = Cost({limit: max(whole[limit], recent[limit]) for limit in spent}, self._meter.dearest_call)
             # Half of the gate is the start's, which may be the dearer: it may be over its cap, or fail at length.
             # With [triggering], the search may dwell on requests, which cost far less than the tasks beside them.
-            share = 1 if self._needs.workspace.config.triggering else 1 / 2
+            share = 1 if self._minimum.workspace.config.triggering else 1 / 2
             paired = {limit: each + share * max(0, self._at_first[limit] - each) for limit, each in cost.each.items()}
             final = Cost(paired, cost.call)
-        self._meter.set_aside = {limit: final.of(self._needs.final, limit) for limit in spent}
+        self._meter.set_aside = {limit: final.of(self._minimum.final, limit) for limit in spent}
         return Cost({limit: each * MARGIN[limit] for limit, each in cost.each.items()}, cost.call)
 
 

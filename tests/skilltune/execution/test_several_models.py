@@ -1,27 +1,26 @@
-"""Several models behind one evaluator."""
+"""Several models behind one executor."""
 
 import threading
 from contextlib import closing
 from functools import partial
-from unittest.mock import Mock
 
 import pytest
 
 from skilltune.agents import CodeAgent
-from skilltune.execution.evaluator import SandboxEvaluator
-from skilltune.execution.journal import Journal
-from skilltune.execution.meter import BudgetSpentError, Meter
-from skilltune.execution.panel import Panel
-from skilltune.execution.recorded import RecordedEvaluator
-from skilltune.execution.step_log import Recording
+from skilltune.errors import BudgetSpentError
+from skilltune.execution.executor import RunExecutor
+from skilltune.execution.meter import Meter
+from skilltune.execution.progress import Silent
+from skilltune.execution.recorder import Recorder
 from skilltune.models import ContextOverflowError, Usage
 from skilltune.rollout.mean import mean_of, parts_of
-from skilltune.rollout.rollout import Job, roll_out
+from skilltune.rollout.rollout import AgentRunner, Job, roll_out
 from skilltune.sdk.transforms import AliasName
 from skilltune.skill import Edit
 from skilltune.store import Rollout, create_run
 from skilltune.tasks import Task
 from skilltune.workspace import Budget
+from tests.skilltune.support.rollouts import run_jobs
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 TASK = Task(id="t", prompt="Add up [1, 2].", expected=3)
@@ -30,12 +29,6 @@ TASK = Task(id="t", prompt="Add up [1, 2].", expected=3)
 def rollout(model, score, task="t", **fields):
     status = {None: "fault", 0: "failed", 1: "passed"}[score]
     return Rollout(task=task, candidate="c", model=model, phase="eval", status=status, score=score, **fields)
-
-
-def panel(roll, agents, meter=None, on_rollout=lambda *_: None):
-    meter = meter or Meter(Budget())
-    options = {"concurrency": 1, "on_rollout": on_rollout}
-    return Panel({m: SandboxEvaluator(roll, agent, meter, None, model=m, **options) for m, agent in agents.items()})
 
 
 def test_the_mean_has_the_failing_transcript_and_the_mean_cost():
@@ -65,15 +58,15 @@ def test_a_model_that_waits_holds_up_no_other(start):
             all_done.set()
         return rollout("", 1)
 
-    means = panel(roll, {"a": "waits", "b": "quick"}).evaluate([Job(start.candidate, TASK)] * 3, "eval")
-    assert [mean.score for mean in means] == [1, 1, 1]
+    made = run_jobs(AgentRunner(roll, {"a": "waits", "b": "quick"}), [Job(start.candidate, TASK)] * 3)
+    assert [each.score for each in made] == [1] * 6
 
 
 def test_models_share_one_hard_budget(start):
     made, meter = [], Meter(Budget(rollouts=5))
-    both = panel(lambda *_: rollout("", 1), dict.fromkeys("ab"), meter, lambda _, each: made.append(each))
+    both = AgentRunner(lambda *_: rollout("", 1), dict.fromkeys("ab"))
     with pytest.raises(BudgetSpentError):
-        both.evaluate([Job(start.candidate, TASK)] * 4, "eval")
+        run_jobs(both, [Job(start.candidate, TASK)] * 4, meter=meter, reported=made)
     assert len(made) == meter.rollouts == 5
 
 
@@ -93,13 +86,14 @@ def test_a_replay_runs_the_code_of_each_model_and_is_recorded_whole(environment,
         "overflows": ContextOverflowError("too long"),
     }
     agents = {model: CodeAgent(ScriptedModel(reply), max_turns=1) for model, reply in replies.items()}
-    three = panel(partial(roll_out, environment), agents)
-    (old,) = three.evaluate([Job(environment.start.candidate, TASK)], "measure")
+    three = AgentRunner(partial(roll_out, environment), agents)
     cured = environment.start.build(
         [Edit(changes=(AliasName(symbol="abacus.total", name="add"),), proposer="", reason="")]
     )
     with closing(create_run(tmp_path / "runs", "run")) as store:
-        recording = Recording(Journal(store, Meter(Budget()), Mock(), lambda: 0), lambda: None)
-        (new,) = RecordedEvaluator(three, recording).replay([(Job(cured, TASK), old)])
+        executor = RunExecutor(three, None, Recorder(store, Meter(Budget()), Silent()), 1)
+        with executor.searching(None, lambda: None):
+            (old,) = executor.evaluate([Job(environment.start.candidate, TASK)], "measure")
+            (new,) = executor.replay([(Job(cured, TASK), old)])
     assert (old.score, new.score, new.candidate) == (pytest.approx(1 / 3), pytest.approx(2 / 3), cured.id)
     assert [part.status for part in parts_of(new).values()] == ["passed", "passed", "overflow"]

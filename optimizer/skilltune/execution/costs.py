@@ -5,22 +5,15 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from skilltune.agents.code_agent import INSTRUCTIONS
-from skilltune.execution.meter import amounts
-from skilltune.models import Message, Quoting
-from skilltune.run.suite import FEWEST_SEARCH_ROLLOUTS, Suite
-from skilltune.search import tasks_to_measure
 from skilltune.store import RolloutRow
 from skilltune.workspace import Workspace
 
 # The skill grows during a run, and with it the cost of a rollout.
 MARGIN = {"rollouts": 1.0, "hours": 1.25, "tokens": 1.25, "dollars": 1.25}
-QUICKEST_ROLLOUT_SECONDS = 0.5
-CHARACTERS_A_TOKEN = 4  # in a skill that has been cut to fit
 
 
 class Cost(NamedTuple):
-    """By limit."""
+    """What rollouts cost, in the unit of each limit of the budget."""
 
     each: Mapping[str, float]  # of a rollout
     call: Mapping[str, float]  # the most that one call can cost, which must be free even for the last
@@ -29,7 +22,9 @@ class Cost(NamedTuple):
         return rollouts * MARGIN[limit] * self.each[limit] + self.call.get(limit, 0.0) if rollouts else 0.0
 
 
-class Needs(NamedTuple):
+class MinimumBudget(NamedTuple):
+    """The rollouts that a run cannot do without, and a guess at what each costs."""
+
     workspace: Workspace
     search: int  # rollouts, to measure the start and try an edit or two
     final: int  # and for the gate and the sealed test
@@ -38,11 +33,11 @@ class Needs(NamedTuple):
 
     @property
     def models(self) -> int:
-        """And so the rollouts that one job takes."""
+        """How many models the agent has, and so how many rollouts one job takes."""
         return len(self.workspace.config.agent.model)
 
-    def recalling(self, rows: Sequence[RolloutRow]) -> "Needs":
-        """A resumed run need not guess."""
+    def recalling(self, rows: Sequence[RolloutRow]) -> "MinimumBudget":
+        """With the guess replaced by what a resumed run's rollouts have cost."""
         agent, made = self.workspace.config.agent, [r for r in rows if r.phase != "replay" and r.score is not None]
         by_model = [[row for row in made if row.model == model] for model in agent.models]
         if not all(by_model):
@@ -80,37 +75,8 @@ class Needs(NamedTuple):
         )
 
 
-def find_needs(
-    workspace: Workspace,
-    suite: Suite,
-    models: Mapping[str, Quoting],
-    skill: str,
-    *,
-    searches: bool,
-    explore: bool,
-    seconds: float,
-) -> Needs:
-    """`seconds` were taken by the checks. The guess is low, so that no budget that might do is refused on it."""
-    prompt = sorted((task.prompt for task in suite.tasks), key=len)[len(suite.tasks) // 2]
-    skill = skill[: CHARACTERS_A_TOKEN * workspace.config.skill.max_tokens]
-    messages = [Message(role="system", content=INSTRUCTIONS + skill), Message(role="user", content=prompt)]
-    quotes = [model.quote(messages) for model in models.values()]
-    least, most = [amounts(quote.least) for quote in quotes], [amounts(quote.most) for quote in quotes]
-    each = {limit: fmean(own[limit] for own in least) for limit in least[0]}
-    call = {limit: max(own[limit] for own in most) for limit in most[0]}
-    hours = QUICKEST_ROLLOUT_SECONDS / (workspace.config.agent.concurrency * len(models)) / 3600
-    jobs = tasks_to_measure(len(suite.split("train")), 0) + FEWEST_SEARCH_ROLLOUTS
-    return Needs(
-        workspace,
-        search=len(models) * jobs if searches else 0,
-        final=0 if explore else suite.final_rollouts,
-        guess=Cost({"rollouts": 1.0, "hours": hours, **each}, call),
-        hours_to_begin=seconds / 3600,
-    )
-
-
 def _rounded_up(amount: float) -> float:
-    """To two figures."""
+    """The amount, rounded up to two figures."""
     step = 10.0 ** (math.floor(math.log10(amount)) - 1)
     return math.ceil(round(amount / step, 9)) * step
 

@@ -8,14 +8,12 @@ from skilltune.agents import CodeAgent
 from skilltune.checks.task_checks import task_problem
 from skilltune.checks.vetting import Vetter
 from skilltune.errors import InfrastructureError, SkilltuneError
-from skilltune.execution.evaluator import SandboxEvaluator
-from skilltune.execution.meter import Meter
 from skilltune.models import ContextOverflowError
 from skilltune.rollout import rollout as rolling
-from skilltune.rollout.rollout import Job
+from skilltune.rollout.rollout import AgentRunner, Job
 from skilltune.skill import AddBlock, Edit, ExtendDocstring, UnusableEditError
 from skilltune.tasks import Task
-from skilltune.workspace import Budget
+from tests.skilltune.support.rollouts import run_jobs
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 TOTAL = "import abacus\nprint(abacus.total([1, 2]))"
@@ -26,21 +24,13 @@ def task(**fields):
     return Task(**{"id": "t", "prompt": "Add up [1, 2].", "expected": 3} | fields)
 
 
-def evaluator(environment, model, suite=()):
-    agent = CodeAgent(model, max_turns=3)
-    return SandboxEvaluator(
-        partial(rolling.roll_out, environment),
-        agent,
-        Meter(Budget()),
-        Vetter(environment, suite),
-        concurrency=1,
-        on_rollout=lambda *_: None,
-    )
+def runner(environment, model):
+    return AgentRunner(partial(rolling.roll_out, environment), {"": CodeAgent(model, max_turns=3)})
 
 
 def roll_out(environment, *replies, candidate=None, **fields):
     job = Job(candidate or environment.start.candidate, task(**fields))
-    return evaluator(environment, ScriptedModel(*replies, "Done.")).evaluate([job], "eval")[0]
+    return run_jobs(runner(environment, ScriptedModel(*replies, "Done.")), [job])[0]
 
 
 def test_the_agent_sees_errors_keeps_its_names_and_is_measured(environment):
@@ -121,18 +111,18 @@ def test_an_overflow_scores_zero_and_a_fault_does_not(environment):
 def test_many_faults_stop_the_run_with_their_cause(environment):
     model = ScriptedModel(InfrastructureError("provider is down"))
     with pytest.raises(SkilltuneError, match="5 of the last 5 rollouts met a fault: provider is down"):
-        evaluator(environment, model).evaluate([Job(environment.start.candidate, task())] * 30, "eval")
+        run_jobs(runner(environment, model), [Job(environment.start.candidate, task())] * 30)
     assert len(model.conversations) == 10
 
 
 def test_vetting_runs_the_sdks_tests_on_the_candidate(environment):
     candidate = environment.start.build([NOTE])
-    evaluator(environment, None).vet(candidate, NOTE)
+    Vetter(environment, ()).vet(candidate, NOTE)
     (environment.tests / "test_doc.py").write_text(
         "import abacus\ndef test_doc(): assert 'Tuned' not in abacus.total.__doc__"
     )
     with pytest.raises(UnusableEditError, match=r"tests fail: FAILED .*test_doc"):
-        evaluator(environment, None).vet(candidate, NOTE)
+        Vetter(environment, ()).vet(candidate, NOTE)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +150,7 @@ def test_vetting_rejects_answers_and_allows_advice(environment, text, leaks):
     ]
     edit = Edit(changes=(AddBlock(text=text),), proposer="test", reason="test")
     try:
-        evaluator(environment, None, suite).vet(environment.start.build([edit]), edit)
+        Vetter(environment, suite).vet(environment.start.build([edit]), edit)
     except UnusableEditError:
         assert leaks
     else:

@@ -1,0 +1,60 @@
+"""Goes on with a run whose search cannot be followed, in a new run that takes over what it has paid for.
+
+That happens when another release of skilltune began it, whose search took other steps.
+"""
+
+from skilltune.execution.budget import SearchBudget
+from skilltune.run.context import RunContext
+from skilltune.run.start import first_checkpoint, new_inputs
+from skilltune.run.state import RunPlan, has_same_start
+from skilltune.search import ROLLOUTS_PER_PROPOSAL
+from skilltune.search.pool import KNOBS
+from skilltune.skill import Edit
+from skilltune.store import RunStore
+from skilltune.store.resume_records import Checkpoint
+from skilltune.store.run_reader import RunRecord, read_run
+
+_KEPT_INPUTS = ("command", "seed", "explore", "head", "base", "earlier_run", "own")
+
+
+def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
+    """A run that checks the old one's edits again, and reuses its rollouts. The meter holds what the old one spent."""
+    with read_run(context.workspace.runs, store.id) as old:
+        edits = _promising_edits(old)
+        inputs = new_inputs(
+            context,
+            **{name: getattr(old.inputs, name) for name in _KEPT_INPUTS},
+            earlier_edits=edits,
+            predecessor=old.id,
+            proposals_before=old.inputs.proposals_before + max(0, len(old.verdicts) - len(edits)),
+        )
+        checkpoint = first_checkpoint(context, inputs.base)
+        budget = SearchBudget(context.meter, context.minimum_budget(explore=inputs.explore).recalling(old.rows))
+        with budget.searching():
+            left = budget.remaining()
+        if old.result.edits and left.rollouts < ROLLOUTS_PER_PROPOSAL * len(edits) and has_same_start(context, store):
+            checkpoint = _with_its_best(context, old, stopped=left.limit)
+    return RunPlan(context, inputs, checkpoint, predecessor=store)
+
+
+def _promising_edits(old: RunRecord) -> list[Edit]:
+    """Its best set, its other survivors, and what it had yet to check. A new search makes its own cut and knobs."""
+    best = [old.edits[edit] for edit in old.best.edits[bool(old.result.cut) :]]
+    judged = {result.edit.id: result.outcome for result in old.verdicts if result.edit}
+    survivors = [old.edits[edit] for edit, outcome in judged.items() if outcome == "survived"]
+    waiting = [edit for edit in old.inputs.earlier_edits if edit.id not in judged]
+    return list({edit.id: edit for edit in [*best, *survivors, *waiting] if edit.proposer != KNOBS}.values())
+
+
+def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Checkpoint:
+    """With too little budget left to check each edit again, the old search's choice goes to the gate as it is."""
+    edits, cut = [old.edits[edit] for edit in old.best.edits], old.result.cut
+    return Checkpoint(
+        base=old.inputs.base,
+        trimmed_start=context.start.build(edits[: bool(cut)]),
+        best=context.start.build(edits),
+        is_chosen=True,
+        estimates=old.appraisal,
+        stopped=stopped,
+        cut=cut,
+    )

@@ -1,0 +1,155 @@
+"""A run under way: its store, its executor, and what it has established so far."""
+
+import shutil
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from skilltune.errors import SkilltuneError
+from skilltune.execution.budget import SearchBudget
+from skilltune.execution.recorder import Recorder
+from skilltune.run.branches import Branches
+from skilltune.run.context import RunContext
+from skilltune.run.start_copy import keep_start
+from skilltune.skill import Candidate, Edit
+from skilltune.store import RunStore
+from skilltune.store.digests import digests_in
+from skilltune.store.resume_records import Checkpoint, Successor
+from skilltune.store.run_records import KeptEdit, RunInputs, changed_files
+from skilltune.verdict import passes_gate
+from skilltune.verdict.gate import Gate
+
+
+class RunPlan(NamedTuple):
+    """What a command hands to the pipeline."""
+
+    context: RunContext
+    inputs: RunInputs
+    checkpoint: Checkpoint
+    resumed: Recorder | None = None  # of the run to go on with; without one, a new run is stored
+    predecessor: RunStore | None = None  # an unfinished run, whose rollouts the new one takes over
+    on_stored: Callable[[], None] = lambda: None
+
+
+class Run:
+    """One tuning run, new or resumed. It has a store from here on, so `status` and `--resume` can find it."""
+
+    def __init__(self, plan: RunPlan) -> None:
+        self.context, self.inputs, self.checkpoint = plan.context, plan.inputs, plan.checkpoint
+        self.recorder = plan.resumed or self.context.record("run")
+        self.store = self.recorder.store
+        # A resumed run's store is left as it was until the run is sure to go on.
+        self.is_writable = not plan.resumed
+        if not plan.resumed:
+            self._store_start(plan.predecessor)
+            plan.on_stored()
+        elif self.checkpoint.is_chosen:
+            self.reopen()
+        self.executor = self.context.executor(self.recorder)
+        minimum = self.context.minimum_budget(explore=self.inputs.explore).recalling(self.store.rollout_rows())
+        self.budget = SearchBudget(self.context.meter, minimum, self.inputs.proposals_before)
+        self.recorder.expected_rollouts = self.final_rollouts = minimum.final  # of the gate and the sealed test
+        self.spare_moves: tuple[Edit, ...] = ()  # of sections that the cut left in, should an edit need their room
+
+    @property
+    def passed_gate(self) -> Gate | None:
+        found = self.checkpoint
+        return Gate(found.gate, found.gate_pairs, found.gate_looks) if found.gate and passes_gate(found.gate) else None
+
+    @property
+    def winner(self) -> Candidate | None:
+        """What the sealed test measures: a best that passed the gate, or else the cut of an oversized start."""
+        found = self.checkpoint
+        if self.passed_gate:
+            return found.best
+        return found.trimmed_start if found.trimmed_start.edits else None
+
+    @property
+    def awaits_gate(self) -> bool:
+        found = self.checkpoint
+        return self._may_confirm and found.best.id != found.trimmed_start.id and not found.gate
+
+    @property
+    def awaits_test(self) -> Candidate | None:
+        """The candidate that the sealed test has yet to measure."""
+        return self.winner if self._may_confirm and not (self.awaits_gate or self.checkpoint.test) else None
+
+    @property
+    def _may_confirm(self) -> bool:
+        return self.checkpoint.is_chosen and not self.inputs.explore
+
+    def update(self, **found: Any) -> None:
+        """Changes fields of the checkpoint in memory. A resumed search finds these again by itself."""
+        self.checkpoint = self.checkpoint.model_copy(update=found)
+
+    def save(self, **found: Any) -> None:
+        """Changes fields of the checkpoint, and stores it."""
+        self.update(**found)
+        self.store.checkpoint.put(self.checkpoint)
+
+    def note_best(self) -> None:
+        """Stores the best candidate so far, for `status`, the report, and whoever finds the run killed."""
+        if self.is_writable:
+            best = self.checkpoint.best
+            self.recorder.add_best(best, self.kept_edits(best), self.checkpoint.estimates)
+
+    def kept_edits(self, candidate: Candidate) -> tuple[KeptEdit, ...]:
+        """The candidate's edits, each with what it costs and what it was found to do."""
+        trimmed, estimates = self.checkpoint.trimmed_start, self.checkpoint.estimates
+        # The search has no estimate for the edit that it starts from, which is a cut or was made by hand.
+        first = (trimmed if trimmed.edits else candidate).tokens - self.context.start.candidate.tokens
+        seen = self.recorder.docstrings_seen
+        return tuple(
+            KeptEdit(
+                id=edit.id,
+                proposer=edit.proposer,
+                reason=edit.reason,
+                tokens=estimates.added_tokens.get(edit.id, first),
+                effect=estimates.effects.get(edit.id),
+                docstrings_seen={change.symbol: seen[edit.id, change.symbol] for change in edit.docstring_changes},
+            )
+            for edit in candidate.edits
+        )
+
+    def store_files(self, candidate: Candidate) -> None:
+        """Stores what the candidate changes, so that it can be read and applied after its branch has been deleted."""
+        self.store.changed_files.delete()
+        for file in changed_files(self.context.start.candidate, candidate, self.context.environment.original):
+            self.store.changed_files.put(file, file.path)
+        self.store.digests.put(digests_in(self.store.skill_folder))
+
+    def reopen(self) -> None:
+        """Takes back the result and the branch with which a resumed run had ended."""
+        if not self.is_writable:
+            with self.store.together():
+                Branches(self.context.repository, self.store).withdraw_provisional()
+                self.store.result.delete()
+                self.store.final_candidate.delete()
+                self.store.inputs.put(self.inputs)
+            self.is_writable = True
+
+    def _store_start(self, predecessor: RunStore | None) -> None:
+        context, store = self.context, self.store
+        try:
+            keep_start(context, store)
+            with store.together():
+                store.inputs.put(self.inputs)
+                store.start.put(context.start.as_stored())
+                self.recorder.add_candidate(context.start.candidate)
+                if predecessor and has_same_start(context, predecessor):
+                    store.copy_training_rollouts(predecessor)
+                self.recorder.note_spending()
+                self.note_best()
+                if self.checkpoint.is_chosen:
+                    self.save()
+                    self.store_files(self.checkpoint.best)
+        except (SkilltuneError, OSError):  # an empty run would pass for the latest
+            shutil.rmtree(store.folder, ignore_errors=True)
+            raise
+        if predecessor:
+            predecessor.successor.put(Successor(run=store.id))
+
+
+def has_same_start(context: RunContext, store: RunStore) -> bool:
+    """Whether the start renders as it did for a stored run. Another release may show the same SDK differently."""
+    stored = store.candidates.get(context.start.candidate.id)
+    return bool(stored and stored.skill == context.start.candidate.skill)
