@@ -14,6 +14,8 @@ _UNCONFIRMED_PER_YEAR = 8
 
 @dataclass(frozen=True)
 class Flaw:
+    """One invented vulnerability."""
+
     cve: str
     product: str
     component: str
@@ -52,6 +54,8 @@ class Advisory:
 
 @dataclass(frozen=True)
 class Facts:
+    """Every flaw and advisory of the generated corpus."""
+
     advisories: tuple[Advisory, ...]
     # Reported by third parties alone, so that a count across all sources needs more than vendors' pages.
     unconfirmed: tuple[Flaw, ...]

@@ -18,6 +18,8 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Question:
+    """One question in three wordings, with its answer and its solution."""
+
     phrasings: tuple[str, str, str]
     expected: str | int | list[str] | dict[str, str]
     # The lines of the solution after `import siftkit`.

@@ -8,6 +8,8 @@ SEVERITIES = ("low", "moderate", "high", "critical")
 
 @dataclass(frozen=True)
 class Product:
+    """A fictional product, and the parts of it that can have flaws."""
+
     name: str
     first_major: int
     components: tuple[str, ...]
@@ -15,6 +17,8 @@ class Product:
 
 @dataclass(frozen=True)
 class Vendor:
+    """A fictional vendor, with its site and its products."""
+
     name: str
     site: str
     products: tuple[Product, ...]

@@ -1,4 +1,4 @@
-"""From upstream files to a workspace."""
+"""Builds each suite's workspace from its upstream files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +17,8 @@ YEARS = (2023, 2024, 2025)
 
 
 class Built(NamedTuple):
+    """How many pages and tasks were written."""
+
     pages: int
     tasks: dict[str, int]  # by the name of their file
 

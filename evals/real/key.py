@@ -25,6 +25,8 @@ _VERSION = r"\d+(?:\.\d+)+(?:-\w+)*"
 
 
 class Fix(NamedTuple):
+    """A release that fixes a CVE, and the vendor's page that says so."""
+
     product: str
     version: str
     url: str
@@ -50,7 +52,7 @@ class Finding(NamedTuple):
 
 
 def read_key(files: Files) -> list[Finding]:
-    """The CVEs for which the vendor gives a fix."""
+    """Reads the answer key: the CVEs for which the vendor gives a fix."""
     key: dict[tuple[str, str], Finding] = {}
     for source, read in ((MOZILLA, _mozilla), (APACHE, _apache), (NODE_KEY, _node), (CURL, _curl)):
         for path, content in source.files_in(files).items():
@@ -96,7 +98,7 @@ def _apache(text: str, url: str, files: Files) -> Iterator[Finding]:
 
 
 def _apache_rating(metrics: list[dict[str, Any]]) -> str | None:
-    """Its own word, and a CVSS class only where it has none."""
+    """Apache's own word for a flaw's severity, or else its CVSS class."""
     contents = (metric["other"].get("content", {}) for metric in metrics if "other" in metric)
     # Older records have it under "other", at times with a remark after it.
     words = [str(content.get("text", content.get("other"))).partition(" ")[0] for content in contents]

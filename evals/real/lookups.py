@@ -68,7 +68,7 @@ print([hit["cve"] for hit in hits])"""
 
 
 def lookup_tasks(key: Sequence[Finding], years: Collection[int], seed: int = 0) -> list[Task]:
-    """No advisory, release or Apache project is in two splits. A small key gives fewer tasks."""
+    """The lookup tasks, with no advisory, release or Apache project in two splits. A small key gives fewer."""
     tasks, numbers = [], Counter[str]()
     for place, (split, groups) in enumerate(_deal(key, Random(seed)).items()):
         findings = _vendors_in_turn(groups, years)
@@ -101,7 +101,7 @@ def _deal(key: Sequence[Finding], rng: Random) -> dict[Split, list[list[Finding]
 
 
 def _vendors_in_turn(groups: Sequence[Sequence[Finding]], years: Collection[int]) -> Iterator[Finding]:
-    """Each CVE once, and no cluster a second time while its vendor has a fresh one."""
+    """Takes each CVE once, by vendor in turn, and no cluster again while its vendor has a fresh one."""
     fair = [
         [found for found in group if found.year in years and found.severity and found.gradable and not found.disputed]
         for group in groups
@@ -136,7 +136,7 @@ def _about(kind: str, findings: Iterator[Finding]) -> Iterator[dict[str, Any]]:
 
 
 def _releases(groups: Sequence[Sequence[Finding]], years: Collection[int]) -> Iterator[dict[str, Any]]:
-    """One from each cluster, since Firefox's and Thunderbird's of one month have nearly the same answer."""
+    """One release from each cluster, since Firefox's and Thunderbird's of one month have nearly the same answer."""
     for group in groups:
         fixed_by = defaultdict[Fix, list[Finding]](list)
         for found in (found for found in group if found.vendor == "mozilla" and found.is_severe):

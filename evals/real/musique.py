@@ -25,7 +25,7 @@ def hop(question, pattern):
 
 
 def musique_suite(files: Files) -> tuple[list[Page], list[Task]]:
-    """One page for each article, with the paragraphs that any question has of it."""
+    """Builds MuSiQue's tasks, and a page for each article with the paragraphs that any question has of it."""
     with reading(_FILE):
         questions = json.loads(files[_FILE])
         articles = defaultdict[str, dict[str, None]](dict)
@@ -57,7 +57,7 @@ def _task(question: dict[str, Any], group: str, corpus: str) -> Task:
 
 
 def _hops(question: dict[str, Any], corpus: str) -> Iterator[str]:
-    """The authors' own steps. In place of a reader, each has its article's title and the words round its answer."""
+    """A solution from the authors' own steps, each with its article's title and the words round its answer."""
     paragraphs = {paragraph["idx"]: paragraph for paragraph in question["paragraphs"]}
     for number, hop in enumerate(question["question_decomposition"], 1):
         support = paragraphs[hop["paragraph_support_idx"]]

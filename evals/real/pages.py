@@ -57,6 +57,6 @@ def _written_date(text: str) -> str | None:
 
 
 def _apache_dates(files: Files) -> dict[str, str]:
-    """Apache's records have no date, but their project's page says when each was last updated."""
+    """The dates of Apache's records, which have none, from when their project's page says each was updated."""
     text = b"\n".join(publishers.APACHE_PROJECTS.files_in(files).values()).decode(errors="replace")
     return dict(re.findall(r"\(\./(CVE-[\d-]+\.cve\.json)\).*\s+_Last updated: (\d{4}-\d\d-\d\d)", text))

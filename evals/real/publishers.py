@@ -26,7 +26,7 @@ def read_advisories(data: Path) -> Files:
 
 
 def clone_advisories(years: Sequence[int], say: Callable[[str], None], host: str = GITHUB) -> Files:
-    """With the year before the first, whose pages a search has to tell apart."""
+    """Downloads the advisories of these years and of the year before, whose pages a search has to tell apart."""
     years, files = range(min(years) - 1, max(years) + 1), Files()
     for source in (*VENDORS, NODE_KEY, *THIRD_PARTIES):
         say(f"Cloning {source.repository}: {source.pattern.format(year='*')}")

@@ -22,6 +22,8 @@ Files = dict[str, bytes]  # by "<source's folder>/<path in its repository>"
 
 
 class Source(NamedTuple):
+    """A public git repository, and which of its files are used."""
+
     folder: str
     repository: str
     pattern: str  # of the files that are used; {year} stands for each year that is wanted
@@ -33,7 +35,7 @@ class Source(NamedTuple):
 
 
 def read_data(data: Path, name: str, sources: Iterable[Source]) -> Files:
-    """`data` is an archive, a folder that holds <name>.tar.xz, or what that archive unpacks to."""
+    """Reads upstream files from an archive, a folder that holds <name>.tar.xz, or what that archive unpacks to."""
     if not data.exists():
         raise InputError("no such file or folder", file=data)
     if (data / f"{name}.tar.xz").is_file():
@@ -67,7 +69,7 @@ def clone(source: Source, patterns: Iterable[str], host: str) -> Files:
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
-    """Names the file whose layout is not the one that we know."""
+    """Turns an error in parsing a file into one that names the file."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, YAMLError) as error:
@@ -82,7 +84,7 @@ def _read_folder(folder: Path, source: Source) -> Files:
 
 
 def _read_archive(path: Path) -> Files:
-    """Nothing is written, so no member's name or link can reach the disk."""
+    """Reads an archive into memory, so that no member's name or link can reach the disk."""
     files, size = {}, 0
     try:
         with tarfile.open(path) as archive:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def clusters(items: Sequence[T], links: Callable[[T], Iterable[Hashable]]) -> list[list[T]]:
-    """Items that share a link, directly or through others, are in one cluster."""
+    """Groups the items that share a link, directly or through others."""
     sets = DisjointSet(range(len(items)))
     first_with: dict[Hashable, int] = {}
     for place, item in enumerate(items):

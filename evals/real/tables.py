@@ -17,13 +17,13 @@ def severe(key: Sequence[Finding], years: Sequence[int]) -> list[Finding]:
 
 
 def right_rows(found: Finding) -> Any:
-    """As `expected` has one row."""
+    """Every row that is right for a CVE, each in the form of one row of `expected`."""
     spellings = ((product, fix) for fix in found.fixes for product in (fix.product, " ".join(fix.product.split())))
     return any_of([found.cve, product, fix.version, fix.url] for product, fix in spellings)
 
 
 def reference_program(years: Sequence[int], sites: Sequence[str]) -> str:
-    """Its whole text, with the calls that give it its input."""
+    """The text of the reference solution, with the calls that give it its input."""
     return f"{_PROGRAM.read_text()}\n\nverified = survey({list(years)}, {list(sites)})\nrows = report(verified)\n"
 
 
@@ -32,7 +32,7 @@ def sites_of(findings: Sequence[Finding]) -> list[str]:
 
 
 def table_tasks(key: Sequence[Finding], years: Sequence[int]) -> list[Task]:
-    """They overlap, so all are sealed: the suite is for `eval`."""
+    """The tasks that ask for a table. They overlap, so all are sealed: the suite is for `eval`."""
     vendors = {vendor: [vendor] for vendor in VENDORS} | {"all": list(VENDORS)}
     periods = {str(year): [year] for year in years} | ({"all": list(years)} if len(years) > 1 else {})
     tasks = []

@@ -25,7 +25,7 @@ def require_free(folder: Path) -> None:
 
 
 def write_workspace(folder: Path, suite: str, pages: Iterable[Page], tasks: Mapping[str, Sequence[Task]]) -> None:
-    """All of it or none. Only index/ is open to the sandbox, and the answers are in evals/ alone."""
+    """Writes a whole workspace or none. Only index/ is open to the sandbox, and the answers are in evals/ alone."""
     require_free(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)

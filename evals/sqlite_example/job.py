@@ -1,4 +1,4 @@
-"""One thing that a user asks of a database."""
+"""What the sqlite-utils example's tasks are made from."""
 
 import json
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from evals.sqlite_example.tables import Table
 
 
 class Job(NamedTuple):
+    """One thing that a user asks of a database, with its solution and how it is graded."""
+
     wordings: tuple[str, ...]
     steps: str  # the solution, once `db` is open
     answer_form: str = "Save the change; no answer is needed."

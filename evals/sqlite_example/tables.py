@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
+    """One row of an invented table."""
+
     key: int | str
     label: str
     group: str
@@ -51,6 +53,8 @@ _GROUP_SIZES = (3, 6)
 
 @dataclass(frozen=True)
 class Table:
+    """An invented table in a database file."""
+
     file: str
     subject: Subject
     rows: tuple[Row, ...]
@@ -64,7 +68,7 @@ class Table:
         return dict(zip(self.columns, row, strict=True))
 
     def setup(self, *more_sql: str) -> str:
-        """It runs in the agent's namespace, so it leaves no name behind."""
+        """The code that writes the table. It runs in the agent's namespace, so it leaves no name behind."""
         about = self.subject
         key_type = "integer" if isinstance(self.rows[0].key, int) else "text"
         columns = f"{about.key} {key_type} primary key, {about.label} text, {about.group} text, {about.number} integer"
@@ -98,7 +102,7 @@ class Table:
 
 
 def generate_table(rng: Random, subject: Subject) -> Table:
-    """Keys, labels and numbers are all distinct, so no order has a tie."""
+    """Invents a table. Keys, labels and numbers are all distinct, so no order has a tie."""
     groups = [group for group in subject.groups.split() for _ in range(rng.randint(*_GROUP_SIZES))]
     rng.shuffle(groups)
     size = len(groups)

@@ -1,3 +1,5 @@
+"""Lets `python -m skilltune` run the command line."""
+
 from skilltune.cli import main
 
 main()

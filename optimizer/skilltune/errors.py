@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 class SkilltuneError(Exception):
-    """Something went wrong that is not the fault of the user's files or arguments."""
+    """The base of skilltune's errors. Raised as it is, it means that the user's input was not at fault."""
 
     exit_code = 1
 

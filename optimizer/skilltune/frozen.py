@@ -1,4 +1,4 @@
-"""The base of all data that passes between layers."""
+"""The pydantic base class and field types that the whole package shares."""
 
 from typing import Annotated, TypeVar
 
@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
 class Frozen(BaseModel):
+    """An immutable record that refuses unknown fields: the base of the data that passes between layers."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64")
 
 

@@ -26,12 +26,12 @@ STOP_WORDS = frozenset(_COMMON.split())  # English words of three letters or mor
 
 
 def folded(text: str) -> str:
-    """The same text for every case and Unicode form that it can be typed in."""
+    """Normalises case and Unicode form, so that texts which read the same are equal."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def words(text: str) -> list[str]:
-    """Folded words, in order. Where a script has no spaces, each pair of neighbouring characters stands for a word."""
+    """The folded words of a text, in order. In a script with no spaces, each pair of neighbours counts as one."""
     return [word for stretch in stretches(folded(text)) for word in words_of(stretch)]
 
 

@@ -53,7 +53,7 @@ def search(
 
 
 def _readings(query: str) -> list[tuple[str, Mode]]:
-    """Strictest first. As on the web, a sentence finds something though no document has all of its words."""
+    """The ways to read a query, strictest first, so that a sentence finds something, as it would on the web."""
     if '"' in query:
         return [(query, "all")]
     identifiers = " ".join(word for word in query.split() if any(map(str.isdigit, word)))

@@ -30,7 +30,7 @@ def passages(text: str, query: str, most: int, chars: int) -> tuple[list[str], i
 
 
 def _readable(text: str) -> str:
-    """Markup would cost the reader tokens, and a search engine drops it too."""
+    """Drops markup, which would cost the reader tokens, as a search engine does."""
     text = _LINK_TARGET_OR_TAG.sub("", text)
     if text.startswith("{"):
         text = _JSON_PUNCTUATION.sub("", text).replace("\\n", " ")
@@ -45,7 +45,7 @@ def _positions(term: str, text: str) -> list[int]:
 
 
 def _whole_words(text: str, span: range) -> str:
-    """Half of a version or an id would mislead. Text without spaces is cut where it must be."""
+    """Cuts at spaces, since half of a version or an id would mislead. Text without any is cut where it must be."""
     before = re.search(r"\S{0,40}$", text[max(0, span.start - 40) : span.start])
     after = re.match(r"\S{0,40}", text[span.stop :])
     assert before

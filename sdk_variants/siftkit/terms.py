@@ -63,7 +63,7 @@ def _fold(text: str) -> str:
 
 @functools.cache
 def _pattern(only_ascii: bool, flags: int = 0) -> re.Pattern[str]:
-    """The pattern for other text is slower to make and to run."""
+    """Return the regex for terms. ASCII text gets a simpler one, which is quicker to make and to run."""
     if only_ascii:
         return re.compile(_TERM.format(letter=r"[^\W_]"), re.VERBOSE | flags)
     # `\w` leaves out marks, such as the vowels of Hindi.

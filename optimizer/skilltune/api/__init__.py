@@ -1,4 +1,4 @@
-"""The Python API, which users import from `skilltune`. It has its own types, so those below are free to change."""
+"""The Python API, which users import from `skilltune`. It has its own types, so internal ones are free to change."""
 
 from skilltune.api.parts import Brief, Edit, Failure, Output, Session, Task
 from skilltune.api.results import Comparison, Evaluation, Result

@@ -1,4 +1,4 @@
-"""Does what `Workspace` offers, and puts the findings into the API's types."""
+"""Implements the methods of `Workspace`, and converts their results to the API's types."""
 
 import logging
 from contextlib import ExitStack
@@ -31,6 +31,8 @@ _LOG = logging.getLogger("skilltune")
 
 
 class ApiCall:
+    """One call of the API, as a context manager that holds the workspace and the user's own functions."""
+
     def __init__(
         self,
         root: Path,
@@ -115,7 +117,7 @@ def _comparison(found: store.Comparison | None) -> Comparison | None:
 
 
 class _Logged:
-    """Progress, for whoever turns it on."""
+    """Sends a run's progress to the `skilltune` logger."""
 
     def begin(self, step: str, total: int | None = None) -> None:
         self.say(step)

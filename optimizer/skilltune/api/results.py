@@ -36,7 +36,7 @@ class Evaluation:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What a run came to, or has come to so far."""
+    """The outcome of a run, finished or not."""
 
     run: str
     outcome: Literal["win", "cut", "unconfirmed", "unchanged"]

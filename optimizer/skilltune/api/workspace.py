@@ -1,4 +1,4 @@
-"""The API's one way in. The layers below are imported late, as they take seconds to load."""
+"""The API's entry point. The layers below are imported late, as they take seconds to load."""
 
 import os
 from pathlib import Path
@@ -74,7 +74,7 @@ class Workspace:
             return call.resume(run)
 
     def result(self, run: str | None = None) -> Result:
-        """Of a stored run, finished or not; the latest unless one is named."""
+        """Reads the outcome of a stored run, finished or not; the latest unless one is named."""
         from skilltune.api import calls
 
         return calls.stored_result(self._root, run)

@@ -1,4 +1,7 @@
-"""Each command is a thin call into the layers below, imported late so that --help answers at once."""
+"""The `skilltune` command, and its subcommands that run an agent.
+
+Each is a thin call into the layers below, imported late so that --help answers at once.
+"""
 
 import atexit
 import gc

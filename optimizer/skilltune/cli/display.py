@@ -19,6 +19,8 @@ _VERDICT_STYLES = {"survived": "green", "suggested": "yellow", "pruned": "dim", 
 
 
 class Display:
+    """Shows the progress of a command, with an estimate of the time left."""
+
     def __init__(self) -> None:
         self._console = plain_console(stderr=True)
         self._bar = Progress(

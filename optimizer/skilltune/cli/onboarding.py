@@ -1,4 +1,4 @@
-"""The commands of the first ten minutes."""
+"""The commands that set up a workspace: `init` and `tasks`."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What several commands take."""
+"""Options and arguments that several commands share."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ run_argument = click.argument("run_name", metavar="[RUN]", required=False)
 
 
 class Share(click.ParamType[float]):
-    """A score or a part of one."""
+    """The type of an option that takes a number from 0 to 1, such as a score."""
 
     name = "share"
 

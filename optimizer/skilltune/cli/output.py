@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 def printing_result(
     as_json: bool, *, needs_git: bool = True
 ) -> Iterator[Callable[[Any, Callable[["Console", Any], None]], None]]:
-    """Yields the function that prints a result, given the view that shows it to a person."""
+    """Wraps a command: turns its errors into exit codes, and yields `print_result(result, view)`.
+
+    That prints the result as JSON, or else has `view` show it to a person.
+    """
 
     def print_result(result: "BaseModel", view: Callable[["Console", Any], None]) -> None:
         if as_json:
@@ -62,7 +65,7 @@ def printing_result(
 
 
 def plain_console(*, stderr: bool = False) -> "Console":
-    """A console that reads nothing into the text that it is given, and leaves wrapping to the terminal."""
+    """A console that prints text as it is, with no markup, and leaves wrapping to the terminal."""
     from rich.console import Console
 
     stream = sys.stderr if stderr else sys.stdout

@@ -1,4 +1,4 @@
-"""The commands that read a run. They need no model, sandbox or valid config."""
+"""The commands that read a stored run. They need no model, sandbox or valid config."""
 
 from pathlib import Path
 

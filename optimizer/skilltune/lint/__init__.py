@@ -1,4 +1,4 @@
-"""Checks a skill, and mends what is safe to mend. It needs no model, sandbox or workspace."""
+"""Checks a skill, and fixes what is safe to fix. It needs no model, sandbox or workspace."""
 
 from skilltune.lint.checks import check_docstring, check_skill, new_problems
 from skilltune.lint.files import LintResult, lint_path

@@ -1,4 +1,4 @@
-"""Every check of a skill's text. Nothing here reads or writes a file."""
+"""Runs every check on a skill's text. Nothing here reads or writes a file."""
 
 import inspect
 from collections import Counter
@@ -20,7 +20,7 @@ from skilltune.sdk import Sdk
 def check_skill(
     text: str, *, folder_name: str, companions: Collection[str], sdk: Sdk, max_tokens: int
 ) -> list[Problem]:
-    """`text` is a rendered SKILL.md, and `companions` are the paths of the skill's other files."""
+    """Finds every problem in a rendered SKILL.md. `companions` are the paths of the skill's other files."""
     problems = _problems(text, folder_name, companions, sdk)
     if (tokens := count_tokens(text)) > max_tokens:
         cure = "move detail to references/, or let `skilltune run` cut it"
@@ -29,7 +29,7 @@ def check_skill(
 
 
 def new_problems(before: str, after: str, *, companions: Collection[str], sdk: Sdk) -> list[Problem]:
-    """What an edit brings in that must not be published: errors, and whatever a client substitutes. Not the cap."""
+    """Finds what an edit adds that must not be published: errors, and text that a client substitutes. Not the cap."""
     folder_name = read_frontmatter(before).name or ""
     found = [p for p in _problems(after, folder_name, companions, sdk) if p.severity == "error" or p.rule in LOAD_RULES]
     if not found:
@@ -39,13 +39,13 @@ def new_problems(before: str, after: str, *, companions: Collection[str], sdk: S
 
 
 def check_docstring(text: str, sdk: Sdk) -> list[Problem]:
-    """The names in its code that the SDK surely lacks."""
+    """Finds the names in a docstring's code that the SDK surely lacks."""
     passages = list(read_passages(inspect.cleandoc(LINE_END.sub("\n", text)), 1))
     return [problem for problem in check_sdk_names(passages, sdk) if problem.severity == "error"]
 
 
 def _unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
-    """Those that `others` lacks on any line. Two of a kind are one more than one."""
+    """The problems that `others` lacks, whatever their lines. Repeats are counted."""
     spare = Counter((other.rule, other.message) for other in others)
     found = []
     for problem in problems:
@@ -77,7 +77,7 @@ def _empty(body: Passage) -> Iterator[Problem]:
 
 @lru_cache(maxsize=16)
 def _frontmatter_problems(raw: str, folder_name: str) -> tuple[Problem, ...]:
-    """A problem is called fixable only once the fix has been seen to remove it."""
+    """Checks the frontmatter, and marks a problem as fixable once the fix has been seen to remove it."""
     problems = check_specification(raw, folder_name)
     removed = (
         _unmatched(problems, check_specification(fix_frontmatter(raw, folder_name), folder_name)) if problems else []

@@ -26,6 +26,8 @@ _FILE_OR_HOST = re.compile(rf"[\w.-]*?(?:\.(?:{_ENDINGS})(?![\w(]|\.\w)|[/@]\w|-
 
 
 class MissingName(NamedTuple):
+    """A name that code looks up on an object of the SDK, which lacks it."""
+
     offset: int
     owner: SdkObject
     name: str
@@ -33,7 +35,7 @@ class MissingName(NamedTuple):
 
 
 class NameScanner:
-    """What names stand for. It is carried from one piece of code to the next, as a reader carries it."""
+    """Finds missing names in code. It remembers variables from one piece of code to the next, as a reader does."""
 
     def __init__(self, index: MemberIndex, packages: Collection[str], names: dict[str, SdkObject]) -> None:
         self._index = index
@@ -72,7 +74,7 @@ class NameScanner:
                     entered[target.start(1)] = SdkObject("instance", gives.name)
 
     def _may_be_rebound(self, name: str, before: str, following: str) -> bool:
-        """Forgetting a variable too soon only misses a problem, so any use but a lookup makes it unknown."""
+        """Whether this use may give the name another value. It errs towards yes, which can only miss a problem."""
         if following in (".", "(", "["):
             return bool(re.search(r"\b(?:def|class)$", before))
         return self.names[name].kind == "instance" or bool(re.search(r"\b(?:for|def|class|lambda|as)\b[^=:]*$", before))

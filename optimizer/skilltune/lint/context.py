@@ -1,4 +1,4 @@
-"""Which file to check, and against what cap and SDK."""
+"""Finds the file to lint, and the cap and SDK to check it against."""
 
 import os
 import re
@@ -19,6 +19,8 @@ _NAMES = [name.lower() for name in SKILL_FILES]
 
 
 class LintContext(NamedTuple):
+    """The cap and the SDK that a skill is checked against, with what its `{{ api }}` should show."""
+
     max_tokens: int = DEFAULT_CAP
     sdk: Sdk = Sdk()
     notes: tuple[str, ...] = ()
@@ -27,7 +29,7 @@ class LintContext(NamedTuple):
 
 
 def locate_skill(path: Path | None) -> Path:
-    """Absolute, with links kept: a client goes by the name of the folder that it finds the skill in."""
+    """The skill's file, as an absolute path. Links are kept, since a client goes by the folder's name."""
     if path is None:
         try:
             workspace = _workspace(Path.cwd())
@@ -52,7 +54,7 @@ def locate_skill(path: Path | None) -> Path:
 
 
 def find_context(folder: Path, text: str, *, with_sdk: bool) -> LintContext:
-    """A workspace above the skill or the current folder applies if the skill is its own, or names its SDK."""
+    """The context of the workspace above the skill or the current folder, if it owns the skill or its SDK is named."""
     notes = []
     for near in (folder, Path.cwd()):
         is_own = False
@@ -91,7 +93,7 @@ def read_packages(folders: list[Path]) -> Sdk:
 
 
 def _with_wishes(context: LintContext, workspace: "Workspace") -> LintContext:
-    """What a run would choose a large SDK's symbols by."""
+    """Adds what a run would choose a large SDK's symbols by: the config's patterns and the training tasks."""
     from skilltune.store import peek_splits
 
     if (section := workspace.config.sdk) is None:

@@ -19,6 +19,8 @@ from skilltune.workspace import Checkout, replace_files
 
 
 class LintResult(Frozen):
+    """What `skilltune lint` found and fixed, which is also its JSON."""
+
     file: str
     name: str | None
     description: str | None
@@ -40,6 +42,7 @@ def lint_path(
     sdk_folders: Sequence[Path] = (),
     encoding: str | None = None,
 ) -> LintResult:
+    """Lints the skill at `path`, or else the workspace's. With `fix` it writes the safe fixes to the file."""
     try:
         file = locate_skill(path)
         source = _decode(read_skill_bytes(file), file, encoding)
@@ -117,7 +120,7 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
 
 
 def _companions(file: Path) -> list[str]:
-    """A run leaves the hidden files behind that git does not track."""
+    """The skill's other files, without the hidden ones that git does not track, which a run leaves behind."""
     behind = {file, *Checkout(file.parent).untracked_hidden()}
     paths = {name: file.parent / name for name in list_companions(file.parent)}
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]

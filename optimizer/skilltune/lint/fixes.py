@@ -1,4 +1,7 @@
-"""The safe fixes. Each replaces a few lines of the frontmatter, loses nothing, and changes nothing that clients do."""
+"""The fixes of `lint --fix`.
+
+Each replaces a few lines of the frontmatter, loses nothing, and keeps clients' behaviour.
+"""
 
 from collections.abc import Iterator
 
@@ -24,6 +27,7 @@ from skilltune.lint.yaml_edits import (
 
 
 def fix_frontmatter(text: str, folder_name: str) -> str:
+    """The text of a SKILL.md with every safe fix applied."""
     text = text.removeprefix("\ufeff")
     raw = read_raw_frontmatter(text)
     if not raw.is_closed:

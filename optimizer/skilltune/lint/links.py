@@ -1,4 +1,4 @@
-"""Checks that the files which a skill points to travel with it."""
+"""Checks that the files which a skill links to or mentions are in its folder."""
 
 import difflib
 import posixpath
@@ -46,7 +46,7 @@ _DOUBT_AFTER = re.compile(
 
 
 def check_links(passages: Iterable[Passage], companions: Collection[str], name: str) -> Iterator[Problem]:
-    """`name` is the skill's own."""
+    """Finds links to, and mentions of, files that the skill lacks. `name` is the skill's own."""
     present = {"SKILL.md", ".", *companions}
     present |= {file[: slash.start()] for file in companions for slash in re.finditer("/", file)}
     lead_in = ""  # the sentence before a list of files
@@ -115,7 +115,7 @@ def _links(passage: Passage) -> Iterator[tuple[str, int]]:
 
 
 class Sentence(NamedTuple):
-    """What stands on either side of a path."""
+    """The words on either side of a path, which tell whether the skill means a file of its own."""
 
     before: str
     after: str

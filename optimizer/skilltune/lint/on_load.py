@@ -1,4 +1,4 @@
-"""Text that a client changes or runs as it loads a skill, and text that a reviewer cannot see.
+"""Checks for text that a client changes or runs as it loads a skill, and for text that a reviewer cannot see.
 
 Claude Code looks for these without parsing Markdown, so a code fence protects nothing.
 """

@@ -1,4 +1,4 @@
-"""Tells a body's prose from its code."""
+"""Splits a skill's body into prose and code."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ _BLOCKS = MarkdownIt("commonmark").disable("inline")
 
 
 class Passage(NamedTuple):
+    """A paragraph of prose or a block of code, with the line that it starts on."""
+
     text: str
     line: int
     language: str | None = None  # None for prose; "" for code that names none
@@ -21,7 +23,7 @@ class Passage(NamedTuple):
 
 
 def read_passages(body: str, first_line: int) -> Iterator[Passage]:
-    """A link's definition, `[label]: target`, comes as the link that it stands for."""
+    """Splits Markdown into passages. A link's definition, `[label]: target`, comes as an ordinary link."""
     found: dict[str, Any] = {}
     lines = body.split("\n")
     for token in _BLOCKS.parse(body, found):

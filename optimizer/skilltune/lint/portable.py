@@ -1,4 +1,4 @@
-"""A copy of a skill whose frontmatter has no errors that can be mended without its author."""
+"""Rewrites a skill's frontmatter for publishing, so that it meets the specification."""
 
 import textwrap
 from contextlib import suppress
@@ -18,10 +18,11 @@ _NEEDS_AN_AUTHOR = ("description", "too-long", "name", "name-folder")
 
 
 def make_portable(text: str, *, folder_name: str, keep_client_keys: bool = True) -> str:
-    """The body is never changed. A valid name stays even if it is not the folder's: put the copy in one of that name.
+    """The skill's text with every error of its frontmatter fixed that does not need its author.
 
-    Unlike `--fix`, this also settles what needs a decision. The keys that a client acts on stay where they work,
-    unless the copy is for a reader that rejects them.
+    Unlike `--fix`, this also settles what needs a decision. The keys that a client acts on stay where they work, unless
+    the copy is for a reader that rejects them. The body is never changed. A valid name stays even if it is not the
+    folder's: put the copy in one of that name.
     """
     given = read_frontmatter(text).name or ""
     name = given if is_valid_name(given) else nearest_name(given) or nearest_name(folder_name) or "skill"
@@ -81,7 +82,7 @@ def _typed(raw: RawFrontmatter) -> dict[Any, Any]:
 
 
 def _typed_line(key: str, value: Any, typed: dict[Any, Any], *, is_strict: bool) -> str:
-    """A switch, a list or a mapping stays one, since a client may act on it. Anything else becomes text."""
+    """Writes one key. A switch, list or mapping stays one, since a client may act on it; the rest becomes text."""
     if isinstance(typed.get(key), bool | list | dict):
         written = yaml.safe_dump({key: typed[key]}, sort_keys=False, width=1 << 30).rstrip("\n")
         if "---" not in written and not yaml_fault(written, is_strict=is_strict):

@@ -11,6 +11,8 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 class Problem(Frozen):
+    """One error or warning about a skill."""
+
     rule: str
     severity: Severity
     line: int | None  # None where it concerns the whole file

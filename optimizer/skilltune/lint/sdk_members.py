@@ -13,6 +13,8 @@ _DYNAMIC = {"__getattr__", "__getattribute__", "__dict__", "setattr", "__setattr
 
 
 class SdkObject(NamedTuple):
+    """What a name in a skill's code stands for: a module, class, instance or function of the SDK."""
+
     kind: Literal["module", "class", "instance", "function"]
     name: str  # a module's path or a class's name; for a function, the class that it returns
 
@@ -24,12 +26,14 @@ class _Class(NamedTuple):
 
 
 class MemberIndex:
+    """Looks up the members of an SDK's objects, from its source."""
+
     def __init__(self, sdk: Sdk) -> None:
         self._sdk = sdk
         self._classes: dict[str, _Class | None] = {}
 
     def members(self, obj: SdkObject) -> dict[str, str | None] | None:
-        """None if they cannot all be known."""
+        """Each member's name with the class that it returns, or None if they cannot all be known."""
         if obj.kind == "module":
             return self._module(obj.name)
         return None if obj.kind == "function" else self._inherited(obj.name, ())
@@ -64,7 +68,7 @@ class MemberIndex:
         return None if b"globals()" in source else dict.fromkeys(names | _unpacked(source))
 
     def _class(self, name: str) -> _Class | None:
-        """A name that two classes share is not judged."""
+        """The class of this name, or None unless exactly one has it."""
         if name not in self._classes:
             sources = [source for source in self._sdk.sources.values() if f"class {name}".encode() in source]
             found = [classes[name] for classes, _ in map(_definitions, sources) if name in classes]
@@ -123,7 +127,7 @@ def _read_class(node: ast.ClassDef) -> _Class:
 
 
 def _returns(body: list[ast.stmt]) -> dict[str, str | None]:
-    """A decorator, an overload or `async` can make a call give something else than its annotation says."""
+    """The class that each function returns, or None where a decorator or an overload may change that."""
     found: dict[str, str | None] = {}
     for node in body:
         if isinstance(node, ast.FunctionDef):

@@ -41,7 +41,7 @@ def check_sdk_names(passages: Iterable[Passage], sdk: Sdk) -> Iterator[Problem]:
 
 
 def _missing(passage: Passage, scanner: NameScanner) -> Iterator[tuple[MissingName, bool]]:
-    """Each with whether it is offered as right."""
+    """The missing names of a passage, each with whether the skill offers it as right."""
     text = passage.text
     if passage.language in _PYTHON:
         for missing in scanner.scan(text):

@@ -144,11 +144,12 @@ def _metadata(raw: RawFrontmatter) -> Iterator[Problem]:
 
 
 def normal_name(name: str) -> str:
+    """A skill's name in the Unicode form that the specification's validator compares."""
     return unicodedata.normalize("NFKC", name)
 
 
 def nearest_name(name: str) -> str:
-    """The nearest valid name, or "" if there is none."""
+    """The nearest valid name, or "" if there is none. Letters of any script count, as in the validator."""
     return "-".join(re.findall(r"[^\W_]+", normal_name(name).lower()))[:_LONGEST_NAME].rstrip("-")
 
 
@@ -164,7 +165,10 @@ _PLAIN_CLIENT_KEYS = frozenset(map(_plain, _CLIENT_KEYS))
 
 
 def is_client_key(key: str, value: object) -> bool:
-    """Whether a client may act on it. Clients keep adding keys, so any that is true or false is taken for one."""
+    """Whether a client may act on a key that the specification lacks.
+
+    Clients keep adding keys, so any switch counts.
+    """
     if meant_key(key, ()):
         return False
     return _plain(key) in _PLAIN_CLIENT_KEYS or (isinstance(value, str) and value.lower() in ("true", "false"))

@@ -1,4 +1,4 @@
-"""Whether YAML reads in the specification's validator, which takes a small subset, and in an ordinary parser."""
+"""Checks that YAML loads in the specification's validator, which takes a small subset, and in an ordinary parser."""
 
 from functools import lru_cache
 
@@ -18,7 +18,10 @@ _CURES = {
 
 @lru_cache(maxsize=256)
 def yaml_fault(source: str, *, is_strict: bool = True) -> tuple[int, str] | None:
-    """The line, from 0, and the cause with its cure. Unless `is_strict`, the ordinary parser alone decides."""
+    """Finds a syntax error: its line, from 0, and its cause and cure.
+
+    Unless `is_strict`, the validator is not asked.
+    """
     source = LINE_END.sub("\n", source) + "\n"
     try:
         yaml.compose(source, yaml.BaseLoader)

@@ -1,4 +1,4 @@
-"""Writes one key of the frontmatter again, in YAML that every reader takes the same way."""
+"""Rewrites single keys of a frontmatter, in YAML that every reader takes alike, and leaves the other bytes alone."""
 
 import json
 import re
@@ -18,13 +18,13 @@ def quoted(text: str) -> str:
 
 
 def scalar(text: str) -> str:
-    """Quoted only if it has to be."""
+    """The text as a YAML scalar, quoted only if it has to be."""
     is_plain = yaml.safe_dump(text, allow_unicode=True, width=float("inf")) == f"{text}\n...\n"
     return text if is_plain and "---" not in text else quoted(text)
 
 
 def as_text(value: Any) -> str:
-    """A list of plain words is joined by commas. Any other is JSON, from which it can be read back."""
+    """Any YAML value as text: a list of plain words is joined by commas, and the rest becomes JSON."""
     if isinstance(value, list) and value and all(isinstance(item, str) and item and "," not in item for item in value):
         return ", ".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -64,6 +64,8 @@ def _with_comments(entry: YamlEntry, written: str, indent: str) -> str:
 
 
 class Splice(NamedTuple):
+    """New text for one stretch of a frontmatter."""
+
     start: int
     end: int
     text: str  # with \n, whatever the file's line ending

@@ -1,1 +1,1 @@
-"""What a person starts from."""
+"""Sets up a workspace: `skilltune init` and `skilltune tasks`."""

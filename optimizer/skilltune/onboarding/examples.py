@@ -21,6 +21,8 @@ _LIBRARIES = {"sqlite-utils": ("sqlite-utils", "sqlite_utils")}
 
 
 class NewWorkspace(Frozen):
+    """What `init --example` wrote, which is also its JSON."""
+
     path: str
     files: tuple[str, ...]
     new_repository: bool
@@ -32,7 +34,7 @@ def example_names() -> list[str]:
 
 
 def write_example(name: str, folder: Path) -> NewWorkspace:
-    """Writes all of the example or none of it, and never over a file."""
+    """Copies an example into a folder: all of it or none, and never over a file."""
     files = {
         path.relative_to(name): source.read_bytes()
         for path, source in _bundled_files().items()
@@ -74,7 +76,7 @@ def show_new_workspace(console: Console, new: NewWorkspace) -> None:
 
 
 def _installed_library(name: str, package: str) -> tuple[str, dict[Path, bytes]]:
-    """Its name and version, and the files of its copy, the licence among them."""
+    """An installed library's name and version, and the files to copy, its licence among them."""
     remedy = f"run `pip install --force-reinstall {name}` in skilltune's environment"
     try:
         distribution = metadata.distribution(name)
@@ -94,7 +96,7 @@ def _installed_library(name: str, package: str) -> tuple[str, dict[Path, bytes]]
 
 
 def _bundled_files() -> dict[Path, Path]:
-    """From "<example>/<path>" to the file that holds it."""
+    """The files of every example, by "<example>/<path>"."""
     return {
         target / file.relative_to(source): file
         for source, target in _bundled_roots().items()

@@ -1,4 +1,4 @@
-"""The Python in a README, each block with the prose before it."""
+"""Finds a library's READMEs, and the Python in them."""
 
 import re
 import textwrap
@@ -16,13 +16,15 @@ _INDENTED = re.compile(
 
 
 class CodeBlock(NamedTuple):
+    """A block of Python in a README, with the prose before it."""
+
     line: int
     prose: str
     code: str
 
 
 def find_readmes(root: Path, packages: tuple[str, ...]) -> list[Path]:
-    """The nearest to the package first."""
+    """The READMEs in the folders above the packages, the nearest first."""
     folders = dict.fromkeys(root / parent for package in packages for parent in Path(package).parents)
     names = ("readme.md", "readme.rst", "readme.txt", "readme")
     found = (path for folder in folders for path in sorted(folder.iterdir()) if path.name.lower() in names)

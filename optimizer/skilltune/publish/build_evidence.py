@@ -1,4 +1,4 @@
-"""A run's evidence. Only what is named here leaves the run: no task, transcript, address or edit's reason does."""
+"""Builds a pack's evidence from a run. No task, transcript, address or edit's reason goes into it."""
 
 import json
 import math
@@ -36,7 +36,7 @@ _FOLDERS = re.compile(r"(?:(?<=^local:)(?=.*\.gguf$)|(?:^|(?<=[:/]))(?=[/~]|[A-Z
 
 
 def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> PackEvidence:
-    """All but the version, which depends on the rest."""
+    """The evidence for a run's skill, with an empty version, since that is chosen from the rest."""
     inputs, result, start = record.inputs, record.result, record.start_files
     commit = record.ending.commit if record.ending else inputs.base
     reason = why_no_win(result)
@@ -95,12 +95,12 @@ def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> Pa
 
 
 def public_name(model: str) -> str:
-    """A model that is a file goes by the file's name, without its folders."""
+    """A model's name without the folders of its file, if it is a file."""
     return _FOLDERS.sub("", model, count=1)
 
 
 def with_interval(score: float, group_sizes: list[int]) -> ScoreInterval:
-    """Wilson's interval, as if the tasks of a group passed or failed as one, which errs on the wide side."""
+    """A score with Wilson's interval, as if each group passed or failed as one, which errs on the wide side."""
     count = sum(group_sizes) ** 2 / sum(size**2 for size in group_sizes)
     centre = (score * count + _Z**2 / 2) / (count + _Z**2)
     margin = _Z * math.sqrt(count * score * (1 - score) + _Z**2 / 4) / (count + _Z**2)
@@ -108,7 +108,7 @@ def with_interval(score: float, group_sizes: list[int]) -> ScoreInterval:
 
 
 def _public_names(inputs: RunInputs) -> dict[str, str]:
-    """Files in different folders may share a name, so the numbers are given anew."""
+    """Each model's public name. Files in different folders may share one, so they are numbered anew."""
     names = numbered(public_name(re.sub(r" \(\d+\)$", "", model)) for model in inputs.models)
     return dict(zip(inputs.models, names, strict=True))
 

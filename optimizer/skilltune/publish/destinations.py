@@ -1,4 +1,4 @@
-"""The folders to write to, none of which may touch what is being tuned."""
+"""Finds the folders to publish to, none of which may overlap what is being tuned."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +15,8 @@ _CLAUDE = ".claude/skills"
 
 
 class Destination(NamedTuple):
+    """A folder to publish to."""
+
     kind: DestinationKind
     folder: Path  # resolved
 
@@ -22,7 +24,7 @@ class Destination(NamedTuple):
 def find_destinations(
     options: PublishOptions, record: RunRecord, name: str, root: Path, repository: Repository
 ) -> tuple[list[Destination], list[str]]:
-    """And a note on each that is left out."""
+    """The folders that the options ask for, and a note on each that is left out."""
     sources = _skill_sources(record, root)
     packages = [(root / package).resolve() for package in record.start_files.sdk.packages]
     destinations = []
@@ -58,7 +60,7 @@ def find_destinations(
 
 
 def _skill_sources(record: RunRecord, root: Path) -> list[Path]:
-    """Where it was during the run, and where it is now."""
+    """The paths of the skill's source, both during the run and now."""
     folders = [(root / record.start_files.skill_file).parent]
     with suppress(InputError):
         folders.append(root / Workspace(root).skill_folder)

@@ -1,4 +1,4 @@
-"""Which runs may be published."""
+"""Decides which runs may be published."""
 
 from contextlib import suppress
 from pathlib import Path

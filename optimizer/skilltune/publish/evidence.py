@@ -1,4 +1,4 @@
-"""evidence.json. Later releases of skilltune read it, so a change to these models needs a new `format`."""
+"""The models of a pack's evidence.json. Later releases read it, so a change to them needs a new `format`."""
 
 import json
 from pathlib import Path
@@ -18,18 +18,22 @@ FORMAT = 2
 
 
 class VersionedFile(Frozen):
+    """A JSON file that names its format, so that an older skilltune can refuse a newer one."""
+
     newest_format: ClassVar[int] = 1
     format: int = Field(default=1, ge=1)
 
 
 class ScoreInterval(Frozen):
+    """A score, or a difference of two, with its 95% interval."""
+
     score: float
     low: float
     high: float
 
 
 class ScoreChange(Frozen):
-    """From the start to the published skill. Each interval is of 95%."""
+    """The scores of the start and of the published skill, and their difference."""
 
     before: ScoreInterval
     after: ScoreInterval
@@ -37,7 +41,7 @@ class ScoreChange(Frozen):
 
 
 class SplitEvidence(ScoreChange):
-    """On one split. With several models it is of their mean."""
+    """The result on one held-out split. With several models it is of their mean."""
 
     tasks: int
     groups: int
@@ -56,6 +60,8 @@ class SplitEvidence(ScoreChange):
 
 
 class SkillFacts(Frozen):
+    """The size and digest of the published skill."""
+
     digest: str  # of its files
     tokens: int  # of the published SKILL.md
     measured_tokens: int
@@ -65,6 +71,8 @@ class SkillFacts(Frozen):
 
 
 class AgentFacts(Frozen):
+    """The agent that the skill was measured with."""
+
     model: str  # or several, with commas
     program: str | None = None  # unless it was the built-in agent
     max_turns: int
@@ -72,6 +80,8 @@ class AgentFacts(Frozen):
 
 
 class SdkFacts(Frozen):
+    """The SDK that the skill was measured with, and the patch of its changes."""
+
     packages: tuple[str, ...]  # import names
     commit: str  # the SDK before its changes, which the patch applies to
     needs_changes: bool
@@ -80,6 +90,8 @@ class SdkFacts(Frozen):
 
 
 class SuiteFacts(Frozen):
+    """The size of the suite and how often its splits were used, without the text of any task."""
+
     hash: str
     tasks: dict[Split, int]
     uses: dict[Split, int]
@@ -88,6 +100,8 @@ class SuiteFacts(Frozen):
 
 
 class PackEvidence(VersionedFile):
+    """The whole of evidence.json: what was published, and how it was measured."""
+
     newest_format = FORMAT
     name: str
     version: str
@@ -111,13 +125,13 @@ class PackEvidence(VersionedFile):
 
     @property
     def content_digest(self) -> str:
-        """Of all that one version stands for. A key that its format lacks is no part of it."""
+        """The digest of all that one version stands for. A key that its format lacks is no part of it."""
         content = self.model_dump(mode="json", exclude={"version"}, exclude_unset=self.format < FORMAT)
         return digest(json.dumps(content, sort_keys=True).encode())
 
     @property
     def effect_digest(self) -> str:
-        """Of the part that reaches an agent: the skill's files and the SDK's changes."""
+        """The digest of the part that reaches an agent: the skill's files and the SDK's changes."""
         return digest(f"{self.skill.digest} {self.sdk.patch_digest if self.sdk else None}".encode())
 
 

@@ -12,6 +12,8 @@ _UNIX = 3
 
 
 class PackFile(NamedTuple):
+    """The content of a file to publish, and whether it is executable."""
+
     content: bytes
     is_executable: bool = False
 
@@ -45,7 +47,7 @@ def as_json(value: object) -> PackFile:
 
 
 def as_zip(files: Files) -> PackFile:
-    """Uncompressed, because builds of zlib compress differently."""
+    """The files as one archive. It is uncompressed, because builds of zlib compress differently."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, file in sorted(files.items()):

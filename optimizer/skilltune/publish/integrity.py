@@ -21,7 +21,7 @@ _CURE = "restore it, or run again"
 
 
 def sdk_changes(record: RunRecord) -> list[ChangedFile]:
-    """Without those to a skill that lives inside the package."""
+    """The files that the run changed in the SDK, but for those of a skill that lives inside the package."""
     packages, skill_folder = record.start_files.sdk.packages, Path(record.start_files.skill_file).parent
     return [
         file
@@ -33,7 +33,7 @@ def sdk_changes(record: RunRecord) -> list[ChangedFile]:
 
 
 def read_verified_files(record: RunRecord) -> tuple[Files, list[str]]:
-    """The files, and the names of those that a run without digests has nothing left to check against."""
+    """Reads and verifies the skill's files. Also names those that a run without digests has no means to verify."""
     folder = record.skill_folder
     files = {name: read_file(path) for name, path in files_in(folder).items()}
     if SKILL_FILE not in files or files[SKILL_FILE].content != record.after.skill.encode():
@@ -50,7 +50,7 @@ def read_verified_files(record: RunRecord) -> tuple[Files, list[str]]:
 
 
 def _check_without_digests(record: RunRecord, files: Files) -> tuple[Files, list[str]]:
-    """Against the run's list of names, and then its stored edits, its commit or else the working tree."""
+    """Verifies the files against the run's list of names, then its stored edits, its commit or the working tree."""
     folder, root = record.skill_folder, record.folder.parents[1]
     source = PurePosixPath(record.start_files.skill_file).parent
     in_sdk = {file.path for file in sdk_changes(record)}

@@ -1,4 +1,4 @@
-"""The list, kept in every folder that we publish to, of the files there that are ours."""
+"""The manifest, kept in every folder that is published to, of the files there that skilltune wrote."""
 
 from pathlib import Path, PurePosixPath
 from typing import Annotated
@@ -24,6 +24,8 @@ PackPath = Annotated[str, AfterValidator(_stays_inside)]
 
 
 class ManifestEntry(Frozen):
+    """One published skill: its version, the digests of its evidence, and its files."""
+
     version: str = Field(pattern=VERSION_PATTERN)
     content: str
     effect: str
@@ -36,11 +38,15 @@ class ManifestEntry(Frozen):
 
 
 class Marketplace(Frozen):
+    """The name and owner under which Claude Code lists a pack's plugins."""
+
     name: str  # users' installations refer to it, so it never changes
     owner: str
 
 
 class Manifest(VersionedFile):
+    """The skills in a folder, with a digest of each file, by which a user's edits are noticed."""
+
     marketplace: Marketplace | None = None
     shared: dict[PackPath, str] = Field(default_factory=dict)  # the files that tell of all the skills
     skills: dict[PackPath, ManifestEntry] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What a pack holds, and what an installed skill does."""
+"""Builds the files of a pack, or of an installed skill, in memory."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -20,6 +20,8 @@ _RESERVED = re.compile(
 
 
 class FolderContents(NamedTuple):
+    """What a folder should hold once a skill is published to it."""
+
     files: Files  # to write; the files of other skills are only listed
     manifest: Manifest
     skill_folder: str
@@ -40,7 +42,7 @@ def pack_contents(
     earlier: Manifest,
     owner: str | None,
 ) -> FolderContents:
-    """The other skills of the folder stay in its marketplace and index, unless they have been deleted."""
+    """The contents of a pack. The folder's other skills stay in its marketplace and index, unless they are deleted."""
     name = evidence.name
     _require_listable(name)
     own = _own_files(evidence, skill, upload, patch)
@@ -89,14 +91,14 @@ def _evidence_of(name: str, entry: ManifestEntry, folder: Path) -> PackEvidence:
 
 
 def _readme_path(folder: Path, earlier: Manifest, readme: PackFile) -> str:
-    """In any case of letters, since some file systems know no difference."""
+    """The name for the pack's README, which yields to the folder's own in any case of letters."""
     present = [path for path in folder.glob("*") if path.name.lower() == layout.README.lower()]
     is_free = layout.README in earlier.shared or all(p.is_file() and p.read_bytes() == readme.content for p in present)
     return layout.README if is_free else layout.SPARE_README
 
 
 def _marketplace(marketplace: Marketplace, evidences: list[PackEvidence]) -> dict[str, object]:
-    """With `strict` off an entry is its plugin's whole manifest, so that several plugins can share one folder."""
+    """The content of marketplace.json. With `strict` off, several plugins can share one folder."""
     plugins = [
         {
             "name": evidence.name,

@@ -1,4 +1,4 @@
-"""What must change in a folder, and whether that would lose anything of the user's."""
+"""Plans the changes to a folder, refuses any that would lose a user's file, and makes them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,6 +13,8 @@ from skilltune.workspace import replacing_files
 
 
 class WritePlan(NamedTuple):
+    """The files to write and to remove in one folder."""
+
     folder: Path
     write: Files
     remove: list[str]
@@ -44,7 +46,7 @@ def plan_changes(folder: Path, contents: FolderContents, earlier: Manifest, *, o
 
 @contextmanager
 def applying_plans(plans: Sequence[WritePlan]) -> Iterator[None]:
-    """An error, here or in the block, leaves every folder as it was."""
+    """Makes the planned changes. An error, here or in the `with` block, leaves every folder as it was."""
     with ExitStack() as changes:
         for plan in plans:
             written = {path: file.content for path, file in plan.write.items()}
@@ -55,7 +57,7 @@ def applying_plans(plans: Sequence[WritePlan]) -> Iterator[None]:
 
 
 def _has_digest(content: bytes, known: str | None) -> bool:
-    """A checkout may have had its line ends converted by git."""
+    """Whether the content has this digest with either kind of line end, since git may have converted them."""
     plain = content.replace(b"\r\n", b"\n")
     return any(digest(form) == known for form in (content, plain, plain.replace(b"\n", b"\r\n")))
 
@@ -65,7 +67,7 @@ def _files_in(folder: Path, inner: str) -> list[str]:
 
 
 def _require_clear_way(folder: Path, path: str, removed: list[str]) -> None:
-    """--overwrite replaces files. It never writes through a link, or deletes a folder."""
+    """Refuses to write through a link or to delete a folder, even with --overwrite."""
     target = folder / path
     going = {folder / each for each in removed}
     for step in (target, *target.parents):

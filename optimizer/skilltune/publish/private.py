@@ -1,4 +1,4 @@
-"""What a pack would give away: keys, personal data, and the text of tasks."""
+"""Finds what a pack would give away: keys, personal data, and the text of tasks."""
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -15,7 +15,7 @@ _SHORTEST_QUOTATION = 4  # words; fewer turn up by chance
 
 
 def require_nothing_private(record: RunRecord, files: Files, changes: Iterable[ChangedFile], patch: bytes) -> None:
-    """A key is refused anywhere. Personal data is, unless the skill's or the SDK's authors put it there."""
+    """Refuses to publish a key, or personal data that the skill's and the SDK's authors did not put there."""
     source = PurePosixPath(record.start_files.skill_file).parent
     edited = {file.path for file in record.files}
     for name, file in files.items():
@@ -52,7 +52,7 @@ def tasks_shipped(record: RunRecord, files: Files, patch: bytes) -> list[str]:
 
 
 def _came_from_tuning(finding: Finding, record: RunRecord) -> bool:
-    """From this run's proposers, or from a task's prompt by way of an earlier run."""
+    """Whether the finding came from this run's proposers, or from a task's prompt by way of an earlier run."""
     if is_among(finding, record.start_files.sdk.sources.values()):
         return False
     start = [record.before.skill.encode(), *(file.before for file in record.files if file.before)]
@@ -66,5 +66,5 @@ def _refusal(finding: Finding, path: str, where: str = "") -> InputError:
 
 
 def _words(text: str) -> list[str]:
-    """Without the comment signs, indents and marks of a patch. An example prints what its solution submits."""
+    """The words of a text, with `submit(` as `print(`, since an example prints what its solution submits."""
     return words(text.replace("submit(", "print("))

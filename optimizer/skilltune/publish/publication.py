@@ -1,4 +1,4 @@
-"""What is asked of `publish`, and its answer, which is also its JSON."""
+"""The options of `skilltune publish`, its result, and how that is shown."""
 
 import os
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ DestinationKind = Literal["pack", "install", "package"]
 
 
 class PublishOptions(Frozen):
+    """The command's options, as its help describes them."""
+
     out: Path | None = None
     install: bool = False
     into_package: bool = False
@@ -26,6 +28,8 @@ class PublishOptions(Frozen):
 
 
 class WrittenFolder(Frozen):
+    """The files that were written and removed in one folder."""
+
     kind: DestinationKind
     path: Path
     changed: tuple[str, ...]
@@ -33,6 +37,8 @@ class WrittenFolder(Frozen):
 
 
 class Publication(Frozen):
+    """What was published and where, which is also the command's JSON."""
+
     name: str
     version: str
     tag: str | None  # None if the measured commit is gone

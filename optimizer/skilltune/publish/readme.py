@@ -13,7 +13,7 @@ from skilltune.verdict.triggering_wording import triggering_table
 
 
 def render_readme(evidences: Sequence[PackEvidence], marketplace: str, uploads: Collection[str]) -> str:
-    """`uploads` names the skills that have a file for Claude's apps."""
+    """Writes a pack's README. `uploads` names the skills that have a file for Claude's apps."""
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"text": as_text, "percent": _percent, "points": _points}
     template = environment.from_string(files(__package__).joinpath("readme.md.j2").read_text(encoding="utf-8"))
@@ -23,7 +23,7 @@ def render_readme(evidences: Sequence[PackEvidence], marketplace: str, uploads: 
 
 
 def as_text(text: str) -> str:
-    """One line that Markdown reads nothing into, a forge's mentions and bare links included."""
+    """Escapes text as one line of Markdown, so that it makes no markup, mention or link."""
     line = printable(" ".join(text.split()))
     return re.sub(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.", r"\\\g<0>", line)
 

@@ -1,4 +1,4 @@
-"""One publication, from its checks to its tag. Nothing is written until every check has passed."""
+"""Carries out `skilltune publish`, from its checks to its tag. Nothing is written until every check has passed."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -23,6 +23,8 @@ _FORCIBLE_RULES = (
 
 
 class PublishedSkill(NamedTuple):
+    """The skill's files with a portable frontmatter, and what lint says of them."""
+
     name: str
     description: str
     text: str

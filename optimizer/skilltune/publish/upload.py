@@ -9,6 +9,8 @@ from skilltune.publish.integrity import SKILL_FILE
 
 
 class Upload(NamedTuple):
+    """The files of the archive for Claude's apps, with notes on how they differ from the skill's."""
+
     files: Files | None  # None where no archive would both be accepted and work as the skill does
     notes: list[str]
 

@@ -1,4 +1,4 @@
-"""A version stands for one content, and only ever rises."""
+"""Chooses a skill's version and writes its tag. A version stands for one content, and only ever rises."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,8 @@ _EFFECT = "Skilltune-Effect"
 
 
 class Version(NamedTuple):
+    """A version of three numbers."""
+
     major: int
     minor: int
     patch: int
@@ -24,7 +26,7 @@ class Version(NamedTuple):
 
 
 class Release(Frozen):
-    """The digests are those of `Evidence`. A tag that someone else made has none."""
+    """A version that is already published, with the digests of its evidence. Someone else's tag has none."""
 
     version: Version
     content: str | None
@@ -37,7 +39,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def tag_prefix(name: str) -> str:
-    """As `claude plugin tag` has it, and clear of the SDK's own v1.2.3."""
+    """How a skill's tags begin: as `claude plugin tag` has it, and clear of the SDK's own v1.2.3."""
     return f"{name}--v"
 
 
@@ -58,7 +60,7 @@ def tagged_releases(name: str, tags: Mapping[str, str]) -> list[Release]:
 
 
 def choose_version(evidence: PackEvidence, earlier: Sequence[Release], asked: str | None) -> Version:
-    """Only the highest version is ever kept: older content needs a new one, or clients would not update to it."""
+    """The version to publish as. Only the highest is ever reused, since clients would not update to a lower one."""
     wanted = None if asked is None else parse_version(asked.removeprefix("v"))
     if asked is not None and not wanted:
         raise InputError(f"--version takes three numbers, such as 1.2.0, not {asked!r}")

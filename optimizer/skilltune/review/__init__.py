@@ -1,1 +1,1 @@
-"""What a person reads after a command. Text from tasks and models is shown as text, never as markup."""
+"""Shows runs to people, and applies their edits. Text from tasks and models is shown as text, never as markup."""

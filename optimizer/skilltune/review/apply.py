@@ -26,6 +26,8 @@ EvidenceLevel = Literal["confirmed", "contradicted", "measured", "unconfirmed", 
 
 
 class Applied(Frozen):
+    """What `skilltune apply` changed and what evidence that set of edits has, which is also its JSON."""
+
     run: str
     edits: tuple[str, ...]  # of the run, that are now in the working tree
     evidence: EvidenceLevel
@@ -37,6 +39,7 @@ class Applied(Frozen):
 
 
 def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Sequence[str], dry_run: bool) -> Applied:
+    """Merges a run's edits into the working tree: those it kept, or `only` some, less those to `skip`."""
     root = runs.parent
     with read_run(runs, run) as record:
         chosen = _choose(record, only, skip)
@@ -157,6 +160,7 @@ def _over_cap(record: RunRecord, root: Path) -> int | None:
 
 
 def _already_applied(record: RunRecord, root: Path) -> list[str]:
+    """The run's edits that the working tree has, so that applying the rest gives the set that was measured."""
     if _holds(record.files, root):
         return list(record.after.edits)
     order = list(dict.fromkeys([*record.after.edits, *record.best.edits, *sorted(record.once_applied)]))

@@ -1,4 +1,4 @@
-"""What a run changed, edit by edit."""
+"""Carries out `skilltune diff`: what a run changed, edit by edit."""
 
 from pathlib import Path
 
@@ -19,11 +19,15 @@ MOST_MOVED_SHOWN = 12
 
 
 class EditDiff(KeptEdit):
+    """A kept edit with its changes to files."""
+
     files: tuple[FileDiff, ...]  # on top of the edits before it
     is_cut: bool = Field(exclude=True)
 
 
 class RunDiff(RunResult):
+    """A run's result with its changes to files, which is also the command's JSON."""
+
     edits: tuple[EditDiff, ...]
     files: tuple[FileDiff, ...]
 
@@ -60,7 +64,7 @@ def show_edit_heading(console: Console, edit: KeptEdit) -> None:
 
 
 def _show_cut(console: Console, cut: Cut, edit: str) -> None:
-    """Text that moves word for word would fill many screens, and say less than this."""
+    """Shows a cut as a table of sections, since the text that it moves word for word would fill many screens."""
     console.print(describe_cut(cut))
     moved = sorted((section for section in cut.sections if not section.kept), key=lambda section: -section.worth)
     rows = [

@@ -1,4 +1,4 @@
-"""Finds the edit that a person means."""
+"""Finds an edit by the id that a person typed."""
 
 from skilltune.errors import InputError
 from skilltune.store.run_reader import RunRecord
@@ -11,7 +11,7 @@ def edits_named(record: RunRecord, name: str) -> list[str]:
 
 
 def find_edit(record: RunRecord, name: str) -> str:
-    """By its id, or the beginning of it."""
+    """The full id of the one edit whose id begins with `name`."""
     found = edits_named(record, name)
     if len(found) > 1:
         raise InputError(f"{name!r} begins the ids of several edits: {', '.join(found)}")

@@ -1,4 +1,4 @@
-"""Changed files, as a patch and as coloured words."""
+"""Shows changed files as a patch, or in the terminal with their changed words marked."""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ _COLOURS = {"-": "red", "+": "green", " ": ""}
 
 
 class FileDiff(Frozen):
+    """One changed file, with its unified diff."""
+
     path: str
     diff: str
     file: ChangedFile = Field(exclude=True)

@@ -18,12 +18,14 @@ _BOM = "\ufeff"
 
 
 class ConflictError(Exception):
+    """The run's change to a file cannot be merged with the user's."""
+
     def __init__(self, path: str, cause: str, lines: Sequence[int] = ()) -> None:
         super().__init__(f"{', '.join(f'{path}:{line}' for line in lines) or path}: {cause}")
 
 
 def merge(change: ChangedFile, current: bytes | None) -> bytes | None:
-    """The result keeps the encoding and the line endings that the file has now."""
+    """The file's content with the run's change merged in. It keeps the encoding and line endings that it has now."""
     if current in (change.before, change.after):
         return change.after
     if current is None:
@@ -53,7 +55,7 @@ def _merge_texts(path: str, base: str, ours: str, theirs: str) -> str:
 
 
 def _merge_lines(base: str, ours: str, theirs: str) -> tuple[str, list[int]]:
-    """With the lines of `ours` at which there is a conflict."""
+    """Merges with git, and returns the result and the lines of `ours` at which there is a conflict."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(folder, name).write_bytes(text.encode())
@@ -74,7 +76,7 @@ def _merge_lines(base: str, ours: str, theirs: str) -> tuple[str, list[int]]:
 
 
 def _newline(text: str) -> str:
-    """Mixed line endings count as LF, and so are left as they are."""
+    """The text's line ending. Mixed ones count as LF, and so are left as they are."""
     endings = set(re.findall(r"\r\n|\r|\n", text))
     return endings.pop() if len(endings) == 1 else "\n"
 

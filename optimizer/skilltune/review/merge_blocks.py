@@ -16,7 +16,7 @@ class _Splice(NamedTuple):
 
 
 def merge_blocks(base: str, ours: str, theirs: str) -> str | None:
-    """None if both change the same block. Where both add blocks, both are kept."""
+    """The merged text, or None if both sides change the same block. Where both add blocks, both are kept."""
     old, mine, runs = map(_blocks, (base, ours, theirs))
     by_the_run = list(_splices(old, runs))
     # Text that the user adds to the end of a section would end up under whatever takes that section's place.

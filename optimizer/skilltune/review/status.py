@@ -1,4 +1,4 @@
-"""How a run is going, or how it went."""
+"""Carries out `skilltune status`: how a run is going, or how it went."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -38,29 +38,37 @@ _STEPS: dict[Phase | None, str] = {
 
 
 class Checking(Frozen):
+    """The status of a run that is still making its first checks, and has no name yet."""
+
     state: Literal["checking"] = "checking"
     run: None = None
 
 
 class TrainingProgress(Frozen):
-    """The search's estimates, which are optimistic."""
+    """The search's first and latest estimates of the best score, which are optimistic."""
 
     before: float
     after: float
 
 
 class RecentProposal(Frozen):
+    """One of the latest proposals, and what came of it."""
+
     outcome: str
     proposer: str
     reason: str
 
 
 class OtherRun(Frozen):
+    """Another run of the workspace, with its verdict in one line."""
+
     run: str
     verdict: str
 
 
 class RunStatus(RunResult):
+    """A run's result so far with its progress, which is also the command's JSON."""
+
     state: RunState
     began: datetime
     phase: Phase | None  # of the latest rollout

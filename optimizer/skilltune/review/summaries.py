@@ -1,4 +1,4 @@
-"""The closing words of `run`, `try`, `eval` and `doctor`."""
+"""The summaries that `run`, `try`, `eval` and `doctor` print when they end."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -52,7 +52,7 @@ FEW_PROPOSALS = 10
 
 
 def show_run(console: Console, result: RunResult, how_to_resume: str | None = None) -> None:
-    """`how_to_resume` is for a run that the command line did not begin."""
+    """Prints a run's verdict, edits, cost and next steps. `how_to_resume` is for a run that the API began."""
     console.print()
     show_verdict(console, result)
     show_run_by_model(console, result)

@@ -1,4 +1,7 @@
-"""Tables of versions against models. With one model they print nothing."""
+"""The terminal's tables of scores by model, and of how often the skill was loaded.
+
+Each prints nothing where it does not apply: with one model, or where the agent was always given the skill.
+"""
 
 from rich.console import Console
 

@@ -41,7 +41,7 @@ def points(effect: Effect | None) -> str:
 
 
 def grid(rows: Sequence[Sequence[str]]) -> str:
-    """Plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
+    """Aligns rows in plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
     cells = [[printable(" ".join(cell.split("\n"))) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  " + "  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells)

@@ -17,11 +17,15 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\r\n|[ \t]+|.", re.S)
 
 
 class DiffSpan(NamedTuple):
+    """A stretch of a line, whose words all changed or all stayed."""
+
     text: str
     changed: bool  # marked as one of the words that differ
 
 
 class DiffLine(NamedTuple):
+    """A numbered line on one side of a diff."""
+
     number: int
     spans: tuple[DiffSpan, ...]  # without the line's ending
 
@@ -35,7 +39,7 @@ class DiffRow(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """With their endings. Unlike `str.splitlines`, it does not end one at a form feed."""
+    """The lines of a text with their endings. Unlike `str.splitlines`, it does not end one at a form feed."""
     return _LINE.findall(text)
 
 
@@ -56,7 +60,7 @@ def _plain(lines: Sequence[str]) -> list[DiffSpan]:
 
 
 def _marked(old: Sequence[str], new: Sequence[str]) -> tuple[list[DiffSpan] | None, list[DiffSpan] | None]:
-    """Across the whole passage, so that a paragraph that was wrapped anew shows only its changed words."""
+    """Marks the words that differ, across the whole passage, so that wrapping a paragraph anew marks nothing."""
     left, right = (_WORD.findall("".join(lines)) for lines in (old, new))
     if len(left) + len(right) > MOST_WORDS:
         return None, None

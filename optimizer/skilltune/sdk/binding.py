@@ -7,6 +7,8 @@ from skilltune.sdk.symbols import Symbol
 
 
 class Binding(NamedTuple):
+    """Which parameters a call gives, and what is wrong with its arguments."""
+
     given: dict[str, ast.expr]
     unknown: dict[str, ast.expr]
     missing: list[str]
@@ -18,7 +20,7 @@ class Binding(NamedTuple):
 
 
 def bind(symbol: Symbol, call: ast.Call) -> Binding:
-    """As Python would. With a star among the arguments, nothing is known to be missing."""
+    """Matches arguments to parameters as Python would. With a star among them, nothing is known to be missing."""
     kinds = {parameter.kind for parameter in symbol.parameters}
     by_place = [p.name for p in symbol.parameters if p.kind in ("positional-only", "positional or keyword")]
     by_name = {p.name for p in symbol.parameters if p.kind in ("positional or keyword", "keyword-only")}

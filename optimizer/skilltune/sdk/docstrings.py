@@ -17,7 +17,7 @@ _QUOTES = ('"""', "'''")
 
 
 class DocstringError(ValueError):
-    pass
+    """A docstring cannot be replaced, or not without changing code."""
 
 
 @lru_cache(maxsize=512)
@@ -30,7 +30,7 @@ def set_docstring(source: bytes, qualified_name: str, text: str) -> bytes:
 
 
 def _excerpt(source: bytes, qualified_name: str) -> tuple[bytes, bytes, bytes, bytes] | None:
-    """A file around a definition's head and first statement, with the lines that let those parse alone."""
+    """Splits a file around a definition's head and first statement, and adds the lines that let those parse alone."""
     lines = source.splitlines(keepends=True)
     try:
         scope: Any = parse(source)
@@ -116,7 +116,7 @@ def _find(module: cst.Module, qualified_name: str) -> tuple[_Definition, str]:
 
 
 def _is_accessor(decorator: str) -> bool:
-    """A property's docstring is its getter's."""
+    """Whether it marks a property's setter or deleter, which does not hold the docstring."""
     return decorator.endswith((".setter", ".deleter"))
 
 
@@ -128,7 +128,7 @@ class _Style(NamedTuple):
 
 
 def _style(module: cst.Module, definition: _Definition) -> _Style:
-    """That of the definition's own docstring, and where that shows nothing, of the file's others."""
+    """The quoting of the definition's own docstring, and where that shows nothing, of the file's others."""
     literals = [own := _docstring_literal(definition)]
     if "\n" not in own:
         visitor = _Definitions(module.default_indent)

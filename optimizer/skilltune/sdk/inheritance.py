@@ -10,6 +10,8 @@ _ADD_NO_NAMES = ("ABC", "Generic", "Protocol")
 
 
 class Inheritance:
+    """Finds the ancestors and the inherited members of an SDK's classes."""
+
     def __init__(self, tree: ModuleTree) -> None:
         self._tree = tree
         self._orders: dict[griffe.Class, list[griffe.Class]] = {}
@@ -35,7 +37,7 @@ class Inheritance:
         return next((owner.members[name] for owner in self.order(cls) if name in owner.members), None)
 
     def names(self, cls: griffe.Class) -> frozenset[str] | None:
-        """None if a base is unknown."""
+        """The names of a class's members, own and inherited, or None if a base is unknown."""
         names: set[str] = set()
         for owner in self.order(cls):
             names.update(owner.members, self._tree.bound.get(owner, ()))

@@ -22,7 +22,7 @@ def source_files(package: Path) -> Iterator[Path]:
 
 
 def layout_problem(root: Path, packages: Sequence[str]) -> str | None:
-    """Why these could not be staged under the names that users import them by, if they could not."""
+    """Why these packages could not be imported in the sandbox under their usual names, or None if they could."""
     homes: dict[str, str] = {}
     for package in packages:
         path = root / package
@@ -39,13 +39,13 @@ def layout_problem(root: Path, packages: Sequence[str]) -> str | None:
 
 
 def _is_regular_package(folder: Path) -> bool:
-    """As opposed to a namespace, of either the native kind or the older one."""
+    """Whether the folder is a package and not a namespace, of either the native kind or the older one."""
     init = folder / "__init__.py"
     return init.is_file() and not _EXTENDS_PATH.search(init.read_bytes())
 
 
 def namespace_of(root: Path, package: str) -> str:
-    """ "google.cloud" for google/cloud/storage. Only the way that the package imports itself can tell."""
+    """A package's namespace, such as "google.cloud" for google/cloud/storage, told from how it imports itself."""
     *above, name = Path(package).with_suffix("").parts
     if not above or above[-1] == name:
         return ""

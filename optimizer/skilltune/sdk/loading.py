@@ -19,7 +19,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class ModuleTree(griffe.Extension):
-    """Also notes what griffe does not keep."""
+    """An SDK's modules as griffe reads them, with notes of what griffe does not keep."""
 
     def __init__(self) -> None:
         logging.getLogger("griffe").setLevel(logging.CRITICAL)
@@ -36,7 +36,7 @@ class ModuleTree(griffe.Extension):
         self._file = ""
 
     def load(self, names: Mapping[str, str], sources: Mapping[str, bytes]) -> None:
-        """`names` has the dotted name of each file's module."""
+        """Parses every file. `names` has the dotted name of each file's module."""
         stubs = []
         # Parents before their children, and a module before its stub.
         for file in sorted(names, key=lambda file: (names[file].count("."), names[file], file)):
@@ -57,7 +57,7 @@ class ModuleTree(griffe.Extension):
                 self._loader.extensions.call("on_package", pkg=top, loader=self._loader)  # writes dataclasses' __init__
 
     def get(self, path: str) -> griffe.Object | None:
-        """None for what is in another distribution, or compiled without a stub."""
+        """The object at a dotted path, or None if it is in another distribution, or compiled without a stub."""
         try:
             return target_of(self._loader.modules_collection.get_member(path))
         except UNRESOLVED:
@@ -114,7 +114,7 @@ class ModuleTree(griffe.Extension):
         )
 
     def _holder(self, name: str) -> griffe.Module | None:
-        """An empty module stands for a namespace, or for a file that did not parse."""
+        """The module of this name. An empty one stands for a namespace, or for a file that did not parse."""
         if not name:
             return None
         above, _, own = name.rpartition(".")
@@ -152,7 +152,7 @@ def target_of(member: griffe.Object | griffe.Alias) -> griffe.Object | None:
 
 
 def _promote_overloads(stub: griffe.Object, module: griffe.Object | None) -> None:
-    """In a stub no implementation follows the overloads, so the first stands for it."""
+    """Lets the first overload stand for a function of a stub, where no implementation follows them."""
     for name, overloads in getattr(stub, "overloads", {}).items():
         own = module and name in module.members and target_of(module.members[name])
         if overloads and name not in stub.members and not (own and own.is_function):
@@ -163,7 +163,7 @@ def _promote_overloads(stub: griffe.Object, module: griffe.Object | None) -> Non
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Those of one scope."""
+    """The statements of one scope, nested blocks included."""
     for field in ("body", "orelse", "handlers", "finalbody", "cases"):
         for statement in getattr(node, field, ()):
             if not isinstance(statement, _Definition):

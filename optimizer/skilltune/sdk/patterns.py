@@ -10,7 +10,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 def matching(sdk: Sdk, pattern: str, *, inherited: bool = True) -> list[str]:
-    """In the SDK's order. A symbol matches by any of its names, and `*` also passes over dots."""
+    """The names of the symbols that a glob matches by any of their names, in the SDK's order. `*` passes over dots."""
     if not _WILDCARD.search(pattern):
         return [symbol.name] if (symbol := sdk.find(pattern)) else []
     matches = re.compile(fnmatch.translate(pattern)).match
@@ -25,7 +25,7 @@ def matching(sdk: Sdk, pattern: str, *, inherited: bool = True) -> list[str]:
 
 
 def covered(sdk: Sdk, pattern: str, *, inherited: bool = True) -> set[str]:
-    """What matches, and all that is inside a class or a module that matches."""
+    """The symbols that match a glob, and all those inside a class or a module that matches."""
     found = {name for glob in (pattern, f"{pattern}.*") for name in matching(sdk, glob, inherited=inherited)}
     for name in sdk.symbols:  # a class comes before its members
         if name.rpartition(".")[0] in found:
@@ -34,6 +34,7 @@ def covered(sdk: Sdk, pattern: str, *, inherited: bool = True) -> set[str]:
 
 
 def no_match(sdk: Sdk, pattern: str) -> str:
+    """The message for a glob that matches nothing, with a guess at what was meant."""
     last = pattern.removesuffix(".*").rpartition(".")[2]
     namesakes = [name for name in sdk.symbols if name.endswith(f".{last}")]
     close = namesakes or difflib.get_close_matches(pattern.removesuffix(".*"), sdk.symbols, n=1, cutoff=0.8)

@@ -14,7 +14,7 @@ _REACH = {"exported": 0, "returned": -0.5, "unlisted": -4}
 
 
 def rank_symbols(sdk: Sdk, names: Sequence[str]) -> list[str]:
-    """What the SDK's own examples call comes first, and what is near the top, on a class that much leads to."""
+    """Sorts names by likely use: first what the SDK's examples call, and what is near the top of a central class."""
     symbols = sdk.symbols.values()
     mentions = Counter(word for s in symbols for word in set(_CALL.findall(s.docstring)) - {_last(s.name)})
     own_calls = Counter(word.decode() for source in sdk.sources.values() for word in _METHOD_CALL.findall(source))

@@ -55,7 +55,7 @@ def _contents(tree: ModuleTree, packages: Sequence[str]) -> dict[str, object]:
 
 
 def _borrowings(tree: ModuleTree, packages: Sequence[str]) -> Iterator[str]:
-    """A package that is mostly a front for another, as attrs is for attr."""
+    """Notes on packages that mostly re-export another, as attrs does attr."""
     for module in filter(None, map(tree.modules.get, packages)):
         exported = [module.members[name] for name in map(str, module.exports or ()) if name in module.members]
         homes = [m.target_path.partition(".")[0] for m in exported if isinstance(m, griffe.Alias) and not target_of(m)]
@@ -73,7 +73,7 @@ def _read(path: Path, file: str) -> bytes:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """The tree is millions of objects that all stay alive, which the collector would search again and again."""
+    """Pauses the garbage collector, which would search a tree of millions of live objects again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -19,7 +19,7 @@ def render_entry(name: str, signature: str, docstring: str, detail: ApiDetail, *
 
 
 def short_signature(symbol: Symbol, left_out: Collection[str], annotated: Collection[Parameter] = ()) -> str:
-    """Without long defaults, without the parameters `left_out`, and with only those in `annotated` annotated."""
+    """A signature without long defaults or the parameters `left_out`, and with only `annotated` ones annotated."""
     if symbol.kind == "property":
         return symbol.signature if len(symbol.signature) <= LONGEST_RESULT else ""
     parts: list[str] = []

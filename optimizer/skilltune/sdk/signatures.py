@@ -1,4 +1,4 @@
-"""What a definition takes and gives."""
+"""Reads what a definition takes and returns from griffe's tree."""
 
 from collections.abc import Iterator
 

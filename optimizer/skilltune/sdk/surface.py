@@ -16,6 +16,8 @@ _NOT_FOR_USERS = ("tests", "test", "conftest", "setup", "vendor", "vendored")
 
 
 class Surface:
+    """The public functions and classes of an SDK, each under its shortest name."""
+
     def __init__(self, tree: ModuleTree, packages: Sequence[str]) -> None:
         self._tree = tree
         self.inheritance = Inheritance(tree)
@@ -36,7 +38,7 @@ class Surface:
                         self._add(member, member.path, "unlisted")
 
     def symbols(self) -> Iterator[tuple[griffe.Object, Symbol]]:
-        """Each class is followed by its members."""
+        """Every public symbol with its definition. Each class is followed by its members."""
         entries = [
             entry
             for target, name in list(self.names.items())
@@ -129,7 +131,7 @@ class Surface:
                 self._walk(target, f"{path}.{name}", reach)
 
     def _add_value(self, value: griffe.Attribute, name: str, reach: Reach) -> None:
-        """Either another name, as in `mutable = define`, or an object that is called, as in `col = Col()`."""
+        """Adds a variable that is another name, as in `mutable = define`, or is called, as in `col = Col()`."""
         if isinstance(value.value, griffe.ExprName | griffe.ExprAttribute):
             same = self._tree.get(value.value.canonical_path) or self._tree.get(f"{value.module.path}.{value.value}")
             if same and same.name.startswith("_"):

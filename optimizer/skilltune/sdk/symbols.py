@@ -22,6 +22,8 @@ _BYTE_FOR_BYTE = "latin-1"  # base64 inside the compression would double the siz
 
 
 class Parameter(Frozen):
+    """One parameter of a function, or of a class's constructor."""
+
     name: str  # without stars
     kind: ParameterKind
     required: bool
@@ -30,7 +32,7 @@ class Parameter(Frozen):
 
 
 class Symbol(Frozen):
-    """One definition, under one name. `Sdk.find` knows its other names."""
+    """One function, class, method or property of an SDK, under one name. `Sdk.find` knows its other names."""
 
     name: str  # as users spell it: "pkg.Table.insert"
     signature: str
@@ -47,7 +49,7 @@ class Symbol(Frozen):
 
 
 class Sdk(Frozen):
-    """The default is no SDK at all, for a workspace that tunes the skill alone."""
+    """An SDK's public symbols and source. The default is no SDK at all, for a workspace that tunes the skill alone."""
 
     packages: tuple[str, ...] = ()  # folders or single modules, relative to the workspace
     namespaces: dict[str, str] = Field(default_factory=dict)  # of each package in one: "google.cloud"
@@ -67,7 +69,7 @@ class Sdk(Frozen):
 
     @property
     def import_names(self) -> tuple[str, ...]:
-        """The first part of every dotted name."""
+        """The top-level names that the SDK is imported under."""
         return tuple(dict.fromkeys(name.partition(".")[0] for name in self.module_names))
 
     @property
@@ -77,7 +79,7 @@ class Sdk(Frozen):
         return tuple(Path(p).parents[depth].as_posix() for p, depth in zip(self.packages, depths, strict=True))
 
     def find(self, name: str) -> Symbol | None:
-        """By any of its names: where it is defined or re-exported, or on a class that inherits it."""
+        """Finds a symbol by any of its names: where it is defined or re-exported, or on a class that inherits it."""
         if symbol := self.symbols.get(name) or self.symbols.get(self.aliases.get(name, "")):
             return symbol
         path, _, member = name.rpartition(".")
@@ -90,6 +92,7 @@ class Sdk(Frozen):
 
 
 def _pack(sdk: Sdk) -> str:
+    """An SDK as compressed text, for a run to keep: a large one has tens of megabytes of source."""
     fields = sdk.model_dump(mode="json", exclude={"sources"}, exclude_defaults=True)
     fields["sources"] = {file: source.decode(_BYTE_FOR_BYTE) for file, source in sdk.sources.items()}
     return base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()

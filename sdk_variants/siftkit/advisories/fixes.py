@@ -19,6 +19,8 @@ _PROSE = (
 
 
 class Fix(NamedTuple):
+    """A release in which a flaw is fixed."""
+
     product: str | None
     version: str
 

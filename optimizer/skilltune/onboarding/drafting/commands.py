@@ -1,4 +1,4 @@
-"""`skilltune tasks`, and its `--check`."""
+"""Carries out `skilltune tasks`, and its `--check`."""
 
 import math
 import os
@@ -82,6 +82,7 @@ def draft_tasks(
 
 
 def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
+    """Checks the user's own tasks as it would check drafts, and changes nothing."""
     tasks, problems = workspace.load_tasks(), []
     with _checked_environment(workspace, progress) as environment:
         progress.begin("Checking the tasks", len(tasks))
@@ -104,7 +105,7 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
 
 @contextmanager
 def _drafting_lock(workspace: Workspace) -> Iterator[None]:
-    """Two at once would append the same tasks twice."""
+    """Keeps out a second `skilltune tasks`, which would append the same tasks again."""
     WorkspaceStore(workspace.runs).close()  # makes the folder, which git ignores
     try:
         with FileLock(workspace.runs / "tasks.lock", blocking=False):
@@ -122,13 +123,13 @@ def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[C
 
 
 def _open(workspace: Workspace, name: str) -> Model:
-    """The proposer's settings hold for a model that is named in its place."""
+    """Opens the named model with the proposer's settings."""
     settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
     return open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)
 
 
 def _reworded(drafts: Iterator[TaskDraft | Flaw], drafter: ModelDrafter) -> Iterator[TaskDraft | Flaw]:
-    """A map, not a generator, whose end would close the drafts too."""
+    """The drafts, reworded as they are taken. It is no generator, whose end would close `drafts` too."""
     return map(lambda d: d._replace(task=drafter.reword(d.task)) if isinstance(d, TaskDraft) else d, drafts)  # noqa: C417
 
 

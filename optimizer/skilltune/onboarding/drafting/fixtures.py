@@ -1,4 +1,4 @@
-"""What pytest's fixtures or unittest's `setUp` prepare for a test, as plain statements."""
+"""Turns what pytest's fixtures or unittest's `setUp` prepare for a test into plain statements."""
 
 import ast
 import copy
@@ -8,8 +8,10 @@ _TMP_PATH = ast.parse("from pathlib import Path\ntmp_path = Path()").body
 
 
 class Fixtures:
+    """The fixtures and `setUp` methods that a test can see."""
+
     def __init__(self, scopes: Iterable[Sequence[ast.stmt]]) -> None:
-        """The outermost `conftest.py` first, and the test's module or class last."""
+        """`scopes` has the outermost `conftest.py` first, and the test's module or class last."""
         functions = [node for scope in scopes for node in scope if isinstance(node, ast.FunctionDef)]
         self._fixtures = {function.name: function for function in functions if _decorator(function)}
         self._set_up = [node for function in functions if function.name == "setUp" for node in function.body]
@@ -28,7 +30,7 @@ class Fixtures:
 
 
 def without_self(statement: ast.stmt) -> ast.stmt:
-    """`self.db` becomes `db`; the methods of the test case itself stay."""
+    """A statement of a test case with `self.db` as `db`. The case's own assertions stay."""
     plain: ast.stmt = _WithoutSelf().visit(copy.deepcopy(statement))
     return plain
 
@@ -38,7 +40,7 @@ def _decorator(function: ast.FunctionDef) -> ast.expr | None:
 
 
 def _until_it_gives(fixture: ast.FunctionDef) -> Iterator[ast.stmt]:
-    """With the first of its `params`."""
+    """A fixture's statements up to its `return` or `yield`, with the first of its `params`."""
     params = [keyword.value for keyword in getattr(_decorator(fixture), "keywords", []) if keyword.arg == "params"]
     first = next((item for value in params for item in getattr(value, "elts", [])), None)
     given = next(filter(None, map(_given, fixture.body)), None)

@@ -1,4 +1,4 @@
-"""Drafts from a library's own examples, spread over its API."""
+"""Drafts tasks from a library's own doctests, README and tests, spread over its API."""
 
 import ast
 import doctest
@@ -33,12 +33,16 @@ _LENIENT = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 
 
 class TaskDraft(NamedTuple):
+    """A task that has yet to be checked, and where it came from."""
+
     source: DraftSource
     task: Task
     as_documented: bool = False  # its inputs, and so its answer, can be read in a docstring or the README
 
 
 class ExampleDrafter:
+    """Drafts tasks from a library's examples, with no model."""
+
     def __init__(self, workspace: Workspace, environment: CandidateEnvironment, runner: ExampleRunner) -> None:
         self._sdk = sdk = environment.start.sdk
         self._skill = environment.start.candidate.skill
@@ -59,7 +63,10 @@ class ExampleDrafter:
         self._by_source = by_source
 
     def drafts(self, is_wanted: Callable[[str, str], bool]) -> Iterator[TaskDraft | Flaw]:
-        """`is_wanted` takes an id and a group. Each source, area and group has its turn before any has a second."""
+        """Drafts the tasks whose id and group `is_wanted`.
+
+        Each source, area and group gets a turn before any gets two.
+        """
         last_resort = []
         for snippet in _in_turns(map(_spread, self._by_source)):
             if program := self._extractor.extract(snippet):
@@ -101,7 +108,7 @@ class ExampleDrafter:
         return Flaw("in_the_skill") if is_shown else draft
 
     def _public_name(self, callee: Callee) -> str | None:
-        """Some libraries set `__module__` to where a symbol is exported, and not where it is defined."""
+        """The SDK's symbol for a callee, whose `__module__` may say where it is exported or where it is defined."""
         if f"{callee.module}.{callee.name}" in self._sdk.symbols:
             return f"{callee.module}.{callee.name}"
         path = callee.module.replace(".", "/")
@@ -145,7 +152,7 @@ def digest(text: str) -> str:
 
 
 def _from_tests(environment: CandidateEnvironment, tests: str) -> list[Snippet]:
-    """Read from a copy, so that a key which git is told to overlook gets into no task."""
+    """The snippets in the SDK's tests. They are read from a copy, so that no key that git ignores gets into a task."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         files = sorted(find_test_files(environment.copier.copy_tests(tests, copy)), key=lambda file: digest(file.name))
@@ -160,7 +167,7 @@ def _agrees(snippet: Snippet, seen: Observation) -> bool:
 
 
 def _spread(snippets: list[Snippet]) -> list[Snippet]:
-    """The gate counts groups, so each gets one task first. A large area gets more turns than a small one, not all."""
+    """Orders snippets so that each group gets one task first, as the gate counts groups. Large areas get more turns."""
     sizes = Counter(area for area, _ in {(snippet.area, snippet.group) for snippet in snippets})
     in_group: Counter[str] = Counter()
     in_area: Counter[tuple[str, int]] = Counter()

@@ -47,12 +47,14 @@ _REPLY = TypeAdapter(list[_Written])
 
 
 class ModelDrafter:
+    """Drafts tasks about an SDK's symbols by asking a model."""
+
     def __init__(self, model: Model, environment: CandidateEnvironment) -> None:
         self._model = model
         self._environment = environment
 
     def drafts(self, tasks: Sequence[Task], most_calls: int) -> Iterator[TaskDraft | Flaw]:
-        """One call for each symbol that it has not yet written about: first those that no task uses."""
+        """Drafts tasks with one call for each symbol not yet written about: first those that no task uses."""
         used, groups = {use for task in tasks for use in task.uses}, {task.group for task in tasks}
         symbols = [s for s in self._environment.start.sdk.symbols.values() if f"model:{s.name}" not in groups]
         symbols.sort(key=lambda s: (not s.docstring, s.name in used, s.name.count("."), digest(s.name)))
@@ -65,7 +67,7 @@ class ModelDrafter:
             yield from (self._draft(symbol, item) for item in written[:2])
 
     def reword(self, task: Task) -> Task:
-        """The draft's own words stay if the new ones lose an input or give something away."""
+        """Has the model reword a prompt. The old words stay if the new ones lose an input or give something away."""
         prompt = self._ask(_REWORD.format(prompt=task.prompt), Hints()).strip()
         inputs = _INPUT.findall(re.sub(r"(?m)^\d\. |step \d", "", task.prompt))
         reworded = task.model_copy(update={"prompt": prompt})

@@ -21,7 +21,7 @@ _CONVERSIONS = (
 
 
 def observe(setup: str, expression: str, reference: tuple[str, str] | None) -> dict[str, Any]:
-    """`expression` has `_note(n, f)` for each callee `f`."""
+    """Evaluates an example, and returns the fields of an `Observation`. Each callee `f` comes as `_note(n, f)`."""
     callees: dict[int, dict[str, Any]] = {}
 
     def note(number: int, callee: Any) -> Any:
@@ -79,7 +79,7 @@ def _kind(value: Any) -> dict[str, Any]:
 
 
 def _is_plain(value: Any) -> bool:
-    """An object of the SDK's own would be compared by its repr, which no prompt can describe."""
+    """Whether it is plain data. An SDK's own object would be compared by its repr, which no prompt can describe."""
     if isinstance(value, (Mapping, list, tuple, Set)):
         return all(map(_is_plain, value.values() if isinstance(value, Mapping) else value))
     is_known = type(value).__module__ in ("builtins", "itertools", "collections", "datetime", "decimal", "fractions")

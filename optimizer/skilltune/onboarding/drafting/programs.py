@@ -14,6 +14,8 @@ _SHORT = 70  # characters of a literal that is written into the prompt, and not 
 
 
 class ExampleProgram(NamedTuple):
+    """An example that stands alone. Its `subject` is the name in the SDK that it is about."""
+
     imports: dict[str, str]  # the statement for each name
     inputs: tuple[ast.stmt, ...]
     expression: ast.expr
@@ -28,6 +30,8 @@ class ExampleProgram(NamedTuple):
 
 
 class ProgramExtractor:
+    """Extracts from a snippet just the imports and statements that its expression needs."""
+
     def __init__(self, sdk: Sdk, snippets: Sequence[Snippet]) -> None:
         self._sdk = sdk
         self._names = {name.rpartition(".")[2] for name in sdk.symbols}
@@ -41,7 +45,7 @@ class ProgramExtractor:
         self._of_file: dict[str, dict[str, str]] = {}
 
     def extract(self, snippet: Snippet) -> ExampleProgram | None:
-        """None if it calls nothing of the SDK, or needs a name that is not at hand."""
+        """The snippet as a program, or None if it calls nothing of the SDK or needs a name that is not at hand."""
         statements = _needed(snippet.before, _free(snippet.expression))
         expression = _without_print(copy.deepcopy(snippet.expression))
         wanted = {snippet.subject} if snippet.subject else self._names
@@ -98,7 +102,7 @@ class _VariableInliner(ast.NodeTransformer):
 
 
 def _needed(statements: Sequence[ast.stmt], names: set[str]) -> list[ast.stmt]:
-    """Those that make or may change one of the names."""
+    """The statements that make or may change one of the names."""
     needed: list[ast.stmt] = []
     for statement in reversed(statements):
         if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -141,7 +145,7 @@ def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
 
 
 def _called(node: ast.AST) -> list[str]:
-    """Outermost first."""
+    """The names that the code calls, outermost first."""
     callees = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
     return [getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in callees]
 

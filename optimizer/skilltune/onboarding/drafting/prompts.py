@@ -1,4 +1,4 @@
-"""Says in words what a program does: each call of the SDK by its docstring's summary, with its inputs."""
+"""Writes a task's prompt from its program: each call of the SDK is told by its docstring's summary and its inputs."""
 
 import ast
 import copy

@@ -32,6 +32,8 @@ _CAUSES: dict[FlawCause, str] = {
 
 
 class SuiteSize(Frozen):
+    """How many tasks a suite has, and whether that is enough for a run."""
+
     tasks: int
     enough: bool  # for a run
     shortage: str | None
@@ -39,6 +41,8 @@ class SuiteSize(Frozen):
 
 
 class DraftingResult(Frozen):
+    """What `skilltune tasks` added and dropped, which is also its JSON."""
+
     file: str
     kept: dict[DraftSource, int]
     dropped: dict[FlawCause, int]
@@ -50,6 +54,8 @@ class DraftingResult(Frozen):
 
 
 class TaskProblem(Frozen):
+    """One problem that `tasks --check` found in a task."""
+
     id: str
     line: int
     cause: FlawCause
@@ -57,6 +63,8 @@ class TaskProblem(Frozen):
 
 
 class SuiteCheck(Frozen):
+    """What `tasks --check` found, which is also its JSON."""
+
     file: str
     problems: tuple[TaskProblem, ...]
     without_solution: int

@@ -1,4 +1,4 @@
-"""Runs examples in one long session, which is quick. What is kept is checked again in fresh ones."""
+"""Runs a library's examples in the sandbox, to see what they call and return."""
 
 import ast
 import copy
@@ -16,6 +16,8 @@ _SECONDS = 10
 
 
 class Callee(Frozen):
+    """A function that an example called, as the sandbox saw it."""
+
     module: str
     name: str
     doc: str
@@ -23,11 +25,15 @@ class Callee(Frozen):
 
 
 class Input(Frozen):
+    """A variable that an example's set-up defined."""
+
     type: str
     columns: tuple[str, ...]
 
 
 class Observation(Frozen):
+    """What running an example showed: its calls, its inputs and its answer."""
+
     callees: dict[int, Callee]  # by position in `calls_in`
     inputs: dict[str, Input]
     deprecated: bool
@@ -43,13 +49,15 @@ def calls_in(expression: ast.expr) -> list[ast.Call]:
 
 
 class ExampleRunner:
+    """Runs examples in one long session, which is quick. The tasks that are kept are checked again in fresh ones."""
+
     def __init__(self, environment: CandidateEnvironment) -> None:
         self._environment = environment
         self._open = ExitStack()
         self._session: Session | None = None
 
     def observe(self, program: ExampleProgram, reference: tuple[str, str] | None = None) -> Observation | None:
-        """None if it does not run."""
+        """Runs a program, and compares it with the `reference` value, if any. None if it does not run."""
         expression = copy.deepcopy(program.expression)
         for number, call in enumerate(calls_in(expression)):
             call.func = ast.Call(ast.Name("_note"), [ast.Constant(number), call.func], [])

@@ -1,4 +1,4 @@
-"""Expressions with a known result, found in doctests, READMEs and tests."""
+"""Finds expressions with a known result in doctests, READMEs and tests."""
 
 import ast
 import doctest
@@ -16,6 +16,8 @@ _ROWS = 3  # of a parametrized test
 
 
 class Snippet(NamedTuple):
+    """An expression from a library's examples, with the statements before it and the result that its source shows."""
+
     source: DraftSource
     area: str  # the class or file, for spreading tasks over the API
     group: str

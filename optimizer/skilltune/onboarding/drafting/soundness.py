@@ -1,4 +1,4 @@
-"""Whether a task is worth keeping."""
+"""Decides whether a task is worth keeping, from its answer, its prompt and runs of its solution."""
 
 import ast
 import json
@@ -36,6 +36,8 @@ FlawCause = Literal[
 
 
 class Flaw(NamedTuple):
+    """Why a task is not worth keeping."""
+
     cause: FlawCause
     detail: str = ""
 
@@ -50,7 +52,7 @@ def answer_flaw(answer: JsonValue) -> Flaw | None:
 
 
 def prompt_flaw(task: Task, *, shortest: int = 1) -> Flaw | None:
-    """An answer under `shortest` characters may be in the prompt by chance."""
+    """Checks that the prompt gives away neither code nor an answer of at least `shortest` characters."""
     expected, prompt = task.expected, re.sub(r"(?m)^\d\. |step \d", "", task.prompt)
     spellings = [expected] if isinstance(expected, str) else [json.dumps(expected), repr(expected)]
     for spelling in spellings if expected is not None else ():
@@ -76,7 +78,7 @@ def shows(text: str, code: str) -> bool:
 
 
 def run_flaw(environment: CandidateEnvironment, task: Task) -> Flaw | None:
-    """Each run has a fresh sandbox, and is graded as a rollout is."""
+    """Checks that the solution passes and doing nothing fails, each in a fresh sandbox and graded as a rollout is."""
     # With no check, doing nothing gives no answer and so scores zero; with no solution, it still tries the setup.
     if task.check or (task.setup and not task.solution):
         empty = _graded(environment, task, "pass")

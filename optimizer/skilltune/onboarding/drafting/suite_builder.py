@@ -20,6 +20,8 @@ _MOST_IN_A_GROUP = 3
 
 
 class SuiteBuilder:
+    """Grows the suite's file from drafts, and counts those that were kept and dropped."""
+
     def __init__(self, workspace: Workspace, progress: Progress) -> None:
         file = workspace.tasks_file
         self.tasks = list(workspace.load_tasks(may_be_empty=True).values())
@@ -38,7 +40,7 @@ class SuiteBuilder:
     def fill(
         self, environment: CandidateEnvironment, drafts: Iterator[TaskDraft | Flaw], size: int, deadline: float
     ) -> None:
-        """Until the suite has that size. Results are taken in order, so the same library gives the same suite."""
+        """Adds drafts until the suite has `size` tasks. They are taken in order, so a library gives the same suite."""
         pool = ThreadPoolExecutor(WORKERS)
         try:
             while len(self.tasks) < size and time.monotonic() < deadline:

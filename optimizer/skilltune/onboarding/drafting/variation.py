@@ -16,7 +16,7 @@ _NEXT_LETTERS = str.maketrans(
 
 
 def variations(program: ExampleProgram) -> Iterator[ExampleProgram]:
-    """The gentlest first. Each keeps the program's shape, so what was learnt of its calls still holds."""
+    """Copies of a program with other data, the gentlest first. Each makes the same calls as the original."""
     for change in (_shift_series, _shift_scalars, _turn_series, _shift_small_numbers):
         inputs, expression = copy.deepcopy((program.inputs, program.expression))
         for tree in (*inputs, expression):
@@ -27,7 +27,7 @@ def variations(program: ExampleProgram) -> Iterator[ExampleProgram]:
 
 
 def _shift_series(node: ast.AST) -> None:
-    """All by the same step, which keeps order, ties and the keys of joins."""
+    """Adds the same step to every number of a list, which keeps order, ties and the keys of joins."""
     if isinstance(node, ast.List | ast.Tuple | ast.Set) and len(node.elts) > 1:
         for item in node.elts:
             _change_number(item, lambda number: number + _STEP)

@@ -1,4 +1,4 @@
-"""`skilltune init` in a library's repository."""
+"""Carries out `skilltune init` in a library's repository."""
 
 import os
 import shlex
@@ -22,6 +22,8 @@ from skilltune.workspace import CONFIG_NAME, create_repository, replace_files
 
 
 class LibraryWorkspace(Frozen):
+    """What `init` found and wrote, which is also its JSON."""
+
     path: str
     files: tuple[str, ...]
     new_repository: bool
@@ -36,7 +38,7 @@ class LibraryWorkspace(Frozen):
 def start_workspace(
     folder: Path, progress: Progress, *, packages: Sequence[str] = (), skill: Path | None = None
 ) -> LibraryWorkspace:
-    """Writes over no file, and commits nothing."""
+    """Writes a config, a first skill and an empty suite for a library. It writes over no file, and commits nothing."""
     root = folder.resolve()
     if not root.is_dir():
         raise InputError("no such folder; name a library's, or start from an example with --example", file=folder)

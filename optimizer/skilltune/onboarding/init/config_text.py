@@ -9,7 +9,7 @@ TASKS_FILE = "evals/tasks.jsonl"
 
 
 def config_text(library: Library, skill: str, python: str | None, why_no_tests: str | None) -> str:
-    """Paths are quoted as JSON, whose strings are TOML's too."""
+    """The text of a library's first config, with the commonest other settings as comments."""
     first = library.packages[0].rpartition("/")[2].removesuffix(".py")
     tests = f"tests = {_quoted(library.tests or 'tests')}"
     if why_no_tests:
@@ -57,4 +57,5 @@ proposals = 60
 
 
 def _quoted(value: str | tuple[str, ...]) -> str:
+    """A string or a list as JSON, which is TOML too."""
     return json.dumps(value, ensure_ascii=False)

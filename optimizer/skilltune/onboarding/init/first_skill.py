@@ -1,4 +1,4 @@
-"""The skill that a library already has, or a first one."""
+"""Finds the skill that a library already has, or writes a first one."""
 
 import ast
 import doctest
@@ -28,7 +28,10 @@ def skill_name(library: Library) -> str:
 
 
 def find_skill(root: Path, library: Library, chosen: Path | None) -> str | None:
-    """Its folder. Repositories also keep skills for their contributors, so one must speak of the package."""
+    """The folder of the library's skill, if any.
+
+    Skills that never name the package are taken to be for contributors.
+    """
     if chosen:
         path = (root / chosen).resolve()
         folder = path.parent if path.name in SKILL_FILES else path
@@ -51,7 +54,7 @@ def find_skill(root: Path, library: Library, chosen: Path | None) -> str | None:
 
 
 def write_skill(root: Path, library: Library, sdk: Sdk) -> str:
-    """The source of a SKILL.md.j2."""
+    """Writes the source of a first SKILL.md.j2, from the library's summary and an example in its README."""
     imports = " or ".join(sdk.import_names)
     # Validators cut a description at three hyphens, and refuse angle brackets.
     summary = " ".join(re.sub(r"-{3,}|[<>`$]|\{[{%#]", " ", library.summary).split())[:600].rstrip(".")
@@ -90,6 +93,6 @@ def _with_its_output(example: doctest.Example) -> str:
 
 
 def _is_clean(text: str, name: str, sdk: Sdk) -> bool:
-    """A run would refuse to commit a skill with what looks like a key or personal data."""
+    """Whether the text passes lint and holds nothing like a key or personal data, which a run would not commit."""
     problems = check_skill(text, folder_name=name, companions=(), sdk=sdk, max_tokens=count_tokens(text))
     return text.count("```") == 2 and not problems and not find_private(text)

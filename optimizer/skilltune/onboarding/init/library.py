@@ -20,7 +20,7 @@ _DEEPEST = 4
 
 
 class Library(Frozen):
-    """Paths are relative to the workspace."""
+    """What is known of the library in a folder. Paths are relative to the workspace."""
 
     packages: tuple[str, ...]
     project: str  # the folder with its metadata
@@ -73,7 +73,7 @@ def _packages(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _modules(root: Path) -> list[Path]:
-    """For a library that is one file."""
+    """The module of a library that is one file."""
     name = _plain(_metadata(root)[0])
     return [path for folder in (root, root / "src") for path in folder.glob("*.py") if _plain(path.stem) == name]
 
@@ -124,7 +124,7 @@ def _project(root: Path, package: Path) -> Path:
 
 
 def _metadata(project: Path) -> tuple[str, str, tuple[str, ...]]:
-    """Name, summary and requirements."""
+    """A project's name, summary and requirements."""
     path = project / "pyproject.toml"
     try:
         if path.is_file():

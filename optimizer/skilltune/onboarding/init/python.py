@@ -13,7 +13,7 @@ from skilltune.onboarding.init.library import Library, is_environment
 
 
 def find_python(root: Path, library: Library) -> str | None:
-    """As the config spells it. None stands for skilltune's own."""
+    """The Python of the library's virtual environment, as the config spells it, or None if it has none."""
     near = [folder / name for folder in (root / library.project, root) for name in (".venv", "venv", "env")]
     active = [Path(os.environ[name]).absolute() for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
     for folder in (*near, *active):
@@ -23,7 +23,7 @@ def find_python(root: Path, library: Library) -> str | None:
 
 
 def install_advice(root: Path, python: str | None, requirements: tuple[str, ...]) -> str | None:
-    """What to do about those of the requirements that are not installed."""
+    """Tells the user how to install the requirements that are missing, if any are."""
     if not (missing := _missing(root, python, requirements)):
         return None
     names, install = ", ".join(need.name for need in missing), shlex.join(f"{n.name}{n.specifier}" for n in missing)

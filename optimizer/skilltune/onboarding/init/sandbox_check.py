@@ -15,6 +15,8 @@ TEST_SECONDS = 60
 
 
 class SandboxCheck(NamedTuple):
+    """What kept the SDK or its tests from working in the sandbox, if anything did."""
+
     problem: str | None = None  # with the SDK itself
     why_no_tests: str | None = None
 
@@ -26,7 +28,7 @@ class _QuickTestEnvironment(CandidateEnvironment):
 
 
 def try_in_sandbox(root: Path, tests: str | None) -> SandboxCheck:
-    """The config on disk names no tests yet, so an interrupted trial leaves one that works."""
+    """Imports the SDK and runs its tests. The config on disk names none yet, so it still works if this is cut short."""
     workspace = Workspace(root)
     sdk = workspace.config.sdk and workspace.config.sdk.model_copy(update={"tests": tests})
     workspace.config = workspace.config.model_copy(update={"sdk": sdk})

@@ -1,4 +1,4 @@
-"""Changed files, side by side and within bounds."""
+"""The report's changed files, side by side, and cut to a size that a page can hold."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +19,8 @@ MOST_BYTES = 500_000  # of a file that is compared
 
 
 class FileChange(NamedTuple):
+    """One changed file as the report shows it."""
+
     path: str
     kind: Literal["added", "removed", "changed"]
     note: str  # in place of rows
@@ -29,7 +31,7 @@ class FileChange(NamedTuple):
 
 
 def read_changes(files: Sequence[ChangedFile], redact: Redactor, most_rows: int = MOST_ROWS) -> list[FileChange]:
-    """The skill's own file comes first."""
+    """Compares the files, with the skill's own first, until `most_rows` are used."""
     changes = []
     for file in sorted(files, key=lambda file: not file.path.endswith(("SKILL.md", "SKILL.md.j2")))[:MOST_FILES]:
         changes.append(_compare(file, redact, min(most_rows, MOST_ROWS_OF_A_FILE)))
@@ -38,7 +40,7 @@ def read_changes(files: Sequence[ChangedFile], redact: Redactor, most_rows: int 
 
 
 def changes_by_edit(record: RunRecord, redact: Redactor) -> dict[str, list[FileChange]]:
-    """Empty for a lone edit, which is the whole diff."""
+    """The changes that each kept edit makes. It is empty for a lone edit, which is the whole diff."""
     edits, found = record.result.edits, {}
     for edit in edits[:MOST_EDITS] if len(edits) > 1 else ():
         with suppress(UnusableEditError):  # the edits up to this one may not stand without a later one

@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its box, so that it fits any width while its text keeps its size."""
+"""Places a chart's marks, in percent of its box, so that it fits any width while its text keeps its size."""
 
 import itertools
 import math
@@ -12,6 +12,8 @@ MOST_TICKS = 5
 
 
 class Axis(NamedTuple):
+    """The range of a chart's axis, which converts values to positions."""
+
     low: float
     high: float
     step: float
@@ -29,19 +31,23 @@ class Axis(NamedTuple):
 
 
 class ProgressChart(NamedTuple):
+    """The chart of the best training estimate against rollouts."""
+
     x: Axis
     y: Axis
     path: str  # of a line in steps
 
 
 class ScatterChart(NamedTuple):
+    """The chart of each candidate's estimate against its tokens."""
+
     x: Axis
     y: Axis
     others: list[CandidateEstimate]
 
 
 def axis(values: Iterable[float], *, least_span: float) -> Axis:
-    """From one round number to another."""
+    """An axis that covers the values, from one round number to another."""
     known = list(values)
     low = min(known)
     high = max(*known, low + least_span)
@@ -75,13 +81,13 @@ def scatter(training: TrainingEstimates, cap: int) -> ScatterChart:
 
 
 def effects(estimates: Iterable[Effect]) -> Axis:
-    """Wide enough for zero, and for two deviations on either side of each."""
+    """An axis for edits' effects, wide enough for zero and for two deviations on either side of each."""
     ends = [0, *(effect.mean + side * effect.deviation for effect in estimates for side in (-2, 2))]
     low, high = min(ends), max(*ends, 0.01)
     return Axis(low, high, high - low)
 
 
 def _scores(training: TrainingEstimates) -> Axis:
-    """Both charts share it. An objective with weights can fall below zero."""
+    """The axis of scores, which both charts share. An objective with weights can fall below zero."""
     estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.standings)]
     return axis([0, 1, *estimates], least_span=1)

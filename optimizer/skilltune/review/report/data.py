@@ -1,4 +1,4 @@
-"""All that a report says of a run. What only the page needs is worked out when it asks."""
+"""Collects what a report says of a run, for the templates."""
 
 from functools import cached_property
 
@@ -19,6 +19,8 @@ from skilltune.workspace import Objective
 
 
 class ReportData:
+    """The templates' `run`. What only the page needs is worked out when it is first used."""
+
     def __init__(self, record: RunRecord, redact: Redactor) -> None:
         self.record = record
         self.result = record.result

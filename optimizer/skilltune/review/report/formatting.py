@@ -1,4 +1,4 @@
-"""How both formats write numbers and shorten text."""
+"""How both formats of the report write numbers and shorten text."""
 
 import re
 
@@ -31,7 +31,7 @@ def points(difference: float) -> str:
 
 
 def signed(number: float, form: str = ",") -> str:
-    """With a true minus sign, and none at all for what rounds to zero."""
+    """A number with a plus or a true minus sign, and neither if it rounds to zero."""
     digits = format(abs(number), form)
     sign = "+" if number > 0 else "\N{MINUS SIGN}"
     return sign + digits if digits.strip("0.") else digits
@@ -43,7 +43,7 @@ def one_line(text: str, most: int) -> str:
 
 
 def abridged(text: str, most: int) -> str:
-    """Keeps both ends, since an answer or an error comes last."""
+    """Shortens text by leaving out its middle, since an answer or an error comes last."""
     if len(text) <= most + 100:
         return text
     return f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out …]\n{text[-(most // 2) :]}"
@@ -83,5 +83,6 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
 
 
 def masked(message: str) -> str:
+    """A message without its literals, numbers and addresses, so that like messages can be counted together."""
     general = _PARTICULAR.sub(lambda match: _MASKS.get(match.lastgroup or "", match[0]), _PLACE.sub("", message))
     return one_line(_ROW_OF_MASKS.sub(r"\1", general), MOST_CHARACTERS)

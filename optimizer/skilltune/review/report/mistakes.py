@@ -26,11 +26,15 @@ _SHAPES = (
 
 
 class MistakeType(NamedTuple):
+    """What makes two mistakes the same: their kind, and a description without particulars."""
+
     kind: Kind
     what: str
 
 
 class Mistake(NamedTuple):
+    """One type of mistake, with how often it was made and an example."""
+
     type: MistakeType
     tasks: int
     rollouts: int
@@ -39,7 +43,7 @@ class Mistake(NamedTuple):
 
 
 class MistakeCounts(NamedTuple):
-    """How many tasks met each mistake, of those of one split that both the start and the result were run on."""
+    """How many tasks of one split met each mistake under the start and under the result, of those that both ran."""
 
     split: Split
     tasks: int
@@ -48,6 +52,8 @@ class MistakeCounts(NamedTuple):
 
 
 class Mistakes(NamedTuple):
+    """The report's section on mistakes."""
+
     groups: list[Mistake]  # those that touch the most tasks first
     rollouts: int
     tasks: int
@@ -79,7 +85,7 @@ def find_mistakes(record: RunRecord, redact: Redactor) -> Mistakes:
 
 
 def _count_before_and_after(record: RunRecord, tasks: dict[str, Task], redact: Redactor) -> list[MistakeCounts]:
-    """The search may never have run its best set as a whole, and only a held-out split is a fair sample."""
+    """Counts mistakes in training, and on a held-out split if one was run, since only that is a fair sample."""
     splits: list[Split] = ["train"]
     if record.result.test or record.result.gate:
         splits.append("test" if record.result.test else "val")
@@ -100,7 +106,7 @@ def _count_before_and_after(record: RunRecord, tasks: dict[str, Task], redact: R
 
 
 def _mistakes_in(row: RolloutRow, task: Task, redact: Redactor) -> list[MistakeType]:
-    """A rollout that passed in the end can still have made mistakes on the way."""
+    """The mistakes of a rollout. One that passed in the end can still have made some on the way."""
     if task.is_request and row.status == "failed":
         return [MistakeType("Triggering", row.problem)]
     if row.loaded is False and row.problem:  # the rest of its mistakes say nothing of the skill's text
@@ -130,7 +136,10 @@ def _ending(row: RolloutRow, task: Task, problem: str) -> MistakeType:
 
 
 def _how_wrong(answer: str, task: Task) -> str:
-    """`answer` is JSON, perhaps cut short. Text that spells a list or a number is graded as one."""
+    """Describes a wrong `answer`, which is JSON and perhaps cut short.
+
+    Text that spells a list or number counts as one.
+    """
     if answer in ("null", '""', "[]", "{}"):
         return "empty"
     expected = task.answers[0]

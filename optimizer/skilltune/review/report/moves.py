@@ -8,6 +8,8 @@ from skilltune.tasks import Split, Task
 
 
 class Move(NamedTuple):
+    """One task's rollouts under the start and under the result."""
+
     task: Task
     before: RolloutRow
     after: RolloutRow
@@ -18,13 +20,15 @@ class Move(NamedTuple):
 
     @property
     def word(self) -> str:
-        """With partial credit, a task can move without being fixed or broken."""
+        """The report's word for the move. With partial credit, a task can move without being fixed or broken."""
         if self.gain > 0:
             return "Fixed" if self.after.status == "passed" else "Better"
         return "Broken" if self.before.status == "passed" else "Worse"
 
 
 class Moves(NamedTuple):
+    """The tasks of one split and model that got better and worse, and how many stayed level."""
+
     split: Split
     model: str | None  # None where there is only one
     tasks: int

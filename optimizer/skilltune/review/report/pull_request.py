@@ -41,7 +41,7 @@ def render_body(record: RunRecord) -> str:
 
 
 def _held_out_texts(record: RunRecord) -> Iterator[str]:
-    """The body never sets out to show them, but an edit or an error could quote one."""
+    """The prompts and answers of held-out tasks, to be hidden where an edit or an error quotes one."""
     for task in record.inputs.tasks:
         if task.split != "train":
             yield task.prompt.strip()
@@ -57,7 +57,10 @@ def code_span(text: str) -> str:
 
 
 def table_cell(text: str) -> str:
-    """A pipe ends a cell even inside a code span, and parsers differ on one that follows two backslashes."""
+    """Text as a code span in a table.
+
+    A pipe ends a cell even there, and parsers differ on one after two backslashes.
+    """
     return code_span(text).replace("\\|", f"\\{_JOINER}|").replace("|", "\\|")
 
 

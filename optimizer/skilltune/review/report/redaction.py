@@ -8,6 +8,8 @@ from skilltune.workspace import Config
 
 
 class Redactor:
+    """Hides a config's secrets, and `also` other texts, in whatever it is called on."""
+
     def __init__(self, config: Config, also: Iterable[str] = ()) -> None:
         passed = (value for name, value in os.environ.items() if name in config.sandbox.env)
         addresses = (own.api_base for own in (*config.agent.models.values(), config.judge, config.sandbox.model) if own)
@@ -16,7 +18,10 @@ class Redactor:
         self._done: dict[str, str] = {}  # a night's rollouts repeat the same few errors
 
     def __call__(self, text: str) -> str:
-        """Call it before a text is shortened or split, which could leave half of a secret."""
+        """The text with its secrets hidden.
+
+        Call it before text is shortened or split, which could leave half of one.
+        """
         if text not in self._done:
             self._done[text] = hide(text, self._secrets)
         return self._done[text]

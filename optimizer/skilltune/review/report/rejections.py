@@ -15,12 +15,16 @@ _ORDER: tuple[Fate, ...] = ("left out", "pruned", "rejected")
 
 
 class RejectionGroup(NamedTuple):
+    """The proposals that were turned down for one reason."""
+
     fate: Fate
     why: str
     verdicts: list[ProposalResult]
 
 
 class Rejections(NamedTuple):
+    """The report's section on what was turned down."""
+
     causes: list[RejectionGroup]  # those that came nearest to being kept first
     by_proposer: dict[str, Counter[Fate]]
     total: int

@@ -25,6 +25,8 @@ _PHASES: dict[Phase, tuple[str, Split | None]] = {
 
 
 class SpendItem(NamedTuple):
+    """What one part of a run cost."""
+
     name: str
     split: Split | None
     rollouts: int
@@ -33,6 +35,8 @@ class SpendItem(NamedTuple):
 
 
 class BudgetUse(NamedTuple):
+    """How much of one limit of the budget was used."""
+
     name: str
     used: str
     allowed: str
@@ -40,6 +44,8 @@ class BudgetUse(NamedTuple):
 
 
 class Spend(NamedTuple):
+    """The report's section on cost."""
+
     items: list[SpendItem]
     limits: list[BudgetUse]
     faults: list[tuple[str, int]]  # by cause, the commonest first

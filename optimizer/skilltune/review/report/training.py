@@ -9,6 +9,8 @@ Role = Literal["Start", "Cut start", "Result", "Best so far", "Unconfirmed best"
 
 
 class CandidateEstimate(NamedTuple):
+    """One candidate's size and estimated training score."""
+
     candidate: str
     edits: int
     tokens: int
@@ -17,6 +19,8 @@ class CandidateEstimate(NamedTuple):
 
 
 class TrainingEstimates(NamedTuple):
+    """What the report's charts of the search are drawn from."""
+
     tasks: int
     standings: list[BestSoFar]  # the best at each step, by what was known then
     candidates: list[CandidateEstimate]  # by all that was known at the end; the first by its own rollouts
@@ -25,7 +29,7 @@ class TrainingEstimates(NamedTuple):
 
 
 def read_training(record: RunRecord) -> TrainingEstimates | None:
-    """None where no search was made, or it has yet to measure its start."""
+    """Reads the search's estimates. None if no search was made, or it has yet to measure its start."""
     standings = [standing for standing in record.standings if standing.estimate is not None]
     if not standings:
         return None

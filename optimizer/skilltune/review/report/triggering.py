@@ -10,18 +10,22 @@ from skilltune.verdict.triggering_wording import triggering_table
 
 
 class Column(NamedTuple):
+    """The split and the version that one column of the table is of."""
+
     split: Split
     version: str
 
 
 class TriggeringTable(NamedTuple):
+    """The report's section on how often the skill was loaded."""
+
     columns: list[Column]
     rows: list[tuple[str, ...]]
     descriptions: dict[str, str]  # by version; the start's alone, unless the result has another
 
 
 def read_triggering(record: RunRecord) -> TriggeringTable | None:
-    """None where the agent was given no choice."""
+    """Reads how often the skill was loaded. None if the agent was always given it."""
     result, measured = record.result, dict[Column, Triggering]()
     held_out: list[Split] = ["test", "val"]
     for split, comparison in zip(held_out, (result.test, result.gate), strict=True):

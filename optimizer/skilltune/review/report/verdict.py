@@ -14,6 +14,8 @@ Tone = Literal["good", "doubtful", "bad", "plain"]
 
 
 class SplitResult(NamedTuple):
+    """The comparison on one held-out split, or why there is none."""
+
     split: Literal["val", "test"]
     comparison: Comparison | None
     absence: str = ""  # why there is no comparison
@@ -23,6 +25,8 @@ class SplitResult(NamedTuple):
 
 
 class NextStep(NamedTuple):
+    """A command that the report suggests."""
+
     command: str
     purpose: str
 
@@ -65,7 +69,7 @@ def _why_absent(record: RunRecord, split: Literal["val", "test"]) -> str:
 
 
 def cautions(record: RunRecord) -> list[str]:
-    """They hold no text from a user or a model."""
+    """Sentences on how far to trust the result. They hold no text from a user or a model."""
     result, weights = record.result, record.inputs.config.objective
     said = []
     if result.test and is_win(result) and result.test.low <= 0:

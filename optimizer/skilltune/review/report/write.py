@@ -1,4 +1,4 @@
-"""Chooses a report's format and place."""
+"""Carries out `skilltune report`: chooses the format, and writes the file."""
 
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,8 @@ _FORMATS: dict[str, Format] = {".html": "html", ".htm": "html", ".md": "markdown
 
 
 class WrittenReport(Frozen):
+    """Where a report was written, which is also the command's JSON."""
+
     run: str
     state: RunState
     outcome: RunOutcome

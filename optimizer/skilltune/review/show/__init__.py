@@ -1,4 +1,4 @@
-"""One edit, rollout or task of a run; or with none named, a list to choose from."""
+"""Carries out `skilltune show`: one edit, rollout or task of a run, or with none named, a list to choose from."""
 
 import re
 from contextlib import closing

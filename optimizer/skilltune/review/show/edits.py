@@ -30,17 +30,23 @@ _FATES: dict[Fate, str] = {
 
 
 class EditLine(KeptEdit):
+    """An edit with what became of it, as one row of a list."""
+
     fate: Fate
     detail: str
 
 
 class EditList(Frozen):
+    """Every edit that a run tried."""
+
     kind: Literal["edits"] = "edits"
     run: str
     edits: tuple[EditLine, ...]
 
 
 class ShownEdit(EditLine):
+    """One edit in full."""
+
     kind: Literal["edit"] = "edit"
     run: str
     failures: tuple[str, ...]  # the tasks that prompted it

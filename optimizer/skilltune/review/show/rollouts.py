@@ -17,6 +17,8 @@ from skilltune.tasks import Split
 
 
 class RolloutLine(Frozen):
+    """A rollout as one row of a list."""
+
     id: str
     task: str
     phase: Phase
@@ -29,6 +31,8 @@ class RolloutLine(Frozen):
 
 
 class ShownRollout(Rollout):
+    """One rollout in full."""
+
     kind: Literal["rollout"] = "rollout"
     run: str
     id: str
@@ -37,6 +41,8 @@ class ShownRollout(Rollout):
 
 
 class RolloutList(Frozen):
+    """The rollouts of one task, or of a whole eval."""
+
     kind: Literal["rollouts"] = "rollouts"
     run: str
     rollouts: tuple[RolloutLine, ...]
@@ -72,7 +78,7 @@ def show_lines(console: Console, lines: Sequence[RolloutLine]) -> None:
 
 
 def show_means(console: Console, lines: Sequence[RolloutLine]) -> None:
-    """Only where there are several models."""
+    """Shows each model's mean score, if there are several models."""
     scored = [line for line in lines if line.score is not None and line.phase != "replay"]
     scores = {model: [r.score or 0 for r in scored if r.model == model] for model in sorted({r.model for r in scored})}
     if len(scores) > 1:

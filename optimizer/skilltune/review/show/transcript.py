@@ -1,4 +1,4 @@
-"""What an agent and its sandbox say to each other, as it happens or afterwards."""
+"""Shows what an agent, its sandbox and the judge said, as it happens or afterwards."""
 
 import json
 
@@ -14,6 +14,8 @@ _SPEAKERS = {"assistant": "Agent", "user": "Sandbox"}
 
 
 class TranscriptView:
+    """Prints the messages of a transcript as titled blocks."""
+
     def __init__(self, console: Console) -> None:
         self._console = console
 
@@ -41,6 +43,7 @@ def show_judgement(view: TranscriptView, judgement: Judgement) -> None:
 
 
 def show_answer(console: Console, shown: Answer) -> None:
+    """Shows the end of `skilltune ask`, whose turns were shown as they happened."""
     if shown.answered:
         text = shown.answer if isinstance(shown.answer, str) else json.dumps(shown.answer, ensure_ascii=False)
         TranscriptView(console).block("Answer", text)

@@ -18,7 +18,7 @@ def parse(source: str | bytes) -> ast.Module:
 
 
 def parse_with_hidden(source: str | bytes) -> tuple[ast.Module, tuple[str, ...]]:
-    """Also gives the pieces that were masked, as they were written."""
+    """Parses source, and also returns the pieces that were masked, as they were written."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(source), ()
@@ -28,7 +28,7 @@ def parse_with_hidden(source: str | bytes) -> tuple[ast.Module, tuple[str, ...]]
 
 
 def is_f_string(node: ast.AST) -> TypeGuard[ast.expr]:
-    """Or what an f-string or a t-string was masked by."""
+    """Whether a node is an f-string, or the mask of an f-string or a t-string."""
     return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Call) and isinstance(node.func, ast.Constant))
 
 

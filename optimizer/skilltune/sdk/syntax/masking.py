@@ -40,7 +40,7 @@ def mask(text: str) -> tuple[str, tuple[str, ...]] | None:
 
 
 class _Masker:
-    """Works on UTF-8, in which `ast` counts its columns."""
+    """Overwrites newer syntax in place. It works on UTF-8, in which `ast` counts its columns."""
 
     def __init__(self, code: bytes, spans: Mapping[cst.CSTNode, CodeSpan]) -> None:
         self._original = code
@@ -75,7 +75,7 @@ class _Masker:
                 self._mask_string(node)
 
     def _mask_string(self, string: _String) -> None:
-        """The expressions in it stay, so that the names that they use can be seen."""
+        """Masks a string's text and leaves its expressions, so that the names that they use can be seen."""
         (start, end), opening = self._span(string), b"0("
         for field in _fields(string):
             self._cover(start, self._span(field)[0] + 1, opening, b"[")
@@ -89,7 +89,7 @@ class _Masker:
         return span.start, span.start + span.length
 
     def _cover(self, start: int, end: int, opening: bytes = b"", closing: bytes = b"") -> None:
-        """With spaces between the two, and the line ends left where they are."""
+        """Overwrites a span with `opening`, spaces and `closing`, and leaves the line ends where they are."""
         covered = self._original[start:end]
         self.hidden.append(covered.decode())
         blank = re.sub(rb"[^\r\n]", b" ", covered)

@@ -94,7 +94,7 @@ def _is_type(node: ast.expr, *, is_argument: bool = False) -> bool:
 
 
 def _check_names(editor: SdkEditor, place: Location, node: Function, hint: ast.expr) -> bool:
-    """Whether Python 3.9 is sure to evaluate the annotation where the function is defined."""
+    """Refuses unknown names in an annotation, and returns whether Python 3.9 is sure to evaluate it in its place."""
     body = editor[place.file].tree.body
     known, loaded = bindings(body), bindings(body, at_run_time=True)
     local = editor.names(place.owner) if place.owner.qualified_name else {}

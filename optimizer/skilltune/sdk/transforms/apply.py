@@ -27,7 +27,7 @@ from skilltune.sdk.transforms.source import bindings, parse
 
 @without_collection()
 def apply_api_change(sdk: Sdk, change: changes.ApiChange) -> Sdk:
-    """Raises RefusedChangeError. It is for the caller to spare generated and protected files."""
+    """The SDK with one change made, or a `RefusedChangeError`. The caller must spare generated and protected files."""
     editor = SdkEditor(sdk)
     match change:
         case changes.AliasName() | changes.Rename():
@@ -56,7 +56,7 @@ def apply_api_change(sdk: Sdk, change: changes.ApiChange) -> Sdk:
 
 
 def _check_compiles(editor: SdkEditor, file: str) -> None:
-    """Some faults, such as a repeated parameter, get past the parser."""
+    """Refuses a file with a fault that gets past the parser, such as a repeated parameter."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(editor[file].tree, file, "exec", dont_inherit=True)
@@ -89,6 +89,7 @@ def _refreshed(editor: SdkEditor, symbol: Symbol, edited: dict[Location, Locatio
 
 
 def with_new_names(sdk: Sdk, editor: SdkEditor, change: ApiChange) -> Sdk:
+    """Enters the names that a change added or renamed in the SDK's tables."""
     members, aliases = _module_members(editor), dict(sdk.aliases)
     keys: dict[str, str] = {}
     public = {Location(symbol.file, symbol.qualified_name): symbol.name for symbol in sdk.symbols.values()}
@@ -131,7 +132,7 @@ def _module_members(editor: SdkEditor) -> dict[str, frozenset[str]]:
 
 
 def _rekey(name: str, keys: dict[str, str]) -> str:
-    """A class takes its members with it."""
+    """A dotted name after the renames in `keys`. A class takes its members with it."""
     return next((new + name[len(old) :] for old, new in keys.items() if f"{name}.".startswith(f"{old}.")), name)
 
 

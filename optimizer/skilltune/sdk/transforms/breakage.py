@@ -1,4 +1,4 @@
-"""griffe's check for breaking changes, taught that a second name and a forwarded keyword break nothing."""
+"""Runs griffe's check for breaking changes, taught that a second name and a forwarded keyword break nothing."""
 
 import ast
 from pathlib import Path

@@ -9,7 +9,7 @@ from skilltune.sdk.transforms.source import last_name
 
 
 def rewrite_calls(code: str, sdk: Sdk, change: changes.ApiChange) -> str | None:
-    """None if the code has nothing to respell. `sdk` is the SDK before the change."""
+    """The code with the change's new spelling, or None if that alters nothing. `sdk` is from before the change."""
     symbol = sdk.find(change.symbol)
     if symbol is None or symbol.name not in symbols_used(sdk, code):
         return None
@@ -53,7 +53,7 @@ def _uses(tree: ast.Module, sdk: Sdk, symbol: Symbol, name: str) -> list[ast.exp
 
 
 def _prefer(node: ast.Attribute, new: str) -> None:
-    """Syntax cannot tell `table.insert` from `a_list.insert`, so whatever lacks the new name keeps the old."""
+    """Renames an attribute. Syntax cannot tell `table.insert` from `a_list.insert`, so it falls back at run time."""
     chooser = (
         f"lambda it: __import__('types').SimpleNamespace({new}=it.{new} if hasattr(it, {new!r}) else it.{node.attr})"
     )

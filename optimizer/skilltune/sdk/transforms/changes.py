@@ -8,22 +8,28 @@ from skilltune.frozen import Frozen
 
 
 class RefusedChangeError(ValueError):
-    """One line that says why, for people and proposers."""
+    """A change cannot be made safely. The message is one line that says why, for people and proposers."""
 
 
 class AliasName(Frozen):
+    """Gives a function, method or class a second name."""
+
     kind: Literal["alias"] = "alias"
     symbol: str
     name: str
 
 
 class Rename(Frozen):
+    """Renames a function, method or class. The old name stays as an alias."""
+
     kind: Literal["rename"] = "rename"
     symbol: str
     name: str
 
 
 class AliasKeyword(Frozen):
+    """Gives a parameter a second keyword."""
+
     kind: Literal["alias_keyword"] = "alias_keyword"
     symbol: str
     parameter: str
@@ -31,6 +37,8 @@ class AliasKeyword(Frozen):
 
 
 class RenameKeyword(Frozen):
+    """Renames a parameter. The old keyword stays as an alias."""
+
     kind: Literal["rename_keyword"] = "rename_keyword"
     symbol: str
     parameter: str
@@ -38,12 +46,16 @@ class RenameKeyword(Frozen):
 
 
 class Export(Frozen):
+    """Exports a function or class from one more module."""
+
     kind: Literal["export"] = "export"
     symbol: str
     module: str
 
 
 class AcceptOneOrMany(Frozen):
+    """Lets a parameter take either one item or a list of them."""
+
     kind: Literal["one_or_many"] = "one_or_many"
     symbol: str
     parameter: str
@@ -51,6 +63,8 @@ class AcceptOneOrMany(Frozen):
 
 
 class GiveDefault(Frozen):
+    """Gives a required parameter a default."""
+
     kind: Literal["default"] = "default"
     symbol: str
     parameter: str
@@ -58,6 +72,8 @@ class GiveDefault(Frozen):
 
 
 class Annotate(Frozen):
+    """Annotates a parameter or the result."""
+
     kind: Literal["annotate"] = "annotate"
     symbol: str
     parameter: str  # or "return"
@@ -65,6 +81,8 @@ class Annotate(Frozen):
 
 
 class PointTo(Frozen):
+    """Makes a wrong guess at a name raise an error that names the right symbol."""
+
     kind: Literal["point_to"] = "point_to"
     symbol: str
     guess: str  # dotted: "pkg.Table.add"
@@ -101,7 +119,7 @@ def describe(change: ApiChange) -> str:
 
 
 def spellings(change: ApiChange) -> tuple[str, str] | None:
-    """The old and the new: dotted names, or bare keywords. None if the change adds no name."""
+    """A change's old and new name, dotted or a bare keyword. None if it adds no name."""
     parent, _, name = change.symbol.rpartition(".")
     match change:
         case AliasName() | Rename():

@@ -1,4 +1,4 @@
-"""The definitions that must change together: overrides, async twins and stubs."""
+"""Finds the definitions that must change together: overrides, async twins and stubs."""
 
 import ast
 import re
@@ -13,18 +13,20 @@ _ASYNC_MODULE = re.compile(r"(?<![a-z])(?:a?sync(?:io)?|aio)(?![a-z])|[._]")
 
 
 class Counterpart(NamedTuple):
+    """A definition that must change with the target, and how its name differs from the target's."""
+
     place: Location
     own: str = "{}"  # how it spells the name that the twins share
     targets: str = "{}"  # how the target does
     is_override: bool = False
 
     def spell(self, name: str) -> str:
-        """Its counterpart of a new name for the target: `aadd` for `add`."""
+        """Its own form of a new name for the target: `aadd` for `add`."""
         return self.own.format(_shared(name, self.targets) or name)
 
 
 def counterparts(editor: SdkEditor, place: Location) -> list[Counterpart]:
-    """The target comes first."""
+    """The target itself, then its async twins, overrides and stubs."""
     found = {place: Counterpart(place)}
     for twin in _twins(editor, place):
         found.setdefault(twin.place, twin)
@@ -90,7 +92,7 @@ def _defined(editor: SdkEditor, name: str, keyword: str) -> list[Location]:
 
 
 def _in_twin_modules(editor: SdkEditor, place: Location, keyword: str) -> list[Location]:
-    """`pkg.aio.client.Client` for `pkg.client.Client`."""
+    """Namesakes in the async or sync twin of a module: `pkg.aio.client.Client` for `pkg.client.Client`."""
     stem, module = _stem(editor, place), editor.modules[place.file]
     twins = {file for file, other in editor.modules.items() if other != module and _ASYNC_MODULE.sub("", other) == stem}
     return [other for other in _defined(editor, place.qualified_name, keyword) if other.file in twins] if twins else []

@@ -82,7 +82,7 @@ def _check(editor: SdkEditor, place: Location, name: str, value: object) -> None
 
 
 def _fits(editor: SdkEditor, place: Location, member: ast.expr, value: object) -> bool:
-    """True where that cannot be told, as of a type alias."""
+    """Whether a value fits one member of a union. True where that cannot be told, as of a type alias."""
     if isinstance(member, ast.Constant):
         return value is member.value
     if last_name(member) == "Literal":

@@ -1,4 +1,4 @@
-"""An SDK's files while a change is made to them, and what their names refer to."""
+"""Holds an SDK's files while a change is made to them, and resolves the names in them."""
 
 import ast
 import re
@@ -12,6 +12,8 @@ from skilltune.sdk.transforms.source import Definition, Function, SourceFile, bi
 
 
 class Location(NamedTuple):
+    """Where a module, class or function is defined."""
+
     file: str
     qualified_name: str  # "" is the module itself
 
@@ -32,6 +34,8 @@ class Location(NamedTuple):
 
 
 class SdkEditor:
+    """A working copy of an SDK's source. `editor[file]` reads a parsed file, and assigning bytes to it edits it."""
+
     def __init__(self, sdk: Sdk) -> None:
         self.sdk = sdk
         self.sources = dict(sdk.sources)
@@ -64,7 +68,7 @@ class SdkEditor:
             self._parsed.pop(file, None)
 
     def files(self, module: str) -> list[str]:
-        """Its source, then its stub."""
+        """A module's files: its source, then its stub."""
         return self._files.get(module, [])
 
     def with_stub(self, place: Location) -> list[Location]:

@@ -33,7 +33,7 @@ def export(editor: SdkEditor, change: Export) -> None:
 
 
 def _check_cycles(editor: SdkEditor, file: str, module: str, home: str) -> bool:
-    """Whether there is a cycle that is harmless if the import comes after those that load its module today."""
+    """Refuses an import that makes a cycle, or returns True if that is harmless once the import comes last."""
     # The packages above a module have begun to load before it does.
     if module not in _loaded_by(editor, home, under_way=_lineage(module)):
         return False
@@ -73,7 +73,7 @@ def _lineage(module: str) -> list[str]:
 
 
 def _spelling(editor: SdkEditor, file: str, home: str) -> str:
-    """Relative if the file's other imports are."""
+    """How a file should name the module `home`: relatively if its other imports are relative."""
     imports = [node for node in editor[file].tree.body if isinstance(node, ast.ImportFrom)]
     for node in imports:
         if editor.imported_module(file, node) == home:

@@ -12,6 +12,8 @@ _UNSEEN = (tokenize.NL, tokenize.COMMENT)
 
 
 class BracketedList(NamedTuple):
+    """The offsets of a pair of brackets, and of the items between them."""
+
     start: int  # of the opening bracket
     end: int  # of the closing one
     spans: list[tuple[int, int]]
@@ -69,7 +71,7 @@ def with_items(source: SourceFile, start: int, index: int, new: list[str]) -> by
 
 
 def fitted(source: SourceFile, start: int, width: int) -> bytes:
-    """One item a line if the list no longer fits, with the trailing comma that makes formatters leave it so."""
+    """Wraps a list that no longer fits: one item a line, with the trailing comma that makes formatters leave it so."""
     found = bracketed_list(source, start)
     opening = _before(source, start)
     lines = (opening + source.text[start : found.end] + _after(source, found.end).partition("#")[0]).splitlines()

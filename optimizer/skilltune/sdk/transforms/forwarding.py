@@ -1,4 +1,4 @@
-"""The statements at the top of a body that turn a new spelling into the old: written, and read again."""
+"""Writes, and reads again, the statements at the top of a function that forward a new keyword to the old."""
 
 import ast
 import re
@@ -70,7 +70,7 @@ def body_indent(editor: SdkEditor, place: Location) -> str:
 
 
 def add_statements(editor: SdkEditor, place: Location, lines: list[str], *, first: bool) -> None:
-    """Before the statements that are already in the prelude, or after them."""
+    """Adds lines at the top of a body: `first`, or else after the forwarding statements that it has."""
     source, node = editor[place.file], editor.functions(place)[-1]
     indent, known = body_indent(editor, place), forwarding_statements(node)
     line = last_line(known[-1]) if known and not first else _top(source, node)
@@ -102,7 +102,7 @@ def _unset(statement: ast.If) -> str | None:
 
 
 def type_sentinels(editor: SdkEditor, file: str) -> None:
-    """As `Any`, a mark may be the default of a parameter of any type."""
+    """Annotates a file's marks for "not given" as `Any`, so that they may be the default of any parameter."""
     for name, node in editor.names(Location(file, "")).items():
         if _SENTINEL.fullmatch(name) and ast.unparse(node) == f"{name} = object()":
             hint = from_typing(editor, file, "Any")

@@ -12,6 +12,6 @@ _MARKER = re.compile(
 
 
 def is_generated(source: bytes) -> bool:
-    """Only the comments and the docstring above the first line of code count."""
+    """Whether the comments or the docstring above a file's first line of code say that it is generated."""
     header = _HEADER.match(source)
     return bool(header and _MARKER.search(header[0]))

@@ -30,7 +30,7 @@ def listed(node: ast.List | ast.Tuple) -> list[str]:
 
 
 def add_to_all(editor: SdkEditor, file: str, name: str, beside: str | None = None) -> None:
-    """With `beside`, only if that name is listed."""
+    """Adds a name to a file's `__all__`, if it has one. With `beside`, only if that name is listed."""
     source = editor[file]
     lists = [node for node in exports(source) or [] if beside is None or beside in listed(node)]
     if not lists or name in listed(lists[0]):
@@ -69,7 +69,7 @@ def add_to_import(editor: SdkEditor, file: str, node: ast.ImportFrom, name: str,
 
 
 def add_import(editor: SdkEditor, file: str, module: str, name: str, *, is_export: bool, at_end: bool = False) -> None:
-    """`module` may be relative."""
+    """Adds `from module import name` among a file's imports. `module` may be relative."""
     source = editor[file]
     body = statements(source.tree)
     imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
@@ -126,7 +126,7 @@ def top_of(source: SourceFile, node: ast.stmt) -> int:
 
 
 def _spelled(source: SourceFile, file: str, name: str, others: Sequence[ast.alias]) -> str:
-    """`name as name` tells linters and type checkers that an import is an export, where `__all__` does not."""
+    """An exported name as an import writes it: `name as name` where no `__all__` tells linters that it is one."""
     is_habit = any(alias.asname == alias.name for alias in others)
     is_needed = exports(source) is None and not (file.endswith("/__init__.py") and others)
     return f"{name} as {name}" if is_habit or is_needed else name
@@ -141,7 +141,7 @@ def _module_order(module: str) -> tuple[int, str]:
 
 
 def _section(editor: SdkEditor, module: str) -> int:
-    """isort's: future, standard library, third party, first party, relative."""
+    """The number of isort's section for a module: future, standard library, third party, first party, relative."""
     top = module.partition(".")[0]
     tests = [top == "__future__", top in sys.stdlib_module_names, top and top not in editor.sdk.import_names, top, True]
     return next(index for index, passes in enumerate(tests) if passes)

@@ -21,7 +21,10 @@ from skilltune.sdk.transforms.source import (
 
 
 def infer_changes(sdk: Sdk, edited: Mapping[str, bytes]) -> list[ApiChange]:
-    """Docstrings, comments and formatting are ignored. Any other difference is refused."""
+    """The changes that turn the SDK into the `edited` files.
+
+    Docstrings, comments and formatting are ignored. Any other difference is refused.
+    """
     before, after = SdkEditor(sdk), SdkEditor(sdk.model_copy(update={"sources": {**sdk.sources, **edited}}))
     found: list[ApiChange] = []
     for file in sorted(edited):
@@ -119,7 +122,7 @@ def _function(before: SdkEditor, place: Location, old: Function, new: Function) 
 
 
 def _forwarding(node: ast.stmt) -> tuple[str, str] | None:
-    """`add = insert`, or a function that only hands its own parameters to another."""
+    """The new and old name in `add = insert`, or of a function that only hands its own parameters to another."""
     match statements(node) if isinstance(node, Function) else None:
         case [ast.Return(value=ast.Call() as call) | ast.Return(value=ast.Await(value=ast.Call() as call))]:
             assert isinstance(node, Function)
@@ -143,7 +146,7 @@ def _header(node: Definition) -> list[object]:
 
 
 def _shape(node: ast.AST) -> str:
-    """Without docstrings."""
+    """A node's syntax tree as text, without docstrings."""
     with suppress(SyntaxError):
         node = ast.parse(ast.unparse(node))
         for part in ast.walk(node):

@@ -83,14 +83,14 @@ def _variables(node: ast.AST) -> set[str]:
 
 
 def _bound_by(node: ast.AST) -> list[str]:
-    """Other than by assignment."""
+    """The names that a node binds other than by assignment."""
     if isinstance(node, ast.alias):
         return [node.asname or node.name.partition(".")[0]]
     return [node.arg] if isinstance(node, ast.arg) else [getattr(node, "name", None) or ""]
 
 
 def _made_optional(node: Function, name: str) -> list[str]:
-    """A required parameter needs a default before an alias can replace it, and then so do those after it."""
+    """The parameters that need a default before an alias can replace `name`: it, and the required ones after it."""
     own, positional = parameters(node), [arg.arg for arg in node.args.args]
     following = positional[positional.index(name) :] if name in positional else [name]
     return [other for other in following if other in own and own[other][1] is None]
@@ -137,7 +137,7 @@ def _forward(editor: SdkEditor, place: Location, alias: str, name: str, unset: s
 
 
 def _was_given(editor: SdkEditor, place: Location, name: str) -> str | None:
-    """A test of it, unless the default cannot be evaluated a second time."""
+    """Code that tests whether the argument was given, or None if its default cannot be evaluated again."""
     node = editor.functions(place)[-1]
     match parameters(node)[name][1]:
         case ast.Constant(value=None | True | False) as default:
@@ -173,6 +173,6 @@ class _Renamer(cst.CSTTransformer):
         return updated_node.with_changes(value=self._new) if is_use else updated_node
 
     def leave_SimpleString(self, original_node: cst.SimpleString, updated_node: cst.SimpleString) -> cst.SimpleString:  # noqa: N802
-        """The messages of an earlier alias."""
+        """Renames the parameter in the error messages of an earlier alias."""
         pattern = rf"(\(\) (?:got both|missing required argument:) ['\"]){self._old}\b"
         return updated_node.with_changes(value=re.sub(pattern, rf"\g<1>{self._new}", updated_node.value))

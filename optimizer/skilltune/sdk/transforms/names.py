@@ -73,7 +73,7 @@ def _alias(editor: SdkEditor, place: Location, name: str) -> None:
 
 
 def _rename(editor: SdkEditor, place: Location, name: str) -> None:
-    """The SDK's own calls keep the old name, so they still reach other people's overrides and patches of it."""
+    """Renames a definition. The SDK's own calls keep the old name, and so still reach others' overrides and patches."""
     definition = m.FunctionDef(name=m.Name(place.name)) | m.ClassDef(name=m.Name(place.name))
 
     def renamed(module: cst.Module) -> cst.Module:

@@ -49,7 +49,7 @@ def collection(annotation: ast.expr) -> tuple[str, ast.expr] | None:
 
 
 def run_time_types(editor: SdkEditor, file: str, item: ast.expr) -> list[str]:
-    """What `isinstance` can tell an item by. Empty if an item might itself be a collection of items."""
+    """The classes that `isinstance` can tell an item by. Empty if an item might itself be a collection of items."""
     found = []
     for member in alternatives(item):
         name = last_name(member)
@@ -96,7 +96,7 @@ def _wrap(editor: SdkEditor, place: Location, name: str) -> list[str]:
 
 
 def _repeat(editor: SdkEditor, place: Location, name: str) -> list[str]:
-    """A list has one meaning only where the call is an action with no result: do it for each."""
+    """The lines that call the function once for each item of a list. Only an action with no result allows that."""
     source, node = editor[place.file], editor.functions(place)[-1]
     annotation = parameters(node)[name][0].annotation
     where = f"`{name}` of {place.qualified_name}"
@@ -179,7 +179,7 @@ def _iterates(node: Function, name: str) -> bool:
 
 
 def _is_text(node: Function, name: str) -> bool:
-    """Iterating over the characters of a string is sometimes meant."""
+    """Whether the parameter is used as a string, whose characters the function may mean to iterate over."""
     default = parameters(node)[name][1]
     used = {n.attr for n in ast.walk(node) if isinstance(n, ast.Attribute) and ast.unparse(n.value) == name}
     return bool(used - set(dir(list))) or (isinstance(default, ast.Constant) and isinstance(default.value, str))

@@ -14,13 +14,15 @@ _NUMPY_HEADING = re.compile(r"(?:Other )?Parameters")
 
 
 class ParameterEntry(NamedTuple):
+    """The lines of a docstring that describe one parameter, and their style."""
+
     style: Literal["google", "numpy", "sphinx"]
     start: int
     end: int
 
 
 class ParameterDocs:
-    """The lines of its literal, without the closing quotes."""
+    """Edits the entries of one docstring, given as the lines of its literal without the closing quotes."""
 
     def __init__(self, lines: list[str], width: int, unit: str) -> None:
         self.lines, self._width, self._unit = lines, width, unit
@@ -52,7 +54,7 @@ class ParameterDocs:
         return None
 
     def add_sentence(self, name: str, sentence: str) -> None:
-        """At the end of the entry's first paragraph, since a list, an example or a directive may follow."""
+        """Adds a sentence to an entry's first paragraph, since a list, an example or a directive may follow that."""
         entry = self.entry(name)
         if entry is None:
             return
@@ -86,7 +88,7 @@ DocstringUpdate = Callable[[ParameterDocs], None]
 
 
 def update_docstring(editor: SdkEditor, place: Location, update: DocstringUpdate) -> None:
-    """A constructor's parameters may be documented on its class."""
+    """Updates a function's docstring, and for a constructor also its class's, where the parameters may be."""
     for documented in [place, place.owner] if place.name == "__init__" else [place]:
         for node in reversed(editor.definitions(documented)):
             if ast.get_docstring(node) is None:
@@ -137,7 +139,7 @@ def document_default(name: str, value: str) -> DocstringUpdate:
 
 
 def document_type(name: str, hint: str) -> DocstringUpdate:
-    """Only where the other entries give types."""
+    """Adds a type to a parameter's entry, if the other entries give types."""
 
     def update(docstring: ParameterDocs) -> None:
         entry, text = docstring.entry(name), "\n".join(docstring.lines)

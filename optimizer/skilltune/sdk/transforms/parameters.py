@@ -16,7 +16,7 @@ from skilltune.sdk.transforms.source import Function, SourceFile, decorators, pa
 
 
 def function_of(editor: SdkEditor, symbol: str) -> Location:
-    """A class's parameters are those of its `__init__`."""
+    """The function that has a symbol's parameters: for a class, its `__init__`."""
     name, place = editor.locate(symbol)
     if editor.sdk.symbols[name].kind == "property":
         raise RefusedChangeError(f"{symbol} is a property, which is not called")
@@ -63,7 +63,7 @@ def functions_taking(
 
 
 def check_overloads_agree(editor: SdkEditor, place: Location, names: Iterable[str]) -> None:
-    """If a parameter picks the overload, a second way to give it, or none, would pick the wrong one."""
+    """Refuses parameters that pick the overload, since another way to give one would pick the wrong overload."""
     overloads = [parameters(node) for node in editor.functions(place) if "overload" in decorators(node)]
     for name in names:
         forms = {
@@ -89,7 +89,7 @@ def set_parameter(
     annotation: str | None = None,
     default: str | None = None,
 ) -> None:
-    """In the function's definition of this index. The name "return" stands for its result."""
+    """Sets a parameter's annotation or default in the function's definition of this index. "return" is its result."""
 
     def edit(module: cst.Module) -> cst.Module:
         function = cst.ensure_type(m.findall(module, m.FunctionDef())[0], cst.FunctionDef)
@@ -111,7 +111,7 @@ def set_parameter(
 
 
 def add_keyword(editor: SdkEditor, place: Location, index: int, text: str) -> None:
-    """Keyword-only and last, so that no positional argument moves."""
+    """Adds a parameter, keyword-only and last, so that no positional argument moves."""
     source, node = editor[place.file], editor.functions(place)[index]
     start = _opening(source, node)
     position = len(bracketed_list(source, start).spans) - bool(node.args.kwarg)
@@ -120,14 +120,14 @@ def add_keyword(editor: SdkEditor, place: Location, index: int, text: str) -> No
 
 
 def refit(editor: SdkEditor, place: Location) -> None:
-    """Within the line length that the file had before the change."""
+    """Wraps a function's parameters to the line length that the file had before the change."""
     width = parse(editor.sdk.sources[place.file]).width
     for node in reversed(editor.functions(place)):
         editor[place.file] = fitted(editor[place.file], _opening(editor[place.file], node), width)
 
 
 def _opening(source: SourceFile, node: Function) -> int:
-    """Of the parameters. Type parameters before them may have parentheses of their own."""
+    """The offset of the parameters' opening bracket. Type parameters before it may have brackets of their own."""
     start = source.start(node)
     opening = source.text.index("(", start)
     bracket = source.text.find("[", start, opening)

@@ -79,7 +79,7 @@ def _gives_up(node: ast.stmt) -> bool:
 
 
 def _add_hook(editor: SdkEditor, scope: Location) -> None:
-    """Hidden from type checkers, which would otherwise accept any misspelling from then on."""
+    """Adds a `__getattr__`, hidden from type checkers, which would otherwise accept any misspelling from then on."""
     if scope.qualified_name:
         _check_inherits_none(editor, scope)
     guard = f"if not {from_typing(editor, scope.file, 'TYPE_CHECKING')}:"

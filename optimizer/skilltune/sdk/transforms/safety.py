@@ -1,4 +1,4 @@
-"""What makes an edit unsafe although it looks safe. Each check refuses, or returns."""
+"""Checks for what makes an edit unsafe although it looks safe. Each raises `RefusedChangeError`, or returns."""
 
 import ast
 import builtins
@@ -51,7 +51,7 @@ def check_free(editor: SdkEditor, scope: Location, name: str) -> None:
 
 
 def check_runs_its_body(editor: SdkEditor, place: Location) -> None:
-    """A body that is only a docstring is filled in elsewhere: by polars' dispatch, for one."""
+    """Refuses an abstract function, and an empty one that is filled in elsewhere, as by polars' dispatch."""
     functions = editor.functions(place)
     if place.is_stub or not functions:
         return
@@ -64,7 +64,7 @@ def check_runs_its_body(editor: SdkEditor, place: Location) -> None:
 
 
 def check_nothing_mirrors(editor: SdkEditor, place: Location) -> None:
-    """An empty method is matched with the one that does its work by their names and positional parameters."""
+    """Refuses a method to which an empty one may be dispatched by its name and positional parameters."""
     opening = f"def {place.name}".encode()
     positional = [arg.arg for arg in editor.functions(place)[-1].args.args]
     for file in sorted(editor.modules) if place.owner.qualified_name else ():
@@ -80,7 +80,7 @@ def check_nothing_mirrors(editor: SdkEditor, place: Location) -> None:
 
 
 def check_decorators(editor: SdkEditor, place: Location, *names: str) -> None:
-    """Passes the SDK's own decorators if they hand on whatever they are given, and say nothing of these names."""
+    """Refuses unknown decorators, but for the SDK's own that hand on all arguments and mention none of `names`."""
     for node in editor.definitions(place):
         for decorator in node.decorator_list:
             if last_name(decorator) in _PLAIN_DECORATORS:
@@ -100,7 +100,7 @@ def _is_empty(node: Function) -> bool:
 
 
 def _may_be_filled(editor: SdkEditor, place: Location) -> bool:
-    """A plain `pass` in a plain class is only a method that does nothing."""
+    """Whether an empty function may be implemented elsewhere. A plain `pass` in a plain class is not."""
     owner, node = editor.class_at(place.owner), editor.functions(place)[-1]
     is_special = owner and (owner.decorator_list or owner.keywords or "Protocol" in map(last_name, owner.bases))
     return bool(is_special or node.decorator_list or not any(isinstance(s, ast.Pass) for s in node.body))

@@ -54,7 +54,7 @@ def reaches(name, keyword, value, holds, without=""):
 
 
 def smoke_script(sdk: Sdk, change: changes.ApiChange) -> str:
-    """`sdk` may be the SDK before the change or after it."""
+    """A script that fails unless the change works. `sdk` may be the SDK before the change or after it."""
     return _TOOLS + "\n".join(_checks(SdkEditor(sdk), change)) + "\n"
 
 

@@ -21,7 +21,10 @@ _USUAL_WIDTHS = (79, 88, 100, 120)
 
 
 class SourceFile:
-    """Never changes: each edit gives the bytes of a new one. `ast` finds things, since libcst is far slower."""
+    """A parsed Python file. It never changes: each edit returns the bytes of a new one.
+
+    `ast` finds things in it, since libcst is far slower.
+    """
 
     def __init__(self, data: bytes) -> None:
         try:
@@ -48,7 +51,7 @@ class SourceFile:
 
     @cached_property
     def width(self) -> int:
-        """The usual limit that the code keeps to. Strings and comments often overrun it, so they do not count."""
+        """The line length that the code keeps to. Strings and comments often overrun it, so they do not count."""
         code = re.sub(r"""(?s)(\"{3}|'{3}).*?\1""", "'", self.text).splitlines()
         longest = max((len(line.rstrip()) for line in code if not re.search(r"""["'#]""", line)), default=0)
         widths = _USUAL_WIDTHS if len(self.lines) > 300 else _USUAL_WIDTHS[1:]
@@ -65,7 +68,7 @@ class SourceFile:
         return self.offset(last_line(node), node.end_col_offset or 0)
 
     def code(self, node: Located) -> str:
-        """On one line."""
+        """A node's code, on one line."""
         text = self.text[self.start(node) : self.end(node)]
         return self.unparse(node) if "\n" in text else text
 
@@ -104,7 +107,7 @@ class SourceFile:
         return [self.unit + line if line else "" for line in lines]
 
     def rewrite(self, node: Definition, edit: Callable[[cst.Module], cst.Module]) -> bytes:
-        """Hands libcst this one definition."""
+        """Edits one definition with libcst, which is given none of the rest of the file."""
         start, end = self.offset(node.lineno), self.offset(last_line(node) + 1)
         opening = f"if 1:{self.newline}" if self.indent(node) else ""
         try:
@@ -192,7 +195,7 @@ def statements(node: Definition | ast.Module) -> list[ast.stmt]:
 
 
 def parameters(node: Function) -> dict[str, tuple[ast.arg, ast.expr | None]]:
-    """Each with its default, in order, without `*args` and `**kwargs`."""
+    """A function's parameters in order, each with its default, without `*args` and `**kwargs`."""
     positional = [*node.args.posonlyargs, *node.args.args]
     defaults = [*[None] * (len(positional) - len(node.args.defaults)), *node.args.defaults, *node.args.kw_defaults]
     return {arg.arg: (arg, default) for arg, default in zip(positional + node.args.kwonlyargs, defaults, strict=True)}

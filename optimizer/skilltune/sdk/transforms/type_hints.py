@@ -40,7 +40,7 @@ def alternatives(node: ast.expr) -> list[ast.expr]:
 
 
 def may_be_none(editor: SdkEditor, file: str, annotation: ast.expr | None) -> bool:
-    """True of whatever is not plainly something else, such as `Any` or a type alias."""
+    """Whether an annotation may allow None, as `Any` or a type alias may."""
 
     def is_something_else(node: ast.expr) -> bool:
         if last_name(node) in _PLAIN_TYPES:
@@ -58,7 +58,7 @@ def is_lazy(source: SourceFile, place: Location) -> bool:
 
 
 def widened(editor: SdkEditor, place: Location, annotation: ast.expr, extra: str, *, first: bool = False) -> str:
-    """The annotation or `extra`. This may add an import, so nodes that were found before it are stale."""
+    """The text of the union of an annotation and `extra`. It may add an import, which makes earlier nodes stale."""
     source = editor[place.file]
     inner = unquoted(annotation)
     text = source.unparse(inner)
@@ -78,7 +78,7 @@ def widened(editor: SdkEditor, place: Location, annotation: ast.expr, extra: str
 
 
 def _writes_bars(source: SourceFile, place: Location) -> bool:
-    """`int | None` fails on Python 3.9 unless it is never evaluated, or the file already needs a later one."""
+    """Whether the file can take `int | None`: it needs more than Python 3.9 already, or never evaluates it."""
     classes = [node for node in flatten(source.tree.body) if isinstance(node, ast.ClassDef)]
     body = [*flatten(source.tree.body), *(node for owner in classes for node in owner.body)]
     functions = [node for node in body if isinstance(node, Function)]
