@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from skilltune.errors import BudgetSpentError, SkilltuneError, StoppedError
-from skilltune.models import Hints, Model, ProviderError, Quote, Reply, Usage, clock
+from skilltune.models import Hints, Model, PreparedCall, ProviderError, Reply, Usage, clock
 from skilltune.models.retrying import RetryingModel
 from skilltune.workspace import Budget
 
@@ -98,9 +98,9 @@ class Meter:
         if self._left("hours") <= 0:
             raise BudgetSpentError("hours")
 
-    def pay_for(self, quote: Quote, hints: Hints, *, serves_rollouts: bool) -> tuple[Reply, float]:
+    def pay_for(self, call: PreparedCall, hints: Hints, *, serves_rollouts: bool) -> tuple[Reply, float]:
         """Makes one try, once the most that it can cost is held. Also gives the time at which it was sent."""
-        self._hold(quote.most, serves_rollouts)
+        self._hold(call.most, serves_rollouts)
         called_off = False
 
         def enough(text: str) -> bool:
@@ -113,14 +113,14 @@ class Meter:
         billed = answered = Usage()
         try:
             self.before_call()
-            billed, sent = quote.most, clock.now()  # an interrupted call may be billed in full
-            reply = quote.send(hints.model_copy(update={"enough": enough}))
+            billed, sent = call.most, clock.now()  # an interrupted call may be billed in full
+            reply = call.send(hints.model_copy(update={"enough": enough}))
             billed = answered = reply.usage
         except SkilltuneError as error:
             billed = error.billed if isinstance(error, ProviderError) else Usage()
             raise
         finally:
-            self._settle(quote.most, billed, answered if serves_rollouts else Usage())
+            self._settle(call.most, billed, answered if serves_rollouts else Usage())
             if called_off:  # half a reply must not be scored
                 self.require_time()
         return reply, sent

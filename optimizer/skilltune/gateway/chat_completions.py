@@ -90,7 +90,7 @@ def _answer(account: Account, call: Request) -> Response:
     except RefusedCallError as refused:
         return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
     whole = completion(request.model, {"role": "assistant", "content": wanted.unfenced(reply.text)}, reply)
-    return as_stream(whole) if request.stream else Response(200, json.dumps(whole))
+    return Response(200, as_stream(whole), EVENTS) if request.stream else Response(200, json.dumps(whole))
 
 
 def completion(model: str, message: dict[str, Any], reply: Reply) -> dict[str, Any]:
@@ -109,12 +109,12 @@ def completion(model: str, message: dict[str, Any], reply: Reply) -> dict[str, A
     }
 
 
-def as_stream(whole: dict[str, Any]) -> Response:
-    """Of one chunk."""
+def as_stream(whole: dict[str, Any]) -> str:
+    """A completion as a stream of one chunk."""
     [choice] = whole["choices"]
     delta = dict(choice["message"])
     if calls := delta.get("tool_calls"):
         delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
     choices = [{"index": 0, "delta": delta, "finish_reason": choice["finish_reason"]}]
     chunk = whole | {"object": "chat.completion.chunk", "choices": choices}
-    return Response(200, f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n", EVENTS)
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"

@@ -1,5 +1,6 @@
 """An agent program's line to `agent.model`, for one attempt."""
 
+import json
 import math
 import secrets
 from collections.abc import Callable, Iterator, Sequence
@@ -11,14 +12,22 @@ from pydantic import TypeAdapter, ValidationError
 from skilltune.errors import InfrastructureError, InputError
 from skilltune.gateway import chat_completions
 from skilltune.gateway.account import Account, Ration, RefusedCallError
-from skilltune.gateway.formats import FORMATS, Json, Translation
 from skilltune.gateway.program_request import ProgramRequest
 from skilltune.gateway.server import Request, Response, new_key, refusal, serving
 from skilltune.gateway.transcript import Transcript, describe_calls
 from skilltune.models import NO_HINTS, Hints, Message, Model, RefusedRequestError, Reply, is_local
+from skilltune.models.litellm_adapter import Json, Translation, from_anthropic_messages, from_openai_responses
 from skilltune.sandbox import Policy, as_text
 
 _BODY = TypeAdapter(Json)
+# The three APIs that agent programs speak.
+_APIS: dict[str, Callable[[Json], Translation]] = {
+    chat_completions.PATH: lambda body: Translation(
+        body, chat_completions.as_stream if body.get("stream") else json.dumps
+    ),
+    "/v1/messages": from_anthropic_messages,
+    "/v1/responses": from_openai_responses,
+}
 
 
 class Line:
@@ -34,7 +43,7 @@ class Line:
     @contextmanager
     def connected(self, policy: Policy) -> Iterator[Policy]:
         key = new_key()
-        paths = {path: partial(self._answer, translate) for path, translate in FORMATS.items()}
+        paths = {path: partial(self._answer, translate) for path, translate in _APIS.items()}
         with serving(paths, key) as endpoint, closing(self.account):
             address = f"http://{as_text(endpoint)}"
             env = chat_completions.variables(as_text(endpoint), key) | {
@@ -68,7 +77,8 @@ class Line:
             self._transcript.add(conversation, describe_calls(reply.native) if reply.native else reply.text)
             text = request.response_format.unfenced(reply.text) if request.response_format else reply.text
             message = {"role": "assistant", "content": text} | self._calls_of(reply)
-            return translation.respond(chat_completions.completion(str(body.get("model", "")), message, reply))
+            answer = translation.answer(chat_completions.completion(str(body.get("model", "")), message, reply))
+            return Response(200, answer, chat_completions.EVENTS) if body.get("stream") else Response(200, answer)
         except Exception as error:
             self.account.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
             return refusal(400, "closed", "the session is over")

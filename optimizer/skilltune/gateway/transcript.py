@@ -3,10 +3,9 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from skilltune.agents import Onlooker
 from skilltune.models import Message
 from skilltune.sandbox.output import CappedOutput
 
@@ -14,14 +13,14 @@ _OPENING_LETTERS = 200
 
 
 class Transcript:
-    def __init__(self, task: str, skill: str, longest: int, onlooker: Onlooker | None) -> None:
+    def __init__(self, task: str, skill: str, longest: int, on_message: Callable[[Message], None] | None) -> None:
         """`skill` is the body to look out for. What the program says after its first call is cut to `longest`."""
         self.messages: list[Message] = []
         self.loaded = False
         self._task = task
         self._opening = _letters(skill)[:_OPENING_LETTERS]
         self._longest = longest
-        self._onlooker = onlooker
+        self._on_message = on_message
         self._heard: Counter[tuple[str, str]] = Counter()
         self._lock = threading.Lock()
 
@@ -40,8 +39,8 @@ class Transcript:
                 self.messages = [Message(role="system", content=told), Message(role="user", content=self._task)]
             for message in (*added, Message(role="assistant", content=reply or "(no reply)")):
                 self.messages.append(message)
-                if self._onlooker:
-                    self._onlooker.said(message)
+                if self._on_message:
+                    self._on_message(message)
 
     def _cut(self, text: str) -> str:
         output = CappedOutput(self._longest)

@@ -39,6 +39,8 @@ class Price(Frozen):
 
 
 class ModelSettings(Frozen):
+    """Which model to call, where, and with what settings."""
+
     model: str = Field(min_length=1)
     api_base: Address | None = None
     # Left unset, a hosted model uses its provider's default: some reasoning models reject any other.
@@ -48,6 +50,8 @@ class ModelSettings(Frozen):
 
 
 class Message(Frozen):
+    """One turn of a conversation."""
+
     role: Literal["system", "user", "assistant"]
     content: str
     # A call of a tool, or its result, in the form of chat completions. A hosted model gets it in place of the text.
@@ -77,6 +81,8 @@ class Usage(Frozen):
 
 
 class Reply(Frozen):
+    """What a model answered, and what that cost."""
+
     text: str
     usage: Usage
     cut_short: bool = False  # by a hosted model's limit on a reply
@@ -116,8 +122,8 @@ class Model(Protocol):
     def close(self) -> None: ...
 
 
-class Quote(NamedTuple):
-    """One try at a call, not yet made."""
+class PreparedCall(NamedTuple):
+    """One try at a call, not yet sent, with bounds on its cost."""
 
     least: Usage  # about: a cached prompt and a short reply
     most: Usage
@@ -125,7 +131,7 @@ class Quote(NamedTuple):
 
 
 @runtime_checkable
-class Quoting(Protocol):
+class CostBounded(Protocol):
     """A model that can bound the cost of a call beforehand, which limits on tokens and dollars need."""
 
-    def quote(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Quote: ...
+    def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall: ...

@@ -9,6 +9,7 @@ from typing import Literal
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.models.base import ContextOverflowError, Reply, Usage
+from skilltune.models.litellm_adapter import headers_of, is_filtered, is_overflow
 
 Kind = Literal[
     "limited",  # the provider asks for fewer calls
@@ -51,7 +52,7 @@ class RefusedRequestError(SkilltuneError):
 
 
 def status_of(error: BaseException) -> int | None:
-    """That of the provider's own answer, if there was one. litellm makes up a status where there was none."""
+    """The HTTP status of the provider's own answer, if there was one. litellm makes one up where there was none."""
     answered = (getattr(link, "response", None) for link in _chain(error) if type(link).__name__ == "HTTPStatusError")
     if response := next(answered, None):
         return int(response.status_code)
@@ -60,20 +61,20 @@ def status_of(error: BaseException) -> int | None:
 
 
 def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneError:
-    """`detail` is the error's text without secrets, and `most` what the call can have cost."""
+    """Our error for one of litellm's. `detail` is its text without secrets, and `most` the call's greatest cost."""
     kinds = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
     said = " ".join(f"{link} {getattr(link, 'body', '')}" for link in _chain(error))
     status = 401 if _NO_KEY.search(said) else status_of(error)
-    wait = retry_after(getattr(error, "litellm_response_headers", None) or {})
+    wait = retry_after(headers_of(error))
     if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(said)):
         return SkilltuneError(f"{name}: the account's credit or quota is spent ({detail})")
     if status == 429 and _OVER_THE_RATE_BY_ITSELF.search(said):
         return SkilltuneError(f"{name}: one call is over the account's rate limit; lower max_reply_tokens ({detail})")
     if status == 429:
         return ProviderError(f"{name}: rate limited ({detail})", "limited", retry_after=wait)
-    if "ContextWindowExceededError" in kinds or status == 413:
+    if any(map(is_overflow, _chain(error))) or status == 413:
         return ContextOverflowError(f"{name}: {detail}")
-    if "ContentPolicyViolationError" in kinds:
+    if any(map(is_filtered, _chain(error))):
         return ProviderError(f"{name}: its content filter declined ({detail})", "declined")
     if status and 300 <= status < 500 and status not in _PASSING:
         refusal = RefusedRequestError if status in (400, 422) else SkilltuneError
@@ -89,7 +90,7 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """In seconds. A date is read against the server's own clock, since ours may be wrong."""
+    """The seconds that a provider asks us to wait. A date is read against its own clock, since ours may be wrong."""
     given = {name.lower(): value.strip() for name, value in headers.items()}
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", given.get(name, "")):

@@ -1,4 +1,4 @@
-"""Any model that litellm can reach. A call is one try: `Meter.watch` adds the waiting and the retries."""
+"""Any model that litellm can reach."""
 
 import json
 import os
@@ -9,39 +9,36 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from skilltune.errors import InputError, SkilltuneError
-from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, Quote, Reply, Usage
-from skilltune.models.dialect import Dialect, Lesson
+from skilltune.errors import SkilltuneError
+from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, PreparedCall, Reply, Usage
 from skilltune.models.faults import ProviderError, explain, status_of
-from skilltune.models.reasoning import without_reasoning
+from skilltune.models.litellm_adapter import AbandonedError, call, find_provider
+from skilltune.models.pricing import Pricing
+from skilltune.models.request_options import Adjustment, RequestOptions
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
-from skilltune.models.tariff import Tariff
-from skilltune.models.transport import AbandonedError, call, event_loop, litellm
 
 REPLY_RANGE = (4096, 32_768)  # the limit starts at the first, and rises only for reasoning
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
 
 _LITELLMS_WORDS = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -)\s*)+|Traceback \(most.*")
+_OPENING = re.compile(r"\s*<(think|thinking)>")
+_FENCE = re.compile(r"(?m)^[ \t]*```+(\w*)|```(python)$")
+_MOST_TAGS = 100
 
 
 class HostedModel:
+    """A model behind an HTTP API. A call is one try: `RetryingModel` adds the waiting and the retries."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self._name = settings.model
-        library = litellm()
-        try:
-            _, provider, key, _ = library.get_llm_provider(settings.model, api_base=settings.api_base)
-        except library.BadRequestError:
-            raise InputError(
-                f"unknown model {settings.model!r}: use 'local', or a litellm name such as 'openai/NAME'"
-            ) from None
-        event_loop()
+        provider, key = find_provider(settings.model, settings.api_base)
         self._route = {"model": settings.model} | _route(settings.api_base, provider, key)
-        self._tariff = Tariff(settings)
+        self._pricing = Pricing(settings)
         self._in_errors = known_secrets(settings.api_base)
         self._in_replies = secrets_sent_to(provider, settings.api_base)
         first, last = (settings.max_reply_tokens,) * 2 if settings.max_reply_tokens else REPLY_RANGE
-        self._dialect = Dialect(
+        self._options = RequestOptions(
             temperature=settings.temperature,
             reply_tokens=first,
             reply_range=(first, last),
@@ -50,42 +47,42 @@ class HostedModel:
         self._lock = threading.Lock()
 
     def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
-        return self.quote(messages, hints).send(hints)
+        return self.prepare(messages, hints).send(hints)
 
-    def quote(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Quote:
-        dialect = self._dialect
-        least, most = self._tariff.bounds(_as_billed(messages, hints), dialect.reply_tokens)
-        return Quote(least, most, partial(self._send, messages, dialect, most))
+    def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall:
+        options = self._options
+        least, most = self._pricing.bounds(_as_billed(messages, hints), options.reply_tokens)
+        return PreparedCall(least, most, partial(self._send, messages, options, most))
 
     def close(self) -> None:
-        """litellm owns its connections."""
+        """There is nothing to close: litellm owns its connections."""
 
-    def _send(self, messages: Sequence[Message], dialect: Dialect, most: Usage, hints: Hints) -> Reply:
-        seconds = max(SHORTEST_DEADLINE, dialect.reply_tokens / SLOWEST_TOKENS_A_SECOND)
-        request = self._route | dialect.request(messages, hints)
+    def _send(self, messages: Sequence[Message], options: RequestOptions, most: Usage, hints: Hints) -> Reply:
+        seconds = max(SHORTEST_DEADLINE, options.reply_tokens / SLOWEST_TOKENS_A_SECOND)
+        request = self._route | options.request(messages, hints)
         try:
             # A caller for whom nothing at all is enough has stopped waiting.
             response = call(
                 request,
                 seconds=seconds,
                 called_off=lambda: bool(hints.enough and hints.enough("")),
-                prices=self._tariff.goes_by_list,
+                prices=self._pricing.goes_by_list,
             )
         except AbandonedError:
             failure: SkilltuneError = ProviderError(f"{self._name}: no whole reply in {seconds:.0f} s", billed=most)
         except Exception as error:  # litellm's errors have no common base
-            failure = self._explain(error, dialect, most)
+            failure = self._explain(error, options, most)
         else:
-            return self._read(response, _as_billed(messages, hints), dialect, hints)
+            return self._read(response, _as_billed(messages, hints), options, hints)
         raise failure  # out here, so that it does not carry the provider's own words along
 
-    def _read(self, response: Any, messages: Sequence[Message], dialect: Dialect, hints: Hints) -> Reply:
+    def _read(self, response: Any, messages: Sequence[Message], options: RequestOptions, hints: Hints) -> Reply:
         choice = response.choices[0] if response.choices else None
         message, ending = getattr(choice, "message", None), getattr(choice, "finish_reason", None)
         whole, apart = (_text(getattr(message, part, None)) for part in ("content", "reasoning_content"))
         text = without_reasoning(whole)
         calling = _calling(message, text) if hints.tools else ""
-        usage = self._tariff.bill(response, messages, calling or apart + whole)
+        usage = self._pricing.bill(response, messages, calling or apart + whole)
         reply = Reply(
             text=hide_only(text, self._in_replies),
             usage=usage,
@@ -95,8 +92,8 @@ class HostedModel:
         if reply.cut_short:
             details = getattr(getattr(response, "usage", None), "completion_tokens_details", None)
             reasoned = any([apart, getattr(details, "reasoning_tokens", 0), text != whole, not text.strip()])
-            if reasoned and (lesson := dialect.after_reasoning_to_the_limit()):
-                raise self._learn(lesson, dialect, usage)
+            if reasoned and (adjustment := options.after_reasoning_to_the_limit()):
+                raise self._adjust(adjustment, options, usage)
         elif not (text.strip() or calling):
             if ending == "content_filter":
                 raise ProviderError(f"{self._name}: its content filter declined", "declined", usage)
@@ -106,21 +103,21 @@ class HostedModel:
             raise fault
         return reply
 
-    def _explain(self, error: Exception, dialect: Dialect, most: Usage) -> SkilltuneError:
+    def _explain(self, error: Exception, options: RequestOptions, most: Usage) -> SkilltuneError:
         detail = _LITELLMS_WORDS.sub("", " ".join(hide(_text(str(error)), self._in_errors).split()))
-        if status_of(error) in (400, 422) and (lesson := dialect.after_refusal(detail)):
-            return self._learn(lesson, dialect, Usage())
+        if status_of(error) in (400, 422) and (adjustment := options.after_refusal(detail)):
+            return self._adjust(adjustment, options, Usage())
         return explain(error, self._name, detail.strip()[:300] or "no cause given", most)
 
-    def _learn(self, lesson: Lesson, used: Dialect, billed: Usage) -> ProviderError:
+    def _adjust(self, adjustment: Adjustment, used: RequestOptions, billed: Usage) -> ProviderError:
         with self._lock:
-            if self._dialect is used:  # else another call has learnt something since, which is tried first
-                self._dialect = used.model_copy(update=lesson.change)
-        return ProviderError(f"{self._name}: {lesson.notice}", "adapted", billed)
+            if self._options is used:  # else another call has learnt something since, which is tried first
+                self._options = used.model_copy(update=adjustment.change)
+        return ProviderError(f"{self._name}: {adjustment.notice}", "adapted", billed)
 
 
 def _as_billed(messages: Sequence[Message], hints: Hints) -> list[Message]:
-    """Tools and their calls are paid for as text is."""
+    """The conversation with its tools and their calls as text, since they are paid for as that."""
     tools = [Message(role="system", content=json.dumps(hints.tools))] if hints.tools else []
     return tools + [
         Message(role=each.role, content=json.dumps(each.native, ensure_ascii=False)) if each.native else each
@@ -136,7 +133,10 @@ def _calling(message: Any, text: str) -> str:
 
 
 def _route(address: str | None, provider: str, key: str | None) -> dict[str, Any]:
-    """litellm takes neither a password nor, for most providers, a query as part of an address."""
+    """The arguments that send a call to `api_base`.
+
+    litellm takes neither a password nor, for most providers, a query as part of an address.
+    """
     if not address:
         return {}
     route: dict[str, Any] = {"api_base": without_credentials(address)}
@@ -157,5 +157,31 @@ def _route(address: str | None, provider: str, key: str | None) -> dict[str, Any
 
 
 def _text(content: object) -> str:
-    """Through UTF-8, because JSON can spell half of a surrogate pair and the store cannot."""
+    """Text that can be stored: JSON can spell half of a surrogate pair, and UTF-8 cannot."""
     return content.encode(errors="replace").decode() if isinstance(content, str) else ""
+
+
+def without_reasoning(reply: str) -> str:
+    """Takes a model's reasoning off the front of its reply.
+
+    Some chat templates open the tag themselves, and a reply that is cut short never closes it.
+    """
+    opening = _OPENING.match(reply)
+    closings = list(re.finditer(f"</{opening[1]}>" if opening else r"</think> *\n", reply))[:_MOST_TAGS]
+    end = next((tag.end() for tag in closings if not _is_in_code(reply[: tag.start()], reply[tag.end() :])), None)
+    if opening:
+        return reply[end or (closings[0].end() if closings else len(reply)) :].lstrip()
+    return reply if end is None or "<think>" in reply[:end] else reply[end:].lstrip()
+
+
+def _is_in_code(before: str, after: str) -> bool:
+    """Reasoning may leave a fence open, so what follows must close the string or the block."""
+    fences = list(_FENCE.finditer(before))
+    named = [fence for fence in fences if fence[1] or fence[2]]
+    if not fences or before.endswith("```"):
+        return False
+    code = before[(named or fences)[-1].end() :]
+    if any(code.count(quotes) % 2 and after.count(quotes) % 2 for quotes in ('"""', "'''")):
+        return True
+    following = _FENCE.search(after)
+    return before.count("```") % 2 == 1 and following is not None and not (following[1] or following[2])

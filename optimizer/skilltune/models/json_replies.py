@@ -1,5 +1,7 @@
 """Finds the JSON in a model's reply, whatever prose or fence surrounds it."""
 
+# ruff: noqa: TID251
+
 import json
 import re
 from collections.abc import Iterator

@@ -2,11 +2,11 @@
 
 import os
 from functools import cache
-from importlib.metadata import distribution
 
 import tiktoken
 
 from skilltune.errors import SkilltuneError
+from skilltune.models.litellm_adapter import tokenizers_folder
 
 TOKENIZER = "o200k_base"
 
@@ -21,8 +21,7 @@ def count_tokens(text: str) -> int:
 
 @cache
 def _encoding() -> tiktoken.Encoding:
-    # litellm ships the encoding. Its folder is found by metadata because importing it takes seconds.
-    folder = distribution("litellm").locate_file("litellm/litellm_core_utils/tokenizers")
+    folder = tokenizers_folder()
     if not os.access(f"{folder}/{_CACHED_NAME}", os.R_OK):
         raise SkilltuneError(f"this litellm does not ship the {TOKENIZER} encoding; install litellm 1.114")
     previous = os.environ.get(_CACHE_VARIABLE)

@@ -67,7 +67,9 @@ def _seated_program(
     own = {path: file.read_bytes() for path, file in companions.items() if path not in scripts}
     skills = {**agent.other_skills, **({name: own | {"SKILL.md": candidate.skill.encode()}} if candidate.skill else {})}
     prompt, limits = agent.prompt(task.prompt, skills), environment.policy(candidate).limits
-    transcript = Transcript(prompt, candidate.body, limits.output_chars, agent.onlooker)
+    transcript = Transcript(
+        prompt, candidate.body, limits.output_chars, agent.onlooker.said if agent.onlooker else None
+    )
     line = Line(agent.model, agent.model_name, agent.max_turns, transcript)
 
     def clock() -> float:

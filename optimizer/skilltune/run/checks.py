@@ -114,7 +114,7 @@ def check_tasks(suite: Suite, environment: CandidateEnvironment, candidate: Cand
 
 def check_prices(workspace: Workspace, models: Models) -> None:
     for (section, name), model in models.items():
-        if workspace.config.budget.dollars and model.quote(PROBE).most.dollars is None:
+        if workspace.config.budget.dollars and model.prepare(PROBE).most.dollars is None:
             is_listed = section == "agent" and len(workspace.config.agent.model) > 1
             place = "its table in agent.model" if is_listed else f"[{section}]"
             raise workspace.problem(
@@ -125,7 +125,7 @@ def check_prices(workspace: Workspace, models: Models) -> None:
 
 
 def check_budget(models: Models, needs: MinimumBudget) -> None:
-    dearest = [needs.guess.call, *(amounts(model.quote(PROBE).most) for model in models.values())]
+    dearest = [needs.guess.call, *(amounts(model.prepare(PROBE).most) for model in models.values())]
     call = {limit: max(each[limit] for each in dearest) for limit in needs.guess.call}
     needs.require(needs.guess._replace(call=call), "even if every rollout is one short, quick turn")
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from skilltune.agents.code_agent import INSTRUCTIONS
 from skilltune.execution.costs import Cost, MinimumBudget
 from skilltune.execution.meter import amounts
-from skilltune.models import Message, Quoting
+from skilltune.models import CostBounded, Message
 from skilltune.run.suite import FEWEST_SEARCH_ROLLOUTS, Suite
 from skilltune.search import tasks_to_measure
 from skilltune.workspace import Workspace
@@ -18,7 +18,7 @@ CHARACTERS_A_TOKEN = 4  # in a skill that has been cut to fit
 def guess_minimum_budget(
     workspace: Workspace,
     suite: Suite,
-    models: Mapping[str, Quoting],
+    models: Mapping[str, CostBounded],
     skill: str,
     *,
     searches: bool,
@@ -29,7 +29,7 @@ def guess_minimum_budget(
     prompt = sorted((task.prompt for task in suite.tasks), key=len)[len(suite.tasks) // 2]
     skill = skill[: CHARACTERS_A_TOKEN * workspace.config.skill.max_tokens]
     messages = [Message(role="system", content=INSTRUCTIONS + skill), Message(role="user", content=prompt)]
-    quotes = [model.quote(messages) for model in models.values()]
+    quotes = [model.prepare(messages) for model in models.values()]
     least, most = [amounts(quote.least) for quote in quotes], [amounts(quote.most) for quote in quotes]
     each = {limit: fmean(own[limit] for own in least) for limit in least[0]}
     call = {limit: max(own[limit] for own in most) for limit in most[0]}

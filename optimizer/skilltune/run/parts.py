@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple, NoReturn
 
 from skilltune.agents import Agent
-from skilltune.models import NO_HINTS, Hints, Message, Model, Quote, Usage
+from skilltune.models import NO_HINTS, Hints, Message, Model, PreparedCall, Usage
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.rollout.scoring import Assessor
 
@@ -23,8 +23,8 @@ NO_PARTS = Parts()
 class Unquoted:
     """What an agent of the user's will spend is unknown until it has made some rollouts."""
 
-    def quote(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Quote:
+    def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall:
         def send(hints: Hints) -> NoReturn:
             raise AssertionError("only its cost is asked for")
 
-        return Quote(Usage(), Usage(), send)
+        return PreparedCall(Usage(), Usage(), send)

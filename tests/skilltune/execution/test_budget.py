@@ -7,7 +7,7 @@ from skilltune.errors import BudgetSpentError, InputError
 from skilltune.execution.budget import SearchBudget
 from skilltune.execution.costs import Cost, MinimumBudget
 from skilltune.execution.meter import Meter
-from skilltune.models import NO_HINTS, ProviderError, Quote, Reply, Usage
+from skilltune.models import NO_HINTS, PreparedCall, ProviderError, Reply, Usage
 from skilltune.rollout.rollout import Job, roll_out
 from skilltune.workspace import Workspace
 
@@ -21,8 +21,8 @@ class Spender:
     def __init__(self, tokens, clock):
         self.tokens, self.faults, self._clock = tokens, [], clock
 
-    def quote(self, messages, hints=NO_HINTS):
-        return Quote(Usage(), Usage(prompt_tokens=5 * self.tokens, dollars=self.tokens / 200), self._send)
+    def prepare(self, messages, hints=NO_HINTS):
+        return PreparedCall(Usage(), Usage(prompt_tokens=5 * self.tokens, dollars=self.tokens / 200), self._send)
 
     def _send(self, hints):
         if self.faults:

@@ -8,7 +8,7 @@ import pytest
 
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
-from skilltune.models import NO_HINTS, ProviderError, Quote, Reply, Usage
+from skilltune.models import NO_HINTS, PreparedCall, ProviderError, Reply, Usage
 from skilltune.workspace import Budget
 from tests.skilltune.support.scripted import ScriptedModel
 
@@ -28,8 +28,10 @@ class Quoted:
     def __init__(self, answer):
         self._answer = answer
 
-    def quote(self, messages, hints=NO_HINTS):
-        return Quote(costing(1), costing(100), lambda hints: Reply(text="ok", usage=costing(self._answer(hints))))
+    def prepare(self, messages, hints=NO_HINTS):
+        return PreparedCall(
+            costing(1), costing(100), lambda hints: Reply(text="ok", usage=costing(self._answer(hints)))
+        )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -116,7 +118,7 @@ def test_refuses_rollouts_past_the_budget(budget, allowed):
 
 def test_an_unknown_price_is_not_free():
     meter, model = Meter(Budget(dollars=1)), Quoted(None)
-    model.quote = lambda *_: Quote(Usage(), Usage(dollars=None), None)
+    model.prepare = lambda *_: PreparedCall(Usage(), Usage(dollars=None), None)
     with pytest.raises(SkilltuneError, match="no known price"):
         meter.watch(model).complete([])
     meter.carry_over(rollouts=0, usage=Usage(dollars=None), seconds=0)

@@ -70,7 +70,7 @@ def test_a_quote_bounds_the_dearest_reply(connect, replies):
     messages = [Message(role="user", content="𒀱" * 100)]
     caller = connect("anthropic", "claude-haiku-4-5", max_reply_tokens=50)
     replies((200, anthropic_message("x", input_tokens=0, cache_creation_input_tokens=600, output_tokens=50)))
-    most, billed = caller.model.quote(messages).most, caller.ask(messages).usage
+    most, billed = caller.model.prepare(messages).most, caller.ask(messages).usage
     assert billed.tokens <= most.tokens < 2 * billed.tokens
     assert billed.dollars <= most.dollars < 2 * billed.dollars
 

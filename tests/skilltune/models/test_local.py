@@ -10,7 +10,7 @@ import pytest
 
 from skilltune.errors import InputError
 from skilltune.models import ContextOverflowError, Hints, Message, ModelSettings, open_model
-from skilltune.models.local import engine, loaded
+from skilltune.models.local import chat, engine
 from skilltune.models.local.weights import find_weights
 
 pytestmark = pytest.mark.real_model
@@ -60,8 +60,8 @@ def test_hints_shape_the_reply(model):
 
 def test_a_full_cache_makes_callers_wait_and_an_oversized_prompt_overflows(monkeypatch):
     monkeypatch.setattr(engine, "CONTEXT_TOKENS", 256)
-    monkeypatch.setattr(loaded, "_loaded", {})  # or it would share the other tests' engine
-    monkeypatch.setattr(loaded, "_users", Counter())
+    monkeypatch.setattr(chat, "_loaded", {})  # or it would share the other tests' engine
+    monkeypatch.setattr(chat, "_users", Counter())
     with load() as small, ThreadPoolExecutor(4) as pool:
         replies = pool.map(lambda country: ask(small, country, f"{country} is large. " * 25), CAPITALS)
         assert all(capital in reply.text for reply, capital in zip(replies, CAPITALS.values(), strict=True))

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from skilltune.models import ProviderError, clock
-from skilltune.models.throttle import Throttle
+from skilltune.models.retrying import Throttle
 
 
 class WouldWaitError(Exception):

@@ -26,6 +26,6 @@ def open_local_model(settings: ModelSettings, root: Path) -> Model:
 
 
 def full_name(name: str) -> str:
-    """What "local" stands for may change from one release to the next, so evidence gives the model itself."""
+    """The name to record in evidence, since what "local" stands for may change from one release to the next."""
     size = name.partition(":")[2].upper() or DEFAULT_SIZE
     return f"local:{name_of_size(size)}" if is_local(name) and size in QUANTIZATIONS else name

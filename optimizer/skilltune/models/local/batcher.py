@@ -5,16 +5,18 @@ from collections import deque
 
 from skilltune.errors import SkilltuneError
 from skilltune.models.local.engine import BATCH_TOKENS, Engine
-from skilltune.models.local.lane import Generation, Lane
+from skilltune.models.local.prompt_group import Generation, PromptGroup
 
 MOST_SKILLS = 2  # paired rollouts alternate between two
 
 
 class Batcher:
+    """Takes generations from any thread, and decodes them in batches, grouped by their system prompt."""
+
     def __init__(self, engine: Engine) -> None:
         self.tokens_decoded = 0
         self._engine = engine
-        self._lanes: list[Lane] = []  # least recently used first
+        self._groups: list[PromptGroup] = []  # least recently used first
         self._arrivals: deque[Generation] = deque()
         self._stopped: Exception | None = None
         self._changed = threading.Condition()
@@ -35,16 +37,16 @@ class Batcher:
             self._stopped = self._stopped or SkilltuneError("the local model was closed")
             self._changed.notify()
         self._thread.join()
-        for lane in self._lanes:
-            lane.close()
+        for group in self._groups:
+            group.close()
 
     def _serve(self) -> None:
         try:
             while self._wait_for_work():
-                while self._arrivals and (lane := self._lane_for(self._arrivals[0])):
-                    lane.waiting.append(self._arrivals.popleft())
-                # The fuller lane goes first: a step costs less a token the more conversations it holds.
-                self.tokens_decoded += max(self._lanes, key=lambda lane: len(lane.unfinished())).step()
+                while self._arrivals and (group := self._group_for(self._arrivals[0])):
+                    group.waiting.append(self._arrivals.popleft())
+                # The fuller group goes first: a step costs less a token the more conversations it holds.
+                self.tokens_decoded += max(self._groups, key=lambda group: len(group.unfinished())).step()
         except Exception as error:  # handed to the callers below, who would otherwise wait for ever
             self._stopped = error
         with self._changed:
@@ -57,28 +59,28 @@ class Batcher:
             return not self._stopped
 
     def _unfinished(self) -> list[Generation]:
-        return [*self._arrivals, *(generation for lane in self._lanes for generation in lane.unfinished())]
+        return [*self._arrivals, *(generation for group in self._groups for generation in group.unfinished())]
 
-    def _lane_for(self, generation: Generation) -> Lane | None:
-        """None while every lane is busy with another system prompt."""
-        lane = next((lane for lane in self._lanes if lane.prefix == generation.prefix), None)
-        if lane is None:
-            lane = next((lane for lane in self._open_to(generation) if not lane.unfinished()), None)
-            if lane is None:
+    def _group_for(self, generation: Generation) -> PromptGroup | None:
+        """None while every group is busy with another system prompt."""
+        group = next((group for group in self._groups if group.prefix == generation.prefix), None)
+        if group is None:
+            group = next((group for group in self._open_to(generation) if not group.unfinished()), None)
+            if group is None:
                 return None
-            lane.turn_to(generation, self._lanes)
-        self._lanes.remove(lane)
-        self._lanes.append(lane)
-        return lane
+            group.turn_to(generation, self._groups)
+        self._groups.remove(group)
+        self._groups.append(group)
+        return group
 
-    def _open_to(self, generation: Generation) -> list[Lane]:
+    def _open_to(self, generation: Generation) -> list[PromptGroup]:
         """A short prompt, as of a choice among skills or of a judge, is soon read again, and pushes out no skill."""
-        long = [lane for lane in self._lanes if len(lane.prefix) > BATCH_TOKENS]
+        long = [group for group in self._groups if len(group.prefix) > BATCH_TOKENS]
         if len(generation.prefix) > BATCH_TOKENS and len(long) == MOST_SKILLS:
             return long
-        short = [lane for lane in self._lanes if lane not in long]
-        # A prompt with no system part, such as a first "are you there", is not worth a lane of its own.
-        if not short or (len(self._lanes) < MOST_SKILLS and all(lane.prefix for lane in self._lanes)):
-            short.insert(0, Lane(self._engine))
-            self._lanes.insert(0, short[0])
+        short = [group for group in self._groups if group not in long]
+        # A prompt with no system part, such as a first "are you there", is not worth a group of its own.
+        if not short or (len(self._groups) < MOST_SKILLS and all(group.prefix for group in self._groups)):
+            short.insert(0, PromptGroup(self._engine))
+            self._groups.insert(0, short[0])
         return short

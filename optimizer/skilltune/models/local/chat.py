@@ -1,8 +1,10 @@
 """A GGUF file as a chat model."""
 
 import json
-from collections.abc import Sequence
-from contextlib import ExitStack
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,15 +14,30 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from llama_cpp.llama_grammar import json_schema_to_gbnf
 
 from skilltune.errors import InputError, SkilltuneError
-from skilltune.models.base import NO_HINTS, ContextOverflowError, Hints, Message, ModelSettings, Quote, Reply, Usage
-from skilltune.models.local.lane import Generation, shared_length
-from skilltune.models.local.loaded import loaded
+from skilltune.models.base import (
+    NO_HINTS,
+    ContextOverflowError,
+    Hints,
+    Message,
+    ModelSettings,
+    PreparedCall,
+    Reply,
+    Usage,
+)
+from skilltune.models.local.batcher import Batcher
+from skilltune.models.local.engine import Engine
+from skilltune.models.local.prompt_group import Generation, shared_length
 
 # Small models fall into loops, which only this limit ends.
 DEFAULT_REPLY_TOKENS = 512
+_loaded: dict[Path, tuple[Engine, Batcher]] = {}
+_users: Counter[Path] = Counter()
+_lock = threading.Lock()
 
 
 class LocalModel:
+    """A chat model that llama.cpp runs in this process."""
+
     def __init__(self, path: Path, settings: ModelSettings) -> None:
         self._settings = settings
         self._open = ExitStack()
@@ -59,10 +76,10 @@ class LocalModel:
             usage=Usage(prompt_tokens=len(prompt), reply_tokens=generation.reply_tokens),
         )
 
-    def quote(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Quote:
+    def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall:
         prompt, limit = len(self._tokenize(messages, hints.opening)), self._settings.max_reply_tokens
         least, most = (Usage(prompt_tokens=prompt, reply_tokens=n) for n in (1, limit or DEFAULT_REPLY_TOKENS))
-        return Quote(least, most, partial(self.complete, messages))
+        return PreparedCall(least, most, partial(self.complete, messages))
 
     def close(self) -> None:
         self._open.close()
@@ -80,3 +97,26 @@ class LocalModel:
             return ()
         others = [self._tokenize([first, Message(role="user", content=text)]) for text in "a1"]
         return tuple(prompt[: shared_length(prompt, *others)])
+
+
+@contextmanager
+def loaded(path: Path) -> Iterator[tuple[Engine, Batcher]]:
+    """Loads a file's weights once, however many sections of the config name them.
+
+    The batcher is shared too, since two would fight for the same cores.
+    """
+    file = path.resolve()
+    with _lock:
+        if file not in _loaded:
+            engine = Engine(path)
+            _loaded[file] = engine, Batcher(engine)
+        _users[file] += 1
+    try:
+        yield _loaded[file]
+    finally:
+        with _lock:
+            _users[file] -= 1
+            if not _users[file]:
+                engine, batcher = _loaded.pop(file)
+                batcher.close()
+                engine.close()

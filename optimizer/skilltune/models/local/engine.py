@@ -28,7 +28,9 @@ _NO_ROOM_IN_CACHE = 1
 _CORES = threading.Lock()
 
 
-class Entry(NamedTuple):
+class BatchToken(NamedTuple):
+    """One token of a batch, with its place in its sequence."""
+
     sequence: int
     position: int
     token: int
@@ -43,6 +45,8 @@ _LOG_CALLBACK = llama.llama_log_callback(_discard_log)
 
 
 class Engine:
+    """A model's weights and vocabulary."""
+
     def __init__(self, path: Path) -> None:
         llama.llama_log_set(_LOG_CALLBACK, ctypes.c_void_p(0))
         llama.llama_backend_init()
@@ -104,6 +108,8 @@ class Engine:
 
 
 class Cache:
+    """A llama.cpp context, whose key-value cache several sequences share."""
+
     def __init__(self, engine: Engine) -> None:
         options = llama.llama_context_default_params()
         options.n_ctx = CONTEXT_TOKENS
@@ -142,7 +148,7 @@ class Cache:
     def share(self, source: int, target: int, length: int) -> None:
         llama.llama_memory_seq_cp(self._cache, source, target, 0, length)
 
-    def decode(self, entries: Sequence[Entry]) -> bool:
+    def decode(self, entries: Sequence[BatchToken]) -> bool:
         """False if the cache has no room, in which case nothing was added to it."""
         self._batch.n_tokens = len(entries)
         for row, entry in enumerate(entries):

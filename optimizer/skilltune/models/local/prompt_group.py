@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skilltune.errors import SkilltuneError
-from skilltune.models.local.engine import BATCH_TOKENS, SEQUENCES, Cache, Engine, Entry
+from skilltune.models.local.engine import BATCH_TOKENS, SEQUENCES, BatchToken, Cache, Engine
 
 # On a CPU, more at once is slower: each conversation's tokens lengthen the attention of all the others.
 MOST_AT_ONCE = 8
@@ -23,6 +23,8 @@ def shared_length(*sequences: list[int]) -> int:
 
 @dataclass(eq=False)
 class Generation:
+    """One reply in the making, with its prompt."""
+
     tokens: list[int]
     prefix: tuple[int, ...]  # the tokens of the system prompt
     limit: int
@@ -50,8 +52,11 @@ class _Slot:
         return shared_length(self.cached, generation.tokens[:-1])
 
 
-class Lane:
-    """Every step attends over all of a cache, masked or not, so it pays to keep nothing else in it."""
+class PromptGroup:
+    """The conversations that share one system prompt, and their cache.
+
+    Every step attends over all of a cache, masked or not, so it pays to keep nothing else in it.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self.prefix: tuple[int, ...] = ()
@@ -64,12 +69,12 @@ class Lane:
     def unfinished(self) -> list[Generation]:
         return [*self.waiting, *(slot.generation for slot in self._slots if slot.generation)]
 
-    def turn_to(self, generation: Generation, lanes: Iterable["Lane"]) -> None:
-        """Takes on another system prompt, starting from as much of it as any lane has read."""
-        held = [(lane, slot) for lane in lanes for slot in lane._slots]
-        lane, source = max(held, key=lambda pair: pair[1].shared_with(generation))
+    def turn_to(self, generation: Generation, groups: Iterable["PromptGroup"]) -> None:
+        """Takes on another system prompt, starting from as much of it as any group has read."""
+        held = [(group, slot) for group in groups for slot in group._slots]
+        group, source = max(held, key=lambda pair: pair[1].shared_with(generation))
         shared = source.shared_with(generation)
-        self._cache.restart(0, lane._cache.export(source.sequence) if shared else None)
+        self._cache.restart(0, group._cache.export(source.sequence) if shared else None)
         self._cache.forget(0, shared)
         self._slots = [_Slot(0, generation.tokens[:shared]), *map(_Slot, range(1, SEQUENCES))]
         self.prefix = generation.prefix
@@ -85,11 +90,11 @@ class Lane:
             slot.steps_rested += 1
             if slot.steps_rested > STEPS_OF_REST:
                 self._keep_prefix_only(slot)
-        entries: list[Entry] = []
+        entries: list[BatchToken] = []
         for slot in sorted(self._busy(), key=lambda slot: len(slot.unread())):
             unread = slot.unread()
             entries += [
-                Entry(slot.sequence, len(slot.cached) + offset, token, sampled=offset == len(unread) - 1)
+                BatchToken(slot.sequence, len(slot.cached) + offset, token, sampled=offset == len(unread) - 1)
                 for offset, token in enumerate(unread[: BATCH_TOKENS - len(entries)])
             ]
         if not self._cache.decode(entries):

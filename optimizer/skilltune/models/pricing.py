@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from skilltune.models.base import Message, ModelSettings, Usage
+from skilltune.models.litellm_adapter import cost_of, listed_price
 from skilltune.models.tokens import count_tokens
-from skilltune.models.transport import litellm
 
 # For the chat template and whatever the server puts before our prompt.
 TOKENS_ADDED_TO_A_CALL = 256
@@ -16,7 +16,9 @@ SHORT_REPLY_TOKENS = 50
 CACHE_WRITE_SURCHARGE = 0.25  # Anthropic's
 
 
-class Tariff:
+class Pricing:
+    """The cost of one model's calls, by the config's `price` or else by litellm's list."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self._name = settings.model
         self._stated = settings.price
@@ -26,7 +28,7 @@ class Tariff:
         return not self._stated and self._is_listed
 
     def bounds(self, messages: Sequence[Message], reply_tokens: int) -> tuple[Usage, Usage]:
-        """The provider's tokenizer is unknown, but none makes more tokens than there are bytes."""
+        """The least and the most that a call can cost. No tokenizer makes more tokens than there are bytes."""
         size = sum(len(message.content.encode(errors="replace")) for message in messages)
         likely = round(size / USUAL_BYTES_A_TOKEN)
         most = size + TOKENS_ADDED_TO_A_CALL + TOKENS_ADDED_TO_A_MESSAGE * len(messages)
@@ -37,7 +39,7 @@ class Tariff:
         return self._usage(likely, min(reply_tokens, SHORT_REPLY_TOKENS), read=likely), dearest
 
     def bill(self, response: Any, messages: Sequence[Message], written: str) -> Usage:
-        """What the reply does not report is counted here, since litellm reads it as free."""
+        """What a call cost. Tokens that the response does not report are counted here, or they would be free."""
         reported = getattr(response, "usage", None)
         details = getattr(reported, "prompt_tokens_details", None)
         prompt, reply = _count(reported, "prompt_tokens"), _count(reported, "completion_tokens")
@@ -51,7 +53,7 @@ class Tariff:
             written=min(prompt, _count(details, "cache_creation_tokens")),
         )
         if is_whole and self.goes_by_list and usage.dollars:  # the reply may name a dearer tier or region
-            dollars = max(usage.dollars, response._hidden_params.get("response_cost") or 0)
+            dollars = max(usage.dollars, cost_of(response))
             return usage.model_copy(update={"dollars": dollars})
         return usage
 
@@ -64,21 +66,12 @@ class Tariff:
             fresh = prompt - read + CACHE_WRITE_SURCHARGE * written
             cached = price.prompt if price.cached is None else price.cached
             return (fresh * price.prompt + read * cached + reply * price.reply) / 1e6
-        return self._listed(prompt, reply, read, written) if self._is_listed else None
+        return listed_price(self._name, prompt, reply, read, written) if self._is_listed else None
 
     @cached_property
     def _is_listed(self) -> bool:
-        """litellm searches its whole list each time that it fails to find a model."""
-        return self._listed(1000, 1000, 0, 0) is not None
-
-    def _listed(self, prompt: int, reply: int, read: int, written: int) -> float | None:
-        try:
-            parts = litellm().cost_per_token(
-                self._name, prompt, reply, cache_read_input_tokens=read, cache_creation_input_tokens=written
-            )
-        except Exception:  # litellm raises a bare Exception for an unpriced model
-            return None
-        return float(sum(parts)) or None
+        """Cached, since litellm searches its whole list each time that it fails to find a model."""
+        return listed_price(self._name, 1000, 1000, 0, 0) is not None
 
 
 def _count(holder: object, name: str) -> int:

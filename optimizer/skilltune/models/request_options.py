@@ -13,12 +13,16 @@ _NO_SYSTEM_ROLE = re.compile(
 )
 
 
-class Lesson(NamedTuple):
+class Adjustment(NamedTuple):
+    """A change to the options that a model's refusal calls for, and what the user is told of it."""
+
     change: dict[str, Any]
     notice: str
 
 
-class Dialect(Frozen):
+class RequestOptions(Frozen):
+    """The options that a model is known to accept, and the request that they make of a conversation."""
+
     temperature: float | None
     reply_tokens: int
     reply_range: tuple[int, int]  # within which that limit may move
@@ -40,30 +44,34 @@ class Dialect(Frozen):
         tools = {"tools": deepcopy(list(hints.tools)), "tool_choice": hints.tool_choice} if hints.tools else {}
         return {"messages": chat, "temperature": self.temperature, self.limit_name: self.reply_tokens, **tools}
 
-    def after_refusal(self, complaint: str) -> Lesson | None:
+    def after_refusal(self, complaint: str) -> Adjustment | None:
         if self.temperature is not None and "temperature" in complaint.lower():
-            return Lesson({"temperature": None}, "it rejects this temperature, so its own default is used")
+            return Adjustment({"temperature": None}, "it rejects this temperature, so its own default is used")
         if self.reply_tokens > (first := self.reply_range[0]) and re.search(r"max\w*_tokens|context", complaint):
             lower = max(first, self.reply_tokens // 2)
             change = {"reply_tokens": lower, "reply_range": (first, lower)}
-            return Lesson(change, f"it refuses a longer reply than {lower:,} tokens")
+            return Adjustment(change, f"it refuses a longer reply than {lower:,} tokens")
         if self.limit_name == "max_tokens" and "max_completion_tokens" in complaint:
-            return Lesson({"limit_name": "max_completion_tokens"}, "it takes its limit as max_completion_tokens")
+            return Adjustment({"limit_name": "max_completion_tokens"}, "it takes its limit as max_completion_tokens")
         if self.marks_cache and "cache_control" in complaint:
-            return Lesson({"marks_cache": False}, "it rejects cache_control, so prompts go unmarked")
+            return Adjustment({"marks_cache": False}, "it rejects cache_control, so prompts go unmarked")
         if self.has_system_role and _NO_SYSTEM_ROLE.search(complaint):
-            return Lesson({"has_system_role": False}, "it has no system role, so the user's message holds the skill")
+            return Adjustment(
+                {"has_system_role": False}, "it has no system role, so the user's message holds the skill"
+            )
         return None
 
-    def after_reasoning_to_the_limit(self) -> Lesson | None:
+    def after_reasoning_to_the_limit(self) -> Adjustment | None:
         higher = min(2 * self.reply_tokens, self.reply_range[1])
         if higher <= self.reply_tokens:
             return None
-        return Lesson({"reply_tokens": higher}, f"its reasoning used up the reply, which may now be {higher:,} tokens")
+        return Adjustment(
+            {"reply_tokens": higher}, f"its reasoning used up the reply, which may now be {higher:,} tokens"
+        )
 
 
 def _as_the_users(chat: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Such models also insist that the roles alternate."""
+    """Makes system messages the user's, and joins neighbours, since such models insist that roles alternate."""
     merged: list[dict[str, Any]] = []
     for message in chat:
         role = "user" if message["role"] == "system" else message["role"]

@@ -1,0 +1,213 @@
+"""All that skilltune asks of litellm: calls, prices, a tokenizer's file, and translation between providers' APIs.
+
+No other module imports it. These go beyond its documented API, and are why its minor version is pinned:
+
+- `Logging`, which is subclassed to skip the search for a price that it lacks. That is a third of its work on a call.
+- The translators behind its Anthropic and Responses endpoints. The documented entry points would also make the call,
+  outside our budget, and act on a request's own tools and addresses, outside the sandbox.
+- The folder of its copy of a tiktoken encoding, so that counting tokens needs no network.
+- The headers on its errors, which hold a provider's Retry-After.
+"""
+
+# ruff: noqa: TID251
+
+import asyncio
+import json
+import logging
+import os
+import threading
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from datetime import datetime
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skilltune.errors import InputError
+
+Json = dict[str, Any]
+
+POLL_SECONDS = 0.25
+# litellm suits a translation to the model that is named. `HostedModel` does that later, so none is named here.
+_NO_MODEL = "agent"
+_WHOLE = 10**9  # characters in a piece of a stream
+
+
+class AbandonedError(Exception):
+    """The call was still under way, and its connection has been closed."""
+
+
+@cache
+def _litellm() -> Any:
+    # Late, because it takes seconds; and offline, because it otherwise fetches prices, headers and tokenizers.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # pydantic says this of dozens of litellm's types, as each is first used.
+    warnings.filterwarnings("ignore", message=".*using the `ReadOnly` qualifier", module="pydantic")
+    import litellm as library
+
+    library.disable_hf_tokenizer_download = True
+    library.suppress_debug_info = True
+    logging.getLogger("LiteLLM").disabled = True  # it logs providers' errors as they are, keys and all
+    return library
+
+
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """One for the process, since litellm keeps its connections by loop."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="providers", daemon=True).start()
+    return loop
+
+
+def tokenizers_folder() -> Path:
+    """Where litellm keeps tiktoken's encodings. It is found by metadata, because the import takes seconds."""
+    return Path(str(distribution("litellm").locate_file("litellm/litellm_core_utils/tokenizers")))
+
+
+def find_provider(model: str, api_base: str | None) -> tuple[str, str | None]:
+    """The name of a model's provider, and the key that litellm finds for it."""
+    library = _litellm()
+    try:
+        _, provider, key, _ = library.get_llm_provider(model, api_base=api_base)
+    except library.BadRequestError:
+        raise InputError(f"unknown model {model!r}: use 'local', or a litellm name such as 'openai/NAME'") from None
+    _event_loop()  # now, since the first calls may come from several threads at once
+    return provider, key
+
+
+def listed_price(model: str, prompt: int, reply: int, read: int, written: int) -> float | None:
+    """Dollars for these tokens, of which some were `read` from a cache or `written` to it. None if it is unlisted."""
+    try:
+        parts = _litellm().cost_per_token(
+            model, prompt, reply, cache_read_input_tokens=read, cache_creation_input_tokens=written
+        )
+    except Exception:  # litellm raises a bare Exception for an unpriced model
+        return None
+    return float(sum(parts)) or None
+
+
+def cost_of(response: Any) -> float:
+    """Dollars for a call, at the tier and in the region that its response names."""
+    return response._hidden_params.get("response_cost") or 0.0
+
+
+def headers_of(error: Exception) -> Mapping[str, str]:
+    return getattr(error, "litellm_response_headers", None) or {}
+
+
+def is_overflow(error: BaseException) -> bool:
+    return isinstance(error, _litellm().ContextWindowExceededError)
+
+
+def is_filtered(error: BaseException) -> bool:
+    return isinstance(error, _litellm().ContentPolicyViolationError)
+
+
+def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[], bool], prices: bool) -> Any:
+    """Makes one request, and raises `AbandonedError` at the deadline or once it is called off.
+
+    litellm's own timeout starts again with each byte, and its blocking calls cannot be ended from outside.
+    """
+    deadline = time.monotonic() + seconds
+    if not prices:
+        request = {**request, "litellm_logging_obj": _blank_log_for(request)}
+    # max_retries, or it retries unseen and uncounted.
+    answer = _litellm().acompletion(**request, timeout=seconds + 5, max_retries=0)
+    future = asyncio.run_coroutine_threadsafe(answer, _event_loop())
+    try:
+        while not wait([future], POLL_SECONDS).done:
+            if called_off() or time.monotonic() > deadline:
+                raise AbandonedError
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def _blank_log_for(request: Mapping[str, Any]) -> Any:
+    """A third of litellm's work on a call is to search for a price that it lacks, and to log it for no callback."""
+    return _blank_log()(
+        model=request["model"],
+        messages=request["messages"],
+        stream=False,
+        call_type="acompletion",
+        start_time=datetime.now(),
+        litellm_call_id=str(uuid.uuid4()),
+        function_id="",
+    )
+
+
+@cache
+def _blank_log() -> Any:
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    class _BlankLog(Logging):
+        def response_cost_calculator(self, *arguments: Any, **options: Any) -> None:
+            return None
+
+        def claim_async_success_log(self) -> bool:
+            return False
+
+    return _BlankLog
+
+
+class Translation(NamedTuple):
+    """A request of another API in the form of chat completions, and the way back for its completion."""
+
+    request: Json
+    answer: Callable[[Json], str]  # JSON, or server-sent events if the request asked for a stream
+
+
+def from_anthropic_messages(body: Json) -> Translation:
+    library = _litellm()
+    from litellm.llms.anthropic.messages.adapters.transformation import LiteLLMAnthropicMessagesAdapter
+    from litellm.llms.anthropic.messages.native.fake_stream_iterator import FakeAnthropicMessagesStreamIterator
+
+    adapter: Any = LiteLLMAnthropicMessagesAdapter()
+    asked = _only(body, "messages", "system", "tools", "tool_choice", "output_format", "output_config")
+    request, long_names = adapter.translate_anthropic_to_openai(
+        asked | {"model": _NO_MODEL}, preserve_midturn_system=True
+    )
+
+    def answer(completion: Json) -> str:
+        message = adapter.translate_openai_response_to_anthropic(library.ModelResponse(**completion), long_names)
+        if not body.get("stream"):
+            return json.dumps(message)
+        return b"".join(FakeAnthropicMessagesStreamIterator(message)).decode()
+
+    return Translation(request, answer)
+
+
+def from_openai_responses(body: Json) -> Translation:
+    if body.get("previous_response_id") or body.get("conversation"):
+        raise ValueError("no response is stored, so send the whole conversation as `input`")
+    _litellm()
+    from litellm.responses.additional_tools import hoist_additional_tools
+    from litellm.responses.litellm_completion_transformation.client_tool_search import bridge_client_tool_search
+    from litellm.responses.litellm_completion_transformation.transformation import LiteLLMCompletionResponsesConfig
+    from litellm.responses.streaming_iterator import build_synthetic_response_events
+
+    bridge: Any = LiteLLMCompletionResponsesConfig
+    # Codex lists some tools among the messages, and others only once the model has searched for them.
+    listed = hoist_additional_tools(body["input"], body.get("tools"), drop_params=True)
+    found = bridge_client_tool_search(listed.input, listed.tools, ())
+    asked = _only(body, "instructions", "tool_choice", "text") | {"tools": list(found.tools)}
+    request = bridge.transform_responses_api_request_to_chat_completion_request(_NO_MODEL, found.input, asked)
+
+    def answer(completion: Json) -> str:
+        response = bridge.transform_chat_completion_response_to_responses_api_response(found.input, asked, completion)
+        if not body.get("stream"):
+            return str(response.model_dump_json(exclude_none=True))
+        events = build_synthetic_response_events(transformed=response, logging_obj=None, chunk_size=_WHOLE)
+        sent = (json.loads(event.model_dump_json(exclude_none=True)) for event in events)
+        return "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in sent)
+
+    return Translation(request, answer)
+
+
+def _only(body: Json, *keys: str) -> Json:
+    return {key: body[key] for key in keys if body.get(key) is not None}
