@@ -15,7 +15,7 @@ from skilltune.execution.base import Remaining
 from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.search import cut_by_words, weigh
-from skilltune.skill import Candidate, Edit, Outline, Start
+from skilltune.skill import Candidate, Edit, SkillSections, Start
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
 
@@ -100,7 +100,7 @@ class Reader:
 
 def _one_run(manual: Manual, seed: int) -> list[float]:
     reader = Reader(manual, seed)
-    start, outline = reader.start, Outline(reader.start)
+    start, outline = reader.start, SkillSections(reader.start)
     measured, cut, _ = weigh(start, reader.tasks, executor=SimulatedExecutor(reader), seed=seed)
     from_the_top = outline.build(outline.fit(range(len(outline.sections))))
     candidates = (start.candidate, measured, cut_by_words(start, reader.tasks), from_the_top)

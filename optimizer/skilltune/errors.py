@@ -33,3 +33,11 @@ class BudgetSpentError(SkilltuneError):
 
 class StoppedError(SkilltuneError):
     """The command is ending, for a cause that lies elsewhere."""
+
+
+class UnusableEditError(Exception):
+    """A proposal or a set of edits is not worth a rollout. The message says why."""
+
+
+class ProtectedEditError(UnusableEditError):
+    """The edit passes every check, but is to a file that may not be edited."""

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from skilltune.api import parts
 from skilltune.api.user_function import UserFunction, one_line, storable
-from skilltune.errors import InfrastructureError
+from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import MOST_FAILURES
 from skilltune.proposers.summary import summarise
-from skilltune.skill import Candidate, Change, Edit, RewriteDocstring, UnusableEditError
+from skilltune.skill import Candidate, Change, Edit, RewriteDocstring
 
 
 class OwnProposer(ConfiguredProposer):

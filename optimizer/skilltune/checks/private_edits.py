@@ -8,7 +8,7 @@ from skilltune.skill import Candidate, Edit
 
 def private_in(edit: Edit, beneath: Candidate) -> Finding | None:
     """In any field of its changes, or in its reason."""
-    fields = (value for change in edit.changes for name, value in change if name != "before")
+    fields = (value for change in edit.changes for name, value in vars(change).items() if name != "before")
     return new_private([*map(str, fields), edit.reason], beneath)
 
 

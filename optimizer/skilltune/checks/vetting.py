@@ -1,22 +1,23 @@
 """The checks that an edit must pass before it is given a rollout."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from skilltune.checks.api_checks import api_problem
 from skilltune.checks.leaks import LeakDetector
 from skilltune.checks.private_edits import private_in
 from skilltune.checks.sdk_checks import import_problem, tests_problem
+from skilltune.checks.task_checks import grade_code
 from skilltune.checks.user_checks import UserChecks
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import InfrastructureError
-from skilltune.lint import check_docstring, new_problems, read_frontmatter
-from skilltune.sdk.transforms import RefusedChangeError, describe, is_generated
-from skilltune.skill import Candidate, Edit, UnusableEditError
-from skilltune.skill.edits import ProtectedEditError
-from skilltune.skill.revision import revised_sdk
+from skilltune.errors import InfrastructureError, ProtectedEditError, UnusableEditError
+from skilltune.lint import check_docstring, new_problems
+from skilltune.rollout.scoring import describe
+from skilltune.sdk.transforms import RefusedChangeError, is_generated
+from skilltune.skill import Candidate, Edit, revised_sdk
+from skilltune.skill.targets import TARGETS
+from skilltune.skill.targets.base import CheckContext
 from skilltune.tasks import Task
 from skilltune.words import folded, words
 from skilltune.workspace import Repository
@@ -27,7 +28,7 @@ SHORTEST_COPY = 30  # bytes of UTF-8, since ten Chinese characters say as much a
 BESIDE = 120  # characters
 
 
-class Vetter:
+class EditChecker:
     def __init__(self, environment: CandidateEnvironment, suite: Sequence[Task]) -> None:
         workspace = environment.workspace
         self._environment = environment
@@ -42,48 +43,58 @@ class Vetter:
         # First, since the other refusals may quote the edit.
         if private := private_in(edit, environment.start.candidate):
             raise UnusableEditError(f"it holds {private.what}")
-        for what, is_touched, is_tuned in (
-            ("the skill", edit.touches_skill, scope.skill),
-            ("the description", edit.description is not None, scope.description),
-            ("docstrings", edit.docstring_changes, scope.docstrings),
-            ("signatures", edit.api_changes, scope.signatures),
-        ):
-            if is_touched and not is_tuned:
-                raise UnusableEditError(f"it changes {what}, which this run does not tune")
-        if self._leaks.answered_by("\n".join([edit.new_text, *map(describe, edit.api_changes)])):
+        for target in TARGETS:
+            if target.changes_in(edit) and not getattr(scope, target.scope):
+                raise UnusableEditError(f"it changes {target.title}, which this run does not tune")
+        if self._leaks.answered_by(edit.describe()):
             # The task goes unnamed: it may be held out, and proposers read this.
             raise UnusableEditError("it carries a task's answer")
-        if edit.description not in (None, read_frontmatter(candidate.skill).description):
-            raise UnusableEditError("the frontmatter would not read back with its description")
         if environment.workspace.config.agent.program and "answer.json" in edit.new_text:
             raise UnusableEditError("it mentions answer.json, which the skill's users will not be asked for")
         # A cut may have left faults of its own, such as a link to a heading that has moved.
         beneath = environment.start.build([other for other in candidate.edits if other != edit], capped=False)
-        if problem := self.lint_problem(beneath, candidate, edit):
-            raise UnusableEditError(problem)
-        if edit.touches_sdk and (problem := self._sdk_problem(candidate, edit)):
+        if problem := self.lint_problem(beneath, candidate) or self._problem_despite_faults(beneath, candidate, edit):
             raise UnusableEditError(problem)
         for path in (path for path, content in candidate.sdk_files.items() if content != beneath.sdk_files.get(path)):
             if why := self._why_protected(path):
                 raise ProtectedEditError(f"{path} is {why}")
 
-    def _sdk_problem(self, candidate: Candidate, edit: Edit) -> str | None:
+    def _problem_despite_faults(self, before: Candidate, after: Candidate, edit: Edit) -> str | None:
         """A fault costs the edit at worst. If the sandbox stays broken, the next rollouts will stop the run."""
         for _ in range(TRIES):
             try:
-                return self._check_sdk(candidate, edit)
+                return next(filter(None, self._problems(before, after, edit)), None)
             except (InfrastructureError, RefusedChangeError) as error:
                 cause = str(error)
         return f"it could not be checked: {cause}"
 
-    def _check_sdk(self, candidate: Candidate, edit: Edit) -> str | None:
-        environment, training = self._environment, [task for task in self._suite if task.split == "train"]
-        return (
-            import_problem(environment, candidate)
-            or (api_problem(environment, candidate, edit, training) if edit.api_changes else None)
-            or tests_problem(environment, candidate)
-            or self.user_checks.problem(candidate)
-        )
+    def _problems(self, before: Candidate, after: Candidate, edit: Edit) -> Iterator[str | None]:
+        environment = self._environment
+        if edit.touches_sdk:
+            yield import_problem(environment, after)
+        context = self._context(before, after)
+        yield from (target.check(edit, context) for target in TARGETS if target.changes_in(edit))
+        if edit.touches_sdk:
+            yield tests_problem(environment, after)
+            yield self.user_checks.problem(after)
+
+    def _context(self, before: Candidate, after: Candidate) -> CheckContext:
+        start = self._environment.start
+
+        def lint_docstring(text: str) -> list[str]:
+            return [problem.message for problem in check_docstring(text, revised_sdk(start.sdk, after.edits))]
+
+        def run(code: str) -> str | None:
+            with self._environment.session(after) as session:
+                error = session.run(code).error
+            return describe(error) if error else None
+
+        def grade(task: Task, code: str) -> str | None:
+            grade = grade_code(self._environment, after, task, code)
+            return None if grade is None or grade.status == "passed" else grade.problem
+
+        training = [task for task in self._suite if task.split == "train"]
+        return CheckContext(start, before, after, training, lint_docstring, run, grade)
 
     def _why_protected(self, path: str) -> str | None:
         """A glob is matched against the path and each folder above it, from the workspace or from any folder."""
@@ -99,13 +110,10 @@ class Vetter:
             return "in a submodule"
         return "generated" if is_generated(self._environment.start.sdk.sources[path]) else None
 
-    def lint_problem(self, before: Candidate, after: Candidate, edit: Edit) -> str | None:
+    def lint_problem(self, before: Candidate, after: Candidate) -> str | None:
         """Only what the edit brings in counts against it."""
         sdk = revised_sdk(self._environment.version_of(after).sdk, after.edits)
         problems = new_problems(before.skill, after.skill, companions=after.companions, sdk=sdk)
-        for change in edit.docstring_changes:
-            known = {problem.message for problem in check_docstring(before.docstrings.get(change.symbol, ""), sdk)}
-            problems += [problem for problem in check_docstring(change.text, sdk) if problem.message not in known]
         return f"it fails lint: {problems[0].message}" if problems else None
 
     def held_out_task_in(self, text: str, *, may_hold_answers: bool) -> Task | None:

@@ -18,7 +18,7 @@ from skilltune.skill import (
     SKILL_FILES,
     STANDARD_FOLDERS,
     ApiChoice,
-    ApiWishes,
+    ApiPreferences,
     Start,
     list_companions,
     read_start,
@@ -77,7 +77,7 @@ class Copier:
         if not ref:
             workspace.require_known_symbols(sdk)
         _copy(_metadata(workspace.root, sdk), destination)
-        wishes = ApiWishes(section.include, section.exclude, self._training) if section else None
+        wishes = ApiPreferences(section.include, section.exclude, self._training) if section else None
         folder = Path(workspace.skill_folder)
         found = ((str(folder / name), name) for name in list_companions(destination / folder))
         companions = [name for path, name in found if self._is_companion(path) and path not in self._built]

@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from skilltune.errors import BudgetSpentError, SkilltuneError
+from skilltune.errors import BudgetSpentError, ProtectedEditError, SkilltuneError, UnusableEditError
 from skilltune.execution.recorder import Recorder
-from skilltune.skill.edits import ProtectedEditError, UnusableEditError
 from skilltune.store.resume_records import LoggedStep, Refusal
 
 Answer = TypeVar("Answer")

@@ -2,13 +2,11 @@
 
 from skilltune.lint.checks import check_docstring, check_skill, new_problems
 from skilltune.lint.files import LintResult, lint_path
-from skilltune.lint.frontmatter import Frontmatter, read_frontmatter
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
 from skilltune.lint.specification import binding_keys
 
 __all__ = [
-    "Frontmatter",
     "LintResult",
     "Problem",
     "binding_keys",
@@ -17,5 +15,4 @@ __all__ = [
     "lint_path",
     "make_portable",
     "new_problems",
-    "read_frontmatter",
 ]

@@ -6,15 +6,16 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from skilltune.lint.fixes import fix_frontmatter
-from skilltune.lint.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.lint.links import check_links
 from skilltune.lint.on_load import LOAD_RULES, check_invisible, check_on_load
 from skilltune.lint.passages import Passage, read_passages
-from skilltune.lint.problem import LINE_END, Problem, error, line_at, warning
+from skilltune.lint.problem import Problem, error, line_at, warning
 from skilltune.lint.sdk_names import check_sdk_names
 from skilltune.lint.specification import check_specification
 from skilltune.models import count_tokens
 from skilltune.sdk import Sdk
+from skilltune.skill.document import LINE_END
+from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 
 
 def check_skill(

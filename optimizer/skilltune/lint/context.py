@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.sdk import Sdk, layout_problem, namespace_of, read_sdk
-from skilltune.skill import SKILL_FILES, ApiWishes, find_skill_file, tags_in
+from skilltune.skill import SKILL_FILES, ApiPreferences, find_skill_file, tags_in
 from skilltune.tasks import assign_splits
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class LintContext(NamedTuple):
     max_tokens: int = DEFAULT_CAP
     sdk: Sdk = Sdk()
     notes: tuple[str, ...] = ()
-    wishes: ApiWishes = ApiWishes()
+    wishes: ApiPreferences = ApiPreferences()
     tasks_problem: str | None = None
 
 
@@ -98,7 +98,7 @@ def _with_wishes(context: LintContext, workspace: "Workspace") -> LintContext:
 
     if (section := workspace.config.sdk) is None:
         return context
-    wishes = ApiWishes(section.include, section.exclude)
+    wishes = ApiPreferences(section.include, section.exclude)
     try:
         has_tasks = (workspace.root / workspace.config.evals.tasks).exists()
         tasks = assign_splits(list(workspace.load_tasks().values()), peek_splits(workspace.runs)) if has_tasks else []

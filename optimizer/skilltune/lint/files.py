@@ -10,11 +10,11 @@ from skilltune.frozen import Frozen
 from skilltune.lint.checks import check_skill
 from skilltune.lint.context import LintContext, find_context, locate_skill, read_packages
 from skilltune.lint.fixes import fix_frontmatter
-from skilltune.lint.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import in_source
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
+from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.workspace import Checkout, replace_files
 
 

@@ -7,9 +7,6 @@ from collections.abc import Iterator
 
 import yaml
 
-from skilltune.lint.entries import UNREADABLE, YamlEntry, load
-from skilltune.lint.frontmatter import KEYS, REQUIRED_KEYS, RawFrontmatter, read_raw_frontmatter
-from skilltune.lint.problem import LINE_END
 from skilltune.lint.specification import is_client_key, is_typed, is_valid_name, meant_key, nearest_name
 from skilltune.lint.strict_yaml import yaml_fault
 from skilltune.lint.yaml_edits import (
@@ -24,6 +21,9 @@ from skilltune.lint.yaml_edits import (
     with_text,
     with_value,
 )
+from skilltune.skill.document import LINE_END
+from skilltune.skill.frontmatter import KEYS, REQUIRED_KEYS, RawFrontmatter, read_raw_frontmatter
+from skilltune.skill.yaml_entries import UNREADABLE, YamlEntry, load
 
 
 def fix_frontmatter(text: str, folder_name: str) -> str:

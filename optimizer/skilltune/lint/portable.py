@@ -6,13 +6,13 @@ from typing import Any
 
 import yaml
 
-from skilltune.lint.entries import UNREADABLE
 from skilltune.lint.fixes import fix_frontmatter, has_aliases
-from skilltune.lint.frontmatter import KEYS, RawFrontmatter, read_frontmatter, read_raw_frontmatter
-from skilltune.lint.problem import LINE_END
 from skilltune.lint.specification import check_specification, is_client_key, is_valid_name, nearest_name
 from skilltune.lint.strict_yaml import yaml_fault
 from skilltune.lint.yaml_edits import Splice, as_text, scalar, setting_name, spliced
+from skilltune.skill.document import LINE_END
+from skilltune.skill.frontmatter import KEYS, RawFrontmatter, read_frontmatter, read_raw_frontmatter
+from skilltune.skill.yaml_entries import UNREADABLE
 
 _NEEDS_AN_AUTHOR = ("description", "too-long", "name", "name-folder")
 

@@ -1,13 +1,10 @@
 """What a check finds."""
 
-import re
 from typing import Literal
 
 from skilltune.frozen import Frozen
 
 Severity = Literal["error", "warning"]
-
-LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 class Problem(Frozen):

@@ -3,9 +3,10 @@
 import difflib
 import re
 
-from skilltune.lint.problem import LINE_END, Problem
+from skilltune.lint.problem import Problem
 from skilltune.sdk import Sdk, Symbol
 from skilltune.skill import tags_in
+from skilltune.skill.document import LINE_END
 
 _ENTRY = re.compile(r"`([\w.]+)(?:[(:].*)?`$")
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 
 import yaml
 
-from skilltune.lint.entries import YamlEntry, load
-from skilltune.lint.frontmatter import KEYS, REQUIRED_KEYS, RawFrontmatter, read_frontmatter, read_raw_frontmatter
 from skilltune.lint.problem import Problem, error, line_at, warning
 from skilltune.lint.strict_yaml import yaml_fault
+from skilltune.skill.frontmatter import KEYS, REQUIRED_KEYS, RawFrontmatter, read_frontmatter, read_raw_frontmatter
+from skilltune.skill.yaml_entries import YamlEntry, load
 
 _LONGEST = {"description": 1024, "compatibility": 500}
 _LONGEST_NAME = 64

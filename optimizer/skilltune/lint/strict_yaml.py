@@ -5,8 +5,8 @@ from functools import lru_cache
 import strictyaml  # type: ignore[import-untyped]
 import yaml
 
-from skilltune.lint.entries import UNREADABLE
-from skilltune.lint.problem import LINE_END
+from skilltune.skill.document import LINE_END
+from skilltune.skill.yaml_entries import UNREADABLE
 
 _CURES = {
     "FlowMappingDisallowed": "the specification's validator rejects YAML in [] or {}; write one item a line, or quote",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from skilltune.lint.entries import YamlEntry, compose
-from skilltune.lint.frontmatter import RawFrontmatter
-from skilltune.lint.problem import LINE_END
+from skilltune.skill.document import LINE_END
+from skilltune.skill.frontmatter import RawFrontmatter
+from skilltune.skill.yaml_entries import YamlEntry, compose
 
 
 def quoted(text: str) -> str:

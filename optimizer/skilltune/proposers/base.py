@@ -7,10 +7,11 @@ from typing import Protocol, Self
 
 from skilltune.checks.private_edits import private_in
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.errors import UnusableEditError
 from skilltune.frozen import Frozen
 from skilltune.models import Model
 from skilltune.privacy import hide_private
-from skilltune.skill import Candidate, Edit, Start, UnusableEditError
+from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from skilltune.errors import InputError
-from skilltune.lint import read_frontmatter
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.sdk import read_sdk, without_docstrings
 from skilltune.sdk.transforms import ApiChange, RefusedChangeError, infer_changes
 from skilltune.skill import (
@@ -15,17 +14,16 @@ from skilltune.skill import (
     Candidate,
     Change,
     DropBlock,
-    Edit,
     RewriteBlock,
     RewriteDocstring,
     Start,
-    UnusableEditError,
+    revised_sdk,
     split_blocks,
     split_frontmatter,
     tags_in,
 )
-from skilltune.skill.description import describing, description_entry, without_description
-from skilltune.skill.revision import revised_sdk
+from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.targets.description import describing, description_entry, without_description
 
 
 def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
@@ -69,11 +67,7 @@ def sdk_changes(
         raise UnusableEditError(f"it breaks the SDK: {error}") from None
     yield from api
     # A change to a signature mends its docstring, so the edited text goes on top of that.
-    mended = (
-        start.build([*candidate.edits, Edit(changes=tuple(api), proposer="", reason="")], capped=False)
-        if api
-        else candidate
-    )
+    mended = start.preview(candidate, *api)
     for name, docstring in mended.docstrings.items():
         symbol = edited.symbols.get(name)
         if symbol and symbol.file in files and symbol.docstring not in (docstring, candidate.docstrings.get(name)):

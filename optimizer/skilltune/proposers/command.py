@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Self
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.errors import UnusableEditError
 from skilltune.models.secrets import hide, known_secrets
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import named_changes, sdk_changes, skill_changes
 from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
 from skilltune.sandbox import ending_its_group
-from skilltune.skill import Candidate, Change, Edit, Start, UnusableEditError
+from skilltune.skill import Candidate, Change, Edit, Start
 from skilltune.workspace import Config, Scope
 
 MOST_FAILURES = 8

@@ -7,10 +7,10 @@ from typing import Self
 
 import regex
 
-from skilltune.lint import read_frontmatter
 from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
 from skilltune.skill import Edit
-from skilltune.skill.description import describing
+from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.targets.description import describing
 from skilltune.tasks import Task
 from skilltune.words import STOP_WORDS, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
 from skilltune.workspace import Config

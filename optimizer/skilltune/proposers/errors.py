@@ -22,8 +22,7 @@ from skilltune.sdk.transforms import (
     PointTo,
     describe,
 )
-from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
-from skilltune.skill.revision import revised_sdk
+from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start, revised_sdk
 from skilltune.workspace import Scope
 
 HEADING = "## Pitfalls"

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Self
 
-from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError, StoppedError
-from skilltune.lint import read_frontmatter
+from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError, StoppedError, UnusableEditError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
@@ -20,10 +19,10 @@ from skilltune.skill import (
     RewriteBlock,
     RewriteDocstring,
     Start,
-    UnusableEditError,
+    revised_sdk,
 )
-from skilltune.skill.description import describing
-from skilltune.skill.revision import revised_sdk
+from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.targets.description import describing
 from skilltune.workspace import Config, Scope
 
 MOST_NEW_TOKENS = 400

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from skilltune.errors import UnusableEditError
 from skilltune.models.json_replies import json_in
 from skilltune.sdk.transforms import ApiChange
-from skilltune.skill import UnusableEditError
 from skilltune.workspace import Scope
 
 MOST_CHANGES = 3

@@ -6,7 +6,7 @@ from skilltune.frozen import Frozen
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief
 from skilltune.skill import Change, text_of
-from skilltune.skill.description import LONGEST
+from skilltune.skill.targets.description import LONGEST
 
 LONGEST_CODE = 1200
 PAST_VERDICTS = 8

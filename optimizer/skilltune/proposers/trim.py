@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from skilltune.errors import UnusableEditError
 from skilltune.models import count_tokens
 from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
-from skilltune.skill import Block, Edit, Remover, Start, UnusableEditError
+from skilltune.skill import Block, Edit, Start, move_block
 from skilltune.tasks import Task
 from skilltune.words import is_unspaced, words
 
@@ -32,9 +33,8 @@ class TrimProposer(ConfiguredProposer):
         brief, candidate = brief.where_skill_was_read(), brief.candidate
         # An added block is dropped by leaving out the edit that added it.
         own = {block.id for block in self._start.candidate.blocks}
-        remover = Remover(self._start, candidate)
         for block, failures in self._options([block for block in candidate.blocks if block.id in own], brief):
-            if not (changes := remover.moving(block)):
+            if not (changes := move_block(self._start, candidate, block)):
                 continue
             edit = Edit(
                 changes=changes,

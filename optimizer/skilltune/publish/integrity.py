@@ -5,9 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.publish.files import Files, read_file
-from skilltune.skill import SKILL_FILES, UnusableEditError
+from skilltune.skill import SKILL_FILES
 from skilltune.store.digests import digest_of, files_in
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile

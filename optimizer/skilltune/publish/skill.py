@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.lint import Problem, check_skill, make_portable, read_frontmatter
+from skilltune.lint import Problem, check_skill, make_portable
 from skilltune.publish.files import Files, PackFile
 from skilltune.publish.integrity import SKILL_FILE, read_verified_files, sdk_changes
 from skilltune.sdk import Sdk
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.store.run_reader import RunRecord
 
 # A skill with these errors still installs. Any other is against the specification, and --force does not help.

@@ -7,14 +7,14 @@ from typing import Literal
 
 from rich.console import Console
 
-from skilltune.errors import InputError, SkilltuneError
+from skilltune.errors import InputError, SkilltuneError, UnusableEditError
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
 from skilltune.review.edit_ids import find_edit
 from skilltune.review.merge import ConflictError, merge
 from skilltune.review.text import counted, grid
 from skilltune.sdk import read_sdk
-from skilltune.skill import UnusableEditError, read_start
+from skilltune.skill import read_start
 from skilltune.store.run_reader import RunRecord, read_run
 from skilltune.store.run_records import ChangedFile
 from skilltune.verdict.headline import describe_verdict, is_contradicted, is_cut, is_win

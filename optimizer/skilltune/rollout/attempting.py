@@ -16,11 +16,11 @@ from skilltune.gateway import Account
 from skilltune.gateway.account import OVERFLOWED, RATION_SPENT
 from skilltune.gateway.line import Line
 from skilltune.gateway.transcript import Transcript
-from skilltune.lint import read_frontmatter
 from skilltune.rollout.scoring import describe
 from skilltune.sandbox import CodeError, Session
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.tasks import Task
 
 FILES_NOTE = "The files that this skill names are in your working folder."

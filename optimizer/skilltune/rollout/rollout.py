@@ -12,8 +12,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.gateway import NeedsModelError
 from skilltune.rollout.attempting import seated
 from skilltune.rollout.scoring import OVERFLOW, Assessor, Grade, assessed, code_quality, grade, prepare
-from skilltune.skill import Candidate
-from skilltune.skill.revision import revised_sdk
+from skilltune.skill import Candidate, revised_sdk
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
 

@@ -10,7 +10,7 @@ from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.start import new_inputs
 from skilltune.run.state import RunPlan
 from skilltune.run.suite import Suite
-from skilltune.skill import Candidate, EditFile
+from skilltune.skill import Candidate
 from skilltune.store.checking import checking
 from skilltune.store.resume_records import Checkpoint
 from skilltune.store.run_records import RunResult
@@ -48,9 +48,9 @@ def _require_worth_gating(context: RunContext, edited: Candidate, against: str) 
             f"{edited.tokens:,} tokens are over the cap of {version.max_tokens:,}", file=version.skill_file
         )
     vetter = context.vetter
-    if problem := vetter.lint_problem(context.start.candidate, edited, edit):
+    if problem := vetter.lint_problem(context.start.candidate, edited):
         raise InputError(problem, file=version.skill_file)
-    for change in (change for change in edit.changes if isinstance(change, EditFile)):
+    for change in edit.hand_edits:
         is_sdk_data = change.in_sdk and not change.path.endswith(".py")
         if task := vetter.held_out_task_in(change.text, may_hold_answers=is_sdk_data):
             raise InputError(

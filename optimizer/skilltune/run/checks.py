@@ -6,19 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 from skilltune.checks.sdk_checks import import_problem, tests_problem
 from skilltune.checks.task_checks import task_problem
-from skilltune.checks.vetting import Vetter
+from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
 from skilltune.execution.costs import MinimumBudget
 from skilltune.execution.meter import amounts
 from skilltune.execution.progress import Progress
-from skilltune.lint import check_skill, read_frontmatter
+from skilltune.lint import check_skill
 from skilltune.models import TOKENIZER, Model
 from skilltune.models.retrying import PROBE, RetryingModel
 from skilltune.run.differences import listed
 from skilltune.run.suite import Suite
 from skilltune.sandbox import check_confinement
 from skilltune.skill import Candidate
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.workspace import Repository, Workspace
 
 Models = Mapping[tuple[str, str], RetryingModel]  # by section of the config, and name
@@ -81,7 +82,7 @@ def _warn_of_what_will_not_publish(environment: CandidateEnvironment, candidate:
         progress.say(f"`publish` will refuse this skill until it passes `lint`: {errors[0].message}.")
 
 
-def check_users_checks(workspace: Workspace, vetter: Vetter, candidate: Candidate, progress: Progress) -> None:
+def check_users_checks(workspace: Workspace, vetter: EditChecker, candidate: Candidate, progress: Progress) -> None:
     if commands := vetter.user_checks.commands:
         progress.begin("Running sdk.checks")
         if problem := vetter.user_checks.problem(candidate):

@@ -4,9 +4,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from skilltune.skill import Candidate, Edit, EditFile, Start
-from skilltune.skill.edits import SdkChange
-from skilltune.skill.revision import revise_sdk
+from skilltune.skill import Candidate, Start
+from skilltune.skill.targets.signatures import revised_files
 from skilltune.store.run_records import KeptEdit
 from skilltune.workspace import Commit
 
@@ -21,21 +20,20 @@ def plan_commits(
     start: Start, candidate: Candidate, kept: Sequence[KeptEdit], *, label: str, evidence: Sequence[str], run: str
 ) -> list[Commit]:
     """The API, docstrings and the skill go in separate commits. `label` ends each subject."""
-    by_hand = any(isinstance(change, EditFile) for edit in candidate.edits for change in edit.changes)
-    api_files = revise_sdk(start.sdk, [change for edit in candidate.edits for change in edit.api_changes]).files
+    by_hand = any(edit.hand_edits for edit in candidate.edits)
+    api_files = revised_files(start.sdk, candidate.edits)
     parts = [
         ("Tune the SDK's API", api_files, {e.id for e in candidate.edits if e.api_changes}),
         (
             "Tune the SDK" if by_hand else "Tune the SDK's docstrings",
             {path: content for path, content in candidate.sdk_files.items() if api_files.get(path, False) != content},
-            {e.id for e in candidate.edits if e.docstring_changes or by_hand},
+            {e.id for e in candidate.edits if len(e.sdk_changes) > len(e.api_changes)},
         ),
     ]
     skill = ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill})
     # Whichever part makes room goes first, so that no commit is over the cap.
-    sdk_changes = tuple(c for edit in candidate.edits for c in edit.changes if isinstance(c, SdkChange))
-    sdk_alone = start.build([Edit(changes=sdk_changes, proposer="", reason="")], capped=False) if sdk_changes else None
-    parts.insert(0 if sdk_alone and sdk_alone.tokens > start.candidate.tokens else len(parts), skill)
+    sdk_alone = start.preview(start.candidate, *(change for edit in candidate.edits for change in edit.sdk_changes))
+    parts.insert(0 if sdk_alone.tokens > start.candidate.tokens else len(parts), skill)
     size = f"The skill goes from {start.candidate.tokens} to {candidate.tokens} tokens; the cap is {start.max_tokens}."
     commits = []
     for subject, files, edits in parts:

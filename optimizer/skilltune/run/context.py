@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from skilltune.agents import Agent, CodeAgent, Onlooker, ToolAgent, tools_problem
 from skilltune.agents.choosing import ChoosingAgent
-from skilltune.checks.vetting import Vetter
+from skilltune.checks.vetting import EditChecker
 from skilltune.cluster import WorkerPool
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
@@ -69,7 +69,7 @@ class RunContext:
         self._workers: WorkerPool | None = None
         self.start = self.environment.start
         self._other_skills = other_skills(workspace, self.start)
-        self.vetter = Vetter(self.environment, suite.tasks)
+        self.vetter = EditChecker(self.environment, suite.tasks)
 
     def __enter__(self) -> Self:
         return self

@@ -1,17 +1,10 @@
 """The edits of an earlier run, for `run --from`."""
 
 from skilltune.errors import InputError
-from skilltune.lint import read_frontmatter
 from skilltune.run.context import RunContext
 from skilltune.search.pool import KNOBS
 from skilltune.skill import (
-    AddBlock,
-    Candidate,
     Edit,
-    ExtendDocstring,
-    RewriteBlock,
-    RewriteDescription,
-    RewriteDocstring,
 )
 from skilltune.store.run_reader import read_run
 
@@ -33,7 +26,7 @@ def edits_to_recheck(context: RunContext, run: str) -> list[Edit]:
     edits = [edit for edit in kept if edit.proposer != KNOBS]
     if not edits:
         raise InputError(f"the run {name} kept no edit to check again")
-    fresh = [edit for edit in edits if not _is_in(context.start.candidate, edit)]
+    fresh = [edit for edit in edits if not edit.is_in(context.start.candidate)]
     applied = len(edits) - len(fresh)
     context.progress.say(
         f"Edits from {name} to check again: {len(fresh)}."
@@ -41,22 +34,3 @@ def edits_to_recheck(context: RunContext, run: str) -> list[Edit]:
     )
     training = {task.id for task in context.suite.split("train")}
     return [edit.model_copy(update={"sources": tuple(t for t in edit.sources if t in training)}) for edit in fresh]
-
-
-def _is_in(start: Candidate, edit: Edit) -> bool:
-    """Other changes refuse to be made twice, but text could be added again."""
-    for change in edit.changes:
-        if isinstance(change, RewriteDescription):
-            return read_frontmatter(start.skill).description == change.text
-        if isinstance(change, RewriteDocstring):
-            return start.docstrings.get(change.symbol) == change.text.strip()
-        if isinstance(change, ExtendDocstring):
-            return _holds(start.docstrings.get(change.symbol, ""), change.text)
-        if isinstance(change, AddBlock | RewriteBlock):
-            is_replaced = isinstance(change, AddBlock) or all(block.id != change.block for block in start.blocks)
-            return is_replaced and _holds(start.skill, change.text)
-    return False
-
-
-def _holds(whole: str, part: str) -> bool:
-    return " ".join(part.split()) in " ".join(whole.split())

@@ -14,7 +14,7 @@ from skilltune.search.pool import KNOBS, EditSet, prior_effect
 from skilltune.search.removals import is_paid_for, shows_harm
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Change, Edit, LimitExamples, Remover, ReverseAdditions, SetApiDetail
+from skilltune.skill import Candidate, Change, Edit, LimitExamples, ReverseAdditions, SetApiDetail, api_detail_changes
 
 COMBINE_TASKS = 12
 # Without this head start, chance would turn half of the knobs that do nothing.
@@ -80,7 +80,7 @@ def _knobs(state: State, trial: Trial, at_rest: Candidate) -> Iterator[tuple[tup
     if "api_detail" in rest:
         detail = cast(ApiDetail, trial.suggest_categorical("api_detail", API_DETAILS))
         if detail != rest["api_detail"]:
-            changes = Remover(state.start, at_rest).showing_api(detail)
+            changes = api_detail_changes(state.start, at_rest, detail)
             yield changes, f"Show the API as {'full docstrings' if detail == 'full' else detail}"
     if "examples" in rest and (kept := trial.suggest_int("examples", 1, rest["examples"])) < rest["examples"]:
         yield (LimitExamples(most=kept),), f"Keep {kept} of the examples for each kind of task"

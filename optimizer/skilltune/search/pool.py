@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from skilltune.errors import UnusableEditError
 from skilltune.search.effect_model import Beliefs, Vector
-from skilltune.skill import Candidate, Edit, Start, UnusableEditError
+from skilltune.skill import Candidate, Edit, Start
 
 # What a token must earn to stay: 100 tokens, half a point. It keeps edits that do nothing out of the skill.
 RENT_PER_TOKEN = 0.00005

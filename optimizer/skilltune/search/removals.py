@@ -9,13 +9,14 @@ from contextlib import suppress
 
 from optuna import Trial
 
+from skilltune.errors import UnusableEditError
 from skilltune.search.evidence import RELATED_TASKS
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.replay import can_replay
 from skilltune.search.screen import BATCH, Admitted, Screened, admit, screen
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Edit, Removal, UnusableEditError
+from skilltune.skill import Candidate, Edit, Removal
 from skilltune.verdict.statistics import sign_flip_p_value
 
 PAIRS = 4  # at a time

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilltune.rollout.rollout import Job
-from skilltune.sdk.transforms import AcceptOneOrMany, AliasKeyword, AliasName, Export, GiveDefault, PointTo
 from skilltune.search.evidence import Recorded
 from skilltune.search.state import State
 from skilltune.skill import Candidate, Edit
@@ -42,11 +41,9 @@ def can_replay(state: State, beneath: Candidate, candidate: Candidate, edit: Edi
     if not all(rollout.replayable for _, rollout in recorded):
         return False
     # What only accepts more may lengthen a signature in the skill, but it is made for the code as it is.
-    if all(
-        isinstance(change, AliasKeyword | AcceptOneOrMany | GiveDefault | AliasName | Export) for change in edit.changes
-    ):
+    if edit.only_accepts_more:
         return True
-    if candidate.skill != beneath.skill or any(isinstance(change, PointTo) for change in edit.changes):
+    if candidate.skill != beneath.skill or edit.shows_outside_skill:
         return False
     return not (edit.docstring_changes and any(rollout.reads_docstrings for _, rollout in recorded))
 

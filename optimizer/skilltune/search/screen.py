@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from optuna import Trial
 
+from skilltune.errors import ProtectedEditError, UnusableEditError
 from skilltune.search.pool import EditSet, prior_effect
 from skilltune.search.pruner import BAR
 from skilltune.search.replay import can_replay, replay
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Edit, UnusableEditError
-from skilltune.skill.edits import ProtectedEditError
+from skilltune.skill import Candidate, Edit
 from skilltune.store import Effect
 from skilltune.store.run_records import Outcome
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from optuna.trial import FrozenTrial, Trial, TrialState
 
+from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import Brief, Proposer
 from skilltune.search.combine import knobs_at_rest, try_combination
 from skilltune.search.notebook import Notebook
@@ -16,7 +17,7 @@ from skilltune.search.sampler import EDIT, GROUP, MADE_EDIT, PROPOSER, EditSampl
 from skilltune.search.screen import Screened, admit, screen
 from skilltune.search.state import State
 from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Edit, Remover, UnusableEditError
+from skilltune.skill import Candidate, Edit, find_removal
 from skilltune.store.run_records import Outcome, ProposalResult
 
 MOST_MISSES = 3
@@ -118,7 +119,7 @@ class Trials:
         if edit.id in self._judged:
             raise UnusableEditError("it was tried before")
         self._judged.add(edit.id)
-        removal = Remover(state.start, state.pool.build(base), tunes_skill=state.tunes_skill).removal_in(edit)
+        removal = find_removal(state.start, state.pool.build(base), edit, tunes_skill=state.tunes_skill)
         self.screening.add(edit.id)
         try:
             if removal:

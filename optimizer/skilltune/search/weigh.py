@@ -14,7 +14,7 @@ from skilltune.execution.base import Executor
 from skilltune.rollout.rollout import Job
 from skilltune.search.needs import Matrix, Needs
 from skilltune.search.state import tasks_to_measure
-from skilltune.skill import Candidate, Edit, Outline, Start
+from skilltune.skill import Candidate, Edit, SkillSections, Start
 from skilltune.store import Cut, Rollout, SectionWorth
 from skilltune.task_clusters import TaskClusters, word_overlap
 from skilltune.tasks import Task
@@ -88,7 +88,7 @@ def weigh(start: Start, training: Sequence[Task], *, executor: Executor, seed: i
 
 class _Scales:
     def __init__(self, start: Start, training: Sequence[Task]) -> None:
-        self.outline = Outline(start)
+        self.outline = SkillSections(start)
         self._by_words = self.overlap([f"{task.prompt} {task.solution or ''}" for task in training]).mean(0)
 
     def overlap(self, texts: Sequence[str]) -> Matrix:
@@ -164,7 +164,7 @@ def _probe(
                 needs.observe(task, probe, passed=rollout.score >= 0.8 * (passing[task][1].score or 0))
 
 
-def _most_telling(outline: Outline, moved: frozenset[int], belief: Matrix) -> frozenset[int]:
+def _most_telling(outline: SkillSections, moved: frozenset[int], belief: Matrix) -> frozenset[int]:
     """Puts back the likeliest sections for as long as that brings the chance of a failure nearer to a half."""
     for section in sorted(moved, key=lambda section: -belief[section]):
         fewer = moved - set(outline.with_what_it_needs(section))

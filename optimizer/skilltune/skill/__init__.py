@@ -1,25 +1,9 @@
 """A skill, the edits that can be made to it and to the SDK, and the candidates that result."""
 
-from skilltune.skill.api_choice import ApiChoice, ApiWishes
+from skilltune.skill.api_choice import ApiChoice, ApiPreferences
 from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
-from skilltune.skill.edits import (
-    AddBlock,
-    AddFile,
-    Change,
-    DropBlock,
-    Edit,
-    EditFile,
-    ExtendDocstring,
-    LimitExamples,
-    ReverseAdditions,
-    RewriteBlock,
-    RewriteDescription,
-    RewriteDocstring,
-    SetApiDetail,
-    UnusableEditError,
-    text_of,
-)
+from skilltune.skill.edits import Edit
 from skilltune.skill.encoding import UTF8, Decoded, decode
 from skilltune.skill.folder import (
     CLIENT_FOLDERS,
@@ -29,9 +13,23 @@ from skilltune.skill.folder import (
     list_companions,
     read_skill_bytes,
 )
-from skilltune.skill.outline import Outline
-from skilltune.skill.removal import Removal, Remover
+from skilltune.skill.removal import Removal, find_removal
+from skilltune.skill.sections import SkillSections, api_detail_changes
 from skilltune.skill.start import Start, StartFiles, read_start
+from skilltune.skill.targets.base import Change, text_of
+from skilltune.skill.targets.description import RewriteDescription
+from skilltune.skill.targets.docstrings import ExtendDocstring, RewriteDocstring
+from skilltune.skill.targets.files import AddFile, EditFile
+from skilltune.skill.targets.signatures import revised_sdk
+from skilltune.skill.targets.text import (
+    AddBlock,
+    DropBlock,
+    LimitExamples,
+    ReverseAdditions,
+    RewriteBlock,
+    SetApiDetail,
+    move_block,
+)
 from skilltune.skill.template import tags_in
 
 __all__ = [
@@ -42,7 +40,7 @@ __all__ = [
     "AddBlock",
     "AddFile",
     "ApiChoice",
-    "ApiWishes",
+    "ApiPreferences",
     "Block",
     "Candidate",
     "Change",
@@ -52,23 +50,25 @@ __all__ = [
     "EditFile",
     "ExtendDocstring",
     "LimitExamples",
-    "Outline",
     "Removal",
-    "Remover",
     "ReverseAdditions",
     "RewriteBlock",
     "RewriteDescription",
     "RewriteDocstring",
     "SetApiDetail",
+    "SkillSections",
     "Start",
     "StartFiles",
-    "UnusableEditError",
+    "api_detail_changes",
     "candidate_id",
     "decode",
+    "find_removal",
     "find_skill_file",
     "list_companions",
+    "move_block",
     "read_skill_bytes",
     "read_start",
+    "revised_sdk",
     "split_blocks",
     "split_frontmatter",
     "tags_in",

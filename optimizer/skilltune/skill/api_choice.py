@@ -31,13 +31,13 @@ MOST_MISSES = 30  # symbols that do not fit, before the share counts as full
 _KEYWORD = re.compile(r"(\w+)\s*=(?!=)")
 
 
-class ApiWishes(NamedTuple):
+class ApiPreferences(NamedTuple):
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     training: Sequence[Task] = ()
 
 
-class Showing(Frozen):
+class ShownSymbol(Frozen):
     detail: ApiDetail = "full"  # at most: the tag may ask for less
     left_out: tuple[str, ...] | None = None  # parameters of a short signature; None for the whole one
     tips: bool = False  # its short examples and notes are shown at any detail, on top of the share
@@ -48,7 +48,7 @@ class ApiChoice(Frozen):
 
     added: tuple[str, ...] = ()  # unlisted symbols that are included, or that tasks use
     removed: tuple[str, ...] = ()
-    shown: dict[str, Showing] | None = None  # None if everything fits
+    shown: dict[str, ShownSymbol] | None = None  # None if everything fits
 
     def scope(self, sdk: Sdk) -> list[str]:
         added, removed = set(self.added), set(self.removed)
@@ -64,7 +64,7 @@ def usage(sdk: Sdk, training: Iterable[Task]) -> Counter[str]:
     return counts
 
 
-def choose_scope(sdk: Sdk, wishes: ApiWishes, used: Collection[str]) -> ApiChoice:
+def choose_scope(sdk: Sdk, wishes: ApiPreferences, used: Collection[str]) -> ApiChoice:
     included = {name for pattern in wishes.include for name in covered(sdk, pattern)}
     # To exclude a class is not to exclude what it inherits from one that stays.
     excluded = {name for pattern in wishes.exclude for name in covered(sdk, pattern, inherited=False)}
@@ -75,7 +75,7 @@ def choose_scope(sdk: Sdk, wishes: ApiWishes, used: Collection[str]) -> ApiChoic
 
 def fits(sdk: Sdk, names: Iterable[str], detail: ApiDetail, tokens: int) -> bool:
     filling = _Filling(sdk, tokens, detail, ())
-    return all(filling.set(name, Showing(), limit=tokens) for name in names)
+    return all(filling.set(name, ShownSymbol(), limit=tokens) for name in names)
 
 
 def choose_shown(
@@ -87,7 +87,7 @@ def choose_shown(
     share: int,
     *,
     tips: bool,
-) -> dict[str, Showing]:
+) -> dict[str, ShownSymbol]:
     """Every used symbol gets its line before any gets more, and all of them come before the prominent."""
     filling = _Filling(
         sdk, share, detail, {word for task in training for word in _KEYWORD.findall(f"{task.setup} {task.solution}")}
@@ -114,14 +114,14 @@ class _Filling:
         self._detail = detail
         self._keywords = keywords
         self._costs: dict[str, int] = {}
-        self.shown: dict[str, Showing] = {}
+        self.shown: dict[str, ShownSymbol] = {}
 
-    def shortest(self, name: str, detail: ApiDetail) -> Showing:
+    def shortest(self, name: str, detail: ApiDetail) -> ShownSymbol:
         symbol = self._sdk.symbols[name]
         if len(symbol.signature) <= LONG_SIGNATURE:
-            return Showing(detail=detail)
+            return ShownSymbol(detail=detail)
         optional = (p for p in symbol.parameters[MOST_PARAMETERS:] if not p.required and "variadic" not in p.kind)
-        return Showing(detail=detail, left_out=tuple(p.name for p in optional if p.name not in self._keywords))
+        return ShownSymbol(detail=detail, left_out=tuple(p.name for p in optional if p.name not in self._keywords))
 
     def enrich(self, limit: int) -> None:
         for richer in ({"detail": "summaries"}, {"left_out": None}, {"detail": "full"}):
@@ -129,7 +129,7 @@ class _Filling:
                 if not (showing.detail == "full" and "detail" in richer):
                     self.set(name, showing.model_copy(update=richer), limit=limit)
 
-    def set(self, name: str, showing: Showing, *, limit: int) -> bool:
+    def set(self, name: str, showing: ShownSymbol, *, limit: int) -> bool:
         """Unless the entry would pass the limit, or the share."""
         symbol = self._sdk.symbols[name]
         signature = symbol.signature if showing.left_out is None else short_signature(symbol, showing.left_out)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail, Sdk, Symbol, matching, no_match, render_entry, short_signature
 from skilltune.skill import api_choice, template
-from skilltune.skill.api_choice import ApiChoice, ApiWishes, Showing, poorer
+from skilltune.skill.api_choice import ApiChoice, ApiPreferences, ShownSymbol, poorer
 from skilltune.skill.api_references import References
 from skilltune.skill.template import ApiCall
 
-_NEW = Showing(detail="summaries")  # for a symbol that an edit adds
+_NEW = ShownSymbol(detail="summaries")  # for a symbol that an edit adds
 
 
 class Rendered(NamedTuple):
@@ -24,13 +24,13 @@ class Rendered(NamedTuple):
 
 class ApiView:
     def __init__(
-        self, sdk: Sdk, source: str, max_tokens: int, companions: Collection[str], choice: ApiChoice | ApiWishes
+        self, sdk: Sdk, source: str, max_tokens: int, companions: Collection[str], choice: ApiChoice | ApiPreferences
     ) -> None:
         self._sdk = sdk
         self._companions = companions
         self._matches: dict[str, list[str]] = {}
         self.choice = choice if isinstance(choice, ApiChoice) else ApiChoice()
-        if isinstance(choice, ApiWishes) and sdk.symbols and (calls := template.api_calls(source)):
+        if isinstance(choice, ApiPreferences) and sdk.symbols and (calls := template.api_calls(source)):
             self._choose(source, calls, max_tokens, choice)
 
     def render(self, source: str, sdk: Sdk, docstrings: Mapping[str, str]) -> Rendered:
@@ -58,7 +58,7 @@ class ApiView:
             references = self._references.files(self._changed(sdk, docstrings, successors))
         return Rendered(template.render(source, texts.__getitem__), "\n\n".join(texts.values()), shown, references)
 
-    def _choose(self, source: str, calls: Sequence[ApiCall], max_tokens: int, wishes: ApiWishes) -> None:
+    def _choose(self, source: str, calls: Sequence[ApiCall], max_tokens: int, wishes: ApiPreferences) -> None:
         sdk = self._sdk
         used = api_choice.usage(sdk, wishes.training)
         self.choice = scope = api_choice.choose_scope(sdk, wishes, used)
@@ -91,9 +91,9 @@ class ApiView:
     def _references(self) -> References:
         return References(self._sdk, self._scope, self._companions)
 
-    def _plan(self, call: ApiCall, calls: Sequence[ApiCall]) -> dict[str, Showing]:
+    def _plan(self, call: ApiCall, calls: Sequence[ApiCall]) -> dict[str, ShownSymbol]:
         """By the start's names. A tag with no names leaves out what the others name."""
-        whole = Showing()
+        whole = ShownSymbol()
         if call.patterns:
             return {name: whole for pattern in call.patterns for name in self._matching(pattern)}
         named = {name for other in calls for pattern in other.patterns for name in self._matching(pattern)}
@@ -112,15 +112,15 @@ class ApiView:
         return self._matches[pattern]
 
     def _in_candidate(
-        self, plan: Mapping[str, Showing], successors: Mapping[str, list[str]], *, with_new: bool
-    ) -> list[tuple[str, str, Showing]]:
+        self, plan: Mapping[str, ShownSymbol], successors: Mapping[str, list[str]], *, with_new: bool
+    ) -> list[tuple[str, str, ShownSymbol]]:
         """Each entry's name in the start, its name now, and how it is shown."""
         entries = []
         for old in dict.fromkeys([*plan, *successors]):
             own, *new = successors.get(old, [old])
             if own and old in plan:
                 entries.append((old, own, plan[old]))
-            entries += [(old, name, Showing() if self.choice.shown is None else _NEW) for name in new if with_new]
+            entries += [(old, name, ShownSymbol() if self.choice.shown is None else _NEW) for name in new if with_new]
         return entries
 
     def _changed(
@@ -157,7 +157,7 @@ def _successors(start: Sdk, revised: Sdk) -> dict[str, list[str]]:
     return found
 
 
-def _signature(before: Symbol, symbol: Symbol, showing: Showing) -> str:
+def _signature(before: Symbol, symbol: Symbol, showing: ShownSymbol) -> str:
     """A short one still shows what an edit changed."""
     changed = [parameter for parameter in symbol.parameters if parameter not in before.parameters]
     if showing.left_out is None or (symbol.signature != before.signature and not changed):

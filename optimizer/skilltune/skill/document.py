@@ -10,6 +10,8 @@ from markdown_it import MarkdownIt
 
 from skilltune.frozen import Frozen
 
+LINE_END = re.compile(r"\r\n|\r|\n")
+
 _EOL = r"(?>\r\n|\r|\n)"
 _FRONTMATTER = re.compile(
     rf"\A\ufeff?(?:\s*?---[ \t]*{_EOL}.*?(?<=[\r\n])---[ \t]*(?:{_EOL}|\Z))?(?:\s*\Z|(?:[ \t]*{_EOL})*)", re.S

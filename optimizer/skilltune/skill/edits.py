@@ -1,118 +1,26 @@
-"""What can be changed, in units that combine: blocks of the skill and symbols of the SDK."""
+"""An edit is what a proposer suggests and the search measures. It asks the targets about its changes."""
 
 import hashlib
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from skilltune.frozen import Frozen
-from skilltune.sdk import ApiDetail
 from skilltune.sdk.transforms import ApiChange
-from skilltune.sdk.transforms.changes import AnyApiChange
+from skilltune.skill.targets import parse_change, target_of
+from skilltune.skill.targets.base import Change, text_of
+from skilltune.skill.targets.description import DescriptionTarget
+from skilltune.skill.targets.docstrings import DocstringChange, DocstringsTarget
+from skilltune.skill.targets.files import EditFile
+from skilltune.skill.targets.signatures import SignaturesTarget
+from skilltune.skill.targets.text import AddBlock
 
+if TYPE_CHECKING:
+    from skilltune.skill.candidate import Candidate
 
-class UnusableEditError(Exception):
-    """A proposal or a set of edits is not worth a rollout. The message says why."""
-
-
-class ProtectedEditError(UnusableEditError):
-    """The edit passes every check, but is to a file that may not be edited."""
-
-
-class AddBlock(Frozen):
-    """Goes after the block `after`, else at the end of the section `heading`, else at the very end."""
-
-    kind: Literal["add"] = "add"
-    text: str
-    after: str | None = None
-    heading: str | None = None
-    live_tags: tuple[str, ...] = ()  # the skill's own template tags; any other in the text stays text
-
-
-class RewriteBlock(Frozen):
-    kind: Literal["rewrite"] = "rewrite"
-    block: str
-    text: str
-    live_tags: tuple[str, ...] = ()
-
-
-class DropBlock(Frozen):
-    kind: Literal["drop"] = "drop"
-    block: str
-
-
-class SetApiDetail(Frozen):
-    kind: Literal["api_detail"] = "api_detail"
-    detail: ApiDetail
-
-
-class ReverseAdditions(Frozen):
-    """Blocks that were added under one heading stand newest first."""
-
-    kind: Literal["reverse"] = "reverse"
-
-
-class LimitExamples(Frozen):
-    """Each edit that shows examples keeps only its first few."""
-
-    kind: Literal["limit_examples"] = "limit_examples"
-    most: int
-
-
-class RewriteDescription(Frozen):
-    kind: Literal["rewrite_description"] = "rewrite_description"
-    before: str  # the frontmatter's entry
-    text: str
-
-
-class AddFile(Frozen):
-    kind: Literal["add_file"] = "add_file"
-    path: str  # in the skill's folder
-    text: str
-
-
-class SaveReference(Frozen):
-    """Keeps text that the edit takes out of the skill, in a file under references/ that the skill lists."""
-
-    kind: Literal["save_reference"] = "save_reference"
-    heading: str  # that it stood under, which names the file
-    original: str
-
-
-class EditFile(Frozen):
-    """A file that was changed outside the search. It says what happened, and cannot be applied again."""
-
-    kind: Literal["edit_file"] = "edit_file"
-    path: str  # in the workspace
-    text: str  # the lines that it gained
-    in_sdk: bool
-
-
-class RewriteDocstring(Frozen):
-    kind: Literal["rewrite_docstring"] = "rewrite_docstring"
-    symbol: str
-    before: str
-    text: str
-
-
-class ExtendDocstring(Frozen):
-    kind: Literal["extend_docstring"] = "extend_docstring"
-    symbol: str
-    text: str
-
-
-DocstringChange = RewriteDocstring | ExtendDocstring
-SdkChange = DocstringChange | AnyApiChange
-SkillChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples
-Change = Annotated[
-    SkillChange | RewriteDescription | AddFile | SaveReference | SdkChange | EditFile, Field(discriminator="kind")
-]
-
-
-def text_of(changes: Iterable[Change]) -> str:
-    return "\n".join(getattr(change, "text", "") for change in changes)
+# Read as the class that its kind names, and written by that class.
+_StoredChange = Annotated[Change, PlainValidator(parse_change), PlainSerializer(lambda change: change, Any)]
 
 
 class Edit(Frozen):
@@ -122,7 +30,7 @@ class Edit(Frozen):
     excludes any other that replaces it.
     """
 
-    changes: tuple[Change, ...] = Field(min_length=1)
+    changes: tuple[_StoredChange, ...] = Field(min_length=1)
     proposer: str
     reason: str
     failures: tuple[str, ...] = ()  # the tasks that prompted it
@@ -143,26 +51,47 @@ class Edit(Frozen):
         return len(self.sources) == len(self.changes) and all(isinstance(c, AddBlock) for c in self.changes)
 
     @property
-    def api_changes(self) -> tuple[ApiChange, ...]:
-        return tuple(c for c in self.changes if isinstance(c, AnyApiChange))
+    def api_changes(self) -> list[ApiChange]:
+        return SignaturesTarget().changes_in(self)
 
     @property
-    def docstring_changes(self) -> tuple[DocstringChange, ...]:
-        return tuple(c for c in self.changes if isinstance(c, DocstringChange))
+    def docstring_changes(self) -> list[DocstringChange]:
+        return DocstringsTarget().changes_in(self)
 
     @property
     def description(self) -> str | None:
-        """That it gives the skill."""
-        return next((c.text for c in reversed(self.changes) if isinstance(c, RewriteDescription)), None)
+        """The description that it gives the skill, if any."""
+        return next((change.text for change in reversed(DescriptionTarget().changes_in(self))), None)
+
+    @property
+    def hand_edits(self) -> list[EditFile]:
+        return [change for change in self.changes if isinstance(change, EditFile)]
+
+    @property
+    def sdk_changes(self) -> list[Change]:
+        return [change for change in self.changes if target_of(change).touches_sdk(change)]
 
     @property
     def touches_sdk(self) -> bool:
-        return any(map(_is_in_sdk, self.changes))
+        return bool(self.sdk_changes)
 
     @property
     def touches_skill(self) -> bool:
-        return not all(map(_is_in_sdk, self.changes))
+        return len(self.sdk_changes) < len(self.changes)
 
+    @property
+    def shows_outside_skill(self) -> bool:
+        return any(target_of(change).shows_outside_skill(change) for change in self.changes)
 
-def _is_in_sdk(change: Change) -> bool:
-    return isinstance(change, SdkChange) or (isinstance(change, EditFile) and change.in_sdk)
+    @property
+    def only_accepts_more(self) -> bool:
+        return all(target_of(change).only_accepts_more(change) for change in self.changes)
+
+    def describe(self) -> str:
+        """All that its changes say to an agent."""
+        return "\n".join(target_of(change).describe(change) for change in self.changes)
+
+    def is_in(self, candidate: "Candidate") -> bool:
+        """Whether the candidate's text has it already, by the first of its changes that can tell."""
+        answers = (target_of(change).is_in(change, candidate) for change in self.changes)
+        return next((answer for answer in answers if answer is not None), False)

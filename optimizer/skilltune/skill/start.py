@@ -5,34 +5,21 @@ from pathlib import Path
 
 from jinja2 import TemplateError, TemplateSyntaxError
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.frozen import Frozen
 from skilltune.models import count_tokens
-from skilltune.sdk import ApiDetail, DocstringError, PackedSdk, Sdk
+from skilltune.sdk import ApiDetail, PackedSdk, Sdk
 from skilltune.skill import template
-from skilltune.skill.api_choice import ApiChoice, ApiWishes
+from skilltune.skill.api_choice import ApiChoice, ApiPreferences
 from skilltune.skill.api_view import ApiView, Rendered
+from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.candidate import Candidate, candidate_id
-from skilltune.skill.description import with_description
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
-from skilltune.skill.draft import Draft
-from skilltune.skill.edits import (
-    AddFile,
-    Change,
-    DocstringChange,
-    Edit,
-    EditFile,
-    LimitExamples,
-    RewriteDescription,
-    SaveReference,
-    SdkChange,
-    SetApiDetail,
-    UnusableEditError,
-)
+from skilltune.skill.edits import Edit
 from skilltune.skill.encoding import UTF8, decode
 from skilltune.skill.folder import find_skill_file, read_skill_bytes
-from skilltune.skill.moving import SavedReferences
-from skilltune.skill.revision import revise_sdk
+from skilltune.skill.targets import TARGETS
+from skilltune.skill.targets.base import CandidateDraft, Change
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError, RecursionError, SyntaxError)
 
@@ -50,6 +37,8 @@ class StartFiles(Frozen):
 
 
 class Start:
+    """The user's skill and SDK as a run found them. It builds every candidate, by applying edits to them."""
+
     def __init__(
         self,
         *,
@@ -59,7 +48,7 @@ class Start:
         max_tokens: int,
         encoding: str = UTF8,
         companions: Sequence[str] = (),
-        api: ApiChoice | ApiWishes | None = None,
+        api: ApiChoice | ApiPreferences | None = None,
     ) -> None:
         """`api` is an earlier start's choice of symbols, or else what to make the choice by."""
         self.skill_file = skill_file
@@ -67,13 +56,13 @@ class Start:
         self.sdk = sdk
         self.max_tokens = max_tokens
         self._encoding = encoding
-        self._companions = tuple(companions)
+        self.companions = tuple(companions)
         self.is_template = skill_file.endswith(".j2")
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
         self._blocks = split_blocks(body)
         self._enclosed = template.enclosed(self._frontmatter, self._blocks) if self.is_template else set()
-        self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiWishes())
+        self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiPreferences())
         self.api_choice = self._view.choice
         self.candidate = self._assemble(())
 
@@ -81,11 +70,15 @@ class Start:
         """Applies the edits in order. Only a candidate that will never be run may be built uncapped."""
         try:
             candidate = self._assemble(edits)
-        except DocstringError as error:
-            raise UnusableEditError(str(error)) from None
         except _RENDER_ERRORS as error:
             raise UnusableEditError(f"it breaks the skill's template: {error}") from None
         return self.within_cap(candidate) if capped else candidate
+
+    def preview(self, candidate: Candidate, *changes: Change) -> Candidate:
+        """The candidate with some more changes, to look at and not to run. It may be over the cap."""
+        if not changes:
+            return candidate
+        return self.build([*candidate.edits, Edit(changes=changes, proposer="", reason="")], capped=False)
 
     def within_cap(self, candidate: Candidate) -> Candidate:
         if candidate.tokens > self.max_tokens:
@@ -97,7 +90,7 @@ class Start:
             skill_file=self.skill_file,
             source=self._source,
             encoding=self._encoding,
-            companions=self._companions,
+            companions=self.companions,
             sdk=self.sdk,
             max_tokens=self.max_tokens,
             api=self.api_choice,
@@ -123,11 +116,10 @@ class Start:
         """How much of the API the skill shows, or None if it does not draw on the SDK."""
         return template.api_detail(candidate.source) if self.is_template and self.sdk.symbols else None
 
-    def would_show(self, candidate: Candidate, change: DocstringChange) -> bool:
+    def would_show(self, candidate: Candidate, change: Change) -> bool:
         """Whether the change would reach the skill itself. Otherwise the agent meets it only by looking it up."""
         try:
-            edit = Edit(changes=(change,), proposer="", reason="")
-            return self.build([*candidate.edits, edit], capped=False).skill != candidate.skill
+            return self.preview(candidate, change).skill != candidate.skill
         except UnusableEditError:
             return False
 
@@ -136,54 +128,39 @@ class Start:
         source = template.with_api_detail(self._source, detail, instead_of=self.api_detail(self.candidate) or detail)
         return self._view.render(source, self.sdk, self.candidate.docstrings).api
 
+    def render(self, draft: CandidateDraft) -> Rendered:
+        """The skill as an agent would read it now."""
+        return self._render(_source_of(draft, draft.body.blocks()), draft)
+
+    def _render(self, source: str, draft: CandidateDraft) -> Rendered:
+        if not self.is_template:
+            return Rendered(source, "", {}, {})
+        return self._view.render(source, draft.sdk, draft.docstrings)
+
     def _assemble(self, edits: Sequence[Edit]) -> Candidate:
-        changes = _changes(edits)
-        draft = Draft(self._blocks, is_template=self.is_template, newline=_newline(self._source))
-        frontmatter, added = self._frontmatter, dict[str, str]()
-        saved = SavedReferences(self._companions)
-        revision = revise_sdk(self.sdk, [change for change in changes if isinstance(change, SdkChange)])
-        for change in changes:
-            if isinstance(change, AddFile):
-                added[change.path] = change.text.replace("\n", draft.newline)
-            elif isinstance(change, SaveReference):
-                for listing in saved.save(change, draft.blocks(), added):
-                    draft.apply(listing)
-            elif isinstance(change, RewriteDescription):
-                frontmatter = with_description(frontmatter, change, is_template=self.is_template)
-            elif isinstance(change, EditFile):
-                raise UnusableEditError("an edit made by hand cannot be combined with others")
-            elif not isinstance(change, SdkChange):
-                draft.apply(change)
-        added |= {path: text.replace("\n", draft.newline) for path, text in saved.files().items()}
-        blocks = draft.blocks()
-        is_unended = blocks and frontmatter.rstrip(" \t").endswith("---")
-        source = (
-            frontmatter + (draft.newline if is_unended else "") + "".join(block.text + block.gap for block in blocks)
-        )
-        rendered = Rendered(source, "", {}, {})
-        if self.is_template:
-            rendered = self._view.render(source, revision.sdk, revision.docstrings)
-        skill = rendered.skill
-        if any(isinstance(change, SetApiDetail) for change in changes) and any(
-            isinstance(change, DocstringChange) and change.text.strip() not in skill for change in changes
-        ):
-            raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
-        sdk_files = revision.files
+        body = BlockEditor(self._blocks, is_template=self.is_template, newline=_newline(self._source))
+        draft = CandidateDraft(self, self._frontmatter, body, self.sdk)
+        for target in TARGETS:
+            target.apply(edits, draft)
+        blocks = body.blocks()
+        source = _source_of(draft, blocks)
+        rendered = self._render(source, draft)
         skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
-        skill_files |= {self.workspace_path(path): text.encode() for path, text in added.items()}
+        skill_files |= {self.workspace_path(path): content for path, content in draft.files.items()}
+        present = dict.fromkeys(self.companions, b"") | draft.files
         return Candidate(
-            id=candidate_id({self.skill_file: source.encode()} | skill_files | sdk_files),
+            id=candidate_id({self.skill_file: source.encode()} | skill_files | draft.sdk_files),
             edits=tuple(edits),
             source=source,
-            skill=skill,
-            tokens=count_tokens(skill),
+            skill=rendered.skill,
+            tokens=count_tokens(rendered.skill),
             blocks=tuple(blocks),
-            docstrings=revision.docstrings,
+            docstrings=draft.docstrings,
             shown=rendered.shown,
-            companions=(*self._companions, *added, *rendered.references),
+            companions=(*(path for path, content in present.items() if content is not None), *rendered.references),
             references=rendered.references,
             skill_files=skill_files,
-            sdk_files=sdk_files,
+            sdk_files=draft.sdk_files,
         )
 
     def _encode(self, source: str) -> bytes:
@@ -197,10 +174,9 @@ def _newline(source: str) -> str:
     return "\r\n" if "\r\n" in source else "\r" if "\r" in source and "\n" not in source else "\n"
 
 
-def _changes(edits: Sequence[Edit]) -> list[Change]:
-    limits = [change.most for edit in edits for change in edit.changes if isinstance(change, LimitExamples)]
-    most = min(limits, default=None)
-    return [change for edit in edits for change in edit.changes[: most if edit.shows_examples else None]]
+def _source_of(draft: CandidateDraft, blocks: Sequence[Block]) -> str:
+    is_unended = blocks and draft.frontmatter.rstrip(" \t").endswith("---")
+    return draft.frontmatter + (draft.body.newline if is_unended else "") + "".join(b.text + b.gap for b in blocks)
 
 
 def read_start(
@@ -210,7 +186,7 @@ def read_start(
     max_tokens: int,
     *,
     companions: Sequence[str] = (),
-    api: ApiChoice | ApiWishes | None = None,
+    api: ApiChoice | ApiPreferences | None = None,
 ) -> Start:
     path = find_skill_file(root / skill_folder)
     if path is None:

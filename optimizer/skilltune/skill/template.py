@@ -9,7 +9,7 @@ from jinja2 import Environment, TemplateSyntaxError
 
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill import rendering
-from skilltune.skill.document import Block
+from skilltune.skill.document import LINE_END, Block
 
 API_TAG = re.compile(r"""\{\{(-?)\s*api(?:\(((?:[\s,]|detail\s*=|"[^"]*"|'[^']*')*)\))?\s*(-?)\}\}""")
 TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and end in another
@@ -17,7 +17,6 @@ TAG_EDGE = re.compile(r"\{[{%#]|[}%#]\}")  # a tag may begin in one block and en
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
 _STRING = re.compile(r"""["']([^"']*)["']""")
 _OPENER = r"\{[{%#]"
-_LINE_END = re.compile(r"\r\n?|\n")
 _WITH_AN_END = ("if", "for", "macro", "call", "filter", "block", "with", "autoescape", "set")
 
 
@@ -94,11 +93,11 @@ def escape(text: str, keep: Collection[str] = ()) -> str:
 def enclosed(frontmatter: str, blocks: Sequence[Block]) -> set[str]:
     """The ids of the blocks inside a comment or a statement, which the reader may never be meant to see."""
     inside = _lines_inside("".join([frontmatter, *(block.text + block.gap for block in blocks)]))
-    found, line = set(), 1 + len(_LINE_END.findall(frontmatter))
+    found, line = set(), 1 + len(LINE_END.findall(frontmatter))
     for block in blocks:
         if line in inside:
             found.add(block.id)
-        line += len(_LINE_END.findall(block.text + block.gap))
+        line += len(LINE_END.findall(block.text + block.gap))
     return found
 
 
@@ -124,7 +123,7 @@ def _lines_inside(source: str) -> set[int]:
             if keyword in _WITH_AN_END and not _is_assignment(tag):
                 opened.append(first)
             elif not opened:
-                inside.update(range(first + 1, line + len(_LINE_END.findall(text.rstrip())) + 1))
+                inside.update(range(first + 1, line + len(LINE_END.findall(text.rstrip())) + 1))
     return inside
 
 

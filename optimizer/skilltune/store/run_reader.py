@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple, Self
 from skilltune.errors import InputError
 from skilltune.models import Usage
 from skilltune.sdk import Sdk
-from skilltune.skill import Candidate, Edit, Start
-from skilltune.skill.revision import revised_sdk
+from skilltune.skill import Candidate, Edit, Start, revised_sdk
 from skilltune.store import HELD_OUT_PHASES, Phase, Rollout, RolloutRow, RunStore, open_run
 from skilltune.store.digests import SkillDigests
 from skilltune.store.run_records import (

@@ -13,13 +13,13 @@ import psutil
 import pytest
 
 from skilltune.agents.command import PRESETS, find_program
-from skilltune.errors import InfrastructureError, SkilltuneError, StoppedError
+from skilltune.errors import InfrastructureError, SkilltuneError, StoppedError, UnusableEditError
 from skilltune.rollout.rollout import Job, roll_out
 from skilltune.run.context import RunContext
 from skilltune.run.suite import Suite
 from skilltune.sandbox import choose_sandbox
 from skilltune.search.replay import can_replay
-from skilltune.skill import AddBlock, Edit, UnusableEditError
+from skilltune.skill import AddBlock, Edit
 from skilltune.tasks import Task
 from skilltune.workspace import Budget, Workspace
 from tests.skilltune.support.project import make_tasks

@@ -2,9 +2,10 @@ import sys
 
 import pytest
 
-from skilltune.checks.vetting import Vetter
+from skilltune.checks.vetting import EditChecker
+from skilltune.errors import UnusableEditError
 from skilltune.sdk.transforms import AliasKeyword, AliasName
-from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, SetApiDetail, UnusableEditError
+from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, SetApiDetail
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 from tests.skilltune.support.private import CARD, EMAIL, PHONE, TOKEN
@@ -17,7 +18,7 @@ def vet(project, environment):
         project.configure(sdk={"tune": ["docstrings", "signatures"]} | sdk)
         edit = Edit(changes=changes, proposer="", reason="")
         environment.workspace = Workspace(project.root)
-        vetter = Vetter(environment, [Task(**task) for task in make_tasks(1, 0, 0)])
+        vetter = EditChecker(environment, [Task(**task) for task in make_tasks(1, 0, 0)])
         vetter.vet(environment.start.build([*beneath, edit]), edit)
 
     return vet

@@ -3,8 +3,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skilltune.lint import make_portable, read_frontmatter
+from skilltune.lint import make_portable
 from skilltune.lint.fixes import fix_frontmatter
+from skilltune.skill.frontmatter import read_frontmatter
 from tests.skilltune.lint.helpers import GOOD, check, skill, validator_says
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.lint import read_frontmatter
+from skilltune.skill.frontmatter import read_frontmatter
 from tests.skilltune.lint.helpers import GOOD, check, found, skill
 
 

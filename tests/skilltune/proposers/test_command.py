@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.errors import UnusableEditError
 from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import CommandProposer
 from skilltune.sdk import Sdk
-from skilltune.skill import Edit, Start, UnusableEditError
+from skilltune.skill import Edit, Start
 from skilltune.workspace import Repository, Scope, Workspace
 
 SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"

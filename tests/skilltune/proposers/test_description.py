@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from skilltune.checks.vetting import Vetter
+from skilltune.checks.vetting import EditChecker
+from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import Brief, Case
 from skilltune.proposers.command import CommandProposer
 from skilltune.proposers.description import DescriptionProposer
 from skilltune.proposers.examples import ExamplesProposer
 from skilltune.proposers.reflect import ReflectProposer
-from skilltune.skill import UnusableEditError
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
@@ -85,7 +85,7 @@ def command(environment, scope, text):
 @pytest.mark.parametrize("propose", [reflect, command])
 def test_models_and_programs_may_edit_it_only_where_triggering_is_measured(environment, propose):
     def vet(edit):
-        Vetter(environment, [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(
+        EditChecker(environment, [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(
             environment.start.build([edit]), edit
         )
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.errors import InfrastructureError, SkilltuneError, UnusableEditError
 from skilltune.execution.meter import Meter
 from skilltune.proposers.reflect import ReflectProposer
-from skilltune.skill import AddBlock, Edit, UnusableEditError
+from skilltune.skill import AddBlock, Edit
 from skilltune.store.run_records import ProposalResult
 from skilltune.workspace import Budget, Scope
 from tests.skilltune.support.scripted import ScriptedModel

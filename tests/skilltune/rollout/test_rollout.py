@@ -6,12 +6,12 @@ import pytest
 
 from skilltune.agents import CodeAgent
 from skilltune.checks.task_checks import task_problem
-from skilltune.checks.vetting import Vetter
-from skilltune.errors import InfrastructureError, SkilltuneError
+from skilltune.checks.vetting import EditChecker
+from skilltune.errors import InfrastructureError, SkilltuneError, UnusableEditError
 from skilltune.models import ContextOverflowError
 from skilltune.rollout import rollout as rolling
 from skilltune.rollout.rollout import AgentRunner, Job
-from skilltune.skill import AddBlock, Edit, ExtendDocstring, UnusableEditError
+from skilltune.skill import AddBlock, Edit, ExtendDocstring
 from skilltune.tasks import Task
 from tests.skilltune.support.rollouts import run_jobs
 from tests.skilltune.support.scripted import ScriptedModel, fenced
@@ -117,12 +117,12 @@ def test_many_faults_stop_the_run_with_their_cause(environment):
 
 def test_vetting_runs_the_sdks_tests_on_the_candidate(environment):
     candidate = environment.start.build([NOTE])
-    Vetter(environment, ()).vet(candidate, NOTE)
+    EditChecker(environment, ()).vet(candidate, NOTE)
     (environment.tests / "test_doc.py").write_text(
         "import abacus\ndef test_doc(): assert 'Tuned' not in abacus.total.__doc__"
     )
     with pytest.raises(UnusableEditError, match=r"tests fail: FAILED .*test_doc"):
-        Vetter(environment, ()).vet(candidate, NOTE)
+        EditChecker(environment, ()).vet(candidate, NOTE)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_vetting_rejects_answers_and_allows_advice(environment, text, leaks):
     ]
     edit = Edit(changes=(AddBlock(text=text),), proposer="test", reason="test")
     try:
-        Vetter(environment, suite).vet(environment.start.build([edit]), edit)
+        EditChecker(environment, suite).vet(environment.start.build([edit]), edit)
     except UnusableEditError:
         assert leaks
     else:

@@ -9,8 +9,7 @@ import pytest
 from skilltune.lint import check_docstring
 from skilltune.sdk import read_sdk
 from skilltune.sdk import transforms as t
-from skilltune.skill import RewriteDocstring
-from skilltune.skill.revision import revise_sdk
+from skilltune.skill import RewriteDocstring, Start
 
 SOURCE = '''"""Shapes."""
 
@@ -142,5 +141,6 @@ def test_what_would_change_the_result_for_todays_callers_is_refused(tmp_path, ch
 def test_a_rewritten_docstring_does_not_block_a_later_keyword(revised):
     sdk = revised[1]
     rewrite = RewriteDocstring(symbol="shapes.Grid.area", before=sdk.symbols["shapes.Grid.area"].docstring, text="New.")
-    revision = revise_sdk(sdk, [rewrite, CHANGES[1]])
-    assert (revision.docstrings["shapes.Grid.area"], b"edge: int" in revision.files["shapes.py"]) == ("New.", True)
+    start = Start(skill_file="SKILL.md", source="", sdk=sdk, max_tokens=100)
+    built = start.preview(start.candidate, rewrite, CHANGES[1])
+    assert (built.docstrings["shapes.Grid.area"], b"edge: int" in built.sdk_files["shapes.py"]) == ("New.", True)

@@ -5,11 +5,11 @@ from skilltune.lint import check_skill
 from skilltune.sdk import as_example, as_note, read_sdk
 from skilltune.skill import (
     AddBlock,
-    ApiWishes,
+    ApiPreferences,
     Edit,
     ExtendDocstring,
-    Outline,
     SetApiDetail,
+    SkillSections,
     Start,
     StartFiles,
     read_start,
@@ -29,7 +29,7 @@ def sdk(tmp_path_factory):
 
 
 def start_of(sdk, body="{{ api }}\n", cap=600, companions=(), **wishes):
-    api = ApiWishes(**wishes)
+    api = ApiPreferences(**wishes)
     return Start(skill_file="SKILL.md.j2", source=HEAD + body, sdk=sdk, max_tokens=cap, companions=companions, api=api)
 
 
@@ -95,7 +95,7 @@ def test_a_renamed_symbol_with_a_new_parameter_stays(sdk):
     added = old.parameters[-1].model_copy(update={"name": "replace"})
     new = old.model_copy(update={"name": "shop._store.Table.add", "parameters": (*old.parameters, added)})
     symbols = {s.name: s for s in (new if s is old else s for s in sdk.symbols.values())}
-    view = ApiView(sdk, "{{ api }}", 400, (), ApiWishes(training=[TASK]))
+    view = ApiView(sdk, "{{ api }}", 400, (), ApiPreferences(training=[TASK]))
     revised = sdk.model_copy(update={"symbols": symbols})
     rendered = view.render("{{ api }}", revised, {name: s.docstring for name, s in symbols.items()})
     assert "Table.add(row, a=1, b=2, c=3, d=4, e=5, *, upsert=False, replace: bool=False, ...)" in rendered.skill
@@ -140,7 +140,7 @@ def test_the_users_own_references_are_not_overwritten(sdk):
 
 
 def test_a_skill_with_too_much_text_is_still_cut(sdk):
-    outline = Outline(start_of(sdk, "{{ api }}\n" + "".join(f"\n## Part {n}\n\n{FILLER}\n" for n in range(20))))
+    outline = SkillSections(start_of(sdk, "{{ api }}\n" + "".join(f"\n## Part {n}\n\n{FILLER}\n" for n in range(20))))
     cut = outline.build(outline.fit(range(len(outline.sections))))
     assert outline.start.candidate.tokens > 600 >= cut.tokens
     assert cut.references

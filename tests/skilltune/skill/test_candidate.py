@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.sdk import Sdk
 from skilltune.skill import (
     AddBlock,
@@ -14,7 +14,6 @@ from skilltune.skill import (
     RewriteDocstring,
     SetApiDetail,
     Start,
-    UnusableEditError,
     read_start,
 )
 

@@ -2,10 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skilltune.lint import new_problems, read_frontmatter
+from skilltune.errors import UnusableEditError
+from skilltune.lint import new_problems
 from skilltune.sdk import Sdk
-from skilltune.skill import Edit, Start, UnusableEditError
-from skilltune.skill.description import describing
+from skilltune.skill import Edit, Start
+from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.targets.description import describing
 
 ABOVE, BELOW = "---\nname: abacus\n", "# a comment\nmetadata:\n  description: kept\n---\n\ndescription: in the body\n"
 

@@ -6,18 +6,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.sdk import Sdk
-from skilltune.skill import (
-    AddBlock,
-    DropBlock,
-    Edit,
-    RewriteBlock,
-    Start,
-    UnusableEditError,
-    read_start,
-    split_frontmatter,
-)
+from skilltune.skill import AddBlock, DropBlock, Edit, RewriteBlock, Start, read_start, split_frontmatter
 
 FORMS = ["# {}", "## {}", "{}", "{}\nmore", "> {}", "```\n# {}\n\n```", "{}:\n\n```\ncode\n```", "| {} |\n| - |"]
 PIECES = [*"\n\n\r \t\x0c\u2028\ufeffé", "# T", "a", "```", "- a", "---", "{{", "}}", "{% if 1 %}", "{% endif %}", "{#"]

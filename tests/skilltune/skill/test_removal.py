@@ -5,14 +5,16 @@ from skilltune.skill import (
     AddBlock,
     DropBlock,
     Edit,
-    Outline,
-    Remover,
     RewriteBlock,
     RewriteDocstring,
+    SkillSections,
     Start,
+    api_detail_changes,
+    find_removal,
+    move_block,
     read_start,
 )
-from skilltune.skill.description import describing
+from skilltune.skill.targets.description import describing
 
 RATES = "Foreign amounts need the day's rate, as [the notes](references/rates.md) explain."
 TIPS = "- Amounts are in cents.\n- Never purge a book.\n- Dates are in UTC."
@@ -45,7 +47,7 @@ def edit(*changes):
 
 
 def removal(*changes, start=START, beneath=()):
-    return Remover(start, start.build(beneath)).removal_in(edit(*changes))
+    return find_removal(start, start.build(beneath), edit(*changes))
 
 
 def rewrite(block, text):
@@ -53,7 +55,7 @@ def rewrite(block, text):
 
 
 def move(block, start=START):
-    return edit(*Remover(start, start.candidate).moving(block))
+    return edit(*move_block(start, start.candidate, block))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_text_is_still_the_users_after_an_edit_has_reworded_it():
 
 
 def test_a_file_that_moved_text_names_stays_within_reach():
-    for moved in (START.build([move(RATES_BLOCK)]), Outline(START).build({0})):
+    for moved in (START.build([move(RATES_BLOCK)]), SkillSections(START).build({0})):
         assert "- [rates.md](references/rates.md)" in moved.skill
         (text,) = (content.decode() for path, content in moved.skill_files.items() if path != "SKILL.md")
         assert RATES in text
@@ -114,7 +116,7 @@ def test_a_file_that_moved_text_names_stays_within_reach():
 
 
 def test_moves_combine_with_each_other_and_with_a_cut():
-    cut = Outline(START).build({0})
+    cut = SkillSections(START).build({0})
     moves = [move(TIPS_BLOCK), move(SUMS_BLOCK)]
     for edits in (moves, moves[::-1], [*cut.edits, *moves]):
         built = START.build(edits)
@@ -172,7 +174,7 @@ def test_a_docstrings_warning_survives_a_rewrite_and_less_detail(project):
     found = removal(RewriteDocstring(symbol="abacus.total", before=old, text="Adds up."), start=start)
     assert (found.additions, found.whole) == (None, None)
 
-    knob = start.build([edit(*Remover(start, start.candidate).showing_api("signatures"))])
-    for shorter in (knob, Outline(start).build({0, 1})):
+    knob = start.build([edit(*api_detail_changes(start, start.candidate, "signatures"))])
+    for shorter in (knob, SkillSections(start).build({0, 1})):
         assert "It is fast." not in shorter.skill
         assert "## Warnings\n\n- `abacus.total`: Never pass it a secret." in shorter.skill

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from skilltune.errors import UnusableEditError
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.word_diff import DiffRow, hunks
-from skilltune.skill import UnusableEditError
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skilltune.lint import read_frontmatter
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.store import Triggering, measure_triggering
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split

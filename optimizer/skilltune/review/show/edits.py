@@ -4,13 +4,13 @@ from typing import Literal
 
 from rich.console import Console
 
+from skilltune.errors import UnusableEditError
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
 from skilltune.review.diff import show_edit_heading
 from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
 from skilltune.review.show.rollouts import RolloutLine, as_lines, show_lines, show_means
 from skilltune.review.text import grid, points
-from skilltune.skill import UnusableEditError
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import KeptEdit
 from skilltune.verdict.wording import BREAKS_OTHERS

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.lint import read_frontmatter
 from skilltune.rollout.triggering.bundled import DECOYS
 from skilltune.skill import SKILL_FILES, Start, decode, read_skill_bytes
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.workspace import Workspace
 
 _DECOY = "---\nname: {name}\ndescription: {description}\n---\n\nThis skill has no further instructions.\n"

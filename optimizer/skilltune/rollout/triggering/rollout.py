@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from skilltune.agents import Agent
 from skilltune.agents.choosing import Choice, ChoosingAgent
-from skilltune.lint import read_frontmatter
 from skilltune.rollout.rollout import Job, RollOut
 from skilltune.rollout.scoring import OVERFLOW, Grade
+from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.lint import new_problems
 from skilltune.sdk import Sdk
-from skilltune.skill import AddBlock, Edit, Outline, Start, UnusableEditError, read_start, split_frontmatter
+from skilltune.skill import AddBlock, Edit, SkillSections, Start, read_start, split_frontmatter
 from skilltune.skill.warning import find_warnings
 
 CORPUS = Path(__file__).parents[4] / "shared/data/skills.tar.xz"
@@ -20,7 +20,7 @@ def plain(source, cap=2000, **options):
 
 
 def cut(start):
-    outline = Outline(start)
+    outline = SkillSections(start)
     return outline.build(outline.fit(range(len(outline.sections))[::-1]))
 
 
@@ -36,7 +36,7 @@ def assert_nothing_is_lost(start, candidate):
 
 
 def test_a_heading_stays_above_what_stays_and_goes_with_what_goes():
-    outline = Outline(plain("# T\n\n## A\n\na\n\n### B\n\nb\n\n### C\n\nc\n", companions=["references/More.md"]))
+    outline = SkillSections(plain("# T\n\n## A\n\na\n\n### B\n\nb\n\n### C\n\nc\n", companions=["references/More.md"]))
     assert [section.title for section in outline.sections] == ["A", "B", "C"]
     candidate = outline.build({0, 2})
     assert (
@@ -68,7 +68,7 @@ def test_warnings_stay_under_their_headings_and_the_text_around_them_moves():
 def test_warnings_that_overflow_the_cap_are_named_as_the_cause():
     source = "# T\n\nIt adds things up.\n\n" + "\n\n".join(f"Never purge book {n}." for n in range(30))
     with pytest.raises(InputError, match=r"its warnings, which always stay, take \d+ .* raise skill.max_tokens"):
-        Outline(plain(source, cap=100))
+        SkillSections(plain(source, cap=100))
 
 
 blocks = st.lists(st.sampled_from(["# {}", "## {}", "### [{}] $1", "{} " * 30, "```\n# {}\n```", "- {}"]), max_size=14)
@@ -77,7 +77,7 @@ blocks = st.lists(st.sampled_from(["# {}", "## {}", "### [{}] $1", "{} " * 30, "
 @given(blocks, st.data())
 def test_any_set_of_sections_moves_whole(forms, data):
     start = plain("\n\n".join(form.replace("{}", f"w{n}x").strip() for n, form in enumerate(forms)), cap=300)
-    outline = Outline(start)
+    outline = SkillSections(start)
     moved = {place for place in outline.everything if data.draw(st.booleans())}
     candidate = outline.build(moved)
     assert_nothing_is_lost(start, candidate)
@@ -126,21 +126,21 @@ def test_every_public_skill_loads_takes_an_edit_and_is_cut_to_fit(tmp_path):
 
 def test_text_that_a_template_hides_is_never_moved_into_view():
     source = "# T\n\n{# note\n\nPrivate.\n\nend #}\n\n{% if false %}\n\nOld.\n\n{% endif %}\n\n## A\n\nShown.\n"
-    outline = Outline(Start(skill_file="SKILL.md.j2", source=source, sdk=Sdk(), max_tokens=2000))
+    outline = SkillSections(Start(skill_file="SKILL.md.j2", source=source, sdk=Sdk(), max_tokens=2000))
     assert outline.build(outline.everything).skill_files["references/more.md"] == b"## A\n\nShown.\n"
 
 
 def test_links_between_what_stays_and_what_moves_keep_working():
     source = "# T\n\n## A\n\n[b](#the-b), [a](#a), [m]\n\n[n]: https://n.example\n\n## The B\n\n[n]\n\n[m]: https://m.example\n"
-    candidate = Outline(plain(source)).build({1})
+    candidate = SkillSections(plain(source)).build({1})
     assert "[b](references/more.md#the-b), [a](#a), [m]" in candidate.skill
     assert candidate.skill.endswith("\n\n[m]: https://m.example\n")
     assert candidate.skill_files["references/more.md"].endswith(b"\n\n[n]: https://n.example\n")
 
 
 def test_a_second_cut_adds_to_the_first_ones_list():
-    first = Outline(plain("# T\n\n## A\n\na\n\n## 2. 検索\n\nb\n\n## C\n\nc\n")).build({0})
-    outline = Outline(plain(first.source, companions=first.companions))
+    first = SkillSections(plain("# T\n\n## A\n\na\n\n## 2. 検索\n\nb\n\n## C\n\nc\n")).build({0})
+    outline = SkillSections(plain(first.source, companions=first.companions))
     assert outline.build(outline.everything).skill == (
         "# T\n\n## More\n\nRead when needed:\n\n- [A](references/more.md)\n"
         "- [2. 検索](references/検索.md)\n- [C](references/c.md)\n"

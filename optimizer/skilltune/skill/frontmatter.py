@@ -6,9 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skilltune.frozen import Frozen
-from skilltune.lint.entries import YamlEntry, load, split_entries
-from skilltune.lint.problem import LINE_END
-from skilltune.skill import split_frontmatter
+from skilltune.skill.document import LINE_END, split_frontmatter
+from skilltune.skill.yaml_entries import YamlEntry, load, split_entries
 
 REQUIRED_KEYS = ("name", "description")
 KEYS = (*REQUIRED_KEYS, "license", "compatibility", "metadata", "allowed-tools")
@@ -18,6 +17,8 @@ _BLANK_LINE = re.compile(r"(?>\r\n|\r|\n)[ \t]*[\r\n]|\Z")
 
 
 class Frontmatter(Frozen):
+    """The values of a skill's frontmatter."""
+
     name: str | None
     description: str | None
     values: dict[str, Any]  # every key, those two included: text, or lists and dicts of text
@@ -51,7 +52,7 @@ class RawFrontmatter(NamedTuple):
 
 
 def read_frontmatter(text: str) -> Frontmatter:
-    """Never raises. A name or description that is absent, empty or not text is None."""
+    """Reads any text, and never raises. A name or description that is absent, empty or not text is None."""
     values = read_raw_frontmatter(text).values
     any_case = {key.lower(): value for key, value in values.items()} | values
     name, description = (v.strip() or None if isinstance(v, str) else None for v in map(any_case.get, REQUIRED_KEYS))

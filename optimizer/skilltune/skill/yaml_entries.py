@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from skilltune.lint.problem import LINE_END
+from skilltune.skill.document import LINE_END
 
 _LINE = re.compile(r"[^\r\n]+")
 _KEY = re.compile(

@@ -1,19 +1,32 @@
-"""Divides a skill into sections, and builds it with some of them moved to references/."""
+"""Cuts a skill to its cap: divides it into sections, and builds it with some of them moved to references/."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from skilltune.errors import InputError
+from skilltune.errors import InputError, UnusableEditError
 from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate
-from skilltune.skill.document import Block
-from skilltune.skill.edits import Change, DropBlock, Edit, text_of
-from skilltune.skill.moving import earlier_index, free_name, moving_changes, title_of
-from skilltune.skill.removal import Remover
+from skilltune.skill.document import Block, split_blocks, split_sentences
+from skilltune.skill.edits import Edit
+from skilltune.skill.references import (
+    anchor,
+    file_text,
+    free_name,
+    index_blocks,
+    index_line,
+    link_definitions,
+    redirected,
+    relisted,
+    title_of,
+)
+from skilltune.skill.sentences import has
 from skilltune.skill.start import Start
-from skilltune.skill.warning import find_warnings
+from skilltune.skill.targets.base import Change, text_of
+from skilltune.skill.targets.files import AddFile
+from skilltune.skill.targets.text import AddBlock, DropBlock, RewriteBlock, SetApiDetail, list_files, move_block
+from skilltune.skill.warning import find_warnings, is_warning
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line
@@ -23,6 +36,8 @@ _API_TITLES = {"summaries": "The API's docstrings, past their summaries", "signa
 
 
 class Section(NamedTuple):
+    """A part of the skill that stays or moves whole: some blocks under one heading, or a layer of the API."""
+
     title: str
     text: str
     tokens: int
@@ -31,16 +46,17 @@ class Section(NamedTuple):
     api_without: ApiDetail | None = None  # for a layer of `{{ api }}`, the detail that is left when it goes
 
 
-class Outline:
-    """Sections are named by their place in `sections`."""
+class SkillSections:
+    """A start's sections, and the candidates that lack some. A section is named by its place in `sections`."""
 
     def __init__(self, start: Start) -> None:
         self.start = start
         self._api = list(self._api_layers())
-        remover = Remover(start, start.candidate)
-        self._api_changes = {s.api_without: remover.showing_api(s.api_without) for s in self._api if s.api_without}
+        self._api_changes = {
+            s.api_without: api_detail_changes(start, start.candidate, s.api_without) for s in self._api if s.api_without
+        }
         self._warnings = find_warnings(start.candidate.blocks)
-        self._index = earlier_index(start.candidate.blocks)
+        self._index = index_blocks(start.candidate.blocks)
         self._held: set[Block] = set()
         self.sections = [*self._api, *self._text_sections()]
         self.everything = frozenset(range(len(self.sections)))
@@ -79,22 +95,21 @@ class Outline:
         """The edit that takes one more section out of a cut."""
         own, candidate, changes = self.sections[section], cut, list[Change]()
         if own.api_without:
-            changes += Remover(self.start, cut).showing_api(own.api_without)
+            changes += api_detail_changes(self.start, cut, own.api_without)
         for wanted in own.blocks:
             for block in (block for block in candidate.blocks if block.id == wanted.id):
-                changes += Remover(self.start, candidate).moving(block)
+                changes += move_block(self.start, candidate, block)
             if changes:
-                so_far = Edit(changes=tuple(changes), proposer="", reason="")
-                candidate = self.start.build([*cut.edits, so_far], capped=False)
+                candidate = self.start.preview(cut, *changes)
         reason = f"Take {own.title!r} out of the skill, to make room"
         return Edit(changes=tuple(changes), proposer="trim", reason=reason) if changes else None
 
     def with_what_it_needs(self, section: int) -> Sequence[int]:
-        """A layer of the API can be shown only over the layers beneath it."""
+        """The section and, for a layer of the API, the layers beneath it, without which it cannot be shown."""
         return range(section + 1) if section < len(self._api) else [section]
 
     def build(self, moved: Collection[int], how: str = "") -> Candidate:
-        """It may be over the cap."""
+        """The start with these sections moved out. It may be over the cap."""
         gone = [self.sections[section] for section in sorted(moved)]
         staying = self._held.union(*(s.headings for place, s in enumerate(self.sections) if place not in moved))
         blocks = dict.fromkeys(block for s in gone for block in (*s.headings, *s.blocks) if block not in staying)
@@ -110,13 +125,13 @@ class Outline:
         if files:
             left = [block for block in self.start.candidate.blocks if block not in blocks or block.id in in_part]
             editable = {block for block in left if self._is_editable(block)}
-            changes += moving_changes(files, left, editable, left=in_part, companions=self.start.candidate.companions)
+            changes += _moving_changes(files, left, editable, left=in_part, companions=self.start.candidate.companions)
         reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens {how}".rstrip()
         edits = [Edit(changes=tuple(changes), proposer="trim", reason=reason)] if changes else []
         return self.start.build(edits, capped=False)
 
     def files(self, moved: Collection[int]) -> dict[str, list[int]]:
-        """One for each outermost heading, unless that would take too many lines to list."""
+        """The moved sections by file: one for each outermost heading, unless that would take too many lines to list."""
         texts = [place for place in sorted(moved) if self.sections[place].blocks]
         chapters = [list(group) for _, group in itertools.groupby(texts, lambda p: self.sections[p].headings[:1])]
         count = min(len(chapters), max(1, self.start.max_tokens // CAP_PER_FILE))
@@ -183,3 +198,46 @@ class Outline:
         plain = tuple(heading for heading in headings if self.start.is_plain(heading))
         tokens = count_tokens(text) - sum(count_tokens(self._warnings[b.id]) for b in blocks if b.id in self._warnings)
         return Section(title + numbering, text, tokens, plain, tuple(filter(self._can_move, blocks)))
+
+
+def api_detail_changes(start: Start, before: Candidate, detail: ApiDetail) -> tuple[Change, ...]:
+    """The changes that set the API's detail, and write out the warnings of the docstrings that it would hide."""
+    change = SetApiDetail(detail=detail)
+    try:
+        after = start.preview(before, change)
+    except UnusableEditError:
+        return (change,)
+    lines = []
+    for name in before.shown:
+        warnings = map(split_sentences, find_warnings(split_blocks(before.docstrings[name])).values())
+        sentences = [each for warning in warnings for each in list(filter(is_warning, warning)) or warning]
+        if hidden := [each for each in sentences if has(before.skill, each) and not has(after.skill, each)]:
+            lines.append(" ".join(f"- `{name}`: {' '.join(hidden)}".split()))
+    return (change, AddBlock(text="\n".join(lines), heading="## Warnings")) if lines else (change,)
+
+
+def _moving_changes(
+    files: dict[str, list[Block]],
+    staying: Sequence[Block],
+    editable: Collection[Block],
+    *,
+    left: Mapping[str, str],
+    companions: Collection[str],
+) -> list[Change]:
+    """The changes that write the new files, list them, and mend links to headings in the `editable` blocks.
+
+    `files` has the blocks of each, headings included. `left` has, by id, what remains of blocks that move in part.
+    """
+    texts = {path: "\n\n".join(block.text for block in blocks) for path, blocks in files.items()}
+    kept, moved = "\n\n".join(left.get(block.id, block.text) for block in staying), "\n\n".join(texts.values())
+    changes: list[Change] = [
+        AddFile(path=path, text=file_text(text + link_definitions(text, f"{kept}\n{moved}"), companions))
+        for path, text in texts.items()
+    ]
+    homes = {anchor(block): path for path, blocks in files.items() for block in blocks if block.level}
+    homes |= {anchor(block): "" for block in staying if block.level}
+    for block in staying:
+        if (text := redirected(left.get(block.id, block.text), homes)) != block.text and block in editable:
+            changes.append(RewriteBlock(block=block.id, text=text))
+    lines = [index_line(path, blocks) for path, blocks in files.items()] + relisted(moved, kept, companions)
+    return [*changes, *list_files("\n".join(lines) + link_definitions(kept, moved), staying)]
