@@ -24,7 +24,7 @@ from benchmarks.opponents.gepa_search import gepa_search
 from benchmarks.opponents.pasted_examples import pasted_examples
 from benchmarks.remembered_replies import remembered_replies
 from benchmarks.simulated.table import print_head, print_row
-from skilltune.api.calls import _Logged
+from skilltune.api.calls import LoggedProgress
 from skilltune.frozen import Frozen
 from skilltune.rollout.rollout import Job
 from skilltune.run.context import RunContext
@@ -60,8 +60,8 @@ def play(method: str, workspace: Workspace, seed: int) -> Result:
     assert budget.rollouts
     assert budget.proposals
     sealed = suite.split("test")
-    ours = start_run(workspace, _Logged(), RunOptions(seed=seed)) if method == "skilltune" else None
-    with RunContext(workspace, suite, _Logged(), budget=Budget()) as context:
+    ours = start_run(workspace, LoggedProgress(), RunOptions(seed=seed)) if method == "skilltune" else None
+    with RunContext(workspace, suite, LoggedProgress(), budget=Budget()) as context:
         evaluator = context.executor(context.record("eval"))
         if ours:
             with read_run(workspace.runs, ours.run) as record:

@@ -14,7 +14,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from skilltune.sdk import Sdk, symbols_used
-from skilltune.sdk.usage import parse_leniently
+from skilltune.sdk.syntax import parse_leniently
 from skilltune.store import Rollout
 from skilltune.tasks import Task
 from skilltune.words import words

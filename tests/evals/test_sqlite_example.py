@@ -9,7 +9,7 @@ from evals.sqlite_example.build import KINDS, TASKS_FILE, build_tasks
 from skilltune.checks import sdk_checks
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import count_tokens
-from skilltune.onboarding.examples import write_example
+from skilltune.onboarding.init.from_example import write_example
 from skilltune.rollout.scoring import grade, prepare
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace

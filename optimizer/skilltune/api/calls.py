@@ -69,7 +69,13 @@ class ApiCall:
             raise InputError(f"{'ref' if ref == '' else 'against'} is empty; name a commit, branch or tag")
         demands = Demands(against=against, max_drop=None, fail_under=None)
         found = score_version(
-            self._workspace, _Logged(), split=split, ref=ref, with_skill=with_skill, demands=demands, parts=self._parts
+            self._workspace,
+            LoggedProgress(),
+            split=split,
+            ref=ref,
+            with_skill=with_skill,
+            demands=demands,
+            parts=self._parts,
         )
         return Evaluation(
             run=found.run,
@@ -84,10 +90,12 @@ class ApiCall:
         if not (isinstance(seed, int) and 0 <= seed < 2**32):
             raise InputError(f"seed should be a whole number from 0 to {2**32 - 1}, not {seed!r:.60}")
         request = RunOptions(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
-        return stored_result(self._workspace.root, start_run(self._workspace, _Logged(), request, self._parts).run)
+        return stored_result(
+            self._workspace.root, start_run(self._workspace, LoggedProgress(), request, self._parts).run
+        )
 
     def resume(self, run: str | None) -> Result:
-        result = resume_run(self._workspace, _Logged(), run, RunOptions(own=self._parts.names), self._parts)
+        result = resume_run(self._workspace, LoggedProgress(), run, RunOptions(own=self._parts.names), self._parts)
         return stored_result(self._workspace.root, result.run)
 
 
@@ -116,7 +124,7 @@ def _comparison(found: store.Comparison | None) -> Comparison | None:
     return Comparison(**{each.name: getattr(found, each.name) for each in fields(Comparison)}) if found else None
 
 
-class _Logged:
+class LoggedProgress:
     """Sends a run's progress to the `skilltune` logger."""
 
     def begin(self, step: str, total: int | None = None) -> None:

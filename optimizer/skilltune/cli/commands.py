@@ -27,6 +27,8 @@ explore_option = click.option(
 
 
 class _InWorkingOrder(click.Group):
+    """Lists the commands in the order that they are used in, not by name."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

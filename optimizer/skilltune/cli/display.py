@@ -9,11 +9,10 @@ from rich.text import Text
 
 from skilltune.cli.output import plain_console
 from skilltune.printable import printable
-from skilltune.review.text import duration
+from skilltune.review.text import duration, time_left
 from skilltune.store.run_records import ProposalResult
 
 LOG_EVERY_SECONDS = 60
-ROLLOUTS_TO_ESTIMATE_FROM = 8
 
 _VERDICT_STYLES = {"survived": "green", "suggested": "yellow", "pruned": "dim", "rejected": "dim"}
 
@@ -85,7 +84,6 @@ class Display:
         parts = [f"{self._done}/{self._total}"] if self._total else []
         if self._rollouts and not self._total:
             parts.append(f"{self._rollouts} rollouts so far")
-        if self._rollouts >= ROLLOUTS_TO_ESTIMATE_FROM and math.isfinite(self._expected):
-            each = (time.monotonic() - self._rollouts_began) / self._rollouts
-            parts.append(f"about {duration(each * max(0.0, self._expected - self._rollouts))} left in all")
+        if (left := time_left(time.monotonic() - self._rollouts_began, self._rollouts, self._expected)) is not None:
+            parts.append(f"about {duration(left)} left in all")
         return ", ".join(parts)

@@ -26,8 +26,8 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
     with printing_result(as_json) as print_result:
         if example is not None and (packages or skill):
             raise InputError("--package and --skill are for your own library, and do not go with --example")
-        from skilltune.onboarding.examples import show_new_workspace, write_example
-        from skilltune.onboarding.init.command import show_library_workspace, start_workspace
+        from skilltune.onboarding.init.from_example import show_new_workspace, write_example
+        from skilltune.onboarding.init.from_library import show_library_workspace, start_workspace
 
         if example is not None:
             print_result(write_example(example, folder), show_new_workspace)

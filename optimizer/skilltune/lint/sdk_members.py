@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from skilltune.sdk import Sdk
-from skilltune.sdk.syntax import parse
+from skilltune.sdk.syntax import parse_leniently
 
 _ADDS_NO_NAMES = {"object", "ABC", "Generic", "Protocol", "dataclass", "final", "total_ordering", "runtime_checkable"}
 _DYNAMIC = {"__getattr__", "__getattribute__", "__dict__", "setattr", "__setattr__"}
@@ -101,10 +101,7 @@ def _unpacked(source: bytes) -> frozenset[str]:
 
 @lru_cache(maxsize=1024)
 def _definitions(source: bytes) -> tuple[dict[str, _Class], dict[str, str | None]]:
-    try:
-        body = parse(source).body
-    except (SyntaxError, ValueError):
-        return {}, {}
+    body = parse_leniently(source).body
     return {node.name: _read_class(node) for node in body if isinstance(node, ast.ClassDef)}, _returns(body)
 
 

@@ -20,6 +20,7 @@ from skilltune.publish.skill import PublishedSkill, read_skill, require_lint_pas
 from skilltune.publish.upload import Upload, for_upload
 from skilltune.publish.versions import choose_version, tag_message, tag_prefix, tagged_releases
 from skilltune.store.run_reader import RunRecord, read_run
+from skilltune.workspace import read_if_there
 from skilltune.workspace.releases import ReleaseRepository
 
 
@@ -35,13 +36,13 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
         require_nothing_private(record, skill.files, sdk_changes(record), patch)  # before lint, which quotes
         require_lint_passes(skill, record, force=options.force)
         tasks = [hide_private(task) for task in tasks_shipped(record, skill.files, patch)]
-        places, notes = find_destinations(options, record, skill.name, root, repository)
+        destinations, notes = find_destinations(options, record, skill.name, root, repository)
         evidence = build_evidence(record, skill, patch)
         if (options.install or options.into_package) and _lacks_sdk_changes(record, root):
             notes.append(f"The working tree's SDK is not the measured one; `skilltune apply {record.id}` changes it.")
 
     name = skill.name
-    manifests = [read_manifest(place.folder) for place in places]
+    manifests = [read_manifest(destination.folder) for destination in destinations]
     tags = repository.tags(tag_prefix(name))
     earlier = [*tagged_releases(name, tags), *(m.skills[name].release for m in manifests if name in m.skills)]
     evidence = evidence.model_copy(update={"version": str(choose_version(evidence, earlier, options.version))})
@@ -50,12 +51,12 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
         notes.append(f"The pack has the text of these tasks, as worked examples or otherwise: {', '.join(tasks)}.")
     upload = for_upload(name, skill.files) if options.out else Upload(None, [])
     plans = []
-    for place, manifest in zip(places, manifests, strict=True):
-        if place.kind == "pack":
-            contents = pack_contents(evidence, skill.files, upload.files, patch, place.folder, manifest, options.owner)
+    for (kind, folder), manifest in zip(destinations, manifests, strict=True):
+        if kind == "pack":
+            contents = pack_contents(evidence, skill.files, upload.files, patch, folder, manifest, options.owner)
         else:
             contents = installed_contents(evidence, skill.files, manifest)
-        plans.append(plan_changes(place.folder, contents, manifest, overwrite=options.overwrite))
+        plans.append(plan_changes(folder, contents, manifest, overwrite=options.overwrite))
 
     tag = f"{tag_prefix(name)}{evidence.version}"
     is_tag_new = tag not in tags and repository.has_commit(evidence.commit)
@@ -69,8 +70,8 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
         tag=tag if is_tagged else None,
         new_tag=is_tag_new,
         places=tuple(
-            WrittenFolder(kind=place.kind, path=place.folder, changed=sorted(plan.write), removed=sorted(plan.remove))
-            for place, plan in zip(places, plans, strict=True)
+            WrittenFolder(kind=kind, path=folder, changed=sorted(plan.write), removed=sorted(plan.remove))
+            for (kind, folder), plan in zip(destinations, plans, strict=True)
         ),
         upload=upload.files is not None,
         tasks=tasks,
@@ -91,10 +92,7 @@ def _sdk_patch(record: RunRecord, repository: ReleaseRepository) -> bytes:
 
 
 def _lacks_sdk_changes(record: RunRecord, root: Path) -> bool:
-    return any(
-        file.after != ((root / file.path).read_bytes() if (root / file.path).is_file() else None)
-        for file in sdk_changes(record)
-    )
+    return any(file.after != read_if_there(root / file.path) for file in sdk_changes(record))
 
 
 def _notes(

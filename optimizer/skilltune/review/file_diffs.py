@@ -1,8 +1,7 @@
 """Shows changed files as a patch, or in the terminal with their changed words marked."""
 
 import difflib
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 from pydantic import Field
 from rich.console import Console
@@ -10,7 +9,7 @@ from rich.text import Text
 
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
-from skilltune.review.word_diff import DiffLine, DiffRow, hunks, split_lines
+from skilltune.review.word_diff import DiffLine, hunks, in_unified_order, split_lines
 from skilltune.store.run_records import ChangedFile
 
 _COLOURS = {"-": "red", "+": "green", " ": ""}
@@ -38,15 +37,7 @@ def show_files(console: Console, diffs: Sequence[FileDiff]) -> None:
             place = next(row.new or row.old for row in rows if row.changed)
             assert place
             console.print(printable(f"{file.path}{note or f':{place.number}'}"), style="cyan")
-            console.print(Text("\n").join(_as_text(rows)))
-
-
-def _as_text(rows: Sequence[DiffRow]) -> Iterator[Text]:
-    for changed, group in groupby(rows, lambda row: row.changed):
-        run = list(group)
-        if changed:
-            yield from (_line("-", row.old) for row in run if row.old)
-        yield from (_line("+" if changed else " ", row.new) for row in run if row.new)
+            console.print(Text("\n").join(_line(*marked) for marked in in_unified_order(rows)))
 
 
 def _line(sign: str, line: DiffLine) -> Text:

@@ -12,16 +12,15 @@ from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.review.summaries import show_edits, show_run
 from skilltune.review.tables import show_run_by_model
-from skilltune.review.text import counted, duration, grid, spend
+from skilltune.review.text import counted, duration, facts, grid, spend, time_left
 from skilltune.store import Phase, run_names
 from skilltune.store.checking import is_checking
-from skilltune.store.run_reader import RunRecord, RunState, read_run
+from skilltune.store.run_reader import RunState, read_run
 from skilltune.store.run_records import RunResult
 from skilltune.verdict.headline import describe_verdict, headline
 from skilltune.workspace import Budget
 
 RECENT = 5
-ROLLOUTS_TO_ESTIMATE_FROM = 8
 
 _STEPS: dict[Phase | None, str] = {
     None: "waiting for its first rollout",
@@ -97,7 +96,7 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
             phase=heartbeat.phase if heartbeat else None,
             idle_seconds=round((datetime.now().astimezone() - live.at).total_seconds(), 1) if live else None,
             expected_rollouts=live.expected_rollouts if live else None,
-            seconds_left=_seconds_left(record) if live else None,
+            seconds_left=time_left(live.seconds, live.rollouts, live.expected_rollouts) if live else None,
             budget=record.inputs.config.budget,
             training=TrainingProgress(before=estimates[0], after=estimates[-1]) if estimates else None,
             recent=tuple(
@@ -139,7 +138,7 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
             f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else "",
         ),
     ]
-    console.print(grid([row for row in rows if row[1]]))
+    console.print(facts(rows))
     show_run_by_model(console, status)
     show_edits(console, status)
     if status.recent:
@@ -147,14 +146,6 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
         console.print(grid([(p.outcome, p.proposer, f"{p.reason:.100}") for p in status.recent]))
     if status.resumable:
         console.print(f"\n`{status.how_to_resume}` goes on from here.", style="bold")
-
-
-def _seconds_left(record: RunRecord) -> float | None:
-    heartbeat = record.heartbeat
-    if not heartbeat or not heartbeat.expected_rollouts or heartbeat.rollouts < ROLLOUTS_TO_ESTIMATE_FROM:
-        return None
-    each = heartbeat.seconds / heartbeat.rollouts
-    return round(each * max(0, heartbeat.expected_rollouts - heartbeat.rollouts), 1)
 
 
 def _other_runs(runs: Path, shown: str) -> list[OtherRun]:

@@ -16,7 +16,7 @@ from skilltune.review.tables import (
     show_triggering,
     show_triggering_change,
 )
-from skilltune.review.text import counted, duration, grid, points, price, share, spend
+from skilltune.review.text import counted, duration, facts, grid, points, price, share, spend
 from skilltune.store.eval_records import Against, Diagnosis, Evaluation
 from skilltune.store.run_records import EARLY_ENDS, RunResult
 from skilltune.tasks import SPLITS
@@ -129,7 +129,7 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
         ("Spent", spend(evaluation.usage, evaluation.seconds)),
         ("Transcripts", f"skilltune show TASK {evaluation.run}"),
     ]
-    console.print(grid([row for row in rows if row[1]]))
+    console.print(facts(rows))
     against = evaluation.against
     if against:
         _show_against(console, against)
@@ -173,7 +173,7 @@ def _show_against(console: Console, against: Against) -> None:
         ("Worse when run again", _some(against.stay_broken)),
         ("Kinds", " ".join(describe_kinds(change))),
     ]
-    console.print(grid([row for row in rows if row[1]]))
+    console.print(facts(rows))
 
 
 def _some(tasks: Sequence[str]) -> str:

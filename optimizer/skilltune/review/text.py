@@ -1,6 +1,7 @@
 """Small pieces of wording that every view shares."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
@@ -16,6 +17,13 @@ def duration(seconds: float) -> str:
         return f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def time_left(seconds: float, done: int, expected: float | None) -> float | None:
+    """The seconds that the expected rollouts will still take, or None until enough are done to tell."""
+    if done < 8 or not expected or math.isinf(expected):
+        return None
+    return round(seconds / done * max(0, expected - done), 1)
 
 
 def price(dollars: float | None) -> str:
@@ -38,6 +46,11 @@ def counted(number: int, noun: str) -> str:
 
 def points(effect: Effect | None) -> str:
     return f"{round(100 * effect.mean):+} ± {100 * effect.deviation:.0f}" if effect else ""
+
+
+def facts(rows: Iterable[tuple[str, str]]) -> str:
+    """Aligns labels and their values, and leaves out those that have none."""
+    return grid([row for row in rows if row[1]])
 
 
 def grid(rows: Sequence[Sequence[str]]) -> str:

@@ -1,6 +1,7 @@
 """Differences between two texts by line, and within a changed line by word."""
 
 import difflib
+import io
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,6 @@ CONTEXT = 3
 LEAST_IN_COMMON = 0.4
 MOST_WORDS = 4000  # of a changed passage: comparing by word is quadratic
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Chinese and Japanese are compared by character, since they put no spaces between words.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\r\n|[ \t]+|.", re.S)
 
@@ -40,13 +40,21 @@ class DiffRow(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """The lines of a text with their endings. Unlike `str.splitlines`, it does not end one at a form feed."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
 
 
 def hunks(before: str, after: str, context: int = CONTEXT) -> list[list[DiffRow]]:
     old, new = split_lines(before), split_lines(after)
     groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context)
     return [[row for step in group for row in _rows(old, new, *step)] for group in groups]
+
+
+def in_unified_order(rows: Sequence[DiffRow]) -> Iterator[tuple[str, DiffLine]]:
+    """The lines of a hunk in one column, each with its mark: "-", "+" or " "."""
+    for changed, group in itertools.groupby(rows, lambda row: row.changed):
+        stretch = list(group)
+        yield from (("-", row.old) for row in stretch if changed and row.old)
+        yield from (("+" if changed else " ", row.new) for row in stretch if row.new)
 
 
 def _rows(old: list[str], new: list[str], kind: str, i: int, i_end: int, j: int, j_end: int) -> Iterator[DiffRow]:

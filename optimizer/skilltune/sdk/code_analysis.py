@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from skilltune.sdk.symbols import Sdk, Symbol
-from skilltune.sdk.usage import parse_leniently
+from skilltune.sdk.syntax import parse_leniently
 
 _BUILT_IN_METHODS = {name for kind in (str, bytes, list, dict, set) for name in dir(kind)} | {"read", "write", "close"}
 

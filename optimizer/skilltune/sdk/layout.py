@@ -6,7 +6,7 @@ from pathlib import Path
 
 _EXTENDS_PATH = re.compile(rb"extend_path|declare_namespace")
 _HOLDERS = ("src", "source", "lib", "libs", "python", "packages")  # of packages, and no part of their names
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def source_files(package: Path) -> Iterator[Path]:
@@ -27,7 +27,7 @@ def layout_problem(root: Path, packages: Sequence[str]) -> str | None:
     for package in packages:
         path = root / package
         is_bare = path.is_dir() and not any(path.glob("__init__.py*"))
-        is_holder = is_bare and (path.name in _HOLDERS or any((path / name).exists() for name in _PROJECT_FILES))
+        is_holder = is_bare and (path.name in _HOLDERS or any((path / name).exists() for name in PROJECT_FILES))
         if is_holder or not path.name.removesuffix(".py").isidentifier() or not any(source_files(path)):
             return f"{package!r} is no import package; name the folder with __init__.py"
         if _is_regular_package(path.parent) or path.name == "__init__.py":

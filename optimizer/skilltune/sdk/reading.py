@@ -25,7 +25,7 @@ def read_sdk(root: Path, packages: Sequence[str]) -> Sdk:
             below = path.with_suffix("").relative_to((root / package).with_suffix("")).parts
             if not any("." in part or "-" in part for part in below):
                 modules[file] = ".".join([name, *below]).removesuffix(".__init__")
-    with without_collection():
+    with gc_paused():
         tree = ModuleTree()
         tree.load(modules, sources)
         for package, name in zip(packages, outline.module_names, strict=True):
@@ -50,11 +50,11 @@ def _contents(tree: ModuleTree, packages: Sequence[str]) -> dict[str, object]:
         "symbols": {symbol.name: symbol for symbol in symbols.values()},
         "aliases": {spelling: name for spelling, name in spellings.items() if spelling != name},
         "members": members,
-        "notes": (*notes, *_borrowings(tree, packages)),
+        "notes": (*notes, *_notes_on_re_exports(tree, packages)),
     }
 
 
-def _borrowings(tree: ModuleTree, packages: Sequence[str]) -> Iterator[str]:
+def _notes_on_re_exports(tree: ModuleTree, packages: Sequence[str]) -> Iterator[str]:
     """Notes on packages that mostly re-export another, as attrs does attr."""
     for module in filter(None, map(tree.modules.get, packages)):
         exported = [module.members[name] for name in map(str, module.exports or ()) if name in module.members]
@@ -72,7 +72,7 @@ def _read(path: Path, file: str) -> bytes:
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pauses the garbage collector, which would search a tree of millions of live objects again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -4,7 +4,7 @@ import ast
 import re
 
 from skilltune.sdk.symbols import Sdk
-from skilltune.sdk.syntax import parse
+from skilltune.sdk.syntax import parse_leniently
 
 _MISSING_ATTRIBUTE = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 
@@ -20,13 +20,6 @@ def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
     if guess := _MISSING_ATTRIBUTE.search(error):
         missing += [f"{name}.{guess[2]}" for name, s in sdk.symbols.items() if s.qualified_name == guess[1]]
     return list(dict.fromkeys(missing))
-
-
-def parse_leniently(code: str) -> ast.AST:
-    try:
-        return parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
 
 
 def _dotted_names(sdk: Sdk, tree: ast.AST) -> list[str]:

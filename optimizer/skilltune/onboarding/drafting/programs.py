@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from skilltune.onboarding.drafting.snippets import Snippet, parse
+from skilltune.onboarding.drafting.snippets import Snippet
 from skilltune.sdk import Sdk
+from skilltune.sdk.syntax import parse_leniently
 
 _SHORT = 70  # characters of a literal that is written into the prompt, and not named
 
@@ -83,7 +84,7 @@ class ProgramExtractor:
     def _module_imports(self, snippet: Snippet) -> dict[str, str]:
         file = snippet.area.partition(" ")[2]
         if file not in self._of_file:
-            self._of_file[file] = _imports(parse(self._sdk.sources.get(file, b"")))
+            self._of_file[file] = _imports(parse_leniently(self._sdk.sources.get(file, b"")).body)
         return self._of_file[file]
 
 

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from skilltune.onboarding.drafting.fixtures import Fixtures, without_self
 from skilltune.onboarding.readmes import code_blocks
-from skilltune.sdk import Sdk, syntax
+from skilltune.sdk import Sdk
+from skilltune.sdk.syntax import parse_leniently
 
 DraftSource = Literal["doctest", "readme", "test", "model"]
 
@@ -29,13 +30,6 @@ class Snippet(NamedTuple):
     equals: ast.expr | None = None  # what a test compares it with
 
 
-def parse(code: str | bytes) -> list[ast.stmt]:
-    try:
-        return syntax.parse(code).body
-    except (SyntaxError, ValueError, RecursionError):
-        return []
-
-
 def from_docstrings(sdk: Sdk) -> Iterator[Snippet]:
     for name, symbol in sdk.symbols.items():
         if ">>>" in symbol.docstring:
@@ -52,7 +46,7 @@ def from_readme(path: Path) -> Iterator[Snippet]:
         if ">>>" in block.code:
             yield from _from_session(block.code, blank, before)
             continue
-        for statement in (statements := parse(block.code)):
+        for statement in (statements := parse_leniently(block.code).body):
             if isinstance(statement, ast.Expr) or (isinstance(statement, ast.Assign) and statement is statements[-1]):
                 yield blank._replace(before=tuple(before), expression=statement.value)
             before.append(statement)
@@ -60,7 +54,7 @@ def from_readme(path: Path) -> Iterator[Snippet]:
 
 def from_tests(path: Path, root: Path) -> Iterator[Snippet]:
     conftests = [folder / "conftest.py" for folder in reversed(path.parents) if folder.is_relative_to(root)]
-    modules = [parse(file.read_bytes()) for file in [*conftests, path] if file.is_file()]
+    modules = [parse_leniently(file.read_bytes()).body for file in [*conftests, path] if file.is_file()]
     shared = [node for nodes in modules for node in nodes if isinstance(node, ast.Import | ast.ImportFrom | ast.Assign)]
     for node in modules[-1]:
         members = node.body if isinstance(node, ast.ClassDef) else [node]
@@ -87,7 +81,7 @@ def _from_session(text: str, blank: Snippet, before: list[ast.stmt]) -> Iterator
         if isinstance(part, str):
             prose = part.strip().rpartition("\n\n")[2] or prose
             continue
-        statements = parse(part.source)
+        statements = parse_leniently(part.source).body
         shown = part.want.partition("```")[0]  # a fence in a docstring ends the output
         if part.exc_msg or part.options.get(doctest.SKIP):
             continue
@@ -115,8 +109,6 @@ def _parameters(test: ast.FunctionDef) -> list[list[ast.stmt]]:
                 texts = (str(node.value) for node in ast.walk(keys) if isinstance(node, ast.Constant))
                 names = ",".join(texts).replace(",", " ").split()
                 values = [[row] if len(names) == 1 else getattr(row, "elts", []) for row in rows[:_ROWS]]
-                return [
-                    parse("\n".join(f"{name} = {ast.unparse(value)}" for name, value in zip(names, row, strict=False)))
-                    for row in values
-                ]
+                lines = ([f"{n} = {ast.unparse(v)}" for n, v in zip(names, row, strict=False)] for row in values)
+                return [parse_leniently("\n".join(row)).body for row in lines]
     return [[]]

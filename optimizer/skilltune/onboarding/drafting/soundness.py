@@ -10,8 +10,8 @@ import regex
 from pydantic import JsonValue
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.onboarding.drafting.snippets import parse
 from skilltune.rollout.scoring import Grade, grade, prepare
+from skilltune.sdk.syntax import parse_leniently
 from skilltune.tasks import Task
 from skilltune.words import SPACED_CHARACTER
 
@@ -60,7 +60,7 @@ def prompt_flaw(task: Task, *, shortest: int = 1) -> Flaw | None:
         whole = rf"(?V1)(?<!{SPACED_CHARACTER}|[.-]){pattern}(?!-|\.?{SPACED_CHARACTER})"
         if len(spelling.strip()) >= shortest and regex.search(whole, prompt):
             return Flaw("given_away", "its prompt holds the answer")
-    lines = (ast.unparse(node) for statement in parse(task.solution or "") for node in ast.walk(statement))
+    lines = (ast.unparse(node) for node in ast.walk(parse_leniently(task.solution or "")) if isinstance(node, ast.Call))
     calls = [line for line in lines if any(re.match(rf"[\w.]*\b{re.escape(_last(use))}\(", line) for use in task.uses)]
     if any(_squeezed(call) in _squeezed(task.prompt) for call in calls):
         return Flaw("given_away", "its prompt holds the solution's code")

@@ -1,1 +1,1 @@
-"""Makes a workspace for the library found in a folder."""
+"""Carries out `skilltune init`: makes a workspace from a library, or from a bundled example."""

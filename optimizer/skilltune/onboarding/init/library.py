@@ -9,9 +9,9 @@ from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
+from skilltune.sdk.layout import PROJECT_FILES
 from skilltune.user_files import read_text
 
-_PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _NOT_THE_LIBRARY = re.compile(
     r"\..*|tests?|testing|docs?|examples?|samples|bench\w*|scripts|tools|build|dist|target|runs|evals"
     r"|_?vendor|third_party|node_modules|site-packages|__pycache__"
@@ -94,7 +94,7 @@ def _is_importable(path: Path) -> bool:
 
 
 def _the_obvious(root: Path, found: list[Path]) -> list[Path]:
-    if (root / "__init__.py").is_file() and not any((root / name).is_file() for name in _PROJECT_FILES):
+    if (root / "__init__.py").is_file() and not any((root / name).is_file() for name in PROJECT_FILES):
         raise InputError("this is a package's own folder; run `skilltune init` in the folder above", file=root)
     if not found:
         raise InputError(
@@ -120,7 +120,7 @@ def _plain(name: str) -> str:
 
 def _project(root: Path, package: Path) -> Path:
     above = (folder for folder in package.parents if folder.is_relative_to(root))
-    return next((folder for folder in above if any((folder / name).is_file() for name in _PROJECT_FILES)), root)
+    return next((folder for folder in above if any((folder / name).is_file() for name in PROJECT_FILES)), root)
 
 
 def _metadata(project: Path) -> tuple[str, str, tuple[str, ...]]:

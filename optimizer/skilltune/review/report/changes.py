@@ -23,8 +23,8 @@ class FileChange(NamedTuple):
 
     path: str
     kind: Literal["added", "removed", "changed"]
-    note: str  # in place of rows
-    hunks: list[list[DiffRow]]
+    note: str = ""  # in place of rows
+    hunks: Sequence[list[DiffRow]] = ()
     gained: int = 0
     lost: int = 0
     rows_left_out: int = 0
@@ -49,9 +49,7 @@ def changes_by_edit(record: RunRecord, redact: Redactor) -> dict[str, list[FileC
 
 
 def _compare(file: ChangedFile, redact: Redactor, room: int) -> FileChange:
-    change = FileChange(file.path, "added" if file.before is None else "changed", "", [])
-    if file.after is None:
-        change = change._replace(kind="removed")
+    change = FileChange(file.path, "removed" if file.after is None else "added" if file.before is None else "changed")
     before, after = len(file.before or b""), len(file.after or b"")
     sizes = f"{before:,} to {after:,} bytes" if change.kind == "changed" else f"{before + after:,} bytes"
     if max(before, after) > MOST_BYTES:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from skilltune.review.report.formatting import masked
@@ -92,17 +93,14 @@ def _count_before_and_after(record: RunRecord, tasks: dict[str, Task], redact: R
     counts = []
     for split in splits:
         if pairs := record.pairs(split):
-            before, after = (
-                Counter(
-                    mistake_type
-                    for _, mistake_type in {
-                        (r.task, mistake_type) for r in side for mistake_type in _mistakes_in(r, tasks[r.task], redact)
-                    }
-                )
-                for side in zip(*pairs, strict=True)
-            )
+            before, after = (_tasks_by_mistake(side, tasks, redact) for side in zip(*pairs, strict=True))
             counts.append(MistakeCounts(split, len({pair.after.task for pair in pairs}), before, after))
     return counts
+
+
+def _tasks_by_mistake(rows: Iterable[RolloutRow], tasks: dict[str, Task], redact: Redactor) -> Counter[MistakeType]:
+    met = {(row.task, mistake) for row in rows for mistake in _mistakes_in(row, tasks[row.task], redact)}
+    return Counter(mistake for _, mistake in met)
 
 
 def _mistakes_in(row: RolloutRow, task: Task, redact: Redactor) -> list[MistakeType]:

@@ -4,7 +4,6 @@ Text from users and models goes only into code spans and fences: GitHub finds me
 is escaped with backslashes.
 """
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +12,7 @@ from skilltune.review.report.changes import FileChange
 from skilltune.review.report.data import ReportData
 from skilltune.review.report.formatting import one_line, templates
 from skilltune.review.report.redaction import Redactor
-from skilltune.review.word_diff import DiffLine
+from skilltune.review.word_diff import in_unified_order
 from skilltune.store.run_reader import RunRecord
 
 MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and people add their own
@@ -89,13 +88,6 @@ def _lines(file: FileChange, redact: Redactor) -> Iterator[str]:
     for number, hunk in enumerate(file.hunks):
         if number:
             yield "@@ … @@"
-        for changed, group in itertools.groupby(hunk, lambda row: row.changed):
-            rows = list(group)
-            yield from (_marked("-" if changed else " ", row.old) for row in rows if row.old)
-            yield from (_marked("+", row.new) for row in rows if row.new and changed)
+        yield from (mark + "".join(span.text for span in line.spans) for mark, line in in_unified_order(hunk))
     if file.rows_left_out:
         yield f"[… {file.rows_left_out:,} more rows of this file are left out]"
-
-
-def _marked(mark: str, line: DiffLine) -> str:
-    return mark + "".join(span.text for span in line.spans)

@@ -114,17 +114,14 @@ def _line(record: RunRecord, name: str) -> EditLine:
     detail = BREAKS_OTHERS if name in appraisal.harmful else verdict.detail if verdict else ""
     if kept := next((kept for kept in record.result.edits if kept.id == name), None):
         return EditLine(**dict(kept), fate="kept", detail=detail)
+    as_survivor: Fate = "unconfirmed" if name in record.best.edits else "left out"
     return EditLine(
         id=name,
         proposer=edit.proposer,
         reason=edit.reason,
         tokens=appraisal.added_tokens[name] if name in appraisal.added_tokens else _tokens_added(record, name),
         effect=appraisal.effects.get(name),
-        fate=verdict.outcome
-        if verdict and verdict.outcome != "survived"
-        else "unconfirmed"
-        if name in record.best.edits
-        else "left out",
+        fate=verdict.outcome if verdict and verdict.outcome != "survived" else as_survivor,
         detail=detail,
     )
 

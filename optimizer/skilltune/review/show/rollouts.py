@@ -10,7 +10,7 @@ from rich.console import Console
 from skilltune.frozen import Frozen
 from skilltune.printable import printable
 from skilltune.review.show.transcript import TranscriptView, show_judgement
-from skilltune.review.text import SPLIT_NAMES, counted, grid, spend
+from skilltune.review.text import SPLIT_NAMES, counted, facts, grid, spend
 from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split
@@ -108,12 +108,9 @@ def show_rollout(console: Console, shown: ShownRollout) -> None:
         ("Step", shown.phase),
         ("Model", shown.model),
         ("Candidate", f"{shown.candidate}, with {', '.join(shown.edits) or 'no edit'}"),
-        (
-            "Spent",
-            f"{counted(turns, 'turn')}, {spend(shown.usage, shown.seconds)}",
-        ),
+        ("Spent", f"{counted(turns, 'turn')}, {spend(shown.usage, shown.seconds)}"),
     ]
-    console.print(grid([row for row in rows if row[1]]))
+    console.print(facts(rows))
     view = TranscriptView(console)
     # The system message is the skill, which is the same in every rollout. --json has it.
     said = [(place, message) for place, message in enumerate(shown.transcript) if message.role != "system"]

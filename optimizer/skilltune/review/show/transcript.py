@@ -6,7 +6,7 @@ from rich.console import Console
 
 from skilltune.models import Message
 from skilltune.printable import printable
-from skilltune.review.text import counted, grid, price, spend
+from skilltune.review.text import counted, facts, price, spend
 from skilltune.run.answer import Answer
 from skilltune.store import Judgement
 
@@ -52,4 +52,4 @@ def show_answer(console: Console, shown: Answer) -> None:
         ("Then" if shown.answered else "No answer", shown.problem),
         ("Spent", f"{counted(replies, 'turn')}, {spend(shown.usage, shown.seconds)}"),
     ]
-    console.print(f"\n{grid([row for row in rows if row[1]])}")
+    console.print(f"\n{facts(rows)}")

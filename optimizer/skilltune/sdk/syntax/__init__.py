@@ -17,6 +17,14 @@ def parse(source: str | bytes) -> ast.Module:
     return parse_with_hidden(source)[0]
 
 
+def parse_leniently(source: str | bytes) -> ast.Module:
+    """Like `parse`, but what does not parse counts as empty."""
+    try:
+        return parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
 def parse_with_hidden(source: str | bytes) -> tuple[ast.Module, tuple[str, ...]]:
     """Parses source, and also returns the pieces that were masked, as they were written."""
     with warnings.catch_warnings(action="ignore"):

@@ -17,7 +17,7 @@ _GENERIC_BUILTINS = ("list", "dict", "set", "frozenset", "tuple", "type")
 
 def annotate(editor: SdkEditor, change: Annotate) -> None:
     hint = _parse(change.annotation)
-    name, places = functions_taking(editor, change.symbol, change.parameter, with_overrides=False)
+    name, places = functions_taking(editor, change.symbol, change.parameter, to_annotate=True)
     if _annotation(editor.functions(places[0])[-1], name):
         raise RefusedChangeError(f"`{name}` of {change.symbol} is already annotated")
     for place in places:

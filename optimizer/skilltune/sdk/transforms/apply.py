@@ -10,7 +10,7 @@ from typing import assert_never
 import griffe
 
 from skilltune.sdk import Sdk, Symbol
-from skilltune.sdk.reading import without_collection
+from skilltune.sdk.reading import gc_paused
 from skilltune.sdk.signatures import describe
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.annotations import annotate
@@ -25,7 +25,7 @@ from skilltune.sdk.transforms.pointers import point_to
 from skilltune.sdk.transforms.source import bindings, parse
 
 
-@without_collection()
+@gc_paused()
 def apply_api_change(sdk: Sdk, change: changes.ApiChange) -> Sdk:
     """The SDK with one change made, or a `RefusedChangeError`. The caller must spare generated and protected files."""
     editor = SdkEditor(sdk)

@@ -40,7 +40,7 @@ def counterparts(editor: SdkEditor, place: Location) -> list[Counterpart]:
     return [*found.values(), *stubs]
 
 
-def twin_classes(editor: SdkEditor, place: Location) -> Iterator[Counterpart]:
+def _twin_classes(editor: SdkEditor, place: Location) -> Iterator[Counterpart]:
     for own, targets in _forms(_ASYNC_CLASSES, "Sync{}"):
         if shared := _shared(place.name, targets):
             name = own.format(shared)
@@ -53,9 +53,9 @@ def twin_classes(editor: SdkEditor, place: Location) -> Iterator[Counterpart]:
 
 def _twins(editor: SdkEditor, place: Location) -> Iterator[Counterpart]:
     if editor.class_at(place):
-        yield from twin_classes(editor, place)
+        yield from _twin_classes(editor, place)
         return
-    owners = [twin.place for twin in twin_classes(editor, place.owner)] if place.owner.qualified_name else []
+    owners = [twin.place for twin in _twin_classes(editor, place.owner)] if place.owner.qualified_name else []
     yield from (Counterpart(owner.child(place.name)) for owner in owners if editor.functions(owner.child(place.name)))
     if not place.owner.qualified_name:
         yield from map(Counterpart, _in_twin_modules(editor, place, "def"))

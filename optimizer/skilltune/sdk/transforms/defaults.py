@@ -26,8 +26,6 @@ _FITS: dict[str, type | tuple[type, ...]] = {
 
 def give_default(editor: SdkEditor, change: GiveDefault) -> None:
     value = literal(change.value)
-    if change.parameter == "return":
-        raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
     name, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
         _check(editor, place, name, value)

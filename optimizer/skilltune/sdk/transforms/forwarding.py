@@ -6,7 +6,7 @@ import re
 from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.imports import from_typing, top_of
-from skilltune.sdk.transforms.source import Function, SourceFile, last_line, parameters, statements
+from skilltune.sdk.transforms.source import Function, last_line, parameters, statements
 
 _SENTINEL = re.compile(r"_UNSET_*")
 
@@ -73,13 +73,9 @@ def add_statements(editor: SdkEditor, place: Location, lines: list[str], *, firs
     """Adds lines at the top of a body: `first`, or else after the forwarding statements that it has."""
     source, node = editor[place.file], editor.functions(place)[-1]
     indent, known = body_indent(editor, place), forwarding_statements(node)
-    line = last_line(known[-1]) if known and not first else _top(source, node)
+    line = last_line(known[-1]) if known and not first else top_of(source, statements(node)[0])
     is_definition_next = hasattr(statements(node)[0], "decorator_list") and source.lines[line].strip()
     editor[place.file] = source.insert(line, lines + [""] * bool(is_definition_next), indent)
-
-
-def _top(source: SourceFile, node: Function) -> int:
-    return top_of(source, statements(node)[0])
 
 
 def _alias(node: Function, statement: ast.If) -> tuple[str, str] | None:

@@ -26,8 +26,6 @@ from skilltune.sdk.transforms.type_hints import may_be_none, widened
 
 def add_keyword_name(editor: SdkEditor, change: AliasKeyword | RenameKeyword) -> None:
     check_identifier(change.name)
-    if change.parameter == "return":
-        raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
     old, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
         _check(editor, place, old, change.name)

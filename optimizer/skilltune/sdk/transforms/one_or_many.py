@@ -24,8 +24,6 @@ _ITERATING = ("join", "list", "tuple", "set", "sorted", "enumerate", "extend")
 
 
 def accept_either(editor: SdkEditor, change: AcceptOneOrMany) -> None:
-    if change.parameter == "return":
-        raise RefusedChangeError(f"{change.symbol} has no named parameter 'return'")
     name, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
         check_overloads_agree(editor, place, [name])
@@ -148,8 +146,7 @@ def _widen(editor: SdkEditor, place: Location, name: str, change: AcceptOneOrMan
             if annotation is None:
                 continue
             if change.takes == "one":
-                item = own[name][0].annotation if spelling == name else annotation
-                plain = [m for m in alternatives(item or annotation) if ast.unparse(m) != "None"]
+                plain = [m for m in alternatives(annotation) if ast.unparse(m) != "None"]
                 word = "List" if "List" in editor.names(Location(place.file, "")) else "list"
                 text = source.unparse(unquoted(annotation)) if len(plain) > 1 else source.unparse(plain[0])
                 extra = f"{word}[{text}]"

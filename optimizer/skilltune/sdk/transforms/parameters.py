@@ -35,20 +35,23 @@ def own_parameters(place: Location, node: Function) -> list[str]:
 
 
 def functions_taking(
-    editor: SdkEditor, symbol: str, parameter: str, *, with_overrides: bool = True
+    editor: SdkEditor, symbol: str, parameter: str, *, to_annotate: bool = False
 ) -> tuple[str, list[Location]]:
-    """The parameter's present name, and the functions that have it, the symbol's own first."""
+    """The parameter's present name, and the functions that have it, the symbol's own first.
+
+    An annotation may also be of the result, "return", and leaves overrides alone.
+    """
     target = function_of(editor, symbol)
     node = editor.functions(target)[-1]
     parameter = aliases(node).get(parameter, parameter)
-    if parameter != "return" and parameter not in own_parameters(target, node):
+    if parameter not in own_parameters(target, node) and not (to_annotate and parameter == "return"):
         raise RefusedChangeError(f"{symbol} has no named parameter {parameter!r}")
     if target.is_stub:
         raise RefusedChangeError(f"{symbol} is compiled: only its stub could change")
     places = []
     for place, _, _, is_override in counterparts(editor, target):
         nodes = editor.functions(place)
-        if is_override and not with_overrides:
+        if is_override and to_annotate:
             continue
         if nodes and (parameter == "return" or any(parameter in parameters(node) for node in nodes)):
             if any("overload" not in decorators(node) for node in nodes[:-1]):

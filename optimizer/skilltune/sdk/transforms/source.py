@@ -16,7 +16,6 @@ from skilltune.sdk.transforms.changes import RefusedChangeError
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Located = ast.stmt | ast.expr | ast.arg | ast.alias | ast.keyword
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _USUAL_WIDTHS = (79, 88, 100, 120)
 
 
@@ -33,7 +32,7 @@ class SourceFile:
             self.tree, self.hidden = parse_with_hidden(self.text)
         except (SyntaxError, ValueError) as error:
             raise RefusedChangeError(f"a file would not be valid Python: {error}") from None
-        self.lines: list[str] = _LINE.findall(self.text)
+        self.lines = io.StringIO(self.text, newline="").readlines()
         self.newline = "\r\n" if self.lines and self.lines[0].endswith("\r\n") else "\n"
         self._starts = [0, *accumulate(map(len, self.lines))]
 

@@ -1,6 +1,5 @@
-"""Carries out `skilltune init` in a library's repository."""
+"""Makes a workspace in a library's own repository."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from skilltune.lint import lint_path
 from skilltune.onboarding.init.config_text import TASKS_FILE, config_text
 from skilltune.onboarding.init.first_skill import find_skill, skill_name, write_skill
 from skilltune.onboarding.init.library import find_library
+from skilltune.onboarding.init.new_folder import begin_next_steps, require_free
 from skilltune.onboarding.init.python import find_python, install_advice
 from skilltune.onboarding.init.sandbox_check import TEST_SECONDS, try_in_sandbox
 from skilltune.printable import printable
@@ -42,7 +42,7 @@ def start_workspace(
     root = folder.resolve()
     if not root.is_dir():
         raise InputError("no such folder; name a library's, or start from an example with --example", file=folder)
-    _require_free(root, CONFIG_NAME)
+    require_free(root, [CONFIG_NAME])
     progress.begin("Reading the library")
     library = find_library(root, packages)
     python = find_python(root, library)
@@ -51,8 +51,7 @@ def start_workspace(
         skill_folder = f"skills/{skill_name(library)}"
         files[f"{skill_folder}/SKILL.md.j2"] = write_skill(root, library, read_sdk(root, library.packages))
     files[CONFIG_NAME] = config_text(library, skill_folder, python, "they have not been tried")
-    for name in files:
-        _require_free(root, name)
+    require_free(root, files)
     replace_files(root, {name: text.encode() for name, text in files.items()})
     new_repository = create_repository(root) is not None
 
@@ -96,16 +95,7 @@ def show_library_workspace(console: Console, new: LibraryWorkspace) -> None:
         console.print(printable(line))
     for note in new.notes:
         console.print(printable(note), style="yellow")
-    console.print("\nNext:", style="bold")
-    if Path(new.path) != Path.cwd().resolve():
-        console.print(printable(f"  cd {shlex.quote(os.path.relpath(new.path))}"))
+    begin_next_steps(console, new.path)
     console.print("  skilltune tasks   draft tasks from doctests, the README and tests; it needs no key")
     console.print(f"  skilltune doctor  check the set-up and estimate the cost, once {CONFIG_NAME} names your model")
     console.print("  skilltune run     tune")
-
-
-def _require_free(root: Path, name: str) -> None:
-    path = root / name
-    in_the_way = [place for place in path.parents if place.is_file()] + [path] * os.path.lexists(path)
-    if in_the_way:
-        raise InputError("already exists, so nothing was written", file=in_the_way[0])

@@ -1,7 +1,5 @@
 """Copies a bundled example into a new workspace."""
 
-import os
-import shlex
 import tomllib
 from importlib import metadata
 from importlib.util import find_spec
@@ -11,6 +9,7 @@ from rich.console import Console
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
+from skilltune.onboarding.init.new_folder import begin_next_steps, require_free
 from skilltune.printable import printable
 from skilltune.workspace import create_repository, replace_files
 
@@ -29,10 +28,6 @@ class NewWorkspace(Frozen):
     library: str | None = None  # the name and version of an installed library that was copied
 
 
-def example_names() -> list[str]:
-    return sorted({path.parts[0] for path in _bundled_files()})
-
-
 def write_example(name: str, folder: Path) -> NewWorkspace:
     """Copies an example into a folder: all of it or none, and never over a file."""
     files = {
@@ -41,17 +36,13 @@ def write_example(name: str, folder: Path) -> NewWorkspace:
         if path.parts[0] == name
     }
     if not files:
-        raise InputError(f"there is no example {name!r}; choose from {', '.join(example_names())}")
+        known = sorted({path.parts[0] for path in _bundled_files()})
+        raise InputError(f"there is no example {name!r}; choose from {', '.join(known)}")
     library = None
     if name in _LIBRARIES:
         library, copied = _installed_library(*_LIBRARIES[name])
         files |= copied
-    for path in files:
-        in_the_way = [folder / part for part in path.parents if (folder / part).is_file()]
-        if in_the_way or (folder / path).exists() or (folder / path).is_symlink():
-            raise InputError(
-                "already exists, so nothing was written; name a new folder", file=[*in_the_way, folder / path][0]
-            )
+    require_free(folder, files, "; name a new folder")
     if not (folder / ".gitignore").exists():
         files[Path(".gitignore")] = _GITIGNORE
     replace_files(folder, {path.as_posix(): content for path, content in files.items()})
@@ -68,9 +59,7 @@ def show_new_workspace(console: Console, new: NewWorkspace) -> None:
     console.print(printable(f"Wrote {len(new.files)} files to {new.path}{committed}."))
     if new.library:
         console.print(printable(f"The SDK is a copy of the installed {new.library}, with its licence."))
-    console.print("\nNext:", style="bold")
-    if Path(new.path) != Path.cwd().resolve():
-        console.print(printable(f"  cd {shlex.quote(os.path.relpath(new.path))}"))
+    begin_next_steps(console, new.path)
     console.print("  skilltune doctor  check the set-up and estimate the cost")
     console.print("  skilltune run     tune; the model is set in skilltune.toml")
 
@@ -106,8 +95,8 @@ def _bundled_files() -> dict[Path, Path]:
 
 
 def _bundled_roots() -> dict[Path, Path]:
-    checkout = Path(__file__).parents[3]
-    if Path(__file__).parents[2].name == "optimizer" and (checkout / "pyproject.toml").is_file():
+    checkout = Path(__file__).parents[4]
+    if Path(__file__).parents[3].name == "optimizer" and (checkout / "pyproject.toml").is_file():
         # An editable install reads the checkout, by the list from which a wheel would be built.
         project = tomllib.loads((checkout / "pyproject.toml").read_text(encoding="utf-8"))
         listed = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
