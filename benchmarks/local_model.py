@@ -12,12 +12,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from skilltune.agents import CodeAgent
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.execution.meter import Meter
 from skilltune.models import open_model
-from skilltune.rollout.rollout import Job, roll_out
+from skilltune.rollout import Job, RolloutRunner
 from skilltune.run.suite import Suite
-from skilltune.workspace import Repository, open_workspace
+from skilltune.workspace import Budget, Repository, open_workspace
 
 
 def main() -> None:
@@ -33,11 +33,18 @@ def main() -> None:
         closing(open_model(next(iter(workspace.config.agent.models.values())), workspace.root)) as model,
     ):
         skill = environment.start.candidate
-        roll_out(environment, CodeAgent(model, max_turns=1), Job(skill, warm_up), "eval")
+        config, (name, *_) = workspace.config, workspace.config.agent.models
+
+        def runner(turns: int) -> RolloutRunner:
+            agent = config.agent.model_copy(update={"max_turns": turns})
+            workspace.config = config.model_copy(update={"agent": agent})
+            return RolloutRunner(environment, lambda *_: Meter(Budget()).watch(model))
+
+        runner(1).roll_out(Job(skill, warm_up), name, "eval")
         print(f"a skill of {skill.tokens} tokens")
         for turns, count in zip(options.turns, options.tasks, strict=True):
             for concurrency in options.concurrency:
-                attempt = partial(roll_out, environment, CodeAgent(model, max_turns=turns), phase="eval")
+                attempt = partial(runner(turns).roll_out, model=name, phase="eval")
                 began, cpu_before = time.monotonic(), time.process_time()
                 with ThreadPoolExecutor(concurrency) as pool:
                     rollouts = list(pool.map(attempt, [Job(skill, task) for task in tasks[:count]]))

@@ -10,9 +10,10 @@ from skilltune.checks import sdk_checks
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import count_tokens
 from skilltune.onboarding.init.from_example import write_example
-from skilltune.rollout.scoring import grade, prepare
+from skilltune.rollout import Job
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
+from tests.skilltune.support.rollouts import graders_of
 
 TASKS = {task.id: task for task in map(Task.model_validate_json, TASKS_FILE.read_text().splitlines())}
 
@@ -28,8 +29,7 @@ def environment(tmp_path_factory):
 
 
 def graded(environment, task, code):
-    with environment.session(environment.start.candidate, task) as session:
-        return prepare(task, session) or grade(task, session.run(code), session)
+    return graders_of(environment).of(task).grade_code(Job(environment.start.candidate, task), code).grade
 
 
 def test_the_committed_tasks_are_what_the_generator_writes():

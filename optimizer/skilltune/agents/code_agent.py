@@ -1,10 +1,9 @@
 """The built-in agent: it writes Python, reads the output, and goes on."""
 
-from skilltune.agents.base import Attempt, Turn
-from skilltune.agents.conversation import Conversation, Onlooker
-from skilltune.agents.fences import ends_with_code, extract_code
-from skilltune.agents.prose import answer_in_words, wants_words
-from skilltune.models import ContextOverflowError, Hints, Message, Model
+from skilltune.agents.base import Agent, Attempt, Job, Turn
+from skilltune.agents.conversation import Conversation
+from skilltune.agents.replies import answer_in_words, ends_with_code, extract_code
+from skilltune.models import ContextOverflowError, Hints, Message
 from skilltune.sandbox import Execution, Session
 from skilltune.sdk import Sdk
 
@@ -19,22 +18,17 @@ NO_CODE = "Nothing was run. Reply with a ```python code block that prints the an
 FIRST_REPLY_OPENS = "```python"
 
 
-class CodeAgent:
-    def __init__(self, model: Model, *, max_turns: int, onlooker: Onlooker | None = None) -> None:
-        self._model = model
-        self._max_turns = max_turns
-        self._onlooker = onlooker
+class CodeAgent(Agent):
+    """The agent of any workspace that asks for no other."""
 
-    def attempt(self, skill: str, prompt: str, session: Session, sdk: Sdk) -> Attempt:
-        system = Message(role="system", content=f"{INSTRUCTIONS}\n\n{skill}".strip())
-        talk = Conversation(session, system, Message(role="user", content=prompt), onlooker=self._onlooker)
-        reply, in_words = "", wants_words(prompt)
-        for turns_left in reversed(range(self._max_turns)):
+    def attempt(self, job: Job, sandbox: Session, sdk: Sdk) -> Attempt:
+        system = Message(role="system", content=f"{INSTRUCTIONS}\n\n{job.skill}".strip())
+        talk = Conversation(sandbox, system, Message(role="user", content=job.prompt), onlooker=self.setup.onlooker)
+        model, reply, in_words = self.setup.model(), "", job.task.is_in_words
+        for turns_left in reversed(range(self.config.agent.max_turns)):
             opening = "" if talk.turns or in_words else FIRST_REPLY_OPENS
             try:
-                reply = talk.ask(
-                    self._model, Hints(opening=opening, enough=ends_with_code, may_continue=turns_left > 0)
-                )
+                reply = talk.ask(model, Hints(opening=opening, enough=ends_with_code, may_continue=turns_left > 0))
             except ContextOverflowError:
                 return talk.result(overflowed=True)
             talk.say("assistant", reply)
@@ -49,10 +43,11 @@ class CodeAgent:
             if execution.submitted or not execution.alive or _is_stuck(talk.turns):
                 break
         words = answer_in_words(reply, talk.turns[-1].execution if talk.turns else None) if in_words else ""
-        return talk.result().model_copy(update={"words": words})
+        return talk.result(words=words)
 
 
 def observation(execution: Execution) -> str:
+    """What a model is shown of the code that it ran."""
     parts = [f"Output:\n{execution.output.rstrip()}"] if execution.output.strip() else []
     if error := execution.error:
         parts.append(f"Error:\n{error.traceback.strip() or f'{error.kind}: {error.message}'}")

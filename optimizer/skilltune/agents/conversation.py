@@ -1,27 +1,21 @@
-"""An attempt while it is being made."""
+"""Keeps the record of an attempt while it is being made."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal
 
-from skilltune.agents.base import Attempt, Turn
+from skilltune.agents.base import Attempt, Onlooker, Turn
 from skilltune.models import ContextOverflowError, Hints, Message, Model, Usage
 from skilltune.sandbox import Execution, Session
 
 
-class Onlooker(Protocol):
-    """Sees an attempt as it happens."""
-
-    def said(self, message: Message) -> None: ...
-
-    def traced(self, lines: tuple[str, ...]) -> None: ...
-
-
 class Conversation:
-    def __init__(self, session: Session, *opening: Message, onlooker: Onlooker | None = None) -> None:
+    """An agent's messages, the code that it has run, and what its model has cost so far."""
+
+    def __init__(self, sandbox: Session, *opening: Message, onlooker: Onlooker | None = None) -> None:
         self.messages = list(opening)
         self.turns: list[Turn] = []
         self.usage = Usage()
-        self._session = session
+        self._sandbox = sandbox
         self._trace: dict[int, tuple[str, ...]] = {}
         self._onlooker = onlooker
 
@@ -42,8 +36,8 @@ class Conversation:
             self._onlooker.said(self.messages[-1])
 
     def run(self, code: str) -> Execution:
-        """On behalf of the latest message."""
-        execution = self._session.run(code)
+        """Runs code on behalf of the latest message."""
+        execution = self._sandbox.run(code)
         if execution.trace:
             place = len(self.messages) - 1
             self._trace[place] = (*self._trace.get(place, ()), *execution.trace)
@@ -54,11 +48,13 @@ class Conversation:
         self.turns.append(Turn(code=code, execution=execution))
         return execution
 
-    def result(self, *, overflowed: bool = False) -> Attempt:
+    def result(self, *, overflowed: bool = False, words: str = "", ending: Execution | None = None) -> Attempt:
         return Attempt(
             transcript=tuple(self.messages),
             turns=tuple(self.turns),
             usage=self.usage,
             trace=self._trace,
             overflowed=overflowed,
+            words=words,
+            ending=ending,
         )

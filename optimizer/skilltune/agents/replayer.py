@@ -1,25 +1,30 @@
-"""An agent that only runs code that another has written."""
+"""Runs a recorded rollout's code again, to see what an edit to the SDK does to it with no call to a model."""
 
 import itertools
 import re
-from collections.abc import Sequence
 
-from skilltune.agents.base import Attempt
+from skilltune.agents.base import Agent, AgentSetup, Attempt, Job
 from skilltune.agents.code_agent import NO_CODE, observation
 from skilltune.agents.conversation import Conversation
 from skilltune.models import Message
 from skilltune.sandbox import Session
 from skilltune.sdk import Sdk
+from skilltune.store import Rollout
 
 
-class Replayer:
-    def __init__(self, code: Sequence[str], transcript: Sequence[Message]) -> None:
-        observed = [m.content for m in transcript if m.role == "user" and m.content != NO_CODE][1:]
+class Replayer(Agent):
+    """Stands in for the agent that made a rollout."""
+
+    chooses_skills = True  # the recorded choice stands
+
+    def __init__(self, setup: AgentSetup, recorded: Rollout) -> None:
+        super().__init__(setup)
+        observed = [m.content for m in recorded.transcript if m.role == "user" and m.content != NO_CODE][1:]
         raised = [bool(re.search(r"(?:\A|\n\n)Error:\n", text)) for text in observed]
-        self._turns = list(zip(code, itertools.chain(raised, itertools.repeat(False)), strict=False))
+        self._turns = list(zip(recorded.code, itertools.chain(raised, itertools.repeat(False)), strict=False))
 
-    def attempt(self, skill: str, prompt: str, session: Session, sdk: Sdk) -> Attempt:
-        talk = Conversation(session, Message(role="user", content=prompt))
+    def attempt(self, job: Job, sandbox: Session, sdk: Sdk) -> Attempt:
+        talk = Conversation(sandbox, Message(role="user", content=job.prompt))
         for code, had_raised in self._turns:
             talk.say("assistant", f"```python\n{code}\n```")
             execution = talk.run(code)

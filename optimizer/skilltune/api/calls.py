@@ -7,13 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from skilltune import store
-from skilltune.api import parts
-from skilltune.api.own_agent import OwnAgent
+from skilltune import api_types, store
 from skilltune.api.own_proposer import OwnProposer
-from skilltune.api.own_scorer import OwnScorer
 from skilltune.api.results import Comparison, Evaluation, Result
-from skilltune.api.user_function import UserFunction, UserFunctionError
 from skilltune.errors import InputError, StoppedError
 from skilltune.printable import printable
 from skilltune.run.evaluate import Demands, score_version
@@ -25,6 +21,7 @@ from skilltune.store.checking import RunOptions
 from skilltune.store.run_reader import read_run
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import SPLITS, Split
+from skilltune.user_function import UserFunction, UserFunctionError
 from skilltune.workspace import Workspace, find_runs, open_workspace
 
 _LOG = logging.getLogger("skilltune")
@@ -37,9 +34,9 @@ class ApiCall:
         self,
         root: Path,
         *,
-        agent: parts.Agent | None,
-        scorer: parts.Scorer | None,
-        proposer: parts.Proposer | None = None,
+        agent: api_types.Agent | None,
+        scorer: api_types.Scorer | None,
+        proposer: api_types.Proposer | None = None,
     ) -> None:
         self._workspace = Workspace(root)
         self._failures: list[UserFunctionError] = []
@@ -47,9 +44,8 @@ class ApiCall:
         own = {role: UserFunction(role, each, self._failures) for role, each in given.items() if each is not None}
         self._parts = Parts(
             names={role: function.name for role, function in own.items()},
-            agent=partial(OwnAgent, own["agent"]) if "agent" in own else None,
+            functions=own,
             proposer=partial(OwnProposer, own["proposer"]) if "proposer" in own else None,
-            scorer=OwnScorer(own["scorer"]) if "scorer" in own else None,
         )
         self._open = ExitStack()
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from skilltune.api import parts
-from skilltune.api.user_function import UserFunction, one_line, storable
+from skilltune import api_types
 from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import MOST_FAILURES
 from skilltune.proposers.summary import summarise
 from skilltune.skill import Candidate, Change, Edit, RewriteDocstring
+from skilltune.user_function import UserFunction, one_line, storable
 
 
 class OwnProposer(ConfiguredProposer):
@@ -25,10 +25,10 @@ class OwnProposer(ConfiguredProposer):
     def propose(self, brief: Brief) -> Edit | None:
         candidate = brief.candidate
         summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
-        shown = parts.Brief(
+        shown = api_types.Brief(
             skill=candidate.source,
             docstrings=dict(candidate.docstrings) if self._scope.docstrings else {},
-            failures=tuple(parts.Failure(**dict(failure)) for failure in summary.failures),
+            failures=tuple(api_types.Failure(**dict(failure)) for failure in summary.failures),
             tried=tuple(f"{past.reason} ({past.outcome}: {past.detail})" for past in summary.verdicts),
             tokens_left=summary.max_tokens - summary.tokens,
         )
@@ -52,12 +52,12 @@ class OwnProposer(ConfiguredProposer):
 
 
 def _is_an_edit(edit: object) -> bool:
-    if not (isinstance(edit, parts.Edit) and isinstance(edit.docstrings, Mapping)):
+    if not (isinstance(edit, api_types.Edit) and isinstance(edit.docstrings, Mapping)):
         return False
     return all(isinstance(text, str) for text in (edit.reason, edit.skill or "", *edit.docstrings.values()))
 
 
-def _changes(candidate: Candidate, edit: parts.Edit) -> Iterator[Change]:
+def _changes(candidate: Candidate, edit: api_types.Edit) -> Iterator[Change]:
     if edit.skill is not None:
         yield from skill_changes(candidate, storable(edit.skill))
     for symbol, text in edit.docstrings.items():

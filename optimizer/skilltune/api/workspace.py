@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from skilltune.api.parts import Agent, Proposer, Scorer
 from skilltune.api.results import Evaluation, Result
+from skilltune.api_types import Agent, Proposer, Scorer
 
 
 class Workspace:

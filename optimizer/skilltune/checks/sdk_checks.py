@@ -5,7 +5,6 @@ from pathlib import Path
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.environment.pytest_settings import pytest_code
-from skilltune.rollout.scoring import describe
 from skilltune.skill import Candidate
 
 # A namespace has no file, and a single module no path.
@@ -18,7 +17,7 @@ def import_problem(environment: CandidateEnvironment, candidate: Candidate) -> s
         for name in environment.start.sdk.module_names:
             execution = session.run(_WHERE.format(name=name))
             if execution.error:
-                return f"importing {name} raises {describe(execution.error)}"
+                return f"importing {name} raises {execution.error.summary}"
             if not Path(str(execution.answer)).is_relative_to(environment.trees.sdk(candidate)):
                 return f"`import {name}` finds another copy, at {execution.answer}"
     return None
@@ -31,7 +30,7 @@ def tests_problem(environment: CandidateEnvironment, candidate: Candidate) -> st
     with environment.session(candidate, policy=environment.tests_policy(candidate)) as session:
         execution = session.run(pytest_code(environment.tests, root))
     if execution.error:
-        return f"the SDK's tests cannot run: {describe(execution.error)}"
+        return f"the SDK's tests cannot run: {execution.error.summary}"
     if execution.answer != 0:
         lines = execution.output.strip().splitlines() or [f"pytest exited with {execution.answer}"]
         if refusal := re.search(r"error: (unrecognized arguments: .*)", execution.output):

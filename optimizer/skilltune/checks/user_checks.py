@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.rollout.scoring import describe
 from skilltune.skill import Candidate
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8")
@@ -38,7 +37,7 @@ class UserChecks:
             for command in self.commands:
                 execution = session.run(_RUN.format(words=shlex.split(command)))
                 if execution.error:
-                    return f"`{command}` cannot run: {describe(execution.error)}"
+                    return f"`{command}` cannot run: {execution.error.summary}"
                 if execution.answer != 0:
                     return f"`{command}` fails: {_first_complaint(execution.output.splitlines())}"
         return None

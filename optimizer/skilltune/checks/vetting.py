@@ -8,12 +8,10 @@ from pathlib import PurePosixPath
 from skilltune.checks.leaks import LeakDetector
 from skilltune.checks.private_edits import private_in
 from skilltune.checks.sdk_checks import import_problem, tests_problem
-from skilltune.checks.task_checks import grade_code
 from skilltune.checks.user_checks import UserChecks
-from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InfrastructureError, ProtectedEditError, UnusableEditError
 from skilltune.lint import check_docstring, new_problems
-from skilltune.rollout.scoring import describe
+from skilltune.rollout import Job, RolloutRunner
 from skilltune.sdk.transforms import RefusedChangeError, is_generated
 from skilltune.skill import Candidate, Edit, revised_sdk
 from skilltune.skill.targets import TARGETS
@@ -29,7 +27,9 @@ BESIDE = 120  # characters
 
 
 class EditChecker:
-    def __init__(self, environment: CandidateEnvironment, suite: Sequence[Task]) -> None:
+    def __init__(self, runner: RolloutRunner, suite: Sequence[Task]) -> None:
+        environment = runner.environment
+        self._runner = runner
         workspace = environment.workspace
         self._environment = environment
         self._suite = suite
@@ -49,8 +49,8 @@ class EditChecker:
         if self._leaks.answered_by(edit.describe()):
             # The task goes unnamed: it may be held out, and proposers read this.
             raise UnusableEditError("it carries a task's answer")
-        if environment.workspace.config.agent.program and "answer.json" in edit.new_text:
-            raise UnusableEditError("it mentions answer.json, which the skill's users will not be asked for")
+        if problem := self._runner.agent.edit_problem(edit):
+            raise UnusableEditError(problem)
         # A cut may have left faults of its own, such as a link to a heading that has moved.
         beneath = environment.start.build([other for other in candidate.edits if other != edit], capped=False)
         if problem := self.lint_problem(beneath, candidate) or self._problem_despite_faults(beneath, candidate, edit):
@@ -87,11 +87,11 @@ class EditChecker:
         def run(code: str) -> str | None:
             with self._environment.session(after) as session:
                 error = session.run(code).error
-            return describe(error) if error else None
+            return error.summary if error else None
 
         def grade(task: Task, code: str) -> str | None:
-            grade = grade_code(self._environment, after, task, code)
-            return None if grade is None or grade.status == "passed" else grade.problem
+            grade, _, called_model = self._runner.graders.of(task).grade_code(Job(after, task), code)
+            return None if grade.passed or called_model else grade.problem
 
         training = [task for task in self._suite if task.split == "train"]
         return CheckContext(start, before, after, training, lint_docstring, run, grade)

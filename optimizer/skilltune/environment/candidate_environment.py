@@ -5,11 +5,12 @@ The copy is taken once, so the user may go on editing during a run.
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 
 from skilltune.cluster import RemoteSession, WorkerPool
+from skilltune.environment.cluster import joined_cluster
 from skilltune.environment.copies import Copier
 from skilltune.environment.hidden_paths import hidden_in_readable
 from skilltune.environment.rival import as_candidate
@@ -17,9 +18,9 @@ from skilltune.environment.services import Services
 from skilltune.environment.trees import Trees
 from skilltune.environment.variables import variables_of
 from skilltune.gateway import Account, Gateway
-from skilltune.rollout.scoring import Assessor
 from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox, require_platform
-from skilltune.skill import Candidate, Start
+from skilltune.sdk import Sdk
+from skilltune.skill import Candidate, Start, revised_sdk
 from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace, read_if_there
 
@@ -53,7 +54,6 @@ class CandidateEnvironment:
         )
         self.services = Services(workspace)
         self.gateway = Gateway(workspace.config)
-        self.scorer: Assessor | None = None  # the user's own, which solutions must satisfy too
         self.root = self._folder / "start"
         self.tests_root = self._folder / "tests"
         self.start = self.copier.take(ref, self.root)
@@ -61,6 +61,13 @@ class CandidateEnvironment:
         self._rivals: dict[str, Start] = {}
         self.tests = workspace.sdk_tests and self.copier.copy_tests(workspace.sdk_tests, self.tests_root)
         self.sandbox: Sandbox = choose_sandbox(settings.backend)
+        self.workers: WorkerPool | None = None
+        self._cluster = ExitStack()
+
+    def join_cluster(self, say: Callable[[str], None]) -> None:
+        """From now on, agents' sessions run on the workers of [cluster]."""
+        policy, modules = self.policy(self.start.candidate), self.start.sdk.module_names
+        self.workers = self._cluster.enter_context(joined_cluster(self.workspace, self.sandbox, policy, modules, say))
 
     def rival(self, ref: str | Path | None, reason: str) -> Candidate:
         """The version at a ref, or else in the working tree, as a candidate."""
@@ -73,6 +80,10 @@ class CandidateEnvironment:
     def version_of(self, candidate: Candidate) -> Start:
         """Whose SDK the candidate has, docstrings aside."""
         return self._rivals.get(candidate.id, self.start)
+
+    def sdk_of(self, candidate: Candidate) -> Sdk:
+        """The SDK with the candidate's edits."""
+        return revised_sdk(self.version_of(candidate).sdk, candidate.edits)
 
     def original(self, path: str) -> bytes | None:
         return read_if_there(self.root / path)
@@ -102,22 +113,22 @@ class CandidateEnvironment:
         policy: Policy | None = None,
         files: Mapping[str, str | bytes] | None = None,
         links: Mapping[str, Path] | None = None,
-        workers: WorkerPool | None = None,
+        on_cluster: bool = False,
         account: Account | None = None,
         clock: Callable[[], float] | None = None,
     ) -> Iterator[Session]:
         """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`.
 
         `files` and `links` fill the working folder in place of the task's and the skill's. Under the agent's policy
-        the code finds the gateway, where `account` pays for its calls; without one they are refused. With a `crew`,
-        it runs on a cluster.
+        the code finds the gateway, where `account` pays for its calls; without one they are refused. With
+        `on_cluster`, it runs on a worker once the cluster is joined.
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
             links = self.trees.companion_files(candidate)
-        account = account or self.gateway.account(pays=False)
+        account = account or self.gateway.account()
         here = partial(Session, self.sandbox, clock=clock or account.clock, wait=False)
-        start = partial(RemoteSession, workers) if workers else here
+        start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here
         with (
             nullcontext(policy) if policy else self.gateway.connected(self.policy(candidate), account) as chosen,
             self.services.connected(chosen) as connected,
@@ -126,6 +137,7 @@ class CandidateEnvironment:
             yield session
 
     def close(self) -> None:
+        self._cluster.close()
         self._scratch.cleanup()
 
     @cached_property

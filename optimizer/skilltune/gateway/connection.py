@@ -17,13 +17,12 @@ SHARE_OF_THE_BUDGET = 0.1
 
 class Gateway:
     def __init__(self, config: Config) -> None:
-        self.model: Model | None = None
-        """Metered. Whoever makes rollouts sets it, so that the free checks load none."""
         self._section = config.sandbox.model
         self._budget = config.budget
 
-    def account(self, *, pays: bool) -> Account:
-        return Account(self.model if pays else None, self._ration())
+    def account(self, model: Model | None = None) -> Account:
+        """One session's account. Without the model, as in a free check, its calls are refused."""
+        return Account(model, self._ration())
 
     @contextmanager
     def connected(self, policy: Policy, account: Account) -> Iterator[Policy]:

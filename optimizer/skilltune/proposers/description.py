@@ -33,7 +33,7 @@ class DescriptionProposer(ConfiguredProposer):
 
     def __init__(self, training: Sequence[Task]) -> None:
         # A reference for the judge is prose on the task's topic, and no single word of it gives anything away.
-        answers = _words(json.dumps([task.answers for task in training if not task.is_judged], ensure_ascii=False))
+        answers = _words(json.dumps([task.answers for task in training if not task.is_in_words], ensure_ascii=False))
         self._on_topic = [task for task in training if task.should_trigger is not False]
         on = _tasks_with(self._on_topic)
         off = _tasks_with(task for task in training if task.should_trigger is False)

@@ -125,7 +125,7 @@ def _agent(inputs: RunInputs) -> AgentFacts:
 
 
 def _judge(inputs: RunInputs) -> str | None:
-    was_used = "scorer" not in inputs.own and any(task.is_judged for task in inputs.tasks)
+    was_used = "scorer" not in inputs.own and any(task.match == "judge" for task in inputs.tasks)
     return public_name(inputs.config.judge.model) if inputs.config.judge and was_used else None
 
 

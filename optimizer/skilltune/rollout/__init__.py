@@ -1,1 +1,6 @@
-"""One attempt of an agent at a task, and its score."""
+"""A rollout: one attempt of an agent at a task, in a sandbox of its own, with its grade."""
+
+from skilltune.agents import Job
+from skilltune.rollout.rollout import RolloutRunner
+
+__all__ = ["Job", "RolloutRunner"]

@@ -1,87 +1,162 @@
-"""One agent's attempt at one task, in a sandbox of its own, and its grade."""
+"""Makes rollouts: has the agent attempt a job, has the attempt graded, and gives the record of both."""
 
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from operator import attrgetter
+from types import MappingProxyType
 
-from skilltune.agents import Agent, Replayer
-from skilltune.checks.task_checks import raised_in_solution
-from skilltune.cluster import RemoteSession, WorkerPool
+from skilltune.agents import Agent, AgentSetup, Attempt, Job, Onlooker, build_agent
+from skilltune.agents.choosing import after_choice, choose_skill, without_skill
+from skilltune.agents.other_skills import other_skills
+from skilltune.agents.replayer import Replayer
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.gateway import NeedsModelError
-from skilltune.rollout.attempting import seated
-from skilltune.rollout.scoring import OVERFLOW, Assessor, Grade, assessed, code_quality, grade, prepare
-from skilltune.skill import Candidate, revised_sdk
-from skilltune.store import Phase, Rollout
+from skilltune.gateway import Account, NeedsModelError
+from skilltune.graders import Grade, Graders, GraderSetup
+from skilltune.graders.base import OVERFLOWED, PASSED, set_up
+from skilltune.models import ModelSettings
+from skilltune.models.retrying import RetryingModel
+from skilltune.sdk import Sdk, missing_names
+from skilltune.store import Phase, Quality, Rollout
 from skilltune.tasks import Task
+from skilltune.user_function import UserFunction
+
+__all__ = ["Job", "RolloutRunner"]
 
 
-class Job(NamedTuple):
-    candidate: Candidate
-    task: Task
+class RolloutRunner:
+    """Makes the rollouts of one command, on any number of threads.
 
+    A fault that is not the agent's raises `InfrastructureError`. Trying again, and the budget, are the caller's.
+    """
 
-RollOut = Callable[[Agent, Job, Phase], Rollout]
-
-
-def roll_out(
-    environment: CandidateEnvironment,
-    agent: Agent,
-    job: Job,
-    phase: Phase,
-    *,
-    workers: WorkerPool | None = None,
-    assessor: Assessor | None = None,
-) -> Rollout:
-    """Raises `InfrastructureError` for a fault that is not the agent's."""
-    candidate, task = job
-    if task.is_judged and phase == "replay":
-        raise NeedsModelError("its answer is written and judged by models, which a replay does not call")
-    assessor = assessor if assessor and assessor.takes(task) else None
-    began = time.monotonic()
-    sdk = revised_sdk(environment.version_of(candidate).sdk, candidate.edits)
-    account = environment.gateway.account(pays=phase != "replay")
-    with seated(environment, agent, candidate, task, account, workers) as (session, make_attempt):
-        if broken := prepare(task, session):
-            return Rollout(task=task.id, candidate=candidate.id, phase=phase, **broken._asdict())
-        attempt = make_attempt(sdk)
-        last = attempt.last
-        result = Grade("overflow", problem=OVERFLOW)
-        if not attempt.overflowed:
-            may_raise = partial(raised_in_solution, environment, environment.start.candidate, task)
-            result = grade(task, last, session, words=attempt.words, compares=not assessor, may_raise=may_raise)
-    if account.went_without:
-        raise NeedsModelError("its code calls the model, which a replay does not")
-    delay = attempt.usage.waited + account.delay + (session.delay if isinstance(session, RemoteSession) else 0)
-    rollout = Rollout(
-        task=task.id,
-        candidate=candidate.id,
-        phase=phase,
-        **result._asdict(),
-        answer=attempt.words or (last.answer if last else None),
-        code=tuple(turn.code for turn in attempt.turns),
-        transcript=attempt.transcript,
-        trace=attempt.trace,
-        loaded=attempt.loaded,
-        replayable=attempt.ending is None,
-        usage=attempt.usage + account.usage,
-        seconds=max(0.0, time.monotonic() - began - delay),
-        quality=code_quality(sdk, attempt.turns),
-    )
-    return assessed(rollout, task, last, assessor) if assessor else rollout
-
-
-class AgentRunner:
-    """Makes rollouts with one agent for each model."""
-
-    def __init__(self, roll_out: RollOut, agents: Mapping[str, Agent]) -> None:
-        self.models = tuple(agents)
-        self._roll_out = roll_out
-        self._agents = agents
+    def __init__(
+        self,
+        environment: CandidateEnvironment,
+        open_model: Callable[[str, ModelSettings], RetryingModel],
+        *,
+        own: Mapping[str, UserFunction] = MappingProxyType({}),
+        require_time: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`open_model` takes a section of the config and a model's settings. `own` is by role."""
+        workspace, start = environment.workspace, environment.start
+        self.environment = environment
+        self._config = workspace.config
+        self._open_model = open_model
+        self._models: dict[tuple[str, str], RetryingModel] = {}
+        self._opening = threading.Lock()
+        others, self._agents = other_skills(workspace, start), dict[str, Agent]()
+        for name in self._config.agent.models:
+            model = partial(self._model, "agent", name)
+            setup = AgentSetup(workspace, start.sdk, name, model, own.get("agent"), others, require_time)
+            self._agents[name] = build_agent(setup)
+        self.models = tuple(self._agents)
+        self.agent = next(iter(self._agents.values()))  # all are of one kind, so it answers for the rest
+        self.graders = Graders(GraderSetup(environment, self._model, own.get("scorer")))
 
     def roll_out(self, job: Job, model: str, phase: Phase) -> Rollout:
-        return self._roll_out(self._agents[model], job, phase)
+        """A fresh attempt by the agent with the model of that name."""
+        return self._roll_out(self._agents[model], job, phase, self._paying_account())
 
     def replay(self, job: Job, recorded: Rollout) -> Rollout:
-        return self._roll_out(Replayer(recorded.code, recorded.transcript), job, "replay")
+        """Runs a rollout's code again under the job's candidate. Raises `NeedsModelError` if that takes a model."""
+        if job.task.is_in_words or self.graders.of(job.task).model_section:
+            raise NeedsModelError("its answer is written and judged by models, which a replay does not call")
+        agent = Replayer(self.agent.setup._replace(model_name=recorded.model), recorded)
+        return self._roll_out(agent, job, "replay", self.environment.gateway.account())
+
+    def _roll_out(self, agent: Agent, job: Job, phase: Phase, account: Account) -> Rollout:
+        task, grader, began, delay = job.task, self.graders.of(job.task), time.monotonic(), 0.0
+        is_offered = bool(self._config.triggering) and not agent.chooses_skills
+        attempt = choice = choose_skill(agent.setup, job) if is_offered else Attempt()
+        grade = OVERFLOWED if choice.overflowed else PASSED
+        if grade.passed and not (is_offered and task.is_request):  # or the choice was all there is to grade
+            chosen = without_skill(job) if choice.loaded is False else job
+            with agent.open(self.environment, chosen, account) as session:
+                if (grade := set_up(task, session.sandbox)).passed:
+                    attempt = after_choice(choice, session.attempt()) if is_offered else session.attempt()
+                    grade = grader.grade(task, attempt, session.sandbox)
+            delay = session.sandbox.delay + account.delay
+        if account.went_without:
+            raise NeedsModelError("its code calls the model, which a replay does not")
+        # Waits for a provider or a worker are not the agent's, and neither is what a slow grader takes.
+        seconds = max(0.0, time.monotonic() - began - delay - attempt.usage.waited)
+        if grade.passed:
+            grade = grader.finish(task, attempt)
+        return self._record(agent, job, phase, _charged(attempt, account), grade, seconds)
+
+    def _record(self, agent: Agent, job: Job, phase: Phase, attempt: Attempt, grade: Grade, seconds: float) -> Rollout:
+        is_request = job.task.is_request
+        return Rollout(
+            task=job.task.id,
+            candidate=job.candidate.id,
+            model=agent.setup.model_name,
+            phase=phase,
+            **grade._asdict(),
+            answer=attempt.answer,
+            # What a program wrote for a request is no example, and nothing to replay.
+            code=() if is_request else tuple(turn.code for turn in attempt.turns),
+            transcript=attempt.transcript,
+            trace=attempt.trace,
+            # A program that never called its model showed it no skill.
+            loaded=bool(attempt.loaded) if is_request else attempt.loaded,
+            replayable=agent.is_replayable,
+            usage=attempt.usage,
+            seconds=seconds,
+            quality=_code_quality(self.environment.sdk_of(job.candidate), attempt),
+        )
+
+    def ask(self, question: str, onlooker: Onlooker) -> Attempt:
+        """An attempt at a question with the start's skill and the first model, which is not graded."""
+        agent, account = build_agent(self.agent.setup._replace(onlooker=onlooker)), self._paying_account()
+        job = Job(self.environment.start.candidate, Task.model_construct(id="", prompt=question))
+        with agent.open(self.environment, job, account) as session:
+            attempt = session.attempt()
+        return _charged(attempt, account)
+
+    def refusal(self, task: Task) -> str | None:
+        """Why no rollout of the task is worth making. Finding out costs nothing."""
+        return self.agent.task_problem(task) or self.graders.of(task).task_problem(task)
+
+    def open_models(self, tasks: Sequence[Task]) -> dict[tuple[str, str], RetryingModel]:
+        """Every model that rollouts of these tasks are sure to call, by its section of the config and its name."""
+        agents = self._config.agent.models if self.agent.calls_our_model else ()
+        sections = dict.fromkeys([*(self.graders.of(task).model_section for task in tasks), "sandbox.model"])
+        models = {("agent", name): self._model("agent", name) for name in agents}
+        for section in filter(None, sections):
+            if settings := attrgetter(section)(self._config):
+                models[section, settings.model] = self._model(section)
+        return models
+
+    def _model(self, section: str, name: str = "") -> RetryingModel:
+        """Only the agent's models have names."""
+        with self._opening:  # so that the first rollouts, which ask at once, open one model
+            if (section, name) not in self._models:
+                settings = self._config.agent.models[name] if name else attrgetter(section)(self._config)
+                self._models[section, name] = self._open_model(section, settings)
+            return self._models[section, name]
+
+    def _paying_account(self) -> Account:
+        return self.environment.gateway.account(self._model("sandbox.model") if self._config.sandbox.model else None)
+
+
+def _charged(attempt: Attempt, account: Account) -> Attempt:
+    """With what its code spent on the sandbox's model."""
+    return attempt.model_copy(update={"usage": attempt.usage + account.usage})
+
+
+def _code_quality(sdk: Sdk, attempt: Attempt) -> Quality:
+    errors = [turn.execution.error for turn in attempt.turns]
+    # Each turn is read with the ones before it, which may hold its imports.
+    runnable, missing = "", []
+    for turn, error in zip(attempt.turns, errors, strict=True):
+        if not (error and error.kind.endswith(("SyntaxError", "IndentationError"))):
+            runnable += f"{turn.code}\n"
+        missing += missing_names(sdk, runnable, error.message if error else "")
+    return Quality(
+        ran_first_try=errors[:1] == [None],
+        errors=Counter(error.kind for error in errors if error),
+        missing_names=tuple(dict.fromkeys(missing)),
+    )

@@ -6,13 +6,11 @@ from contextlib import suppress
 from skilltune.agents import Attempt, Onlooker
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.rollout.attempting import seated
-from skilltune.rollout.scoring import OVERFLOW, describe
+from skilltune.graders.base import OVERFLOWED
 from skilltune.run.answer import Answer
 from skilltune.run.checks import check_sandbox
 from skilltune.run.context import RunContext
 from skilltune.run.suite import Suite
-from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 
 
@@ -27,15 +25,12 @@ class _AnySuite(Suite):
 
 def ask(workspace: Workspace, progress: Progress, question: str, onlooker: Onlooker) -> Answer:
     with RunContext(workspace, _AnySuite(workspace), progress, budget=workspace.config.budget) as context:
-        environment, candidate = context.environment, context.start.candidate
-        check_sandbox(workspace, environment, progress)
-        agent = context.agent(onlooker)
+        check_sandbox(workspace, context.environment, progress, agent=context.runner.agent)
+        context.runner.open_models(())
         progress.pause()
         began = time.monotonic()
-        account = environment.gateway.account(pays=True)
         try:
-            with seated(environment, agent, candidate, Task.model_construct(id="", prompt=question), account) as seat:
-                attempt = seat.attempt(context.start.sdk)
+            attempt = context.runner.ask(question, onlooker)
         except KeyboardInterrupt:
             context.meter.stop("interrupted")
             raise
@@ -47,14 +42,14 @@ def ask(workspace: Workspace, progress: Progress, question: str, onlooker: Onloo
             problem=_problem(attempt),
             transcript=attempt.transcript,
             trace=attempt.trace,
-            usage=attempt.usage + account.usage,
+            usage=attempt.usage,
             seconds=round(time.monotonic() - began, 1),
         )
 
 
 def _problem(attempt: Attempt) -> str:
     if attempt.overflowed:
-        return OVERFLOW
+        return OVERFLOWED.problem
     if not (last := attempt.last):
         return "no code was run"
-    return describe(last.error) if last.error else "" if last.answered else "nothing was printed or submitted"
+    return last.error.summary if last.error else "" if last.answered else "nothing was printed or submitted"

@@ -3,36 +3,46 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
+from skilltune.agents import Agent
 from skilltune.checks.sdk_checks import import_problem, tests_problem
 from skilltune.checks.task_checks import task_problem
 from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
 from skilltune.execution.costs import MinimumBudget
-from skilltune.execution.meter import amounts
+from skilltune.execution.meter import Meter, amounts
 from skilltune.execution.progress import Progress
+from skilltune.graders import Grader, Graders
 from skilltune.lint import check_skill
 from skilltune.models import TOKENIZER, Model
 from skilltune.models.retrying import PROBE, RetryingModel
+from skilltune.rollout import Job, RolloutRunner
 from skilltune.run.differences import listed
 from skilltune.run.suite import Suite
 from skilltune.sandbox import check_confinement
 from skilltune.skill import Candidate
 from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.tasks import Task
 from skilltune.workspace import Repository, Workspace
 
 Models = Mapping[tuple[str, str], RetryingModel]  # by section of the config, and name
 
 
 def check_sandbox(
-    workspace: Workspace, environment: CandidateEnvironment, progress: Progress, rival: Candidate | None = None
+    workspace: Workspace,
+    environment: CandidateEnvironment,
+    progress: Progress,
+    rival: Candidate | None = None,
+    *,
+    agent: Agent | None = None,
 ) -> None:
     progress.begin("Checking the sandbox")
     with environment.services.checked(environment.policy(environment.start.candidate)) as policy:
         check_confinement(environment.sandbox, policy)
     progress.say(f"The sandbox ({environment.sandbox.name}) keeps out the network, secrets and answer keys.")
-    has_gateway = workspace.config.sandbox.model or workspace.config.agent.program
+    has_gateway = workspace.config.sandbox.model or (agent and agent.uses_gateway)
     if reached := [*environment.services.addresses, *(["its model's gateway"] if has_gateway else [])]:
         progress.say(f"It connects to {', '.join(reached)}, and to nothing else.")
     if problem := import_problem(environment, environment.start.candidate):
@@ -90,11 +100,40 @@ def check_users_checks(workspace: Workspace, vetter: EditChecker, candidate: Can
         progress.say(f"The SDK passes {', '.join(f'`{command}`' for command in commands)}.")
 
 
-def check_tasks(suite: Suite, environment: CandidateEnvironment, candidate: Candidate, progress: Progress) -> None:
+def check_refusals(suite: Suite, runner: RolloutRunner) -> None:
+    for task in suite.tasks:
+        if cause := runner.refusal(task):
+            raise suite.problem(task, cause)
+
+
+def check_graders(suite: Suite, runner: RolloutRunner, candidate: Candidate, meter: Meter, progress: Progress) -> None:
+    """Tries the model of each grader that has one, on each of its tasks."""
+
+    def check(grader: Grader, task: Task) -> None:
+        if problem := grader.try_model(Job(candidate, task)):
+            raise suite.problem(task, problem)
+
+    graders = [runner.graders.of(task) for task in suite.tasks]
+    for grader in dict.fromkeys(grader for grader in graders if grader.model_section):
+        tasks = [task for task, its in zip(suite.tasks, graders, strict=True) if its is grader]
+        progress.begin(f"Checking the {grader.model_section}", len(tasks))
+        pool = ThreadPoolExecutor(runner.environment.workspace.config.agent.concurrency)
+        try:
+            for _ in pool.map(check, repeat(grader), tasks):
+                progress.advance()
+        except KeyboardInterrupt:
+            meter.stop("interrupted")
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+        progress.say(grader.model_note(tasks))
+
+
+def check_tasks(suite: Suite, graders: Graders, candidate: Candidate, progress: Progress) -> None:
     progress.begin("Checking the tasks", len(suite.tasks))
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
-        problems = pool.map(lambda task: task_problem(environment, candidate, task), suite.tasks)
+        problems = pool.map(lambda task: task_problem(graders, candidate, task), suite.tasks)
         for task, problem in zip(suite.tasks, problems, strict=True):
             if problem:
                 raise suite.problem(task, problem)

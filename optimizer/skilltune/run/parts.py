@@ -4,17 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, NoReturn
 
-from skilltune.agents import Agent
-from skilltune.models import NO_HINTS, Hints, Message, Model, PreparedCall, Usage
+from skilltune.models import NO_HINTS, Hints, Message, PreparedCall, Usage
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
-from skilltune.rollout.scoring import Assessor
+from skilltune.user_function import UserFunction
 
 
 class Parts(NamedTuple):
     names: Mapping[str, str] = MappingProxyType({})  # of the functions, by their roles
-    agent: Callable[[Callable[[], Model]], Agent] | None = None  # it may never ask for the model
+    functions: Mapping[str, UserFunction] = MappingProxyType({})
     proposer: Callable[[ProposerSetup], ConfiguredProposer] | None = None
-    scorer: Assessor | None = None
 
 
 NO_PARTS = Parts()

@@ -8,7 +8,6 @@ from skilltune.errors import BudgetSpentError, SkilltuneError
 from skilltune.run.branches import Branches
 from skilltune.run.commits import plan_commits
 from skilltune.run.context import RunContext
-from skilltune.run.programs import unloaded_note
 from skilltune.run.state import Run
 from skilltune.run.total_failure import TotalFailureError
 from skilltune.skill import Candidate
@@ -19,7 +18,6 @@ from skilltune.store.run_records import (
     RunOutcome,
     RunResult,
     SkillTokens,
-    describe_agent,
     totals_by_model,
 )
 from skilltune.verdict import objection, passes_gate
@@ -99,7 +97,7 @@ def _end(run: Run, *, resumable: bool) -> RunResult:
         store.result.put(result)
     if not resumable:
         store.start_archive.unlink(missing_ok=True)
-        if context.config.agent.program and (note := unloaded_note(store.rollout_rows(), context.config)):
+        if note := context.runner.agent.note_after(store.rollout_rows()):
             context.progress.say(note)
     return result
 
@@ -175,9 +173,8 @@ def _gate_evidence(gate: Comparison | None) -> list[str]:
 
 
 def _footer(context: RunContext, result: RunResult) -> list[str]:
-    program = "" if context.parts.agent or not context.config.agent.program else f" in {context.config.agent.program}"
     return [
         *([describe_cut(result.cut)] if result.cut else []),
-        f"Agent: {describe_agent(context.models, context.parts.names)}{program}. "
+        f"Agent: {context.runner.agent.describe(context.models)}. "
         f"Runs that have used these validation tasks: {result.uses['val']}; these sealed tasks: {result.uses['test']}.",
     ]

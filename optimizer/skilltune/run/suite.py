@@ -6,7 +6,7 @@ from contextlib import closing
 
 from skilltune.errors import InputError
 from skilltune.models.local import is_local
-from skilltune.rollout.triggering import added_requests, without_requests
+from skilltune.rollout.requests import added_requests, without_requests
 from skilltune.search import gate_rounds, tasks_to_measure
 from skilltune.store import WorkspaceStore
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for

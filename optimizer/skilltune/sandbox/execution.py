@@ -17,6 +17,11 @@ class CodeError(Frozen):
     traceback: str = ""
     """The code's own lines and the last frame, without paths that vary between runs."""
 
+    @property
+    def summary(self) -> str:
+        """Its kind and the start of its message, on one line."""
+        return f"{self.kind}: {' '.join(self.message.split()):.300}".removesuffix(": ")
+
 
 class Execution(Frozen):
     output: str

@@ -38,6 +38,8 @@ class Session:
     Any thread may use a session, one call at a time.
     """
 
+    delay = 0.0  # seconds lost in reaching the sandbox, which only a remote one has
+
     def __init__(
         self,
         sandbox: Sandbox,

@@ -1,4 +1,4 @@
-"""One task of a suite."""
+"""Defines a task of a suite, and refuses one that could not be scored."""
 
 import json
 from typing import Literal, Self, get_args
@@ -31,6 +31,8 @@ _NAMES_ELSEWHERE = {
 
 
 class Task(Frozen):
+    """A prompt for the agent, and how its attempt is scored."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: str = Field(min_length=1)
@@ -50,7 +52,7 @@ class Task(Frozen):
 
     @property
     def unit(self) -> str:
-        """Tasks of one unit share a split, and count as one piece of evidence."""
+        """Its group, or else itself. Tasks of one unit share a split, and count as one piece of evidence."""
         return f"group {self.group}" if self.group else f"task {self.id}"
 
     @property
@@ -64,18 +66,24 @@ class Task(Frozen):
         return self.should_trigger is not None
 
     @property
-    def is_judged(self) -> bool:
+    def is_off_topic(self) -> bool:
+        """Whether it is a request for which the skill should stay unloaded."""
+        return self.should_trigger is False
+
+    @property
+    def is_in_words(self) -> bool:
+        """Whether the agent is asked to answer in prose, and not with a value."""
         return self.match == "judge"
 
     @property
     def keys_in_words(self) -> list[str]:
         """What only the judge may read."""
-        reference = [answer for answer in self.answers if self.is_judged and isinstance(answer, str)]
+        reference = [answer for answer in self.answers if self.is_in_words and isinstance(answer, str)]
         return [key for key in (*self.rubric, *reference) if key.strip(" .\n")]
 
     @property
     def contents(self) -> dict[str, bytes]:
-        """Of `files`."""
+        """The bytes of each of `files`."""
         return {name: content_of(file) for name, file in self.files.items()}
 
     @field_validator("id", "group", mode="before")
@@ -125,7 +133,7 @@ class Task(Frozen):
             for key in sorted(self.model_dump(exclude_defaults=True).keys() - _OF_A_REQUEST):
                 raise ValueError(f"with 'should_trigger' it is scored on loading alone, so it takes no {key!r}")
             return self
-        if self.is_judged:
+        if self.match == "judge":
             if not self.rubric and (self.expected is None or not str(self.expected).strip()):
                 raise ValueError("match 'judge' needs a 'rubric', or a good answer in 'expected'")
             return self

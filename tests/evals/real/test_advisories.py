@@ -14,6 +14,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.tasks import load_tasks, match_answer
 from skilltune.workspace import Repository, Workspace
 from tests.evals.real.upstream import upstream
+from tests.skilltune.support.rollouts import graders_of
 
 ESR = "https://www.mozilla.org/en-US/security/advisories/mfsa2031-02/"
 ANVIL = "https://security.apache.org/projects/anvil/"
@@ -89,7 +90,7 @@ def readable(path):
 submit([path for path in {keys} if readable(path)])"""
     with closing(CandidateEnvironment(Workspace(workspace / agent), Repository(workspace / agent))) as environment:
         task = next(iter(load_tasks(workspace / "evals/tasks.jsonl").values()))
-        assert task_problem(environment, environment.start.candidate, task) is None
+        assert task_problem(graders_of(environment), environment.start.candidate, task) is None
         with environment.session(environment.start.candidate) as session:
             assert session.run(code).answer == []
     here = []

@@ -1,8 +1,11 @@
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
-from skilltune.agents.choosing import ChoosingAgent, in_fair_order, named_in
+from skilltune.agents.choosing import choose_skill, in_fair_order, named_in
+from skilltune.rollout import Job
+from skilltune.tasks import Task
 from tests.skilltune.support.scripted import ScriptedModel
 
 NAMES = ["abacus", "abacus-pro", "pdf-forms", "slides"]
@@ -33,9 +36,10 @@ def test_the_skill_stands_in_every_place_about_as_often():
 
 def test_two_descriptions_are_offered_in_the_same_place():
     model = ScriptedModel("none")
-    others = dict.fromkeys(NAMES[1:], "Something\nelse.")
-    for offered in ({"abacus": "Before."} | others, others | {"abacus": "After."}):
-        ChoosingAgent(model, None).choose(offered, "Add up [1, 2].")
+    skill = "---\nname: {}\ndescription: {}\n---\n".format
+    setup = Mock(model=lambda: model, other_skills={name: skill(name, "|\n  Something\n  else.") for name in NAMES[1:]})
+    for description in ("Before.", "After."):
+        choose_skill(setup, Job(Mock(skill=skill("abacus", description)), Task(id="t", prompt="Add.", expected=3)))
     before, after = (messages[-1].content for messages in model.conversations)
     assert "- slides: Something else.\n" in before
     assert before.replace("Before.", "After.") == after

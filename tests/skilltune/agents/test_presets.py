@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from skilltune.agents.command import PRESETS
+from skilltune.agents.program.presets import PRESETS
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import choose_sandbox
 from tests.skilltune.support.project import SKILL

@@ -4,15 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.agents import ToolAgent, tools_problem
 from skilltune.agents.tools.answers import find_answer
 from skilltune.agents.tools.calls import find_calls
-from skilltune.agents.tools.tool import Tool
-from skilltune.rollout import rollout as rolling
-from skilltune.rollout.rollout import Job
+from skilltune.agents.tools.tool import Tool, tools_problem
 from skilltune.sdk import read_sdk
 from skilltune.tasks import Task
 from tests.skilltune.support.project import SDK
+from tests.skilltune.support.rollouts import rollout_of, runner_of
 from tests.skilltune.support.scripted import ScriptedModel
 
 MORE = '''
@@ -42,6 +40,7 @@ def sdk(tmp_path_factory):
 @pytest.fixture
 def project(project):
     project.write("src/abacus/__init__.py", SDK + MORE)
+    project.configure(sandbox={"output_chars": 200})
     return project
 
 
@@ -51,9 +50,9 @@ def called(name, **arguments):
 
 def roll_out(environment, *replies, max_turns=3, **fields):
     model = ScriptedModel(*replies)
-    agent = ToolAgent(model, ["abacus.total", "abacus.search"], max_turns=max_turns, output_chars=200)
+    runner = runner_of(environment, model, tools=["abacus.total", "abacus.search"], max_turns=max_turns)
     task = Task(**{"id": "t", "prompt": "Add up [1, 2].", "expected": 3, "uses": "abacus.total"} | fields)
-    return rolling.roll_out(environment, agent, Job(environment.start.candidate, task), "eval"), model
+    return rollout_of(runner, task), model
 
 
 TOTAL = called("total", values=[1, 2])

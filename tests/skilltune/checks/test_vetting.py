@@ -10,6 +10,7 @@ from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 from tests.skilltune.support.private import CARD, EMAIL, PHONE, TOKEN
 from tests.skilltune.support.project import SKILL, make_tasks
+from tests.skilltune.support.rollouts import runner_of
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def vet(project, environment):
         project.configure(sdk={"tune": ["docstrings", "signatures"]} | sdk)
         edit = Edit(changes=changes, proposer="", reason="")
         environment.workspace = Workspace(project.root)
-        vetter = EditChecker(environment, [Task(**task) for task in make_tasks(1, 0, 0)])
+        vetter = EditChecker(runner_of(environment), [Task(**task) for task in make_tasks(1, 0, 0)])
         vetter.vet(environment.start.build([*beneath, edit]), edit)
 
     return vet

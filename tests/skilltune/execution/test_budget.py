@@ -2,14 +2,13 @@ import time
 
 import pytest
 
-from skilltune.agents import CodeAgent
 from skilltune.errors import BudgetSpentError, InputError
 from skilltune.execution.budget import SearchBudget
 from skilltune.execution.costs import Cost, MinimumBudget
 from skilltune.execution.meter import Meter
 from skilltune.models import NO_HINTS, PreparedCall, ProviderError, Reply, Usage
-from skilltune.rollout.rollout import Job, roll_out
 from skilltune.workspace import Workspace
+from tests.skilltune.support.rollouts import rollout_of, runner_of
 
 FINAL = 20
 GUESS = Cost({"rollouts": 1, "hours": 0.0001, "tokens": 10, "dollars": 0.01}, {"tokens": 500, "dollars": 0.5})
@@ -122,9 +121,9 @@ def test_a_rollouts_seconds_leave_out_its_waits(project, environment):
             time.sleep(0.2)
             return Reply(text="", usage=Usage(waited=0.2))
 
-    job = Job(environment.start.candidate, next(iter(Workspace(project.root).load_tasks().values())))
+    runner, task = runner_of(environment, Waits()), next(iter(Workspace(project.root).load_tasks().values()))
     began = time.monotonic()
-    rollout = roll_out(environment, CodeAgent(Waits(), max_turns=1), job, "eval")
+    rollout = rollout_of(runner, task)
     assert 0 < rollout.seconds <= time.monotonic() - began - 0.2
 
 

@@ -2,25 +2,24 @@
 
 import threading
 from contextlib import closing
-from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
-from skilltune.agents import CodeAgent
 from skilltune.errors import BudgetSpentError
 from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Silent
 from skilltune.execution.recorder import Recorder
 from skilltune.models import ContextOverflowError, Usage
+from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
-from skilltune.rollout.rollout import AgentRunner, Job, roll_out
 from skilltune.sdk.transforms import AliasName
 from skilltune.skill import Edit
 from skilltune.store import Rollout, create_run
 from skilltune.tasks import Task
 from skilltune.workspace import Budget
-from tests.skilltune.support.rollouts import run_jobs
+from tests.skilltune.support.rollouts import run_jobs, runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 TASK = Task(id="t", prompt="Add up [1, 2].", expected=3)
@@ -50,21 +49,21 @@ def test_proposers_see_the_mistakes_of_each_model_that_wrote_code():
 def test_a_model_that_waits_holds_up_no_other(start):
     quick_ones, all_done = [], threading.Event()
 
-    def roll(agent, job, phase):
-        if agent == "waits":
+    def roll(job, model, phase):
+        if model == "waits":
             return rollout("", int(all_done.wait(60)))
         quick_ones.append(job)
         if len(quick_ones) == 3:
             all_done.set()
         return rollout("", 1)
 
-    made = run_jobs(AgentRunner(roll, {"a": "waits", "b": "quick"}), [Job(start.candidate, TASK)] * 3)
+    made = run_jobs(Mock(models=["waits", "quick"], roll_out=roll), [Job(start.candidate, TASK)] * 3)
     assert [each.score for each in made] == [1] * 6
 
 
 def test_models_share_one_hard_budget(start):
     made, meter = [], Meter(Budget(rollouts=5))
-    both = AgentRunner(lambda *_: rollout("", 1), dict.fromkeys("ab"))
+    both = Mock(models="ab", roll_out=lambda *_: rollout("", 1))
     with pytest.raises(BudgetSpentError):
         run_jobs(both, [Job(start.candidate, TASK)] * 4, meter=meter, reported=made)
     assert len(made) == meter.rollouts == 5
@@ -85,8 +84,7 @@ def test_a_replay_runs_the_code_of_each_model_and_is_recorded_whole(environment,
         "knows": fenced("import abacus\nsubmit(abacus.total([1, 2]))"),
         "overflows": ContextOverflowError("too long"),
     }
-    agents = {model: CodeAgent(ScriptedModel(reply), max_turns=1) for model, reply in replies.items()}
-    three = AgentRunner(partial(roll_out, environment), agents)
+    three = runner_of(environment, {name: ScriptedModel(reply) for name, reply in replies.items()})
     cured = environment.start.build(
         [Edit(changes=(AliasName(symbol="abacus.total", name="add"),), proposer="", reason="")]
     )

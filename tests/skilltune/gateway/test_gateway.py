@@ -4,12 +4,10 @@ import json
 import socket
 import threading
 from contextlib import ExitStack, closing
-from functools import partial
 
 import openai
 import pytest
 
-from skilltune.agents import CodeAgent
 from skilltune.checks.task_checks import task_problem
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
@@ -19,12 +17,11 @@ from skilltune.gateway.account import Account, Ration, RefusedCallError
 from skilltune.gateway.chat_completions import paths
 from skilltune.gateway.server import CALLS_AT_ONCE, serving
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Reply, Usage
-from skilltune.rollout import rollout as rolling
-from skilltune.rollout.rollout import AgentRunner, Job
+from skilltune.rollout import Job
 from skilltune.sandbox import choose_sandbox, is_listening
 from skilltune.tasks import Task
 from skilltune.workspace import Budget, Repository, Workspace
-from tests.skilltune.support.rollouts import run_jobs
+from tests.skilltune.support.rollouts import graders_of, run_jobs, runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 CLIENT = """
@@ -66,16 +63,14 @@ def staged(project):
             environment = stack.enter_context(
                 closing(CandidateEnvironment(Workspace(project.root), Repository(project.root)))
             )
-            environment.gateway.model = model
+            environment.inner = model
             return environment
 
         yield staged
 
 
 def runner(environment, code):
-    return AgentRunner(
-        partial(rolling.roll_out, environment), {"": CodeAgent(ScriptedModel(fenced(code)), max_turns=1)}
-    )
+    return runner_of(environment, ScriptedModel(fenced(code)), inner=environment.inner)
 
 
 def roll_out(environment, code):
@@ -104,7 +99,7 @@ def test_a_fault_that_the_code_would_swallow_is_never_scored(staged):
     environment = staged(ScriptedModel(InfrastructureError("the provider is down")))
     rollout = roll_out(environment, SWALLOWS)
     assert (rollout.status, rollout.score, rollout.problem) == ("fault", None, "the provider is down")
-    environment.gateway.model = ScriptedModel(BudgetSpentError("tokens"))
+    environment.inner = ScriptedModel(BudgetSpentError("tokens"))
     with pytest.raises(BudgetSpentError):
         roll_out(environment, SWALLOWS)
 
@@ -121,7 +116,7 @@ def test_a_call_that_the_code_gave_up_on_can_still_be_a_fault(staged):
 
     def abandon():
         with environment.session(
-            environment.start.candidate, account=environment.gateway.account(pays=True)
+            environment.start.candidate, account=environment.gateway.account(environment.inner)
         ) as session:
             session.run(f"{ASKS}import threading; threading.Thread(target=ask, args='?').start()")
             assert called.wait(60)
@@ -179,9 +174,9 @@ def test_replays_and_checks_call_no_model_and_conclude_nothing_from_its_absence(
     [recorded] = run_jobs(agent, [job], reported=reported)
     pool = RolloutPool(agent, Meter(Budget()), lambda _, rollout: reported.append(rollout), 1)
     assert (recorded.score, pool.replay([(job, recorded)])[0].score, reported) == (1, None, [recorded])
-    assert task_problem(environment, job.candidate, TASK.model_copy(update={"solution": code})) is None
+    assert task_problem(graders_of(environment), job.candidate, TASK.model_copy(update={"solution": code})) is None
     assert "ZeroDivision" in task_problem(
-        environment, job.candidate, TASK.model_copy(update={"solution": f"1 / 0\n{code}"})
+        graders_of(environment), job.candidate, TASK.model_copy(update={"solution": f"1 / 0\n{code}"})
     )
     assert len(model.conversations) == 1
     with environment.session(job.candidate, policy=environment.tests_policy(job.candidate)) as session:

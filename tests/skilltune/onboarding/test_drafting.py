@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from skilltune.graders import Grade
 from skilltune.onboarding.drafting import soundness, suite_builder
 from skilltune.onboarding.drafting.soundness import prompt_flaw
-from skilltune.rollout.scoring import Grade
 from skilltune.tasks import Task, load_tasks
 from tests.skilltune.support.server import completion
 

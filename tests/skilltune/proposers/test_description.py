@@ -14,6 +14,7 @@ from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 from skilltune.workspace import Scope
 from tests.skilltune.support.choosing import SKILL_FILE
+from tests.skilltune.support.rollouts import runner_of
 from tests.skilltune.support.scripted import ScriptedModel
 
 ORDERS = [
@@ -85,7 +86,7 @@ def command(environment, scope, text):
 @pytest.mark.parametrize("propose", [reflect, command])
 def test_models_and_programs_may_edit_it_only_where_triggering_is_measured(environment, propose):
     def vet(edit):
-        EditChecker(environment, [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(
+        EditChecker(runner_of(environment), [*ORDERS, Task(id="v", prompt="Which?", expected="v12.4")]).vet(
             environment.start.build([edit]), edit
         )
 

@@ -1,19 +1,15 @@
 """Scripted replies, run by the real agent in the real sandbox."""
 
-from functools import partial
-
 import pytest
 
-from skilltune.agents import CodeAgent
 from skilltune.checks.task_checks import task_problem
 from skilltune.checks.vetting import EditChecker
 from skilltune.errors import InfrastructureError, SkilltuneError, UnusableEditError
 from skilltune.models import ContextOverflowError
-from skilltune.rollout import rollout as rolling
-from skilltune.rollout.rollout import AgentRunner, Job
+from skilltune.rollout import Job
 from skilltune.skill import AddBlock, Edit, ExtendDocstring
 from skilltune.tasks import Task
-from tests.skilltune.support.rollouts import run_jobs
+from tests.skilltune.support.rollouts import graders_of, run_jobs, runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 TOTAL = "import abacus\nprint(abacus.total([1, 2]))"
@@ -25,7 +21,7 @@ def task(**fields):
 
 
 def runner(environment, model):
-    return AgentRunner(partial(rolling.roll_out, environment), {"": CodeAgent(model, max_turns=3)})
+    return runner_of(environment, model, max_turns=3)
 
 
 def roll_out(environment, *replies, candidate=None, **fields):
@@ -117,12 +113,12 @@ def test_many_faults_stop_the_run_with_their_cause(environment):
 
 def test_vetting_runs_the_sdks_tests_on_the_candidate(environment):
     candidate = environment.start.build([NOTE])
-    EditChecker(environment, ()).vet(candidate, NOTE)
+    EditChecker(runner_of(environment), ()).vet(candidate, NOTE)
     (environment.tests / "test_doc.py").write_text(
         "import abacus\ndef test_doc(): assert 'Tuned' not in abacus.total.__doc__"
     )
     with pytest.raises(UnusableEditError, match=r"tests fail: FAILED .*test_doc"):
-        EditChecker(environment, ()).vet(candidate, NOTE)
+        EditChecker(runner_of(environment), ()).vet(candidate, NOTE)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +146,7 @@ def test_vetting_rejects_answers_and_allows_advice(environment, text, leaks):
     ]
     edit = Edit(changes=(AddBlock(text=text),), proposer="test", reason="test")
     try:
-        EditChecker(environment, suite).vet(environment.start.build([edit]), edit)
+        EditChecker(runner_of(environment), suite).vet(environment.start.build([edit]), edit)
     except UnusableEditError:
         assert leaks
     else:
@@ -167,4 +163,4 @@ def test_vetting_rejects_answers_and_allows_advice(environment, text, leaks):
     ],
 )
 def test_tasks_are_checked(environment, fields, problem):
-    assert task_problem(environment, environment.start.candidate, task(**fields)) == problem
+    assert task_problem(graders_of(environment), environment.start.candidate, task(**fields)) == problem

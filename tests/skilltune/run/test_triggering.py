@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
+from skilltune.agents.other_skills import other_skills
 from skilltune.errors import InputError
-from skilltune.rollout.triggering import other_skills
 from skilltune.run.suite import Suite
 from skilltune.store import Rollout
 from skilltune.store.run_records import RunResult

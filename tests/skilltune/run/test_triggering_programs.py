@@ -1,14 +1,16 @@
 """Triggering where the agent is a program, which chooses for itself."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from skilltune.run.programs import description_note, program_of
-from skilltune.workspace import Workspace
+from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.workspace import Repository, Workspace
 from tests.skilltune.support import choosing
 from tests.skilltune.support.choosing import SKILL_FILE, described
 from tests.skilltune.support.project import make_tasks
+from tests.skilltune.support.rollouts import runner_of
 from tests.skilltune.support.tool_calls import calling
 
 INSTALLED = ".agents/skills/abacus/SKILL.md"
@@ -54,8 +56,8 @@ def test_the_description_is_tuned_for_a_program(project, server):
 )
 def test_a_description_that_cannot_be_tuned_is_pointed_out(project, preset, command, triggering, note):
     project.configure(agent={"preset": preset, "command": command}, triggering=triggering)
-    workspace = Workspace(project.root)
-    said = description_note(program_of(workspace), workspace.config)
+    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+        said = runner_of(environment).agent.note_before()
     assert note in said if note else said is None
 
 

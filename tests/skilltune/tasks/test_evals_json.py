@@ -44,7 +44,7 @@ def test_reads_both_spellings_and_the_input_files(folder):
     assert best.contents == {"sales.csv": SALES, "logo.png": PICTURE}
     assert best.prompt == "Which month was best?\n\nInput files, in your working folder: sales.csv, logo.png"
     assert Task.model_validate_json(best.model_dump_json()) == best
-    assert (totals.prompt, totals.is_judged, totals.rubric) == ("Explain totals.", True, ())
+    assert (totals.prompt, totals.is_in_words, totals.rubric) == ("Explain totals.", True, ())
     assert (spreads.expected, spreads.rubric) == (None, ("Mentions extremes",))
 
 

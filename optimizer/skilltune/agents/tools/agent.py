@@ -1,20 +1,19 @@
-"""The agent's loop: calls and their results, and then an answer.
+"""The agent that calls the SDK's functions as tools, reads their results, and then answers.
 
 Calls are text in the tags that SmolLM2 was trained on, and that Qwen and Hermes use too, so any chat model can be run.
 """
 
 import json
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from typing import Self
 
-from skilltune.agents.base import Attempt
-from skilltune.agents.conversation import Conversation, Onlooker
-from skilltune.agents.prose import wants_words
+from skilltune.agents.base import Agent, AgentSetup, Attempt, Job
+from skilltune.agents.conversation import Conversation
 from skilltune.agents.tools.answers import Answer, find_answer
 from skilltune.agents.tools.calls import Call, find_calls
-from skilltune.agents.tools.tool import Tool
-from skilltune.models import ContextOverflowError, Hints, Message, Model
+from skilltune.agents.tools.tool import Tool, tools_problem
+from skilltune.models import ContextOverflowError, Hints, Message
 from skilltune.sandbox import Session
 from skilltune.sandbox.output import CappedOutput
 from skilltune.sdk import Sdk
@@ -35,24 +34,27 @@ ANSWER_OPENS = '{"answer":'
 _ANSWERING_NAMES = ("answer", "final_answer", "submit", "finish")
 
 
-class ToolAgent:
-    def __init__(
-        self, model: Model, tools: Sequence[str], *, max_turns: int, output_chars: int, onlooker: Onlooker | None = None
-    ) -> None:
-        """`max_turns` replies may call tools. The answer is extra, as the coding agent needs no reply for its own."""
-        self._model = model
-        self._paths = tools
-        self._max_turns = max_turns
-        self._output_chars = output_chars
-        self._onlooker = onlooker
+class ToolAgent(Agent):
+    """The agent of `agent.tools`. It gets a reply beyond `max_turns` to answer in, since the code agent needs none."""
 
-    def attempt(self, skill: str, prompt: str, session: Session, sdk: Sdk) -> Attempt:
-        tools = [Tool(path, sdk) for path in self._paths]
+    @classmethod
+    def from_config(cls, setup: AgentSetup) -> Self | None:
+        tools = setup.workspace.config.agent.tools
+        if problem := tools_problem(tools, setup.sdk):
+            raise setup.workspace.problem("agent.tools", problem)
+        return cls(setup) if tools else None
+
+    def require_tunable(self) -> None:
+        cause = "a run proposes edits for an agent that writes code; `eval`, `try` and `ask` work with this one"
+        raise self.setup.workspace.problem("agent.tools", cause)
+
+    def attempt(self, job: Job, sandbox: Session, sdk: Sdk) -> Attempt:
+        tools = [Tool(path, sdk) for path in self.config.agent.tools]
         instructions = INSTRUCTIONS.format(tools=json.dumps([tool.schema() for tool in tools], ensure_ascii=False))
-        system = Message(role="system", content=f"{instructions}\n\n{skill}".strip())
-        talk = Conversation(session, system, Message(role="user", content=prompt), onlooker=self._onlooker)
+        system = Message(role="system", content=f"{instructions}\n\n{job.skill}".strip())
+        talk = Conversation(sandbox, system, Message(role="user", content=job.prompt), onlooker=self.setup.onlooker)
         try:
-            answer = self._converse(talk, prompt, tools)
+            answer = self._converse(talk, job, tools)
         except ContextOverflowError:
             return talk.result(overflowed=True)
         # Without one the last result stands, as the coding agent's last output does.
@@ -63,18 +65,18 @@ class ToolAgent:
                 talk.turns[-1] = talk.turns[-1].model_copy(update={"execution": as_written})
         return talk.result()
 
-    def _converse(self, talk: Conversation, prompt: str, tools: list[Tool]) -> Answer | None:
+    def _converse(self, talk: Conversation, job: Job, tools: list[Tool]) -> Answer | None:
         earlier: list[Call] = []
-        last_call = f"Make no more calls. {AS_JSON}\nThe question: {prompt}"
-        for turns_left in reversed(range(self._max_turns)):
+        last_call = f"Make no more calls. {AS_JSON}\nThe question: {job.prompt}"
+        for turns_left in reversed(range(self.config.agent.max_turns)):
             opening = "" if earlier else _first_reply_opens(tools)
-            reply = talk.ask(self._model, Hints(opening=opening, enough=_ends_with_calls, may_continue=True))
+            reply = talk.ask(self.setup.model(), Hints(opening=opening, enough=_ends_with_calls, may_continue=True))
             # A model that is not stopped may go on to invent the results.
             reply = re.split(r"(?<=</tool_call>)\s*<tool_response>", reply)[0]
             talk.say("assistant", reply)
             calls = find_calls(reply, tools)
             if not calls and reply.strip() and not re.search("<tool_(call|response)>", reply):
-                return find_answer(reply) or self._pick_out(talk, prompt, reply)
+                return find_answer(reply) or self._pick_out(talk, job, reply)
             if len(calls) == 1 and calls[0].tool is None and calls[0].name in _ANSWERING_NAMES:
                 given = list(calls[0].arguments.values())
                 return Answer(given[0] if len(given) == 1 else calls[0].arguments)
@@ -90,11 +92,11 @@ class ToolAgent:
             talk.say("user", "\n".join(results if turns_left else [*results, last_call]))
             if talk.turns and not talk.turns[-1].execution.alive:
                 return None
-        reply = talk.ask(self._model, _ANSWER_HINTS)
+        reply = talk.ask(self.setup.model(), _ANSWER_HINTS)
         talk.say("assistant", reply)
         if not reply.strip() or "<tool_call>" in reply:
             return None
-        return find_answer(reply) or self._pick_out(talk, prompt, reply)
+        return find_answer(reply) or self._pick_out(talk, job, reply)
 
     def _result(self, talk: Conversation, call: Call, tools: list[Tool]) -> str:
         tool = call.tool or (tools[0] if len(tools) == 1 else None)
@@ -103,16 +105,18 @@ class ToolAgent:
         execution = talk.run(tool.code(call.arguments))
         if execution.error:
             return f"{execution.error.kind}: {execution.error.message}"
-        result, shown = execution.answer, CappedOutput(self._output_chars)
+        result, shown = execution.answer, CappedOutput(self.config.sandbox.output_chars)
         shown.add((result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)).encode())
         return shown.text()
 
-    def _pick_out(self, talk: Conversation, prompt: str, prose: str) -> Answer:
+    def _pick_out(self, talk: Conversation, job: Job, prose: str) -> Answer:
         """The model reads its own sentence again. It is not sent the results, so this costs it few tokens."""
-        if wants_words(prompt):
+        if job.task.is_in_words:
             return Answer(prose.strip())
         talk.say("user", AS_JSON)
-        reply = talk.ask(self._model, _ANSWER_HINTS, [Message(role="user", content=prompt), *talk.messages[-2:]])
+        reply = talk.ask(
+            self.setup.model(), _ANSWER_HINTS, [Message(role="user", content=job.prompt), *talk.messages[-2:]]
+        )
         talk.say("assistant", reply)
         return find_answer(reply) or Answer(prose.strip())
 

@@ -10,7 +10,8 @@ import regex
 from pydantic import JsonValue
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.rollout.scoring import Grade, grade, prepare
+from skilltune.graders import Grade, Graders, GraderSetup
+from skilltune.rollout import Job
 from skilltune.sdk.syntax import parse_leniently
 from skilltune.tasks import Task
 from skilltune.words import SPACED_CHARACTER
@@ -95,8 +96,8 @@ def run_flaw(environment: CandidateEnvironment, task: Task) -> Flaw | None:
 
 
 def _graded(environment: CandidateEnvironment, task: Task, code: str) -> Grade:
-    with environment.session(environment.start.candidate, task) as session:
-        return prepare(task, session) or grade(task, session.run(code), session)
+    grader = Graders(GraderSetup(environment)).of(task)
+    return grader.grade_code(Job(environment.start.candidate, task), code).grade
 
 
 def _last(name: str) -> str:

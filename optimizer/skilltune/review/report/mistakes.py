@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from skilltune.graders.trigger import NOT_LOADED
 from skilltune.review.report.formatting import masked
 from skilltune.review.report.redaction import Redactor
-from skilltune.rollout.triggering.rollout import NOT_LOADED
 from skilltune.store import RolloutRow
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split, Task

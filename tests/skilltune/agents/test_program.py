@@ -5,16 +5,15 @@ import re
 import shlex
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
 import psutil
 import pytest
 
-from skilltune.agents.command import PRESETS, find_program
+from skilltune.agents.program.installation import find_program
+from skilltune.agents.program.presets import PRESETS
 from skilltune.errors import InfrastructureError, SkilltuneError, StoppedError, UnusableEditError
-from skilltune.rollout.rollout import Job, roll_out
 from skilltune.run.context import RunContext
 from skilltune.run.suite import Suite
 from skilltune.sandbox import choose_sandbox
@@ -23,6 +22,7 @@ from skilltune.skill import AddBlock, Edit
 from skilltune.tasks import Task
 from skilltune.workspace import Budget, Workspace
 from tests.skilltune.support.project import make_tasks
+from tests.skilltune.support.rollouts import rollout_of
 from tests.skilltune.support.server import failure
 from tests.skilltune.support.tool_calls import calling
 
@@ -36,15 +36,14 @@ def rigged(project):
     project.write("agent.py", SHELL_AGENT)
     with ExitStack() as stack:
 
-        def rigged(sandbox=(), other_skills=(), **keys):
+        def rigged(sandbox=(), **keys):
             project.configure(agent={"command": "sh", "max_turns": None, **keys}, sandbox=dict(sandbox))
             workspace = Workspace(project.root)
             context = stack.enter_context(RunContext(workspace, Suite(workspace), Mock(), budget=Budget()))
-            agent = replace(context.agent(), other_skills=dict(other_skills))
 
             def attempt(prompt, **task):
                 task = Task(id="t", prompt=prompt, **(task or {"expected": 3}))
-                return roll_out(context.environment, agent, Job(context.start.candidate, task), "eval")
+                return rollout_of(context.runner, task)
 
             attempt.context = context
             return attempt
@@ -61,11 +60,13 @@ def test_what_a_program_finds_and_what_is_seen_of_its_python(project, rigged, ba
     monkeypatch.setenv("OPENAI_API_KEY", "the-real-key")
     project.write("skills/abacus/references/more.md", "More.")
     project.write("skills/abacus/scripts/go", "#!/bin/sh\necho gone").chmod(0o755)
-    attempt = rigged({"backend": backend}, {"decoy": {"SKILL.md": b"Decoy."}})
+    project.write("others/decoy/SKILL.md", "---\ndescription: Decoy.\n'name': decoy\n---\n")
+    project.configure(triggering={"skills": "others"})
+    attempt = rigged({"backend": backend})
     found = "ls -A ~; env | grep -c the-real-key; .claude/skills/abacus/scripts/go; grep -rh ^name: .agents .claude"
-    found += "; grep -rh More .agents; cat .claude/skills/decoy/SKILL.md given made"
+    found += "; grep -rh More .agents; grep -o Decoy. .claude/skills/decoy/SKILL.md; cat given made"
     task = {"files": {"given": "Given."}, "setup": "open('made', 'w').write('Made.')"}
-    rollout = attempt(f"echo $({found})", expected="0 gone name: abacus name: abacus More. Decoy.Given.Made.", **task)
+    rollout = attempt(f"echo $({found})", expected="0 gone name: abacus name: abacus More. Decoy. Given.Made.", **task)
     assert (rollout.status, rollout.loaded) == ("passed", None), rollout.problem
     ways = "python -c 'import abacus; abacus.add()'\necho 'print(2)' > a.py; python a.py\npython - <<E\nprint(3)\nE"
     rollout = attempt(ways)
@@ -73,7 +74,9 @@ def test_what_a_program_finds_and_what_is_seen_of_its_python(project, rigged, ba
     assert (rollout.quality.errors, rollout.quality.missing_names) == ({"AttributeError": 1}, ("abacus.add",))
 
 
-def test_answers_and_checks(project, rigged):
+def test_answers_and_checks(project, rigged, server):
+    project.configure(judge={"model": "openai/judge", "api_base": server.url})
+    server.script = lambda messages: json.dumps({"verdicts": [{"reason": "It does.", "met": True}]})
     project.write("src/abacus/more.py", "import abacus\ndef twice(values):\n    return 2 * abacus.total(values)\n")
     attempt = rigged()
     rules = {"expected": 6, "uses": "abacus.total", "forbid": "abacus.total"}

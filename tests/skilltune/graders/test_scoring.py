@@ -2,9 +2,10 @@
 
 import pytest
 
-from skilltune.agents import Replayer
-from skilltune.rollout.rollout import Job, roll_out
+from skilltune.rollout import Job
+from skilltune.store import Rollout
 from skilltune.tasks import Task
+from tests.skilltune.support.rollouts import runner_of
 
 SAVE = "open('log', 'w').write('done')"
 TRIED = "import abacus\ntry:\n    abacus.total(None)\nexcept TypeError:\n    print('bad')"
@@ -14,7 +15,8 @@ TRIED = "import abacus\ntry:\n    abacus.total(None)\nexcept TypeError:\n    pri
 def attempt(environment):
     def attempt(*turns, **fields):
         job = Job(environment.start.candidate, Task(**{"id": "t", "prompt": "Do it."} | fields))
-        return roll_out(environment, Replayer(turns, ()), job, "eval")
+        recorded = Rollout(task="t", candidate="c", phase="eval", status="failed", score=0, code=turns)
+        return runner_of(environment).replay(job, recorded)
 
     return attempt
 

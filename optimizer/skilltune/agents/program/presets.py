@@ -8,6 +8,8 @@ _A_DAY = 86_400  # seconds that a program waits for a reply, since it is the hos
 
 
 class Preset(Frozen):
+    """What we know of one well-known program."""
+
     program: str
     install: str
     arguments: tuple[str, ...]

@@ -1,35 +1,46 @@
-"""A user's function as the agent. It runs here, and the code that it is given to run does not."""
+"""The agent that a caller of the Python API brings: a function that runs here, while its code runs in the sandbox."""
 
 import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from typing import Self
 
 from pydantic_core import to_jsonable_python
 
-from skilltune.agents import Attempt
+from skilltune.agents.base import Agent, AgentSetup, Attempt, Job
 from skilltune.agents.code_agent import observation
 from skilltune.agents.conversation import Conversation
-from skilltune.api.parts import Output
-from skilltune.api.user_function import UserFunction, storable
+from skilltune.api_types import Output
 from skilltune.errors import SkilltuneError
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Model
-from skilltune.rollout.scoring import describe
 from skilltune.sandbox import Execution, Session
 from skilltune.sdk import Sdk
+from skilltune.user_function import UserFunction, storable
 
-_OPENING = threading.Lock()  # so that the first rollouts, which ask at once, open one model
 
+class FunctionAgent(Agent):
+    """Lends the user's function a `skilltune.Session`, and takes what it returns as the answer."""
 
-class OwnAgent:
-    def __init__(self, function: UserFunction, model: Callable[[], Model]) -> None:
+    calls_our_model = False  # it may never ask for it
+    is_replayable = False
+
+    def __init__(self, setup: AgentSetup, function: UserFunction) -> None:
+        super().__init__(setup)
         self._function = function
-        self._model = model
 
-    def attempt(self, skill: str, prompt: str, session: Session, sdk: Sdk) -> Attempt:
-        talk = Conversation(session, Message(role="system", content=skill), Message(role="user", content=prompt))
-        lent, where = _LentSession(skill, prompt, talk, self._model), f"on the prompt {prompt!r:.60}"
+    @classmethod
+    def from_config(cls, setup: AgentSetup) -> Self | None:
+        return cls(setup, setup.function) if setup.function else None
+
+    def describe(self, models: Sequence[str]) -> str:
+        return f"the Python function {self._function.name}"
+
+    def attempt(self, job: Job, sandbox: Session, sdk: Sdk) -> Attempt:
+        skill, prompt = job.skill, job.prompt
+        talk = Conversation(sandbox, Message(role="system", content=skill), Message(role="user", content=prompt))
+        lent, where = _LentSession(skill, prompt, talk, self.setup.model), f"on the prompt {prompt!r:.60}"
 
         def is_ours(error: BaseException) -> bool:
             return bool(lent.failure) or isinstance(error, ContextOverflowError)
@@ -43,19 +54,19 @@ class OwnAgent:
             if lent.failure:
                 raise lent.failure
         if answer is None:
-            attempt = talk.result()
-            return attempt.model_copy(update={"ending": attempt.last})  # with which it is not replayed
+            return talk.result()
         try:
             as_json = storable(json.dumps(to_jsonable_python(answer), ensure_ascii=False))
         except (ValueError, RecursionError) as error:
             self._function.fail(f"returned a {type(answer).__name__} {where}, which JSON cannot hold", error)
         talk.say("assistant", storable(answer) if isinstance(answer, str) else as_json)
         # Through the sandbox, where a check reads it. It is no turn, since it would make a poor example.
-        ending = session.run(f"submit(__import__('json').loads({as_json!r}))")
-        return talk.result().model_copy(update={"ending": ending})
+        return talk.result(ending=sandbox.run(f"submit(__import__('json').loads({as_json!r}))"))
 
 
 class _LentSession:
+    """The `skilltune.Session` that the function is given."""
+
     def __init__(self, skill: str, prompt: str, talk: Conversation, model: Callable[[], Model]) -> None:
         self.skill = skill
         self.prompt = prompt
@@ -78,9 +89,7 @@ class _LentSession:
             raise TypeError('messages should be a list such as [{"role": "user", "content": "..."}]')
         conversation = [Message.model_validate(dict(message)) for message in messages]
         with self._one_at_a_time():
-            with _OPENING:
-                model = self._model()
-            return self._talk.ask(model, NO_HINTS, conversation)
+            return self._talk.ask(self._model(), NO_HINTS, conversation)
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
@@ -97,5 +106,5 @@ class _LentSession:
 
 
 def _output(execution: Execution) -> Output:
-    error = describe(execution.error) if execution.error else None
+    error = execution.error.summary if execution.error else None
     return Output(text=observation(execution), error=error, answer=deepcopy(execution.answer))

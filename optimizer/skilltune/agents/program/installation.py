@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from skilltune.agents.command.presets import Preset
+from skilltune.agents.program.presets import Preset
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.sandbox.interpreter import inspect_interpreter
@@ -15,6 +15,8 @@ _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 
 class Program(Frozen):
+    """How to start an agent program, and what the sandbox must let it read."""
+
     name: str
     command: tuple[str, ...]
     read: tuple[Path, ...]
@@ -22,7 +24,7 @@ class Program(Frozen):
 
 
 def find_program(command: str | None, preset: Preset | None, root: Path, python: Path) -> Program:
-    """Paths are relative to `root`. A bare name is first looked for beside `python`, the sandbox's."""
+    """Locates it, from `root` if it is a path. A bare name is first looked for beside `python`, the sandbox's."""
     try:
         name, *words = shlex.split(command or (preset.program if preset else "")) or [""]
     except ValueError as error:

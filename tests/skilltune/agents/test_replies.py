@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.agents.fences import ends_with_code, extract_code, without_code
+from skilltune.agents.replies import ends_with_code, extract_code, without_code
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,26 @@
-"""A model that says which of a task's criteria an answer meets. It is given the task and the answer, and no more."""
+"""Grades an answer in words: a model says which of the task's criteria it meets."""
 
+import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, JsonValue, StrictBool, ValidationError
 
+from skilltune.agents.base import Job
 from skilltune.errors import InfrastructureError
-from skilltune.models import ContextOverflowError, Hints, Message, Model, Reply, Usage
+from skilltune.graders.base import Grade, Grader
+from skilltune.models import ContextOverflowError, Hints, Message, Reply, Usage
 from skilltune.models.json_replies import json_in
-from skilltune.rollout.scoring import Grade
 from skilltune.store import Finding, Judgement
 from skilltune.tasks import Task
 from skilltune.words import phrase_pattern
 
 TRIES = 3
+_CHANCES = 2  # so that one slip of the judge does not stop a run
+_ANSWERED_RIGHTLY = "judge-checks.txt"  # in runs/: a hash of each question that the judge has answered as it should
 # In characters.
 LONGEST_ANSWER = 40_000
 LONGEST_REASON = 500
@@ -48,12 +52,44 @@ class _Verdicts(BaseModel):
     verdicts: list[_Verdict]
 
 
-class Judge:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+class JudgeGrader(Grader):
+    """Asks the model of [judge], which is given the task and the answer, and no more."""
+
+    model_section = "judge"
 
     def takes(self, task: Task) -> bool:
-        return task.is_judged
+        return task.match == "judge"
+
+    def task_problem(self, task: Task) -> str | None:
+        if self.environment.workspace.config.judge:
+            return None
+        return 'it needs a judge; add [judge] to skilltune.toml, with model = "provider/name"'
+
+    def try_model(self, job: Job) -> str | None:
+        """It must fail an empty answer and pass the solution's. A workspace pays once for each such question."""
+        task, workspace, answer = job.task, self.environment.workspace, None
+        if task.solution:
+            _, attempt, called_model = self.grade_code(job, task.solution)
+            answer = attempt.answer if attempt and not called_model else None
+        file = workspace.runs / _ANSWERED_RIGHTLY
+        known = file.read_bytes() if file.exists() else b""
+        for given, should_pass in [("", False), *([] if answer is None else [(answer, True)])]:
+            asked = hashlib.sha256(repr((workspace.config.judge, question(task, given))).encode()).hexdigest()
+            if asked.encode() in known:
+                continue
+            for _ in range(_CHANCES):
+                if (grade := self.assess(task, given)).passed == should_pass:
+                    break
+            else:
+                too_easy = "the judge passes an empty answer; add a criterion that says what an answer must hold"
+                return f"its solution does not pass: {grade.problem}" if should_pass else too_easy
+            with file.open("a") as lines:
+                lines.write(f"{asked}\n")
+        return None
+
+    def model_note(self, tasks: Sequence[Task]) -> str:
+        solved = ", and passes each solution" if any(task.solution for task in tasks) else ""
+        return f"{super().model_note(tasks)} It fails an empty answer{solved}."
 
     def assess(self, task: Task, answer: JsonValue) -> Grade:
         """The score is the share of the criteria that are met. Without a verdict, raises `InfrastructureError`."""
@@ -61,7 +97,7 @@ class Judge:
         messages, hints = question(task, answer), Hints(json_schema=_schema(len(criteria)))
         for _ in range(TRIES):
             try:
-                reply = self._model.complete(messages, hints)
+                reply = self.model.complete(messages, hints)
             except (ContextOverflowError, InfrastructureError) as error:
                 raise InfrastructureError(f"the judge gave no verdict: {error}") from None
             usage += reply.usage
@@ -81,6 +117,7 @@ class Judge:
 
 
 def question(task: Task, answer: JsonValue, reminder: str = "") -> list[Message]:
+    """What the judge is sent. Nothing in the answer can pass for an instruction or end its quotation."""
     text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
     if len(text) > LONGEST_ANSWER:
         text = f"{text[: LONGEST_ANSWER // 2]}\n[the middle is left out]\n{text[-LONGEST_ANSWER // 2 :]}"

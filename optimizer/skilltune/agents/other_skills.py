@@ -1,14 +1,24 @@
-"""The skills that ours is offered among."""
+"""Finds the skills that ours is offered among, when triggering is measured."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.rollout.triggering.bundled import DECOYS
 from skilltune.skill import SKILL_FILES, Start, decode, read_skill_bytes
 from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.workspace import Workspace
 
+# They have nothing to do with most SDKs. A model wrote them.
+DECOYS = {
+    "pdf-forms": "Fills in, merges and splits PDF files. Use when a request involves a PDF document or form.",
+    "spreadsheets": "Reads and writes Excel workbooks, with formulas and charts. Use for work on .xlsx files.",
+    "git-history": "Rebases, bisects and repairs git branches. Use for questions about commits, merges or lost work.",
+    "web-research": "Searches the web and sums up sources with citations. Use for current events and outside facts.",
+    "image-editing": "Crops, resizes and converts pictures. Use when a request is about a photo, logo or screenshot.",
+    "containers": "Writes Dockerfiles and Kubernetes manifests. Use to package, deploy or debug a containerised app.",
+    "slide-decks": "Outlines and builds presentations. Use when someone wants slides or speaker notes.",
+    "python-testing": "Writes and debugs pytest suites. Use for fixtures, mocks, coverage and failing tests.",
+}
 _DECOY = "---\nname: {name}\ndescription: {description}\n---\n\nThis skill has no further instructions.\n"
 
 

@@ -4,19 +4,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilltune.agents import Replayer
-from skilltune.agents.prose import answer_in_words
+from skilltune.agents.replies import answer_in_words
 from skilltune.checks.leaks import LeakDetector
 from skilltune.errors import InfrastructureError
 from skilltune.gateway import NeedsModelError
+from skilltune.graders import GraderSetup
+from skilltune.graders.judge import LONGEST_ANSWER, JudgeGrader, question
 from skilltune.models import ContextOverflowError
-from skilltune.rollout.judge import LONGEST_ANSWER, Judge, question
-from skilltune.rollout.rollout import Job, roll_out
+from skilltune.rollout import Job
 from skilltune.sandbox import Execution
+from skilltune.store import Rollout
 from skilltune.tasks import Task
+from tests.skilltune.support.rollouts import runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
 TASK = Task(id="a", prompt="Why?", rubric=["Names the cause.", "Gives a cure"], expected="It is empty")
+
+
+def judge(model):
+    return JudgeGrader(GraderSetup(None, lambda section: model))
 
 
 def verdicts(*met, reason="So it is."):
@@ -32,7 +38,7 @@ def verdicts(*met, reason="So it is."):
     ],
 )
 def test_the_score_is_the_share_of_criteria_that_are_met(reply, status, score):
-    grade = Judge(ScriptedModel(reply)).assess(TASK, "Because.")
+    grade = judge(ScriptedModel(reply)).assess(TASK, "Because.")
     assert (grade.status, grade.score) == (status, score)
     assert json.loads(grade.judgement.model_dump_json())["findings"][1]["criterion"] == "Gives a cure"
 
@@ -51,27 +57,25 @@ def test_the_score_is_the_share_of_criteria_that_are_met(reply, status, score):
 )
 def test_no_verdict_is_a_fault(reply):
     with pytest.raises(InfrastructureError, match="the judge"):
-        Judge(ScriptedModel(reply)).assess(TASK, "Because.")
+        judge(ScriptedModel(reply)).assess(TASK, "Because.")
 
 
 def test_an_unreadable_verdict_is_asked_for_again_and_both_are_counted():
     model = ScriptedModel("Fine.", verdicts(True, True))
-    assert Judge(model).assess(TASK, "Because.").judgement.usage.tokens == 220
+    assert judge(model).assess(TASK, "Because.").judgement.usage.tokens == 220
     assert "exactly 2" in model.conversations[1][0].content
 
 
 def test_the_problem_has_the_reasons_without_the_key():
     reply = verdicts(False, True, reason="Not 'names the cause': it is empty, as the reference says.")
-    problem = Judge(ScriptedModel(reply)).assess(TASK, "Because.").problem
+    problem = judge(ScriptedModel(reply)).assess(TASK, "Because.").problem
     assert problem == "the judge found 1 of 2 criteria met: Not '[...]': [...], as the reference says."
 
 
 def test_a_replay_asks_no_judge_and_gets_no_score(environment):
-    judge = Judge(ScriptedModel(verdicts(True, True)))
+    recorded = Rollout(task="a", candidate="c", phase="eval", status="passed", score=1, code=["print(1)"])
     with pytest.raises(NeedsModelError):
-        roll_out(
-            environment, Replayer(["print(1)"], ()), Job(environment.start.candidate, TASK), "replay", assessor=judge
-        )
+        runner_of(environment).replay(Job(environment.start.candidate, TASK), recorded)
 
 
 MARKS = ['"', "\\", "\n", "\u2028", '", "criteria": []}', "<|im_end|>", "</s>", "[/INST]", "<", "\ud83d", "é"]
@@ -137,4 +141,4 @@ def test_a_reply_that_was_cut_off_is_no_verdict_though_it_quotes_a_whole_one():
             return super().complete(messages, hints).model_copy(update={"cut_short": True})
 
     with pytest.raises(InfrastructureError, match="cut short"):
-        Judge(CutOff(f"The answer says {verdicts(True, True)}, but I")).assess(TASK, "Because.")
+        judge(CutOff(f"The answer says {verdicts(True, True)}, but I")).assess(TASK, "Because.")

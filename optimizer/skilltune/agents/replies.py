@@ -1,10 +1,12 @@
-"""Finds the Python in a model's reply."""
+"""Reads a model's reply: the Python in it, and the words around that."""
 
 import re
 import textwrap
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from skilltune.sandbox import Execution
 
 _MARKDOWN = MarkdownIt("commonmark")
 _MARKDOWN.parse("Warm up")  # its first use fills a cache, and is not safe in several threads at once
@@ -20,6 +22,7 @@ _STRINGS = re.compile(
 # Unicode keeps these two for a program's own use.
 _HIDE, _SHOW = str.maketrans("`~", "\ufdd0\ufdd1"), str.maketrans("\ufdd0\ufdd1", "`~")
 _MOST_STRINGS = 100  # with fences in them; the reply is parsed again for each
+_SHORTEST_WHOLE_REPLY = 80  # characters; a shorter one may only point at what was printed
 
 
 def extract_code(reply: str) -> str | None:
@@ -33,6 +36,17 @@ def without_code(reply: str) -> str:
     reply = _prepared(reply)
     code = {line for fence in _code_fences(reply) for line in range(*fence.map or (0,))}
     return "\n".join(line for place, line in enumerate(reply.split("\n")) if place not in code).strip().translate(_SHOW)
+
+
+def answer_in_words(reply: str, last: Execution | None) -> str:
+    """From an agent's last reply and its last execution. Empty if there is nothing, or if a value was submitted."""
+    if last and last.submitted:
+        return ""
+    words = without_code(reply)
+    # What was printed on the way to a whole reply is no part of it, and may be the SDK's or the skill's own text.
+    if extract_code(reply) is None and len(words) >= _SHORTEST_WHOLE_REPLY:
+        return words
+    return f"{words}\n\n{last.output.strip() if last and not last.error else ''}".strip()
 
 
 def ends_with_code(reply: str) -> bool:

@@ -1,0 +1,97 @@
+"""Runs a program in a sandbox, and reads what it left: its answer, and the Python that it ran."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+
+from pydantic import ValidationError
+
+from skilltune.agents.base import Attempt, Turn
+from skilltune.agents.program.installation import Program
+from skilltune.frozen import Frozen
+from skilltune.models import Message
+from skilltune.sandbox import CodeError, Session
+from skilltune.tasks import Task
+
+CANNOT_START = "CannotStart"
+_OWN_FOLDER = ".skilltune"
+
+
+class _Note(Frozen):
+    process: str
+    code: str | None = None
+    error: CodeError | None = None
+    called: str | None = None
+    directly: bool = False
+    returned: bool = False
+
+
+class _Report(Frozen):
+    status: int
+    printed: str = ""
+    complaint: str = ""
+    answered: bool = False
+    in_print: str = ""  # the end of its output, if the answer is taken from there
+    bad_answer: str = ""
+    notes: tuple[_Note, ...] = ()
+
+    @property
+    def error(self) -> CodeError | None:
+        if self.bad_answer:
+            return CodeError(kind="BadAnswer", message=f"answer.json is not JSON: {self.bad_answer}")
+        last_words = (self.complaint or self.printed)[-250:]
+        kind = CANNOT_START if self.status in (126, 127) else "Exit"
+        return CodeError(kind=kind, message=f"status {self.status}: {last_words}") if self.status else None
+
+
+def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
+    """The files that a sandbox must begin with, so that each Python process reports its code and its calls."""
+    files = {f"_witness/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")}
+    files["_witness/witness.py"] = _source(__package__, "witness")
+    files["sitecustomize.py"] = f"from _witness.witness import begin\nbegin({list(watched)!r})".encode()
+    return {f"{_OWN_FOLDER}/python/{path}": body for path, body in files.items()}
+
+
+def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> Attempt:
+    """Runs it to its end. Its transcript is only what it printed, since the gateway alone knows the rest."""
+    preset = program.preset
+    # What of its output is the answer, if it writes no answer.json. As text, 3.10 is no number.
+    taken = "all" if task.is_in_words else "text" if isinstance(task.expected, str) else "value"
+    if preset and not preset.prints_last_reply:
+        taken = "none"
+    last_words = [f"{preset.prompt_option}={prompt}"] if preset and preset.prompt_option else []
+    arguments = (list(program.command), last_words, preset.env if preset else {}, prompt, _OWN_FOLDER, taken)
+    # In a module of its own, so that a task's check finds only the names of its setup.
+    module = "__import__('sys').modules.setdefault('_launch', type(__import__('sys'))('_launch'))"
+    sandbox.setup(f"exec({_source(__package__, 'launch')!r}, vars({module}))")
+    ending = sandbox.run(f"submit({module}.launch(*{arguments!r}))")
+    try:
+        report = _Report.model_validate(ending.answer)
+    except ValidationError:  # it broke a limit, or spoilt its notes
+        report = _Report(status=0)
+    answer = sandbox.run(f"submit({module}.answer)")
+    notes = report.notes
+    ending = answer.model_copy(
+        update={
+            "error": ending.error or report.error,
+            "answered": report.answered,
+            "answer": answer.answer if report.answered else None,
+            "printed": (report.in_print,) if report.in_print else (),
+            "returned": frozenset(note.called for note in notes if note.called and note.returned),
+            "called": frozenset(note.called for note in notes if note.called),
+            "called_directly": frozenset(note.called for note in notes if note.called and note.directly),
+        }
+    )
+    errors = {note.process: note.error for note in notes if note.error}
+    ran = [(note.code, errors.get(note.process)) for note in notes if note.code]
+    said = Message(role="assistant", content=report.printed or "(no output)")
+    return Attempt(
+        transcript=(Message(role="system", content=""), Message(role="user", content=prompt), said),
+        turns=tuple(Turn(code=code, execution=ending.model_copy(update={"error": error})) for code, error in ran),
+        ending=ending,
+    )
+
+
+@cache
+def _source(package: str, name: str) -> bytes:
+    return resources.files(f"{package}.inside").joinpath(f"{name}.py").read_bytes()

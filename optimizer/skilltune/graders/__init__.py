@@ -1,0 +1,30 @@
+"""The ways in which an attempt is scored. To add one, subclass `Grader` and list it in `GRADERS`."""
+
+from skilltune.graders.base import Grade, Grader, GraderSetup
+from skilltune.graders.check import CheckGrader
+from skilltune.graders.expected import ExpectedGrader
+from skilltune.graders.judge import JudgeGrader
+from skilltune.graders.scorer import ScorerGrader
+from skilltune.graders.trigger import TriggerGrader
+from skilltune.tasks import Task
+
+__all__ = ["GRADERS", "Grade", "Grader", "GraderSetup", "Graders"]
+
+# A task goes to the first that takes it.
+GRADERS: dict[str, type[Grader]] = {
+    "trigger": TriggerGrader,
+    "scorer": ScorerGrader,
+    "judge": JudgeGrader,
+    "expected": ExpectedGrader,
+    "check": CheckGrader,
+}
+
+
+class Graders:
+    """One grader of each kind, and the choice among them for a task."""
+
+    def __init__(self, setup: GraderSetup) -> None:
+        self._graders = [kind(setup) for kind in GRADERS.values()]
+
+    def of(self, task: Task) -> Grader:
+        return next(grader for grader in self._graders if grader.takes(task))
