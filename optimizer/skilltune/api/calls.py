@@ -27,7 +27,7 @@ from skilltune.workspace import Workspace, find_runs, open_workspace
 _LOG = logging.getLogger("skilltune")
 
 
-class ApiCall:
+class WorkspaceCall:
     """One call of the API, as a context manager that holds the workspace and the user's own functions."""
 
     def __init__(

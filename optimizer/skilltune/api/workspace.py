@@ -40,7 +40,7 @@ class Workspace:
         """Scores the working tree's version, or that at a git `ref`, and compares it with the one at `against`."""
         from skilltune.api import calls
 
-        with calls.ApiCall(self._root, agent=agent, scorer=scorer) as call:
+        with calls.WorkspaceCall(self._root, agent=agent, scorer=scorer) as call:
             return call.evaluate(split=split, ref=ref, against=against, with_skill=with_skill)
 
     def run(
@@ -56,7 +56,7 @@ class Workspace:
         """Searches for edits, and commits a confirmed win to a new branch."""
         from skilltune.api import calls
 
-        with calls.ApiCall(self._root, agent=agent, proposer=proposer, scorer=scorer) as call:
+        with calls.WorkspaceCall(self._root, agent=agent, proposer=proposer, scorer=scorer) as call:
             return call.run(seed=seed, explore=explore, from_run=from_run)
 
     def resume(
@@ -70,7 +70,7 @@ class Workspace:
         """Goes on with a run that ended early, the latest unless one is named. It needs the same functions."""
         from skilltune.api import calls
 
-        with calls.ApiCall(self._root, agent=agent, proposer=proposer, scorer=scorer) as call:
+        with calls.WorkspaceCall(self._root, agent=agent, proposer=proposer, scorer=scorer) as call:
             return call.resume(run)
 
     def result(self, run: str | None = None) -> Result:

@@ -11,7 +11,7 @@ from skilltune.lint.checks import check_skill
 from skilltune.lint.context import LintContext, find_context, locate_skill, read_packages
 from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
-from skilltune.lint.source_lines import in_source
+from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
@@ -102,7 +102,7 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
     if fixed.text == source.text.removeprefix("\ufeff"):
         problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
     if _is_template(file):
-        problems = in_source(problems, source.text, text, context.sdk)
+        problems = with_source_lines(problems, source.text, text, context.sdk)
     problems = [*_file_problems(file, source, fixed, context), *problems]
     frontmatter = read_frontmatter(text)
     return LintResult(

@@ -11,13 +11,13 @@ from skilltune.lint.specification import is_client_key, is_typed, is_valid_name,
 from skilltune.lint.strict_yaml import yaml_fault
 from skilltune.lint.yaml_edits import (
     Splice,
-    as_text,
     in_block_style,
     indented,
     removing,
     replacing,
     setting_name,
     spliced,
+    value_as_text,
     with_text,
     with_value,
 )
@@ -124,7 +124,7 @@ def _move_under_metadata(raw: RawFrontmatter, entry: YamlEntry) -> Iterator[list
     if isinstance(entry.value, str) and entry.value and _is_sound(entry) and not is_typed(entry):
         written = indented(entry, indent)
     else:
-        written = with_text(entry, as_text(entry.value), indent)
+        written = with_text(entry, value_as_text(entry.value), indent)
     if metadata is None:
         yield [replacing(entry, f"{entry.indent}metadata:\n{written}")]
     elif siblings or not metadata.written.strip():

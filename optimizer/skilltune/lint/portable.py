@@ -9,7 +9,7 @@ import yaml
 from skilltune.lint.fixes import fix_frontmatter, has_aliases
 from skilltune.lint.specification import check_specification, is_client_key, is_valid_name, nearest_name
 from skilltune.lint.strict_yaml import yaml_fault
-from skilltune.lint.yaml_edits import Splice, as_text, scalar, setting_name, spliced
+from skilltune.lint.yaml_edits import Splice, scalar, setting_name, spliced, value_as_text
 from skilltune.skill.document import LINE_END
 from skilltune.skill.frontmatter import KEYS, RawFrontmatter, read_frontmatter, read_raw_frontmatter
 from skilltune.skill.yaml_entries import UNREADABLE
@@ -61,7 +61,7 @@ def _rewritten(raw: RawFrontmatter, name: str, *, keep_client_keys: bool) -> str
             metadata[key] = value
     tools = values.get("allowed-tools")
     if isinstance(tools, list):
-        values = values | {"allowed-tools": " ".join(map(as_text, tools))}
+        values = values | {"allowed-tools": " ".join(map(value_as_text, tools))}
     lines = [_line(key, values[key]) for key in KEYS if key in values and key != "metadata"]
     lines += [_typed_line(key, value, typed, is_strict=False) for key, value in kept.items()]
     if metadata:
@@ -91,4 +91,4 @@ def _typed_line(key: str, value: Any, typed: dict[Any, Any], *, is_strict: bool)
 
 
 def _line(key: str, value: Any) -> str:
-    return f"{scalar(key)}: {scalar(as_text(value))}"
+    return f"{scalar(key)}: {scalar(value_as_text(value))}"

@@ -11,7 +11,7 @@ from skilltune.skill.document import LINE_END
 _ENTRY = re.compile(r"`([\w.]+)(?:[(:].*)?`$")
 
 
-def in_source(problems: list[Problem], source: str, rendered: str, sdk: Sdk) -> list[Problem]:
+def with_source_lines(problems: list[Problem], source: str, rendered: str, sdk: Sdk) -> list[Problem]:
     if not problems:
         return []
     written, shown = LINE_END.split(source), LINE_END.split(rendered)

@@ -23,7 +23,7 @@ def scalar(text: str) -> str:
     return text if is_plain and "---" not in text else quoted(text)
 
 
-def as_text(value: Any) -> str:
+def value_as_text(value: Any) -> str:
     """Any YAML value as text: a list of plain words is joined by commas, and the rest becomes JSON."""
     if isinstance(value, list) and value and all(isinstance(item, str) and item and "," not in item for item in value):
         return ", ".join(value)
@@ -31,6 +31,7 @@ def as_text(value: Any) -> str:
 
 
 def with_text(entry: YamlEntry, text: str, indent: str) -> str:
+    """An entry written again with a quoted value, and with its comments."""
     return with_value(entry, quoted(text), indent)
 
 
@@ -39,6 +40,7 @@ def with_value(entry: YamlEntry, written: str, indent: str) -> str:
 
 
 def in_block_style(entry: YamlEntry, indent: str) -> str:
+    """An entry whose value is a list or a mapping, written again with one item a line."""
     node = entry.node or compose(yaml.safe_dump(entry.value, sort_keys=False))
     _unfold(node)
     below = yaml.serialize(node, allow_unicode=True, width=1 << 30).rstrip("\n")

@@ -20,7 +20,7 @@ from skilltune.sdk.transforms import (
     Export,
     GiveDefault,
     PointTo,
-    describe,
+    describe_change,
 )
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start, revised_sdk
 from skilltune.workspace import Scope
@@ -86,10 +86,10 @@ class ApiErrorsProposer(_GuessProposer):
 
     def _fixes(self, sdk: Sdk, brief: Brief, guess: Guess, costs: dict[Guess, list[str]]) -> Iterator[_Fix]:
         if _is_attested(guess, costs) and (change := _api_fix(sdk, guess)):
-            yield (change,), describe(change)
+            yield (change,), describe_change(change)
             # Fixing one mistake gains nothing where the same code goes on to make another.
             if len(together := _with_related_fixes(sdk, guess, costs, change)) > 1:
-                yield together, "; ".join(map(describe, together))
+                yield together, "; ".join(map(describe_change, together))
 
 
 class ErrorsProposer(_GuessProposer):
@@ -115,7 +115,7 @@ class ErrorsProposer(_GuessProposer):
         if len(costs[guess]) < FEWEST_TASKS:
             return
         if scope.signatures and self._agent_tries_again and (pointer := _pointer(guess)):
-            yield (pointer,), describe(pointer)
+            yield (pointer,), describe_change(pointer)
         if scope.docstrings and guess.about in sdk.symbols and (sentence := _advice(sdk, guess)):
             note = ExtendDocstring(symbol=guess.about, text=as_note(sentence))
             if self._start.would_show(brief.candidate, note):
@@ -154,7 +154,7 @@ def _is_attested(guess: Guess, costs: dict[Guess, list[str]]) -> bool:
 def _with_related_fixes(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
     alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
     fixes = [_api_fix(sdk, other) for other in alongside if _is_attested(other, costs)]
-    return tuple(sorted({own, *list(filter(None, fixes))[:MOST_TOGETHER]}, key=describe))
+    return tuple(sorted({own, *list(filter(None, fixes))[:MOST_TOGETHER]}, key=describe_change))
 
 
 def _api_fix(sdk: Sdk, guess: Guess) -> ApiChange | None:

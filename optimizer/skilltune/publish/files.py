@@ -22,14 +22,14 @@ class PackFile(NamedTuple):
         return 0o755 if self.is_executable else 0o644
 
 
-Files = dict[str, PackFile]  # by relative path, with forward slashes
+PackFiles = dict[str, PackFile]  # by relative path, with forward slashes
 
 
-def read_file(path: Path) -> PackFile:
+def read_pack_file(path: Path) -> PackFile:
     return PackFile(path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR))
 
 
-def under(folder: str, files: Files) -> Files:
+def under(folder: str, files: PackFiles) -> PackFiles:
     return {f"{folder}/{path}": file for path, file in files.items()}
 
 
@@ -37,7 +37,7 @@ def digest(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
-def digest_of_files(files: Files) -> str:
+def digest_of_files(files: PackFiles) -> str:
     listing = sorted((path, digest(file.content), file.is_executable) for path, file in files.items())
     return digest(json.dumps(listing).encode())
 
@@ -46,7 +46,7 @@ def as_json(value: object) -> PackFile:
     return PackFile(f"{json.dumps(value, indent=2)}\n".encode())
 
 
-def as_zip(files: Files) -> PackFile:
+def as_zip(files: PackFiles) -> PackFile:
     """The files as one archive. It is uncompressed, because builds of zlib compress differently."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from skilltune.errors import InputError, UnusableEditError
-from skilltune.publish.files import Files, read_file
+from skilltune.publish.files import PackFiles, read_pack_file
 from skilltune.skill import SKILL_FILES
 from skilltune.store.digests import digest_of, files_in
 from skilltune.store.run_reader import RunRecord
@@ -20,7 +20,7 @@ _GENERATED = re.compile(r"references/api(?:-\d+)?/[^/]+\.md$")
 _CURE = "restore it, or run again"
 
 
-def sdk_changes(record: RunRecord) -> list[ChangedFile]:
+def changed_sdk_files(record: RunRecord) -> list[ChangedFile]:
     """The files that the run changed in the SDK, but for those of a skill that lives inside the package."""
     packages, skill_folder = record.start_files.sdk.packages, Path(record.start_files.skill_file).parent
     return [
@@ -32,10 +32,10 @@ def sdk_changes(record: RunRecord) -> list[ChangedFile]:
     ]
 
 
-def read_verified_files(record: RunRecord) -> tuple[Files, list[str]]:
+def read_verified_files(record: RunRecord) -> tuple[PackFiles, list[str]]:
     """Reads and verifies the skill's files. Also names those that a run without digests has no means to verify."""
     folder = record.skill_folder
-    files = {name: read_file(path) for name, path in files_in(folder).items()}
+    files = {name: read_pack_file(path) for name, path in files_in(folder).items()}
     if SKILL_FILE not in files or files[SKILL_FILE].content != record.after.skill.encode():
         raise InputError("is no longer the skill that the run measured", file=folder / SKILL_FILE)
     stored = record.digests
@@ -49,11 +49,11 @@ def read_verified_files(record: RunRecord) -> tuple[Files, list[str]]:
     return files, []
 
 
-def _check_without_digests(record: RunRecord, files: Files) -> tuple[Files, list[str]]:
+def _check_without_digests(record: RunRecord, files: PackFiles) -> tuple[PackFiles, list[str]]:
     """Verifies the files against the run's list of names, then its stored edits, its commit or the working tree."""
     folder, root = record.skill_folder, record.folder.parents[1]
     source = PurePosixPath(record.start_files.skill_file).parent
-    in_sdk = {file.path for file in sdk_changes(record)}
+    in_sdk = {file.path for file in changed_sdk_files(record)}
     known = {
         PurePosixPath(file.path).relative_to(source).as_posix(): file.after
         for file in record.files

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from skilltune.frozen import Frozen
 from skilltune.publish.evidence import PackEvidence, VersionedFile, read_versioned
-from skilltune.publish.files import Files, digest
+from skilltune.publish.files import PackFiles, digest
 from skilltune.publish.versions import VERSION_PATTERN, Release, parse_version
 
 MANIFEST = ".skilltune.json"
@@ -44,7 +44,7 @@ class Marketplace(Frozen):
     owner: str
 
 
-class Manifest(VersionedFile):
+class PackManifest(VersionedFile):
     """The skills in a folder, with a digest of each file, by which a user's edits are noticed."""
 
     marketplace: Marketplace | None = None
@@ -56,15 +56,15 @@ class Manifest(VersionedFile):
         return self.shared | {path: known for entry in self.skills.values() for path, known in entry.files.items()}
 
 
-def read_manifest(folder: Path) -> Manifest:
-    return read_versioned(folder / MANIFEST, Manifest) if (folder / MANIFEST).exists() else Manifest()
+def read_manifest(folder: Path) -> PackManifest:
+    return read_versioned(folder / MANIFEST, PackManifest) if (folder / MANIFEST).exists() else PackManifest()
 
 
-def digests(files: Files) -> dict[str, str]:
+def digests(files: PackFiles) -> dict[str, str]:
     return {path: digest(file.content) for path, file in sorted(files.items())}
 
 
-def manifest_entry(evidence: PackEvidence, files: Files) -> ManifestEntry:
+def manifest_entry(evidence: PackEvidence, files: PackFiles) -> ManifestEntry:
     return ManifestEntry(
         version=evidence.version,
         content=evidence.content_digest,

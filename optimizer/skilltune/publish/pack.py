@@ -7,9 +7,9 @@ from typing import NamedTuple
 from skilltune.errors import InputError
 from skilltune.publish import layout
 from skilltune.publish.evidence import PackEvidence, read_versioned
-from skilltune.publish.files import Files, PackFile, as_json, as_zip, under
+from skilltune.publish.files import PackFile, PackFiles, as_json, as_zip, under
 from skilltune.publish.integrity import SKILL_FILE
-from skilltune.publish.manifest import Manifest, ManifestEntry, Marketplace, digests, manifest_entry
+from skilltune.publish.manifest import ManifestEntry, Marketplace, PackManifest, digests, manifest_entry
 from skilltune.publish.readme import render_readme
 
 INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
@@ -22,12 +22,12 @@ _RESERVED = re.compile(
 class FolderContents(NamedTuple):
     """What a folder should hold once a skill is published to it."""
 
-    files: Files  # to write; the files of other skills are only listed
-    manifest: Manifest
+    files: PackFiles  # to write; the files of other skills are only listed
+    manifest: PackManifest
     skill_folder: str
 
 
-def installed_contents(evidence: PackEvidence, skill: Files, earlier: Manifest) -> FolderContents:
+def installed_contents(evidence: PackEvidence, skill: PackFiles, earlier: PackManifest) -> FolderContents:
     files = under(evidence.name, skill)
     skills = dict(sorted((earlier.skills | {evidence.name: manifest_entry(evidence, files)}).items()))
     return FolderContents(files, earlier.model_copy(update={"skills": skills}), evidence.name)
@@ -35,11 +35,11 @@ def installed_contents(evidence: PackEvidence, skill: Files, earlier: Manifest) 
 
 def pack_contents(
     evidence: PackEvidence,
-    skill: Files,
-    upload: Files | None,
+    skill: PackFiles,
+    upload: PackFiles | None,
     patch: bytes,
     folder: Path,
-    earlier: Manifest,
+    earlier: PackManifest,
     owner: str | None,
 ) -> FolderContents:
     """The contents of a pack. The folder's other skills stay in its marketplace and index, unless they are deleted."""
@@ -62,11 +62,11 @@ def pack_contents(
         layout.MARKETPLACE: as_json(_marketplace(marketplace, evidences)),
         layout.INDEX: as_json(_index(evidences, skills)),
     }
-    manifest = Manifest(marketplace=marketplace, shared=digests(shared), skills=skills)
+    manifest = PackManifest(marketplace=marketplace, shared=digests(shared), skills=skills)
     return FolderContents(own | shared, manifest, layout.skill_path(name))
 
 
-def _own_files(evidence: PackEvidence, skill: Files, upload: Files | None, patch: bytes) -> Files:
+def _own_files(evidence: PackEvidence, skill: PackFiles, upload: PackFiles | None, patch: bytes) -> PackFiles:
     name = evidence.name
     files = under(layout.skill_path(name), skill) | {
         layout.download_path(name): as_zip(skill),
@@ -90,7 +90,7 @@ def _evidence_of(name: str, entry: ManifestEntry, folder: Path) -> PackEvidence:
     return evidence
 
 
-def _readme_path(folder: Path, earlier: Manifest, readme: PackFile) -> str:
+def _readme_path(folder: Path, earlier: PackManifest, readme: PackFile) -> str:
     """The name for the pack's README, which yields to the folder's own in any case of letters."""
     present = [path for path in folder.glob("*") if path.name.lower() == layout.README.lower()]
     is_free = layout.README in earlier.shared or all(p.is_file() and p.read_bytes() == readme.content for p in present)

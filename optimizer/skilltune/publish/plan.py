@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.publish.files import Files, as_json, digest, read_file
-from skilltune.publish.manifest import MANIFEST, Manifest
+from skilltune.publish.files import PackFiles, as_json, digest, read_pack_file
+from skilltune.publish.manifest import MANIFEST, PackManifest
 from skilltune.publish.pack import FolderContents
 from skilltune.workspace import replacing_files
 
@@ -16,18 +16,19 @@ class WritePlan(NamedTuple):
     """The files to write and to remove in one folder."""
 
     folder: Path
-    write: Files
+    write: PackFiles
     remove: list[str]
     strays: list[str]  # the user's files inside the skill's folder, which stay
 
 
-def plan_changes(folder: Path, contents: FolderContents, earlier: Manifest, *, overwrite: bool) -> WritePlan:
+def plan_changes(folder: Path, contents: FolderContents, earlier: PackManifest, *, overwrite: bool) -> WritePlan:
+    """Plans how to bring a folder to `contents`. Refuses to lose a user's file, unless told to `overwrite`."""
     ours, listed = earlier.files, contents.manifest.files
     wanted = contents.files | {MANIFEST: as_json(contents.manifest.model_dump(mode="json"))}
     remove = [path for path in ours if path not in listed and (folder / path).is_file()]
     for path in [*wanted, *remove]:
         _require_clear_way(folder, path, remove)
-    present = {path: read_file(folder / path) for path in [*wanted, *remove] if (folder / path).is_file()}
+    present = {path: read_pack_file(folder / path) for path in [*wanted, *remove] if (folder / path).is_file()}
     write = {path: file for path, file in wanted.items() if present.get(path) != file}
     at_risk = [
         path

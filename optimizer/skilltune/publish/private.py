@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from skilltune.errors import InputError
 from skilltune.privacy import HOW_TO_ALLOW, Finding, find_in_file, is_among
-from skilltune.publish.files import Files
+from skilltune.publish.files import PackFiles
 from skilltune.publish.integrity import SKILL_FILE
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
@@ -14,7 +14,7 @@ from skilltune.words import words
 _SHORTEST_QUOTATION = 4  # words; fewer turn up by chance
 
 
-def require_nothing_private(record: RunRecord, files: Files, changes: Iterable[ChangedFile], patch: bytes) -> None:
+def require_nothing_private(record: RunRecord, files: PackFiles, changes: Iterable[ChangedFile], patch: bytes) -> None:
     """Refuses to publish a key, or personal data that the skill's and the SDK's authors did not put there."""
     source = PurePosixPath(record.start_files.skill_file).parent
     edited = {file.path for file in record.files}
@@ -32,7 +32,7 @@ def require_nothing_private(record: RunRecord, files: Files, changes: Iterable[C
                     raise _refusal(finding, change.path, ", in the SDK's patch")
 
 
-def tasks_shipped(record: RunRecord, files: Files, patch: bytes) -> list[str]:
+def tasks_shipped(record: RunRecord, files: PackFiles, patch: bytes) -> list[str]:
     """The tasks whose prompt or solution is in the pack, whichever run or person put it there."""
     contents = b"\n".join([patch, *(file.content for file in files.values() if b"\0" not in file.content)])
     text = f" {' '.join(_words(contents.decode(errors='replace')))} "

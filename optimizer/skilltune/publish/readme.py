@@ -15,14 +15,14 @@ from skilltune.verdict.triggering_wording import triggering_table
 def render_readme(evidences: Sequence[PackEvidence], marketplace: str, uploads: Collection[str]) -> str:
     """Writes a pack's README. `uploads` names the skills that have a file for Claude's apps."""
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"text": as_text, "percent": _percent, "points": _points}
+    environment.filters |= {"text": escape_markdown, "percent": _percent, "points": _points}
     template = environment.from_string(files(__package__).joinpath("readme.md.j2").read_text(encoding="utf-8"))
     return template.render(
         evidences=evidences, marketplace=marketplace, uploads=uploads, layout=layout, triggering_table=triggering_table
     )
 
 
-def as_text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escapes text as one line of Markdown, so that it makes no markup, mention or link."""
     line = printable(" ".join(text.split()))
     return re.sub(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|^[-+=]|(?<=\d)[.)](?= )|(?<=www)\.", r"\\\g<0>", line)

@@ -10,7 +10,7 @@ from skilltune.publish.build_evidence import build_evidence
 from skilltune.publish.destinations import find_destinations
 from skilltune.publish.eligibility import require_publishable
 from skilltune.publish.evidence import PackEvidence
-from skilltune.publish.integrity import sdk_changes
+from skilltune.publish.integrity import changed_sdk_files
 from skilltune.publish.manifest import read_manifest
 from skilltune.publish.pack import installed_contents, pack_contents
 from skilltune.publish.plan import WritePlan, applying_plans, plan_changes
@@ -33,7 +33,7 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
         repository = ReleaseRepository(root)
         skill = read_skill(record)
         patch = _sdk_patch(record, repository)
-        require_nothing_private(record, skill.files, sdk_changes(record), patch)  # before lint, which quotes
+        require_nothing_private(record, skill.files, changed_sdk_files(record), patch)  # before lint, which quotes
         require_lint_passes(skill, record, force=options.force)
         tasks = [hide_private(task) for task in tasks_shipped(record, skill.files, patch)]
         destinations, notes = find_destinations(options, record, skill.name, root, repository)
@@ -81,7 +81,7 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
 
 
 def _sdk_patch(record: RunRecord, repository: ReleaseRepository) -> bytes:
-    changes = sdk_changes(record)
+    changes = changed_sdk_files(record)
     if not changes or not record.ending:
         return b""
     old, new = record.inputs.base, record.ending.commit
@@ -92,7 +92,7 @@ def _sdk_patch(record: RunRecord, repository: ReleaseRepository) -> bytes:
 
 
 def _lacks_sdk_changes(record: RunRecord, root: Path) -> bool:
-    return any(file.after != read_if_there(root / file.path) for file in sdk_changes(record))
+    return any(file.after != read_if_there(root / file.path) for file in changed_sdk_files(record))
 
 
 def _notes(

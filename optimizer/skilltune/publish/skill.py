@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from skilltune.errors import InputError
 from skilltune.lint import Problem, check_skill, make_portable
-from skilltune.publish.files import Files, PackFile
-from skilltune.publish.integrity import SKILL_FILE, read_verified_files, sdk_changes
+from skilltune.publish.files import PackFile, PackFiles
+from skilltune.publish.integrity import SKILL_FILE, changed_sdk_files, read_verified_files
 from skilltune.sdk import Sdk
 from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.store.run_reader import RunRecord
@@ -29,7 +29,7 @@ class PublishedSkill(NamedTuple):
     name: str
     description: str
     text: str
-    files: Files
+    files: PackFiles
     is_mended: bool
     problems: list[Problem]
     unchecked: list[str]  # files of a run that stored no digests, which nothing else could vouch for
@@ -47,7 +47,7 @@ def read_skill(record: RunRecord) -> PublishedSkill:
     frontmatter = read_frontmatter(text)
     companions = [name for name in files if name != SKILL_FILE]
     # The run keeps only the start's names, and an edit made by hand may have added to them.
-    sdk = Sdk() if record.inputs.command == "try" and sdk_changes(record) else record.sdk
+    sdk = Sdk() if record.inputs.command == "try" and changed_sdk_files(record) else record.sdk
     name = frontmatter.name or ""
     return PublishedSkill(
         name=name,

@@ -4,18 +4,18 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from skilltune.lint import binding_keys, make_portable
-from skilltune.publish.files import Files, PackFile
+from skilltune.publish.files import PackFile, PackFiles
 from skilltune.publish.integrity import SKILL_FILE
 
 
 class Upload(NamedTuple):
     """The files of the archive for Claude's apps, with notes on how they differ from the skill's."""
 
-    files: Files | None  # None where no archive would both be accepted and work as the skill does
+    files: PackFiles | None  # None where no archive would both be accepted and work as the skill does
     notes: list[str]
 
 
-def for_upload(name: str, skill: Files) -> Upload:
+def for_upload(name: str, skill: PackFiles) -> Upload:
     text = skill[SKILL_FILE].content.decode()
     if keys := binding_keys(text):
         return _withheld(name, f"they reject {', '.join(keys)}, and without that the skill would behave otherwise")

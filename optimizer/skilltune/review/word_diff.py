@@ -44,6 +44,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def hunks(before: str, after: str, context: int = CONTEXT) -> list[list[DiffRow]]:
+    """Compares two texts, and returns each stretch of changed rows with the `context` around it."""
     old, new = split_lines(before), split_lines(after)
     groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context)
     return [[row for step in group for row in _rows(old, new, *step)] for group in groups]

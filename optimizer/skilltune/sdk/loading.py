@@ -11,7 +11,7 @@ from typing import Any
 
 import griffe
 
-from skilltune.sdk.syntax import masked
+from skilltune.sdk.syntax import mask_after_error
 
 UNRESOLVED = (griffe.AliasResolutionError, griffe.CyclicAliasError, KeyError, ValueError)
 
@@ -96,7 +96,7 @@ class ModuleTree(griffe.Extension):
                 try:
                     return self._visit(name, decode_source(source))
                 except SyntaxError as error:
-                    return self._visit(name, masked(source, error)[0])
+                    return self._visit(name, mask_after_error(source, error)[0])
         except (SyntaxError, ValueError, RecursionError, *UNRESOLVED) as error:
             self.failures[file] = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else str(error)
             self._holder(name)

@@ -10,7 +10,7 @@ from skilltune.sdk.symbols import Parameter
 _TRANSPARENT = ("Optional", "Union", "Annotated", "Awaitable", "Final", "ClassVar")
 
 
-def describe(target: griffe.Object, constructor: griffe.Object | None) -> tuple[str, tuple[Parameter, ...]]:
+def signature_of(target: griffe.Object, constructor: griffe.Object | None) -> tuple[str, tuple[Parameter, ...]]:
     """The signature as text, and its parameters."""
     if isinstance(target, griffe.Attribute):
         return f": {target.annotation}" if target.annotation else "", ()

@@ -7,8 +7,8 @@ import griffe
 
 from skilltune.sdk.inheritance import Inheritance
 from skilltune.sdk.loading import ModuleTree, target_of
-from skilltune.sdk.signatures import classes_given, describe
-from skilltune.sdk.symbols import Reach, Symbol
+from skilltune.sdk.signatures import classes_given, signature_of
+from skilltune.sdk.symbols import Symbol, Visibility
 
 _SHOWN_OPERATORS = ("__getitem__", "__call__")
 _LEADING_OPERATORS = (*_SHOWN_OPERATORS, "__enter__", "__aenter__", "__iter__", "__aiter__", "__next__")
@@ -23,7 +23,7 @@ class Surface:
         self.inheritance = Inheritance(tree)
         self.names: dict[griffe.Object, str] = {}  # of the functions and classes of modules
         self.spellings: dict[str, griffe.Object] = {}
-        self._reach: dict[griffe.Object, Reach] = {}
+        self._reach: dict[griffe.Object, Visibility] = {}
         self._walked: dict[griffe.Object, int] = {}
         for package in packages:
             if module := tree.get(package):
@@ -45,7 +45,7 @@ class Surface:
             for entry in self._entries(target, name, self._reach[target])
         ]
         # An inherited member goes by the name of the class that defines it, or else of its first heir.
-        chosen: dict[griffe.Object, tuple[str, Reach]] = {}
+        chosen: dict[griffe.Object, tuple[str, Visibility]] = {}
         for target, name, reach in entries:
             is_home = self.names.get(target.parent) == name.rpartition(".")[0]  # type: ignore[arg-type]
             if target not in chosen or (is_home and reach == chosen[target][1]):
@@ -61,7 +61,7 @@ class Surface:
     def _symbol(
         self,
         target: griffe.Object,
-        reach: Reach,
+        reach: Visibility,
         named: dict[griffe.Object, str],
         holders: dict[griffe.Object | None, dict[str, None]],
     ) -> Symbol:
@@ -79,7 +79,7 @@ class Surface:
             returns = self._given(target, named)
             if returns and str(getattr(target, "annotation", "")).endswith("Self"):
                 returns = name.rpartition(".")[0]
-        signature, parameters = describe(target, constructor)
+        signature, parameters = signature_of(target, constructor)
         return Symbol(
             name=name,
             signature=signature,
@@ -100,7 +100,9 @@ class Surface:
     def _given(self, target: griffe.Object, named: dict[griffe.Object, str]) -> str | None:
         return next((named[cls] for cls, whole in classes_given(self._tree, target) if whole and cls in named), None)
 
-    def _entries(self, target: griffe.Object, name: str, reach: Reach) -> Iterator[tuple[griffe.Object, str, Reach]]:
+    def _entries(
+        self, target: griffe.Object, name: str, reach: Visibility
+    ) -> Iterator[tuple[griffe.Object, str, Visibility]]:
         yield target, name, reach
         for member in self._members(target, _SHOWN_OPERATORS):
             # An inherited inner class may be the very class that inherits it.
@@ -117,7 +119,7 @@ class Surface:
                     if isinstance(member, griffe.Object):
                         yield member
 
-    def _walk(self, module: griffe.Object, path: str, reach: Reach) -> None:
+    def _walk(self, module: griffe.Object, path: str, reach: Visibility) -> None:
         self._walked[module] = path.count(".")
         for name in _public_names(module):
             target = target_of(module.members[name])
@@ -130,7 +132,7 @@ class Surface:
             elif isinstance(target, griffe.Module) and path.count(".") + 1 < self._walked.get(target, 99):
                 self._walk(target, f"{path}.{name}", reach)
 
-    def _add_value(self, value: griffe.Attribute, name: str, reach: Reach) -> None:
+    def _add_value(self, value: griffe.Attribute, name: str, reach: Visibility) -> None:
         """Adds a variable that is another name, as in `mutable = define`, or is called, as in `col = Col()`."""
         if isinstance(value.value, griffe.ExprName | griffe.ExprAttribute):
             same = self._tree.get(value.value.canonical_path) or self._tree.get(f"{value.module.path}.{value.value}")
@@ -142,7 +144,7 @@ class Surface:
             if is_whole and isinstance(call := self.inheritance.definition(cls, "__call__"), griffe.Function):
                 self._add(call, name, reach)
 
-    def _add(self, target: griffe.Object, name: str, reach: Reach) -> None:
+    def _add(self, target: griffe.Object, name: str, reach: Visibility) -> None:
         if target in self._tree.files:
             self.spellings[name] = self.spellings[target.path] = target
             # A symbol that is both defined and re-exported goes by its shortest name.

@@ -17,7 +17,7 @@ ParameterKind = Literal[
     "positional-only", "positional or keyword", "variadic positional", "keyword-only", "variadic keyword"
 ]
 # "unlisted" is for a name without an underscore that `__all__` leaves out and that nothing exported returns.
-Reach = Literal["exported", "returned", "unlisted"]
+Visibility = Literal["exported", "returned", "unlisted"]
 _BYTE_FOR_BYTE = "latin-1"  # base64 inside the compression would double the size
 
 
@@ -42,7 +42,7 @@ class Symbol(Frozen):
     kind: Literal["function", "class", "method", "property"] = "function"
     parameters: tuple[Parameter, ...] = ()  # without self
     returns: str | None = None  # the symbol of the class that it returns; a class returns itself
-    reach: Reach = "exported"
+    reach: Visibility = "exported"
     ancestors: tuple[str, ...] = ()  # of a class: the qualified names of those in the SDK
     heir_of: tuple[str, ...] = ()  # of a class: the names under which its bases' members are symbols, nearest first
     holds: dict[str, str] = Field(default_factory=dict)  # of a class: the SDK's class of each plain attribute

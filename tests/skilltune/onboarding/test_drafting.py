@@ -164,9 +164,10 @@ def test_check_lists_every_problem_and_changes_nothing(project):
         ("Halve 24, not 112 or 12.5.", 12, False),
         ("1. Halve 4.\n2. Take the result of step 2.", 2, False),
         ("Run abacus.total([4,  5]).", 9, True),
+        *(("把杭州的12个仓库列出来", expected, expected in (12, "杭州")) for expected in (12, "杭州", 2, "成都")),
     ],
 )
-def test_giving_away(prompt, expected, is_given):
+def test_a_prompt_that_holds_the_answer_or_the_code_is_a_flaw(prompt, expected, is_given):
     task = Task(id="t", prompt=prompt, expected=expected, solution="print(abacus.total([4, 5]))", uses="abacus.total")
     assert bool(prompt_flaw(task)) == is_given
 

@@ -70,7 +70,7 @@ class ExampleDrafter:
         last_resort = []
         for snippet in _in_turns(map(_spread, self._by_source)):
             if program := self._extractor.extract(snippet):
-                task_id = f"{program.subject}-{digest(program.setup + ast.unparse(program.expression))}"
+                task_id = f"{program.subject}-{short_hash(program.setup + ast.unparse(program.expression))}"
                 if is_wanted(task_id, snippet.group):
                     draft = self._draft(task_id, snippet, program)
                     if isinstance(draft, TaskDraft) and draft.as_documented:
@@ -147,7 +147,7 @@ class ExampleDrafter:
         return Flaw("given_away") if names_the_call(task) else prompt_flaw(task) or task
 
 
-def digest(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
@@ -155,7 +155,9 @@ def _from_tests(environment: CandidateEnvironment, tests: str) -> list[Snippet]:
     """The snippets in the SDK's tests. They are read from a copy, so that no key that git ignores gets into a task."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        files = sorted(find_test_files(environment.copier.copy_tests(tests, copy)), key=lambda file: digest(file.name))
+        files = sorted(
+            find_test_files(environment.copier.copy_tests(tests, copy)), key=lambda file: short_hash(file.name)
+        )
         return [snippet for file in files[:_MOST_TEST_FILES] for snippet in from_tests(file, copy)]
 
 
@@ -172,7 +174,7 @@ def _spread(snippets: list[Snippet]) -> list[Snippet]:
     in_group: Counter[str] = Counter()
     in_area: Counter[tuple[str, int]] = Counter()
     ranked = []
-    for snippet in sorted(snippets, key=lambda snippet: digest(snippet.group + snippet.area)):
+    for snippet in sorted(snippets, key=lambda snippet: short_hash(snippet.group + snippet.area)):
         in_group[snippet.group] += 1
         turn = in_group[snippet.group]
         in_area[snippet.area, turn] += 1

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import ContextOverflowError, Hints, Message, Model
 from skilltune.models.json_replies import json_in
-from skilltune.onboarding.drafting.from_examples import TaskDraft, digest
+from skilltune.onboarding.drafting.from_examples import TaskDraft, short_hash
 from skilltune.onboarding.drafting.soundness import Flaw, answer_flaw, names_the_call, prompt_flaw
 from skilltune.sdk import Symbol
 from skilltune.tasks import Task
@@ -57,7 +57,7 @@ class ModelDrafter:
         """Drafts tasks with one call for each symbol not yet written about: first those that no task uses."""
         used, groups = {use for task in tasks for use in task.uses}, {task.group for task in tasks}
         symbols = [s for s in self._environment.start.sdk.symbols.values() if f"model:{s.name}" not in groups]
-        symbols.sort(key=lambda s: (not s.docstring, s.name in used, s.name.count("."), digest(s.name)))
+        symbols.sort(key=lambda s: (not s.docstring, s.name in used, s.name.count("."), short_hash(s.name)))
         for symbol in symbols[:most_calls]:
             docstring = symbol.docstring[:_DOCSTRING_CHARS]
             request = _WRITE.format(name=symbol.name, signature=symbol.signature, docstring=docstring)
@@ -90,7 +90,7 @@ class ModelDrafter:
             return flaw
         try:
             task = Task(
-                id=f"{symbol.name.rpartition('.')[2]}-{digest(written.prompt + written.solution)}",
+                id=f"{symbol.name.rpartition('.')[2]}-{short_hash(written.prompt + written.solution)}",
                 expected=execution.answer,
                 uses=(symbol.name,),
                 group=f"model:{symbol.name}",

@@ -34,6 +34,7 @@ class NoFairPromptError(Exception):
 
 
 def write_prompt(program: ExampleProgram, seen: Observation, packages: tuple[str, ...], prose: str) -> str:
+    """The prompt for a program, from what running it showed. Raises `NoFairPromptError` if it cannot be told."""
     expression = copy.deepcopy(program.expression)
     calls = enumerate(calls_in(expression))
     callees = {call: seen.callees[n] for n, call in calls if n in seen.callees}
@@ -99,7 +100,7 @@ class _PromptWriter(ast.NodeTransformer):
             if name[:1].isupper():
                 return ast.Name(f"a {name} made from {self._data(node)}")
             if self._picks_columns(node, callee):
-                return ast.Name(f"column {listed([ast.unparse(argument) for argument in node.args])}")
+                return ast.Name(f"column {joined_with_and([ast.unparse(argument) for argument in node.args])}")
         receiver = node.func
         while is_method and isinstance(receiver, ast.Attribute):  # past namespaces, as in `column.str.strip()`
             receiver = receiver.value
@@ -110,16 +111,16 @@ class _PromptWriter(ast.NodeTransformer):
         keywords = [keyword.arg for keyword in node.keywords if keyword.arg]
         remark = remark_in(self._prose, callee.doc, keywords) if name == self._program.subject else None
         if start:
-            details = f"Apply this to {start}" + (f", where {listed(given)}." if given else ".")
+            details = f"Apply this to {start}" + (f", where {joined_with_and(given)}." if given else ".")
         else:
-            details = f"Here {listed(given)}." if given else ""
+            details = f"Here {joined_with_and(given)}." if given else ""
         self.steps.append(" ".join(filter(None, [request, remark, details])))
         return ast.Name(f"the result of step {len(self.steps)}")
 
     def introduce(self, name: str) -> str:
         given = self._seen.inputs[name]
         kind = f"{'an' if given.type[0] in 'AEIOUaeiou' else 'a'} {given.type}"
-        about = f"{kind} with the columns {listed(list(map(repr, given.columns)))}" if given.columns else kind
+        about = f"{kind} with the columns {joined_with_and(list(map(repr, given.columns)))}" if given.columns else kind
         mentions = [
             statement
             for statement in self._program.inputs
@@ -140,7 +141,7 @@ class _PromptWriter(ast.NodeTransformer):
         if any(inner in self._callees for inner in calls_in(call)[1:]):
             raise NoFairPromptError
         given = [*map(ast.unparse, call.args), *map(ast.unparse, call.keywords)]
-        text = listed(given) if given else "nothing"
+        text = joined_with_and(given) if given else "nothing"
         for name in self._sdk_names:
             text = re.sub(rf"(?<![\w.']){name}\.(?=[A-Z])", "", text)
         return text
@@ -160,7 +161,9 @@ class _PromptWriter(ast.NodeTransformer):
             # A keyword that is no parameter is the caller's own label, and must be spelt exactly.
             name = _spoken(keyword.arg) if keyword.arg in callee.parameters else f"the one named {keyword.arg!r}"
             values[name] = [self._words(keyword.value)]
-        return [f"{name} {'is' if len(words) == 1 else 'are'} {listed(words)}" for name, words in values.items()]
+        return [
+            f"{name} {'is' if len(words) == 1 else 'are'} {joined_with_and(words)}" for name, words in values.items()
+        ]
 
     def _picks_columns(self, call: ast.Call, callee: Callee) -> bool:
         names = [getattr(argument, "value", None) for argument in call.args]
@@ -236,7 +239,7 @@ def form_of(answer: JsonValue, form: str) -> str:
     return f"{kind} of {items.pop()}s" if len(items) == 1 else kind
 
 
-def listed(parts: list[str]) -> str:
+def joined_with_and(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 

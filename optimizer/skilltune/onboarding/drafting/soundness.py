@@ -44,6 +44,7 @@ class Flaw(NamedTuple):
 
 
 def answer_flaw(answer: JsonValue) -> Flaw | None:
+    """Checks that an answer is short, plain and hard to guess."""
     leaves = list(_leaves(answer))
     # A guess would pass these.
     if all(leaf in (None, "") for leaf in leaves) or (len(leaves) == 1 and leaves[0] in (0, 1, -1)):
@@ -75,6 +76,7 @@ def names_the_call(task: Task) -> bool:
 
 
 def shows(text: str, code: str) -> bool:
+    """Whether a text holds the code, whatever its spacing and quotes."""
     return _squeezed(code) in _squeezed(text)
 
 

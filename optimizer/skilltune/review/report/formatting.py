@@ -26,7 +26,7 @@ _MASKS = {"literal": "'…'", "address": "…", "number": "N"}
 _ROW_OF_MASKS = re.compile(r"('…'|\bN)(?:, (?:'…'|N\b))+")
 
 
-def points(difference: float) -> str:
+def signed_points(difference: float) -> str:
     return signed(100 * difference, ".1f")
 
 
@@ -37,7 +37,7 @@ def signed(number: float, form: str = ",") -> str:
     return sign + digits if digits.strip("0.") else digits
 
 
-def one_line(text: str, most: int) -> str:
+def shortened(text: str, most: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
@@ -49,9 +49,11 @@ def abridged(text: str, most: int) -> str:
     return f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out …]\n{text[-(most // 2) :]}"
 
 
-def templates(redact: Redactor, *, autoescape: bool) -> Environment:
+def template_environment(redact: Redactor, *, autoescape: bool) -> Environment:
+    """Jinja's environment for the report's templates, with the filters that both formats use."""
+
     def line(text: str, most: int = 200) -> str:
-        return one_line(redact(text), most)
+        return shortened(redact(text), most)
 
     environment = Environment(
         loader=PackageLoader("skilltune.review.report"),
@@ -67,7 +69,7 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
         "line": line,
         "number": "{:,.0f}".format,
         "percent": "{:.1%}".format,
-        "points": points,
+        "points": signed_points,
         "price": price,
         "signed": signed,
     }
@@ -82,7 +84,7 @@ def templates(redact: Redactor, *, autoescape: bool) -> Environment:
     return environment
 
 
-def masked(message: str) -> str:
+def generalised(message: str) -> str:
     """A message without its literals, numbers and addresses, so that like messages can be counted together."""
     general = _PARTICULAR.sub(lambda match: _MASKS.get(match.lastgroup or "", match[0]), _PLACE.sub("", message))
-    return one_line(_ROW_OF_MASKS.sub(r"\1", general), MOST_CHARACTERS)
+    return shortened(_ROW_OF_MASKS.sub(r"\1", general), MOST_CHARACTERS)

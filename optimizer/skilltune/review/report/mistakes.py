@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from skilltune.graders.trigger import NOT_LOADED
-from skilltune.review.report.formatting import masked
+from skilltune.review.report.formatting import generalised
 from skilltune.review.report.redaction import Redactor
 from skilltune.store import RolloutRow
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split, Task
 
-Kind = Literal["Exception", "Not in the SDK", "Wrong answer", "Limit", "Triggering", "Other"]
+MistakeKind = Literal["Exception", "Not in the SDK", "Wrong answer", "Limit", "Triggering", "Other"]
 
 _EXCEPTION = re.compile(r"([A-Z][\w.]*|\w+\.[\w.]+)(?:: |$)")
 _FOR_A_MISSING_NAME = ("AttributeError", "ImportError", "ModuleNotFoundError")
@@ -29,7 +29,7 @@ _SHAPES = (
 class MistakeType(NamedTuple):
     """What makes two mistakes the same: their kind, and a description without particulars."""
 
-    kind: Kind
+    kind: MistakeKind
     what: str
 
 
@@ -121,7 +121,7 @@ def _mistakes_in(row: RolloutRow, task: Task, redact: Redactor) -> list[MistakeT
 
 def _ending(row: RolloutRow, task: Task, problem: str) -> MistakeType:
     if row.status in ("timeout", "overflow"):
-        return MistakeType("Limit", masked(problem))
+        return MistakeType("Limit", generalised(problem))
     if row.status == "partial":
         return MistakeType("Wrong answer", "partly right")
     if problem.startswith("the judge found"):
@@ -129,8 +129,8 @@ def _ending(row: RolloutRow, task: Task, problem: str) -> MistakeType:
     if problem.startswith(_WRONG):
         return MistakeType("Wrong answer", _how_wrong(problem.removeprefix(_WRONG), task))
     if problem.startswith("the check raised"):
-        return MistakeType("Wrong answer", masked(problem))
-    return MistakeType("Exception" if _EXCEPTION.match(problem) else "Other", masked(problem))
+        return MistakeType("Wrong answer", generalised(problem))
+    return MistakeType("Exception" if _EXCEPTION.match(problem) else "Other", generalised(problem))
 
 
 def _how_wrong(answer: str, task: Task) -> str:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from skilltune.printable import printable
 from skilltune.review.report import charts
 from skilltune.review.report.data import ReportData
-from skilltune.review.report.formatting import abridged, templates
+from skilltune.review.report.formatting import abridged, template_environment
 from skilltune.review.report.redaction import Redactor
 from skilltune.store.run_reader import RunRecord
 
@@ -37,7 +37,7 @@ def render_page(record: RunRecord) -> str:
             return printable(redact(value).replace("\r\n", "\n"))
         return value
 
-    environment = templates(redact, autoescape=True)
+    environment = template_environment(redact, autoescape=True)
     environment.finalize = as_text
     environment.filters |= {
         "abridged": lambda text: abridged(redact(text), MOST["characters"]),

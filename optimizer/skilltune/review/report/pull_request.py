@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from skilltune.printable import printable
 from skilltune.review.report.changes import FileChange
 from skilltune.review.report.data import ReportData
-from skilltune.review.report.formatting import one_line, templates
+from skilltune.review.report.formatting import shortened, template_environment
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.word_diff import in_unified_order
 from skilltune.store.run_reader import RunRecord
@@ -28,7 +28,7 @@ _CLOSES_AN_ISSUE = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(
 
 def render_body(record: RunRecord) -> str:
     redact = Redactor(record.inputs.config, also=_held_out_texts(record))
-    environment = templates(redact, autoescape=False)
+    environment = template_environment(redact, autoescape=False)
     environment.filters |= {"code": code_span, "cell": table_cell, "fenced": fenced_diff}
     template, run = environment.get_template("body.md.j2"), ReportData(record, redact)
     rows = MOST_ROWS
@@ -84,7 +84,7 @@ def _diff(files: Sequence[FileChange], most_lines: int, redact: Redactor) -> str
 
 
 def _lines(file: FileChange, redact: Redactor) -> Iterator[str]:
-    yield f"@@ {one_line(redact(file.path), 200)} ({file.kind}) @@ {file.note}".rstrip()
+    yield f"@@ {shortened(redact(file.path), 200)} ({file.kind}) @@ {file.note}".rstrip()
     for number, hunk in enumerate(file.hunks):
         if number:
             yield "@@ … @@"

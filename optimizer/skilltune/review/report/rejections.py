@@ -3,21 +3,21 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from skilltune.review.report.formatting import masked
+from skilltune.review.report.formatting import generalised
 from skilltune.review.report.redaction import Redactor
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ProposalResult
 from skilltune.verdict.wording import BREAKS_OTHERS
 
-Fate = Literal["kept", "left out", "pruned", "rejected"]
+ProposalFate = Literal["kept", "left out", "pruned", "rejected"]
 
-_ORDER: tuple[Fate, ...] = ("left out", "pruned", "rejected")
+_ORDER: tuple[ProposalFate, ...] = ("left out", "pruned", "rejected")
 
 
 class RejectionGroup(NamedTuple):
     """The proposals that were turned down for one reason."""
 
-    fate: Fate
+    fate: ProposalFate
     why: str
     verdicts: list[ProposalResult]
 
@@ -26,20 +26,20 @@ class Rejections(NamedTuple):
     """The report's section on what was turned down."""
 
     causes: list[RejectionGroup]  # those that came nearest to being kept first
-    by_proposer: dict[str, Counter[Fate]]
+    by_proposer: dict[str, Counter[ProposalFate]]
     total: int
 
 
 def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
     kept = {edit.id for edit in record.result.edits}
     best = {edit.id for edit in record.standings[-1].edits}
-    by_proposer: dict[str, Counter[Fate]] = defaultdict(Counter)
-    alike: dict[tuple[Fate, str], list[ProposalResult]] = defaultdict(list)
+    by_proposer: dict[str, Counter[ProposalFate]] = defaultdict(Counter)
+    alike: dict[tuple[ProposalFate, str], list[ProposalResult]] = defaultdict(list)
     for verdict in (verdict for verdict in record.verdicts if verdict.outcome != "suggested"):
         edit = verdict.edit and verdict.edit.id
-        fate: Fate
+        fate: ProposalFate
         if verdict.outcome == "rejected":
-            fate, why = "rejected", masked(redact(verdict.detail))
+            fate, why = "rejected", generalised(redact(verdict.detail))
         elif verdict.outcome == "pruned":
             fate, why = "pruned", "it did too little on the training tasks that it concerns"
         elif edit in kept:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from skilltune.review.report.formatting import masked
+from skilltune.review.report.formatting import generalised
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import duration, price
 from skilltune.store import Phase, RolloutRow
@@ -69,7 +69,7 @@ def read_spend(record: RunRecord, redact: Redactor) -> Spend:
     if tokens > 0 or rollouts > 0:
         dollars = usage.dollars and max(0, round(usage.dollars - sum(item.dollars or 0 for item in items), 9))
         items.append(SpendItem("Proposers and the rest", None, max(0, rollouts), max(0, tokens), dollars))
-    faults = Counter(masked(redact(row.problem)) for row in record.rows if row.status == "fault")
+    faults = Counter(generalised(redact(row.problem)) for row in record.rows if row.status == "fault")
     return Spend(items, _limits(record), faults.most_common())
 
 

@@ -32,6 +32,7 @@ class NextStep(NamedTuple):
 
 
 def tone(record: RunRecord) -> Tone:
+    """How the page colours its verdict."""
     result = record.result
     if is_contradicted(result):
         return "bad"

@@ -11,12 +11,12 @@ from skilltune.store.run_reader import RunState, read_run
 from skilltune.store.run_records import RunOutcome
 from skilltune.verdict.headline import describe_verdict
 
-Format = Literal["html", "markdown"]
+ReportFormat = Literal["html", "markdown"]
 
 DEFAULT_NAME = "report.html"
 STDOUT = "-"
 
-_FORMATS: dict[str, Format] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+_FORMATS: dict[str, ReportFormat] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
 class WrittenReport(Frozen):
@@ -26,7 +26,7 @@ class WrittenReport(Frozen):
     state: RunState
     outcome: RunOutcome
     verdict: str
-    format: Format
+    format: ReportFormat
     bytes: int
     path: str | None
     text: str | None  # in place of a path, for stdout
@@ -51,7 +51,7 @@ def write_report(runs: Path, run: str | None, out: str | None) -> WrittenReport:
     )
 
 
-def _format_of(out: str) -> Format:
+def _format_of(out: str) -> ReportFormat:
     chosen = "markdown" if out == STDOUT else _FORMATS.get(Path(out).suffix.lower())
     if chosen is None:
         raise InputError(f"--out {out!r}: end it in .html for a page or .md for a pull request body, or give -")

@@ -24,6 +24,7 @@ Shown = EditList | ShownEdit | RolloutList | ShownRollout
 
 
 def read_item(runs: Path, item: str | None, run: str | None) -> Shown:
+    """Finds what `item` names: an edit, a rollout or a task. The two arguments may come in either order."""
     if item and (runs / Path(item).name / "run.db").is_file():
         item, run = run, item
     if run is None and not run_names(runs):  # then there are only evals, as for an agent with tools

@@ -17,9 +17,9 @@ from skilltune.verdict.wording import BREAKS_OTHERS
 
 MOST_ROLLOUTS_SHOWN = 12
 
-Fate = Literal["kept", "unconfirmed", "suggested", "left out", "pruned", "rejected"]
+EditFate = Literal["kept", "unconfirmed", "suggested", "left out", "pruned", "rejected"]
 
-_FATES: dict[Fate, str] = {
+_FATES: dict[EditFate, str] = {
     "kept": "Kept in the result",
     "unconfirmed": "In the best set, which the gate did not confirm",
     "suggested": "Only suggested",
@@ -32,7 +32,7 @@ _FATES: dict[Fate, str] = {
 class EditLine(KeptEdit):
     """An edit with what became of it, as one row of a list."""
 
-    fate: Fate
+    fate: EditFate
     detail: str
 
 
@@ -114,7 +114,7 @@ def _line(record: RunRecord, name: str) -> EditLine:
     detail = BREAKS_OTHERS if name in appraisal.harmful else verdict.detail if verdict else ""
     if kept := next((kept for kept in record.result.edits if kept.id == name), None):
         return EditLine(**dict(kept), fate="kept", detail=detail)
-    as_survivor: Fate = "unconfirmed" if name in record.best.edits else "left out"
+    as_survivor: EditFate = "unconfirmed" if name in record.best.edits else "left out"
     return EditLine(
         id=name,
         proposer=edit.proposer,

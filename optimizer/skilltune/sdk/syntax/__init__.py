@@ -31,7 +31,7 @@ def parse_with_hidden(source: str | bytes) -> tuple[ast.Module, tuple[str, ...]]
         try:
             return ast.parse(source), ()
         except SyntaxError as error:
-            text, hidden = masked(source, error)
+            text, hidden = mask_after_error(source, error)
         return ast.parse(text), hidden
 
 
@@ -40,7 +40,7 @@ def is_f_string(node: ast.AST) -> TypeGuard[ast.expr]:
     return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Call) and isinstance(node.func, ast.Constant))
 
 
-def masked(source: str | bytes, error: SyntaxError) -> tuple[str, tuple[str, ...]]:
+def mask_after_error(source: str | bytes, error: SyntaxError) -> tuple[str, tuple[str, ...]]:
     """The text to parse after this error, and the pieces hidden in it. Raises the error if nothing in it is new."""
     # No Python allows such depth, and it would overflow libcst's stack.
     if "too many" in error.msg or not (found := mask(source if isinstance(source, str) else decode_source(source))):

@@ -15,7 +15,7 @@ from skilltune.sdk.transforms.changes import (
     RefusedChangeError,
     Rename,
     RenameKeyword,
-    describe,
+    describe_change,
     spellings,
 )
 from skilltune.sdk.transforms.generated import is_generated
@@ -36,7 +36,7 @@ __all__ = [
     "RenameKeyword",
     "apply_api_change",
     "breaking_changes",
-    "describe",
+    "describe_change",
     "infer_changes",
     "is_generated",
     "rewrite_calls",

@@ -11,7 +11,7 @@ import griffe
 
 from skilltune.sdk import Sdk, Symbol
 from skilltune.sdk.reading import gc_paused
-from skilltune.sdk.signatures import describe
+from skilltune.sdk.signatures import signature_of
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.annotations import annotate
 from skilltune.sdk.transforms.changes import ApiChange, Export
@@ -22,7 +22,7 @@ from skilltune.sdk.transforms.keywords import add_keyword_name
 from skilltune.sdk.transforms.names import add_name
 from skilltune.sdk.transforms.one_or_many import accept_either
 from skilltune.sdk.transforms.pointers import point_to
-from skilltune.sdk.transforms.source import bindings, parse
+from skilltune.sdk.transforms.source import bindings, cached_source_file
 
 
 @gc_paused()
@@ -83,7 +83,7 @@ def _refreshed(editor: SdkEditor, symbol: Symbol, edited: dict[Location, Locatio
     header.body, header.decorator_list = [ast.Pass()], []
     holder = griffe.visit("module", Path("module.py"), "class Holder:\n" + indent(ast.unparse(header), " "))
     function = holder[f"Holder.{header.name}"]
-    signature, parameters = describe(function, None) if edited[place] == place else describe(holder, function)
+    signature, parameters = signature_of(function, None) if edited[place] == place else signature_of(holder, function)
     text = (docstring or symbol.docstring).rstrip()
     return symbol.model_copy(update={"signature": signature, "parameters": parameters, "docstring": text})
 
@@ -120,7 +120,7 @@ def with_new_names(sdk: Sdk, editor: SdkEditor, change: ApiChange) -> Sdk:
 def _module_members(editor: SdkEditor) -> dict[str, frozenset[str]]:
     members = dict(editor.sdk.members)
     for file in (file for file, data in editor.sources.items() if data != editor.sdk.sources[file]):
-        before = parse(editor.sdk.sources[file]).tree.body
+        before = cached_source_file(editor.sdk.sources[file]).tree.body
         # Our `__getattr__` adds no names, and whoever sees one in `members` stops checking that module.
         added = set(bindings(editor[file].tree.body)) - set(bindings(before)) - {"__getattr__"}
         for other, module in editor.modules.items():

@@ -94,7 +94,7 @@ AnyApiChange = (
 ApiChange = Annotated[AnyApiChange, Field(discriminator="kind")]
 
 
-def describe(change: ApiChange) -> str:
+def describe_change(change: ApiChange) -> str:
     match change:
         case AliasName():
             return f"Accept `{change.name}` as another name for {change.symbol}"

@@ -47,6 +47,7 @@ def give_default(editor: SdkEditor, change: GiveDefault) -> None:
 
 
 def literal(text: str) -> object:
+    """The value of a default's text, which must be a short, immutable constant."""
     try:
         value = ast.literal_eval(text.strip())
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from skilltune.sdk import Sdk
 from skilltune.sdk.transforms.changes import RefusedChangeError
-from skilltune.sdk.transforms.source import Definition, Function, SourceFile, bindings, flatten, parse, second_name
+from skilltune.sdk.transforms.source import (
+    Definition,
+    Function,
+    SourceFile,
+    bindings,
+    cached_source_file,
+    flatten,
+    second_name,
+)
 
 
 class Location(NamedTuple):
@@ -59,7 +67,7 @@ class SdkEditor:
         data = self.sources[file]
         if file not in self._parsed:
             # Half-edited versions stay out of the shared cache, where each would hold megabytes.
-            self._parsed[file] = parse(data) if data is self.sdk.sources[file] else SourceFile(data)
+            self._parsed[file] = cached_source_file(data) if data is self.sdk.sources[file] else SourceFile(data)
         return self._parsed[file]
 
     def __setitem__(self, file: str, data: bytes) -> None:

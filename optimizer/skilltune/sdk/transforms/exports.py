@@ -5,7 +5,7 @@ import re
 
 from skilltune.sdk.transforms.changes import Export, RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.imports import add_import, add_to_all, exports, listed
+from skilltune.sdk.transforms.imports import add_import, add_to_all, exports, names_in
 from skilltune.sdk.transforms.safety import check_free
 from skilltune.sdk.transforms.source import bindings, flatten
 
@@ -23,7 +23,7 @@ def export(editor: SdkEditor, change: Export) -> None:
     for file in files:
         source = editor[file]
         lists = exports(source)
-        is_unlisted = bool(lists) and not any(name in listed(node) for node in lists or [])
+        is_unlisted = bool(lists) and not any(name in names_in(node) for node in lists or [])
         is_there = name in bindings(source.tree.body, at_run_time=True)
         if not (is_unlisted and is_there and editor.look_up(Location(file, ""), name) == place):
             check_free(editor, Location(file, ""), name)

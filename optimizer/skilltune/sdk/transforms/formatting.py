@@ -50,6 +50,7 @@ def bracketed_list(source: SourceFile, start: int) -> BracketedList:
 
 
 def with_items(source: SourceFile, start: int, index: int, new: list[str]) -> bytes:
+    """The file with `new` items inserted at `index` into the list whose bracket opens at `start`."""
     found = bracketed_list(source, start)
     if not found.spans:
         return source.replace((start + 1, start + 1, ", ".join(new)))

@@ -54,6 +54,7 @@ def missing_checks(node: Function) -> dict[str, ast.If]:
 
 
 def forwarding_statements(node: Function) -> list[ast.If]:
+    """The statements at the top of a function that forward an alias or insist on an argument."""
     found = []
     for statement in statements(node):
         if not isinstance(statement, ast.If) or not (_alias(node, statement) or _unset(statement)):

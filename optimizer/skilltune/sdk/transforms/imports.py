@@ -25,17 +25,17 @@ def exports(source: SourceFile) -> list[ast.List | ast.Tuple] | None:
     return [part for part in parts if isinstance(part, ast.List | ast.Tuple)] if values else None
 
 
-def listed(node: ast.List | ast.Tuple) -> list[str]:
+def names_in(node: ast.List | ast.Tuple) -> list[str]:
     return [str(item.value) if isinstance(item, ast.Constant) else "" for item in node.elts]
 
 
 def add_to_all(editor: SdkEditor, file: str, name: str, beside: str | None = None) -> None:
     """Adds a name to a file's `__all__`, if it has one. With `beside`, only if that name is listed."""
     source = editor[file]
-    lists = [node for node in exports(source) or [] if beside is None or beside in listed(node)]
-    if not lists or name in listed(lists[0]):
+    lists = [node for node in exports(source) or [] if beside is None or beside in names_in(node)]
+    if not lists or name in names_in(lists[0]):
         return
-    names, start = listed(lists[0]), source.start(lists[0])
+    names, start = names_in(lists[0]), source.start(lists[0])
     if source.text[start] not in "([":
         raise RefusedChangeError(f"the `__all__` of {file} has no brackets")
     index = _position(names, name, names.index(beside) + 1 if beside else len(names))

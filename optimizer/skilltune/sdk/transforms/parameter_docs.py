@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.source import last_line, parse
+from skilltune.sdk.transforms.source import cached_source_file, last_line
 
 _GOOGLE_HEADING = re.compile(r"(?:Keyword |Other )?(?:Args|Arguments|Parameters|Params):")
 _NUMPY_HEADING = re.compile(r"(?:Other )?Parameters")
@@ -97,7 +97,7 @@ def update_docstring(editor: SdkEditor, place: Location, update: DocstringUpdate
             start, end = source.offset(literal.lineno), source.end(literal) - 3
             if source.text[end : end + 3] in ('"""', "'''") and literal.lineno < last_line(literal):
                 lines = source.text[start:end].split(source.newline)
-                docstring = ParameterDocs(lines, parse(editor.sdk.sources[place.file]).width, source.unit)
+                docstring = ParameterDocs(lines, cached_source_file(editor.sdk.sources[place.file]).width, source.unit)
                 update(docstring)
                 editor[place.file] = source.replace((start, end, "\n".join(docstring.lines)))
 

@@ -12,7 +12,7 @@ from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.formatting import bracketed_list, fitted, with_items
 from skilltune.sdk.transforms.forwarding import aliases
 from skilltune.sdk.transforms.safety import check_decorators, check_runs_its_body
-from skilltune.sdk.transforms.source import Function, SourceFile, decorators, parameters, parse
+from skilltune.sdk.transforms.source import Function, SourceFile, cached_source_file, decorators, parameters
 
 
 def function_of(editor: SdkEditor, symbol: str) -> Location:
@@ -124,7 +124,7 @@ def add_keyword(editor: SdkEditor, place: Location, index: int, text: str) -> No
 
 def refit(editor: SdkEditor, place: Location) -> None:
     """Wraps a function's parameters to the line length that the file had before the change."""
-    width = parse(editor.sdk.sources[place.file]).width
+    width = cached_source_file(editor.sdk.sources[place.file]).width
     for node in reversed(editor.functions(place)):
         editor[place.file] = fitted(editor[place.file], _opening(editor[place.file], node), width)
 

@@ -33,6 +33,7 @@ def has_member(editor: SdkEditor, scope: Location, name: str) -> bool:
 
 
 def check_free(editor: SdkEditor, scope: Location, name: str) -> None:
+    """Refuses a new name that the scope or a subclass already has, or that would hide another."""
     check_identifier(name)
     source, where = editor[scope.file], scope.qualified_name or editor.modules[scope.file]
     for other in [scope, *(editor.descendants(scope) if scope.qualified_name else [])]:

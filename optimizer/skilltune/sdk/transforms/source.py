@@ -128,7 +128,7 @@ class SourceFile:
 
 
 @lru_cache(maxsize=256)
-def parse(data: bytes) -> SourceFile:
+def cached_source_file(data: bytes) -> SourceFile:
     return SourceFile(data)
 
 

@@ -24,7 +24,7 @@ from skilltune.sdk.transforms import (
     Rename,
     apply_api_change,
     breaking_changes,
-    describe,
+    describe_change,
     rewrite_calls,
     smoke_script,
 )
@@ -74,7 +74,7 @@ class SignaturesTarget(Target[ApiChange]):
             pool.shutdown(cancel_futures=True)
 
     def describe(self, change: ApiChange) -> str:
-        return describe(change)
+        return describe_change(change)
 
     def touches_sdk(self, change: ApiChange) -> bool:
         return True

@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.review.report.formatting import masked
+from skilltune.review.report.formatting import generalised
 from skilltune.review.report.mistakes import find_mistakes
 from skilltune.store import Quality
 from skilltune.store.run_reader import read_run
@@ -20,7 +20,7 @@ from skilltune.store.run_reader import read_run
     ],
 )
 def test_masking_drops_particulars_and_keeps_the_names_that_are_the_mistake(message, general):
-    assert masked(message) == (general or message)
+    assert generalised(message) == (general or message)
 
 
 @pytest.fixture
