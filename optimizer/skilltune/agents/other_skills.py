@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skilltune.errors import InputError
-from skilltune.skill import SKILL_FILES, Start, decode, read_skill_bytes
+from skilltune.skill import SKILL_FILES, Start, read_skill_bytes
 from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.user_files import decode
 from skilltune.workspace import Workspace
 
 # They have nothing to do with most SDKs. A model wrote them.

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from skilltune.errors import InputError
+from skilltune.user_files import read_text
+
 # In the order in which pytest looks for them, each with the place of its settings.
 _SECTIONS = {
     "pytest.toml": "pytest",
@@ -58,13 +61,13 @@ def _arguments(tests: Path, root: Path) -> list[str]:
                 kept = _kept(shlex.split(options) if isinstance(options, str) else list(map(str, options)))
                 arguments += ["-c", str(file), "-o", "addopts=", *kept]
                 break
-        except (ValueError, TypeError, AttributeError, configparser.Error):
+        except (InputError, ValueError, TypeError, AttributeError, configparser.Error):
             break  # pytest reads the file too, and says what is wrong with it
     return [*arguments, "-x", "--verbosity=-1", "-rfE", "--color=no"]
 
 
 def _settings_in(file: Path) -> dict[str, Any] | None:
-    section, text = _SECTIONS[file.name], file.read_text(encoding="utf-8-sig")
+    section, text = _SECTIONS[file.name], read_text(file)
     settings: Any
     if file.suffix == ".toml":
         settings = tomllib.loads(text)

@@ -4,8 +4,8 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from skilltune.errors import InputError
-from skilltune.skill import CLIENT_FOLDERS, Candidate, Edit, EditFile, Start, candidate_id, decode
+from skilltune.skill import CLIENT_FOLDERS, Candidate, Edit, EditFile, Start, candidate_id
+from skilltune.user_files import text_or_none
 from skilltune.workspace import read_if_there
 
 BY_HAND = "hand"
@@ -60,9 +60,6 @@ def _as_git_sees(path: Path) -> tuple[bytes | None, bool]:
 
 
 def _added_lines(old: bytes | None, new: bytes | None) -> str:
-    try:
-        before, after = (decode(content or b"", "").text.splitlines() for content in (old, new))
-    except InputError:
-        return ""
+    before, after = ((text_or_none(content or b"") or "").splitlines() for content in (old, new))
     known = set(before)
     return "\n".join(line for line in after if line not in known)

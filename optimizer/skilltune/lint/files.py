@@ -13,8 +13,9 @@ from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
-from skilltune.skill import SKILL_FILES, UTF8, Decoded, decode, list_companions, read_skill_bytes, read_start, tags_in
+from skilltune.skill import SKILL_FILES, list_companions, read_skill_bytes, read_start, tags_in
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
+from skilltune.user_files import UTF8, Decoded, decode, is_unicode, text_or_none
 from skilltune.workspace import Checkout, replace_files
 
 
@@ -54,7 +55,7 @@ def lint_path(
     if max_tokens:
         context = context._replace(max_tokens=max_tokens)
     # A wrong guess at a legacy encoding would garble the file for good, so a person has to confirm it.
-    fixed = _with_fixes(file, source, can_convert=bool(encoding) or source.encoding.startswith("utf"))
+    fixed = _with_fixes(file, source, can_convert=bool(encoding) or is_unicode(source.encoding))
     before = _check(file, source, fixed, context)
     if not fix or fixed == source:
         return before
@@ -65,7 +66,7 @@ def lint_path(
 
 def _decode(data: bytes, file: Path, encoding: str | None) -> Decoded:
     """A file that is already UTF-8 is read as that, so running the same fix again cannot convert it twice."""
-    if encoding is None or (b"\0" not in data and data.decode(errors="ignore").encode() == data):
+    if encoding is None or (text_or_none(data) or "").encode() == data:
         return decode(data, file)
     try:
         return Decoded(data.decode(encoding), codecs.lookup(encoding).name)

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from skilltune.errors import InputError
+from skilltune.user_files import read_text
+
 _LANGUAGES = ("python", "python3", "py", "pycon", "")
 _INDENTED = re.compile(
     r"(?m)^(?:\.\. (?:code|code-block|sourcecode|doctest):: *(?:py\w*)?|(?!\.\. )\S.*::) *\n(?: +:.*\n)*"
@@ -32,7 +35,10 @@ def find_readmes(root: Path, packages: tuple[str, ...]) -> list[Path]:
 
 
 def code_blocks(path: Path) -> Iterator[CodeBlock]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace") + "\n"
+    try:
+        text = read_text(path) + "\n"
+    except InputError:  # a document that is not text has no examples
+        return
     if path.suffix.lower() == ".md":
         prose = ""
         for token in MarkdownIt("commonmark").parse(text):

@@ -7,6 +7,7 @@ from skilltune.models.secrets import HIDDEN
 from skilltune.privacy.finding import Finding
 from skilltune.privacy.keys import find_keys
 from skilltune.privacy.personal import find_personal_data
+from skilltune.user_files import text_or_none
 
 HOW_TO_ALLOW = "if it is meant to be public, put `skilltune:allow` in a comment on its line"
 
@@ -15,7 +16,7 @@ _ALLOWED = re.compile(rb"skilltune:allow|gitleaks:allow|kingfisher:ignore|pragma
 
 
 def find_private(text: str | bytes) -> list[Finding]:
-    """Keys come first. No mark allows anything here, since a model or a task could have written it."""
+    """The keys in a text, then its personal data. No mark allows one, since a model could have written the mark."""
     content = _as_bytes(text)
     return [*find_keys(content), *find_personal_data(content)]
 
@@ -23,7 +24,8 @@ def find_private(text: str | bytes) -> list[Finding]:
 def find_in_file(content: bytes) -> list[Finding]:
     """For a file that a person answers for: leaves out the lines that are marked as meant to be public."""
     found = find_private(content)
-    return [finding for finding in found if not _ALLOWED.search(finding.line)] if _ALLOWED.search(content) else found
+    has_marks = found and _ALLOWED.search(found[0].content)
+    return [finding for finding in found if not _ALLOWED.search(finding.line)] if has_marks else found
 
 
 def is_among(finding: Finding, texts: Iterable[str | bytes]) -> bool:
@@ -42,4 +44,5 @@ def hide_private(text: str) -> str:
 
 
 def _as_bytes(text: str | bytes) -> bytes:
-    return text.encode(errors="replace") if isinstance(text, str) else text
+    """Text as UTF-8, or a key in UTF-16 would go unseen. A binary file stays as it is."""
+    return text.encode(errors="replace") if isinstance(text, str) else (text_or_none(text) or "").encode() or text

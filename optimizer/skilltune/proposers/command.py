@@ -18,6 +18,7 @@ from skilltune.proposers.changes import named_changes, sdk_changes, skill_change
 from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
 from skilltune.sandbox import ending_its_group
 from skilltune.skill import Candidate, Change, Edit, Start
+from skilltune.user_files import text_or_none
 from skilltune.workspace import Config, Scope
 
 MOST_FAILURES = 8
@@ -148,7 +149,9 @@ class CommandProposer(ConfiguredProposer):
             files[file] = content
         changes: list[Change] = []
         if (skill := files.pop(self._start.skill_file, None)) is not None:
-            changes += skill_changes(candidate, skill.decode(errors="replace"))
+            if (text := text_or_none(skill)) is None:
+                raise UnusableEditError("it leaves a skill that is not text")
+            changes += skill_changes(candidate, text)
         if files:
             changes += sdk_changes(self._start, candidate, copy, files, signatures=scope.signatures)
         return changes

@@ -9,6 +9,7 @@ from skilltune.publish.files import PackFiles
 from skilltune.publish.integrity import SKILL_FILE
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
+from skilltune.user_files import text_or_none
 from skilltune.words import words
 
 _SHORTEST_QUOTATION = 4  # words; fewer turn up by chance
@@ -34,8 +35,8 @@ def require_nothing_private(record: RunRecord, files: PackFiles, changes: Iterab
 
 def tasks_shipped(record: RunRecord, files: PackFiles, patch: bytes) -> list[str]:
     """The tasks whose prompt or solution is in the pack, whichever run or person put it there."""
-    contents = b"\n".join([patch, *(file.content for file in files.values() if b"\0" not in file.content)])
-    text = f" {' '.join(_words(contents.decode(errors='replace')))} "
+    texts = (text_or_none(content) or "" for content in (patch, *(file.content for file in files.values())))
+    text = f" {' '.join(_words(' '.join(texts)))} "
     vocabulary = set(text.split())
     examples = {task for edit in record.after.edits for task in record.edits[edit].sources}
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from skilltune.errors import InputError
 from skilltune.review.merge_blocks import merge_blocks
 from skilltune.sdk.syntax import parse
-from skilltune.skill import SKILL_FILES, decode
+from skilltune.skill import SKILL_FILES
 from skilltune.store.run_records import ChangedFile
+from skilltune.user_files import Decoded, decode, is_unicode
 
 _MARKER_SIZE = 61  # longer than any that a text shows as an example
 _BOM = "\ufeff"
@@ -35,11 +36,18 @@ def merge(change: ChangedFile, current: bytes | None) -> bytes | None:
             change.path, "another file has this name" if change.after else "the run removes it, and it has changed"
         )
     try:
-        base, ours, theirs = (decode(data, change.path) for data in (change.before, current, change.after))
+        ours = decode(current, change.path)
+        base, theirs = (_read_like(ours, data, change.path) for data in (change.before, change.after))
         merged = _merge_texts(change.path, *(_plain(side.text) for side in (base, ours, theirs)))
         return _as_before(merged, ours.text).encode(ours.encoding)
     except (InputError, UnicodeEncodeError):
         raise ConflictError(change.path, "it has changed, and cannot be merged as text") from None
+
+
+def _read_like(ours: Decoded, data: bytes, path: str) -> Decoded:
+    """One guess at a legacy encoding serves every version, or the same bytes could pass for a change."""
+    own = decode(data, path)
+    return own if is_unicode(own.encoding) or is_unicode(ours.encoding) else decode(data, path, ours.encoding)
 
 
 def _merge_texts(path: str, base: str, ours: str, theirs: str) -> str:

@@ -4,7 +4,6 @@ from skilltune.skill.api_choice import ApiChoice, ApiPreferences
 from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import Edit
-from skilltune.skill.encoding import UTF8, Decoded, decode
 from skilltune.skill.folder import (
     CLIENT_FOLDERS,
     SKILL_FILES,
@@ -36,7 +35,6 @@ __all__ = [
     "CLIENT_FOLDERS",
     "SKILL_FILES",
     "STANDARD_FOLDERS",
-    "UTF8",
     "AddBlock",
     "AddFile",
     "ApiChoice",
@@ -44,7 +42,6 @@ __all__ = [
     "Block",
     "Candidate",
     "Change",
-    "Decoded",
     "DropBlock",
     "Edit",
     "EditFile",
@@ -61,7 +58,6 @@ __all__ = [
     "StartFiles",
     "api_detail_changes",
     "candidate_id",
-    "decode",
     "find_removal",
     "find_skill_file",
     "list_companions",

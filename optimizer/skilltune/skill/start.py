@@ -16,10 +16,10 @@ from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import Edit
-from skilltune.skill.encoding import UTF8, decode
 from skilltune.skill.folder import find_skill_file, read_skill_bytes
 from skilltune.skill.targets import TARGETS
 from skilltune.skill.targets.base import CandidateDraft, Change
+from skilltune.user_files import UTF8, decode
 
 _RENDER_ERRORS = (TemplateError, ValueError, TypeError, ArithmeticError, RecursionError, SyntaxError)
 

@@ -6,13 +6,13 @@ from datetime import datetime
 from statistics import fmean
 from typing import Literal
 
-from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
-from skilltune.skill import Candidate, Edit, decode
+from skilltune.skill import Candidate, Edit
 from skilltune.store.estimates import Comparison, Cut, Effect
 from skilltune.store.records import Phase, RolloutRow
 from skilltune.tasks import Split, Task
+from skilltune.user_files import text_or_none
 from skilltune.workspace import Config
 
 # cut: a start over the cap was made to fit, and no win is claimed.
@@ -77,10 +77,8 @@ class ChangedFile(Frozen):
     @property
     def texts(self) -> tuple[str, str] | None:
         """Before and after, or None for a binary file."""
-        try:
-            return decode(self.before or b"", self.path).text, decode(self.after or b"", self.path).text
-        except InputError:
-            return None
+        before, after = text_or_none(self.before or b"", self.path), text_or_none(self.after or b"", self.path)
+        return None if before is None or after is None else (before, after)
 
 
 def changed_files(before: Candidate, after: Candidate, original: Callable[[str], bytes | None]) -> list[ChangedFile]:

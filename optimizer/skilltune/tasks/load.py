@@ -1,25 +1,21 @@
 """Reads a suite, and adds to one."""
 
 import json
-import logging
-import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from skilltune.errors import InputError
-from skilltune.printable import printable
 from skilltune.tasks import skill_creator
 from skilltune.tasks.code import first_code_fault
 from skilltune.tasks.formats import LineError, Row, format_of
 from skilltune.tasks.requests import as_request
 from skilltune.tasks.task import Task, unknown_key
-from skilltune.user_files import TOO_DEEP, WESTERN, TextFile, first_problem, is_too_deep, line_at, read_file
+from skilltune.user_files import TOO_DEEP, TextFile, first_problem, is_too_deep, is_unicode, note, read_file
 
 SUITE_MEGABYTES = 64
 
@@ -38,10 +34,8 @@ def load_tasks(path: Path, *, may_be_empty: bool = False, python: Path | None = 
         _require_distinct(tasks, rows)
     if not tasks and not may_be_empty:
         raise InputError("there are no tasks in this file", file=path)
-    if file.encoding == WESTERN:
-        _note_the_guess(path, file.text)
     if unread := dict.fromkeys(key for row in rows for key in skill_creator.unread_keys(row)):
-        _note(f"{path.name}: these keys are not read: {', '.join(unread):.200}")
+        note(f"{path.name}: these keys are not read: {', '.join(unread):.200}")
     return tasks
 
 
@@ -60,7 +54,7 @@ def with_task(path: Path, task: Task) -> bytes | None:
 
 def _to_extend(path: Path) -> TextFile:
     file = read_file(path, SUITE_MEGABYTES)
-    if file.encoding == WESTERN:  # it lacks most characters, and converting on a guess could garble it for good
+    if not is_unicode(file.encoding):  # it lacks most characters, and converting on a guess could garble it for good
         raise InputError("tasks can be added only to Unicode text; save the file as UTF-8", file=path)
     return file
 
@@ -71,18 +65,6 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except LineError as error:
         raise InputError(str(error), file=path, line=error.line) from None
-
-
-def _note_the_guess(path: Path, text: str) -> None:
-    if word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text):
-        note = f"{path.name}:{line_at(text, word.start())}: not UTF-8, so read as Windows-1252, which gives {word[0]!r}"
-        _note(f"{note}; if that is wrong, save the file as UTF-8")
-
-
-@cache
-def _note(text: str) -> None:
-    """Once, though a command may read the suite several times."""
-    logging.getLogger(__name__).warning(printable(f"note: {text}"))
 
 
 def _sound(rows: list[Row], path: Path, python: Path | None) -> dict[Place, Task]:

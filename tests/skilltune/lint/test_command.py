@@ -12,7 +12,8 @@ from click.testing import CliRunner
 
 from skilltune.cli import main
 from skilltune.lint import lint_path
-from skilltune.skill import decode, split_frontmatter
+from skilltune.skill import split_frontmatter
+from skilltune.user_files import decode
 from tests.skilltune.lint.helpers import GOOD, skill
 from tests.skilltune.support.project import SDK, SKILL, Project
 
@@ -59,7 +60,7 @@ def test_only_errors_say_no(file):
 
 
 def test_a_fix_says_what_it_did_and_what_is_left(file):
-    file.write_text("\ufeff" + skill(GOOD + "author: me\n", "\x1b[2J[x](gone.md)"))
+    file.write_text("\ufeff" + skill(GOOD + "author: me\n", "\x1b[2J[x](gone.md)" + " And so on." * 9))
     file.chmod(0o640)
     assert "--fix mends 2" in CliRunner().invoke(main, ["lint", str(file)]).stdout
     code, report = lint(file, "--fix")
@@ -87,7 +88,7 @@ def test_a_repeated_problem_is_one_line_in_the_terminal(file):
 
 
 def test_the_terminal_obeys_nothing_in_a_skill(file):
-    file.write_text(skill(body="!`\x1b[2J [bold]x`"))
+    file.write_text(skill(body="!`\x1b[2J [bold]x`" + " And so on." * 9))
     assert "\\x1b[2J [bold]x" in CliRunner().invoke(main, ["lint", str(file)]).stdout
 
 

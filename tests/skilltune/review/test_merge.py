@@ -40,6 +40,13 @@ def test_a_file_that_was_saved_another_way_stays_that_way(newline, encoding):
     assert merged(ours.encode(encoding), BASE + "\nNew.\n") == (ours + f"{newline}New.{newline}").encode(encoding)
 
 
+def test_versions_whose_encodings_are_guessed_differently_keep_their_bytes():
+    base = BASE.replace("First.", "A naïve search is slow.")
+    ours = base.replace("# A", "# Crée une requête et renvoie les éléments trouvés à côté")
+    before, after, current = (text.encode("cp1252") for text in (base, base + "\nStill naïve.\n", ours))
+    assert merge(ChangedFile(path="SKILL.md", before=before, after=after), current) == current + b"\nStill na\xefve.\n"
+
+
 def test_python_is_not_merged_by_block():
     base = "def f():\n    pass\n"
     with pytest.raises(ConflictError, match=r"a\.py:2: "):

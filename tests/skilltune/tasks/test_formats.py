@@ -165,7 +165,7 @@ HEAD = "id,prompt,expected,group\n"
         ("yaml", "- id: a\n  prompt: Say: hi", "2: not valid YAML"),
         ("yaml", "- id: a\n\tprompt: p", "2: not valid YAML (found a tab"),
         ("yaml", "- id: 'a\n  prompt: p\n", "1: not valid YAML"),
-        ("yaml", "- id: a\n  prompt: \x1b", "2: not valid YAML: it holds the character"),
+        ("yaml", "- id: a\n  prompt: \x1b" + "." * 99, "2: not valid YAML: it holds the character"),
         ("yaml", "- id: éééé\n  prompt: Close issue #12", "2: the # here starts a comment"),
         ("yaml", "- id: a\n  expected: #fff", "2: the # here starts a comment"),
         ("yaml", "- id: !!python/name:os.getcwd ''", "1: the YAML tag"),

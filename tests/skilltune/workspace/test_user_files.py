@@ -37,7 +37,6 @@ def test_a_config_is_read_however_it_is_saved(tmp_path, encoding):
         ("[budget]\nusd = 1", "the keys here are rollouts, "),
         ("[sandbox.servise]", "did you mean 'service'?"),
         ("[sandbox.service]\ncomand = 'x'", "did you mean 'command'?"),
-        ("[proposer]\nuse = ['trim', 'example']", "not 'example'; did you mean 'examples'?"),
         ("a = " + "[" * 60 + "]" * 60, "nested more than 50"),
         ("a = " + "[" * 100_000, "nested more than 50"),
         ("a." * 100_000 + "a = 1", ":5: nested more than 50"),

@@ -18,6 +18,7 @@ from skilltune.sdk import Sdk, symbols_used
 from skilltune.sdk.syntax import parse
 from skilltune.skill import SKILL_FILES
 from skilltune.skill.template import escape
+from skilltune.user_files import text_or_none
 
 _QUICK_START_TOKENS = 250
 _SKIPPED = (".git", ".tox", "node_modules", "site-packages", "runs", "build", "dist", "tests")
@@ -43,7 +44,7 @@ def find_skill(root: Path, library: Library, chosen: Path | None) -> str | None:
     for place, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if name not in _SKIPPED and not is_environment(Path(place, name)))
         if file := next((Path(place, name) for name in SKILL_FILES if Path(place, name).is_file()), None):
-            text = file.read_text(encoding="utf-8", errors="replace") if file.name in files else ""
+            text = (text_or_none(file.read_bytes()) or "") if file.name in files else ""
             if file.parent.name in (skill_name(library), *imports):
                 namesakes.append(file.parent.relative_to(root).as_posix())
             elif any(name.lower() in text.lower() for name in (library.name, *imports)):
