@@ -5,21 +5,10 @@ The names in `__all__` are the Python API; start with `Workspace`. The modules i
 
 TYPE_CHECKING = False  # importing typing would slow down every command
 if TYPE_CHECKING:
-    from skilltune.api import (
-        Brief,
-        Comparison,
-        Edit,
-        Evaluation,
-        Failure,
-        InfrastructureError,
-        InputError,
-        Output,
-        Result,
-        Session,
-        SkilltuneError,
-        Task,
-        Workspace,
-    )
+    from skilltune.api.results import Comparison, Evaluation, Result
+    from skilltune.api.workspace import Workspace
+    from skilltune.api_types import Brief, Edit, Failure, Output, Session, Task
+    from skilltune.errors import InfrastructureError, InputError, SkilltuneError
 
 __all__ = [
     "Brief",
@@ -42,9 +31,10 @@ if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from skilltune import api
+        from skilltune import api_types, errors
+        from skilltune.api import results, workspace
 
-        return getattr(api, name)
+        return next(vars(module)[name] for module in (api_types, errors, results, workspace) if name in vars(module))
 
     def __dir__():
         return __all__

@@ -120,6 +120,7 @@ def _mistakes_in(row: RolloutRow, task: Task, redact: Redactor) -> list[MistakeT
 
 
 def _ending(row: RolloutRow, task: Task, problem: str) -> MistakeType:
+    """Classifies a rollout's last problem by its wording, which is all that a run stores of it."""
     if row.status in ("timeout", "overflow"):
         return MistakeType("Limit", generalised(problem))
     if row.status == "partial":
