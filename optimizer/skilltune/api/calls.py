@@ -15,7 +15,7 @@ from skilltune.printable import printable
 from skilltune.run.evaluate import Demands, score_version
 from skilltune.run.parts import Parts
 from skilltune.run.resume import resume_run
-from skilltune.run.scratch import as_a_guest
+from skilltune.run.scratch import leaving_tempdir_alone
 from skilltune.run.start import start_run
 from skilltune.store.checking import RunOptions
 from skilltune.store.run_reader import read_run
@@ -50,7 +50,7 @@ class WorkspaceCall:
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
-        self._open.enter_context(as_a_guest())
+        self._open.enter_context(leaving_tempdir_alone())
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skilltune.skill import CLIENT_FOLDERS, Candidate, Edit, EditFile, Start, candidate_id
+from skilltune.store.run_records import BY_HAND
 from skilltune.user_files import text_or_none
 from skilltune.workspace import read_if_there
-
-BY_HAND = "hand"
 
 
 def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path, reason: str) -> Candidate:

@@ -133,10 +133,7 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
         ("Time left", f"about {duration(status.seconds_left)}" if status.seconds_left is not None else ""),
         ("Spent", f"{counted(status.proposals, 'proposal')}, {spend(status.usage, status.seconds)}"),
         ("Budget", ", ".join(f"{limit} {allowed:,.10g}" for limit, allowed in status.budget if allowed)),
-        (
-            "TrainingProgress",
-            f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else "",
-        ),
+        ("Training", f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else ""),
     ]
     console.print(facts(rows))
     show_run_by_model(console, status)

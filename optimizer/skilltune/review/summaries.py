@@ -7,7 +7,6 @@ from typing import Any
 
 from rich.console import Console
 
-from skilltune.environment.rival import BY_HAND
 from skilltune.printable import printable
 from skilltune.review.tables import (
     show_difference_by_model,
@@ -184,14 +183,13 @@ def _some(tasks: Sequence[str]) -> str:
 def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str, str]]:
     steps = [("skilltune diff", "read the changes")] if result.edits else []
     steps.append(("skilltune report", "a page with the charts and the transcripts"))
-    by_hand = any(edit.proposer == BY_HAND for edit in result.edits)
     if result.resumable:
         first = "" if result.stopped in EARLY_ENDS else f", once budget.{result.stopped} is raised"
         return [(how_to_resume or f"skilltune run --resume {result.run}", f"go on from here{first}"), *steps]
     if is_contradicted(result):
         return [*steps, *([("edit skilltune.toml", "raise skill.max_tokens")] if is_cut(result) else [])]
     if result.branch:
-        keep = "git commit" if by_hand else "skilltune apply"
+        keep = "git commit" if result.is_by_hand else "skilltune apply"
         return [
             *steps,
             (keep, "keep them"),
@@ -201,7 +199,7 @@ def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str,
         return steps
     if result.gate:
         return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
-    if by_hand:
+    if result.is_by_hand:
         return [*steps, ("skilltune try", "put them through the gate again")]
     if result.edits:
         return [*steps, ("skilltune run", "confirm a gain, given enough tasks and budget and no --explore")]

@@ -12,22 +12,22 @@ from skilltune.store import holding, is_held
 _PREFIX = "skilltune-"
 _LOCK = "owner.lock"
 _LOCKED = "was-locked"  # written once the lock is held, so that a folder that is just being made is left alone
-_IS_A_GUEST = ContextVar("is_a_guest", default=False)
+_LEAVES_TEMPDIR_ALONE = ContextVar("leaves_tempdir_alone", default=False)
 
 
 @contextmanager
-def as_a_guest() -> Iterator[None]:
-    """In somebody else's process, whose own temporary files must not be moved into our folder and removed with it."""
-    token = _IS_A_GUEST.set(True)
+def leaving_tempdir_alone() -> Iterator[None]:
+    """Keeps commands from redirecting `tempfile` in a caller's process, whose own files would be removed with ours."""
+    token = _LEAVES_TEMPDIR_ALONE.set(True)
     try:
         yield
     finally:
-        _IS_A_GUEST.reset(token)
+        _LEAVES_TEMPDIR_ALONE.reset(token)
 
 
 @contextmanager
 def own_temporary_folder() -> Iterator[None]:
-    if _IS_A_GUEST.get():
+    if _LEAVES_TEMPDIR_ALONE.get():
         yield
         return
     usual = tempfile.tempdir

@@ -19,6 +19,7 @@ from skilltune.workspace import Config
 RunOutcome = Literal["win", "cut", "unconfirmed", "unchanged"]
 
 EARLY_ENDS = ("interrupted", "error")  # of `RunResult.stopped`
+BY_HAND = "hand"  # the proposer of the edit that `try` measures
 
 
 def describe_agent(models: Sequence[str], own: Mapping[str, str]) -> str:
@@ -187,6 +188,10 @@ class RunResult(Frozen):
     gate: Comparison | None
     test: Comparison | None
     uses: dict[Split, int]  # how many runs have now seen each held-out split
+
+    @property
+    def is_by_hand(self) -> bool:
+        return any(edit.proposer == BY_HAND for edit in self.edits)
 
 
 # rejected: before any rollout. pruned: by screening. survived: it may be part of the best set.

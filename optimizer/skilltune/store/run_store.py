@@ -222,9 +222,10 @@ def create_run(runs: Path, kind: Literal["run", "eval"]) -> RunStore:
     return RunStore(folder, running=True)
 
 
-def run_names(runs: Path) -> list[str]:
-    """Oldest first, without the evals."""
-    return sorted(db.parent.name for db in runs.glob("*/run.db") if not db.parent.name.startswith(EVAL_PREFIX))
+def run_names(runs: Path, *, with_evals: bool = False) -> list[str]:
+    """The names of a workspace's runs, oldest first."""
+    names = (db.parent.name for db in runs.glob("*/run.db"))
+    return sorted(name for name in names if with_evals or not name.startswith(EVAL_PREFIX))
 
 
 def open_run(runs: Path, name: str | None) -> RunStore:

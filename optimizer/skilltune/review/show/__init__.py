@@ -25,10 +25,11 @@ Shown = EditList | ShownEdit | RolloutList | ShownRollout
 
 def read_item(runs: Path, item: str | None, run: str | None) -> Shown:
     """Finds what `item` names: an edit, a rollout or a task. The two arguments may come in either order."""
-    if item and (runs / Path(item).name / "run.db").is_file():
+    names = run_names(runs, with_evals=True)
+    if item and Path(item).name in names:
         item, run = run, item
     if run is None and not run_names(runs):  # then there are only evals, as for an agent with tools
-        run = max((db.parent.name for db in runs.glob("*/run.db")), default=None)
+        run = max(names, default=None)
     with closing(open_run(runs, run)) as store:
         record = None if store.is_eval else RunRecord(store)
         if item is None:
