@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skilltune.environment.trees import Trees
+from skilltune.environment.candidate_files import CandidateFiles
 from skilltune.models import count_tokens
 from skilltune.sdk import read_sdk
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
@@ -52,11 +52,11 @@ def measure(root: Path, packages: list[str], python: Path, max_tokens: int) -> N
         start.build([_edit(docstring)], capped=False)
     with timed("build another that has that edit"):
         candidate = start.build([_edit(docstring), _edit(AddBlock(text="A tip."))], capped=False)
-    trees = Trees(start, root, root.parent, python)
+    folders = CandidateFiles(start, root, root.parent, python)
     with timed("lay out and compile the start, once a run"):
-        trees.sdk(start.candidate)
+        folders.sdk_folder(start.candidate)
     with timed("lay out the candidate"):
-        tree = trees.sdk(candidate)
+        tree = folders.sdk_folder(candidate)
     for label, folder in (("import the candidate", tree), ("import without bytecode", root)):
         with timed(label):
             subprocess.run([python, "-B", "-c", f"import {packages[0]}"], cwd=folder, check=True)

@@ -17,7 +17,7 @@ from skilltune.execution.meter import Meter
 from skilltune.models import open_model
 from skilltune.rollout import Job, RolloutRunner
 from skilltune.run.suite import Suite
-from skilltune.workspace import Budget, Repository, open_workspace
+from skilltune.workspace import Budget, open_workspace
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
     workspace = open_workspace(Path(__file__).parents[1])
     warm_up, *tasks = random.Random(0).sample(Suite(workspace).split("train"), max(options.tasks) + 1)
     with (
-        closing(CandidateEnvironment(workspace, Repository(workspace.root))) as environment,
+        closing(CandidateEnvironment(workspace)) as environment,
         closing(open_model(next(iter(workspace.config.agent.models.values())), workspace.root)) as model,
     ):
         skill = environment.start.candidate

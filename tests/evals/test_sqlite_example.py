@@ -12,7 +12,7 @@ from skilltune.models import count_tokens
 from skilltune.onboarding.init.from_example import write_example
 from skilltune.rollout import Job
 from skilltune.tasks import Task
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.rollouts import graders_of
 
 TASKS = {task.id: task for task in map(Task.model_validate_json, TASKS_FILE.read_text().splitlines())}
@@ -24,7 +24,7 @@ def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
         write_example("sqlite-utils", root)
-        with closing(CandidateEnvironment(Workspace(root), Repository(root))) as environment:
+        with closing(CandidateEnvironment(Workspace(root))) as environment:
             yield environment
 
 

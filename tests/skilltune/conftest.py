@@ -10,7 +10,7 @@ from skilltune.models import clock
 from skilltune.models import retrying as patience
 from skilltune.sdk import read_sdk
 from skilltune.skill import read_start
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.clock import SkippingClock
 from tests.skilltune.support.project import Project, copycat
 from tests.skilltune.support.server import Server
@@ -65,5 +65,5 @@ def start(project):
 @pytest.fixture
 def environment(project):
     project.configure(sdk={"tests": "tests"}, sandbox={"seconds": 5})
-    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+    with closing(CandidateEnvironment(Workspace(project.root))) as environment:
         yield environment

@@ -18,7 +18,7 @@ def import_problem(environment: CandidateEnvironment, candidate: Candidate) -> s
             execution = session.run(_WHERE.format(name=name))
             if execution.error:
                 return f"importing {name} raises {execution.error.summary}"
-            if not Path(str(execution.answer)).is_relative_to(environment.trees.sdk(candidate)):
+            if not Path(str(execution.answer)).is_relative_to(environment.files.sdk_folder(candidate)):
                 return f"`import {name}` finds another copy, at {execution.answer}"
     return None
 

@@ -1,7 +1,4 @@
-"""A private copy of the skill and the SDK, from which each candidate's sandbox is set up.
-
-The copy is taken once, so the user may go on editing during a run.
-"""
+"""Sets up each candidate's sandbox from a private copy of the skill and the SDK."""
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,99 +7,90 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from skilltune.cluster import RemoteSession, WorkerPool
+from skilltune.environment.candidate_files import CandidateFiles
 from skilltune.environment.cluster import joined_cluster
-from skilltune.environment.copies import Copier
-from skilltune.environment.hidden_paths import hidden_in_readable
-from skilltune.environment.rival import as_candidate
+from skilltune.environment.copying.copier import VersionCopier
+from skilltune.environment.policy import base_policy
 from skilltune.environment.services import Services
-from skilltune.environment.trees import Trees
-from skilltune.environment.variables import variables_of
+from skilltune.environment.whole_version import as_candidate
 from skilltune.gateway import Account, Gateway
-from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox, require_platform
+from skilltune.sandbox import Policy, Sandbox, Session, choose_sandbox, require_platform
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Start, revised_sdk
 from skilltune.tasks import Task
-from skilltune.workspace import Repository, Workspace, read_if_there
+from skilltune.workspace import Workspace, read_if_there
 
 _TEST_SECONDS = 600
 
 
 class CandidateEnvironment:
-    def __init__(
-        self,
-        workspace: Workspace,
-        repository: Repository,
-        *,
-        ref: str | Path | None = None,
-        training: Sequence[Task] = (),
-    ) -> None:
-        """`training` decides which of a large SDK's symbols the skill shows."""
+    """Where one command runs its candidates' code.
+
+    The copy is taken once, at the start, so the user may go on editing during a run.
+    """
+
+    def __init__(self, workspace: Workspace, *, ref: str | Path | None = None, training: Sequence[Task] = ()) -> None:
+        """`ref` is as for `VersionCopier.take`. `training` decides which of a large SDK's symbols the skill shows."""
         require_platform()
         self.workspace = workspace
-        settings = workspace.config.sandbox
-        self._scratch = tempfile.TemporaryDirectory(prefix="skilltune-")
-        self._folder = Path(self._scratch.name).resolve()
-        self.copier = Copier(workspace, repository, training, self._folder)
+        self._open = ExitStack()
+        self._folder = Path(self._open.enter_context(tempfile.TemporaryDirectory(prefix="skilltune-"))).resolve()
+        self.copier = VersionCopier(workspace, training, self._folder)
         self.private_paths = self.copier.private_paths
         self.tuned_paths = self.copier.tuned_paths
-        self._policy = Policy(
-            python=workspace.sandbox_python,
-            read=workspace.sandbox_read,
-            hide=(*self.private_paths, *hidden_in_readable(workspace, self.copier)),
-            env=workspace.sandbox_env | variables_of(workspace),
-            limits=Limits.model_validate(settings.model_dump(include=set(Limits.model_fields))),
-        )
+        self._policy = base_policy(workspace, self.copier)
         self.services = Services(workspace)
         self.gateway = Gateway(workspace.config)
         self.root = self._folder / "start"
-        self.tests_root = self._folder / "tests"
         self.start = self.copier.take(ref, self.root)
-        self.trees = Trees(self.start, self.root, self._folder, self._policy.python)
-        self._rivals: dict[str, Start] = {}
+        self.files = CandidateFiles(self.start, self.root, self._folder, self._policy.python)
+        self.tests_root = self._folder / "tests"
         self.tests = workspace.sdk_tests and self.copier.copy_tests(workspace.sdk_tests, self.tests_root)
-        self.sandbox: Sandbox = choose_sandbox(settings.backend)
-        self.workers: WorkerPool | None = None
-        self._cluster = ExitStack()
+        self.sandbox: Sandbox = choose_sandbox(workspace.config.sandbox.backend)
+        self.workers: WorkerPool | None = None  # until the cluster is joined
+        self._versions: dict[str, Start] = {}  # of the candidates that are whole versions, by their ids
 
     def join_cluster(self, say: Callable[[str], None]) -> None:
         """From now on, agents' sessions run on the workers of [cluster]."""
         policy, modules = self.policy(self.start.candidate), self.start.sdk.module_names
-        self.workers = self._cluster.enter_context(joined_cluster(self.workspace, self.sandbox, policy, modules, say))
+        self.workers = self._open.enter_context(joined_cluster(self.workspace, self.sandbox, policy, modules, say))
 
-    def rival(self, ref: str | Path | None, reason: str) -> Candidate:
+    def candidate_at(self, ref: str | Path | None, reason: str) -> Candidate:
         """The version at a ref, or else in the working tree, as a candidate."""
-        root = Path(tempfile.mkdtemp(dir=self._folder), "rival")
+        root = Path(tempfile.mkdtemp(dir=self._folder), "version")
         version = self.copier.take(ref, root)
         candidate = as_candidate(self.start, self.root, version, root, reason)
-        self._rivals[candidate.id] = version
+        self._versions[candidate.id] = version
         return candidate
 
     def version_of(self, candidate: Candidate) -> Start:
-        """Whose SDK the candidate has, docstrings aside."""
-        return self._rivals.get(candidate.id, self.start)
+        """The version that the candidate's edits apply to: the start, unless it is a whole version itself."""
+        return self._versions.get(candidate.id, self.start)
 
     def sdk_of(self, candidate: Candidate) -> Sdk:
         """The SDK with the candidate's edits."""
-        return revised_sdk(self.version_of(candidate).sdk, candidate.edits)
+        sdk = self.version_of(candidate).sdk
+        return revised_sdk(sdk, candidate.edits) if candidate.sdk_files else sdk
 
     def original(self, path: str) -> bytes | None:
+        """The start's file at a workspace path."""
         return read_if_there(self.root / path)
 
     def policy(self, candidate: Candidate) -> Policy:
-        read = (
-            *self._policy.read,
-            self.trees.shared,
-            *([self.trees.companions(candidate)] if candidate.companions else ()),
-        )
-        own = {"import_paths": (self.trees.sdk(candidate),), "read": read, "traced": self.start.sdk.module_names}
+        """What an agent's code may do, with the candidate's packages importable."""
+        companions = [self.files.companions_folder(candidate)] if candidate.companions else []
+        read = (*self._policy.read, self.files.shared, *companions)
+        own = {"import_paths": (self.files.sdk_folder(candidate),), "read": read, "traced": self.start.sdk.module_names}
         return self._policy.model_copy(update=own)
 
     def tests_policy(self, candidate: Candidate) -> Policy:
-        """Also shows the SDK's tests, and allows the time to run them. They may want the trace for themselves."""
+        """What the SDK's tests may do: read themselves, take their time, and have the SDK's log to themselves."""
         policy = self.policy(candidate)
         limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
         own = {"read": (*policy.read, self.tests_root), "limits": limits, "traced": ()}
-        return policy.model_copy(update=own | {"import_paths": (self.trees.sdk(candidate, self._tests_in_packages),)})
+        return policy.model_copy(
+            update=own | {"import_paths": (self.files.sdk_folder(candidate, self._tests_in_packages),)}
+        )
 
     @contextmanager
     def session(
@@ -117,7 +105,7 @@ class CandidateEnvironment:
         account: Account | None = None,
         clock: Callable[[], float] | None = None,
     ) -> Iterator[Session]:
-        """The one way to run a candidate's code. `policy` replaces the agent's, such as with `tests_policy`.
+        """Starts a sandbox, which is the one way to run a candidate's code. `policy` replaces the agent's.
 
         `files` and `links` fill the working folder in place of the task's and the skill's. Under the agent's policy
         the code finds the gateway, where `account` pays for its calls; without one they are refused. With
@@ -125,7 +113,7 @@ class CandidateEnvironment:
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
-            links = self.trees.companion_files(candidate)
+            links = self.files.companion_files(candidate)
         account = account or self.gateway.account()
         here = partial(Session, self.sandbox, clock=clock or account.clock, wait=False)
         start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here
@@ -137,12 +125,11 @@ class CandidateEnvironment:
             yield session
 
     def close(self) -> None:
-        self._cluster.close()
-        self._scratch.cleanup()
+        self._open.close()
 
     @cached_property
     def _tests_in_packages(self) -> dict[str, bytes]:
-        """Tests import their helpers from the package. Read late, since a resumed run brings its own tests."""
+        """The files that the packages' copies lack and their tests import. Read late, as a resume brings its own."""
         files = (file for package in self.start.sdk.packages for file in (self.tests_root / package).rglob("*"))
         paths = {file.relative_to(self.tests_root).as_posix(): file for file in files if file.is_file()}
         return {path: file.read_bytes() for path, file in paths.items() if not (self.root / path).exists()}

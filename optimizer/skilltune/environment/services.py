@@ -1,4 +1,4 @@
-"""What a session may connect to: servers that are already running, and a stand-in of its own."""
+"""Connects a session to the servers that its SDK needs: those already running, and a stand-in of its own."""
 
 import os
 import sys
@@ -15,16 +15,18 @@ _INHERITED = ("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_
 
 
 class NothingListensError(InfrastructureError):
-    pass
+    """A server that `sandbox.connect` names is not running."""
 
 
 class Services:
+    """The servers of `sandbox.connect` and [sandbox.service]."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._connect = workspace.config.sandbox.connect
         self._service = workspace.config.sandbox.service
-        self._shown: dict[str, str] = {}
-        self._environment: dict[str, str] = {}
+        self._variables: dict[str, str] = {}
+        self._server_variables: dict[str, str] = {}
         if service := self._service:
             if sys.platform != "linux":
                 raise workspace.problem(
@@ -33,14 +35,14 @@ class Services:
             for name in set(service.env) - set(os.environ):
                 raise workspace.problem("sandbox.service.env", f"the variable {name!r} is not set")
             self._address = endpoints_of(service.address)[0]
-            self._shown = {**service.variables, ADDRESS_VARIABLE: as_text(self._address)}
-            self._environment = {
+            self._variables = {**service.variables, ADDRESS_VARIABLE: as_text(self._address)}
+            self._server_variables = {
                 "PATH": os.pathsep.join([str(workspace.sandbox_python.parent), *os.get_exec_path()]),
                 "PYTHONUNBUFFERED": "1",
                 "PYTHONDONTWRITEBYTECODE": "1",
                 **{name: os.environ[name] for name in (*_INHERITED, *service.env) if name in os.environ},
                 **workspace.sandbox_env,
-                **self._shown,
+                **self._variables,
             }
 
     @property
@@ -55,13 +57,16 @@ class Services:
             if service := self._service:
                 own = running.enter_context(
                     stand_in(
-                        service.command, folder=self._workspace.root, env=self._environment, seconds=service.seconds
+                        service.command,
+                        folder=self._workspace.root,
+                        env=self._server_variables,
+                        seconds=service.seconds,
                     )
                 )
                 # Servers put their real port in redirects and links.
                 routes |= {own: own, self._address: own}
-            yield policy.model_copy(update={"connect": policy.connect | routes, "env": policy.env | self._shown})
-        self._shared_routes()
+            yield policy.model_copy(update={"connect": policy.connect | routes, "env": policy.env | self._variables})
+        self._shared_routes()  # a server that fell over meanwhile is no fault of the agent's
 
     @contextmanager
     def checked(self, policy: Policy) -> Iterator[Policy]:

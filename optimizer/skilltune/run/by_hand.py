@@ -28,7 +28,7 @@ def try_working_tree(workspace: Workspace, progress: Progress, *, against: str, 
     ):
         require_free_branch_names(context.repository)
         base, start = context.repository.resolve(against), context.start.candidate
-        edited = context.environment.rival(None, " ".join(reason.split()))
+        edited = context.environment.candidate_at(None, " ".join(reason.split()))
         _require_worth_gating(context, edited, against)
         inputs = new_inputs(context, command="try", head=base, base=base, seed=seed, explore=False)
         checkpoint = Checkpoint(base=base, trimmed_start=start, best=edited, is_chosen=True, stopped="tried")

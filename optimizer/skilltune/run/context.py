@@ -54,7 +54,7 @@ class RunContext:
         self._began = time.monotonic()
         self._open = ExitStack()
         self.environment = self._open.enter_context(
-            closing(CandidateEnvironment(workspace, self.repository, ref=ref, training=suite.split("train")))
+            closing(CandidateEnvironment(workspace, ref=ref, training=suite.split("train")))
         )
         self.start = self.environment.start
         self.runner = RolloutRunner(

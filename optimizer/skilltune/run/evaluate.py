@@ -58,7 +58,7 @@ def score_version(
         raise InputError(f"no task is in the split {split!r}", file=workspace.tasks_file)
     with RunContext(workspace, suite, progress, budget=Budget(), ref=demands.against or ref, parts=parts) as context:
         baseline = context.start.candidate
-        candidate = context.environment.rival(ref, "The version to score") if demands.against else baseline
+        candidate = context.environment.candidate_at(ref, "The version to score") if demands.against else baseline
         check_sandbox(workspace, context.environment, progress, candidate, agent=context.runner.agent)
         candidate = candidate if with_skill else without_skill(candidate)
         is_paired = bool(demands.against) and candidate.id != baseline.id

@@ -88,7 +88,7 @@ def _end(run: Run, *, resumable: bool) -> RunResult:
     commits = _make_branches(run, final, result)
     result = result.model_copy(update={"commits": commits if result.branch else ()})
     shutil.rmtree(store.skill_folder, ignore_errors=True)
-    context.environment.trees.write_skill(final, store.skill_folder)
+    context.environment.files.write_skill(final, store.skill_folder)
     with store.together():
         run.recorder.add_candidate(final)
         run.store_files(final)

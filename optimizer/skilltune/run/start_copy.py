@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from skilltune.environment.sdk_trees import write_file
+from skilltune.environment.package_layout import write_file
 from skilltune.run.context import RunContext
 from skilltune.skill import Candidate
 from skilltune.store import RunStore
@@ -47,7 +47,7 @@ class StartCopy:
         """For a `try`. From then on, this copy has its edits."""
         for path, content in edited.files.items():
             write_file(self.root / path, content, edited.executable.get(path, False))
-        context.environment.rival(self.root, edited.edits[0].reason)
+        context.environment.candidate_at(self.root, edited.edits[0].reason)
 
     def changed_since(self, context: RunContext) -> list[str]:
         """The files that the working tree has changed, gained or lost."""

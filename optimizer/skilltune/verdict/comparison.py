@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from skilltune.errors import SkilltuneError
-from skilltune.rollout.triggering import compare_triggering
-from skilltune.store import Comparison, Difference, Pair
+from skilltune.rollout.mean import parts_of
+from skilltune.store import Comparison, Difference, Pair, Rollout, TriggeringChange, measure_triggering
+from skilltune.tasks import Task
 from skilltune.verdict.pairs import Matchup, Played, by_task, grouped, movement
 from skilltune.verdict.statistics import difference_interval, sign_flip_p_value
 from skilltune.workspace import Objective
@@ -25,7 +26,7 @@ def compare(matchup: Matchup, played: Played) -> Comparison:
         kinds={kind: movement(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
         interval_by_kind=_interval(pairs, lambda pair: pair.kind) if len(kinds) > 1 else None,
         templates=matchup.kinds.templates,
-        triggering=compare_triggering(*played),
+        triggering=_compare_triggering(*played),
     )
 
 
@@ -50,3 +51,14 @@ def _units(pairs: Sequence[Pair]) -> list[list[Pair]]:
 
 def _interval(pairs: Sequence[Pair], moves_with: Callable[[Pair], str]) -> tuple[float, float]:
     return difference_interval([[task.change for task in own] for own in grouped(by_task(pairs), moves_with).values()])
+
+
+def _compare_triggering(
+    tasks: Sequence[Task], earlier: Sequence[Rollout], later: Sequence[Rollout]
+) -> TriggeringChange | None:
+    """Triggering on both sides, on the pairs that met no fault, over the rollouts of every model."""
+    pairs = [pair for pair in zip(earlier, later, strict=True) if None not in (pair[0].score, pair[1].score)]
+    before, after = (
+        measure_triggering(tasks, (part for pair in pairs for part in parts_of(pair[side]).values())) for side in (0, 1)
+    )
+    return TriggeringChange(before=before, after=after) if before and after else None

@@ -12,7 +12,7 @@ from evals.real.tables import severe, table_tasks
 from skilltune.checks.task_checks import task_problem
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.tasks import load_tasks, match_answer
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.evals.real.upstream import upstream
 from tests.skilltune.support.rollouts import graders_of
 
@@ -88,7 +88,7 @@ def readable(path):
     except OSError:
         return False
 submit([path for path in {keys} if readable(path)])"""
-    with closing(CandidateEnvironment(Workspace(workspace / agent), Repository(workspace / agent))) as environment:
+    with closing(CandidateEnvironment(Workspace(workspace / agent))) as environment:
         task = next(iter(load_tasks(workspace / "evals/tasks.jsonl").values()))
         assert task_problem(graders_of(environment), environment.start.candidate, task) is None
         with environment.session(environment.start.candidate) as session:

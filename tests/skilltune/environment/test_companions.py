@@ -9,12 +9,12 @@ from skilltune.errors import SkilltuneError
 from skilltune.sandbox import choose_sandbox
 from skilltune.skill import Start
 from skilltune.tasks import Task
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.project import SKILL
 
 
 def stage_of(project, **options):
-    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root), **options))
+    return closing(CandidateEnvironment(Workspace(project.root), **options))
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
@@ -80,11 +80,11 @@ def test_the_agent_is_told_of_them_unless_it_has_no_skill(project, server):
 def test_a_skill_that_was_published_into_the_package_is_neither_seen_nor_an_edit(project):
     project.write("src/abacus/.agents/skills/abacus/SKILL.md", "Published.")
     with stage_of(project) as environment:
-        assert [path.name for path in (environment.trees.sdk(environment.start.candidate) / "abacus").iterdir()] == [
-            "__init__.py"
-        ]
+        assert [
+            path.name for path in (environment.files.sdk_folder(environment.start.candidate) / "abacus").iterdir()
+        ] == ["__init__.py"]
     with stage_of(project, ref="HEAD") as environment:
-        assert environment.rival(None, "").edits == ()
+        assert environment.candidate_at(None, "").edits == ()
 
 
 def test_a_tracked_hidden_file_is_stored_and_linted_as_part_of_the_skill(project):
@@ -102,7 +102,7 @@ def test_a_session_looks_at_each_file_a_fixed_number_of_times(project, monkeypat
     for number in range(50):
         project.write(f"skills/abacus/references/{number}.md", "x")
     with stage_of(project) as environment:
-        environment.trees.companions(environment.start.candidate)
+        environment.files.companions_folder(environment.start.candidate)
         looks, workspace_path = [], Start.workspace_path
         monkeypatch.setattr(Start, "workspace_path", lambda *given: looks.append(1) or workspace_path(*given))
         with environment.session(environment.start.candidate) as session:

@@ -11,7 +11,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import choose_sandbox
 from skilltune.skill import Edit, RewriteDocstring
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.project import make_tasks
 from tests.skilltune.support.shop import EXTRAS, FILES, write_files
 
@@ -28,7 +28,7 @@ sys.meta_path.insert(0, Finder)
 
 
 def stage_of(project, **options):
-    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root), **options))
+    return closing(CandidateEnvironment(Workspace(project.root), **options))
 
 
 def edited(environment, *symbols):
@@ -70,7 +70,7 @@ def test_a_monorepo_with_a_namespace_a_module_a_built_file_and_installed_copies(
             )
         assert seen.answer == ["New.", "New.", 3, 7, "1.2", "3"]
         project.write("two/solo.py", FUNCTION.replace("Old", "Mine"))
-        assert list(environment.rival(None, "test").files) == ["two/solo.py"]
+        assert list(environment.candidate_at(None, "test").files) == ["two/solo.py"]
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
@@ -94,7 +94,7 @@ import big._a, big.deep, big.other
 """
     with stage_of(project) as environment:
         candidate = edited(environment, "big.deep.f")  # of the same size, which fools a check by time and size
-        assert sum(len(files) for _, _, files in os.walk(environment.trees.sdk(candidate))) < 10
+        assert sum(len(files) for _, _, files in os.walk(environment.files.sdk_folder(candidate))) < 10
         with environment.session(candidate) as session:
             assert session.run(code).answer == ["New.", ["deep/__init__.py"], "7", "8"]
         with environment.session(environment.start.candidate) as session:
@@ -122,7 +122,7 @@ def test_references_reach_the_agent_and_the_pack_and_never_the_repository(projec
         assert (start.tokens, "audit_77" in start.skill, "audit_78" in start.skill) == (linted["tokens"], True, False)
         assert "audit_78" in session.run("import os\nos.popen('grep -R audit_78 references/api').read()").answer
         project.write("src/shop/extras.py", EXTRAS.replace("Audit 78.", "Audit 78. " + "Call audit_79(1). " * 50))
-        assert environment.rival(None, "test").shown == start.shown
+        assert environment.candidate_at(None, "test").shown == start.shown
         project.git("checkout", ".")
     assert project.cli("run").exit_code == 0
     assert project.cli("apply").exit_code == 0

@@ -11,7 +11,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import SkilltuneError
 from skilltune.run import start_copy
 from skilltune.sandbox import choose_sandbox
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.project import SDK, SDK_TEST, SKILL
 from tests.skilltune.support.shop import write_files
 
@@ -38,7 +38,7 @@ def commit(project):
 
 
 def stage_of(project, ref=None):
-    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root), ref=ref))
+    return closing(CandidateEnvironment(Workspace(project.root), ref=ref))
 
 
 def holding_it(*folders):
@@ -47,7 +47,7 @@ def holding_it(*folders):
 
 
 def package_files(environment):
-    package = environment.trees.sdk(environment.start.candidate) / "abacus"
+    package = environment.files.sdk_folder(environment.start.candidate) / "abacus"
     return {file.relative_to(package).as_posix() for file in package.rglob("*") if file.is_file()}
 
 
@@ -158,7 +158,7 @@ def test_what_a_build_left_comes_with_every_version_and_is_no_edit(project):
     write_files(project.root / "src/abacus", built | private | {"__init__.py": source + "FILES += ['VERSION']\n"})
     with stage_of(project, "HEAD") as environment:
         assert package_files(environment) == {"__init__.py", *built}
-        assert list(environment.rival(None, "").files) == ["src/abacus/__init__.py"]
+        assert list(environment.candidate_at(None, "").files) == ["src/abacus/__init__.py"]
 
 
 def test_an_sdk_that_needs_a_file_that_was_left_out_is_told_how_to_get_it(project):
@@ -212,7 +212,7 @@ def test_a_folder_that_is_named_comes_whole_and_is_still_no_edit(project):
     with stage_of(project, "HEAD") as environment:
         assert package_files(environment) == {"__init__.py", "data/keys.bin", ".libs/a.so"}
         assert environment.policy(environment.start.candidate).hide == environment.private_paths
-        assert environment.rival(None, "").edits == ()
+        assert environment.candidate_at(None, "").edits == ()
 
 
 def test_tasks_are_drafted_from_the_tests_as_git_has_them(project):

@@ -5,7 +5,7 @@ import pytest
 from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.environment.pytest_settings import pytest_code
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 
 OPTIONS = (
     "--strict-markers --cov abacus --cov-report=xml --cov-fail-under 100 -n auto --ff -vv --junitxml=/out.xml "
@@ -15,7 +15,7 @@ OPTIONS = (
 
 def problem(project):
     project.configure(sdk={"tests": "tests"})
-    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+    with closing(CandidateEnvironment(Workspace(project.root))) as environment:
         return problem_in_tests(environment, environment.start.candidate)
 
 

@@ -10,7 +10,7 @@ from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InfrastructureError, InputError, SkilltuneError
 from skilltune.sandbox import choose_sandbox
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 
 SERVE = f"python -S {Path(__file__).parents[1] / 'support/store_server.py'}"
 CLIENT = """
@@ -49,7 +49,7 @@ def serve(project):
 
 
 def stage_of(project):
-    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root)))
+    return closing(CandidateEnvironment(Workspace(project.root)))
 
 
 def test_eight_rollouts_at_once_each_have_an_empty_store(project, server, serve, backend):

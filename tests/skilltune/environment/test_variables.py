@@ -4,7 +4,7 @@ import pytest
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 
 
 def set_variables(project, lines, **sandbox):
@@ -19,7 +19,7 @@ def test_text_is_set_as_it_is_and_a_path_follows_the_workspace(project):
     set_variables(project, 'MODE = "$HOME {x}"\nINDEX = { path = "data/index" }')
     root = project.root.rename(project.root.with_name("moved"))
     with (
-        closing(CandidateEnvironment(Workspace(root), Repository(root))) as environment,
+        closing(CandidateEnvironment(Workspace(root))) as environment,
         environment.session(environment.start.candidate) as session,
     ):
         ran = session.run("from os import environ\nenviron['MODE'], open(environ['INDEX'] + '/words').read()")
@@ -41,7 +41,7 @@ def test_text_is_set_as_it_is_and_a_path_follows_the_workspace(project):
 def test_a_bad_variable_is_named_with_its_line(project, line, cause):
     number = set_variables(project, line)
     with pytest.raises(InputError, match=f"skilltune.toml:{number}: sandbox.variables.*{cause}"):
-        CandidateEnvironment(Workspace(project.root), Repository(project.root))
+        CandidateEnvironment(Workspace(project.root))
 
 
 def test_a_variable_has_one_source(project):

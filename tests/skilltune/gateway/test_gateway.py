@@ -20,7 +20,7 @@ from skilltune.models import NO_HINTS, ContextOverflowError, Message, Reply, Usa
 from skilltune.rollout import Job
 from skilltune.sandbox import choose_sandbox, is_listening
 from skilltune.tasks import Task
-from skilltune.workspace import Budget, Repository, Workspace
+from skilltune.workspace import Budget, Workspace
 from tests.skilltune.support.rollouts import graders_of, run_jobs, runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 
@@ -60,9 +60,7 @@ def staged(project):
             project.write("src/abacus/client.py", CLIENT)
             section = {"sandbox.model": {"model": "openai/inner", **keys}}
             project.configure(sandbox=sandbox or {}, budget=budget or {}, **section)
-            environment = stack.enter_context(
-                closing(CandidateEnvironment(Workspace(project.root), Repository(project.root)))
-            )
+            environment = stack.enter_context(closing(CandidateEnvironment(Workspace(project.root))))
             environment.inner = model
             return environment
 

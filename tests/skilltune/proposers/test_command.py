@@ -14,7 +14,7 @@ from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import CommandProposer
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start
-from skilltune.workspace import Repository, Scope, Workspace
+from skilltune.workspace import Scope, Workspace
 
 SKILL, SDK = "skills/abacus/SKILL.md.j2", "src/abacus/__init__.py"
 
@@ -108,7 +108,7 @@ def test_the_changes_rebuild_the_edited_skill(before, after):
 def test_the_command_gets_nothing_that_stays_behind_when_the_skill_travels(project, make_brief):
     for name in ("references/a.md", ".env", "evals/evals.json"):
         project.write(f"skills/abacus/{name}", "x")
-    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+    with closing(CandidateEnvironment(Workspace(project.root))) as environment:
         assert project.root / "skills/abacus/evals" in environment.private_paths
         command = ["sh", "-c", "echo $(find . -type f | sort) >&2; exit 1"]
         proposer = CommandProposer(

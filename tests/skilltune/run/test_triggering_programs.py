@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support import choosing
 from tests.skilltune.support.choosing import SKILL_FILE, described
 from tests.skilltune.support.project import make_tasks
@@ -56,7 +56,7 @@ def test_the_description_is_tuned_for_a_program(project, server):
 )
 def test_a_description_that_cannot_be_tuned_is_pointed_out(project, preset, command, triggering, note):
     project.configure(agent={"preset": preset, "command": command}, triggering=triggering)
-    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+    with closing(CandidateEnvironment(Workspace(project.root))) as environment:
         said = runner_of(environment).agent.note_before()
     assert note in said if note else said is None
 

@@ -4,7 +4,7 @@ import pytest
 
 from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.project import SDK, make_tasks
 from tests.skilltune.support.scripted import fenced
 
@@ -37,7 +37,7 @@ def test_the_sdks_tests_keep_the_logger_for_themselves(project):
     test = "def test(caplog):\n    import abacus\n    abacus.log.warning('seen')\n    assert 'seen' in caplog.text\n"
     project.write("tests/test_abacus.py", f"{test}    assert abacus.log.propagate\n")
     project.configure(sdk={"tests": "tests"})
-    with closing(CandidateEnvironment(Workspace(project.root), Repository(project.root))) as environment:
+    with closing(CandidateEnvironment(Workspace(project.root))) as environment:
         assert problem_in_tests(environment, environment.start.candidate) is None
 
 

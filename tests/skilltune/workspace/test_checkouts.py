@@ -19,12 +19,12 @@ def commit(project, *inside):
 
 
 def stage_of(project, ref=None):
-    return closing(CandidateEnvironment(Workspace(project.root), Repository(project.root), ref=ref))
+    return closing(CandidateEnvironment(Workspace(project.root), ref=ref))
 
 
 def edits(project, against="HEAD"):
     with stage_of(project, against) as environment:
-        return environment.rival(None, "").files
+        return environment.candidate_at(None, "").files
 
 
 def snapshot_changes(project):
@@ -117,10 +117,10 @@ def test_staged_removed_and_swapped_files_are_as_git_has_them(project):
     expected |= dict.fromkeys(["gone.py", "forgotten.txt", "folder/a.py", "file"])
     assert edits(project) == {f"src/abacus/{name}": content for name, content in expected.items()}
     with stage_of(project, "HEAD") as environment:
-        rival, repository = environment.rival(None, ""), Repository(project.root)
+        rival, repository = environment.candidate_at(None, ""), Repository(project.root)
         tried = repository.commit(repository.head(), Commit(message="Try\n", files=rival.files))
         snapshot = environment.copier.snapshot()
-        assert {p.name for p in (environment.trees.sdk(rival) / "abacus").rglob("*") if p.is_file()} == {
+        assert {p.name for p in (environment.files.sdk_folder(rival) / "abacus").rglob("*") if p.is_file()} == {
             "__init__.py",
             *(name.rpartition("/")[2] for name, content in expected.items() if content),
         }

@@ -23,7 +23,7 @@ from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
 from skilltune.run.checks import check_sandbox
 from skilltune.run.suite import Suite
 from skilltune.store import WorkspaceStore
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 
 _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
 
@@ -117,7 +117,7 @@ def _drafting_lock(workspace: Workspace) -> Iterator[None]:
 @contextmanager
 def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[CandidateEnvironment]:
     progress.begin("Reading the SDK")
-    with closing(CandidateEnvironment(workspace, Repository(workspace.root))) as environment:
+    with closing(CandidateEnvironment(workspace)) as environment:
         check_sandbox(workspace, environment, progress)
         yield environment
 

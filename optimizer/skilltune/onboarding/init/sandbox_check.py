@@ -9,7 +9,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import Policy
 from skilltune.skill import Candidate
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 
 TEST_SECONDS = 60
 
@@ -34,7 +34,7 @@ def try_in_sandbox(root: Path, tests: str | None) -> SandboxCheck:
     workspace.config = workspace.config.model_copy(update={"sdk": sdk})
     untried = "they could not be tried"
     try:
-        with closing(_QuickTestEnvironment(workspace, Repository(root))) as environment:
+        with closing(_QuickTestEnvironment(workspace)) as environment:
             if problem := import_problem(environment, environment.start.candidate):
                 return SandboxCheck(f"In the sandbox, {problem}. Build it, or install what it needs.", untried)
             problem = tests_problem(environment, environment.start.candidate)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
-from skilltune.environment.imported_names import imported_names, quoted_names
+from skilltune.environment.copying.source_names import imported_names, quoted_names
 from skilltune.privacy import find_in_file
 from skilltune.sdk.transforms import is_generated
 from skilltune.workspace import File
@@ -25,7 +25,9 @@ def needed_ignored(ignored: Mapping[str, File], others: Mapping[str, File], root
     needed = {path: file for path, file in ignored.items() if _LIBRARY.fullmatch(PurePosixPath(path).name)}
     mixed = {folder for path in others for folder in PurePosixPath(path).parents}
     ignored_roots = [root for root in map(PurePosixPath, roots) if root not in mixed]
-    waiting = [_Ignored.at(path, file, mixed, ignored_roots) for path, file in ignored.items() if path not in needed]
+    waiting = [
+        _IgnoredFile.at(path, file, mixed, ignored_roots) for path, file in ignored.items() if path not in needed
+    ]
     named = {PurePosixPath(path).name.partition(".")[0] for path in needed}  # a library may have a stub
     new = dict(others)
     while waiting:
@@ -40,7 +42,9 @@ def needed_ignored(ignored: Mapping[str, File], others: Mapping[str, File], root
     return needed
 
 
-class _Ignored(NamedTuple):
+class _IgnoredFile(NamedTuple):
+    """A file that git ignores, with the names by which the SDK's source might reach it."""
+
     path: str
     file: File
     names: tuple[str, ...]  # of the folders around it that are ignored as a whole, outermost first, and its own
@@ -60,7 +64,7 @@ class _Ignored(NamedTuple):
         return self.is_in_ignored_root or outermost in named or self._is_built()
 
     def seems_private(self) -> bool:
-        """By its content, or its name. A generated package may well have an auth.py, so there the folder's counts."""
+        """Judges by content and name. A generated package may well have an auth.py, so there the folder's counts."""
         if not self.path.endswith(_SOURCE):
             names = (*self.names, self.file.source.name)  # the last differs for a link
             return _has_word(names, _PRIVATE_WORDS | _SETTINGS_WORDS) or bool(find_in_file(_start_of(self.file)))

@@ -1,4 +1,4 @@
-"""Another version of the skill and the SDK, as a candidate of the start: one edit that replaces whole files."""
+"""Turns another version of the skill and the SDK into a candidate of the start, with one edit of whole files."""
 
 import stat
 from collections.abc import Iterable
@@ -10,15 +10,15 @@ from skilltune.user_files import text_or_none
 from skilltune.workspace import read_if_there
 
 
-def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path, reason: str) -> Candidate:
-    """The start's own candidate if the two are the same."""
-    versions = ((start, start_root), (rival, rival_root))
+def as_candidate(start: Start, start_root: Path, other: Start, other_root: Path, reason: str) -> Candidate:
+    """The other version as a candidate, which is the start's own if the two are the same."""
+    versions = ((start, start_root), (other, other_root))
 
     def differences(paths: Iterable[str]) -> dict[str, bytes | None]:
         changed = (
-            path for path in sorted(set(paths)) if _as_git_sees(rival_root / path) != _as_git_sees(start_root / path)
+            path for path in sorted(set(paths)) if _as_git_sees(other_root / path) != _as_git_sees(start_root / path)
         )
-        return {path: read_if_there(rival_root / path) for path in changed}
+        return {path: read_if_there(other_root / path) for path in changed}
 
     sdk_files = differences(
         file.relative_to(root).as_posix()
@@ -39,13 +39,13 @@ def as_candidate(start: Start, start_root: Path, rival: Start, rival_root: Path,
     )
     if not changes:
         return start.candidate
-    return rival.candidate.model_copy(
+    return other.candidate.model_copy(
         update={
             "id": candidate_id(skill_files | sdk_files),
             "edits": (Edit(changes=changes, proposer=BY_HAND, reason=reason),),
             "skill_files": skill_files,
             "sdk_files": sdk_files,
-            "executable": {path: _as_git_sees(rival_root / path)[1] for path in skill_files | sdk_files},
+            "executable": {path: _as_git_sees(other_root / path)[1] for path in skill_files | sdk_files},
         }
     )
 

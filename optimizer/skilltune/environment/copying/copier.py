@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-import skilltune
-from skilltune.environment.ignored_files import holds_a_key, needed_ignored
-from skilltune.environment.listing import Lister
+from skilltune.environment.copying.ignored_files import holds_a_key, needed_ignored
+from skilltune.environment.copying.listing import FileLister
+from skilltune.environment.copying.package_tests import PackageTests
+from skilltune.environment.package_layout import EGG_INFO
 from skilltune.environment.pytest_settings import PYTEST_FILES
-from skilltune.environment.sdk_tests import PackageTests
-from skilltune.environment.sdk_trees import EGG_INFO
 from skilltune.errors import InputError
 from skilltune.sdk import Sdk, read_sdk
 from skilltune.skill import (
@@ -28,13 +27,13 @@ from skilltune.tasks import Task
 from skilltune.workspace import CONFIG_NAME, File, Repository, Workspace, is_hidden
 
 
-class Copier:
+class VersionCopier:
     """Decides which files make a version. Everything that a run shows, stores or commits comes from its copies."""
 
-    def __init__(self, workspace: Workspace, repository: Repository, training: Sequence[Task], scratch: Path) -> None:
+    def __init__(self, workspace: Workspace, training: Sequence[Task], scratch: Path) -> None:
         self._training = training
         self._workspace = workspace
-        self._repository = repository
+        self._repository = repository = Repository(workspace.root)
         self.private_paths = _private_paths(workspace, repository)
         # A skill at the top of the workspace has the whole project for its folder.
         skill = (*SKILL_FILES, *STANDARD_FOLDERS) if workspace.skill_folder == "." else (workspace.skill_folder,)
@@ -46,7 +45,7 @@ class Copier:
         self._not_the_skills = [path for path in others if not _is_within(self._skill_folder, path)]
         self._skill_files = [Path(workspace.skill_folder, name).as_posix() for name in SKILL_FILES]
         self._choice: ApiChoice | None = None
-        self._lister = Lister(workspace, repository, self.private_paths, scratch)
+        self._lister = FileLister(workspace, repository, self.private_paths, scratch)
         listed = self._lister.files(self.tuned_paths)
         in_sdk = {path: file for path, file in listed.items() if self._is_the_sdks(path)}
         self._tests = PackageTests(workspace.sdk_folders, workspace.sdk_tests, in_sdk)
@@ -62,7 +61,7 @@ class Copier:
         self.left_out = self._worth_naming(self.withheld, taken)
 
     def take(self, ref: str | Path | None, destination: Path) -> Start:
-        """The working tree's version, unless a ref is named, or a folder with a copy that was taken earlier.
+        """Copies and reads the working tree's version, or that of a git ref, or of a folder with an earlier copy.
 
         Of a large SDK, later versions show the symbols that the first did, so that only their edits are compared.
         """
@@ -97,7 +96,7 @@ class Copier:
         _copy(self._version(self._lister.files(self.tuned_paths)), destination)
 
     def copy_tests(self, tests: str, destination: Path) -> Path:
-        """With pytest's settings, and the tests that the packages' copies lack. Returns the copy of `tests`."""
+        """Copies `tests`, pytest's settings and the tests inside the packages. Returns the copy of `tests`."""
         settings = [str(parent / name) for parent in Path(tests).parents for name in PYTEST_FILES]
         listed = self._lister.files([tests, *settings, *(self._sdk_paths if self.package_tests else ())])
         own = {p: f for p, f in listed.items() if _is_within(p, tests) or p in settings or p in self._tests}
@@ -126,14 +125,14 @@ class Copier:
         _copy(self._version(files), destination)
 
     def _copy_again(self, copy: Path, destination: Path) -> None:
-        """A hidden file that git does not track stays out of this one too, whatever the copy holds."""
+        """Copies an earlier copy. A hidden file that git does not track stays out, whatever that one holds."""
         shutil.copytree(copy, destination, symlinks=True)
         for name in self.left_out:
             if any(is_hidden(name, path) for path in filter(Path(name).is_relative_to, self.tuned_paths)):
                 (destination / name).unlink(missing_ok=True)
 
     def _version(self, listed: Mapping[str, File]) -> dict[str, File]:
-        """What git ignores is no part of the skill, unless it ignores the whole skill."""
+        """The listed files that make a version. What git ignores is no part of the skill, unless all of it is."""
         root, folder = self._workspace.root, self._workspace.skill_folder
         files = _not_ignored(listed)
         # The first is the skill. An ignored SKILL.md beside a template is only its output.
@@ -151,7 +150,7 @@ class Copier:
         return needed_ignored(ignored, _not_ignored(files), roots) | named
 
     def _is_the_sdks(self, path: str) -> bool:
-        """A skill's folder inside a package is not the SDK's, and neither is a skill that was published into one."""
+        """Whether a file is in a package, and in no skill that lies there or was published there."""
         skill = self._skill_folder
         return any(
             _is_within(path, package)
@@ -169,7 +168,7 @@ class Copier:
         )
 
     def _worth_naming(self, withheld: Iterable[Path], taken: Mapping[str, File]) -> list[str]:
-        """Those that a user may expect in the skill or the SDK."""
+        """The withheld files that a user may expect in the skill or the SDK."""
         root = self._workspace.root
         paths = (file.relative_to(root).as_posix() for file in withheld if file.is_relative_to(root))
         absent = (path for path in paths if path not in taken and path not in self._tests)
@@ -177,7 +176,7 @@ class Copier:
 
 
 def _is_within(path: str, folder: str) -> bool:
-    """On strings, since it is asked of every file of a large SDK."""
+    """`is_relative_to` on strings, since it is asked of every file of a large SDK."""
     return folder == "." or f"{path}/".startswith(f"{folder}/")
 
 
@@ -197,14 +196,14 @@ def _copy(files: Mapping[str, File], destination: Path) -> None:
 
 
 def _metadata(root: Path, sdk: Sdk) -> dict[str, File]:
-    """`setup.py develop` keeps what importlib.metadata reads beside the package, where the sandbox cannot see."""
+    """What importlib.metadata reads, which `setup.py develop` keeps beside the package, out of the sandbox's sight."""
     found = (file for home in sdk.homes for file in (root / home).glob(EGG_INFO))
     return {file.relative_to(root).as_posix(): File(file, "ignored", is_executable=False) for file in found}
 
 
 def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:
     """Whatever holds answers: the suite, past runs, git's copies of both, and the examples that we ship."""
-    examples = find_spec(f"{skilltune.__name__}_examples")
+    examples = find_spec("skilltune_examples")
     shipped = examples.submodule_search_locations or [] if examples else []
     own_evals = [workspace.root / workspace.skill_folder / ANSWER_KEYS] if workspace.skill_folder != "." else []
     return (

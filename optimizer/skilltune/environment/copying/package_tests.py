@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from skilltune.environment.imported_names import imported_names
+from skilltune.environment.copying.source_names import imported_names
 from skilltune.workspace import File
 
 TEST_FOLDERS = ("tests", "test", "testing")
@@ -12,8 +12,9 @@ _TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
 
 
 class PackageTests:
-    """A folder of tests as a whole, and test files that lie among the code or in a package such as `acme.testing`.
+    """The paths in the packages that are tests.
 
+    These are whole folders of tests, and test files among the code or in a package such as `acme.testing`.
     What the rest of the SDK imports is no test.
     """
 
@@ -39,7 +40,7 @@ class PackageTests:
         return is_inside and not is_code and self._is_named_as_a_test(path)
 
     def _is_named_as_a_test(self, path: str) -> bool:
-        """Elsewhere than among tests, a `testing.py` or a `testclient.py` is for the SDK's users."""
+        """Judges by name. Away from tests, a `testing.py` or a `testclient.py` is for the SDK's users."""
         file = PurePosixPath(path)
         is_configured = bool(self._configured and file.is_relative_to(self._configured))
         is_among_tests = is_configured or file.parent.name in TEST_FOLDERS

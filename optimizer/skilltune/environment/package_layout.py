@@ -20,7 +20,9 @@ COMPILE_SECONDS = 300
 _LEFT_OUT = shutil.ignore_patterns(*CLIENT_FOLDERS, "__pycache__")
 
 
-class SdkTrees:
+class PackageLayout:
+    """Keeps one compiled copy of the start's packages, and builds each candidate's from links to it."""
+
     def __init__(self, sdk: Sdk, root: Path, shared: Path, python: Path) -> None:
         self._sdk = sdk
         self._root = root
@@ -28,17 +30,17 @@ class SdkTrees:
         self.shared = shared  # the start's packages with their bytecode, which candidates link to
         shared.mkdir()
 
-    def lay_out(self, changed: Mapping[str, bytes | None], executable: Mapping[str, bool], tree: Path) -> None:
-        """`changed` is by workspace path."""
+    def lay_out(self, changed: Mapping[str, bytes | None], executable: Mapping[str, bool], destination: Path) -> None:
+        """Fills `destination` with the packages, and writes the `changed` files, which are by workspace path."""
         files = {place: file for file in changed if (place := self._place(Path(file)))}
         edited_folders = {folder for place in files for folder in place.parents}
-        self._mirror(Path(), tree, edited_folders if self._is_large else None)
+        self._mirror(Path(), destination, edited_folders if self._is_large else None)
         for place, file in files.items():
-            write_file(tree / place, changed[file], executable.get(file, False))
+            write_file(destination / place, changed[file], executable.get(file, False))
 
     @cached_property
     def _is_large(self) -> bool:
-        """Fills the shared folder on first use, since not every command runs code."""
+        """Whether to link whole folders. It also fills the shared folder, since not every command runs code."""
         for package, home in zip(self._sdk.packages, self._sdk.homes, strict=True):
             source, folder = self._root / package, self._root / home
             if source.is_dir():
@@ -52,8 +54,9 @@ class SdkTrees:
         return count > MANY_FILES
 
     def _compile(self) -> None:
-        """Compiling runs no code, and with -I -S neither the packages nor an editable install's hooks are imported.
+        """Compiles the shared packages, so that no sandbox has to.
 
+        That runs no code, and with -I -S neither the packages nor an editable install's hooks are imported.
         Python compares a checked-hash file with the source at each import, so it never stands in for an edited one.
         """
         command = [str(self._python), "-I", "-S", "-B", "-m", "compileall", "-qq", "--invalidation-mode=checked-hash"]
@@ -62,17 +65,17 @@ class SdkTrees:
                 [*command, str(self.shared)], stdin=subprocess.DEVNULL, capture_output=True, timeout=COMPILE_SECONDS
             )
 
-    def _mirror(self, folder: Path, tree: Path, real: Collection[Path] | None) -> None:
-        """The folders in `real`, or all if it is None, are made; any other is one link."""
+    def _mirror(self, folder: Path, destination: Path, real: Collection[Path] | None) -> None:
+        """Links a shared folder's files. Folders in `real`, or all if it is None, are made; any other is a link."""
         for entry in os.scandir(self.shared / folder):
             place = folder / entry.name
             if not entry.is_dir():
-                os.link(entry.path, tree / place)
+                os.link(entry.path, destination / place)
             elif entry.name != "__pycache__" and (real is None or place in real or not folder.parts):
-                (tree / place).mkdir()
-                self._mirror(place, tree, real)
+                (destination / place).mkdir()
+                self._mirror(place, destination, real)
             else:
-                (tree / place).symlink_to(entry.path)
+                (destination / place).symlink_to(entry.path)
 
     def _place(self, file: Path) -> Path | None:
         for package, home in zip(self._sdk.packages, self._sdk.homes, strict=True):
@@ -82,6 +85,7 @@ class SdkTrees:
 
 
 def write_file(path: Path, content: bytes | None, executable: bool = False) -> None:
+    """Replaces what is at the path, or removes a file if there is no content."""
     if path.is_file() or path.is_symlink():
         path.unlink()  # it may be a hard link to the start's file
     elif path.is_dir() and content is not None:
@@ -93,7 +97,7 @@ def write_file(path: Path, content: bytes | None, executable: bool = False) -> N
 
 
 def _link(source: str | Path, target: str | Path) -> None:
-    """The first of a namespace's parts to have a file wins, as on Python's path."""
+    """Makes a hard link. The first of a namespace's parts to have a file wins, as on Python's path."""
     Path(target).parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         os.link(source, target)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skilltune.workspace import File, Repository, Workspace
 
 
-class _Request(NamedTuple):
+class _Lookup(NamedTuple):
     """A file or folder to list: one that was asked for, or the target of a link."""
 
     name: str  # the workspace path that it stands at
@@ -20,8 +20,8 @@ class _Request(NamedTuple):
     is_ignored: bool = False
 
 
-class Lister:
-    """Leaves out the private paths, bytecode, and hidden files that git does not track."""
+class FileLister:
+    """Lists files, without the private paths, bytecode, and hidden files that git does not track."""
 
     def __init__(self, workspace: Workspace, repository: Repository, private: Sequence[Path], scratch: Path) -> None:
         self._root = workspace.root
@@ -39,40 +39,40 @@ class Lister:
         """Files in the working tree that were passed over: hidden ones, and those whose content git has otherwise."""
 
     def files(self, paths: Sequence[str], ref: str | None = None) -> dict[str, File]:
-        """By workspace path. What lies outside the repository counts as ignored."""
+        """The files under the paths, by workspace path. What lies outside the repository counts as ignored."""
         files: dict[str, File] = {}
-        requests = [_Request(path, self._place(path), ref) for path in paths]
-        while requests:
+        lookups = [_Lookup(path, self._place(path), ref) for path in paths]
+        while lookups:
             links = []
-            for request, place, file in self._listed(requests):
-                name = os.path.normpath(request.name + str(place).removeprefix(str(request.place)))
+            for lookup, place, file in self._listed(lookups):
+                name = os.path.normpath(lookup.name + str(place).removeprefix(str(lookup.place)))
                 if file.source.is_symlink():
                     target = Path(os.path.realpath(place.parent / file.source.readlink()))
-                    if not any(link.is_relative_to(target) for link in (place, *request.links)):  # or it is a loop
+                    if not any(link.is_relative_to(target) for link in (place, *lookup.links)):  # or it is a loop
                         # No edit can hold a target outside the paths, so it is the working tree's in every version.
                         is_versioned = any(target.is_relative_to(self._root / path) for path in paths)
-                        at = request.ref if is_versioned else None
-                        links.append(_Request(name, target, at, (*request.links, place), file.status == "ignored"))
+                        at = lookup.ref if is_versioned else None
+                        links.append(_Lookup(name, target, at, (*lookup.links, place), file.status == "ignored"))
                 elif file.source.is_file():
                     files[name] = file
-            requests = links
+            lookups = links
         return files
 
     def is_named(self, file: Path) -> bool:
         """Whether `sandbox.read` names it or its folder. A whole package, or a folder above one, does not count."""
         return not self._named.isdisjoint((file, *file.parents))
 
-    def _listed(self, requests: Sequence[_Request]) -> Iterator[tuple[_Request, Path, File]]:
+    def _listed(self, lookups: Sequence[_Lookup]) -> Iterator[tuple[_Lookup, Path, File]]:
         """Each file with its real place. All links at one depth are looked up together, since starting git is slow."""
-        for ref in {request.ref for request in requests}:
+        for ref in {lookup.ref for lookup in lookups}:
             by_place = defaultdict(list)
-            for request in (request for request in requests if request.ref == ref):
-                by_place[request.place].append(request)
+            for lookup in (lookup for lookup in lookups if lookup.ref == ref):
+                by_place[lookup.place].append(lookup)
             for place, found in self._in_git(list(by_place), ref).items():
                 steps = (place, *_up_from(place.parent))
                 if file := self._allowed(steps, found, is_working_tree=not ref):
-                    for request in (r for step in steps for r in by_place.get(step, ())):
-                        yield request, place, file._replace(status="ignored") if request.is_ignored else file
+                    for lookup in (r for step in steps for r in by_place.get(step, ())):
+                        yield lookup, place, file._replace(status="ignored") if lookup.is_ignored else file
 
     def _in_git(self, places: Sequence[Path], ref: str | None) -> dict[Path, File]:
         inside = {place for place in places if place.is_relative_to(self._repository.top)}
@@ -83,7 +83,7 @@ class Lister:
         return files | {file: File(file, "ignored", os.access(file, os.X_OK)) for file in outside}
 
     def _allowed(self, steps: Sequence[Path], file: File, *, is_working_tree: bool) -> File | None:
-        """`steps` are the file's place and the folders above it."""
+        """The file, if it may be copied. `steps` are its place and the folders above it."""
         place = steps[0]
         if "__pycache__" in place.parts or not self._private.isdisjoint(steps):
             return None

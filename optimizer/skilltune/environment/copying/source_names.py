@@ -1,4 +1,4 @@
-"""The names by which a module's source may reach other files. It is not parsed, so any syntax will do."""
+"""Finds the names by which a module may reach other files. It is not parsed, so any syntax will do."""
 
 import re
 
