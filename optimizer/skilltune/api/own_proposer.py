@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from skilltune import api_types
 from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
-from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import MOST_FAILURES
+from skilltune.proposers.edited_files import skill_changes
 from skilltune.proposers.summary import summarise
 from skilltune.skill import Candidate, Change, Edit, RewriteDocstring
 from skilltune.user_function import UserFunction, one_line, storable

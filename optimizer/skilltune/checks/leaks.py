@@ -56,7 +56,9 @@ class _Index:
 
 
 @dataclass
-class _Secret:
+class _Answer:
+    """One task's answer, as the words that would give it away."""
+
     task: str
     parts: set[str]  # the stretches that make it up
     clues: set[str]  # words that only this task has
@@ -85,20 +87,20 @@ class LeakDetector:
         self._prompts = {task.id: _Text(task.prompt) for task in tasks}
         self._asking = _Index(self._prompts.values())
         self._examples = _Index(_Text(f"{t.prompt}\n{t.solution or ''}") for t in tasks if t.split == "train")
-        self._answers = [*self._secrets_of_answers(tasks), *self._choices(tasks)]
-        self._figures: list[_Secret] = []
+        self._answers = [*self._expected_answers(tasks), *self._choices(tasks)]
+        self._figures: list[_Answer] = []
         self._quotations: list[tuple[str, str]] = []
         self._note_keys(tasks)
 
     def answered_by(self, text: str) -> list[str]:
         """The tasks whose answers it carries."""
         whole = _Text(text)
-        secrets = (*self._answers, *self._figures)
-        carried = [each.task for each in secrets if all(map(whole.has, each.parts)) and each.clues & whole.words]
+        keys = (*self._answers, *self._figures)
+        carried = [each.task for each in keys if all(map(whole.has, each.parts)) and each.clues & whole.words]
         quoted = [task for task, key in self._quotations if key in whole.phrase]
         return list(dict.fromkeys([*carried, *quoted, *self._beside_their_questions(text)]))
 
-    def _secrets_of_answers(self, tasks: Sequence[Task]) -> Iterator[_Secret]:
+    def _expected_answers(self, tasks: Sequence[Task]) -> Iterator[_Answer]:
         known, prompts = self._known, self._prompts
         each = {task.id: [set(_Text(" ".join(_leaves(answer))).stretches) for answer in task.answers] for task in tasks}
         answers = {task: set[str]().union(*parts) for task, parts in each.items()}
@@ -106,14 +108,14 @@ class LeakDetector:
         answers_with = Counter(part for parts in answers.values() for part in parts)
         for task in tasks:
             # What the prompt itself states, such as the keys of the answer, gives nothing away.
-            secret = prompts[task.id].lacking(answers[task.id])
-            own_answer = known.lacking(part for part in secret if answers_with[part] == 1 and _length(part) >= 4)
+            key = prompts[task.id].lacking(answers[task.id])
+            own_answer = known.lacking(part for part in key if answers_with[part] == 1 and _length(part) >= 4)
             own_prompt = {word for word in prompts[task.id].words - known.words if tasks_with[word] == 1}
             # An ordinary word of the prompt is a clue only beside an answer that no other task has.
             clues = set(filter(_is_identifier, own_answer | own_prompt)) | (own_prompt if own_answer else set())
-            yield from (_Secret(task.id, parts & secret, clues) for parts in each[task.id] if parts & secret)
+            yield from (_Answer(task.id, parts & key, clues) for parts in each[task.id] if parts & key)
 
-    def _choices(self, tasks: Sequence[Task]) -> Iterator[_Secret]:
+    def _choices(self, tasks: Sequence[Task]) -> Iterator[_Answer]:
         """Answers that the prompt offers beside others, as in "Is it low or high?"."""
         given = [(task.id, _Text(answer)) for task in tasks for answer in task.answers if isinstance(answer, str)]
         chosen = [
@@ -122,7 +124,7 @@ class LeakDetector:
         options = set[str]().union(*(parts for _, parts in chosen))
         for task, parts in chosen:
             if parts and options.intersection(self._prompts[task].stretches) - parts:
-                yield _Secret(task, parts, set())
+                yield _Answer(task, parts, set())
 
     def _note_keys(self, tasks: Sequence[Task]) -> None:
         keys = [(task, _Text(key)) for task in tasks for key in task.keys_in_words]
@@ -137,23 +139,23 @@ class LeakDetector:
             # Names without a digit are mostly the SDK's, and naming the right call is what an edit is for.
             figures = {word for word in key.words if any(map(str.isdigit, word))} - self._prompts[task.id].words
             own = {word for word in figures - self._known.words if len(units_with[word]) == 1 and _is_identifier(word)}
-            self._figures.append(_Secret(task.id, figures, own))
+            self._figures.append(_Answer(task.id, figures, own))
 
     def _beside_their_questions(self, text: str) -> list[str]:
-        text = "\n".join([text, *_respelt(text)])
+        text = "\n".join([text, *_restated(text)])
         whole = _Text(text)
-        answers = [secret for secret in self._answers if all(map(whole.has, secret.parts))]
-        starting_with: dict[str, list[_Secret]] = {}
-        for secret in answers:
-            starting_with.setdefault(pieces_of(min(secret.parts))[0], []).append(secret)
+        answers = [key for key in self._answers if all(map(whole.has, key.parts))]
+        starting_with: dict[str, list[_Answer]] = {}
+        for key in answers:
+            starting_with.setdefault(pieces_of(min(key.parts))[0], []).append(key)
         shares: dict[str, float] = {}
         for passage in map(_Text, _passages(text) if answers else ()):
-            for secret in (s for piece in set(passage.phrase.split()) for s in starting_with.get(piece, ())):
-                if share := self._share_of_question(passage, secret):
-                    shares[secret.task] = max(share, shares.get(secret.task, 0))
+            for key in (s for piece in set(passage.phrase.split()) for s in starting_with.get(piece, ())):
+                if share := self._share_of_question(passage, key):
+                    shares[key.task] = max(share, shares.get(key.task, 0))
         return sorted(task for task, share in shares.items() if share >= _MOST or len(shares) >= _FEWEST_LISTED)
 
-    def _share_of_question(self, passage: _Text, answer: _Secret) -> float:
+    def _share_of_question(self, passage: _Text, answer: _Answer) -> float:
         """How much of the passage, beside the answer, is words that fit only that task's prompt; 0 if little."""
         rest = passage.words - answer.words
         asked = rest & self._prompts[answer.task].words
@@ -165,7 +167,7 @@ class LeakDetector:
         return 0 if is_example or passage.phrase in self._known.phrase else share
 
 
-def _respelt(text: str) -> Iterator[str]:
+def _restated(text: str) -> Iterator[str]:
     """More lines that say the same: "Lyon 3" for "Lyon:3", and each column of a table."""
     lines = text.splitlines()
     yield from (_JOINED.sub(" ", line) for line in lines if _JOINED.search(line))
@@ -183,22 +185,22 @@ def _passages(text: str) -> set[str]:
 
 
 def _phrase(parts: Iterable[str]) -> str:
-    """With a space wherever a word may begin or end."""
+    """The parts joined, with a space wherever a word may begin or end."""
     return f" {' '.join(piece for part in parts for piece in pieces_of(part))} "
 
 
 def _count_words(text: _Text) -> float:
-    """Two characters of an unspaced script count as one."""
+    """The number of words, where two characters of an unspaced script count as one."""
     return sum(len(pieces_of(part)) / 2 if is_unspaced(part) else 1 for part in text.stretches)
 
 
 def _length(stretch: str) -> int:
-    """In letters, of which a character of an unspaced script is worth about two."""
+    """The length in letters, of which a character of an unspaced script is worth about two."""
     return 2 * len(pieces_of(stretch)) if is_unspaced(stretch) else len(stretch)
 
 
 def _is_identifier(word: str) -> bool:
-    """Short numbers and ordinary words turn up in honest advice."""
+    """Whether a word is rare enough to be a clue. Short numbers and ordinary words turn up in honest advice."""
     return len(word) >= 4 and not is_alphabetic(word)
 
 

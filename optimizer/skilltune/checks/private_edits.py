@@ -7,13 +7,13 @@ from skilltune.skill import Candidate, Edit
 
 
 def private_in(edit: Edit, beneath: Candidate) -> Finding | None:
-    """In any field of its changes, or in its reason."""
+    """The first private thing that the edit brings, in any field of its changes or in its reason."""
     fields = (value for change in edit.changes for name, value in vars(change).items() if name != "before")
     return new_private([*map(str, fields), edit.reason], beneath)
 
 
 def new_private(texts: Iterable[str], beneath: Candidate) -> Finding | None:
-    """What the skill or a docstring already has is its authors' own, and an edit may move or repeat it."""
+    """The first private thing in the texts that the candidate lacks. What its authors wrote may be repeated."""
     for finding in (finding for text in texts for finding in find_private(text)):
         own = [beneath.skill, beneath.source, *beneath.docstrings.values()]
         if not is_among(finding, [*own, *filter(None, beneath.skill_files.values())]):

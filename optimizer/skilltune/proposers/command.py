@@ -14,7 +14,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
 from skilltune.models.secrets import hide, known_secrets
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
-from skilltune.proposers.changes import named_changes, sdk_changes, skill_changes
+from skilltune.proposers.edited_files import named_changes, sdk_changes, skill_changes
 from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
 from skilltune.sandbox import ending_its_group
 from skilltune.skill import Candidate, Change, Edit, Start
@@ -60,10 +60,9 @@ class CommandProposer(ConfiguredProposer):
         scope: Scope,
         seconds: Callable[[], float],
     ) -> None:
-        """`originals` holds the start's skill and SDK at their workspace paths, and nothing else."""
         self._start = start
         self._command = command
-        self._originals = originals
+        self._originals = originals  # the start's skill and SDK at their workspace paths, and nothing else
         self._scope = scope
         self._seconds = seconds
 

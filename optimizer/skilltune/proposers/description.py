@@ -10,7 +10,7 @@ import regex
 from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
 from skilltune.skill import Edit
 from skilltune.skill.frontmatter import read_frontmatter
-from skilltune.skill.targets.description import describing
+from skilltune.skill.targets.description import description_change
 from skilltune.tasks import Task
 from skilltune.words import STOP_WORDS, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
 from skilltune.workspace import Config
@@ -58,7 +58,7 @@ class DescriptionProposer(ConfiguredProposer):
             wrong = "was not loaded" if opening == USE_FOR else "was loaded off topic"
             text = _extended(current, opening, words)
             edit = Edit(
-                changes=(describing(brief.candidate.source, text),),
+                changes=(description_change(brief.candidate.source, text),),
                 proposer=self.name,
                 reason=f"Say in the description: {opening} {_listed(words)} "
                 f"(the skill {wrong} in {len(tasks)} training task{'s' * (len(tasks) > 1)})",
@@ -70,7 +70,7 @@ class DescriptionProposer(ConfiguredProposer):
         return None
 
     def _options(self, brief: Brief, said: set[str]) -> Iterator[tuple[str, list[str], list[Case]]]:
-        """First for the mistakes of every group together, since one description must serve them all."""
+        """Sentences to add: first for the mistakes of all groups together, since one description serves them all."""
         unsaid = {word: n for word, n in self._for.items() if word not in said}
         against = {word: n for word, n in self._against.items() if word not in said}
         for failures in ((*brief.failures, *brief.other_failures), brief.failures):
@@ -107,7 +107,7 @@ def _covering(tasks: Iterable[Task], known: dict[str, int]) -> list[str]:
 
 
 def _whole(word: str, prompts: Sequence[str]) -> str:
-    """Two characters of an unspaced script grow by those that stand beside them in every prompt."""
+    """The whole word: two characters of an unspaced script grow by those beside them in every prompt."""
     having = [prompt for prompt in prompts if word in prompt] if is_unspaced(word) else []
     if len(having) < FEWEST_TASKS:
         return word
@@ -117,7 +117,7 @@ def _whole(word: str, prompts: Sequence[str]) -> str:
 
 
 def _extended(description: str, opening: str, words: list[str]) -> str:
-    """A sentence from an earlier edit grows, and is not said twice."""
+    """The description with the words added. A sentence from an earlier edit grows, and is not said twice."""
     same = NOT_FOR if opening == NOT_FOR else f"{USE_FOR}|{ONLY_FOR}"
     if earlier := regex.search(rf"({same}) ((?:\w+, )*\w+(?: or \w+)?)\.", description):
         known = regex.split(", | or ", earlier[2])
@@ -135,7 +135,7 @@ def _tasks_with(tasks: Iterable[Task]) -> Counter[str]:
 
 
 def _words(text: str) -> set[str]:
-    """Not those with a digit or an apostrophe beside them, which are mostly data."""
+    """The telling words, without those that have a digit or an apostrophe beside them, which are mostly data."""
     found = (word for stretch in stretches(text.lower().replace("'", "_")) for word in words_of(stretch))
     long = {word for word in found if is_alphabetic(word) and len(word) >= (2 if is_unspaced(word) else 3)}
     return long.difference(STOP_WORDS)

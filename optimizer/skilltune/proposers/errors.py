@@ -44,6 +44,8 @@ _HANDLINGS = {
 
 
 class _GuessProposer(ConfiguredProposer):
+    """Proposes the first untried fix for the dearest wrong guess. Subclasses say what the fixes are."""
+
     prior_success_rate = 0.45
 
     def __init__(self, start: Start) -> None:
@@ -142,7 +144,7 @@ def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
 
 
 def _is_attested(guess: Guess, costs: dict[Guess, list[str]]) -> bool:
-    """One task is too little to show that an unlike name means the same, or that a default suits everyone."""
+    """Whether enough tasks made the guess. One cannot show that an unlike name is meant, or a default suits all."""
     if len(costs[guess]) >= FEWEST_TASKS:
         return True
     if guess.kind in ("name", "keyword"):
@@ -152,6 +154,7 @@ def _is_attested(guess: Guess, costs: dict[Guess, list[str]]) -> bool:
 
 
 def _with_related_fixes(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
+    """A fix, with those for the guesses that most of the same tasks also made."""
     alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
     fixes = [_api_fix(sdk, other) for other in alongside if _is_attested(other, costs)]
     return tuple(sorted({own, *list(filter(None, fixes))[:MOST_TOGETHER]}, key=describe_change))
@@ -213,7 +216,7 @@ def _advice(sdk: Sdk, guess: Guess) -> str | None:
 
 
 def _skill_line(sdk: Sdk, guess: Guess) -> str | None:
-    """The wrong name is never given in full: lint would refuse it, and a small model would copy it."""
+    """A line for the skill. It never has the wrong name in full, which lint refuses and a small model would copy."""
     if guess.kind == "import":
         module, _, name = guess.about.rpartition(".")
         statement = f"from {module} import {name}" if sdk.find(guess.about) else f"import {guess.about}"

@@ -32,12 +32,12 @@ class _Example(NamedTuple):
 
     @property
     def parts(self) -> tuple[str, str]:
-        """As the task has them: comment signs would break up a key of several lines."""
+        """The prompt and the code, to scan as they are: comment signs would break up a key of several lines."""
         return self.task.prompt, self.code
 
     @property
     def text(self) -> str:
-        """The prompt is a comment, so nothing in it can pass for the skill's own Markdown."""
+        """The example as code. The prompt is a comment, so nothing in it can pass for the skill's own Markdown."""
         return "\n".join([*(f"# {line}".rstrip() for line in self.task.prompt.strip().splitlines()), self.code])
 
 
@@ -114,12 +114,12 @@ class DocstringExamplesProposer(ExamplesProposer):
 
 
 def _most_to_show(brief: Brief) -> int:
-    """A task that is shown can no longer screen the edit, so most of them are kept back."""
+    """How many tasks an edit may show. One that is shown can no longer screen it, so most are kept back."""
     return max(1, (len(brief.failures) + len(brief.successes) + len(brief.untried)) // 3)
 
 
 def _examples(brief: Brief) -> Iterator[_Example]:
-    """First what the agent cannot do yet, last what it did on a like task; short before long."""
+    """The examples on offer: first what the agent cannot do yet, last what it did on a like task; short before long."""
     failed, passed = ([_example_of(case) for case in cases] for cases in (brief.failures, brief.successes))
     untried = [_Example(task, task.solution or "", "the solution") for task in brief.untried]
     for examples in (failed, untried, passed):
@@ -130,7 +130,7 @@ def _examples(brief: Brief) -> Iterator[_Example]:
 
 
 def _example_of(case: Case) -> _Example:
-    """Of several models, one may have passed where another failed."""
+    """The task's solution, or else the code of any model that passed it cleanly."""
     for rollout in () if case.task.solution else parts_of(case.rollout).values():
         code = "\n".join(dict.fromkeys(rollout.code))
         if rollout.status == "passed" and not (rollout.quality.errors or "answer.json" in code):
@@ -161,7 +161,7 @@ def _fenced(code: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _without_submit(code: str) -> str:
-    """The agents that will read the skill have no submit(), and learning ours is no gain."""
+    """The code with print() for submit(), which the agents that will read the skill do not have."""
     if "submit" not in code:
         return code
     module = matchers.replace(

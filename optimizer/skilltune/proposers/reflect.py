@@ -6,7 +6,14 @@ from typing import Self
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError, StoppedError, UnusableEditError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
-from skilltune.proposers.replies import API_FIELDS, MOST_CHANGES, Step, api_change, parse_reply, reply_schema
+from skilltune.proposers.reflect_format import (
+    API_FIELDS,
+    MOST_CHANGES,
+    ProposedChange,
+    api_change,
+    parse_reply,
+    reply_schema,
+)
 from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, summarise
 from skilltune.sdk import symbols_used
 from skilltune.skill import (
@@ -22,7 +29,7 @@ from skilltune.skill import (
     revised_sdk,
 )
 from skilltune.skill.frontmatter import read_frontmatter
-from skilltune.skill.targets.description import describing
+from skilltune.skill.targets.description import description_change
 from skilltune.workspace import Config, Scope
 
 MOST_NEW_TOKENS = 400
@@ -114,7 +121,7 @@ class ReflectProposer(ConfiguredProposer):
             self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
             raise UnusableEditError(f"the model gave no reply: {error}") from None
         proposal = parse_reply(reply.text)
-        changes = tuple(self._change(step, brief.candidate, blocks, docstrings) for step in proposal.edits)
+        changes = tuple(self._change(proposed, brief.candidate, blocks, docstrings) for proposed in proposal.edits)
         edit = Edit(
             changes=changes,
             proposer=self.name,
@@ -127,7 +134,7 @@ class ReflectProposer(ConfiguredProposer):
         return edit
 
     def _relevant_docstrings(self, brief: Brief) -> dict[str, str]:
-        """Of a large SDK, those that the failures reach for. The order is fixed, for the sake of prefix caches."""
+        """The docstrings to show, first those that the failures reach for, in a fixed order for prefix caches."""
         if not (self._scope.docstrings or self._scope.signatures):
             return {}
         programs = [code for case in brief.failures for code in (case.task.solution or "", *case.rollout.code)]
@@ -135,19 +142,23 @@ class ReflectProposer(ConfiguredProposer):
         shown = list(dict.fromkeys([*used, *brief.candidate.docstrings]))[:MOST_SYMBOLS]
         return {name: text for name, text in brief.candidate.docstrings.items() if name in shown}
 
-    def _change(self, step: Step, candidate: Candidate, blocks: dict[str, Block], docstrings: dict[str, str]) -> Change:
-        target = step.target.strip("[] ")
-        if step.action in API_FIELDS:
-            return api_change(step, target)
-        if step.action == "description":
-            return describing(candidate.source, step.text)
-        if step.action == "docstring":
+    def _change(
+        self, proposed: ProposedChange, candidate: Candidate, blocks: dict[str, Block], docstrings: dict[str, str]
+    ) -> Change:
+        target = proposed.target.strip("[] ")
+        if proposed.action in API_FIELDS:
+            return api_change(proposed, target)
+        if proposed.action == "description":
+            return description_change(candidate.source, proposed.text)
+        if proposed.action == "docstring":
             if target not in docstrings:
                 raise UnusableEditError(f"{target!r} is not a docstring that it may edit")
-            return RewriteDocstring(symbol=target, before=docstrings[target], text=step.text)
+            return RewriteDocstring(symbol=target, before=docstrings[target], text=proposed.text)
         block = blocks.get(target.upper())
-        if step.action == "add":
-            return AddBlock(text=step.text, after=block.id if block else None)
+        if proposed.action == "add":
+            return AddBlock(text=proposed.text, after=block.id if block else None)
         if block is None or not self._start.is_plain(block):
             raise UnusableEditError(f"{target!r} is not a block that it may edit")
-        return DropBlock(block=block.id) if step.action == "drop" else RewriteBlock(block=block.id, text=step.text)
+        return (
+            DropBlock(block=block.id) if proposed.action == "drop" else RewriteBlock(block=block.id, text=proposed.text)
+        )

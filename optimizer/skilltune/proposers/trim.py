@@ -47,7 +47,7 @@ class TrimProposer(ConfiguredProposer):
         return None
 
     def _options(self, blocks: Sequence[Block], brief: Brief) -> Iterator[tuple[Block, tuple[str, ...]]]:
-        """Each with the failures that it may cause. With none, and room to spare, no move could be kept."""
+        """The blocks to try, each with the failures that it may cause. Without failures, only room is a reason."""
         # With nothing passing, no move can be seen to do harm.
         if brief.wants_shorter and brief.successes:
             yield from ((block, ()) for block in sorted(blocks, key=self._use))
@@ -58,9 +58,9 @@ class TrimProposer(ConfiguredProposer):
         return len(_words(block.text) & self._wanted) / count_tokens(block.text), -len(block.text)
 
     def _saving(self, brief: Brief, edit: Edit) -> int:
-        """In tokens, after the line that lists its file."""
+        """The tokens that the edit saves, less the line that lists its file."""
         try:
-            return brief.candidate.tokens - self._start.build([*brief.candidate.edits, edit], capped=False).tokens
+            return brief.candidate.tokens - self._start.preview(brief.candidate, *edit.changes).tokens
         except UnusableEditError:
             return 0
 
@@ -83,5 +83,5 @@ def _attempt(case: Case) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    """Without the short words of alphabets, which any two texts share."""
+    """The words that two texts would not share by chance, as they do the short words of alphabets."""
     return {word for word in words(text) if len(word) >= 4 or is_unspaced(word)}

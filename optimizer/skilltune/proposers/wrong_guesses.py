@@ -75,7 +75,7 @@ def _imports(sdk: Sdk, errors: Iterable[str]) -> Iterator[Guess]:
 
 
 def _absent(sdk: Sdk, tried: CodeAnalysis, errors: Iterable[str]) -> list[Absent]:
-    """A traceback names the class where the code alone does not show it."""
+    """The names that the agent tried and the SDK lacks. A traceback names a class that the code may not show."""
     classes = {symbol.qualified_name: name for name, symbol in sdk.symbols.items() if symbol.kind == "class"}
     named = [found for error in errors if (found := _NO_ATTRIBUTE.search(error)) and found[1] in classes]
     told = [Absent(classes[found[1]], found[2]) for found in named]
@@ -84,7 +84,7 @@ def _absent(sdk: Sdk, tried: CodeAnalysis, errors: Iterable[str]) -> list[Absent
 
 
 def _name(sdk: Sdk, absent: Absent, tried: CodeAnalysis, working: CodeAnalysis) -> Guess:
-    """It meant what the solution calls in its place, or else the same name elsewhere, or else a name much like it."""
+    """The guess behind a wrong name: what the solution calls instead, else its namesake, else a name much like it."""
     beside = {
         member: symbol
         for member in sdk.members.get(absent.owner, ())
@@ -168,13 +168,13 @@ def _argument_guesses(call: Call, tried: CodeAnalysis, working: CodeAnalysis) ->
 
 
 def _could_be(given: ast.expr, right: ast.expr | None) -> bool:
-    """A string is not meant for the parameter to which the solution gives a dict."""
+    """Whether a value could be meant for a parameter: a string is not, where the solution gives a dict."""
     kinds = {type(node) for node in (given, right) if isinstance(node, ast.Constant | ast.Dict | ast.List)}
     return len(kinds) < 2
 
 
 def _takes(annotation: str, solution: ast.expr | None) -> str | None:
-    """None where both may do."""
+    """Whether a parameter takes "one" or "many", or None where both may do."""
     plain = re.sub(r"^Optional\[(.*)\]$| \| None$", r"\1", annotation)
     if "|" in re.sub(r"\[.*\]", "", plain) or plain.startswith("Union"):
         return None

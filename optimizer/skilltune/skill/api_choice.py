@@ -32,19 +32,23 @@ _KEYWORD = re.compile(r"(\w+)\s*=(?!=)")
 
 
 class ApiPreferences(NamedTuple):
+    """What the choice is made by: `sdk.include`, `sdk.exclude`, and the symbols that training tasks use."""
+
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     training: Sequence[Task] = ()
 
 
 class ShownSymbol(Frozen):
+    """How much of one symbol the skill shows."""
+
     detail: ApiDetail = "full"  # at most: the tag may ask for less
     left_out: tuple[str, ...] | None = None  # parameters of a short signature; None for the whole one
     tips: bool = False  # its short examples and notes are shown at any detail, on top of the share
 
 
 class ApiChoice(Frozen):
-    """The default shows all that is public."""
+    """Which symbols the skill shows. It is stored with a run, and by default shows all that is public."""
 
     added: tuple[str, ...] = ()  # unlisted symbols that are included, or that tasks use
     removed: tuple[str, ...] = ()
@@ -64,18 +68,18 @@ def usage(sdk: Sdk, training: Iterable[Task]) -> Counter[str]:
     return counts
 
 
-def choose_scope(sdk: Sdk, wishes: ApiPreferences, used: Collection[str]) -> ApiChoice:
-    included = {name for pattern in wishes.include for name in covered(sdk, pattern)}
+def choose_scope(sdk: Sdk, preferences: ApiPreferences, used: Collection[str]) -> ApiChoice:
+    included = {name for pattern in preferences.include for name in covered(sdk, pattern)}
     # To exclude a class is not to exclude what it inherits from one that stays.
-    excluded = {name for pattern in wishes.exclude for name in covered(sdk, pattern, inherited=False)}
+    excluded = {name for pattern in preferences.exclude for name in covered(sdk, pattern, inherited=False)}
     listed = {name for name, symbol in sdk.symbols.items() if symbol.reach != "unlisted"}
-    scope = (included if wishes.include else {*listed, *used}) - excluded
+    scope = (included if preferences.include else {*listed, *used}) - excluded
     return ApiChoice(added=tuple(sorted(scope - listed)), removed=tuple(sorted(listed - scope)))
 
 
 def fits(sdk: Sdk, names: Iterable[str], detail: ApiDetail, tokens: int) -> bool:
-    filling = _Filling(sdk, tokens, detail, ())
-    return all(filling.set(name, ShownSymbol(), limit=tokens) for name in names)
+    selection = _Selection(sdk, tokens, detail, ())
+    return all(selection.set(name, ShownSymbol(), limit=tokens) for name in names)
 
 
 def choose_shown(
@@ -88,26 +92,31 @@ def choose_shown(
     *,
     tips: bool,
 ) -> dict[str, ShownSymbol]:
-    """Every used symbol gets its line before any gets more, and all of them come before the prominent."""
-    filling = _Filling(
+    """Fills a share of the cap with symbols.
+
+    Every used symbol gets its line before any gets more, and all of them come before the prominent.
+    """
+    selection = _Selection(
         sdk, share, detail, {word for task in training for word in _KEYWORD.findall(f"{task.setup} {task.solution}")}
     )
     ranked = sorted(rank_symbols(sdk, names), key=lambda name: -used[name])
     modest = int(LONGEST_ENTRY * share)
     for name in ranked:
         if used[name]:
-            filling.set(name, filling.shortest(name, "signatures").model_copy(update={"tips": tips}), limit=share)
-    filling.enrich(modest)
+            selection.set(name, selection.shortest(name, "signatures").model_copy(update={"tips": tips}), limit=share)
+    selection.enrich(modest)
     misses = 0
     for name in ranked:
         if not used[name] and misses < MOST_MISSES:
-            options = (filling.shortest(name, "summaries"), filling.shortest(name, "signatures"))
-            misses += not any(filling.set(name, option, limit=modest) for option in options)
-    filling.enrich(share)
-    return filling.shown
+            options = (selection.shortest(name, "summaries"), selection.shortest(name, "signatures"))
+            misses += not any(selection.set(name, option, limit=modest) for option in options)
+    selection.enrich(share)
+    return selection.shown
 
 
-class _Filling:
+class _Selection:
+    """The symbols chosen so far, and the tokens that are left for more."""
+
     def __init__(self, sdk: Sdk, tokens: int, detail: ApiDetail, keywords: Collection[str]) -> None:
         self._sdk = sdk
         self._left = tokens
@@ -125,20 +134,20 @@ class _Filling:
 
     def enrich(self, limit: int) -> None:
         for richer in ({"detail": "summaries"}, {"left_out": None}, {"detail": "full"}):
-            for name, showing in self.shown.items():
-                if not (showing.detail == "full" and "detail" in richer):
-                    self.set(name, showing.model_copy(update=richer), limit=limit)
+            for name, how in self.shown.items():
+                if not (how.detail == "full" and "detail" in richer):
+                    self.set(name, how.model_copy(update=richer), limit=limit)
 
-    def set(self, name: str, showing: ShownSymbol, *, limit: int) -> bool:
-        """Unless the entry would pass the limit, or the share."""
+    def set(self, name: str, how: ShownSymbol, *, limit: int) -> bool:
+        """Shows a symbol in this way, and says so, unless its entry would pass the limit or the share."""
         symbol = self._sdk.symbols[name]
-        signature = symbol.signature if showing.left_out is None else short_signature(symbol, showing.left_out)
-        docstring = split_tips(symbol.docstring)[0] if showing.tips else symbol.docstring
-        cost = count_tokens(render_entry(name, signature, docstring, poorer(showing.detail, self._detail)) + "\n\n")
+        signature = symbol.signature if how.left_out is None else short_signature(symbol, how.left_out)
+        docstring = split_tips(symbol.docstring)[0] if how.tips else symbol.docstring
+        cost = count_tokens(render_entry(name, signature, docstring, poorer(how.detail, self._detail)) + "\n\n")
         if cost > min(limit, self._left + self._costs.get(name, 0)):
             return False
         self._left -= cost - self._costs.get(name, 0)
-        self._costs[name], self.shown[name] = cost, showing
+        self._costs[name], self.shown[name] = cost, how
         return True
 
 

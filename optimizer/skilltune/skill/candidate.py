@@ -14,6 +14,8 @@ from skilltune.skill.edits import (
 
 
 class Candidate(Frozen):
+    """One version of the skill and the SDK, which agents can be run on. `Start.build` makes it."""
+
     id: str  # a hash of `source` and `files`
     edits: tuple[Edit, ...]
     source: str  # of the skill's file

@@ -34,7 +34,7 @@ class Block(Frozen):
 
     @property
     def level(self) -> int:
-        """Of a heading; 0 for any other block."""
+        """The level of a heading, or 0 for any other block."""
         heading = re.fullmatch(r"(#{1,6}) [^\n]*", self.text)
         return len(heading[1]) if heading else 0
 
@@ -80,7 +80,7 @@ def split_items(text: str) -> tuple[str, list[str]]:
 
 
 def split_sentences(text: str) -> list[str]:
-    """A list item or a table row ends one too. Those without a word are left out."""
+    """The sentences that have a word. A list item or a table row ends one too."""
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if re.search(r"\w", sentence)]
 
 
@@ -94,5 +94,5 @@ def without_fences(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def has_open_fence(text: str) -> bool:
-    """An unclosed code fence would swallow every block after it."""
+    """Whether a code fence is left unclosed, and so would swallow every block after it."""
     return _MARKDOWN.parse(f"{text}\n\n# end")[-1].type == "fence"

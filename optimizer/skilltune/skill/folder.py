@@ -1,4 +1,4 @@
-"""The files of a skill's folder."""
+"""Finds the skill's file in its folder, and the other files that travel with it."""
 
 import os
 from pathlib import Path

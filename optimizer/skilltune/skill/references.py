@@ -30,7 +30,7 @@ class SavedTexts:
         self._texts: dict[str, list[str]] = {}
 
     def save(self, heading: str, text: str, staying: Sequence[Block]) -> str:
-        """Returns the lines that the skill's list of files needs for it, if any."""
+        """Keeps a text, and returns the lines that the skill's list of files needs for it, if any."""
         headings, lines = [Block(id="", text=heading)] if heading else [], []
         if heading not in self._paths:
             taken = {path.lower() for path in (*self._companions, *self._other_files, *self._texts)}
@@ -103,7 +103,7 @@ def anchor(heading: Block) -> str:
 
 
 def _label(blocks: Sequence[Block]) -> str:
-    """The outer headings first."""
+    """The titles of the headings, the outer first, as far as they fit."""
     headings = sorted((block for block in blocks if block.level), key=lambda heading: heading.level)
     titles = dict.fromkeys(_plain(title_of(heading)) for heading in headings)
     lengths = itertools.accumulate(len(title) + 2 for title in titles)
@@ -112,5 +112,5 @@ def _label(blocks: Sequence[Block]) -> str:
 
 
 def _plain(label: str) -> str:
-    """Nothing in it may end the link, or be read as a template's or a client's tag."""
+    """The label without what could end the link, or be read as a template's or a client's tag."""
     return " ".join(re.sub(r"[][\\`$!<>{}*]", "", label).split())

@@ -14,7 +14,7 @@ class Removal:
     """The ways to make an edit that removes some of the start's text."""
 
     def __init__(self, edit: Edit, losses: Mapping[int, Loss]) -> None:
-        """`losses` go by the place of their change."""
+        # `losses` and `parts` go by the place of their change in the edit.
         self._edit = edit
         self._losses = losses
         # The removals that may be made: not of a warning, and not of a heading, which goes with its section.

@@ -37,7 +37,7 @@ class _Api:
 
 
 def evaluate(source: str, api: ApiText, megabytes: int) -> str:
-    """Raises ValueError as soon as the text is longer than that."""
+    """Renders a template, and raises ValueError as soon as the text is longer than `megabytes`."""
     pieces, length = [], 0
     for piece in _compile(source).generate(api=_Api(api)):
         if (length := length + len(piece)) > megabytes << 20:

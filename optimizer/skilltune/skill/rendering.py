@@ -27,7 +27,7 @@ _PLAIN = (nodes.Output, nodes.TemplateData, nodes.Const, nodes.Call, nodes.Keywo
 
 
 def render(source: str, api: ApiText) -> str:
-    """Raises TemplateError or ValueError for a template that is wrong, or that passes a limit."""
+    """Renders a template. One that is wrong, or that passes a limit, is a TemplateError or a ValueError."""
     return evaluate(source, api, SKILL_MEGABYTES) if _is_plain(source) else _WORKER.render(source, api)
 
 
@@ -47,7 +47,7 @@ def _syntax_error(message: str, line: int) -> TemplateSyntaxError:
 
 
 class _Worker:
-    """The process is started when it is first needed, and kept until a template fails."""
+    """The process that renders templates. It is started when first needed, and kept until a template fails."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

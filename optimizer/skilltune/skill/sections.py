@@ -164,7 +164,7 @@ class SkillSections:
                 yield Section(_API_TITLES[poorer], text, count_tokens(text) - count_tokens(without), api_without=poorer)
 
     def _text_sections(self) -> Iterator[Section]:
-        """The title stays, as do warnings, template tags and the list of files, with the headings above them."""
+        """The text that may move. The title stays, as do warnings, tags and the list of files, with their headings."""
         blocks, longest = self.start.candidate.blocks, self.start.max_tokens / SECTIONS_TO_A_CAP
         titled = bool(blocks and blocks[0].level == 1)
         headings: tuple[Block, ...] = ()
@@ -186,7 +186,7 @@ class SkillSections:
                 yield self._section(headings, part, f" ({number} of {len(parts)})" if len(parts) > 1 else "")
 
     def _can_move(self, block: Block) -> bool:
-        """All of it, or the part that is no warning."""
+        """Whether any of the block may move, which its warnings may not."""
         return self._is_editable(block) and self._warnings.get(block.id) != block.text
 
     def _is_editable(self, block: Block) -> bool:

@@ -11,7 +11,7 @@ from skilltune.models import count_tokens
 from skilltune.sdk import ApiDetail, PackedSdk, Sdk
 from skilltune.skill import template
 from skilltune.skill.api_choice import ApiChoice, ApiPreferences
-from skilltune.skill.api_view import ApiView, Rendered
+from skilltune.skill.api_renderer import ApiRenderer, Rendered
 from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
@@ -50,7 +50,7 @@ class Start:
         companions: Sequence[str] = (),
         api: ApiChoice | ApiPreferences | None = None,
     ) -> None:
-        """`api` is an earlier start's choice of symbols, or else what to make the choice by."""
+        """Reads the skill. `api` is an earlier start's choice of symbols, or else what to choose by."""
         self.skill_file = skill_file
         self.skill_folder = Path(skill_file).parent
         self.sdk = sdk
@@ -62,8 +62,10 @@ class Start:
         self._frontmatter, body = split_frontmatter(source)
         self._blocks = split_blocks(body)
         self._enclosed = template.enclosed(self._frontmatter, self._blocks) if self.is_template else set()
-        self._view = ApiView(sdk, source if self.is_template else "", max_tokens, companions, api or ApiPreferences())
-        self.api_choice = self._view.choice
+        self._api = ApiRenderer(
+            sdk, source if self.is_template else "", max_tokens, companions, api or ApiPreferences()
+        )
+        self.api_choice = self._api.choice
         self.candidate = self._assemble(())
 
     def build(self, edits: Sequence[Edit], *, capped: bool = True) -> Candidate:
@@ -126,7 +128,7 @@ class Start:
     def api_text(self, detail: ApiDetail) -> str:
         """What the start's `{{ api }}` tags give at this detail."""
         source = template.with_api_detail(self._source, detail, instead_of=self.api_detail(self.candidate) or detail)
-        return self._view.render(source, self.sdk, self.candidate.docstrings).api
+        return self._api.render(source, self.sdk, self.candidate.docstrings).api
 
     def render(self, draft: CandidateDraft) -> Rendered:
         """The skill as an agent would read it now."""
@@ -135,7 +137,7 @@ class Start:
     def _render(self, source: str, draft: CandidateDraft) -> Rendered:
         if not self.is_template:
             return Rendered(source, "", {}, {})
-        return self._view.render(source, draft.sdk, draft.docstrings)
+        return self._api.render(source, draft.sdk, draft.docstrings)
 
     def _assemble(self, edits: Sequence[Edit]) -> Candidate:
         body = BlockEditor(self._blocks, is_template=self.is_template, newline=_newline(self._source))

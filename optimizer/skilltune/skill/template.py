@@ -21,11 +21,15 @@ _WITH_AN_END = ("if", "for", "macro", "call", "filter", "block", "with", "autoes
 
 
 class ApiCall(NamedTuple):
+    """What one `{{ api }}` tag asks for."""
+
     patterns: tuple[str, ...] = ()
     detail: ApiDetail = "full"
 
 
 class ApiCallError(ValueError):
+    """An `{{ api }}` tag has a wrong argument, which is kept so that its line can be found."""
+
     def __init__(self, message: str, argument: object) -> None:
         super().__init__(message)
         self.argument = str(argument)
@@ -56,12 +60,12 @@ def _api_call(names: Sequence[object], keywords: Mapping[str, object]) -> ApiCal
 
 
 def api_detail(source: str) -> ApiDetail | None:
-    """The richest among the tags that `with_api_detail` can change."""
+    """The richest detail among the tags that `with_api_detail` can change."""
     return min(map(_detail_of, API_TAG.finditer(source)), key=API_DETAILS.index, default=None)
 
 
 def with_api_detail(text: str, detail: ApiDetail, *, instead_of: ApiDetail) -> str:
-    """A tag that its author made poorer than the others is never made richer."""
+    """Sets the detail of the text's tags. One that its author made poorer than the others is never made richer."""
 
     def changed(tag: re.Match[str]) -> str:
         own = _detail_of(tag)
@@ -128,5 +132,5 @@ def _lines_inside(source: str) -> set[int]:
 
 
 def _is_assignment(tag: Sequence[str]) -> bool:
-    """`{% set a = 1 %}` has no end, and `{% set a | indent(width=2) %}` has one."""
+    """Whether a tag is like `{% set a = 1 %}`, which has no end; `{% set a | indent(width=2) %}` has one."""
     return tag[0] == "set" and next((token for token in tag if token in ("=", "|")), "") == "="

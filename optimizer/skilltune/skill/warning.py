@@ -77,7 +77,7 @@ _LEADS_ON = regex.compile(rf":[*_]*$|^[\W_]*(?:{_LABELS})[\W_]*$|^(?:!!!|\?\?\?)
 
 
 def is_warning(text: str) -> bool:
-    """A comment in a code example is about that example, and does not count."""
+    """Whether the prose warns. A comment in a code example is about that example, and does not count."""
     prose = _EMPHASIS.sub("*", folded(without_fences(text)))
     return bool(_WARNING.search(prose) or _WARNING.search(_WRAP.sub(" ", prose)))
 

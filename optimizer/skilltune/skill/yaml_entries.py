@@ -17,6 +17,8 @@ UNREADABLE = (yaml.YAMLError, RecursionError, ValueError, OverflowError)
 
 
 class YamlEntry(NamedTuple):
+    """One key of a mapping, with its value and its place in the file."""
+
     key: str
     value: Any  # text, or lists and dicts of text; None if it cannot be read
     source: str  # from the key's indentation to the end of the value's last line
@@ -68,7 +70,7 @@ class YamlEntry(NamedTuple):
 
 @lru_cache(maxsize=256)
 def load(source: str) -> Any:
-    """Every scalar is text, as the specification has it: `1.10` and `no` stay what was typed. Shared: read only."""
+    """Reads YAML, or gives None. Scalars stay text, as the specification has it. The result is shared: read only."""
     try:
         return yaml.load(source + "\n", yaml.BaseLoader)
     except UNREADABLE:
@@ -76,14 +78,14 @@ def load(source: str) -> Any:
 
 
 def compose(source: str) -> yaml.Node:
-    """Of YAML that is known to load."""
+    """The node tree of YAML that is known to load."""
     node: yaml.Node | None = yaml.compose(source + "\n", yaml.SafeLoader)
     assert node
     return node
 
 
 def split_entries(source: str, offset: int) -> list[YamlEntry]:
-    """`offset` is where `source` stands in its file."""
+    """The entries of a mapping. `offset` is where `source` stands in its file."""
     lines = [line for line in _LINE.finditer(source) if line[0].strip()]
     content = [line for line in lines if not line[0].lstrip().startswith("#")]
     depth = _depth(content[0][0]) if content else 0

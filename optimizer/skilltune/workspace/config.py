@@ -1,4 +1,4 @@
-"""skilltune.toml."""
+"""Reads skilltune.toml into typed sections, and names the line of anything that is wrong in it."""
 
 import re
 import shlex
@@ -24,12 +24,16 @@ PROGRAM_SECONDS = 600
 
 
 class SkillSection(Frozen):
+    """[skill]: where the skill is, and its cap."""
+
     path: str
     max_tokens: Count = 2000
     tune: StrictBool = True
 
 
 class SdkSection(Frozen):
+    """[sdk]: where the SDK is, what of it is tuned, and what an edit to it must pass."""
+
     path: OneOrMany[str] = Field(min_length=1)
     tune: OneOrMany[Literal["docstrings", "signatures"]] = ("docstrings",)
     tests: str | None = None
@@ -53,10 +57,14 @@ class SdkSection(Frozen):
 
 
 class EvalsSection(Frozen):
+    """[evals]: where the tasks are."""
+
     tasks: str
 
 
 class AgentSection(ModelKeys):
+    """[agent]: what attempts the tasks, and with which models."""
+
     model: ModelList = (ModelSettings(model="local"),)
     tools: OneOrMany[str] = ()
     preset: Literal["claude-code", "codex", "mini-swe-agent"] | None = None
@@ -87,11 +95,13 @@ class AgentSection(ModelKeys):
 
     @property
     def models(self) -> dict[str, ModelSettings]:
-        """By name, each with the section's settings where it has none of its own."""
+        """The models by name, each with the section's settings where it has none of its own."""
         return by_name([self.applied_to(own) for own in self.model])
 
 
 class ProposerSection(ModelKeys):
+    """[proposer]: which proposers are used, and their model or command."""
+
     use: OneOrMany[str] | None = None  # proposers/registry.py checks the names
     model: str | None = Field(default=None, min_length=1)
     command: str | None = Field(default=None, min_length=1)
@@ -109,6 +119,8 @@ class ProposerSection(ModelKeys):
 
 
 class Budget(Frozen):
+    """[budget]: the limits of one run."""
+
     rollouts: Count | None = None
     proposals: Count | None = None
     hours: Amount | None = None
@@ -127,6 +139,8 @@ class Objective(Frozen):
 
 
 class ClusterSection(Frozen):
+    """[cluster]: the Dask scheduler that runs the sandboxes."""
+
     scheduler: str
 
     @field_validator("scheduler")
@@ -147,6 +161,8 @@ class Scope(Frozen):
 
 
 class Config(Frozen):
+    """The whole of skilltune.toml."""
+
     skill: SkillSection
     sdk: SdkSection | None = None
     evals: EvalsSection

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
-from skilltune.proposers.changes import skill_changes
 from skilltune.proposers.command import CommandProposer
+from skilltune.proposers.edited_files import skill_changes
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start
 from skilltune.workspace import Scope, Workspace

@@ -7,7 +7,7 @@ from skilltune.lint import new_problems
 from skilltune.sdk import Sdk
 from skilltune.skill import Edit, Start
 from skilltune.skill.frontmatter import read_frontmatter
-from skilltune.skill.targets.description import describing
+from skilltune.skill.targets.description import description_change
 
 ABOVE, BELOW = "---\nname: abacus\n", "# a comment\nmetadata:\n  description: kept\n---\n\ndescription: in the body\n"
 
@@ -17,7 +17,7 @@ def start_with(entry="description: Does sums.\n", newline="\n", file="SKILL.md")
 
 
 def edit(candidate, text):
-    return Edit(changes=(describing(candidate.source, text),), proposer="test", reason="")
+    return Edit(changes=(description_change(candidate.source, text),), proposer="test", reason="")
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

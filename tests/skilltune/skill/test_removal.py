@@ -14,7 +14,7 @@ from skilltune.skill import (
     move_block,
     read_start,
 )
-from skilltune.skill.targets.description import describing
+from skilltune.skill.targets.description import description_change
 
 RATES = "Foreign amounts need the day's rate, as [the notes](references/rates.md) explain."
 TIPS = "- Amounts are in cents.\n- Never purge a book.\n- Dates are in UTC."
@@ -66,8 +66,8 @@ def move(block, start=START):
         [rewrite(TIPS_BLOCK, f"{TIPS}\n- Books have names.")],
         [rewrite(SUMS_HEADING, "## Totals")],
         [DropBlock(block=RATES_BLOCK.id), AddBlock(text=RATES)],
-        [describing(SKILL, "Keeps a firm's books. Use it for invoices and receipts.")],
-        [describing(SKILL, "Reckons what a company owes. Use it for invoices.")],
+        [description_change(SKILL, "Keeps a firm's books. Use it for invoices and receipts.")],
+        [description_change(SKILL, "Reckons what a company owes. Use it for invoices.")],
     ],
 )
 def test_adding_correcting_and_reordering_remove_nothing(changes):
@@ -156,7 +156,7 @@ def test_moved_text_keeps_the_skills_line_ends():
 
 
 def test_a_new_description_is_tried_beside_the_old():
-    additions = removal(describing(SKILL, "Sums numbers.")).additions
+    additions = removal(description_change(SKILL, "Sums numbers.")).additions
     assert additions.description == "Keeps a firm's books. Use it for invoices. Sums numbers."
 
 

@@ -71,7 +71,7 @@ class DescriptionTarget(Target[RewriteDescription]):
         return False
 
 
-def describing(source: str, text: str) -> RewriteDescription:
+def description_change(source: str, text: str) -> RewriteDescription:
     """The change that gives the skill's file this description."""
     return RewriteDescription(before=description_entry(source), text=" ".join(text.split()))
 

@@ -1,4 +1,4 @@
-"""The generated files under references/ that hold the whole API. They exist only in built skills."""
+"""Writes the generated files under references/ that hold the whole API. They exist only in built skills."""
 
 import itertools
 import re
@@ -10,7 +10,9 @@ READABLE = 3800  # characters: the sandbox shows 4,000 of a call's output
 FEW_FILES = 60  # hosts limit a skill's files, so beyond about this many they grow instead
 
 
-class References:
+class ApiPages:
+    """Lays out the whole API on pages that an agent can read in one call each."""
+
     def __init__(self, sdk: Sdk, names: Sequence[str], companions: Collection[str]) -> None:
         folders = (f"references/api{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
         self._folder = next(f for f in folders if not any(f"{c.lower()}/".startswith(f"{f}/") for c in companions))
@@ -25,7 +27,7 @@ class References:
         )
 
     def files(self, changed: Mapping[str, Sequence[tuple[Symbol, str]]]) -> dict[str, bytes]:
-        """`changed` has the symbols and docstrings that now stand in the place of one of the start's."""
+        """Every page, by its path. `changed` has the symbols and docstrings that replace some of the start's."""
         entries = {name: "\n\n".join(_entry(*new) for new in now) for name, now in changed.items()}
         paths = {self._page_of[name] for name in entries if name in self._page_of}
         return self._files | {path: self._page(path, entries) for path in paths}
@@ -35,7 +37,7 @@ class References:
         return ("\n\n".join(filter(None, entries)) + "\n").encode(errors="backslashreplace")
 
     def _paginate(self, sdk: Sdk) -> dict[str, list[str]]:
-        """A class starts a new page unless all of it fits on the current one."""
+        """The symbols of each page. A class starts a new page unless all of it fits on the current one."""
         most = max(READABLE, sum(map(len, self._entries.values())) // FEW_FILES)
         chapters: dict[str, list[str]] = {}
         for name in self._entries:

@@ -9,20 +9,24 @@ from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail, Sdk, Symbol, matching, no_match, render_entry, short_signature
 from skilltune.skill import api_choice, template
 from skilltune.skill.api_choice import ApiChoice, ApiPreferences, ShownSymbol, poorer
-from skilltune.skill.api_references import References
+from skilltune.skill.api_pages import ApiPages
 from skilltune.skill.template import ApiCall
 
 _NEW = ShownSymbol(detail="summaries")  # for a symbol that an edit adds
 
 
 class Rendered(NamedTuple):
+    """A skill as an agent reads it, with what its `{{ api }}` tags gave."""
+
     skill: str
     api: str  # the part of it that the tags gave
     shown: dict[str, ApiDetail]
     references: dict[str, bytes]
 
 
-class ApiView:
+class ApiRenderer:
+    """Chooses a start's symbols once, and shows the same ones for each of its candidates."""
+
     def __init__(
         self, sdk: Sdk, source: str, max_tokens: int, companions: Collection[str], choice: ApiChoice | ApiPreferences
     ) -> None:
@@ -34,7 +38,7 @@ class ApiView:
             self._choose(source, calls, max_tokens, choice)
 
     def render(self, source: str, sdk: Sdk, docstrings: Mapping[str, str]) -> Rendered:
-        """`sdk` is the start's as a candidate leaves it."""
+        """Renders the template. `sdk` is the start's as a candidate leaves it."""
         calls = template.api_calls(source)
         successors = _successors(self._sdk, sdk) if calls else {}
         plans = {call: self._plan(call, calls) for call in calls}
@@ -42,11 +46,11 @@ class ApiView:
         shown: dict[str, ApiDetail] = {}
         for call, plan in plans.items():
             entries = []
-            for old, name, showing in self._in_candidate(plan, successors, with_new=not call.patterns):
-                detail = poorer(showing.detail, call.detail)
+            for old, name, how in self._in_candidate(plan, successors, with_new=not call.patterns):
+                detail = poorer(how.detail, call.detail)
                 shown[name] = min(detail, shown.get(name, detail), key=API_DETAILS.index)
-                signature = _signature(self._sdk.symbols[old], sdk.symbols[name], showing)
-                with_tips = showing.tips and call.detail == "full"
+                signature = _signature(self._sdk.symbols[old], sdk.symbols[name], how)
+                with_tips = how.tips and call.detail == "full"
                 entries.append(render_entry(name, signature, docstrings[name], detail, with_tips=with_tips))
             texts[call] = "\n\n".join(entries)
         references = {}
@@ -58,10 +62,10 @@ class ApiView:
             references = self._references.files(self._changed(sdk, docstrings, successors))
         return Rendered(template.render(source, texts.__getitem__), "\n\n".join(texts.values()), shown, references)
 
-    def _choose(self, source: str, calls: Sequence[ApiCall], max_tokens: int, wishes: ApiPreferences) -> None:
+    def _choose(self, source: str, calls: Sequence[ApiCall], max_tokens: int, preferences: ApiPreferences) -> None:
         sdk = self._sdk
-        used = api_choice.usage(sdk, wishes.training)
-        self.choice = scope = api_choice.choose_scope(sdk, wishes, used)
+        used = api_choice.usage(sdk, preferences.training)
+        self.choice = scope = api_choice.choose_scope(sdk, preferences, used)
         details = [call.detail for call in calls if not call.patterns]
         if not details:
             return
@@ -78,7 +82,7 @@ class ApiView:
             return  # it is the skill's own text that is too long
         for share, tips in product(api_choice.SHARES, (True, False)):
             tokens = int(share * max_tokens) // len(details)
-            shown = api_choice.choose_shown(sdk, names, used, wishes.training, detail, tokens, tips=tips)
+            shown = api_choice.choose_shown(sdk, names, used, preferences.training, detail, tokens, tips=tips)
             self.choice = scope.model_copy(update={"shown": shown})
             if fits_the_cap():
                 return
@@ -88,11 +92,11 @@ class ApiView:
         return self.choice.scope(self._sdk)
 
     @cached_property
-    def _references(self) -> References:
-        return References(self._sdk, self._scope, self._companions)
+    def _references(self) -> ApiPages:
+        return ApiPages(self._sdk, self._scope, self._companions)
 
     def _plan(self, call: ApiCall, calls: Sequence[ApiCall]) -> dict[str, ShownSymbol]:
-        """By the start's names. A tag with no names leaves out what the others name."""
+        """The symbols that one tag shows, by the start's names. A tag with no names leaves out what the others name."""
         whole = ShownSymbol()
         if call.patterns:
             return {name: whole for pattern in call.patterns for name in self._matching(pattern)}
@@ -157,9 +161,9 @@ def _successors(start: Sdk, revised: Sdk) -> dict[str, list[str]]:
     return found
 
 
-def _signature(before: Symbol, symbol: Symbol, showing: ShownSymbol) -> str:
-    """A short one still shows what an edit changed."""
+def _signature(before: Symbol, symbol: Symbol, how: ShownSymbol) -> str:
+    """The signature to show. A short one still has what an edit changed."""
     changed = [parameter for parameter in symbol.parameters if parameter not in before.parameters]
-    if showing.left_out is None or (symbol.signature != before.signature and not changed):
+    if how.left_out is None or (symbol.signature != before.signature and not changed):
         return symbol.signature
-    return short_signature(symbol, set(showing.left_out) - {parameter.name for parameter in changed}, changed)
+    return short_signature(symbol, set(how.left_out) - {parameter.name for parameter in changed}, changed)

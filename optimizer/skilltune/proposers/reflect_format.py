@@ -1,4 +1,4 @@
-"""The form of `reflect`'s replies."""
+"""The JSON in which the model answers `reflect`, and how it is read."""
 
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from skilltune.workspace import Scope
 
 MOST_CHANGES = 3
 
-# The field of each change that takes a step's text.
+# The field of each change that takes a proposed change's text.
 API_FIELDS = {
     "alias": "name",
     "rename": "name",
@@ -25,7 +25,9 @@ API_FIELDS = {
 }
 
 
-class Step(BaseModel):
+class ProposedChange(BaseModel):
+    """One change, as the model writes it."""
+
     action: Literal[
         "add",
         "rewrite",
@@ -47,28 +49,30 @@ class Step(BaseModel):
     text: str = ""
 
 
-class Proposal(BaseModel):
+class ProposedEdit(BaseModel):
+    """A whole reply of the model's."""
+
     reason: str = Field(min_length=1)
-    edits: list[Step] = Field(min_length=1, max_length=MOST_CHANGES)
+    edits: list[ProposedChange] = Field(min_length=1, max_length=MOST_CHANGES)
 
 
-def api_change(step: Step, symbol: str) -> ApiChange:
-    fields = {"kind": step.action, "symbol": symbol, API_FIELDS[step.action]: step.text.strip()}
+def api_change(change: ProposedChange, symbol: str) -> ApiChange:
+    fields = {"kind": change.action, "symbol": symbol, API_FIELDS[change.action]: change.text.strip()}
     try:
         return TypeAdapter(ApiChange).validate_python(
-            fields | ({"parameter": step.parameter} if step.parameter else {})
+            fields | ({"parameter": change.parameter} if change.parameter else {})
         )
     except ValidationError as error:
         first = error.errors()[0]
-        raise UnusableEditError(f"its {step.action} is unusable: {first['loc'][-1]}: {first['msg']}") from None
+        raise UnusableEditError(f"its {change.action} is unusable: {first['loc'][-1]}: {first['msg']}") from None
 
 
-def parse_reply(reply: str) -> Proposal:
+def parse_reply(reply: str) -> ProposedEdit:
     """Takes the last JSON object that fits, whatever prose or fence surrounds it."""
     problem = ""
     for found in reversed([value for value in json_in(reply, nested=True) if isinstance(value, dict)]):
         try:
-            return Proposal.model_validate(found)
+            return ProposedEdit.model_validate(found)
         except ValidationError as error:
             first = error.errors()[0]
             if first["type"] != "missing" or not problem:
@@ -79,22 +83,22 @@ def parse_reply(reply: str) -> Proposal:
 
 
 def reply_schema(blocks: list[str], symbols: list[str], scope: Scope) -> dict[str, Any]:
-    """For a small local model, which keeps to the format only when it must, and can manage one edit at a time."""
+    """The JSON schema that holds a small local model to the format, and to the one change that it can manage."""
 
     def record(**properties: Any) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
     text = {"type": "string"}
-    steps = []
+    forms = []
     if scope.skill or not symbols:
-        steps.append(record(action={"enum": ["add", "rewrite", "drop"]}, target={"enum": blocks or [""]}, text=text))
+        forms.append(record(action={"enum": ["add", "rewrite", "drop"]}, target={"enum": blocks or [""]}, text=text))
     if scope.description:
-        steps.append(record(action={"enum": ["description"]}, text=text))
+        forms.append(record(action={"enum": ["description"]}, text=text))
     if symbols and scope.docstrings:
-        steps.append(record(action={"enum": ["docstring"]}, target={"enum": symbols}, text=text))
+        forms.append(record(action={"enum": ["docstring"]}, target={"enum": symbols}, text=text))
     if symbols and scope.signatures:
-        steps.append(record(action={"enum": ["alias"]}, target={"enum": symbols}, text=text))
-        steps.append(
+        forms.append(record(action={"enum": ["alias"]}, target={"enum": symbols}, text=text))
+        forms.append(
             record(action={"enum": ["alias_keyword", "default"]}, target={"enum": symbols}, parameter=text, text=text)
         )
-    return record(reason=text, edits={"type": "array", "items": {"anyOf": steps}, "minItems": 1, "maxItems": 1})
+    return record(reason=text, edits={"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": 1})

@@ -23,16 +23,17 @@ from skilltune.skill import (
     tags_in,
 )
 from skilltune.skill.frontmatter import read_frontmatter
-from skilltune.skill.targets.description import describing, description_entry, without_description
+from skilltune.skill.targets.description import description_change, description_entry, without_description
 
 
 def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
+    """The changes that turn the candidate's skill into the edited text."""
     frontmatter, body = split_frontmatter(edited)
     heads = (without_description(head) for head in (frontmatter, split_frontmatter(candidate.source)[0]))
     if len({tuple(head.lstrip("\ufeff").split()) for head in heads}) > 1:
         raise UnusableEditError("it changes the skill's frontmatter")
     if description_entry(edited) != description_entry(candidate.source):
-        yield describing(candidate.source, read_frontmatter(edited).description or "")
+        yield description_change(candidate.source, read_frontmatter(edited).description or "")
     old, new = candidate.blocks, [block.text.replace("\r\n", "\n") for block in split_blocks(body)]
     tags = tuple(tags_in(candidate.source))
     matcher = difflib.SequenceMatcher(None, [block.text.replace("\r\n", "\n") for block in old], new, autojunk=False)
@@ -53,7 +54,7 @@ def skill_changes(candidate: Candidate, edited: str) -> Iterator[Change]:
 def sdk_changes(
     start: Start, candidate: Candidate, root: Path, files: dict[str, bytes], *, signatures: bool
 ) -> Iterator[Change]:
-    """`files` are the SDK's files under `root` that were edited."""
+    """The changes that turn the candidate's SDK into the one under `root`, of which `files` were edited."""
     before, sdk = start.files(candidate), revised_sdk(start.sdk, candidate.edits)
     try:
         recoded = {f: text for f, text in files.items() if without_docstrings(text) != without_docstrings(before[f])}

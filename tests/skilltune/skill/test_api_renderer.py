@@ -14,7 +14,7 @@ from skilltune.skill import (
     StartFiles,
     read_start,
 )
-from skilltune.skill.api_view import ApiView
+from skilltune.skill.api_renderer import ApiRenderer
 from skilltune.tasks import Task
 from tests.skilltune.support.shop import FILES, FILLER, write_files
 
@@ -95,7 +95,7 @@ def test_a_renamed_symbol_with_a_new_parameter_stays(sdk):
     added = old.parameters[-1].model_copy(update={"name": "replace"})
     new = old.model_copy(update={"name": "shop._store.Table.add", "parameters": (*old.parameters, added)})
     symbols = {s.name: s for s in (new if s is old else s for s in sdk.symbols.values())}
-    view = ApiView(sdk, "{{ api }}", 400, (), ApiPreferences(training=[TASK]))
+    view = ApiRenderer(sdk, "{{ api }}", 400, (), ApiPreferences(training=[TASK]))
     revised = sdk.model_copy(update={"symbols": symbols})
     rendered = view.render("{{ api }}", revised, {name: s.docstring for name, s in symbols.items()})
     assert "Table.add(row, a=1, b=2, c=3, d=4, e=5, *, upsert=False, replace: bool=False, ...)" in rendered.skill
