@@ -3,12 +3,10 @@
 import logging
 from contextlib import ExitStack
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 from skilltune import api_types, store
-from skilltune.api.own_proposer import OwnProposer
 from skilltune.api.results import Comparison, Evaluation, Result
 from skilltune.errors import InputError, StoppedError
 from skilltune.printable import printable
@@ -45,7 +43,6 @@ class WorkspaceCall:
         self._parts = Parts(
             names={role: function.name for role, function in own.items()},
             functions=own,
-            proposer=partial(OwnProposer, own["proposer"]) if "proposer" in own else None,
         )
         self._open = ExitStack()
 

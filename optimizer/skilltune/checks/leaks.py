@@ -11,13 +11,15 @@ from itertools import groupby, islice, pairwise, zip_longest
 from pydantic import JsonValue
 
 from skilltune.tasks import Task
-from skilltune.words import folded, is_alphabetic, is_unspaced, pieces_of, stretches, words_of
+from skilltune.words import folded, is_alphabetic, is_unspaced, pieces_of, stretches, words, words_of
 
 _SHORTEST_QUOTATION = 5  # words
 _SHORTEST_REPLY = 3  # words of a line that can do without the one above it
 _FEWEST_LISTED = 3  # tasks, whose answers beside their questions are no chance
 # Of a passage's words, the share that comes from the question: in such a list, and on its own.
 _SOME, _MOST = 1 / 3, 0.55
+_SHORTEST_COPY = 30  # bytes of UTF-8, since ten Chinese characters say as much as thirty letters
+_BESIDE = 120  # characters
 
 _SENTENCE_END = re.compile(r"(?<=[.!])\s|[;\u3002]")
 _LIST_NUMBER = re.compile(r"^[ #]*\d{1,2}[.)] +")  # of a step, which answers nothing
@@ -83,6 +85,7 @@ class LeakDetector:
     """
 
     def __init__(self, tasks: Sequence[Task], known_text: str) -> None:
+        self._tasks = tasks
         self._known = _Text(known_text)
         self._prompts = {task.id: _Text(task.prompt) for task in tasks}
         self._asking = _Index(self._prompts.values())
@@ -99,6 +102,16 @@ class LeakDetector:
         carried = [each.task for each in keys if all(map(whole.has, each.parts)) and each.clues & whole.words]
         quoted = [task for task, key in self._quotations if key in whole.phrase]
         return list(dict.fromkeys([*carried, *quoted, *self._beside_their_questions(text)]))
+
+    def held_out_task_in(self, text: str, *, may_hold_answers: bool) -> Task | None:
+        """A held-out task that the text quotes or answers. Whoever edits by hand can read them, which spoils a gate."""
+        answered = [] if may_hold_answers else self.answered_by(text)
+        plain = " ".join(folded(text).split())
+        in_training = {part for task in self._tasks if task.split == "train" for part in _quotable(task)}
+        for task in (task for task in self._tasks if task.split != "train"):
+            if task.id in answered or any(_quotes(plain, part, task) for part in _quotable(task) - in_training):
+                return task
+        return None
 
     def _expected_answers(self, tasks: Sequence[Task]) -> Iterator[_Answer]:
         known, prompts = self._known, self._prompts
@@ -165,6 +178,20 @@ class LeakDetector:
         # A worked example may well have both: one task's data can be another's answer.
         is_example = self._examples.count(asked | answer.words, up_to=1)
         return 0 if is_example or passage.phrase in self._known.phrase else share
+
+
+def _quotable(task: Task) -> set[str]:
+    parts = {" ".join(part.split()) for part in (task.prompt, task.solution or "")} - {""}
+    return {folded(form) for part in parts for form in (part, json.dumps(part)[1:-1])}
+
+
+def _quotes(text: str, part: str, task: Task) -> bool:
+    """Whether the text copies a prompt or solution. A short one may recur by chance, but not beside its answer."""
+    if len(part.encode(errors="replace")) >= _SHORTEST_COPY or part not in text:
+        return part in text
+    answers = [set(words(json.dumps(answer, ensure_ascii=False))) for answer in task.answers]
+    beside = [set(words(after[:_BESIDE])) for after in text.split(part)[1:]]
+    return any(answer <= near for answer in answers for near in beside)
 
 
 def _restated(text: str) -> Iterator[str]:

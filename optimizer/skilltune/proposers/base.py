@@ -15,6 +15,7 @@ from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
+from skilltune.user_function import UserFunction
 from skilltune.workspace import Config
 
 
@@ -71,6 +72,7 @@ class ProposerSetup:
     training: Sequence[Task]
     model: Callable[[], Model]  # that [proposer] names; the first call opens it
     seconds_left: Callable[[], float]
+    function: UserFunction | None = None  # the proposer that a caller of the Python API has brought
 
     @property
     def config(self) -> Config:

@@ -21,8 +21,6 @@ from skilltune.skill import Candidate, Change, Edit, Start
 from skilltune.user_files import text_or_none
 from skilltune.workspace import Config, Scope
 
-MOST_FAILURES = 8
-
 INSTRUCTIONS = """\
 A coding agent reads the skill in {skill} before it uses a Python SDK, and still fails the tasks below. \
 Edit {editable} in place, with the smallest change that cures what they have in common. {frontmatter} \
@@ -84,7 +82,7 @@ class CommandProposer(ConfiguredProposer):
         )
 
     def propose(self, brief: Brief) -> Edit:
-        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        summary = summarise(brief, max_tokens=self._start.max_tokens)
         with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
             copy = Path(scratch, "workspace")
             shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("*.egg-info"))
@@ -99,13 +97,7 @@ class CommandProposer(ConfiguredProposer):
             changes = [*self._changes(brief.candidate, copy, edited), *named_changes(Path(scratch, NAMED_CHANGES))]
         if not changes:
             raise UnusableEditError("the command changed no block, public docstring or signature")
-        return Edit(
-            changes=tuple(changes),
-            proposer=self.name,
-            reason=last_line or "The command gave no reason",
-            failures=tuple(failure.task for failure in summary.failures),
-            sources=summary.tasks_shown_in(changes),
-        )
+        return summary.edit(changes, self.name, last_line or "The command gave no reason")
 
     def _run(self, summary: BriefSummary, copy: Path) -> str:
         as_json, as_text, out, err = (copy.parent / name for name in ("brief.json", "brief.md", "out", "err"))

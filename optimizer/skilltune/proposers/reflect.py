@@ -122,13 +122,7 @@ class ReflectProposer(ConfiguredProposer):
             raise UnusableEditError(f"the model gave no reply: {error}") from None
         proposal = parse_reply(reply.text)
         changes = tuple(self._change(proposed, brief.candidate, blocks, docstrings) for proposed in proposal.edits)
-        edit = Edit(
-            changes=changes,
-            proposer=self.name,
-            reason=" ".join(proposal.reason.split())[:200],
-            failures=tuple(failure.task for failure in summary.failures),
-            sources=summary.tasks_shown_in(changes),
-        )
+        edit = summary.edit(changes, self.name, " ".join(proposal.reason.split())[:200])
         if count_tokens(edit.new_text) > MOST_NEW_TOKENS:
             raise UnusableEditError(f"it writes more than {MOST_NEW_TOKENS} tokens")
         return edit

@@ -1,12 +1,11 @@
 """The list of proposers, and the choice of those that a run uses."""
 
-from collections.abc import Callable
-
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.command import CommandProposer
 from skilltune.proposers.description import DescriptionProposer
 from skilltune.proposers.errors import ApiErrorsProposer, ErrorsProposer
 from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
+from skilltune.proposers.function import FunctionProposer
 from skilltune.proposers.reflect import ReflectProposer
 from skilltune.proposers.trim import TrimProposer
 from skilltune.user_files import did_you_mean
@@ -25,14 +24,13 @@ PROPOSERS: list[type[ConfiguredProposer]] = [
 ]
 
 
-def build_proposers(
-    setup: ProposerSetup, own: Callable[[ProposerSetup], ConfiguredProposer] | None = None
-) -> list[ConfiguredProposer]:
-    """A run's proposers, each checked. `own` builds a user's function, which replaces those not in `proposer.use`."""
+def build_proposers(setup: ProposerSetup) -> list[ConfiguredProposer]:
+    """A run's proposers, each checked. A user's function comes first, and replaces any not named in `proposer.use`."""
     check_proposer_names(setup.environment.workspace)
-    names = () if own and not setup.config.proposer.use else proposer_names(setup.config)
-    built = [kind.from_config(setup) for kind in PROPOSERS if _config_name(kind) in names]
-    return [proposer for proposer in (own(setup) if own else None, *built) if proposer]
+    names = () if setup.function and not setup.config.proposer.use else proposer_names(setup.config)
+    named = [kind for kind in PROPOSERS if _config_name(kind) in names]
+    built = [FunctionProposer.from_config(setup), *(kind.from_config(setup) for kind in named)]
+    return [proposer for proposer in built if proposer]
 
 
 def proposer_names(config: Config) -> tuple[str, ...]:

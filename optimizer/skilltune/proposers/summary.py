@@ -1,13 +1,14 @@
 """A short form of a brief, with nothing private in it, for a model or a user's program to read."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from skilltune.frozen import Frozen
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief
-from skilltune.skill import Change, text_of
+from skilltune.skill import Change, Edit, text_of
 from skilltune.skill.targets.description import LONGEST
 
+MOST_FAILURES = 8
 LONGEST_CODE = 1200
 PAST_VERDICTS = 8
 
@@ -54,17 +55,20 @@ class BriefSummary(Frozen):
     tokens: int
     max_tokens: int
 
-    def tasks_shown_in(self, changes: Iterable[Change]) -> tuple[str, ...]:
-        """The tasks whose prompt or solution the changes copy. They are examples, and cannot measure the edit."""
+    def edit(self, changes: Sequence[Change], proposer: str, reason: str) -> Edit:
+        """The edit that answers this summary. A task whose prompt or solution it copies counts as its example."""
 
         def bare(code: str) -> str:
             return "".join(code.split()).replace("submit(", "print(")
 
         written = bare(text_of(changes))
-        return tuple(
-            failure.task
-            for failure in self.failures
-            if any(part and bare(part) in written for part in (failure.prompt, failure.solution))
+        shown = (f for f in self.failures if any(part and bare(part) in written for part in (f.prompt, f.solution)))
+        return Edit(
+            changes=tuple(changes),
+            proposer=proposer,
+            reason=reason,
+            failures=tuple(failure.task for failure in self.failures),
+            sources=tuple(failure.task for failure in shown),
         )
 
     def as_text(self) -> str:
@@ -80,7 +84,7 @@ class BriefSummary(Frozen):
         return "\n\n".join(parts)
 
 
-def summarise(brief: Brief, *, most_failures: int, max_tokens: int) -> BriefSummary:
+def summarise(brief: Brief, *, max_tokens: int, most_failures: int = MOST_FAILURES) -> BriefSummary:
     # Rotated, so that a second try at the same group reads other failures.
     first = len(brief.verdicts) % max(1, len(brief.failures))
     cases = (brief.failures[first:] + brief.failures[:first])[:most_failures]

@@ -47,12 +47,12 @@ def _require_worth_gating(context: RunContext, edited: Candidate, against: str) 
         raise InputError(
             f"{edited.tokens:,} tokens are over the cap of {version.max_tokens:,}", file=version.skill_file
         )
-    vetter = context.vetter
-    if problem := vetter.lint_problem(context.start.candidate, edited):
+    checker = context.checker
+    if problem := checker.lint_problem(context.start.candidate, edited):
         raise InputError(problem, file=version.skill_file)
     for change in edit.hand_edits:
         is_sdk_data = change.in_sdk and not change.path.endswith(".py")
-        if task := vetter.held_out_task_in(change.text, may_hold_answers=is_sdk_data):
+        if task := checker.leaks.held_out_task_in(change.text, may_hold_answers=is_sdk_data):
             raise InputError(
                 f"the edit quotes or answers the held-out task {task.id!r}, so the gate would show nothing",
                 file=change.path,

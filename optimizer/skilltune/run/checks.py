@@ -92,10 +92,10 @@ def _warn_of_what_will_not_publish(environment: CandidateEnvironment, candidate:
         progress.say(f"`publish` will refuse this skill until it passes `lint`: {errors[0].message}.")
 
 
-def check_users_checks(workspace: Workspace, vetter: EditChecker, candidate: Candidate, progress: Progress) -> None:
-    if commands := vetter.user_checks.commands:
+def check_users_checks(workspace: Workspace, checker: EditChecker, candidate: Candidate, progress: Progress) -> None:
+    if commands := checker.user_checks.commands:
         progress.begin("Running sdk.checks")
-        if problem := vetter.user_checks.problem(candidate):
+        if problem := checker.user_checks.problem(candidate):
             raise workspace.problem("sdk.checks", f"in the sandbox, {problem}")
         progress.say(f"The SDK passes {', '.join(f'`{command}`' for command in commands)}.")
 

@@ -60,7 +60,7 @@ class RunContext:
         self.runner = RolloutRunner(
             self.environment, self._open_model, own=parts.functions, require_time=self.meter.require_time
         )
-        self.vetter = EditChecker(self.runner, suite.tasks)
+        self.checker = EditChecker(self.runner, suite.tasks)
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +81,7 @@ class RunContext:
         checks.check_sandbox(workspace, self.environment, self.progress, rival, agent=self.runner.agent)
         self._join_cluster()
         checks.check_version(workspace, self.environment, candidate, self.progress)
-        checks.check_users_checks(workspace, self.vetter, candidate, self.progress)
+        checks.check_users_checks(workspace, self.checker, candidate, self.progress)
         models = self.runner.open_models(self.suite.tasks)
         if any(proposer.needs_model for proposer in proposers):
             models["proposer", self.config.proposer.model_settings.model] = self._proposer_model
@@ -114,7 +114,7 @@ class RunContext:
         return Recorder(store, self.meter, self.progress)
 
     def executor(self, recorder: Recorder) -> RunExecutor:
-        return RunExecutor(self._ready_runner, self.vetter.vet, recorder, self.config.agent.concurrency)
+        return RunExecutor(self._ready_runner, self.checker.vet, recorder, self.config.agent.concurrency)
 
     @cached_property
     def kinds(self) -> Kinds:
@@ -130,8 +130,14 @@ class RunContext:
         return self.runner
 
     def proposers(self, seconds_left: Callable[[], float]) -> list[ConfiguredProposer]:
-        setup = ProposerSetup(self.environment, self.suite.split("train"), lambda: self._proposer_model, seconds_left)
-        return build_proposers(setup, self.parts.proposer)
+        setup = ProposerSetup(
+            self.environment,
+            self.suite.split("train"),
+            lambda: self._proposer_model,
+            seconds_left,
+            self.parts.functions.get("proposer"),
+        )
+        return build_proposers(setup)
 
     @cached_property
     def _proposer_model(self) -> RetryingModel:

@@ -1,18 +1,16 @@
 """The parts of a run that a caller of the Python API has brought, in place of those that the config names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, NoReturn
 
 from skilltune.models import NO_HINTS, Hints, Message, PreparedCall, Usage
-from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.user_function import UserFunction
 
 
 class Parts(NamedTuple):
     names: Mapping[str, str] = MappingProxyType({})  # of the functions, by their roles
     functions: Mapping[str, UserFunction] = MappingProxyType({})
-    proposer: Callable[[ProposerSetup], ConfiguredProposer] | None = None
 
 
 NO_PARTS = Parts()

@@ -19,8 +19,8 @@ def vet(project, environment):
         project.configure(sdk={"tune": ["docstrings", "signatures"]} | sdk)
         edit = Edit(changes=changes, proposer="", reason="")
         environment.workspace = Workspace(project.root)
-        vetter = EditChecker(runner_of(environment), [Task(**task) for task in make_tasks(1, 0, 0)])
-        vetter.vet(environment.start.build([*beneath, edit]), edit)
+        checker = EditChecker(runner_of(environment), [Task(**task) for task in make_tasks(1, 0, 0)])
+        checker.vet(environment.start.build([*beneath, edit]), edit)
 
     return vet
 

@@ -17,7 +17,7 @@ from skilltune.workspace import Scope
 
 TOTAL, HISTORY = "abacus.total", "c83fc314"  # the second is the id of the skill's last block
 
-# One change of each kind, with the id that the released version gives an edit of it alone.
+# One change of each kind, with the id of an edit of it alone. Stored runs refer to edits by these ids.
 SAMPLES = {
     text.AddBlock(text="Größen add up.", heading="## Tips"): "76775f82",
     text.RewriteBlock(block=HISTORY, text="It is old."): "02e449c1",

@@ -1,18 +1,18 @@
 """A user's function as a proposer. Its edits are vetted, screened and gated like any other's."""
 
 from collections.abc import Iterator, Mapping
+from typing import Self
 
 from skilltune import api_types
 from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
-from skilltune.proposers.command import MOST_FAILURES
 from skilltune.proposers.edited_files import skill_changes
 from skilltune.proposers.summary import summarise
 from skilltune.skill import Candidate, Change, Edit, RewriteDocstring
 from skilltune.user_function import UserFunction, one_line, storable
 
 
-class OwnProposer(ConfiguredProposer):
+class FunctionProposer(ConfiguredProposer):
     """Calls the function that was passed to the Python API, and reads what it returns as an edit."""
 
     name = "own"
@@ -22,9 +22,13 @@ class OwnProposer(ConfiguredProposer):
         self._start = setup.start
         self._scope = setup.config.scope
 
+    @classmethod
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return cls(setup.function, setup) if setup.function else None
+
     def propose(self, brief: Brief) -> Edit | None:
         candidate = brief.candidate
-        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+        summary = summarise(brief, max_tokens=self._start.max_tokens)
         shown = api_types.Brief(
             skill=candidate.source,
             docstrings=dict(candidate.docstrings) if self._scope.docstrings else {},
@@ -42,13 +46,7 @@ class OwnProposer(ConfiguredProposer):
             self._function.fail(f"returned {edit!r:.80}, not None or a skilltune.Edit that holds text")
         if not (changes := tuple(_changes(candidate, edit))):
             raise UnusableEditError("it changes no block or docstring")
-        return Edit(
-            changes=changes,
-            proposer=self.name,
-            reason=one_line(edit.reason)[:200] or "The proposer gave no reason",
-            failures=tuple(failure.task for failure in summary.failures),
-            sources=summary.tasks_shown_in(changes),
-        )
+        return summary.edit(changes, self.name, one_line(edit.reason)[:200] or "The proposer gave no reason")
 
 
 def _is_an_edit(edit: object) -> bool:
