@@ -34,7 +34,7 @@ def add_keyword_name(editor: SdkEditor, change: AliasKeyword | RenameKeyword) ->
     for place in places:
         if isinstance(change, RenameKeyword):
             for node in reversed(editor.functions(place)):
-                editor[place.file] = editor[place.file].rewrite(node, _Renamer(old, change.name).visit_module)
+                editor[place.file] = editor[place.file].rewrite(node, lambda own: own.visit(_Renamer(old, change.name)))
             _add_alias(editor, place, old, change.name)
             update_docstring(editor, place, document_rename(old, change.name))
         else:
@@ -153,9 +153,6 @@ class _Renamer(cst.CSTTransformer):
     def __init__(self, old: str, new: str) -> None:
         self._old, self._new = old, new
         self._kept: set[cst.CSTNode | None] = set()
-
-    def visit_module(self, module: cst.Module) -> cst.Module:
-        return module.visit(self)
 
     def on_visit(self, node: cst.CSTNode) -> bool:
         if isinstance(node, cst.FunctionDef) and not self._kept:

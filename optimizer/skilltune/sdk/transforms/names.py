@@ -3,7 +3,6 @@
 import ast
 
 import libcst as cst
-import libcst.matchers as m
 
 from skilltune.sdk.transforms.changes import AliasName, RefusedChangeError, Rename
 from skilltune.sdk.transforms.counterparts import counterparts
@@ -74,14 +73,8 @@ def _alias(editor: SdkEditor, place: Location, name: str) -> None:
 
 def _rename(editor: SdkEditor, place: Location, name: str) -> None:
     """Renames a definition. The SDK's own calls keep the old name, and so still reach others' overrides and patches."""
-    definition = m.FunctionDef(name=m.Name(place.name)) | m.ClassDef(name=m.Name(place.name))
-
-    def renamed(module: cst.Module) -> cst.Module:
-        node = m.findall(module, definition)[0]
-        return cst.ensure_type(module.deep_replace(node, node.with_changes(name=cst.Name(name))), cst.Module)
-
     for node in reversed(editor.definitions(place)):
-        editor[place.file] = editor[place.file].rewrite(node, renamed)
+        editor[place.file] = editor[place.file].rewrite(node, lambda own: own.with_changes(name=cst.Name(name)))
     new = place.owner.child(name)
     _assign(editor, place, editor.definitions(new)[-1], f"{place.name} = {name}")
     editor.renamed[place] = name

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterable
 
 import libcst as cst
-import libcst.matchers as m
 
 from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.counterparts import counterparts
@@ -94,11 +93,10 @@ def set_parameter(
 ) -> None:
     """Sets a parameter's annotation or default in the function's definition of this index. "return" is its result."""
 
-    def edit(module: cst.Module) -> cst.Module:
-        function = cst.ensure_type(m.findall(module, m.FunctionDef())[0], cst.FunctionDef)
+    def edit(function: cst.FunctionDef) -> object:
         hint = cst.Annotation(cst.parse_expression(annotation)) if annotation else None
         if name == "return":
-            return cst.ensure_type(module.deep_replace(function, function.with_changes(returns=hint)), cst.Module)
+            return function.with_changes(returns=hint)
         own = function.params
         old = next(p for p in [*own.posonly_params, *own.params, *own.kwonly_params] if p.name.value == name)
         new = old.with_changes(
@@ -108,7 +106,7 @@ def set_parameter(
         )
         if new.default and not new.annotation:
             new = new.with_changes(equal=cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace("")))
-        return cst.ensure_type(module.deep_replace(old, new), cst.Module)
+        return function.deep_replace(old, new)
 
     editor[place.file] = editor[place.file].rewrite(editor.functions(place)[index], edit)
 

@@ -7,6 +7,7 @@ import tokenize
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from typing import Any
 
 import libcst as cst
 
@@ -105,15 +106,17 @@ class SourceFile:
     def indented(self, lines: Iterable[str]) -> list[str]:
         return [self.unit + line if line else "" for line in lines]
 
-    def rewrite(self, node: Definition, edit: Callable[[cst.Module], cst.Module]) -> bytes:
-        """Edits one definition with libcst, which is given none of the rest of the file."""
+    def rewrite(self, node: Definition, edit: Callable[[Any], Any]) -> bytes:
+        """Replaces a definition with what `edit` makes of its libcst node. The rest of the file is not parsed."""
         start, end = self.offset(node.lineno), self.offset(last_line(node) + 1)
         opening = f"if 1:{self.newline}" if self.indent(node) else ""
         try:
             module = cst.parse_module(opening + self.text[start:end])
         except cst.ParserSyntaxError:
             raise RefusedChangeError(f"libcst cannot parse {node.name}") from None
-        return self.replace((start, end, edit(module).code.removeprefix(opening)))
+        definition = cst.ensure_type(module.body[0], cst.If).body.body[0] if opening else module.body[0]
+        edited = cst.ensure_type(module.deep_replace(definition, edit(definition)), cst.Module)
+        return self.replace((start, end, edited.code.removeprefix(opening)))
 
     def scope(self, qualified_name: str) -> list[ast.stmt]:
         """The statements of a class, or for "" of the module."""
