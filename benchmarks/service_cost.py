@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from skilltune.sandbox import Policy, Sandbox, Session, choose_sandbox, stand_in
+from skilltune.sandbox import Policy, Sandbox, Session, choose_sandbox, run_service
 
 SESSIONS, REQUESTS = 20, 300
 SERVER = f'exec {sys.executable} -m http.server "$PORT" --bind 127.0.0.1 --directory "$STATE"'
@@ -28,7 +28,7 @@ Server = Callable[[], AbstractContextManager[tuple[str, int] | None]]
 
 
 def fresh_server() -> AbstractContextManager[tuple[str, int]]:
-    return stand_in(SERVER, folder=Path.cwd(), env={"PATH": os.defpath}, seconds=30)
+    return run_service(SERVER, folder=Path.cwd(), env={"PATH": os.defpath}, seconds=30)
 
 
 def session_to(sandbox: Sandbox, address: tuple[str, int] | None) -> Session:

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.frozen import Frozen
-from skilltune.gateway import Account
+from skilltune.gateway import SessionMeter
 from skilltune.models import Message, Model, Usage
 from skilltune.sandbox import Execution, Session
 from skilltune.sdk import Sdk
@@ -117,9 +117,9 @@ class Agent:
         return cls(setup)
 
     @contextmanager
-    def open(self, environment: CandidateEnvironment, job: Job, account: Account) -> Iterator[AgentSession]:
-        """Starts the sandbox for a job. `account` pays for the calls that the agent's code makes to a model."""
-        with environment.session(*job, account=account, on_cluster=True) as sandbox:
+    def open(self, environment: CandidateEnvironment, job: Job, session_meter: SessionMeter) -> Iterator[AgentSession]:
+        """Starts the sandbox for a job. `session_meter` pays for the calls that the agent's code makes to a model."""
+        with environment.session(*job, session_meter=session_meter, on_cluster=True) as sandbox:
             yield AgentSession(sandbox, lambda: self.attempt(job, sandbox, environment.sdk_of(job.candidate)))
 
     def attempt(self, job: Job, sandbox: Session, sdk: Sdk) -> Attempt:

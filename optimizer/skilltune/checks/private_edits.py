@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 
-from skilltune.privacy import Finding, find_private, is_among
+from skilltune.privacy import PrivateData, find_private, is_among
 from skilltune.skill import Candidate, Edit
 
 
-def private_in(edit: Edit, beneath: Candidate) -> Finding | None:
+def private_in(edit: Edit, beneath: Candidate) -> PrivateData | None:
     """The first private thing that the edit brings, in any field of its changes or in its reason."""
     fields = (value for change in edit.changes for name, value in vars(change).items() if name != "before")
     return new_private([*map(str, fields), edit.reason], beneath)
 
 
-def new_private(texts: Iterable[str], beneath: Candidate) -> Finding | None:
+def new_private(texts: Iterable[str], beneath: Candidate) -> PrivateData | None:
     """The first private thing in the texts that the candidate lacks. What its authors wrote may be repeated."""
     for finding in (finding for text in texts for finding in find_private(text)):
         own = [beneath.skill, beneath.source, *beneath.docstrings.values()]

@@ -5,7 +5,7 @@ workers see no key of a model and no expected answer.
 """
 
 from skilltune.cluster.remote_session import RemoteSession
-from skilltune.cluster.site import Needs
 from skilltune.cluster.worker_pool import WorkerPool
+from skilltune.cluster.worker_state import WorkerRequirements
 
-__all__ = ["Needs", "RemoteSession", "WorkerPool"]
+__all__ = ["RemoteSession", "WorkerPool", "WorkerRequirements"]

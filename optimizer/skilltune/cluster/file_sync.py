@@ -1,4 +1,4 @@
-"""Folders as they travel. Each file is a blob named by its content, so that a worker gets it once."""
+"""Sends folders to workers. Each file is a blob named by its content, so that a worker gets it once."""
 
 import hashlib
 import os
@@ -21,13 +21,15 @@ Blobs = Mapping[str, Path | bytes]
 Batch = list[tuple[str, bytes]]
 
 
-class Packer:
+class ManifestBuilder:
+    """Lists a folder as a manifest and its blobs, without the hidden paths."""
+
     def __init__(self, hidden: Collection[Path]) -> None:
         self._hidden = {path.resolve() for path in hidden}
         # Candidates' folders are mostly hard links to the same files.
         self._digests: dict[tuple[int, ...], str] = {}
 
-    def pack(self, root: Path) -> tuple[Manifest, Blobs]:
+    def build(self, root: Path) -> tuple[Manifest, Blobs]:
         manifest: Manifest = {}
         blobs = {}
         for path in self._within_limits(root):
@@ -74,7 +76,7 @@ def blob_of(content: bytes) -> str:
 
 
 def batches(blobs: Blobs) -> Iterator[Batch]:
-    """A large blob is cut into pieces, which come in order."""
+    """Groups blobs into messages. A large one is cut into pieces, which come in order."""
     batch: Batch = []
     room = BATCH_BYTES
     for blob, source in blobs.items():
@@ -88,7 +90,7 @@ def batches(blobs: Blobs) -> Iterator[Batch]:
         yield batch
 
 
-def unload(batch: Batch, store: Path) -> None:
+def store_batch(batch: Batch, store: Path) -> None:
     for blob, piece in batch:
         with (store / blob).open("ab") as file:
             file.write(piece)

@@ -19,7 +19,9 @@ _ENDED_FROM_OUTSIDE = re.compile(r"was killed: (Killed|Terminated|Interrupt|Hang
 
 
 class RemoteSession(Session):
-    """Starts at its first call. When its worker is lost, the calls so far are made again on another.
+    """A sandbox session on a worker of the cluster.
+
+    Starts at its first call. When its worker is lost, the calls so far are made again on another.
 
     They have no effect outside the session, and the model is not asked again.
     """

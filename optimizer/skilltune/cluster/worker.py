@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skilltune.cluster import build
-from skilltune.cluster import file_sync as cargo
-from skilltune.cluster.site import Needs, Reply
+from skilltune.cluster import build, file_sync
+from skilltune.cluster.worker_state import CallResult, WorkerRequirements
 from skilltune.errors import InfrastructureError, InputError
 
 # Beyond the code's own limit. Other people's tasks may be ahead of ours.
@@ -26,16 +25,25 @@ class WorkerError(InfrastructureError):
 
 
 class Worker:
-    def __init__(self, client: Any, address: str, threads: int, needs: Needs, packer: cargo.Packer) -> None:
+    """Checks one worker, sends it files, and calls its `WorkerState`."""
+
+    def __init__(
+        self,
+        client: Any,
+        address: str,
+        threads: int,
+        requirements: WorkerRequirements,
+        manifests: file_sync.ManifestBuilder,
+    ) -> None:
         self.address = address
         self.threads = threads
         self.sessions = 0
         self._client = client
-        self._needs = needs
-        self._packer = packer
-        self._site: Any = None
+        self._requirements = requirements
+        self._manifests = manifests
+        self._state: Any = None
         self._dismissal: Future[None] = Future()
-        self._shipping = threading.RLock()
+        self._sending = threading.RLock()
         self._roots: set[Path] = set()
         self._blobs: set[str] = set()
 
@@ -47,45 +55,47 @@ class Worker:
         """Fails the calls under way and all later ones, and lets the worker clear our files away."""
         with suppress(InvalidStateError):
             self._dismissal.set_result(None)
-        if self._site is not None:
-            self._site.release()
+        if self._state is not None:
+            self._state.release()
 
     def admit(self) -> None:
-        """Raises a `SkilltuneError` that says why the worker is unfit, if it is."""
+        """Prepares the worker, and raises a `SkilltuneError` that says why it is unfit, if it is."""
         theirs = self._result("version", operator.call, self._function("build:describe"))
         if theirs != build.describe():
             raise WorkerError(f"it has {theirs}, and this is {build.describe()}")
-        site = self._site = self._submit("site", operator.call, self._function("site:Site"))
-        self.call("prepare", self._needs, site.key)
-        self.send_folders((*self._needs.policy.import_paths, *self._needs.policy.read))
+        state = self._state = self._submit("state", operator.call, self._function("worker_state:WorkerState"))
+        self.call("prepare", self._requirements, state.key)
+        self.send_folders((*self._requirements.policy.import_paths, *self._requirements.policy.read))
         self.call("check_confinement")
-        self.require_modules(self._needs.modules)
+        self.require_modules(self._requirements.modules)
 
     def require_modules(self, modules: Iterable[str]) -> None:
         if problem := self.call("import_problem", tuple(modules)).value:
             raise WorkerError(problem)
 
     def send_folders(self, roots: Iterable[Path]) -> None:
-        with self._shipping:
+        with self._sending:
             for root in roots:
                 if root not in self._roots:
-                    manifest, blobs = self._packer.pack(root)
+                    manifest, blobs = self._manifests.build(root)
                     self.send_blobs(blobs)
                     self.call("lay_out", root, manifest)
                     self._roots.add(root)
 
-    def send_blobs(self, blobs: cargo.Blobs) -> None:
-        with self._shipping:
+    def send_blobs(self, blobs: file_sync.Blobs) -> None:
+        with self._sending:
             try:
-                for batch in cargo.batches({blob: blobs[blob] for blob in blobs.keys() - self._blobs}):
-                    self.call("unload", batch)
+                for batch in file_sync.batches({blob: blobs[blob] for blob in blobs.keys() - self._blobs}):
+                    self.call("store_batch", batch)
             except BaseException:
                 self.dismiss()  # sending a blob again would append to the part of it that is there
                 raise
             self._blobs.update(blobs)
 
-    def call(self, method: str, *arguments: object) -> Reply:
-        reply: Reply = pickle.loads(self._result(method, operator.call, self._site, pickle.dumps((method, arguments))))
+    def call(self, method: str, *arguments: object) -> CallResult:
+        reply: CallResult = pickle.loads(
+            self._result(method, operator.call, self._state, pickle.dumps((method, arguments)))
+        )
         if reply.error:
             raise reply.error if isinstance(reply.error, InputError) else WorkerError(str(reply.error))
         return reply
@@ -102,7 +112,7 @@ class Worker:
         raise self._lost()
 
     def _result(self, name: str, function: Callable[..., object], *arguments: object) -> Any:
-        """Dask would wait for ever for a worker that has left, so the wait also ends at its dismissal."""
+        """Runs a task there. Dask would wait for ever for a worker that has left, so a dismissal ends the wait."""
         task = self._submit(name, function, *arguments)
 
         async def fetch() -> object:
@@ -111,7 +121,7 @@ class Worker:
         try:
             result = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
             either: list[Future[Any]] = [result, self._dismissal]
-            wait(either, ANSWER_SECONDS + self._needs.policy.limits.seconds, FIRST_COMPLETED)
+            wait(either, ANSWER_SECONDS + self._requirements.policy.limits.seconds, FIRST_COMPLETED)
             result.cancel()
             return result.result()
         except Exception as error:

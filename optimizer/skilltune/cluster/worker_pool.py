@@ -10,33 +10,37 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from skilltune.cluster.file_sync import Packer
-from skilltune.cluster.site import Needs, import_problem
+from skilltune.cluster.file_sync import ManifestBuilder
 from skilltune.cluster.worker import Worker, WorkerError
+from skilltune.cluster.worker_state import WorkerRequirements, import_problem
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import Execution, Sandbox
 
 CONNECT_SECONDS = 15
 FIRST_WORKER_SECONDS = 60
 NEXT_WORKER_SECONDS = 600
-ROLL_CALL_SECONDS = 1.0
+POLL_SECONDS = 1.0
 _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 
 
 class UnreachableError(SkilltuneError):
-    pass
+    """The scheduler does not answer."""
 
 
 class WorkerPool:
-    def __init__(self, scheduler: str, needs: Needs, sandbox: Sandbox, say: Callable[[str], None]) -> None:
+    """Watches the cluster, checks each worker that joins, and hands out the least busy."""
+
+    def __init__(
+        self, scheduler: str, requirements: WorkerRequirements, sandbox: Sandbox, say: Callable[[str], None]
+    ) -> None:
         """`sandbox` is the host's, which sets the standard for what a worker must be able to import."""
         self._scheduler = scheduler
-        self._needs = needs
+        self._requirements = requirements
         self._say = say
-        self._packer = Packer(needs.policy.hide)
-        for path in (*needs.policy.import_paths, *needs.policy.read):
-            self._packer.pack(path)  # what is too large is the fault of no worker
-        self._host_imports = functools.cache(lambda module: not import_problem(sandbox, needs.policy, [module]))
+        self._manifests = ManifestBuilder(requirements.policy.hide)
+        for path in (*requirements.policy.import_paths, *requirements.policy.read):
+            self._manifests.build(path)  # what is too large is the fault of no worker
+        self._host_imports = functools.cache(lambda module: not import_problem(sandbox, requirements.policy, [module]))
         self._joining: dict[str, Worker] = {}
         self._ready: dict[str, Worker] = {}
         self._refused: dict[str, str] = {}  # with the reason, until the worker leaves
@@ -45,7 +49,7 @@ class WorkerPool:
         self._client = _connect(scheduler)
         threading.Thread(target=self._watch, name="cluster", daemon=True).start()
 
-    def muster(self) -> list[Worker]:
+    def wait_for_workers(self) -> list[Worker]:
         """Waits for the workers that are there to be checked, and returns those that passed."""
         with self._changed:
             self._changed.wait_for(lambda: (self._ready or self._refused) and not self._joining, FIRST_WORKER_SECONDS)
@@ -63,7 +67,7 @@ class WorkerPool:
             worker.sessions -= 1
 
     def require_what_was_missed(self, worker: Worker, execution: Execution) -> None:
-        """A dependency that is imported late shows its absence only now. The worker must not lack what the host has."""
+        """Refuses a worker that lacks a module which the host has. One that is imported late shows only now."""
         missed = _MISSING_MODULE.findall(f"{execution.error.message if execution.error else ''}\n{execution.output}")
         if modules := [module for module in missed[:3] if self._host_imports(module)]:
             try:
@@ -88,7 +92,7 @@ class WorkerPool:
                 raise SkilltuneError(
                     f"the cluster has no {f'usable worker ({reasons})' if reasons else f'workers{advice}'}"
                 )
-            self._changed.wait(ROLL_CALL_SECONDS)
+            self._changed.wait(POLL_SECONDS)
         return ready
 
     def _watch(self) -> None:
@@ -101,12 +105,12 @@ class WorkerPool:
                 if self._closing.is_set():
                     return
                 self._note_present(present)
-            if not self._closing.wait(ROLL_CALL_SECONDS) and self._client.status == "closed":
+            if not self._closing.wait(POLL_SECONDS) and self._client.status == "closed":
                 with suppress(UnreachableError):
                     self._client = _connect(self._scheduler)
 
     def _note_present(self, threads: dict[str, int]) -> None:
-        """A dismissed worker that is still there joins again, and is checked again."""
+        """Brings the pool up to date. A dismissed worker that is still there joins again, and is checked again."""
         for group in (self._joining, self._ready):
             for address, worker in list(group.items()):
                 if address not in threads or worker.is_dismissed:
@@ -116,7 +120,9 @@ class WorkerPool:
                         self._say(f"Lost the worker {address}. Its rollouts {then}.")
         self._refused = {address: reason for address, reason in self._refused.items() if address in threads}
         for address in threads.keys() - {*self._joining, *self._ready, *self._refused}:
-            worker = self._joining[address] = Worker(self._client, address, threads[address], self._needs, self._packer)
+            worker = self._joining[address] = Worker(
+                self._client, address, threads[address], self._requirements, self._manifests
+            )
             threading.Thread(target=self._admit, args=(worker,), name="cluster", daemon=True).start()
         self._changed.notify_all()
 
@@ -149,11 +155,11 @@ def _connect(scheduler: str) -> Any:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore", VersionMismatchWarning)
 
-    class ClosedByUs(Client):
+    class _ClosedByUs(Client):
         def __del__(self) -> None:
             """Dask's would hold up the exit for one that never connected, and print a traceback."""
 
     try:
-        return ClosedByUs(scheduler, timeout=CONNECT_SECONDS, set_as_default=False, name="skilltune")  # type: ignore[no-untyped-call]
+        return _ClosedByUs(scheduler, timeout=CONNECT_SECONDS, set_as_default=False, name="skilltune")  # type: ignore[no-untyped-call]
     except Exception as error:
         raise UnreachableError(f"cannot reach the Dask scheduler at {scheduler}: {error.__cause__ or error}") from None

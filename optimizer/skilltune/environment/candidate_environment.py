@@ -13,7 +13,7 @@ from skilltune.environment.copying.copier import VersionCopier
 from skilltune.environment.policy import base_policy
 from skilltune.environment.services import Services
 from skilltune.environment.whole_version import as_candidate
-from skilltune.gateway import Account, Gateway
+from skilltune.gateway import Gateway, SessionMeter
 from skilltune.sandbox import Policy, Sandbox, Session, choose_sandbox, require_platform
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Start, revised_sdk
@@ -102,23 +102,23 @@ class CandidateEnvironment:
         files: Mapping[str, str | bytes] | None = None,
         links: Mapping[str, Path] | None = None,
         on_cluster: bool = False,
-        account: Account | None = None,
+        session_meter: SessionMeter | None = None,
         clock: Callable[[], float] | None = None,
     ) -> Iterator[Session]:
         """Starts a sandbox, which is the one way to run a candidate's code. `policy` replaces the agent's.
 
         `files` and `links` fill the working folder in place of the task's and the skill's. Under the agent's policy
-        the code finds the gateway, where `account` pays for its calls; without one they are refused. With
+        the code finds the gateway, where `session_meter` pays for its calls; without one they are refused. With
         `on_cluster`, it runs on a worker once the cluster is joined.
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
             links = self.files.companion_files(candidate)
-        account = account or self.gateway.account()
-        here = partial(Session, self.sandbox, clock=clock or account.clock, wait=False)
+        session_meter = session_meter or self.gateway.new_meter()
+        here = partial(Session, self.sandbox, clock=clock or session_meter.clock, wait=False)
         start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here
         with (
-            nullcontext(policy) if policy else self.gateway.connected(self.policy(candidate), account) as chosen,
+            nullcontext(policy) if policy else self.gateway.connected(self.policy(candidate), session_meter) as chosen,
             self.services.connected(chosen) as connected,
             start(connected, files=files or own, links=links or {}, watch=watch) as session,
         ):

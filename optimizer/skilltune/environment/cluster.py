@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 
-from skilltune.cluster import Needs, WorkerPool
+from skilltune.cluster import WorkerPool, WorkerRequirements
 from skilltune.sandbox import Policy, Sandbox
 from skilltune.workspace import Workspace
 
@@ -21,15 +21,15 @@ def joined_cluster(
     for key, value in settings:
         if value and key in ("connect", "service", "model"):
             raise workspace.problem(f"sandbox.{key}", "leads to this machine, so it cannot be used with [cluster]")
-    needs = Needs(
+    requirements = WorkerRequirements(
         backend=settings.backend,
         policy=policy,
         has_own_python=bool(settings.python),
         data=workspace.sandbox_read,
         modules=modules,
     )
-    with closing(WorkerPool(cluster.scheduler, needs, sandbox, say)) as workers:
-        ready = workers.muster()
+    with closing(WorkerPool(cluster.scheduler, requirements, sandbox, say)) as workers:
+        ready = workers.wait_for_workers()
         threads = sum(worker.threads for worker in ready)
         say(f"Workers whose sandboxes passed the checks: {len(ready)}. Their threads: {threads}.")
         yield workers

@@ -7,7 +7,7 @@ from skilltune.environment.copying.copier import VersionCopier
 from skilltune.environment.copying.ignored_files import is_metadata
 from skilltune.environment.copying.package_tests import TEST_FOLDERS, is_test_file
 from skilltune.sandbox import Limits, Policy
-from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.sandbox.visible_files import inspect_interpreter
 from skilltune.workspace import Checkout, Workspace
 
 

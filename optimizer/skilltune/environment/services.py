@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from skilltune.errors import InfrastructureError
-from skilltune.sandbox import Policy, Routes, StandInError, as_text, endpoints_of, is_listening, stand_in
+from skilltune.sandbox import Policy, Routes, ServiceError, as_text, endpoints_of, is_listening, run_service
 from skilltune.workspace import Workspace
 
 ADDRESS_VARIABLE = "SKILLTUNE_SERVICE"
@@ -56,7 +56,7 @@ class Services:
         with ExitStack() as running:
             if service := self._service:
                 own = running.enter_context(
-                    stand_in(
+                    run_service(
                         service.command,
                         folder=self._workspace.root,
                         env=self._server_variables,
@@ -76,7 +76,7 @@ class Services:
                 yield connected
         except NothingListensError as error:
             raise self._workspace.problem("sandbox.connect", f"{error}; start the server first") from None
-        except StandInError as error:
+        except ServiceError as error:
             raise self._workspace.problem("sandbox.service.command", str(error)) from None
 
     def _shared_routes(self) -> Routes:

@@ -1,6 +1,6 @@
 """Lets code in the sandbox call a model, while the host keeps the keys and the count."""
 
-from skilltune.gateway.account import Account, NeedsModelError
 from skilltune.gateway.connection import Gateway
+from skilltune.gateway.session_meter import NeedsModelError, SessionMeter
 
-__all__ = ["Account", "Gateway", "NeedsModelError"]
+__all__ = ["Gateway", "NeedsModelError", "SessionMeter"]

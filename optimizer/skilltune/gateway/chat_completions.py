@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
-from skilltune.gateway.account import Account, RefusedCallError
 from skilltune.gateway.server import Paths, Request, Response, refusal
+from skilltune.gateway.session_meter import RefusedCallError, SessionMeter
 from skilltune.models import NO_HINTS, Hints, Message, Reply
 
 PATH = "/v1/chat/completions"
@@ -34,6 +34,8 @@ class _Message(BaseModel):
 
 
 class ResponseFormat(BaseModel):
+    """A request's demand for JSON, which is put to the model in words."""
+
     type: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -48,7 +50,7 @@ class ResponseFormat(BaseModel):
 
 
 class _Request(BaseModel):
-    """Other keys are ignored, since the config chooses the model and its settings."""
+    """A request. Other keys are ignored, since the config chooses the model and its settings."""
 
     model: str = ""
     messages: list[_Message]
@@ -62,8 +64,8 @@ def variables(address: str, key: str) -> dict[str, str]:
     return {"OPENAI_BASE_URL": f"http://{address}/v1", "OPENAI_API_KEY": key}
 
 
-def paths(account: Account) -> Paths:
-    return {PATH: partial(_answer, account)}
+def paths(meter: SessionMeter) -> Paths:
+    return {PATH: partial(_answer, meter)}
 
 
 def invalid(error: ValidationError) -> Response:
@@ -71,7 +73,7 @@ def invalid(error: ValidationError) -> Response:
     return refusal(400, "invalid_request", f"{'.'.join(map(str, problem['loc'])) or 'body'}: {problem['msg']}")
 
 
-def _answer(account: Account, call: Request) -> Response:
+def _answer(meter: SessionMeter, call: Request) -> Response:
     try:
         request = _Request.model_validate_json(call.body)
     except ValidationError as error:
@@ -86,7 +88,7 @@ def _answer(account: Account, call: Request) -> Response:
     if wanted.type != "text":
         messages[-1] = Message(role="user", content=f"{messages[-1].content}\n\n{wanted.demand}")
     try:
-        reply = account.complete(messages, NO_HINTS if wanted.type == "text" else _ANY_OBJECT, call.hung_up)
+        reply = meter.complete(messages, NO_HINTS if wanted.type == "text" else _ANY_OBJECT, call.hung_up)
     except RefusedCallError as refused:
         return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
     whole = completion(request.model, {"role": "assistant", "content": wanted.unfenced(reply.text)}, reply)

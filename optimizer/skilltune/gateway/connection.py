@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from skilltune.gateway.account import Account, Ration
 from skilltune.gateway.chat_completions import paths, variables
 from skilltune.gateway.server import new_key, serving
+from skilltune.gateway.session_meter import Quota, SessionMeter
 from skilltune.models import Model
 from skilltune.sandbox import Policy, as_text
 from skilltune.workspace import Config
@@ -16,31 +16,33 @@ SHARE_OF_THE_BUDGET = 0.1
 
 
 class Gateway:
+    """Serves [sandbox.model] to the code that an agent writes, through an endpoint for each session."""
+
     def __init__(self, config: Config) -> None:
         self._section = config.sandbox.model
         self._budget = config.budget
 
-    def account(self, model: Model | None = None) -> Account:
-        """One session's account. Without the model, as in a free check, its calls are refused."""
-        return Account(model, self._ration())
+    def new_meter(self, model: Model | None = None) -> SessionMeter:
+        """One session's meter. Without the model, as in a free check, its calls are refused."""
+        return SessionMeter(model, self._quota())
 
     @contextmanager
-    def connected(self, policy: Policy, account: Account) -> Iterator[Policy]:
+    def connected(self, policy: Policy, meter: SessionMeter) -> Iterator[Policy]:
         """The policy for one session. At its end, raises any failure of a call that was not the code's own doing."""
         if self._section is None:
             yield policy
             return
         key = new_key()
-        with serving(paths(account), key) as endpoint, closing(account):
+        with serving(paths(meter), key) as endpoint, closing(meter):
             env = policy.env | variables(as_text(endpoint), key)
             yield policy.model_copy(update={"connect": policy.connect | {endpoint: endpoint}, "env": env})
-        account.settle()
+        meter.settle()
 
-    def _ration(self) -> Ration:
+    def _quota(self) -> Quota:
         section, budget = self._section, self._budget
         if section is None:
-            return Ration(calls=0, tokens=0)
+            return Quota(calls=0, tokens=0)
         if section.tokens_per_rollout:
-            return Ration(section.calls_per_rollout, section.tokens_per_rollout)
+            return Quota(section.calls_per_rollout, section.tokens_per_rollout)
         tokens, dollars = (SHARE_OF_THE_BUDGET * (limit or math.inf) for limit in (budget.tokens, budget.dollars))
-        return Ration(section.calls_per_rollout, min(DEFAULT_TOKENS, tokens), dollars)
+        return Quota(section.calls_per_rollout, min(DEFAULT_TOKENS, tokens), dollars)

@@ -55,7 +55,7 @@ class _Tool(BaseModel):
 
 
 class ProgramRequest(BaseModel):
-    """Other keys are ignored, since the config chooses the model and its settings."""
+    """The parts of a request that reach the model. The config chooses the model and its settings."""
 
     messages: list[_Message]
     tools: list[_Tool] = []
@@ -80,7 +80,10 @@ class ProgramRequest(BaseModel):
         )
 
     def conversation(self, replies: Mapping[str, dict[str, Any]], ids: Mapping[str, str]) -> list[Message]:
-        """By the id that the program knows a call by: the reply that made it, and the model's own id for it."""
+        """The messages for the model.
+
+        By the id that the program knows a call by: the reply that made it, and the model's own id for it.
+        """
         said: list[Message] = []
         for message in self.messages:
             text = message.text
@@ -105,7 +108,7 @@ class ProgramRequest(BaseModel):
 
 
 def _add_text(said: list[Message], role: str, text: str) -> None:
-    """Many models take one system message, and only at the start."""
+    """Adds a message. Many models take one system message, and only at the start."""
     if role in ("system", "developer") and all(each.role == "system" for each in said):
         said[:] = [Message(role="system", content="\n\n".join([*(each.content for each in said), text]))]
     else:

@@ -12,18 +12,22 @@ from typing import NamedTuple
 from skilltune.sandbox.addresses import LOOPBACK, is_listening
 from skilltune.sandbox.launcher.routes import Endpoint
 
-# More wait in the kernel's queue, so the code cannot use up our threads, or overdraw its ration by much.
+# More wait in the kernel's queue, so the code cannot use up our threads, or overdraw its quota by much.
 CALLS_AT_ONCE = 8
 _LONGEST_QUEUE = 1024
 _LONGEST_BODY = 8_000_000
 
 
 class Request(NamedTuple):
+    """An HTTP request's body, and a way to ask whether its client has gone."""
+
     body: bytes
     hung_up: Callable[[], bool]
 
 
 class Response(NamedTuple):
+    """An HTTP response."""
+
     status: int
     body: str
     content_type: str = "application/json"
@@ -33,7 +37,7 @@ Paths = Mapping[str, Callable[[Request], Response]]
 
 
 def refusal(status: int, code: str, message: str) -> Response:
-    """In a form that the clients of both OpenAI and Anthropic read."""
+    """An error response, in a form that the clients of both OpenAI and Anthropic read."""
     error = {"message": message, "type": "invalid_request_error", "param": None, "code": code}
     return Response(status, json.dumps({"type": "error", "error": error}))
 

@@ -7,12 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from skilltune.models import Message
-from skilltune.sandbox.output import CappedOutput
+from skilltune.sandbox.execution import CappedOutput
 
 _OPENING_LETTERS = 200
 
 
 class Transcript:
+    """The messages of one attempt by a program, and whether the skill was among them."""
+
     def __init__(self, task: str, skill: str, longest: int, on_message: Callable[[Message], None] | None) -> None:
         """`skill` is the body to look out for. What the program says after its first call is cut to `longest`."""
         self.messages: list[Message] = []
@@ -25,7 +27,7 @@ class Transcript:
         self._lock = threading.Lock()
 
     def add(self, conversation: Sequence[Message], reply: str) -> None:
-        """Each call repeats its conversation so far, of which only what is new is kept."""
+        """Keeps what is new in a call, which repeats its conversation so far."""
         heard = Counter((str(each.role), each.content) for each in conversation if each.role != "assistant")
         with self._lock:
             news = [(role, _unwrapped(text)) for role, text in (heard - self._heard).elements()]
@@ -56,7 +58,7 @@ def describe_calls(reply: Mapping[str, Any]) -> str:
 
 
 def _unwrapped(text: str) -> str:
-    """Arguments are a JSON object, and so are some programs' results. In one, code and tracebacks lose their lines."""
+    """A JSON object's fields as plain text, in which code and tracebacks have their lines."""
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):

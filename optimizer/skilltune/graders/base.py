@@ -145,14 +145,14 @@ class Grader:
         return f"The {self.model_section} grades {len(tasks)} of the tasks."
 
     def _run_code(self, job: Job, code: str) -> GradedCode:
-        task, attempt, account = job.task, None, self.environment.gateway.account()
-        with self.environment.session(*job, account=account) as sandbox:
+        task, attempt, session_meter = job.task, None, self.environment.gateway.new_meter()
+        with self.environment.session(*job, session_meter=session_meter) as sandbox:
             if (grade := set_up(task, sandbox)).passed:
                 execution = sandbox.run(code)
                 words = answer_in_words("", execution) if task.is_in_words else ""
                 attempt = Attempt(turns=(Turn(code=code, execution=execution),), words=words)
                 grade = self.grade(task, attempt, sandbox)
-        return GradedCode(grade, attempt, account.went_without)
+        return GradedCode(grade, attempt, session_meter.went_without)
 
     def _problem_with_calls(self, task: Task, last: Execution, turns: Sequence[Turn]) -> str | None:
         if unused := [name for name in task.uses if name not in last.called]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Finding:
+class PrivateData:
     """One key, or one piece of personal data. Only `what` and `line_number` may go into a message."""
 
     what: str  # such as "an e-mail address"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kingfisher_sdk import Rules, Scanner
 
-from skilltune.privacy.finding import Finding
+from skilltune.privacy.finding import PrivateData
 
 _OWN_RULES = Path(__file__).with_name("rules.yml")
 _NAME_OF_A_KEY = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$")
@@ -32,12 +32,12 @@ _PLACEHOLDER = re.compile(
 _LOCAL_LOGIN = re.compile(rb"://\w*:[a-z]{1,10}\d?[a-z]{0,6}@(?:127\.0\.0\.1|[\w-]+)(?![\w-]|\.\w)")
 
 
-def find_keys(content: bytes) -> Iterator[Finding]:
+def find_keys(content: bytes) -> Iterator[PrivateData]:
     """Those that look like a key, and those that this process's environment holds, whatever they look like."""
     for name, value in os.environ.items():
         if _NAME_OF_A_KEY.search(name) and len(value) >= _SHORTEST_IN_A_VARIABLE:
             for found in re.finditer(re.escape(os.fsencode(value)), content):
-                yield Finding(f"the value of {name}", content, *found.span(), is_key=True)
+                yield PrivateData(f"the value of {name}", content, *found.span(), is_key=True)
     # Many of the rules are written for code, and want a quote or a space after the key.
     forms = dict.fromkeys([content, _PUNCTUATION.sub(lambda marks: b" " * len(marks[0]), content)])
     seen = set()
@@ -50,7 +50,7 @@ def find_keys(content: bytes) -> Iterator[Finding]:
             seen.add((start, end))
             family, _, rule = match.rule_id.partition(".")
             what = "a key or password" if family == "skilltune" else f"a key or password ({rule})"
-            yield Finding(what, content, start, end, is_key=True)
+            yield PrivateData(what, content, start, end, is_key=True)
 
 
 @cache

@@ -7,7 +7,7 @@ import phonenumbers
 from stdnum import iban, luhn
 from stdnum.us import ssn
 
-from skilltune.privacy.finding import Finding
+from skilltune.privacy.finding import PrivateData
 
 # Only Latin letters count, so that an address or a number is found in a script without spaces too.
 _EMAIL = re.compile(
@@ -53,7 +53,7 @@ _NOBODYS_NUMBER = re.compile(r"1234567|(\d)\1{6}|^1?(?:555|8(?:00|33|44|55|66|77
 _FICTIONAL_NUMBER = re.compile(r"^1?\d{3}55501\d\d$")  # North America keeps these for examples
 
 
-def find_personal_data(content: bytes) -> Iterator[Finding]:
+def find_personal_data(content: bytes) -> Iterator[PrivateData]:
     """None in a binary file, whose bytes can spell anything."""
     if b"\0" in content:
         return
@@ -63,7 +63,7 @@ def find_personal_data(content: bytes) -> Iterator[Finding]:
         for found in filter(is_real, pattern.finditer(text)):
             start += len(text[position : found.start("value")].encode(errors="surrogateescape"))
             position = found.start("value")
-            yield Finding(what, content, start, start + len(found["value"].encode()), is_key=False)
+            yield PrivateData(what, content, start, start + len(found["value"].encode()), is_key=False)
 
 
 def _is_email(found: re.Match[str]) -> bool:

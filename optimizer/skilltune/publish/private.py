@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from skilltune.errors import InputError
-from skilltune.privacy import HOW_TO_ALLOW, Finding, find_in_file, is_among
+from skilltune.privacy import HOW_TO_ALLOW, PrivateData, find_in_file, is_among
 from skilltune.publish.files import PackFiles
 from skilltune.publish.integrity import SKILL_FILE
 from skilltune.store.run_reader import RunRecord
@@ -52,7 +52,7 @@ def tasks_shipped(record: RunRecord, files: PackFiles, patch: bytes) -> list[str
     ]
 
 
-def _came_from_tuning(finding: Finding, record: RunRecord) -> bool:
+def _came_from_tuning(finding: PrivateData, record: RunRecord) -> bool:
     """Whether the finding came from this run's proposers, or from a task's prompt by way of an earlier run."""
     if is_among(finding, record.start_files.sdk.sources.values()):
         return False
@@ -61,7 +61,7 @@ def _came_from_tuning(finding: Finding, record: RunRecord) -> bool:
     return is_proposed or is_among(finding, (task.prompt for task in record.inputs.tasks))
 
 
-def _refusal(finding: Finding, path: str, where: str = "") -> InputError:
+def _refusal(finding: PrivateData, path: str, where: str = "") -> InputError:
     cure = f"remove it at its source or, {HOW_TO_ALLOW}; then run again. --force does not help"
     return InputError(f"would publish {finding.what} on line {finding.line_number}{where}; {cure}", file=path)
 

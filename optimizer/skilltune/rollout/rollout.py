@@ -13,7 +13,7 @@ from skilltune.agents.choosing import after_choice, choose_skill, without_skill
 from skilltune.agents.other_skills import other_skills
 from skilltune.agents.replayer import Replayer
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.gateway import Account, NeedsModelError
+from skilltune.gateway import NeedsModelError, SessionMeter
 from skilltune.graders import Grade, Graders, GraderSetup
 from skilltune.graders.base import OVERFLOWED, PASSED, set_up
 from skilltune.models import ModelSettings
@@ -58,34 +58,34 @@ class RolloutRunner:
 
     def roll_out(self, job: Job, model: str, phase: Phase) -> Rollout:
         """A fresh attempt by the agent with the model of that name."""
-        return self._roll_out(self._agents[model], job, phase, self._paying_account())
+        return self._roll_out(self._agents[model], job, phase, self._paying_meter())
 
     def replay(self, job: Job, recorded: Rollout) -> Rollout:
         """Runs a rollout's code again under the job's candidate. Raises `NeedsModelError` if that takes a model."""
         if job.task.is_in_words or self.graders.of(job.task).model_section:
             raise NeedsModelError("its answer is written and judged by models, which a replay does not call")
         agent = Replayer(self.agent.setup._replace(model_name=recorded.model), recorded)
-        return self._roll_out(agent, job, "replay", self.environment.gateway.account())
+        return self._roll_out(agent, job, "replay", self.environment.gateway.new_meter())
 
-    def _roll_out(self, agent: Agent, job: Job, phase: Phase, account: Account) -> Rollout:
+    def _roll_out(self, agent: Agent, job: Job, phase: Phase, session_meter: SessionMeter) -> Rollout:
         task, grader, began, delay = job.task, self.graders.of(job.task), time.monotonic(), 0.0
         is_offered = bool(self._config.triggering) and not agent.chooses_skills
         attempt = choice = choose_skill(agent.setup, job) if is_offered else Attempt()
         grade = OVERFLOWED if choice.overflowed else PASSED
         if grade.passed and not (is_offered and task.is_request):  # or the choice was all there is to grade
             chosen = without_skill(job) if choice.loaded is False else job
-            with agent.open(self.environment, chosen, account) as session:
+            with agent.open(self.environment, chosen, session_meter) as session:
                 if (grade := set_up(task, session.sandbox)).passed:
                     attempt = after_choice(choice, session.attempt()) if is_offered else session.attempt()
                     grade = grader.grade(task, attempt, session.sandbox)
-            delay = session.sandbox.delay + account.delay
-        if account.went_without:
+            delay = session.sandbox.delay + session_meter.delay
+        if session_meter.went_without:
             raise NeedsModelError("its code calls the model, which a replay does not")
         # Waits for a provider or a worker are not the agent's, and neither is what a slow grader takes.
         seconds = max(0.0, time.monotonic() - began - delay - attempt.usage.waited)
         if grade.passed:
             grade = grader.finish(task, attempt)
-        return self._record(agent, job, phase, _charged(attempt, account), grade, seconds)
+        return self._record(agent, job, phase, _charged(attempt, session_meter), grade, seconds)
 
     def _record(self, agent: Agent, job: Job, phase: Phase, attempt: Attempt, grade: Grade, seconds: float) -> Rollout:
         is_request = job.task.is_request
@@ -110,11 +110,11 @@ class RolloutRunner:
 
     def ask(self, question: str, onlooker: Onlooker) -> Attempt:
         """An attempt at a question with the start's skill and the first model, which is not graded."""
-        agent, account = build_agent(self.agent.setup._replace(onlooker=onlooker)), self._paying_account()
+        agent, session_meter = build_agent(self.agent.setup._replace(onlooker=onlooker)), self._paying_meter()
         job = Job(self.environment.start.candidate, Task.model_construct(id="", prompt=question))
-        with agent.open(self.environment, job, account) as session:
+        with agent.open(self.environment, job, session_meter) as session:
             attempt = session.attempt()
-        return _charged(attempt, account)
+        return _charged(attempt, session_meter)
 
     def refusal(self, task: Task) -> str | None:
         """Why no rollout of the task is worth making. Finding out costs nothing."""
@@ -138,13 +138,13 @@ class RolloutRunner:
                 self._models[section, name] = self._open_model(section, settings)
             return self._models[section, name]
 
-    def _paying_account(self) -> Account:
-        return self.environment.gateway.account(self._model("sandbox.model") if self._config.sandbox.model else None)
+    def _paying_meter(self) -> SessionMeter:
+        return self.environment.gateway.new_meter(self._model("sandbox.model") if self._config.sandbox.model else None)
 
 
-def _charged(attempt: Attempt, account: Account) -> Attempt:
+def _charged(attempt: Attempt, session_meter: SessionMeter) -> Attempt:
     """With what its code spent on the sandbox's model."""
-    return attempt.model_copy(update={"usage": attempt.usage + account.usage})
+    return attempt.model_copy(update={"usage": attempt.usage + session_meter.usage})
 
 
 def _code_quality(sdk: Sdk, attempt: Attempt) -> Quality:

@@ -1,15 +1,14 @@
 """Runs code that a model wrote with no network, secrets, answer keys or outside writes."""
 
 from skilltune.sandbox.addresses import as_text, endpoints_of, is_listening
-from skilltune.sandbox.backend import Sandbox
+from skilltune.sandbox.backend import Sandbox, ending_its_group
 from skilltune.sandbox.choice import BackEndName, choose_sandbox, require_platform
 from skilltune.sandbox.confinement import check_confinement
 from skilltune.sandbox.execution import CodeError, Execution
 from skilltune.sandbox.launcher.routes import Routes
 from skilltune.sandbox.policy import Limits, Policy
-from skilltune.sandbox.process_group import ending_its_group
+from skilltune.sandbox.service import ServiceError, run_service
 from skilltune.sandbox.session import Session
-from skilltune.sandbox.stand_in import StandInError, stand_in
 
 __all__ = [
     "BackEndName",
@@ -19,8 +18,8 @@ __all__ = [
     "Policy",
     "Routes",
     "Sandbox",
+    "ServiceError",
     "Session",
-    "StandInError",
     "as_text",
     "check_confinement",
     "choose_sandbox",
@@ -28,5 +27,5 @@ __all__ = [
     "endpoints_of",
     "is_listening",
     "require_platform",
-    "stand_in",
+    "run_service",
 ]

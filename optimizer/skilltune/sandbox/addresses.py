@@ -10,7 +10,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def endpoints_of(address: str) -> list[Endpoint]:
-    """`localhost` stands for two. Raises `ValueError` for anything but a loopback host and a port."""
+    """The endpoints that an address stands for, which for `localhost` are two. Raises `ValueError` unless loopback."""
     parts = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):([0-9]{1,5})", address)
     if not parts or not 0 < int(parts[3]) < 2**16:
         raise ValueError(f"{address!r} should be a host and a port, such as '127.0.0.1:9200'")

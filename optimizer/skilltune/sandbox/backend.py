@@ -1,16 +1,17 @@
 """What a back end provides, and what all of them share."""
 
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from skilltune.sandbox.interpreter import inspect_interpreter
 from skilltune.sandbox.policy import Policy
+from skilltune.sandbox.visible_files import inspect_interpreter
 
 # Charged for each file, so that empty ones are not free.
 BYTES_PER_INODE = 1024
@@ -29,11 +30,13 @@ class Confined:
     """How many processes of the tree are the back end's own."""
     disk_used: Callable[[Collection[int]], int]
     """Bytes written so far, given the ids of the processes in the tree."""
-    signposts: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
     """The readable paths, if the back end shows files that it does not let the command open."""
 
 
 class Sandbox(Protocol):
+    """A back end: one way of confining a command."""
+
     name: str
 
     def spawn(self, policy: Policy, command: Sequence[str]) -> AbstractContextManager[Confined]:
@@ -78,3 +81,15 @@ def _environment(policy: Policy, scratch: Path) -> dict[str, str]:
         "TMPDIR": str(scratch),
         "PYTHONPATH": os.pathsep.join(filter(None, import_paths)),
     }
+
+
+@contextmanager
+def ending_its_group(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """On leaving, kills the group of a process that was started in a new session, and waits for it."""
+    with process:
+        try:
+            yield
+        finally:
+            # macOS refuses to signal a group that has only zombies.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -11,12 +11,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from skilltune.errors import InfrastructureError
-from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, start_process
+from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, ending_its_group, start_process
 from skilltune.sandbox.launcher.routes import Routes, as_arguments
 from skilltune.sandbox.launcher.syscalls import namespace_filter
 from skilltune.sandbox.policy import Policy
-from skilltune.sandbox.process_group import ending_its_group
-from skilltune.sandbox.view import View, real_paths, view_of
+from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_files
 
 _SCRATCH = Path("/skilltune-scratch")
 _SHARED_MEMORY = Path("/dev/shm")
@@ -24,6 +23,8 @@ _ENDING_SECONDS = 5
 
 
 class Bubblewrap:
+    """The back end that gives the code its own files, processes and network."""
+
     name = "bubblewrap"
 
     def __init__(self) -> None:
@@ -34,15 +35,15 @@ class Bubblewrap:
 
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
-        view = view_of(policy)
+        visible = visible_files(policy)
         arguments = [self._program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-        arguments += [*_mounts(view), "--proc", "/proc", "--dev", "/dev"]
+        arguments += [*_mounts(visible), "--proc", "/proc", "--dev", "/dev"]
         for path, copy in policy.copies.items():
             arguments += ["--ro-bind", str(copy), str(path)]
         for folder in (_SCRATCH, _SHARED_MEMORY):
             arguments += ["--size", str(policy.limits.disk_ceiling), "--tmpfs", str(folder)]
         # Last, because mount points must first be made in them. Root needs no capability to write /proc/sys.
-        covers = [path for path, readable in view.rules.items() if not readable and path.is_dir()]
+        covers = [path for path, readable in visible.rules.items() if not readable and path.is_dir()]
         for sealed in (*covers, "/proc", "/dev", "/"):
             arguments += ["--remount-ro", str(sealed)]
         reading, writing = os.pipe()
@@ -90,10 +91,10 @@ def _relay(confined: int, routes: Routes) -> Iterator[None]:
         yield
 
 
-def _mounts(view: View) -> Iterator[str]:
-    for path, readable in view.rules.items():
+def _mounts(visible: VisibleFiles) -> Iterator[str]:
+    for path, readable in visible.rules.items():
         yield from ("--ro-bind", str(path), str(path)) if readable else _cover(path)
-    for link, target in view.links.items():
+    for link, target in visible.links.items():
         yield from ("--symlink", str(target), str(link))
 
 

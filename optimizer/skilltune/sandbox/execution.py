@@ -1,5 +1,6 @@
 """What came of running a piece of code."""
 
+import codecs
 from typing import Annotated
 
 from pydantic import Field, JsonValue
@@ -11,6 +12,8 @@ TraceLines = Annotated[tuple[Annotated[str, Field(max_length=500)], ...], Field(
 
 
 class CodeError(Frozen):
+    """An exception that the code raised, or a limit that it broke."""
+
     kind: str
     """An exception's class name, or Timeout, MemoryLimit, DiskLimit, ProcessLimit or Crash."""
     message: str
@@ -24,6 +27,8 @@ class CodeError(Frozen):
 
 
 class Execution(Frozen):
+    """The output, error and answer of one call to a session."""
+
     output: str
     """Standard output and error of every process, cut to its head and tail."""
     error: CodeError | None
@@ -44,3 +49,28 @@ class Execution(Frozen):
     alive: bool
     trace: TraceLines = ()
     """What the SDK logged meanwhile. It is for people, and never for the agent."""
+
+
+class CappedOutput:
+    """Keeps the two ends of a stream of any length."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._head = ""
+        self._tail = ""
+        self._length = 0
+
+    def add(self, chunk: bytes) -> None:
+        text = self._decoder.decode(chunk)
+        self._length += len(text)
+        self._head += text[: self._limit - len(self._head)]
+        self._tail = (self._tail + text)[-self._limit :]
+
+    def text(self) -> str:
+        """At most `limit` characters, the marker included."""
+        if self._length <= self._limit:
+            return self._head
+        marker = f"\n[... cut from {self._length} characters ...]\n"
+        half = (self._limit - len(marker)) // 2
+        return self._head[:half] + marker + self._tail[-half:] if half > 0 else self._head

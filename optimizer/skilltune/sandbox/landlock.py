@@ -10,22 +10,24 @@ from pathlib import Path
 from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, start_process
 from skilltune.sandbox.launcher.routes import as_arguments
 from skilltune.sandbox.policy import Policy
-from skilltune.sandbox.view import View, real_paths, view_of
+from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_files
 
 _BYTES_PER_BLOCK = 512
 
 
 class Landlock:
+    """The back end for where user namespaces are not allowed."""
+
     name = "landlock"
 
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
-        view = view_of(policy)
+        visible = visible_files(policy)
         with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
             scratch = Path(folder).resolve()
-            rules = [f"{'+' if readable else '-'}{path}" for path, readable in view.rules.items()]
+            rules = [f"{'+' if readable else '-'}{path}" for path, readable in visible.rules.items()]
             arguments = [*LAUNCHER, "confine", str(scratch), *rules, *as_arguments(policy.connect), "--", *command]
-            with supervised(arguments, policy, view, scratch) as confined:
+            with supervised(arguments, policy, visible, scratch) as confined:
                 yield confined
 
     def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
@@ -33,15 +35,15 @@ class Landlock:
 
 
 @contextmanager
-def supervised(arguments: Sequence[str], policy: Policy, view: View, scratch: Path) -> Iterator[Confined]:
-    """For a back end without namespaces, whose one process outside the sandbox clears it away when terminated."""
+def supervised(arguments: Sequence[str], policy: Policy, visible: VisibleFiles, scratch: Path) -> Iterator[Confined]:
+    """Starts a back end without namespaces, whose one outer process clears the sandbox away when terminated."""
     with start_process(arguments, policy, scratch) as process:
         try:
             yield Confined(
                 process,
                 overhead=1,
                 disk_used=functools.partial(_disk_used, scratch),
-                signposts=(*(path for path, readable in view.rules.items() if readable), *view.links),
+                readable=(*(path for path, readable in visible.rules.items() if readable), *visible.links),
             )
         finally:
             process.terminate()

@@ -11,6 +11,8 @@ MEGABYTE = 1024 * 1024
 
 
 class Limits(Frozen):
+    """The time, memory, processes, disk and output that a session may use."""
+
     seconds: PositiveFloat = 20
     """Wall-clock time for each call."""
     memory_mb: PositiveInt = 1024
@@ -26,6 +28,8 @@ class Limits(Frozen):
 
 
 class Policy(Frozen):
+    """The interpreter, files, variables and addresses that a session is given."""
+
     python: Path
     """Python 3.9 or later. Its environment is readable, and need not have skilltune installed."""
     import_paths: tuple[Path, ...] = ()

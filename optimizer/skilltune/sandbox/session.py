@@ -11,12 +11,10 @@ from pydantic import JsonValue, ValidationError
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.sandbox.backend import Sandbox
-from skilltune.sandbox.bootstrap import BOOTSTRAP, worker_bytecode
-from skilltune.sandbox.channel import GARBLED, Channel, WorkerLostError
-from skilltune.sandbox.execution import CodeError, Execution, TraceLines
-from skilltune.sandbox.interpreter import inspect_interpreter
-from skilltune.sandbox.output import CappedOutput
+from skilltune.sandbox.channel import BOOTSTRAP, GARBLED, Channel, WorkerLostError, worker_bytecode
+from skilltune.sandbox.execution import CappedOutput, CodeError, Execution, TraceLines
 from skilltune.sandbox.policy import MEGABYTE, Limits, Policy
+from skilltune.sandbox.visible_files import inspect_interpreter
 
 
 class _Reply(Frozen):
@@ -32,7 +30,9 @@ class _Reply(Frozen):
 
 
 class Session:
-    """Starts at once, in a fresh scratch folder. Closing it ends every process and removes the folder.
+    """Runs code in the sandbox, call after call.
+
+    Starts at once, in a fresh scratch folder. Closing it ends every process and removes the folder.
 
     Whatever the code causes comes back as an `Execution`; only a sandbox that cannot start raises.
     Any thread may use a session, one call at a time.

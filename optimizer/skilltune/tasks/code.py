@@ -22,7 +22,9 @@ print(json.dumps(first_fault(json.load(sys.stdin))))
 
 
 class CodeFault(NamedTuple):
-    place: int
+    """What is wrong with the code under one key of one task."""
+
+    task_index: int
     key: str
     cause: str
 

@@ -15,6 +15,8 @@ TOO_MANY = f"over the limit of {MOST_FILES:,} files and {FILES_MEGABYTES} MB; us
 
 
 class Binary(Frozen):
+    """A file that is not text, as a suite spells it."""
+
     base64: str
 
 

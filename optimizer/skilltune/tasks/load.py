@@ -1,7 +1,6 @@
 """Reads a suite, and adds to one."""
 
 import json
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,20 +12,23 @@ from skilltune.errors import InputError
 from skilltune.tasks import skill_creator
 from skilltune.tasks.code import first_code_fault
 from skilltune.tasks.formats import LineError, Row, format_of
-from skilltune.tasks.requests import as_request
+from skilltune.tasks.skill_creator import as_request
 from skilltune.tasks.task import Task, unknown_key
+from skilltune.tasks.templates import exact_question_of
 from skilltune.user_files import TOO_DEEP, TextFile, first_problem, is_too_deep, is_unicode, note, read_file
 
 SUITE_MEGABYTES = 64
 
 
-class Place(NamedTuple):
+class TaskPosition(NamedTuple):
+    """Where a task stands in its file."""
+
     line: int
     number: int  # of the task in its file, since a line of JSON may hold many
 
 
-def load_tasks(path: Path, *, may_be_empty: bool = False, python: Path | None = None) -> dict[Place, Task]:
-    """The tasks by their places, so that a later check can point at one. `python` is the sandbox's, if not ours."""
+def load_tasks(path: Path, *, may_be_empty: bool = False, python: Path | None = None) -> dict[TaskPosition, Task]:
+    """The tasks by their positions, so that a later check can point at one. `python` is the sandbox's, if not ours."""
     file = read_file(path, SUITE_MEGABYTES)
     with _naming(path):
         rows = list(format_of(path).rows(file.text))
@@ -67,42 +69,42 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(str(error), file=path, line=error.line) from None
 
 
-def _sound(rows: list[Row], path: Path, python: Path | None) -> dict[Place, Task]:
-    tasks: dict[Place, Task] = {}
+def _sound(rows: list[Row], path: Path, python: Path | None) -> dict[TaskPosition, Task]:
+    tasks: dict[TaskPosition, Task] = {}
     for number, row in enumerate(rows, 1):
         with _numbering(number, rows):
-            tasks[Place(row.line, number)] = _task(row, path)
+            tasks[TaskPosition(row.line, number)] = _task(row, path)
     if fault := first_code_fault(list(tasks.values()), python):
-        row = rows[fault.place]
-        with _numbering(fault.place + 1, rows):
+        row = rows[fault.task_index]
+        with _numbering(fault.task_index + 1, rows):
             raise LineError(f"{fault.key}: {fault.cause}", row.key_lines.get(fault.key, row.line))
     return tasks
 
 
-def _require_distinct(tasks: dict[Place, Task], rows: list[Row]) -> None:
-    firsts: dict[tuple[object, ...], Place] = {}
+def _require_distinct(tasks: dict[TaskPosition, Task], rows: list[Row]) -> None:
+    firsts: dict[tuple[object, ...], TaskPosition] = {}
     share_lines = _share_lines(rows)
 
     def first_with(*key: object) -> tuple[Task, str]:
-        first = firsts.setdefault(key, place)
+        first = firsts.setdefault(key, position)
         return tasks[first], f"on line {first.line}" + (f" (task {first.number})" if share_lines else "")
 
-    for place, task in tasks.items():
-        with _numbering(place.number, rows):
+    for position, task in tasks.items():
+        with _numbering(position.number, rows):
             other, where = first_with("id", task.id)
             if other is not task:
-                raise LineError(f"the id {task.id!r} is already {where}", place.line)
-            other, where = first_with("question", *_question(task))
+                raise LineError(f"the id {task.id!r} is already {where}", position.line)
+            other, where = first_with("question", *exact_question_of(task))
             # Copies would pass the gate on one lucky task, or show a held-out task as an example.
             if task.split and other.split and task.split != other.split:
                 cause = f"the same prompt is in two splits: {task.split!r} here, and {other.split!r} in {other.id!r}"
-                raise LineError(f"{cause} {where}; remove one", place.line)
+                raise LineError(f"{cause} {where}; remove one", position.line)
             if other.unit != task.unit:
                 cause = f"it asks the same as {other.id!r} {where}; remove one, or give both the same 'group'"
-                raise LineError(cause, place.line)
+                raise LineError(cause, position.line)
             other, where = first_with("unit", task.unit) if task.split else (task, "")
             if other.split != task.split:
-                raise LineError(f"{task.unit} is in both {other.split!r}, {where}, and {task.split!r}", place.line)
+                raise LineError(f"{task.unit} is in both {other.split!r}, {where}, and {task.split!r}", position.line)
 
 
 @contextmanager
@@ -116,11 +118,6 @@ def _numbering(number: int, rows: list[Row]) -> Iterator[None]:
 
 def _share_lines(rows: list[Row]) -> bool:
     return len({row.line for row in rows}) < len(rows)
-
-
-def _question(task: Task) -> tuple[object, ...]:
-    prompt = unicodedata.normalize("NFC", task.prompt).strip()
-    return prompt, (task.setup or "").strip(), *sorted(task.files.items())
 
 
 def _task(row: Row, path: Path) -> Task:

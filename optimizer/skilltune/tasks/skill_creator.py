@@ -1,12 +1,13 @@
-"""Reads an eval of skill-creator's `evals.json` as a task for the judge."""
+"""Reads the evals and the trigger queries of skill-creator as tasks."""
 
 import difflib
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from skilltune.errors import InputError
 from skilltune.tasks.files import FILES_MEGABYTES, MOST_FILES, TOO_MANY, as_written
-from skilltune.tasks.formats.row import LineError, Row, on_line
+from skilltune.tasks.formats.row import Fields, LineError, Row, on_line
 from skilltune.tasks.task import CRITERIA_KEYS, EVAL_KEYS, Task, unknown_key
 from skilltune.user_files import MEGABYTE, read_bytes
 
@@ -106,3 +107,11 @@ def _read(inputs: dict[str, Path], suite: Path) -> dict[str, object]:
             if len(files) > MOST_FILES or (size := size + len(content)) > FILES_MEGABYTES * MEGABYTE:
                 raise ValueError(TOO_MANY)
     return files
+
+
+def as_request(fields: Fields) -> Fields:
+    """A trigger query as a task. It has no id, and one made from its text keeps its split in any order."""
+    if "should_trigger" not in fields or "query" not in fields or "prompt" in fields:
+        return fields
+    name = f"request-{hashlib.sha256(str(fields['query']).strip().encode(errors='replace')).hexdigest()[:8]}"
+    return {"id": name} | {"prompt" if key == "query" else key: value for key, value in fields.items()}

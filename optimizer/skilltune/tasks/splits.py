@@ -11,7 +11,9 @@ _TENTHS: tuple[Split, ...] = ("train",) * 4 + ("val",) * 3 + ("test",) * 3
 
 
 def assign_splits(tasks: Sequence[Task], remembered: Mapping[str, Split]) -> list[Task]:
-    """A task's own `split` comes first, then the one remembered for its id, then a hash of its group or id.
+    """Gives each task its split.
+
+    A task's own `split` comes first, then the one remembered for its id, then a hash of its group or id.
 
     The hash looks at no other task, so every clone agrees, and adding tasks moves none. Groups stay whole.
     """

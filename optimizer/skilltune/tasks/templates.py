@@ -1,6 +1,7 @@
 """Tells when the prompts of a suite are copies of one another, or a few templates with other literals."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -22,11 +23,17 @@ _LITERAL = regex.compile(
 _IN_A_NUMBER = regex.compile(r"(?<=\d)[\s\p{P}]+(?=\d)|(?<!\w)-(?=\d)")
 
 
+def exact_question_of(task: Task) -> tuple[object, ...]:
+    """The same for two tasks that an agent cannot tell apart, whatever their answers: prompt, setup and files."""
+    return unicodedata.normalize("NFC", task.prompt).strip(), (task.setup or "").strip(), *sorted(task.files.items())
+
+
 def question_of(task: Task) -> tuple[object, ...]:
     """The same for two tasks that differ only in their prompts' case, spacing or punctuation."""
+    _, *inputs = exact_question_of(task)
     pieces = (regex.sub(r"[\s\p{P}\p{Cf}`]+", "", piece) for piece in _IN_A_NUMBER.split(folded(task.prompt)))
     answer = folded(json.dumps([task.expected, (task.check or "").split()], sort_keys=True, ensure_ascii=False))
-    return " ".join(pieces), answer, task.should_trigger, (task.setup or "").strip(), *sorted(task.files.items())
+    return " ".join(pieces), answer, task.should_trigger, *inputs
 
 
 def masked(prompt: str) -> list[str]:
@@ -35,7 +42,7 @@ def masked(prompt: str) -> list[str]:
 
 
 def count_templates(tasks: Sequence[Task]) -> int | None:
-    """None unless they are few: at most one for every two tasks."""
+    """How many templates the prompts follow. None unless they are few: at most one for every two tasks."""
     most = min(MOST_TEMPLATES, len(tasks) // 2)
     templates: list[tuple[str, ...]] = []
     for prompt in dict.fromkeys(tuple(masked(task.prompt)) for task in tasks):

@@ -1,6 +1,6 @@
 """A folder with a skilltune.toml, and the git repository around it."""
 
-from skilltune.workspace.checkout import Checkout, File, is_hidden
+from skilltune.workspace.checkout import Checkout, CheckoutFile, is_hidden
 from skilltune.workspace.config import CONFIG_NAME, Budget, Config, Objective, Scope
 from skilltune.workspace.folder import Workspace, find_runs, open_workspace
 from skilltune.workspace.repository import Commit, Repository, create_repository
@@ -10,9 +10,9 @@ __all__ = [
     "CONFIG_NAME",
     "Budget",
     "Checkout",
+    "CheckoutFile",
     "Commit",
     "Config",
-    "File",
     "Objective",
     "Repository",
     "Scope",

@@ -32,7 +32,7 @@ ModelList = Annotated[tuple[ModelSettings, ...], BeforeValidator(_as_tables), Af
 
 
 class ModelKeys(Frozen):
-    """What a section says of its models, besides their names."""
+    """The settings that a section of the config gives to all of its models."""
 
     api_base: Address | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
@@ -49,7 +49,7 @@ def by_name(models: list[ModelSettings]) -> dict[str, ModelSettings]:
 
 
 def numbered(names: Iterable[str]) -> Iterator[str]:
-    """A name that comes again, as at another address or temperature, gets a number."""
+    """Makes names distinct: one that comes again, as at another address or temperature, gets a number."""
     times = Counter[str]()
     for name in names:
         times[name] += 1

@@ -8,13 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.workspace.git import FILE, SCRIPT, SUBMODULE, Entry, Git
+from skilltune.workspace.git import FILE, SCRIPT, SUBMODULE, Git, IndexEntry
 
 Status = Literal["tracked", "untracked", "ignored"]
 _NOT_TRACKED: tuple[Status, ...] = ("untracked", "ignored")
 
 
-class File(NamedTuple):
+class CheckoutFile(NamedTuple):
     """One file of a version. It may be a symbolic link."""
 
     source: Path  # where to read it: in the working tree, or in a scratch folder if only git has this content
@@ -28,7 +28,7 @@ class Checkout(Git):
     `untracked_hidden` and `unwatched_changes` also work from a folder below the top.
     """
 
-    def files(self, paths: Sequence[str], scratch: Path, commit: str | None = None) -> dict[str, File]:
+    def files(self, paths: Sequence[str], scratch: Path, commit: str | None = None) -> dict[str, CheckoutFile]:
         """The files at or below the paths: those of a commit, or else the working tree's, ignored ones included.
 
         Where git does not look at the working tree, the content is the index's. That holds for skip-worktree and
@@ -41,8 +41,8 @@ class Checkout(Git):
         asked = [self.repository_around(path) or path for path in paths]
         (index, unwatched), changed = self.index(asked), self.changed(asked)
         heeds_modes = self._heeds_file_modes()
-        files: dict[str, File] = {}
-        stored: dict[str, Entry] = {}
+        files: dict[str, CheckoutFile] = {}
+        stored: dict[str, IndexEntry] = {}
         for path, entry in (self.tree(commit, asked) if commit else index).items():
             is_current = not commit or (index.get(path) == entry and path not in changed)
             if entry.mode == SUBMODULE:
@@ -56,14 +56,16 @@ class Checkout(Git):
                 stored[path] = entry
             elif changed.get(path) != "D" and os.path.lexists(source := self._folder / path):
                 is_script = _is_executable(source) if heeds_modes else entry.mode == SCRIPT
-                files[path] = File(source, "tracked", is_script)
+                files[path] = CheckoutFile(source, "tracked", is_script)
         for status in () if commit else _NOT_TRACKED:
             for path in self.others(asked, status):
                 if path.endswith("/"):
                     files |= self._nested_files(path[:-1], within.get(path[:-1]), scratch, None, status)
                 else:
                     source = self._folder / path
-                    files[path] = File(source, status, (heeds_modes or status == "ignored") and _is_executable(source))
+                    files[path] = CheckoutFile(
+                        source, status, (heeds_modes or status == "ignored") and _is_executable(source)
+                    )
         return files | dict(self._exported(stored, scratch))
 
     def repository_around(self, path: str) -> str | None:
@@ -71,20 +73,20 @@ class Checkout(Git):
         folders = [*reversed(PurePosixPath(path).parents), PurePosixPath(path)]
         return next((str(f) for f in folders if f.parts and os.path.lexists(self._folder / f / ".git")), None)
 
-    def index(self, paths: Sequence[str]) -> tuple[dict[str, Entry], set[str]]:
+    def index(self, paths: Sequence[str]) -> tuple[dict[str, IndexEntry], set[str]]:
         """Its entries, and the paths for which git does not look at the working tree."""
         entries, unwatched = {}, set()
         for line in self._list("ls-files", "--stage", "-v", "--", *paths):
             fields, _, path = line.partition("\t")
             tag, mode, name, _ = fields.split()
-            entries[path] = Entry(mode, name)
+            entries[path] = IndexEntry(mode, name)
             if tag == "S" or tag.islower():
                 unwatched.add(path)
         return entries, unwatched
 
-    def tree(self, commit: str, paths: Sequence[str]) -> dict[str, Entry]:
+    def tree(self, commit: str, paths: Sequence[str]) -> dict[str, IndexEntry]:
         lines = (line.partition("\t") for line in self._list("ls-tree", "-r", commit, "--", *paths))
-        return {path: Entry(*fields.split()[::2]) for fields, _, path in lines}
+        return {path: IndexEntry(*fields.split()[::2]) for fields, _, path in lines}
 
     def changed(self, paths: Sequence[str]) -> dict[str, str]:
         """The letter of `git status` for each tracked path that differs from the index; "U" for a conflict."""
@@ -123,7 +125,7 @@ class Checkout(Git):
                 if file.is_file() and checkout._run("hash-object", "--", path) != tracked[path].object:
                     yield file
 
-    def _with_nested(self) -> Iterator[tuple["Checkout", dict[str, Entry], list[str]]]:
+    def _with_nested(self) -> Iterator[tuple["Checkout", dict[str, IndexEntry], list[str]]]:
         """This checkout and those inside it, each with its tracked and its other files. None outside a repository."""
         if self._try("rev-parse", "--show-toplevel") is not None:
             tracked, others = self.index(["."])[0], self._list("ls-files", "--others")
@@ -139,7 +141,7 @@ class Checkout(Git):
 
     def _nested_files(
         self, folder: str, paths: Sequence[str] | None, scratch: Path, commit: str | None, status: Status
-    ) -> dict[str, File]:
+    ) -> dict[str, CheckoutFile]:
         """`status` is that of the folder. `paths` are given if the skill or the SDK itself lies in it."""
         nested = self._nested(folder)
         if commit and nested._try("cat-file", "-e", f"{commit}^{{commit}}") is None:
@@ -149,7 +151,7 @@ class Checkout(Git):
             files = {p: f._replace(status=status if f.status == "tracked" else "ignored") for p, f in files.items()}
         return {f"{folder}/{path}": file for path, file in files.items()}
 
-    def _exported(self, entries: Mapping[str, Entry], scratch: Path) -> Iterator[tuple[str, File]]:
+    def _exported(self, entries: Mapping[str, IndexEntry], scratch: Path) -> Iterator[tuple[str, CheckoutFile]]:
         """A file gets LF where the working tree's has it, or core.autocrlf would make every line a change."""
         with_lf = {path for path, entry in entries.items() if entry.mode in (FILE, SCRIPT) and self._has_lf(path)}
         for paths, settings in ((with_lf, ("core.autocrlf=input", "core.eol=lf")), (entries.keys() - with_lf, ())):
@@ -158,7 +160,9 @@ class Checkout(Git):
                 with self._private_index(None):
                     self._put_in_index({path: entries[path] for path in paths})
                     self._run("checkout-index", "--all", f"--prefix={folder}/", settings=settings)
-                yield from ((path, File(folder / path, "tracked", entries[path].mode == SCRIPT)) for path in paths)
+                yield from (
+                    (path, CheckoutFile(folder / path, "tracked", entries[path].mode == SCRIPT)) for path in paths
+                )
 
     def _has_lf(self, path: str) -> bool:
         file = self._folder / path

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from skilltune.errors import InputError
-from skilltune.tasks import Place, Task, load_tasks
+from skilltune.tasks import Task, TaskPosition, load_tasks
 from skilltune.user_files import did_you_mean, kind_of
 from skilltune.workspace.config import CONFIG_NAME, line_of, load_config
 
@@ -20,6 +20,8 @@ RUNS_NAME = "runs"
 
 
 class Workspace:
+    """A folder with its config, whose paths it resolves and checks."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.config_file = self.root / CONFIG_NAME
@@ -39,7 +41,7 @@ class Workspace:
 
     @cached_property
     def sdk_folders(self) -> tuple[str, ...]:
-        """Each is a package's folder, or a single module."""
+        """The SDK's paths in the workspace, each a package's folder or a single module."""
         paths = self.config.sdk.path if self.config.sdk else ()
         folders = tuple(
             dict.fromkeys(self._inside("sdk.path", p, "file" if p.endswith(".py") else "folder") for p in paths)
@@ -102,7 +104,7 @@ class Workspace:
                 raise self.problem("sandbox.env", f"the variable {name!r} is not set")
         return {name: os.environ[name] for name in self.config.sandbox.env}
 
-    def load_tasks(self, file: Path | None = None, *, may_be_empty: bool = False) -> dict[Place, Task]:
+    def load_tasks(self, file: Path | None = None, *, may_be_empty: bool = False) -> dict[TaskPosition, Task]:
         """The suite, or another file of tasks."""
         python = None
         with suppress(InputError):  # `lint` needs no sandbox, and what does need one will name the missing program
@@ -134,7 +136,7 @@ def open_workspace(folder: Path) -> Workspace:
 
 
 def find_runs(folder: Path) -> Path:
-    """Past runs can be read even while the config is broken."""
+    """The folder of past runs, which can be read even while the config is broken."""
     return _find_root(folder) / RUNS_NAME
 
 

@@ -32,7 +32,7 @@ class GitError(SkilltuneError):
         self.cause = cause
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """A path's entry in an index or a tree."""
 
     mode: str
@@ -76,7 +76,7 @@ class Git:
     def _heeds_file_modes(self) -> bool:
         return self._try("config", "--bool", "core.fileMode") != "false"
 
-    def _put_in_index(self, entries: Mapping[str, Entry]) -> None:
+    def _put_in_index(self, entries: Mapping[str, IndexEntry]) -> None:
         """Paths are from the top of the repository. The mode "0" removes one."""
         lines = (f"{entry.mode} {entry.object}\t{path}" for path, entry in entries.items())
         self._run("update-index", "-z", "--index-info", stdin=null_separated(lines))

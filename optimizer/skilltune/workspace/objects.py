@@ -10,18 +10,22 @@ from skilltune.workspace.repository import Repository
 
 
 class Blob(NamedTuple):
+    """A file's content in git, and its mode."""
+
     id: str
     is_executable: bool | None  # None where git is told not to trust modes
 
 
 class ObjectReader(Repository):
+    """A repository whose commits can be read file by file."""
+
     def changed_paths(self, old: str | None, new: str) -> list[str]:
-        """Between two commits or trees. None stands for no files at all."""
+        """The paths that differ between two commits or trees. None stands for no files at all."""
         old = old or self._run("hash-object", "-t", "tree", os.devnull)
         return self._list("diff-tree", "-r", "--name-only", "--no-renames", "--relative", old, new)
 
     def content_at(self, commit: str, path: str) -> bytes | None:
-        """For searching: a last line end is lost."""
+        """A file's content in a commit, for searching only: a last line end is lost."""
         text = self._try("cat-file", "blob", f"{commit}:./{path}")
         return None if text is None else os.fsencode(text)
 

@@ -12,6 +12,8 @@ _DIFF_OPTIONS = ("--patch", "--binary", "--full-index", "--no-renames", "--inden
 
 
 class ReleaseRepository(Repository):
+    """A repository that can be tagged and can make patches."""
+
     def tags(self, prefix: str) -> dict[str, str]:
         """The message of each tag whose name begins so."""
         listing = self._run("for-each-ref", "--format=%(refname:strip=2)%00%(contents)%00", f"refs/tags/{prefix}*")
@@ -19,7 +21,7 @@ class ReleaseRepository(Repository):
         return {name.strip(): message for name, message in zip(fields[:-1:2], fields[1::2], strict=True)}
 
     def create_tag(self, name: str, commit: str, message: str) -> None:
-        """Fails rather than move one that exists."""
+        """Makes an annotated tag, and fails rather than move one that exists."""
         with self._with_variables(self._missing_identity()):
             self._run("tag", "--annotate", "--no-sign", "--cleanup=verbatim", "--message", message, name, commit)
 
@@ -29,7 +31,7 @@ class ReleaseRepository(Repository):
             return self._run("write-tree")
 
     def patch(self, old: str, new: str, paths: Sequence[str]) -> bytes:
-        """Between two commits or trees, for `git apply` at the top of the repository."""
+        """The patch between two commits or trees, for `git apply` at the top of the repository."""
         with tempfile.NamedTemporaryFile() as file:
             options = (*_DIFF_OPTIONS, f"--output={file.name}")
             self._run("diff-tree", *options, old, new, "--", *paths, settings=_DIFF_SETTINGS)

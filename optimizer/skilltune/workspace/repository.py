@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.workspace.checkout import Checkout, File, is_hidden
+from skilltune.workspace.checkout import Checkout, CheckoutFile, is_hidden
 from skilltune.workspace.git import FILE, LINK, SCRIPT, Git, GitError, null_separated
 
 
@@ -15,6 +15,8 @@ class NoRepositoryError(InputError):
 
 
 class Commit(Frozen):
+    """One commit to be made: its message, and the files that it changes."""
+
     message: str
     files: dict[str, bytes | None]  # by workspace path; None removes one
     executable: dict[str, bool] = {}  # noqa: RUF012 (any other file keeps its mode)
@@ -60,7 +62,7 @@ class Repository(Git):
         folder = self._checkout.repository_around(self._from_top(path))
         return folder and folder.removeprefix(self._prefix)
 
-    def files(self, paths: Sequence[str], scratch: Path, ref: str | None = None) -> dict[str, File]:
+    def files(self, paths: Sequence[str], scratch: Path, ref: str | None = None) -> dict[str, CheckoutFile]:
         """As `Checkout.files`. A path may lead out of the workspace, to another part of the repository."""
         files = self._checkout.files(list(map(self._from_top, paths)), scratch, ref and self.resolve(ref))
         return {os.path.relpath(f"/{path}", f"/{self._prefix}"): file for path, file in files.items()}

@@ -41,10 +41,14 @@ VariableName = Annotated[str, AfterValidator(_can_be_set)]
 
 
 class WorkspacePath(Frozen):
+    """A variable's value that is a path in the workspace."""
+
     path: str
 
 
 class ServiceSection(Frozen):
+    """[sandbox.service]: the user's own server, which is started for each session."""
+
     command: str = Field(min_length=1)
     address: LoopbackAddress = "127.0.0.1:8000"
     variables: dict[VariableName, Annotated[str, AfterValidator(_has_no_null)]] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -53,11 +57,15 @@ class ServiceSection(Frozen):
 
 
 class ModelSection(ModelSettings):
+    """[sandbox.model]: the model that code in the sandbox may call."""
+
     tokens_per_rollout: Count | None = None
     calls_per_rollout: Count = 1000
 
 
 class SandboxSection(Frozen):
+    """[sandbox]: what the agent's code may see and use."""
+
     backend: BackEndName = "auto"
     python: str | None = None
     read: OneOrMany[str] = ()

@@ -94,5 +94,5 @@ def cluster(tmp_path_factory):
 def _private_and_prompt(tmp_path, monkeypatch):
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    monkeypatch.setattr(workers, "ROLL_CALL_SECONDS", 0.1)
+    monkeypatch.setattr(workers, "POLL_SECONDS", 0.1)
     monkeypatch.setattr(workers, "NEXT_WORKER_SECONDS", 90)

@@ -2,13 +2,13 @@ import os
 
 import pytest
 
-from skilltune.cluster import file_sync as cargo
+from skilltune.cluster import file_sync
 from skilltune.errors import InputError
 
 
 @pytest.mark.parametrize("batch_bytes", [1, 3, 10, 1000])
 def test_a_folder_arrives_whole_without_what_is_hidden(tmp_path, monkeypatch, batch_bytes):
-    monkeypatch.setattr(cargo, "BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(file_sync, "BATCH_BYTES", batch_bytes)
     source, store, copy = (tmp_path / name for name in ("source", "store", "copy"))
     for folder in (source / "empty", source / "runs", store):
         folder.mkdir(parents=True)
@@ -19,11 +19,11 @@ def test_a_folder_arrives_whole_without_what_is_hidden(tmp_path, monkeypatch, ba
     (source / "link").symlink_to(source / "other")
     os.mkfifo(source / "pipe")
 
-    manifest, blobs = cargo.Packer([source / "runs"]).pack(source)
-    for batch in cargo.batches(blobs):
+    manifest, blobs = file_sync.ManifestBuilder([source / "runs"]).build(source)
+    for batch in file_sync.batches(blobs):
         assert sum(len(piece) for _, piece in batch) <= batch_bytes
-        cargo.unload(batch, store)
-    cargo.lay_out(manifest, store, copy)
+        file_sync.store_batch(batch, store)
+    file_sync.lay_out(manifest, store, copy)
 
     assert {path.name for path in copy.iterdir()} == {*contents, "empty", "link"}
     assert {name: (copy / name).read_bytes() for name in contents} == contents
@@ -33,7 +33,7 @@ def test_a_folder_arrives_whole_without_what_is_hidden(tmp_path, monkeypatch, ba
 
 @pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES"])
 def test_too_much_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(cargo, limit, 1)
+    monkeypatch.setattr(file_sync, limit, 1)
     (tmp_path / "file").write_text("ab")
     with pytest.raises(InputError, match="too much to send"):
-        cargo.Packer([]).pack(tmp_path)
+        file_sync.ManifestBuilder([]).build(tmp_path)

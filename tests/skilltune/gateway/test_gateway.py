@@ -13,9 +13,9 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.execution.rollout_pool import RolloutPool
-from skilltune.gateway.account import Account, Ration, RefusedCallError
 from skilltune.gateway.chat_completions import paths
 from skilltune.gateway.server import CALLS_AT_ONCE, serving
+from skilltune.gateway.session_meter import Quota, RefusedCallError, SessionMeter
 from skilltune.models import NO_HINTS, ContextOverflowError, Message, Reply, Usage
 from skilltune.rollout import Job
 from skilltune.sandbox import choose_sandbox, is_listening
@@ -114,7 +114,7 @@ def test_a_call_that_the_code_gave_up_on_can_still_be_a_fault(staged):
 
     def abandon():
         with environment.session(
-            environment.start.candidate, account=environment.gateway.account(environment.inner)
+            environment.start.candidate, session_meter=environment.gateway.new_meter(environment.inner)
         ) as session:
             session.run(f"{ASKS}import threading; threading.Thread(target=ask, args='?').start()")
             assert called.wait(60)
@@ -132,11 +132,11 @@ def test_the_limit_on_seconds_leaves_out_waiting_for_the_model_and_nothing_else(
         threading.Event().wait(0.15)  # for the session to look at its clock
         return "yes"
 
-    environment, account = (
+    environment, meter = (
         staged(None),
-        Account(Calling(take_an_hour), Ration(9, 999), now=lambda: time.append(0) or time[0]),
+        SessionMeter(Calling(take_an_hour), Quota(9, 999), now=lambda: time.append(0) or time[0]),
     )
-    with environment.session(environment.start.candidate, account=account) as session:
+    with environment.session(environment.start.candidate, session_meter=meter) as session:
         assert session.run(f"{ASKS}ask('?'), ask('?')").answer == ["yes", "yes"]
         readings = len(time)
 
@@ -184,10 +184,10 @@ def test_replays_and_checks_call_no_model_and_conclude_nothing_from_its_absence(
 @pytest.fixture
 def client():
     model = ScriptedModel("Hi")
-    account = Account(model, Ration(calls=9, tokens=9999))
+    meter = SessionMeter(model, Quota(calls=9, tokens=9999))
     with (
-        serving(paths(account), "key") as (host, port),
-        closing(account),
+        serving(paths(meter), "key") as (host, port),
+        closing(meter),
         openai.OpenAI(base_url=f"http://{host}:{port}/v1", api_key="key") as client,
     ):
         yield client, model
@@ -235,10 +235,10 @@ def test_what_the_code_gets_wrong_is_refused_without_a_call(client):
 
 @pytest.mark.parametrize("idle_clients", [0, CALLS_AT_ONCE + 1])
 def test_nothing_is_served_after_the_session(idle_clients):
-    account = Account(ScriptedModel("Hi"), Ration(9, 999))
-    with ExitStack() as clients, serving(paths(account), "key") as endpoint, closing(account):
+    meter = SessionMeter(ScriptedModel("Hi"), Quota(9, 999))
+    with ExitStack() as clients, serving(paths(meter), "key") as endpoint, closing(meter):
         for _ in range(idle_clients):
             clients.enter_context(socket.create_connection(endpoint))
     assert not is_listening(endpoint)
     with pytest.raises(RefusedCallError):
-        account.complete([], NO_HINTS)
+        meter.complete([], NO_HINTS)

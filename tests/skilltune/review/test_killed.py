@@ -81,8 +81,8 @@ def test_a_second_publish_finishes_the_job(tried, tmp_path):
 def test_on_a_disk_of_its_own_git_sees_no_drafts_and_the_next_change_clears_them(project):
     folder = project.root / "src"
     code = (
-        "from pathlib import Path; from skilltune.workspace import drafts, replace_files\n"
-        "drafts._can_move = lambda source, target: target.is_relative_to(source) and source.name == 'src'\n"
+        "from pathlib import Path; from skilltune.workspace import writing, replace_files\n"
+        "writing._can_move = lambda source, target: target.is_relative_to(source) and source.name == 'src'\n"
         "replace_files(Path.cwd(), {'abacus/__init__.py': b''})"
     )
     assert was_killed(code, 0, folder)

@@ -15,9 +15,9 @@ from skilltune.agents.program.process import CANNOT_START, monitor_files, run_pr
 from skilltune.agents.program.shared_names import shared_names
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InfrastructureError, InputError
-from skilltune.gateway import Account
-from skilltune.gateway.account import OVERFLOWED, RATION_SPENT
-from skilltune.gateway.line import Line
+from skilltune.gateway import SessionMeter
+from skilltune.gateway.program_gateway import ProgramGateway
+from skilltune.gateway.session_meter import OVERFLOWED, QUOTA_SPENT
 from skilltune.gateway.transcript import Transcript
 from skilltune.models import is_local
 from skilltune.sandbox import CodeError, Limits, Policy
@@ -64,27 +64,27 @@ class ProgramAgent(Agent):
             raise workspace.problem("agent.command" if section.command else "agent.preset", str(error)) from None
 
     @contextmanager
-    def open(self, environment: CandidateEnvironment, job: Job, account: Account) -> Iterator[AgentSession]:
+    def open(self, environment: CandidateEnvironment, job: Job, session_meter: SessionMeter) -> Iterator[AgentSession]:
         (candidate, task), setup, section = job, self.setup, self.config.agent
         skills = {**setup.other_skills, **({self._folder_name(candidate): candidate.skill} if candidate.skill else {})}
         files, links = self._installed(environment, candidate, skills)
         prompt, policy = self._prompt(job, skills), self._policy(environment.policy(candidate))
         on_message = setup.onlooker.said if setup.onlooker else None
         transcript = Transcript(prompt, candidate.body, policy.limits.output_chars, on_message)
-        line = Line(setup.model(), section.models[setup.model_name].model, section.max_turns, transcript)
+        gateway = ProgramGateway(setup.model(), section.models[setup.model_name].model, section.max_turns, transcript)
 
         def clock() -> float:
-            """The program's own time, which stands still while either account waits for its model."""
+            """The program's own time, which stands still while either meter waits for its model."""
             setup.require_time()
-            return line.account.clock() + account.clock() - time.monotonic()
+            return gateway.meter.clock() + session_meter.clock() - time.monotonic()
 
         def attempt() -> Attempt:
-            return self._completed(run_program(self._program, prompt, task, sandbox), line, transcript)
+            return self._completed(run_program(self._program, prompt, task, sandbox), gateway, transcript)
 
         files = task.contents | files | monitor_files((*task.uses, *task.forbid))
         with (
-            line.connected(policy) as policy,
-            environment.gateway.connected(policy, account) as policy,
+            gateway.connected(policy) as policy,
+            environment.gateway.connected(policy, session_meter) as policy,
             environment.session(candidate, task, policy=policy, files=files, links=links, clock=clock) as sandbox,
         ):
             yield AgentSession(sandbox, attempt)
@@ -163,24 +163,24 @@ class ProgramAgent(Agent):
         answering = [] if job.task.is_in_words and preset.prints_last_reply else [_HOW_TO_ANSWER]
         return "\n\n".join([job.prompt, _HOW_TO_WORK, *answering, *([_SKILLS_ON_OFFER, *listed] if listed else [])])
 
-    def _completed(self, attempt: Attempt, line: Line, transcript: Transcript) -> Attempt:
+    def _completed(self, attempt: Attempt, gateway: ProgramGateway, transcript: Transcript) -> Attempt:
         """Adds what only the gateway knows: the conversation, its cost, and whether a call was refused."""
-        line.account.close()
-        line.account.settle()
+        gateway.meter.close()
+        gateway.meter.settle()
         assert attempt.ending
         error, was_answered = attempt.ending.error, bool(transcript.messages)
-        began = was_answered or line.refused == OVERFLOWED
+        began = was_answered or gateway.refused == OVERFLOWED
         # The user's own program may need no model, and fail for the candidate's sake.
         if error and not began and (self._program.preset or error.kind == CANNOT_START):
             raise InfrastructureError(f"{self._program.name} did not get as far as its model: {error.summary}")
-        if error and line.refused == RATION_SPENT:
+        if error and gateway.refused == QUOTA_SPENT:
             calls = self.config.agent.max_turns
             error = CodeError(kind="TurnLimit", message=f"it wanted more than {calls} calls to the model")
         return attempt.model_copy(
             update={
                 "transcript": tuple(transcript.messages) or attempt.transcript,
-                "usage": line.account.usage.model_copy(update={"waited": line.account.delay}),
-                "overflowed": bool(error) and line.refused == OVERFLOWED,
+                "usage": gateway.meter.usage.model_copy(update={"waited": gateway.meter.delay}),
+                "overflowed": bool(error) and gateway.refused == OVERFLOWED,
                 "loaded": transcript.loaded if was_answered else None,
                 "ending": attempt.ending.model_copy(update={"error": error}),
             }

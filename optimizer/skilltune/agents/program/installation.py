@@ -9,7 +9,7 @@ from pathlib import Path
 from skilltune.agents.program.presets import Preset
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.sandbox.interpreter import inspect_interpreter
+from skilltune.sandbox.visible_files import inspect_interpreter
 
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 

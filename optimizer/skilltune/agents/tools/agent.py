@@ -15,7 +15,7 @@ from skilltune.agents.tools.calls import Call, find_calls
 from skilltune.agents.tools.tool import Tool, tools_problem
 from skilltune.models import ContextOverflowError, Hints, Message
 from skilltune.sandbox import Session
-from skilltune.sandbox.output import CappedOutput
+from skilltune.sandbox.execution import CappedOutput
 from skilltune.sdk import Sdk
 
 INSTRUCTIONS = """\

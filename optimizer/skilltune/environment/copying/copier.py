@@ -24,7 +24,7 @@ from skilltune.skill import (
 )
 from skilltune.skill.folder import ANSWER_KEYS, is_companion
 from skilltune.tasks import Task
-from skilltune.workspace import CONFIG_NAME, File, Repository, Workspace, is_hidden
+from skilltune.workspace import CONFIG_NAME, CheckoutFile, Repository, Workspace, is_hidden
 
 
 class VersionCopier:
@@ -103,7 +103,7 @@ class VersionCopier:
         _copy(_not_ignored(own) | self._needed_ignored(own, [tests, *settings]), destination)
         return destination / tests
 
-    def files(self, paths: Sequence[str]) -> dict[str, File]:
+    def files(self, paths: Sequence[str]) -> dict[str, CheckoutFile]:
         """Any other files of the working tree that may leave it: those that git would commit."""
         return _not_ignored(self._lister.files(paths))
 
@@ -131,7 +131,7 @@ class VersionCopier:
             if any(is_hidden(name, path) for path in filter(Path(name).is_relative_to, self.tuned_paths)):
                 (destination / name).unlink(missing_ok=True)
 
-    def _version(self, listed: Mapping[str, File]) -> dict[str, File]:
+    def _version(self, listed: Mapping[str, CheckoutFile]) -> dict[str, CheckoutFile]:
         """The listed files that make a version. What git ignores is no part of the skill, unless all of it is."""
         root, folder = self._workspace.root, self._workspace.skill_folder
         files = _not_ignored(listed)
@@ -144,7 +144,7 @@ class VersionCopier:
         wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_companion(p))
         return {path: files[path] for path in wanted if path not in self._tests} | self._built
 
-    def _needed_ignored(self, files: Mapping[str, File], roots: Sequence[str]) -> dict[str, File]:
+    def _needed_ignored(self, files: Mapping[str, CheckoutFile], roots: Sequence[str]) -> dict[str, CheckoutFile]:
         ignored = {path: file for path, file in files.items() if file.status == "ignored"}
         named = {path: file for path, file in ignored.items() if self._lister.is_named(file.source)}
         return needed_ignored(ignored, _not_ignored(files), roots) | named
@@ -167,7 +167,7 @@ class VersionCopier:
             and not any(_is_within(path, other) for other in self._not_the_skills)
         )
 
-    def _worth_naming(self, withheld: Iterable[Path], taken: Mapping[str, File]) -> list[str]:
+    def _worth_naming(self, withheld: Iterable[Path], taken: Mapping[str, CheckoutFile]) -> list[str]:
         """The withheld files that a user may expect in the skill or the SDK."""
         root = self._workspace.root
         paths = (file.relative_to(root).as_posix() for file in withheld if file.is_relative_to(root))
@@ -180,11 +180,11 @@ def _is_within(path: str, folder: str) -> bool:
     return folder == "." or f"{path}/".startswith(f"{folder}/")
 
 
-def _not_ignored(files: Mapping[str, File]) -> dict[str, File]:
+def _not_ignored(files: Mapping[str, CheckoutFile]) -> dict[str, CheckoutFile]:
     return {path: file for path, file in files.items() if file.status != "ignored"}
 
 
-def _copy(files: Mapping[str, File], destination: Path) -> None:
+def _copy(files: Mapping[str, CheckoutFile], destination: Path) -> None:
     destination.mkdir(parents=True, exist_ok=True)
     for path, file in files.items():
         try:
@@ -195,10 +195,10 @@ def _copy(files: Mapping[str, File], destination: Path) -> None:
             raise InputError(f"cannot be copied: {error}", file=path) from None
 
 
-def _metadata(root: Path, sdk: Sdk) -> dict[str, File]:
+def _metadata(root: Path, sdk: Sdk) -> dict[str, CheckoutFile]:
     """What importlib.metadata reads, which `setup.py develop` keeps beside the package, out of the sandbox's sight."""
     found = (file for home in sdk.homes for file in (root / home).glob(EGG_INFO))
-    return {file.relative_to(root).as_posix(): File(file, "ignored", is_executable=False) for file in found}
+    return {file.relative_to(root).as_posix(): CheckoutFile(file, "ignored", is_executable=False) for file in found}
 
 
 def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, ...]:

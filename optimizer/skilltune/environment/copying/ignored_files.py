@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from skilltune.environment.copying.source_names import imported_names, quoted_names
 from skilltune.privacy import find_in_file
 from skilltune.sdk.transforms import is_generated
-from skilltune.workspace import File
+from skilltune.workspace import CheckoutFile
 
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|pyd|dylib|dll)|py\.typed")
 _SOURCE = (".py", ".pyi")
@@ -17,7 +17,9 @@ _SETTINGS_WORDS = {"setting", "config", "conf", "cfg", "ini", "key", "apikey", "
 _SCANNED_BYTES = 1_000_000  # of each file; a model's weights would take minutes
 
 
-def needed_ignored(ignored: Mapping[str, File], others: Mapping[str, File], roots: Sequence[str]) -> dict[str, File]:
+def needed_ignored(
+    ignored: Mapping[str, CheckoutFile], others: Mapping[str, CheckoutFile], roots: Sequence[str]
+) -> dict[str, CheckoutFile]:
     """Compiled libraries, generated modules, and the files that the source names, unless they seem private.
 
     `others` are the files that git does not ignore, and `roots` the packages or the tests that hold both kinds.
@@ -46,12 +48,12 @@ class _IgnoredFile(NamedTuple):
     """A file that git ignores, with the names by which the SDK's source might reach it."""
 
     path: str
-    file: File
+    file: CheckoutFile
     names: tuple[str, ...]  # of the folders around it that are ignored as a whole, outermost first, and its own
     is_in_ignored_root: bool
 
     @classmethod
-    def at(cls, path: str, file: File, mixed: set[PurePosixPath], ignored_roots: list[PurePosixPath]) -> Self:
+    def at(cls, path: str, file: CheckoutFile, mixed: set[PurePosixPath], ignored_roots: list[PurePosixPath]) -> Self:
         place = PurePosixPath(path)
         root = next(filter(place.is_relative_to, ignored_roots), None)
         folders = [f for f in reversed(place.parents) if (root in f.parents if root else f not in mixed)]
@@ -87,11 +89,11 @@ def is_metadata(path: Path) -> bool:
     return not start or (start.startswith((b"{", b'["', b"[]")) and not find_in_file(start))
 
 
-def holds_a_key(file: File) -> bool:
+def holds_a_key(file: CheckoutFile) -> bool:
     return any(finding.is_key for finding in find_in_file(_start_of(file)))
 
 
-def _start_of(file: File) -> bytes:
+def _start_of(file: CheckoutFile) -> bytes:
     with file.source.open("rb") as content:
         return content.read(_SCANNED_BYTES)
 

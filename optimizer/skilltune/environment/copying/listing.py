@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from skilltune.workspace import File, Repository, Workspace
+from skilltune.workspace import CheckoutFile, Repository, Workspace
 
 
 class _Lookup(NamedTuple):
@@ -38,9 +38,9 @@ class FileLister:
         self.withheld: set[Path] = set()
         """Files in the working tree that were passed over: hidden ones, and those whose content git has otherwise."""
 
-    def files(self, paths: Sequence[str], ref: str | None = None) -> dict[str, File]:
+    def files(self, paths: Sequence[str], ref: str | None = None) -> dict[str, CheckoutFile]:
         """The files under the paths, by workspace path. What lies outside the repository counts as ignored."""
-        files: dict[str, File] = {}
+        files: dict[str, CheckoutFile] = {}
         lookups = [_Lookup(path, self._place(path), ref) for path in paths]
         while lookups:
             links = []
@@ -62,7 +62,7 @@ class FileLister:
         """Whether `sandbox.read` names it or its folder. A whole package, or a folder above one, does not count."""
         return not self._named.isdisjoint((file, *file.parents))
 
-    def _listed(self, lookups: Sequence[_Lookup]) -> Iterator[tuple[_Lookup, Path, File]]:
+    def _listed(self, lookups: Sequence[_Lookup]) -> Iterator[tuple[_Lookup, Path, CheckoutFile]]:
         """Each file with its real place. All links at one depth are looked up together, since starting git is slow."""
         for ref in {lookup.ref for lookup in lookups}:
             by_place = defaultdict(list)
@@ -74,15 +74,15 @@ class FileLister:
                     for lookup in (r for step in steps for r in by_place.get(step, ())):
                         yield lookup, place, file._replace(status="ignored") if lookup.is_ignored else file
 
-    def _in_git(self, places: Sequence[Path], ref: str | None) -> dict[Path, File]:
+    def _in_git(self, places: Sequence[Path], ref: str | None) -> dict[Path, CheckoutFile]:
         inside = {place for place in places if place.is_relative_to(self._repository.top)}
         paths = [os.path.relpath(place, self._root) for place in inside]
         listed = self._repository.files(paths, self._scratch, ref) if paths else {}
         files = {self._place(path): file for path, file in listed.items()}
         outside = (file for place in places if place not in inside for file in (place, *place.rglob("*")))
-        return files | {file: File(file, "ignored", os.access(file, os.X_OK)) for file in outside}
+        return files | {file: CheckoutFile(file, "ignored", os.access(file, os.X_OK)) for file in outside}
 
-    def _allowed(self, steps: Sequence[Path], file: File, *, is_working_tree: bool) -> File | None:
+    def _allowed(self, steps: Sequence[Path], file: CheckoutFile, *, is_working_tree: bool) -> CheckoutFile | None:
         """The file, if it may be copied. `steps` are its place and the folders above it."""
         place = steps[0]
         if "__pycache__" in place.parts or not self._private.isdisjoint(steps):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from skilltune.environment.copying.source_names import imported_names
-from skilltune.workspace import File
+from skilltune.workspace import CheckoutFile
 
 TEST_FOLDERS = ("tests", "test", "testing")
 _TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
@@ -18,7 +18,7 @@ class PackageTests:
     What the rest of the SDK imports is no test.
     """
 
-    def __init__(self, packages: Sequence[str], configured: str | None, files: Mapping[str, File]) -> None:
+    def __init__(self, packages: Sequence[str], configured: str | None, files: Mapping[str, CheckoutFile]) -> None:
         """`files` are those of the packages, and `configured` is `sdk.tests`."""
         self._packages = packages
         self._configured = configured
@@ -58,6 +58,6 @@ def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(PurePosixPath(path).name))
 
 
-def _has_tests(file: File) -> bool:
+def _has_tests(file: CheckoutFile) -> bool:
     source = file.source.read_bytes()
     return b"def test" in source and b"assert" in source

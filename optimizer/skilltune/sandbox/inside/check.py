@@ -7,9 +7,9 @@ import builtins
 import sys
 from types import ModuleType
 
-from .check_tests import Tests
+from .check_tests import CheckTests
 from .imports import suppress
-from .surroundings import Surroundings
+from .setup_state import SetupState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,13 +35,15 @@ class _Fallback(dict):  # type: ignore[type-arg]
         return vars(builtins)[name] if is_built_in else self._agents[name]
 
 
-class Check:
-    def __init__(self, surroundings: Surroundings, answer: object, wait: Callable[[Any], object]) -> None:
-        self._surroundings = surroundings
+class CheckRunner:
+    """Runs one check, with its statements and its tests."""
+
+    def __init__(self, setup_state: SetupState, answer: object, wait: Callable[[Any], object]) -> None:
+        self._setup_state = setup_state
         self._wait = wait
         self._module = sys.modules[_NAME] = ModuleType(_NAME)
         self._names = vars(self._module)
-        self._names.update(answer=answer, __file__=f"{surroundings.home}/{_NAME}.py")
+        self._names.update(answer=answer, __file__=f"{setup_state.home}/{_NAME}.py")
 
     def run(self, code: str, tree: Any, execute: Callable[[Any, dict[str, Any]], object]) -> None:
         """Its statements, and then each test that they did not run. Raises unless all of it passes."""
@@ -50,9 +52,9 @@ class Check:
         called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, _ast.Call)}
         self._names["__builtins__"] = self._fallback(called)
         if called & _LISTS_NAMES:
-            for name in self._surroundings.names:
+            for name in self._setup_state.names:
                 self._names.setdefault(name, self._names["__builtins__"][name])
-        tests = Tests(self._module, code, read, self._surroundings, self._wait)
+        tests = CheckTests(self._module, code, read, self._setup_state, self._wait)
         self._names.update({"<imported>": self._share, "<running>": tests.running})
         for node in nodes:
             _run_as_main(node)
@@ -70,7 +72,7 @@ class Check:
             tests.run_the_rest()
 
     def _fallback(self, called: set[str]) -> _Fallback:
-        agents, from_setup = self._surroundings.names, self._surroundings.from_setup
+        agents, from_setup = self._setup_state.names, self._setup_state.from_setup
         # A built-in name keeps its meaning, unless the task gives it another that suits the check's use of it.
         asked_for = agents.keys() & {*from_setup, *agents.get("__asked_for__", ())}
         redefined = {name for name in asked_for if callable(agents[name]) or name not in called}
@@ -80,8 +82,8 @@ class Check:
     def _share(self, *imported: str) -> None:
         """As in one file, the agent's functions may use what the check imports."""
         for name in [name for name in self._names if name.isidentifier()] if "*" in imported else imported:
-            if name not in self._surroundings.builtins and name not in ("answer", "__file__"):
-                self._surroundings.names.setdefault(name, self._names[name])
+            if name not in self._setup_state.builtins and name not in ("answer", "__file__"):
+                self._setup_state.names.setdefault(name, self._names[name])
 
 
 def _walk(tree: Any) -> Iterator[Any]:
@@ -105,7 +107,7 @@ def _run_as_main(node: Any) -> None:
             )
 
 
-def _instrument(node: Any, tests: Tests) -> None:
+def _instrument(node: Any, tests: CheckTests) -> None:
     """Follows each import at the top level with `<imported>(...)`, and puts each test's body in `with <running>`."""
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         statements = []

@@ -36,17 +36,17 @@ def run_with_pytest(
     unfinished: set[str] = set()
     folder = Path(tempfile.mkdtemp())
 
-    class Loaded(pytest.Module):
+    class _LoadedModule(pytest.Module):
         def _getobj(self) -> ModuleType:
             return module
 
-    class Plugin:
+    class _Plugin:
         def pytest_pycollect_makemodule(self, module_path: Path, parent: Any) -> object:
-            return Loaded.from_parent(parent, path=module_path)
+            return _LoadedModule.from_parent(parent, path=module_path)
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_pycollect_makeitem(self, collector: object, name: str) -> list[object] | None:
-            return [] if isinstance(collector, Loaded) and name not in names else None
+            return [] if isinstance(collector, _LoadedModule) and name not in names else None
 
         def pytest_collection_finish(self, session: pytest.Session) -> None:
             unfinished.update(item.nodeid for item in session.items)
@@ -69,7 +69,7 @@ def run_with_pytest(
                 unfinished.discard(report.nodeid)
                 note("", "xfailed" if hasattr(report, "wasxfail") else report.outcome)
 
-    plugins: list[object] = [Plugin()]
+    plugins: list[object] = [_Plugin()]
     if conftest:
         plugins.insert(0, shared := ModuleType("task_conftest"))
         shared.__file__ = str(Path(str(module.__file__)).with_name("conftest.py"))

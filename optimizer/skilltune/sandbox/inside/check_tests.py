@@ -7,8 +7,8 @@ import sys
 from types import CoroutineType, FunctionType, GeneratorType, ModuleType
 
 from .check_pytest import run_with_pytest
-from .check_unittest import Cases, is_case
-from .surroundings import Surroundings
+from .check_unittest import UnittestCases, is_case
+from .setup_state import SetupState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,24 +32,27 @@ class _Running:
             self._on_success()
 
 
-class Tests:
-    """To be entered for the whole check, since its statements may run some of the tests themselves."""
+class CheckTests:
+    """Finds and runs a check's tests.
+
+    To be entered for the whole check, since its statements may run some of the tests themselves.
+    """
 
     def __init__(
-        self, module: ModuleType, code: str, read: set[str], surroundings: Surroundings, wait: Callable[[Any], object]
+        self, module: ModuleType, code: str, read: set[str], setup_state: SetupState, wait: Callable[[Any], object]
     ) -> None:
         """`read` has the names that the check's code reads, and `wait` runs a coroutine."""
         self.defined: list[str] = []  # at its top level; what it imports may be the agent's own tests
         self._module = module
         self._code = code
         self._read = read
-        self._conftest = surroundings.conftest
-        self._agents_names = surroundings.names
+        self._conftest = setup_state.conftest
+        self._agents_names = setup_state.names
         self._wait = wait
         self._done: set[str] = set()
         self._outcomes: set[str] = set()
         self._failed_in_threads: list[BaseException] = []
-        self._cases = Cases(module, wait, self.note)
+        self._cases = UnittestCases(module, wait, self.note)
         self._replaced: list[tuple[object, str, object]] = []
 
     def __enter__(self) -> None:

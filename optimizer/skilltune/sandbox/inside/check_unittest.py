@@ -15,7 +15,9 @@ def is_case(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, getattr(sys.modules.get("unittest"), "TestCase", ()))
 
 
-class Cases:
+class UnittestCases:
+    """The `unittest` cases of a check, with the results of those that have run."""
+
     def __init__(self, module: ModuleType, wait: Callable[[Any], object], note: Callable[[str, str], None]) -> None:
         """`wait` runs a coroutine. `note` takes a class's name and the outcome of one of its tests."""
         self._module = module

@@ -16,7 +16,9 @@ _LONGEST_MESSAGE = 2000
 _LONGEST_LINE = 200
 
 
-class Failures:
+class ErrorDescriber:
+    """Remembers the code that has run, so as to quote its lines in a traceback."""
+
     def __init__(self) -> None:
         self._sources: dict[str, list[str]] = {}
         self._scratch = os.environ["HOME"]

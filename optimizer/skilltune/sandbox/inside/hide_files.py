@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 
 def hide_files(readable: list[str]) -> None:
-    veil = _Veil(readable)
+    hider = _FileHider(readable)
     for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        abilities.add(veil.stat)
-    os.supports_fd.add(veil.scandir)
+        abilities.add(hider.stat)
+    os.supports_fd.add(hider.scandir)
     # Bound methods, because older pathlibs keep these in a class, where a function would gain a `self`.
-    vars(os).update(stat=veil.stat, scandir=veil.scandir)
+    vars(os).update(stat=hider.stat, scandir=hider.scandir)
 
 
-class _Veil:
+class _FileHider:
     def __init__(self, readable: list[str]) -> None:
         self._readable = readable
         self._stat, self._scandir = os.stat, os.scandir
@@ -48,10 +48,10 @@ class _Veil:
             names = sorted({rest.partition("/")[0] for rest in below})
             if not names:
                 raise
-            return _Listing([_Entry(folder + name) for name in names])
+            return _Listing([_DirEntry(folder + name) for name in names])
 
 
-class _Entry:
+class _DirEntry:
     """Stands in for `os.DirEntry`, which cannot be made by hand."""
 
     def __init__(self, path: str) -> None:
@@ -74,11 +74,11 @@ class _Entry:
         return stat.S_ISLNK(self.stat(follow_symlinks=False).st_mode)
 
 
-class _Listing(Iterator[_Entry]):
-    def __init__(self, entries: list[_Entry]) -> None:
+class _Listing(Iterator[_DirEntry]):
+    def __init__(self, entries: list[_DirEntry]) -> None:
         self._entries = iter(entries)
 
-    def __next__(self) -> _Entry:
+    def __next__(self) -> _DirEntry:
         return next(self._entries)
 
     def __enter__(self) -> _Listing:

@@ -15,7 +15,7 @@ _waiting: dict[str, list[Callable[[Any], object]]] = {}
 
 
 class suppress:  # noqa: N801
-    """As `contextlib`'s."""
+    """Ignores some exceptions as `contextlib.suppress` does, without that slow import."""
 
     def __init__(self, *kinds: type[BaseException]) -> None:
         self._kinds = kinds

@@ -21,8 +21,11 @@ _LONGEST_TEXT = 200_000
 _WRITERS = ("json", "csv", "pprint")
 
 
-class Printed:
-    """Of one run. A statement that writes to the stream itself shows its text, as `print` shows its last object."""
+class PrintRecorder:
+    """Records what one run prints.
+
+    A statement that writes to the stream itself shows its text, as `print` shows its last object.
+    """
 
     def __init__(self) -> None:
         streams: Any = sys.stdout, sys.stderr

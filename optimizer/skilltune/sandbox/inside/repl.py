@@ -9,13 +9,12 @@ import sys
 from types import ModuleType
 
 from .answers import serialise, settle, spelling
-from .check import Check
-from .failures import AGENT_FILE, CHECK_FILE, Failures
-from .final_value import is_for_its_effect, is_for_its_value
+from .check import CheckRunner
+from .failures import AGENT_FILE, CHECK_FILE, ErrorDescriber
 from .imports import suppress
-from .printed import Printed
+from .printed import PrintRecorder
 from .sdk_log import SdkLog
-from .surroundings import Surroundings
+from .setup_state import SetupState
 from .tracer import CallTracer
 
 TYPE_CHECKING = False
@@ -26,18 +25,22 @@ if TYPE_CHECKING:
 _COROUTINE_FLAG = 0x80  # inspect.CO_COROUTINE, without the import
 # Held here, so that code which replaces the built-in names cannot turn a later check into nothing.
 _compile, _evaluate = compile, eval
+_PURE = {"abs", "bool", "dict", "float", "int", "len", "list", "max", "min", "round", "set", "sorted", "str", "sum"}
+_EFFECTS = ("write", "save", "seek", "system", "truncate")
 
 
 class Repl:
+    """Runs a task's setup, the agent's turns and the check, each on the host's request."""
+
     def __init__(self, tracer: CallTracer, log: SdkLog) -> None:
         self._tracer = tracer
         self._log = log
-        self._failures = Failures()
+        self._errors = ErrorDescriber()
         # A real module, so that pickle and dataclasses find what the code defines.
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._names = vars(main)
-        self._printed = Printed()
-        self._surroundings: Surroundings | None = None
+        self._printed = PrintRecorder()
+        self._setup_state: SetupState | None = None
         self._loop: Any = None
         self._turns = 0
         self._answer: list[object] = []  # at most one value
@@ -52,7 +55,7 @@ class Repl:
         return {"error": error, "trace": self._log.take()}
 
     def run(self, code: str) -> dict[str, object]:
-        self._surroundings = self._surroundings or Surroundings(self._names)
+        self._setup_state = self._setup_state or SetupState(self._names)
         self._turns += 1
         self._submitted = []
         self._printed.clear()
@@ -75,9 +78,9 @@ class Repl:
         return reply
 
     def check(self, code: str) -> dict[str, object]:
-        surroundings = self._surroundings or Surroundings(self._names)
-        surroundings.restore()
-        check = Check(surroundings, self._answer[0] if self._answer else None, self._await)
+        setup_state = self._setup_state or SetupState(self._names)
+        setup_state.restore()
+        check = CheckRunner(setup_state, self._answer[0] if self._answer else None, self._await)
 
         def execute(tree: Any, names: dict[str, Any]) -> object:
             return self._execute(tree, CHECK_FILE, names)
@@ -88,7 +91,7 @@ class Repl:
         try:
             action()
         except BaseException as error:
-            return self._failures.describe(error)
+            return self._errors.describe(error)
         finally:
             for stream in (sys.stdout, sys.stderr):
                 with suppress(Exception):
@@ -114,14 +117,14 @@ class Repl:
             # Code that caught submit's exit and ran on had already finished.
             if not self._submitted:
                 raise
-        if value is not None and not self._submitted and not (is_for_its_effect(last) and self._printed.last()):
+        if value is not None and not self._submitted and not (_is_for_its_effect(last) and self._printed.last()):
             self._printed.echo(f"{value!r}\n")
         if offered := self._offered(value, last):
             # A generator's body runs only now, and may raise.
             answer = settle(offered[0], self._names, submitted=bool(self._submitted))
             is_printed = not self._submitted and offered[0] is not value
             # A call that follows a printed answer may have been made for its effect, so what was printed still counts.
-            kept = [] if self._submitted or is_printed or is_for_its_value(last) else self._answer_texts
+            kept = [] if self._submitted or is_printed or _is_for_its_value(last) else self._answer_texts
             plain = serialise(answer)
             self._answer_texts = self._printed.texts() if is_printed else [*kept, *spelling(answer, plain)]
             self._answer, self._answer_is_final, reply["new_answer"] = [answer], bool(self._submitted), [plain]
@@ -131,13 +134,13 @@ class Repl:
         if self._submitted or self._answer_is_final:
             return self._submitted
         shown = self._printed.last()
-        if value is None or (is_for_its_effect(last) and (shown or self._answer)):
+        if value is None or (_is_for_its_effect(last) and (shown or self._answer)):
             return shown
         is_label = bool(shown) and isinstance(shown[0], str) and shown[0].rstrip().endswith((":", "..."))
-        return shown if shown and not is_label and not is_for_its_value(last) else [value]
+        return shown if shown and not is_label and not _is_for_its_value(last) else [value]
 
     def _parse(self, code: str, filename: str) -> Any:
-        self._failures.remember(filename, code)
+        self._errors.remember(filename, code)
         return _compile(code, filename, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
 
     def _execute(self, tree: Any, filename: str, names: dict[str, Any]) -> object:
@@ -165,3 +168,27 @@ class Repl:
         self._submitted = self._submitted or [value]
         # The one exception that passes through `except Exception`, event loops and threads without noise.
         raise SystemExit
+
+
+def _is_for_its_value(node: Any) -> bool:
+    """Whether a last line is there for its value: it can have no effect, and is no note in quotes."""
+    is_note = isinstance(node, _ast.Constant) and isinstance(node.value, (str, type(...)))
+    return not is_note and not _may_act(node)
+
+
+def _is_for_its_effect(node: Any) -> bool:
+    """Whether a last line is there for what it does, and its value is only a count of bytes or a status."""
+    name = getattr(getattr(node, "func", None), "attr", "")
+    return name.partition("_")[0] in _EFFECTS or name in ("writerow", "writestr")
+
+
+def _may_act(tree: Any) -> bool:
+    nodes = [tree]
+    for node in nodes:
+        if isinstance(node, _ast.Await) or (isinstance(node, _ast.Call) and getattr(node.func, "id", "") not in _PURE):
+            return True
+        if isinstance(node, list):
+            nodes += node
+        elif isinstance(node, _ast.AST):
+            nodes += vars(node).values()
+    return False

@@ -29,8 +29,8 @@ def serve(start: dict[str, Any]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     _set_limits(start["largest_file"], start["processes"])
-    if start["signposts"]:
-        hide_files(start["signposts"])
+    if start["readable"]:
+        hide_files(start["readable"])
     _write_files(start.pop("files"))
     _make_links(start.pop("links"))
     # The scratch folder comes last, so that a stray re.py in it cannot break the worker.

@@ -27,7 +27,7 @@ _IPV4_IN_IPV6 = "::ffff:"
 _MOST_UNCONNECTED = 512
 
 
-class Handover:
+class DescriptorChannel:
     """Passes the filter's descriptor from the confined child to its parent. The child's copy closes at the exec."""
 
     def __init__(self) -> None:

@@ -1,9 +1,9 @@
-"""Usage:
+"""The launcher's command line, which has four modes.
 
     confine SCRATCH RULE... ROUTE... -- COMMAND...
     hide PATH... -- COMMAND...
     relay PID ROUTE... --
-    keep STATE -- COMMAND...
+    service STATE -- COMMAND...
 
 A rule is a real path after `+` if it is readable, or after `-` if it is hidden.
 What only some sessions need is imported late.
@@ -32,10 +32,10 @@ def main(arguments: list[str]) -> None:
             from .relay import relay
 
             relay(int(paths[0]), from_arguments(paths))
-        elif mode == "keep":
-            from .keeper import keep
+        elif mode == "service":
+            from .service import supervise_service
 
-            status = keep(command)
+            status = supervise_service(command)
             _remove(paths[0])
             os._exit(status)
         else:
@@ -52,9 +52,9 @@ def _supervise(scratch: str, rules: dict[str, bool], routes: Routes, command: li
     kernel.signal_when_parent_ends(signal.SIGTERM)
     kernel.adopt_orphans()
     if routes:
-        from .broker import Handover
+        from .broker import DescriptorChannel
 
-    handover = Handover() if routes else None
+    to_broker = DescriptorChannel() if routes else None
     child = os.fork()
     if child == 0:
         os.setsid()
@@ -63,11 +63,11 @@ def _supervise(scratch: str, rules: dict[str, bool], routes: Routes, command: li
         files.confine(rules, scratch)
         kernel.drop_capabilities()
         requests = kernel.install_filter(landlock_filter(brokered=bool(routes)), brokered=bool(routes))
-        if handover:
-            handover.give(requests)
+        if to_broker:
+            to_broker.give(requests)
         _become(command)
-    if handover:
-        handover.start_broker(routes)
+    if to_broker:
+        to_broker.start_broker(routes)
     # The host takes the end of this pipe for the end of the command.
     os.close(sys.stdout.fileno())
     while not _has_ended(child) and signal.sigwait(_AWAITED) != signal.SIGTERM:

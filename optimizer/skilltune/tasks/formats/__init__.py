@@ -7,10 +7,12 @@ from typing import Protocol
 from skilltune.tasks.formats import json_suite, table_suite, yaml_suite
 from skilltune.tasks.formats.row import Fields, LineError, Row
 
-__all__ = ["Format", "LineError", "Row", "format_of"]
+__all__ = ["LineError", "Row", "SuiteFormat", "format_of"]
 
 
-class Format(Protocol):
+class SuiteFormat(Protocol):
+    """One form of suite, which is a module that reads it and adds to it."""
+
     def rows(self, text: str) -> Iterable[Row]:
         """Raises LineError."""
 
@@ -18,7 +20,7 @@ class Format(Protocol):
         """The text with one more task at its end."""
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Path) -> SuiteFormat:
     suffix = path.suffix.lower()
     if suffix in (".yaml", ".yml"):
         return yaml_suite

@@ -13,12 +13,16 @@ CANNOT_EXTEND_EVALS = "skill-creator could not read the tasks that would be adde
 
 
 class Row(NamedTuple):
+    """One task's fields, with the lines that they are on."""
+
     line: int
     fields: Fields
     key_lines: Mapping[str, int] = MappingProxyType({})
 
 
 class LineError(Exception):
+    """A fault at a line of a suite, whose file the caller names."""
+
     def __init__(self, cause: str, line: int | None) -> None:
         super().__init__(cause)
         self.line = line

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from skilltune.tasks.formats.bare_values import bare_value, reads_as_text
 from skilltune.tasks.formats.row import CANNOT_EXTEND_EVALS, Fields, LineError, Row, on_line, with_last_line_ended
-from skilltune.tasks.formats.yaml_tree import Node, read_tree
+from skilltune.tasks.formats.yaml_tree import YamlNode, read_tree
 from skilltune.user_files import did_you_mean
 
 _ADVICE = "write a list of tasks, each starting with '- id:', alone or under 'tasks:'"
@@ -40,11 +40,11 @@ def extended(text: str, fields: Fields, suffix: str) -> str:
     return with_last_line_ended(text[:end]) + "".join(" " * indent + line for line in lines) + text[end:]
 
 
-def _evals(root: Node | None) -> Node | None:
+def _evals(root: YamlNode | None) -> YamlNode | None:
     return root.value.get("evals") if root and isinstance(root.value, dict) and "tasks" not in root.value else None
 
 
-def _tasks(holder: Node | None) -> tuple[Node | None, list[Node]]:
+def _tasks(holder: YamlNode | None) -> tuple[YamlNode | None, list[YamlNode]]:
     """From the document's root: the node that holds them, and the tasks."""
     if evals := _evals(holder):
         holder = evals
@@ -60,11 +60,11 @@ def _tasks(holder: Node | None) -> tuple[Node | None, list[Node]]:
     return holder, holder.value
 
 
-def _is_null(node: Node) -> bool:
+def _is_null(node: YamlNode) -> bool:
     return node.is_bare and node.value in _NULLS
 
 
-def _value(node: Node, field: str) -> JsonValue:
+def _value(node: YamlNode, field: str) -> JsonValue:
     """Only an answer can be anything but text."""
     if isinstance(node.value, list):
         return [_value(item, field) for item in node.value]

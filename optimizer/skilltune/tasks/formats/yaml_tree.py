@@ -17,8 +17,10 @@ _BYTES_A_VALUE = 32
 _CUT_SHORT = re.compile(r"[ \t]+#[^\s#]")
 
 
-class Node(NamedTuple):
-    value: "str | list[Node] | dict[str, Node]"
+class YamlNode(NamedTuple):
+    """One value of a YAML document, with its line."""
+
+    value: "str | list[YamlNode] | dict[str, YamlNode]"
     line: int
     start: int
     end: int
@@ -26,7 +28,7 @@ class Node(NamedTuple):
     is_bare: bool = False  # text without quotes, or a collection without brackets
 
 
-def read_tree(text: str) -> Node | None:
+def read_tree(text: str) -> YamlNode | None:
     try:
         return _Reader(text).document()
     except yaml.MarkedYAMLError as error:
@@ -46,11 +48,11 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._text = text
         self._events: Iterator[Any] = yaml.parse(text, _PARSER)
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, YamlNode] = {}
         self._aliased = self._counted = 0
         self._line = 1
 
-    def document(self) -> Node | None:
+    def document(self) -> YamlNode | None:
         root = None
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
@@ -60,7 +62,7 @@ class _Reader:
                 root = root or node
         return root
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> YamlNode:
         start, end, anchor = event.start_mark.index, event.end_mark.index, event.anchor
         # The parser's own count takes U+2028 and its like for line ends.
         line = self._line = self._line + self._text.count("\n", self._counted, start)
@@ -75,7 +77,7 @@ class _Reader:
             is_bare = not (event.style or event.tag)
             if is_bare and _CUT_SHORT.match(self._text, end):
                 raise LineError("the # here starts a comment; quote the text, or put a space after the #", line)
-            node = Node(event.value, line, start, end, len(event.value) + _BYTES_A_VALUE, is_bare)
+            node = YamlNode(event.value, line, start, end, len(event.value) + _BYTES_A_VALUE, is_bare)
         else:
             items = []
             for inner in self._events:
@@ -85,12 +87,12 @@ class _Reader:
                 items.append(self._node(inner, depth + 1))
             value = items if isinstance(event, yaml.SequenceStartEvent) else _mapping(items)
             size = sum(item.size for item in items) + _BYTES_A_VALUE
-            node = Node(value, line, start, end, size, not event.flow_style)
+            node = YamlNode(value, line, start, end, size, not event.flow_style)
         if anchor:
             self._anchors[anchor] = node
         return node
 
-    def _alias(self, name: str, line: int) -> Node:
+    def _alias(self, name: str, line: int) -> YamlNode:
         if name not in self._anchors:
             raise LineError(f"*{name:.40} names no finished anchor above it; quote text that starts with *", line)
         self._aliased += self._anchors[name].size
@@ -99,9 +101,9 @@ class _Reader:
         return self._anchors[name]
 
 
-def _mapping(items: list[Node]) -> dict[str, Node]:
-    own: dict[str, Node] = {}
-    merged: dict[str, Node] = {}
+def _mapping(items: list[YamlNode]) -> dict[str, YamlNode]:
+    own: dict[str, YamlNode] = {}
+    merged: dict[str, YamlNode] = {}
     for key, value in zip(items[::2], items[1::2], strict=True):
         if not isinstance(key.value, str):
             raise LineError("a key should be text; quote text that starts with { or [", key.line)

@@ -6,14 +6,14 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .outline import EXITS, Outline, dotted, is_clean_exit, name_of
+from .outline import EXITS, CheckOutline, dotted, is_clean_exit, name_of
 
 _ASSERTING = re.compile(r"assert\w*|fail|raises|warns|deprecated_call|raise_for_status|check_(call|output|returncode)")
 # Such a function of a library raises where it disagrees, if it is called for nothing else.
 _VERIFYING = re.compile(r"(check|ensure|expect|require|verify|(\w+_)?validate)(_\w+)?")
 
 
-def can_fail(node: ast.AST, check: Outline) -> bool:
+def can_fail(node: ast.AST, check: CheckOutline) -> bool:
     if isinstance(node, ast.Assert):
         return not _is_always_true(node.test)
     if isinstance(node, ast.Raise):
@@ -42,7 +42,7 @@ def _is_always_true(test: ast.expr) -> bool:
     return bool(test.value) if isinstance(test, ast.Constant) else isinstance(test, ast.Tuple) and bool(test.elts)
 
 
-def _call_can_fail(call: ast.Call, check: Outline) -> bool:
+def _call_can_fail(call: ast.Call, check: CheckOutline) -> bool:
     options = {word.arg: getattr(word.value, "value", None) for word in call.keywords}
     if dotted(call) == "unittest.main":  # the check's own tests count by their asserts
         return bool(call.args or "module" in options)

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from .assertions import can_fail, dropped_comparisons
-from .outline import DEFINITIONS, FUNCTIONS, Outline, arguments, dotted, name_of, own_nodes, statements
+from .outline import DEFINITIONS, FUNCTIONS, CheckOutline, arguments, dotted, name_of, own_nodes, statements
 
 _PYTEST_HOOKS = {
     f"{when}_{what}" for when in ("setup", "teardown") for what in ("module", "function", "class", "method")
@@ -31,7 +31,7 @@ def _faults(task: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield key, cause
             return
     if task["check"]:
-        check = Outline(task["check"], task["setup"] or "", task["modules"])
+        check = CheckOutline(task["check"], task["setup"] or "", task["modules"])
         for causes in (_idle_code(check), _no_assertion(check), _no_pytest(check)):
             yield from (("check", cause) for cause in causes)
 
@@ -48,7 +48,7 @@ def _syntax_error(code: str) -> str | None:
     return None
 
 
-def _idle_code(check: Outline) -> Iterator[str]:
+def _idle_code(check: CheckOutline) -> Iterator[str]:
     """What was surely meant to test something, and does not."""
     for line in dropped_comparisons(check.tree):
         yield f"its line {line} compares and asserts nothing; put `assert` before the comparison"
@@ -61,7 +61,7 @@ def _idle_code(check: Outline) -> Iterator[str]:
             yield f"`{dotted(node.value)}` is never run; put `await` before the call"
 
 
-def _no_assertion(check: Outline) -> Iterator[str]:
+def _no_assertion(check: CheckOutline) -> Iterator[str]:
     if any(can_fail(node, check) for node in check.reached()):
         return
     for node in own_nodes(check.tree):
@@ -71,13 +71,13 @@ def _no_assertion(check: Outline) -> Iterator[str]:
     yield "it asserts nothing that is run and could fail; add an `assert`"
 
 
-def _no_pytest(check: Outline) -> Iterator[str]:
+def _no_pytest(check: CheckOutline) -> Iterator[str]:
     for need in _needs_of_pytest(check):
         if not find_spec("pytest"):
             yield f"{need}, which the sandbox's Python lacks; run `{sys.executable} -m pip install pytest`"
 
 
-def _needs_of_pytest(check: Outline) -> Iterator[str]:
+def _needs_of_pytest(check: CheckOutline) -> Iterator[str]:
     for node in check.tree.body:
         modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if "pytest" in (*modules, getattr(node, "module", None)):

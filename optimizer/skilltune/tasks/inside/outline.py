@@ -16,7 +16,9 @@ _CATCHES_ASSERTS = {"AssertionError", "Exception", "BaseException"}
 _METHODS_RUN_UNNAMED = ("test", "runtest", "setup", "teardown", "async", "__")
 
 
-class Outline:
+class CheckOutline:
+    """What a check defines, as far as reading it can tell."""
+
     def __init__(self, code: str, setup: str, modules: dict[str, str]) -> None:
         """Helpers may also be in the `setup`, or in those of the task's `modules` that the check names."""
         self.code = code

@@ -1,4 +1,4 @@
-"""An agent program's line to `agent.model`, for one attempt."""
+"""Serves `agent.model` to an agent program, in whichever of three APIs it speaks."""
 
 import json
 import math
@@ -11,9 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from skilltune.errors import InfrastructureError, InputError
 from skilltune.gateway import chat_completions
-from skilltune.gateway.account import Account, Ration, RefusedCallError
 from skilltune.gateway.program_request import ProgramRequest
 from skilltune.gateway.server import Request, Response, new_key, refusal, serving
+from skilltune.gateway.session_meter import Quota, RefusedCallError, SessionMeter
 from skilltune.gateway.transcript import Transcript, describe_calls
 from skilltune.models import NO_HINTS, Hints, Message, Model, RefusedRequestError, Reply, is_local
 from skilltune.models.litellm_adapter import Json, Translation, from_anthropic_messages, from_openai_responses
@@ -30,10 +30,12 @@ _APIS: dict[str, Callable[[Json], Translation]] = {
 }
 
 
-class Line:
+class ProgramGateway:
+    """The endpoint of one attempt, which meters the program's calls and adds them to a transcript."""
+
     def __init__(self, model: Model, name: str, calls: int, transcript: Transcript) -> None:
         """`name` is the model's, as in the config."""
-        self.account = Account(_ForAProgram(model, name), Ration(calls, tokens=math.inf))
+        self.meter = SessionMeter(_ForAProgram(model, name), Quota(calls, tokens=math.inf))
         self.refused: str | None = None  # the kind of refusal that the latest call met
         self._name = name
         self._transcript = transcript
@@ -44,7 +46,7 @@ class Line:
     def connected(self, policy: Policy) -> Iterator[Policy]:
         key = new_key()
         paths = {path: partial(self._answer, translate) for path, translate in _APIS.items()}
-        with serving(paths, key) as endpoint, closing(self.account):
+        with serving(paths, key) as endpoint, closing(self.meter):
             address = f"http://{as_text(endpoint)}"
             env = chat_completions.variables(as_text(endpoint), key) | {
                 "ANTHROPIC_BASE_URL": address,
@@ -68,7 +70,7 @@ class Line:
         if not any(message.role == "user" for message in conversation):
             return refusal(400, "invalid_request", "no message is the user's, with some text")
         try:
-            reply = self.account.complete(conversation, request.hints(), call.hung_up)
+            reply = self.meter.complete(conversation, request.hints(), call.hung_up)
         except RefusedCallError as refused:
             self.refused = refused.kind
             return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
@@ -80,11 +82,11 @@ class Line:
             answer = translation.answer(chat_completions.completion(str(body.get("model", "")), message, reply))
             return Response(200, answer, chat_completions.EVENTS) if body.get("stream") else Response(200, answer)
         except Exception as error:
-            self.account.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
+            self.meter.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
             return refusal(400, "closed", "the session is over")
 
     def _calls_of(self, reply: Reply) -> Json:
-        """Under ids that any API can carry. The reply is kept whole, with its reasoning, for when it comes back."""
+        """A reply's tool calls, under ids that any API can carry. The whole reply is kept for when it comes back."""
         if not reply.native:
             return {}
         calls = []

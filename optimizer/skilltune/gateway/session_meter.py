@@ -11,17 +11,19 @@ from skilltune.models import ContextOverflowError, Hints, Message, Model, Reply,
 
 _CHARACTERS_PER_TOKEN = 4
 SLOW_REPLY_SECONDS = 60
-OVERFLOWED, RATION_SPENT = "context_length_exceeded", "insufficient_quota"
+OVERFLOWED, QUOTA_SPENT = "context_length_exceeded", "insufficient_quota"
 
 
-class Ration(NamedTuple):
+class Quota(NamedTuple):
+    """The most that one session may spend on a model."""
+
     calls: int
     tokens: float
     dollars: float = math.inf
 
 
 class RefusedCallError(Exception):
-    """The caller's own doing, so it is told, and its rollout is scored as usual."""
+    """A call was refused through the caller's own doing, so it is told, and its rollout is scored as usual."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
@@ -32,13 +34,15 @@ class NeedsModelError(Exception):
     """The code called the model where none is paid for, so its result says nothing."""
 
 
-class Account:
-    def __init__(self, model: Model | None, ration: Ration, now: Callable[[], float] = time.monotonic) -> None:
+class SessionMeter:
+    """Makes one session's calls to a model, keeps them within a quota, and counts their cost and waiting."""
+
+    def __init__(self, model: Model | None, quota: Quota, now: Callable[[], float] = time.monotonic) -> None:
         """Without a model every call is refused, and `went_without` says so."""
         self.usage = Usage()
         self.went_without = False
         self._model = model
-        self._ration = ration
+        self._quota = quota
         self._now = now
         self._calls = 0
         self._in_flight: list[int] = []  # the likely prompt tokens of each
@@ -49,7 +53,9 @@ class Account:
         self._changed = threading.Condition()
 
     def complete(self, messages: Sequence[Message], hints: Hints, hung_up: Callable[[], bool] = lambda: False) -> Reply:
-        """Raises only `RefusedCallError`. A failure that is not the caller's comes out of `clock` and `settle`.
+        """Calls the model for the code in the sandbox.
+
+        Raises only `RefusedCallError`. A failure that is not the caller's comes out of `clock` and `settle`.
 
         A caller that has `hung_up` on a provider in trouble has met such a failure, though the reply came at last.
         """
@@ -110,14 +116,14 @@ class Account:
         if self._model is None:
             self.went_without = True
             raise RefusedCallError("model_not_available", "no model is called in a check or a replay")
-        ration = self._ration
+        quota = self._quota
         for unit, wanted, allowed in (
-            ("calls", self._calls + 1, ration.calls),
-            ("tokens", self.usage.tokens + sum(self._in_flight) + size, ration.tokens),
-            ("dollars", self.usage.dollars or 0.0, ration.dollars),
+            ("calls", self._calls + 1, quota.calls),
+            ("tokens", self.usage.tokens + sum(self._in_flight) + size, quota.tokens),
+            ("dollars", self.usage.dollars or 0.0, quota.dollars),
         ):
             if wanted > allowed:
-                raise RefusedCallError(RATION_SPENT, f"a task may spend {allowed:,g} {unit} on the model")
+                raise RefusedCallError(QUOTA_SPENT, f"a task may spend {allowed:,g} {unit} on the model")
         self._calls += 1
         if not self._in_flight:
             self._waiting_since = self._now()

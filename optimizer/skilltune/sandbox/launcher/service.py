@@ -16,7 +16,7 @@ from . import kernel
 _GRACE_SECONDS = 3
 
 
-def keep(command: list[str]) -> int:
+def supervise_service(command: list[str]) -> int:
     """Returns the program's status as a shell would. Standard output is closed as soon as the program ends."""
     kernel.adopt_orphans()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skilltune.sandbox import StandInError, is_listening, stand_in
+from skilltune.sandbox import ServiceError, is_listening, run_service
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the keeper needs Linux")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="its supervisor needs Linux")
 
 SERVE = f"{sys.executable} -S {Path(__file__).parents[1] / 'support/store_server.py'}"
 # It leaves behind a daemon, in a session of its own and with no parent.
@@ -18,7 +18,7 @@ WITH_A_DAEMON = f'echo "$STATE" > state; (setsid sleep 60 & echo $! > daemon); {
 
 
 def running(command, folder, seconds=20):
-    return stand_in(command, folder=folder, env={"PATH": os.defpath}, seconds=seconds)
+    return run_service(command, folder=folder, env={"PATH": os.defpath}, seconds=seconds)
 
 
 def is_cleared(folder):
@@ -43,8 +43,8 @@ def test_it_is_asked_politely_first(tmp_path):
 def test_it_ends_when_the_host_is_killed_even_if_it_ignores_the_request(tmp_path):
     stubborn = f"trap '' TERM; {WITH_A_DAEMON}"
     code = (
-        "import os; from skilltune.sandbox import stand_in\n"
-        f"with stand_in({stubborn!r}, folder='.', env={{'PATH': os.defpath}}, seconds=20):\n"
+        "import os; from skilltune.sandbox import run_service\n"
+        f"with run_service({stubborn!r}, folder='.', env={{'PATH': os.defpath}}, seconds=20):\n"
         "    os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGKILL
@@ -64,5 +64,5 @@ def test_it_ends_when_the_host_is_killed_even_if_it_ignores_the_request(tmp_path
     ],
 )
 def test_a_failure_to_start_says_why(tmp_path, command, seconds, cause):
-    with pytest.raises(StandInError, match=cause), running(command, tmp_path, seconds):
+    with pytest.raises(ServiceError, match=cause), running(command, tmp_path, seconds):
         pass

@@ -13,9 +13,9 @@ import pytest
 
 from skilltune.errors import BudgetSpentError, InfrastructureError, InputError
 from skilltune.execution.meter import Meter
-from skilltune.gateway.account import Account, Ration, RefusedCallError
-from skilltune.gateway.line import Line
+from skilltune.gateway.program_gateway import ProgramGateway
 from skilltune.gateway.server import Response, serving
+from skilltune.gateway.session_meter import Quota, RefusedCallError, SessionMeter
 from skilltune.gateway.transcript import Transcript
 from skilltune.models import NO_HINTS, HostedModel, Message, ModelSettings, Reply, Usage
 from skilltune.sandbox import Policy
@@ -40,13 +40,13 @@ def connect(server, monkeypatch):
             address = server.url if name.startswith("openai") else server.url.removesuffix("/v1")
             model = Meter(Budget(**budget)).watch(HostedModel(ModelSettings(model=name, api_base=address)))
             transcript = Transcript("Add.", SKILL, 4000, None)
-            line = Line(model, known_as or name, 5, transcript)
-            env = stack.enter_context(line.connected(Policy(python=Path("python")))).env
+            gateway = ProgramGateway(model, known_as or name, 5, transcript)
+            env = stack.enter_context(gateway.connected(Policy(python=Path("python")))).env
             client = openai.OpenAI(base_url=env["OPENAI_BASE_URL"], api_key=env["OPENAI_API_KEY"], max_retries=0)
             headers = {"x-api-key": env["ANTHROPIC_API_KEY"]}
             raw = httpx.Client(base_url=env["ANTHROPIC_BASE_URL"], headers=headers, trust_env=False, timeout=120)
             opened = {"openai": stack.enter_context(client), "raw": stack.enter_context(raw)}
-            return SimpleNamespace(line=line, transcript=transcript, **opened)
+            return SimpleNamespace(gateway=gateway, transcript=transcript, **opened)
 
         yield connect
 
@@ -110,7 +110,7 @@ def test_a_tool_is_called_and_its_result_read(connect, server, converse, stream)
     _, task, first, output, last = (message.content for message in program.transcript.messages)
     assert (task, first, last) == ("Add.", "[shell]\ncommand: cat SKILL.md", "3")
     assert "Use total for sums." in output.splitlines()[-1]
-    assert (program.transcript.loaded, program.line.account.usage.tokens) == (True, 220)
+    assert (program.transcript.loaded, program.gateway.meter.usage.tokens) == (True, 220)
 
 
 @pytest.mark.parametrize("converse", [by_chat, by_responses, by_messages])
@@ -184,30 +184,30 @@ def test_what_is_not_the_programs_fault_is_raised_on_the_host(
 ):
     server.script = lambda messages: failure(400, "no tools here")
     program = connect(**settings)
-    account = program.line.account
-    monkeypatch.setattr(account, "fail", lambda error: (Account.fail(account, error), account.close()))
+    meter = program.gateway.meter
+    monkeypatch.setattr(meter, "fail", lambda error: (SessionMeter.fail(meter, error), meter.close()))
     tools = [{"type": "function", "function": SHELL | {"description": "word " * 1000}}]
     with pytest.raises(openai.BadRequestError, match="the session is over"):
         program.openai.chat.completions.create(model="m", messages=[TASK], tools=tools)
     with pytest.raises(fault, match=cause):
-        account.settle()
+        meter.settle()
     assert len(server.requests) == calls
 
 
 @pytest.mark.parametrize(("waited", "hung_up"), [(9, True), (9, False), (0, True)])
 def test_giving_up_on_a_provider_in_trouble_is_a_fault(waited, hung_up):
     def complete(messages, hints):
-        account.close()
+        meter.close()
         return Reply(text="late", usage=Usage(waited=waited))
 
-    account = Account(SimpleNamespace(complete=complete), Ration(1, 99), now=lambda: 0)
+    meter = SessionMeter(SimpleNamespace(complete=complete), Quota(1, 99), now=lambda: 0)
     if waited and hung_up:
         with pytest.raises(RefusedCallError):
-            account.complete([], NO_HINTS, lambda: hung_up)
+            meter.complete([], NO_HINTS, lambda: hung_up)
         with pytest.raises(InfrastructureError, match="took longer"):
-            account.settle()
+            meter.settle()
     else:
-        assert account.complete([], NO_HINTS, lambda: hung_up).text == "late"
+        assert meter.complete([], NO_HINTS, lambda: hung_up).text == "late"
 
 
 def test_the_server_sees_a_client_hang_up():

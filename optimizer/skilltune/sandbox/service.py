@@ -24,37 +24,37 @@ _POLL_SECONDS = 0.005
 _TAIL_BYTES, _TAIL_LINES = 600, 5
 
 
-class StandInError(InfrastructureError):
-    """The server did not start, or did not last."""
+class ServiceError(InfrastructureError):
+    """The user's server did not start, or did not last."""
 
 
 @contextmanager
-def stand_in(command: str, *, folder: Path, env: Mapping[str, str], seconds: float) -> Iterator[Endpoint]:
+def run_service(command: str, *, folder: Path, env: Mapping[str, str], seconds: float) -> Iterator[Endpoint]:
     """Runs a shell command in `folder`, and yields where it listens. It ends with the context, or with this process."""
     with (
         _claimed_port() as port,
         tempfile.TemporaryDirectory(prefix="skilltune-service-", ignore_cleanup_errors=True) as state,
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [*LAUNCHER, "keep", state, "--", "/bin/sh", "-c", command],
+            [*LAUNCHER, "service", state, "--", "/bin/sh", "-c", command],
             cwd=folder,
             env={**env, "PORT": str(port), "STATE": state},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
             start_new_session=True,
-        ) as keeper,
+        ) as supervisor,
     ):
         deadline = time.monotonic() + seconds
         while not is_listening((LOOPBACK, port)):
-            if _has_ended(keeper, _POLL_SECONDS):
-                advice = "; it must stay in the foreground" if keeper.wait() == 0 else ""
-                raise _failure(f"exited with status {keeper.returncode} before it listened{advice}", log)
+            if _has_ended(supervisor, _POLL_SECONDS):
+                advice = "; it must stay in the foreground" if supervisor.wait() == 0 else ""
+                raise _failure(f"exited with status {supervisor.returncode} before it listened{advice}", log)
             if time.monotonic() > deadline:
                 raise _failure(f"did not listen on {LOOPBACK}:$PORT within {seconds:g} seconds", log)
         yield LOOPBACK, port
-        if _has_ended(keeper, 0):
-            raise _failure(f"exited with status {keeper.wait()} while it was in use", log)
+        if _has_ended(supervisor, 0):
+            raise _failure(f"exited with status {supervisor.wait()} while it was in use", log)
 
 
 @contextmanager
@@ -71,19 +71,19 @@ def _claimed_port() -> Iterator[int]:
                 continue
             yield port
             return
-    raise StandInError(f"found no free port for the service from {_PORTS[0]} to {_PORTS[-1]}")
+    raise ServiceError(f"found no free port for the service from {_PORTS[0]} to {_PORTS[-1]}")
 
 
-def _has_ended(keeper: subprocess.Popen[bytes], patience: float) -> bool:
-    assert keeper.stdout
+def _has_ended(supervisor: subprocess.Popen[bytes], patience: float) -> bool:
+    assert supervisor.stdout
     waiting = select.poll()
-    waiting.register(keeper.stdout, select.POLLIN)
+    waiting.register(supervisor.stdout, select.POLLIN)
     return bool(waiting.poll(patience * 1000))
 
 
-def _failure(what: str, log: IO[bytes]) -> StandInError:
+def _failure(what: str, log: IO[bytes]) -> ServiceError:
     size = os.fstat(log.fileno()).st_size
     tail = os.pread(log.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES)).decode(errors="replace")
     lines = [line.strip() for line in tail.splitlines() if line.strip()][-_TAIL_LINES:]
     output = f"its output ends: {' | '.join(lines)}" if lines else "it printed nothing"
-    return StandInError(f"the service {what}; {output}")
+    return ServiceError(f"the service {what}; {output}")

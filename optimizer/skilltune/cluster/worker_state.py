@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skilltune.cluster import file_sync as cargo
+from skilltune.cluster import file_sync
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.sandbox import (
@@ -28,7 +28,7 @@ from skilltune.sandbox import (
 _POLL_SECONDS = 0.25
 
 
-class Needs(Frozen):
+class WorkerRequirements(Frozen):
     """What a worker must be able to do, in the host's paths."""
 
     backend: BackEndName
@@ -38,14 +38,19 @@ class Needs(Frozen):
     modules: tuple[str, ...]
 
 
-class Reply(NamedTuple):
+class CallResult(NamedTuple):
+    """What a call on a worker gave or raised, and how long it took there."""
+
     value: Any = None
     seconds: float = 0
     error: SkilltuneError | None = None
 
 
-class Site:
-    """It is the result of a Dask task, so the scheduler lets go of it however the host ends, and it then clears up."""
+class WorkerState:
+    """The files and sessions that one command has on a worker.
+
+    It is the result of a Dask task, so the scheduler lets go of it however the host ends, and it then clears up.
+    """
 
     def __init__(self) -> None:
         self._is_prepared = False
@@ -53,33 +58,33 @@ class Site:
         self._calls: list[None] = []  # one for each under way
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """Dask moves results, and makes lost ones again. Either gives an unprepared site, which refuses all work."""
-        return Site, ()
+        """Dask moves results, and makes lost ones again. Either gives an unprepared state, which refuses all work."""
+        return WorkerState, ()
 
     def __call__(self, request: bytes) -> bytes:
-        """Bytes both ways, so that the scheduler needs no skilltune."""
+        """Runs one pickled call. It is bytes both ways, so that the scheduler needs no skilltune."""
         method, arguments = pickle.loads(request)
         began = time.monotonic()
         self._calls.append(None)
         try:
             if not self._is_prepared and method != "prepare":
                 raise SkilltuneError("it was restarted")
-            reply = Reply(getattr(self, method)(*arguments), time.monotonic() - began)
+            reply = CallResult(getattr(self, method)(*arguments), time.monotonic() - began)
         except (SkilltuneError, OSError) as error:
-            reply = Reply(error=(InputError if isinstance(error, InputError) else SkilltuneError)(str(error)))
+            reply = CallResult(error=(InputError if isinstance(error, InputError) else SkilltuneError)(str(error)))
         finally:
             self._calls.pop()
         return pickle.dumps(reply)
 
-    def prepare(self, needs: Needs, key: str) -> None:
-        """`key` is that of the task whose result this is."""
+    def prepare(self, requirements: WorkerRequirements, key: str) -> None:
+        """Sets up the sandbox and a folder. `key` is that of the task whose result this is."""
         from distributed import get_worker
 
-        self._needs = needs
-        self._sandbox = choose_sandbox(needs.backend)
+        self._requirements = requirements
+        self._sandbox = choose_sandbox(requirements.backend)
         self._keeps_paths = self._sandbox.name == "bubblewrap"
-        named = [Path(value) for value in needs.policy.env.values()]
-        for path in () if self._keeps_paths else needs.data:
+        named = [Path(value) for value in requirements.policy.env.values()]
+        for path in () if self._keeps_paths else requirements.data:
             if not any(other.is_relative_to(path) for other in named):
                 raise SkilltuneError(
                     f"its {self._sandbox.name} sandbox cannot show a copy of {path} at that path; "
@@ -92,17 +97,17 @@ class Site:
         self._store = self._folder / "blobs"
         self._store.mkdir()
 
-    def unload(self, batch: cargo.Batch) -> None:
-        cargo.unload(batch, self._store)
+    def store_batch(self, batch: file_sync.Batch) -> None:
+        file_sync.store_batch(batch, self._store)
 
-    def lay_out(self, root: Path, manifest: cargo.Manifest) -> None:
-        cargo.lay_out(manifest, self._store, self._copy_of(root))
+    def lay_out(self, root: Path, manifest: file_sync.Manifest) -> None:
+        file_sync.lay_out(manifest, self._store, self._copy_of(root))
 
     def check_confinement(self) -> None:
-        check_confinement(self._sandbox, self._localised(self._needs.policy))
+        check_confinement(self._sandbox, self._localised(self._requirements.policy))
 
     def import_problem(self, modules: Sequence[str]) -> str | None:
-        return import_problem(self._sandbox, self._localised(self._needs.policy), modules)
+        return import_problem(self._sandbox, self._localised(self._requirements.policy), modules)
 
     def open(
         self, name: str, policy: Policy, files: Mapping[str, str], links: Mapping[str, Path], watch: Sequence[str]
@@ -137,7 +142,7 @@ class Site:
         return self._folder / "files" / path.relative_to(path.anchor)
 
     def _localised(self, policy: Policy) -> Policy:
-        data = self._needs.data
+        data = self._requirements.data
         copies = {path: self._copy_of(path) for path in data} if self._keeps_paths else {}
         moved = {
             name: str(self._copy_of(Path(value)))
@@ -146,7 +151,9 @@ class Site:
         }
         examples = find_spec("skilltune_examples")  # they hold answers
         here = {
-            "python": policy.python if self._needs.has_own_python and policy.python.exists() else Path(sys.executable),
+            "python": policy.python
+            if self._requirements.has_own_python and policy.python.exists()
+            else Path(sys.executable),
             "import_paths": tuple(map(self._copy_of, policy.import_paths)),
             "read": tuple(self._copy_of(path) for path in policy.read if path not in copies),
             "copies": {path: copy for path, copy in copies.items() if copy.exists()},

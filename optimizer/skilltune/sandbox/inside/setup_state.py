@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 _BUILTINS = vars(builtins)
 
 
-class Surroundings:
+class SetupState:
+    """The built-ins, folder, import path and streams after the setup, which `restore` brings back."""
+
     def __init__(self, names: dict[str, Any]) -> None:
         """`names` are those of the setup, and go on to be the agent's."""
         self.names = names

@@ -1,7 +1,8 @@
-"""Usage: warden.py FOLDER_WITH_PSUTIL HOST_PID SCRATCH COMMAND...
+"""Runs a command in a scratch folder, and clears both away when the command ends, when the host does, or on SIGTERM.
 
-Runs a command in a scratch folder, and clears both away when the command ends, when the host does, or on SIGTERM.
 It is for macOS, which has no process namespaces, no signal at a parent's death and no way to adopt orphans.
+
+Usage: seatbelt_supervisor.py FOLDER_WITH_PSUTIL HOST_PID SCRATCH COMMAND...
 """
 
 import os
