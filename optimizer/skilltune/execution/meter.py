@@ -13,7 +13,7 @@ SECONDS_OF_GRACE = 1  # for the calls in flight when a run is stopped
 
 
 def amounts(usage: Usage) -> dict[str, float]:
-    """By the name of the limit that it counts against."""
+    """The usage, by the name of the limit that it counts against."""
     return {"tokens": usage.tokens, "dollars": usage.dollars or 0.0}
 
 
@@ -76,7 +76,7 @@ class Meter:
                 self._on_rollouts["rollouts"] += finished
 
     def note_outage(self, seconds: float) -> None:
-        """Models that were down together are noted one by one, and that time is taken off once."""
+        """Takes an outage off the time that rollouts cost. It comes off once where models were down together."""
         with self._changed:
             self._count_time(0)
             if seconds:

@@ -7,6 +7,8 @@ from skilltune.models import Message, Usage
 
 
 class Answer(Frozen):
+    """The result of `skilltune ask`."""
+
     answered: bool
     answer: JsonValue
     problem: str  # why there is none, or the error that followed it

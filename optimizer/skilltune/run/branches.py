@@ -59,5 +59,5 @@ class Branches:
         return [branch for branch in self._store.branches.all() if branch.is_provisional]
 
     def _unlock(self, name: str) -> None:
-        """A git that was killed with the run leaves this behind, and no other writes to the run's branches."""
+        """Removes the lock of a git that was killed with the run. No other writes to the run's branches."""
         (self._repository.git_folder / f"refs/heads/{name}.lock").unlink(missing_ok=True)

@@ -55,7 +55,7 @@ def _bullet(edit: KeptEdit) -> str:
 
 
 def _wrap(text: str) -> str:
-    """A model's words must not become a trailer, a terminal command, or a forge's "fixes #1" or "[skip ci]"."""
+    """Makes a model's words safe: no trailer, no terminal command, and not a forge's "fixes #1" or "[skip ci]"."""
     text = "".join(character if character.isprintable() else " " for character in text)
     text = re.sub(r"([#@])(?=\w)", r"\1 ", text).translate({ord("["): "(", ord("]"): ")"})
     return textwrap.fill(text, 72, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)

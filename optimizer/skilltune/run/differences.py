@@ -66,7 +66,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _settings(config: Config, models: Sequence[str] = ()) -> dict[str, Any]:
-    """By dotted key, with what the defaults stand for."""
+    """The config's values by dotted key, with what the defaults stand for."""
     tables, names = config.model_dump(mode="json"), list(models or config.agent.models)
     own = zip(names, tables["agent"]["model"], strict=True)
     tables["agent"]["model"] = {name: table | {"model": None} for name, table in own}
@@ -89,5 +89,5 @@ def _was(settings: dict[str, Any], key: str) -> str:
 
 
 def _text(value: object) -> str:
-    """As JSON, 1 differs from true."""
+    """The value in a form to compare. As JSON, 1 differs from true."""
     return json.dumps(value, sort_keys=True)

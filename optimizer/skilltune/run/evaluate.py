@@ -131,7 +131,7 @@ def _score_of(model: str, tasks: Sequence[Task], rollouts: Sequence[Rollout]) ->
 
 
 def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: Rerun | None = None) -> Against | None:
-    """Without `rerun`, only the losses that the pairs show by themselves are found."""
+    """The comparison for `--against`. Without `rerun`, it has only the losses that the pairs show by themselves."""
     if demands.against is None:
         return None
     if played is None:
@@ -155,7 +155,7 @@ def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: R
 def _failed_checks(
     demands: Demands, tasks: Sequence[Task], scored: Sequence[Rollout], against: Against | None
 ) -> list[str]:
-    """Easy requests for triggering raise a score, so the attempted tasks must pass by themselves too."""
+    """The thresholds that were missed. Easy requests raise a score, so the attempted tasks must pass alone too."""
     failed, attempted = [], {task.id for task in tasks if not task.is_request}
     for name, some in (("score", scored), ("score on attempted tasks", [r for r in scored if r.task in attempted])):
         score = fmean(rollout.score or 0 for rollout in some) if some else 1
@@ -168,7 +168,7 @@ def _failed_checks(
 
 
 def _why_worse(against: Against, max_drop: float | None) -> str | None:
-    """A test of significance alone lets most real losses through on a small suite, so a large drop fails too."""
+    """Why the version fails the comparison. A large drop does, since significance alone misses most real losses."""
     if not (change := against.comparison):
         return None
     if against.p_worse is not None and against.p_worse <= ALPHA:
@@ -188,7 +188,7 @@ def _why_worse(against: Against, max_drop: float | None) -> str | None:
 
 
 def _require_no_doubt(demands: Demands, matchup: Matchup, played: Played, *, is_paired: bool) -> None:
-    """A check must not pass because the tasks that would have failed it met a fault."""
+    """Refuses to pass a check if the tasks that met a fault could have failed it."""
     faults = [r for mean in [*played.later, *played.earlier] for r in parts_of(mean).values() if r.score is None]
     worst = Played(played.tasks, with_faults_as(1, played.earlier), with_faults_as(0, played.later))
     against = _against(demands, matchup, worst if is_paired else None)

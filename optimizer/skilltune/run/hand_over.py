@@ -55,6 +55,7 @@ def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Chec
         best=context.start.build(edits),
         is_chosen=True,
         estimates=old.appraisal,
+        proposals=len(_promising_edits(old)),
         stopped=stopped,
         cut=cut,
     )

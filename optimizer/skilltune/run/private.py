@@ -11,7 +11,7 @@ from skilltune.workspace.objects import ObjectReader
 
 
 def check_snapshot(context: RunContext, head: str | None, snapshot: str) -> None:
-    """Of the commit or tree that records the uncommitted changes that a run starts from."""
+    """Checks the commit that records the uncommitted changes that a run starts from."""
     root = context.workspace.root
     reader = ObjectReader(root)
     paths = reader.changed_paths(head, snapshot)
@@ -25,7 +25,7 @@ def check_snapshot(context: RunContext, head: str | None, snapshot: str) -> None
 
 
 def check_hand_edit(context: RunContext, edited: Candidate) -> None:
-    """Of the edit that `try` gates, and of its reason."""
+    """Checks the edit that `try` gates, and its reason."""
     for finding in (finding for edit in edited.edits for finding in find_private(edit.reason)):
         raise InputError(f"the reason holds {finding.what}, and it goes into a commit message; leave that out")
     _require_nothing_new(
@@ -37,7 +37,7 @@ def check_hand_edit(context: RunContext, edited: Candidate) -> None:
 
 
 def _require_nothing_new(files: Mapping[str, bytes], before: Callable[[], Iterable[bytes | None]], cure: str) -> None:
-    """What the changed files had before is in git already."""
+    """Refuses a finding unless the changed files had it before, in which case it is in git already."""
     committed = cache(lambda: list(filter(None, before())))
     for path, content in files.items():
         for finding in find_in_file(content):
@@ -46,7 +46,7 @@ def _require_nothing_new(files: Mapping[str, bytes], before: Callable[[], Iterab
 
 
 def _warn_of_keys(context: RunContext, edited: Candidate | None = None) -> None:
-    """A key that is committed stops only `publish`, which is better known before the night than after it."""
+    """Warns of a committed key. It stops only `publish`, which is better known before the night than after it."""
     candidate = edited or context.start.candidate
     files = {"SKILL.md": candidate.skill.encode()}
     for name in candidate.companions:

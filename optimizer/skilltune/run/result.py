@@ -126,7 +126,7 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
         stopped=found.stopped,
         resumable=resumable,
         rollouts=context.meter.rollouts,
-        proposals=found.proposals,
+        proposals=run.inputs.proposals_before + found.proposals,
         seconds=run.recorder.seconds,
         usage=context.meter.usage,
         models=totals_by_model(context.models, store.rollout_rows()) if context.models[1:] else {},

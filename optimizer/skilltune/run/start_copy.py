@@ -44,7 +44,7 @@ class StartCopy:
             (self._unpacked / "tests").rename(context.environment.tests_root)
 
     def restore_rival(self, context: RunContext, edited: Candidate) -> None:
-        """For a `try`. From then on, this copy has its edits."""
+        """Brings back the edits of a `try`. From then on, this copy has them."""
         for path, content in edited.files.items():
             write_file(self.root / path, content, edited.executable.get(path, False))
         context.environment.candidate_at(self.root, edited.edits[0].reason)

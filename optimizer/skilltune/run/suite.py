@@ -20,6 +20,8 @@ WORN_AFTER = 3  # gates
 
 
 class Suite:
+    """A workspace's tasks in their splits, and what a gate and a sealed test on them would cost and show."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._models = len(workspace.config.agent.model)
@@ -40,7 +42,7 @@ class Suite:
         return [task for task in self.tasks if task.split == name]
 
     def units(self, name: Split) -> int:
-        """Bundled requests seldom move, so they make no suite large enough."""
+        """How many independent tasks or groups a split has. Bundled requests seldom move, so they do not count."""
         return len({task.unit for task in self.split(name) if task.id not in self._bundled})
 
     @property
@@ -49,7 +51,7 @@ class Suite:
         return 2 * self._models * len(self.split("val")) + self.sealed_rollouts(self.split("test"))
 
     def sealed_rollouts(self, tasks: Sequence[Task]) -> int:
-        """A pair on each task, and one with no skill on each that is attempted."""
+        """What a sealed test costs: a pair on each task, and one with no skill on each that is attempted."""
         return self._models * sum(2 + (not task.is_request) for task in tasks)
 
     def earlier_gates(self, run: str = "") -> int:
@@ -81,7 +83,7 @@ class Suite:
 
     @property
     def likely_gate_rounds(self) -> int:
-        """One, if a limit is set whose worth in rollouts is not known yet."""
+        """How many rounds the gate will probably get. One, under a limit whose worth in rollouts is not known yet."""
         config = self._workspace.config
         budget = config.budget
         if not self.gate_round or budget.hours or budget.tokens or budget.dollars:

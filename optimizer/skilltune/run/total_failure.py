@@ -17,7 +17,7 @@ _REMEDIES = {
 
 
 class TotalFailureError(SkilltuneError):
-    """Resuming would meet the same stored rollouts, so it ends a run for good."""
+    """Every rollout scored zero for one cause. It ends a run for good, since resuming would meet the same ones."""
 
 
 def require_a_chance(tasks: Sequence[Task], rollouts: Iterable[Rollout]) -> None:

@@ -74,7 +74,7 @@ def open_database(path: Path, schema: str) -> Database:
 
 @contextmanager
 def transaction(db: Database, path: Path) -> Iterator[None]:
-    """It takes the write lock first: SQLite waits for another writer only if nothing has been read yet."""
+    """A transaction that takes the write lock first: SQLite waits for another writer only if nothing has been read."""
     if db.conn.in_transaction:
         yield
         return

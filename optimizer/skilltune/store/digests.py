@@ -8,11 +8,15 @@ from skilltune.frozen import Frozen
 
 
 class FileDigest(Frozen):
+    """What identifies one file's content and mode."""
+
     sha256: str
     is_executable: bool
 
 
 class SkillDigests(Frozen):
+    """The digest of every file of a resulting skill."""
+
     files: dict[str, FileDigest]  # by path in the folder
 
 
@@ -21,7 +25,7 @@ def digest_of(content: bytes, *, is_executable: bool) -> FileDigest:
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """All but Python's caches, which running a script leaves behind and which are never part of a skill."""
+    """A skill's files by path, without Python's caches, which running a script leaves behind."""
     files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     return {name: path for name, path in files.items() if "__pycache__" not in name.split("/")}
 

@@ -1,4 +1,4 @@
-"""What is kept of many rollouts together."""
+"""The stored figures that sum up many rollouts: comparisons, effects and cuts."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ ALPHA = 0.05
 
 
 class Effect(Frozen):
-    """On the mean over all training tasks. It is optimistic for an edit that was chosen because of it."""
+    """What one edit adds to the mean score on the training tasks. It is optimistic for an edit chosen because of it."""
 
     mean: float
     deviation: float
@@ -30,7 +30,7 @@ class Movement(Frozen):
 
 
 class Difference(Movement):
-    """Two versions on the same tasks, with fresh rollouts in pairs."""
+    """The change from one version to another on the same tasks, with its interval and p-value."""
 
     low: float  # the interval of after - before
     high: float
@@ -70,7 +70,7 @@ class Reuse(Frozen):
 
 
 class Comparison(Difference):
-    """With several models it is of their mean, and `models` has each one's figures on the same tasks."""
+    """The result of a gate, a sealed test or `eval --against`. With several models it is of their mean."""
 
     rounds: int = 1  # of a pair on each task
     weighted: bool = False  # the user's objective counts tokens or seconds too
@@ -94,6 +94,8 @@ class Comparison(Difference):
 
 
 class SectionWorth(Frozen):
+    """What one section of an oversized skill was found to be worth, and whether it was kept."""
+
     title: str
     tokens: int
     worth: float  # the score on training tasks that is estimated to depend on it

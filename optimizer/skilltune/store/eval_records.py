@@ -9,6 +9,8 @@ from skilltune.tasks import Split
 
 
 class TaskResult(Frozen):
+    """How one task went in an eval."""
+
     id: str
     split: Split | None
     score: float | None
@@ -18,6 +20,8 @@ class TaskResult(Frozen):
 
 
 class ModelScore(Frozen):
+    """One model's share of an eval that had several."""
+
     score: float  # on the tasks where no model met a fault
     results: tuple[TaskResult, ...]
     ran_first_try: float | None
@@ -25,6 +29,8 @@ class ModelScore(Frozen):
 
 
 class Against(Frozen):
+    """How the scored version compares with the one that `--against` names."""
+
     ref: str
     comparison: Comparison | None  # None where the two versions are the same
     p_worse: float | None
@@ -34,6 +40,8 @@ class Against(Frozen):
 
 
 class Evaluation(Frozen):
+    """The result of `skilltune eval`."""
+
     run: str
     version: str  # what was scored, in words
     score: float
@@ -51,7 +59,7 @@ class Evaluation(Frozen):
 
 
 class Estimate(Frozen):
-    """For a whole run, at the start's cost a rollout."""
+    """What a whole run would cost, if each rollout cost what the start's do."""
 
     rollouts: int
     hours: float
@@ -60,6 +68,8 @@ class Estimate(Frozen):
 
 
 class Diagnosis(Frozen):
+    """The result of `skilltune doctor`."""
+
     sandbox: str
     skill_tokens: int
     tasks: dict[Split, int]

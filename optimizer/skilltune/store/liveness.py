@@ -11,7 +11,7 @@ _SECONDS_OF_A_LOOK = 0.5
 
 @contextmanager
 def holding(path: Path) -> Iterator[bool]:
-    """Goes on without the lock if another process keeps it, and yields whether it has it."""
+    """Holds a lock, and yields whether it has it. It goes on without one that another process keeps."""
     lock = FileLock(path)
     with suppress(Timeout):
         lock.acquire(timeout=_SECONDS_OF_A_LOOK)

@@ -8,7 +8,7 @@ from skilltune.workspace import Objective
 
 
 def with_losses(result: RunResult, objective: Objective) -> RunResult:
-    """Its tasks cannot be run again, so its losses are those that its own figures show."""
+    """The result with the losses that its own figures show, since its tasks cannot be run again."""
     stored = {"gate": result.gate, "test": result.test}
     return result.model_copy(
         update={

@@ -14,23 +14,31 @@ Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 
 
 class Quality(Frozen):
+    """How smoothly the agent's code ran, apart from whether it was right."""
+
     ran_first_try: bool = False
     errors: dict[str, int] = Field(default_factory=dict)  # by exception class or limit
     missing_names: tuple[str, ...] = ()  # that the agent expected of the SDK
 
 
 class Finding(Frozen):
+    """Whether an answer met one criterion of its task, by the judge."""
+
     criterion: str
     met: bool
     reason: str
 
 
 class Judgement(Frozen):
+    """What the judge made of one answer."""
+
     findings: tuple[Finding, ...]
     usage: Usage  # the judge's, which is no part of its rollout's
 
 
 class Rollout(Frozen):
+    """One attempt of the agent at one task under one candidate, with its score."""
+
     task: str
     candidate: str
     model: str = ""  # the agent's, by its name in the list

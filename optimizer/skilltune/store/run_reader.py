@@ -37,7 +37,7 @@ class RolloutPair(NamedTuple):
 
 
 class RunRecord:
-    """All that it gives is of one moment, though the run may go on writing."""
+    """A stored run as the commands read it. All that it gives is of one moment, though the run may go on writing."""
 
     def __init__(self, store: RunStore, *, unconfirmed: bool = False) -> None:
         """A run that ends in a cut may also have unconfirmed edits on top, and `unconfirmed` makes those its result."""
@@ -72,7 +72,7 @@ class RunRecord:
 
     @cached_property
     def result(self) -> RunResult:
-        """Of a run that has not finished: its best so far, with its state for `stopped`."""
+        """The run's result. One that has not finished gives its best so far, with its state for `stopped`."""
         best, heartbeat = self.standings[-1], self.heartbeat
         if self._final and self._is_set_aside:
             tokens = self._final.skill_tokens.model_copy(update={"after": best.tokens})
@@ -107,7 +107,7 @@ class RunRecord:
 
     @cached_property
     def candidates(self) -> dict[str, StoredCandidate]:
-        """The start comes first."""
+        """Every candidate that was run, by id. The start comes first."""
         return {candidate.id: candidate for candidate in self._store.candidates.all()}
 
     @property
@@ -116,12 +116,12 @@ class RunRecord:
 
     @property
     def after(self) -> StoredCandidate:
-        """The one whose edits the result lists."""
+        """The candidate whose edits the result lists."""
         return self.candidates[self.ending.candidate] if self.ending and not self._is_set_aside else self.best
 
     @property
     def best(self) -> StoredCandidate:
-        """By the search. It is the result, unless the run fell back on a cut."""
+        """The search's best candidate. It is the result, unless the run fell back on a cut."""
         return self.candidates[self.standings[-1].candidate]
 
     @cached_property
@@ -132,7 +132,7 @@ class RunRecord:
 
     @property
     def skill_folder(self) -> Path:
-        """Of a finished run: the resulting skill as a client would get it, rendered and with its other files."""
+        """A finished run's resulting skill as a client would get it: rendered, and with its other files."""
         if self._is_set_aside:
             raise InputError(f"only the cut of the run {self.id} can be published; `apply` the rest, then `try` it")
         return self._store.skill_folder
@@ -158,12 +158,12 @@ class RunRecord:
         return next((verdict.base for verdict in self.verdicts if verdict.edit and verdict.edit.id == edit), ())
 
     def files_between(self, before: Sequence[str], after: Sequence[str]) -> list[ChangedFile]:
-        """Raises `UnusableEditError` for a set of edits that cannot be built."""
+        """What changes from one set of edits to another. Raises `UnusableEditError` if a set cannot be built."""
         return changed_files(self.build(before), self.build(after), self._start.original)
 
     @property
     def sdk(self) -> Sdk:
-        """With the result's changes to its API, unless they were made by hand."""
+        """The SDK with the result's changes to its API, unless they were made by hand."""
         return revised_sdk(self.start_files.sdk, [self.edits[edit] for edit in self.after.edits])
 
     def build(self, edits: Sequence[str]) -> Candidate:
@@ -181,7 +181,7 @@ class RunRecord:
 
     @property
     def digests(self) -> SkillDigests | None:
-        """Of the files in `skill_folder` as they were measured. Not every release stored them."""
+        """The digests of the files in `skill_folder` as they were measured. Not every release stored them."""
         return self._store.digests.get()
 
     def note_applied(self, edits: Sequence[str]) -> None:
@@ -219,7 +219,7 @@ class RunRecord:
 
 
 def read_run(runs: Path, name: str | None) -> RunRecord:
-    """The latest run unless one is named."""
+    """Opens the latest run for reading, unless one is named."""
     store = open_run(runs, name)
     try:
         if store.is_eval:

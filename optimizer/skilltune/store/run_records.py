@@ -1,4 +1,4 @@
-"""What a run leaves in its store. `RunResult` is also the JSON of `skilltune run`."""
+"""What a run leaves in its store."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -27,6 +27,8 @@ def describe_agent(models: Sequence[str], own: Mapping[str, str]) -> str:
 
 
 class RunInputs(Frozen):
+    """What a run began with: its options, its config, its tasks and its commit."""
+
     command: Literal["run", "try"]
     began: datetime
     version: str  # of skilltune
@@ -57,12 +59,14 @@ class RunInputs(Frozen):
 
     @property
     def suite_hash(self) -> str:
-        """Of the tasks and their splits, in any order and layout."""
+        """A hash of the tasks and their splits, the same for any order and layout."""
         lines = sorted(task.model_dump_json(exclude_defaults=True) for task in self.tasks)
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 class StoredCandidate(Frozen):
+    """A version of the skill that was run, and the edits that make it."""
+
     id: str
     edits: tuple[str, ...]
     tokens: int
@@ -70,6 +74,8 @@ class StoredCandidate(Frozen):
 
 
 class ChangedFile(Frozen):
+    """One file of the workspace, before and after a run's edits."""
+
     path: str  # in the workspace
     before: bytes | None  # None where there is no such file
     after: bytes | None
@@ -83,7 +89,7 @@ class ChangedFile(Frozen):
 
 
 def changed_files(before: Candidate, after: Candidate, original: Callable[[str], bytes | None]) -> list[ChangedFile]:
-    """`original` gives the start's content of a workspace path."""
+    """The files in which two candidates of one start differ. `original` gives the start's content of a path."""
     files = []
     for path in after.files | before.files:
         old, new = (side.files[path] if path in side.files else original(path) for side in (before, after))
@@ -93,6 +99,8 @@ def changed_files(before: Candidate, after: Candidate, original: Callable[[str],
 
 
 class KeptEdit(Frozen):
+    """An edit in a result, with what it costs and what it was found to do."""
+
     id: str
     proposer: str
     reason: str
@@ -102,7 +110,7 @@ class KeptEdit(Frozen):
 
 
 class Heartbeat(Frozen):
-    """Rewritten after every rollout, for whoever asks how the run is going."""
+    """How far a run has got, for `status`. It is rewritten after every rollout."""
 
     at: datetime
     phase: Phase
@@ -132,17 +140,23 @@ class SearchEstimates(Frozen):
 
 
 class FinalCandidate(Frozen):
+    """The candidate that a run ended with."""
+
     candidate: str  # the one whose edits the result lists
     commit: str  # that holds it
 
 
 class SkillTokens(Frozen):
+    """The skill's length before and after a run."""
+
     before: int
     after: int
     cap: int
 
 
 class ModelTotals(Frozen):
+    """What one of several models did in a run."""
+
     start: float | None  # its score when the search measured the start, on the training tasks that every model finished
     rollouts: int
     faults: int
@@ -170,6 +184,8 @@ def totals_by_model(models: Sequence[str], rows: Sequence[RolloutRow]) -> dict[s
 
 
 class RunResult(Frozen):
+    """How a run ended. It is also the JSON of `skilltune run`."""
+
     run: str
     outcome: RunOutcome
     branch: str | None
@@ -200,6 +216,8 @@ Outcome = Literal["rejected", "suggested", "pruned", "survived"]
 
 
 class ProposalResult(Frozen):
+    """What became of one proposal."""
+
     trial: int
     proposer: str
     edit: Edit | None  # None where the proposer gave nothing usable

@@ -147,12 +147,12 @@ class RunStore:
         return is_held(self.folder / _RUNNING_LOCK)
 
     def hold_still(self) -> None:
-        """From now on, reads see the database as it is at the first of them."""
+        """Freezes the view: from now on, reads see the database as it is at the first of them."""
         self._db.conn.execute("begin")
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """A reader sees all of these writes or none."""
+        """A transaction: a reader sees all of the writes within it or none."""
         with self._lock, transaction(self._db, self.path):
             yield
 
@@ -229,7 +229,7 @@ def run_names(runs: Path, *, with_evals: bool = False) -> list[str]:
 
 
 def open_run(runs: Path, name: str | None) -> RunStore:
-    """The latest run unless one is named. Its branch's name will do."""
+    """Opens the latest run unless one is named. Its branch's name will do."""
     if name and (runs / Path(name).name / "run.db").is_file():
         return RunStore(runs / Path(name).name)
     names = run_names(runs)

@@ -9,12 +9,14 @@ from skilltune.tasks import Task
 
 
 class Mean(Frozen):
+    """A rate or a score, with the number of rollouts behind it."""
+
     mean: float | None  # None of no rollouts
     rollouts: int
 
 
 class Triggering(Frozen):
-    """Of one version."""
+    """How often the agent loaded one version of the skill, and how it scored with and without it."""
 
     requests: int  # the tasks that are scored on loading alone
     load_rate: Mean
@@ -28,12 +30,14 @@ class Triggering(Frozen):
 
 
 class TriggeringChange(Frozen):
+    """Triggering on both sides of a comparison."""
+
     before: Triggering
     after: Triggering
 
 
 def measure_triggering(tasks: Sequence[Task], rollouts: Iterable[Rollout | RolloutRow]) -> Triggering | None:
-    """None where the agent was given no choice."""
+    """Sums up the rollouts in which the agent chose whether to load the skill. None if there are none."""
     should = {task.id: task.should_trigger for task in tasks}
     if not (chosen := [each for each in rollouts if each.loaded is not None and each.score is not None]):
         return None

@@ -19,6 +19,8 @@ create table if not exists uses (run text, split text, primary key (run, split))
 
 
 class WorkspaceStore:
+    """The database that a workspace's runs share."""
+
     def __init__(self, runs: Path) -> None:
         make_runs_folder(runs)
         self._path = runs / "workspace.db"
@@ -53,7 +55,7 @@ class WorkspaceStore:
         return median_high([max(0, gates - before.get(task.id, 0)) if task.id in known else 0 for task in tasks] or [0])
 
     def _gates(self) -> set[str]:
-        """An eval uses the validation tasks too, but claims no win."""
+        """The runs that have taken a gate. An eval uses the validation tasks too, but claims no win."""
         return {
             row["run"]
             for row in self._db.table("uses").rows_where("split = 'val' and run not like ?", [f"{EVAL_PREFIX}%"])
@@ -64,7 +66,7 @@ class WorkspaceStore:
 
 
 def peek_splits(runs: Path) -> dict[str, Split]:
-    """Read from a copy, because SQLite writes beside a database even to read it."""
+    """The remembered splits, read from a copy, because SQLite writes beside a database even to read it."""
     with tempfile.TemporaryDirectory() as copy:
         for name in ("workspace.db", "workspace.db-wal"):
             with suppress(FileNotFoundError):

@@ -12,7 +12,7 @@ from skilltune.workspace import Objective
 
 
 def compare(matchup: Matchup, played: Played) -> Comparison:
-    """A task counts by its mean over the rounds and the models."""
+    """Sums up paired rollouts. A task counts by its mean over the rounds and the models."""
     pairs = matchup.pairs(played)
     if not pairs:
         raise SkilltuneError(f"every pair of rollouts in the {played.earlier[0].phase} met a fault")
@@ -36,12 +36,12 @@ def difference(pairs: Sequence[Pair], dropped: int = 0) -> Difference:
 
 
 def p_of_gain(pairs: Sequence[Pair]) -> float:
-    """One-sided, for the objective. A group moves as one, and weighs as much as its tasks do in the score."""
+    """The one-sided p-value of a gain in the objective. A group moves as one, and weighs as much as its tasks."""
     return sign_flip_p_value([sum(task.gain for task in unit) for unit in _units(pairs)])
 
 
 def p_of_loss(pairs: Sequence[Pair]) -> float:
-    """One-sided, for the score."""
+    """The one-sided p-value of a loss in score."""
     return sign_flip_p_value([-sum(task.change for task in unit) for unit in _units(pairs)])
 
 

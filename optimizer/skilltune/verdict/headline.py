@@ -10,7 +10,7 @@ FRESH_TASKS = "Add fresh tasks: the count starts again once over half of the hel
 
 
 def is_win(result: RunResult) -> bool:
-    """The rule is asked again, since an older release may have stored a win that it does not allow."""
+    """Whether the result is a win. The rule is asked again, since an older release may have been more lenient."""
     return result.outcome == "win" and not objection(result.gate, result.test)
 
 
@@ -83,7 +83,7 @@ def verdict_details(result: RunResult) -> list[str]:
 
 
 def describe_wear(result: RunResult) -> str:
-    """Empty while no held-out task has been used."""
+    """How many runs have used the held-out tasks. Empty while none has."""
     if not any(result.uses.values()):
         return ""
     val, test = (f"{result.uses[split]} time{'' if result.uses[split] == 1 else 's'}" for split in ("val", "test"))

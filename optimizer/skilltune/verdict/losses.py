@@ -94,14 +94,14 @@ def _parts_by_task(pairs: list[Pair], alpha: float) -> Iterator[_Part]:
 
 
 def _is_suspect(part: _Part) -> bool:
-    """Any fall on the attempted tasks is, since the requests then carry all of the gain."""
+    """Whether a fall deserves more rollouts. Any on the attempted tasks does: requests then carry all of the gain."""
     moved = movement(part.pairs)
     is_large = moved.worse - moved.better >= FEWEST_LOST and moved.after <= (1 - LARGE_SHARE) * moved.before
     return is_large or part.on == "attempted tasks" or p_of_loss(part.pairs) <= ALPHA
 
 
 def _stays_lost(part: _Part, rerun: Rerun) -> bool:
-    """Only fresh pairs count, since the part was picked for its bad ones. The tasks that gained are run again too."""
+    """Runs the part's moved tasks again. Only the fresh pairs count, since the part was picked for its bad ones."""
     first = {task.task: round(task.change, 9) for task in by_task(part.pairs)}
     moved, models = [task for task in first if first[task]], {pair.model for pair in part.pairs}
     # Spread over the moved tasks, whose order says nothing of their results.

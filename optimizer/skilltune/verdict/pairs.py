@@ -47,7 +47,7 @@ class Matchup:
     rng: random.Random
 
     def play(self, tasks: Sequence[Task], phase: Phase) -> Played:
-        """One round."""
+        """Runs one round: a pair of rollouts on every task."""
         sides, rng = [self.start, self.challenger], self.rng
         # The order within a pair is random too, so that a drifting provider or a warm cache favours neither.
         jobs = [Job(side, task) for task in rng.sample(tasks, len(tasks)) for side in rng.sample(sides, 2)]
@@ -55,7 +55,7 @@ class Matchup:
         return Played(tasks, *([rollouts[side.id, task.id] for task in tasks] for side in sides))
 
     def pairs(self, played: Played) -> list[Pair]:
-        """Without the tasks on which the start met a fault. The challenger may have caused its own, so those count."""
+        """The scores in pairs, without tasks on which the start met a fault. The challenger may have caused its own."""
         return [
             self._pair(task, part, parts_of(after)[model])
             for task, before, after in zip(*played, strict=True)
@@ -81,8 +81,7 @@ class Matchup:
 
 
 def with_faults_as(score: float, rollouts: Iterable[Rollout]) -> list[Rollout]:
-    """For a best or a worst case: each model's rollout that met a fault gets this score."""
-
+    """Gives this score to each model's rollout that met a fault, for a best or a worst case."""
     def filled(part: Rollout) -> Rollout:
         return part.model_copy(update={"score": score}) if part.score is None else part
 
@@ -97,7 +96,7 @@ def grouped(pairs: Iterable[Pair], key: Callable[[Pair], str]) -> dict[str, list
 
 
 def by_task(pairs: Iterable[Pair]) -> list[Pair]:
-    """One for each task, with its means over the rounds and the models."""
+    """One pair for each task, with its means over the rounds and the models."""
     return [
         own[0].model_copy(update={name: fmean(getattr(p, name) for p in own) for name in ("before", "after", "gain")})
         for own in grouped(pairs, lambda pair: pair.task).values()

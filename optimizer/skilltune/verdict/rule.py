@@ -50,7 +50,7 @@ def passes_gate(gate: Comparison | None) -> bool:
 
 
 def needed_p_value(earlier_gates: int) -> float:
-    """For the validation and sealed tasks together, once they have judged that many gates.
+    """The p-value that validation and sealed tasks must reach together, once they have judged that many gates.
 
     The first gate may be a false win one time in twenty. These levels add up to as much again however many gates
     follow, so all the runs on one suite together publish a false win at most one time in ten.

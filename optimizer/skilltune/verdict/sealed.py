@@ -22,7 +22,7 @@ def without_skill(candidate: Candidate) -> Candidate:
 def run_sealed_test(
     matchup: Matchup, sealed: Sequence[Task], validation: Sequence[Task], gate: Gate | None, earlier_gates: int = 0
 ) -> Comparison:
-    """`gate` is the one that the challenger passed. A cut to the cap has none."""
+    """Compares the challenger with the start and with no skill. `gate` is the one that it passed; a cut has none."""
     played = matchup.play(sealed, "test")
     pairs = matchup.pairs(played)
     both = [*(gate.pairs if gate else ()), *pairs]
@@ -37,7 +37,7 @@ def run_sealed_test(
 
 
 def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
-    """On the attempted tasks: a request that is scored on loading has nothing to load."""
+    """Runs the attempted tasks with no skill. A request that is scored on loading would have nothing to load."""
     own = [(task, after) for task, _, after in zip(*played, strict=True) if not task.is_request]
     if not own:
         return None

@@ -22,7 +22,7 @@ _FEW_SIGNS = 2.6  # among a handful of units, one that moves down is a veto
 
 
 def sign_flip_p_value(differences: Sequence[float]) -> float:
-    """One-sided: how often chance alone, which is as likely to favour either side, gives a mean this high.
+    """The one-sided p-value: how often chance, which favours neither side, gives a mean this high.
 
     Sizes are rounded to whole steps, which lets every choice of signs be counted exactly.
     """
@@ -39,7 +39,7 @@ def sign_flip_p_value(differences: Sequence[float]) -> float:
 
 
 def difference_interval(units: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """For the mean difference over all tasks, where the tasks of one unit may move together.
+    """The interval of the mean difference over all tasks, where the tasks of one unit may move together.
 
     A t-interval on the units, with half a unit added that won, half that lost and one that tied. For single
     pass-or-fail tasks that is Agresti and Min's adjustment, which keeps the interval honest when few tasks
@@ -79,7 +79,7 @@ def confirmable_gain(units: int, rounds: int = 1) -> float | None:
 
 
 def _power_of_one_round(units: int, gain: float) -> float:
-    """Exact, for the few units on which the approximation is too hopeful."""
+    """The exact chance of passing, for the few units on which the approximation is too hopeful."""
     down = _CHANCE_FLIPS * (1 - gain)
     moves, moved = min(1.0, gain + 2 * down), np.arange(1, units + 1)
     too_few_up = stats.binom.isf(ALPHA, moved, 0.5)

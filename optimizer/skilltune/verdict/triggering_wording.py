@@ -5,7 +5,7 @@ from skilltune.store.triggering import Mean
 
 
 def triggering_table(*versions: Triggering) -> list[tuple[str, ...]]:
-    """Each row is a label, and a cell for each version."""
+    """The table of triggering. Each row is a label, and a cell for each version."""
     has_requests = any(version.requests for version in versions)
     means = {
         "Loaded when it should be": [version.load_rate for version in versions],
@@ -22,7 +22,7 @@ def triggering_table(*versions: Triggering) -> list[tuple[str, ...]]:
 
 
 def describe_requests(triggering: Triggering | None) -> str:
-    """Goes after a count of tasks."""
+    """The words that follow a count of tasks, where some are requests."""
     return f" ({triggering.requests} scored on loading alone)" if triggering and triggering.requests else ""
 
 
@@ -34,7 +34,7 @@ def describe_triggering(comparison: Comparison | None) -> list[str]:
 
 
 def describe_masking(comparison: Comparison | None) -> list[str]:
-    """Requests can raise the score by themselves, and even outweigh a loss on the tasks that were attempted."""
+    """Says so where requests raise the score by themselves, or outweigh a loss on the attempted tasks."""
     if not (comparison and (change := comparison.triggering) and change.after.requests):
         return []
     gain, attempted = round(comparison.after - comparison.before, 9), _rise(change.before.score, change.after.score)
@@ -46,7 +46,7 @@ def describe_masking(comparison: Comparison | None) -> list[str]:
 
 
 def describe_attempted(comparison: Comparison | None) -> list[str]:
-    """Where requests are a part of the score, the rest of it."""
+    """The score without the requests, where those are a part of it."""
     change = comparison.triggering if comparison else None
     if not (change and change.after.requests and change.before.score.rollouts and change.after.score.rollouts):
         return []

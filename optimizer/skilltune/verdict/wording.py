@@ -49,7 +49,7 @@ def describe_movement(comparison: Difference) -> str:
 
 
 def describe_kinds(comparison: Comparison) -> list[str]:
-    """Nothing where the tasks are all of one kind."""
+    """The change by kind of task. Nothing where the tasks are all of one kind."""
 
     def named(sign: int) -> str:
         kinds = comparison.kinds
@@ -63,7 +63,7 @@ def describe_kinds(comparison: Comparison) -> list[str]:
 
 
 def describe_loss(loss: Loss) -> str:
-    """A model goes unnamed: its name may be a path, and the figures by model follow."""
+    """One loss in a sentence. A model goes unnamed: its name may be a path, and the figures by model follow."""
     where = {"all tasks": "", "kind": f' on the kind "{loss.kind}"', "attempted tasks": " on the attempted tasks"}[
         loss.on
     ]
