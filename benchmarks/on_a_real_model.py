@@ -27,8 +27,8 @@ from benchmarks.simulated.table import print_head, print_row
 from skilltune.api.calls import LoggedProgress
 from skilltune.frozen import Frozen
 from skilltune.rollout.rollout import Job
+from skilltune.run.commands.start import start_run
 from skilltune.run.context import RunContext
-from skilltune.run.start import start_run
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
 from skilltune.store.checking import RunOptions

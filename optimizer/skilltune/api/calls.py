@@ -10,11 +10,11 @@ from skilltune import api_types, store
 from skilltune.api.results import Comparison, Evaluation, Result
 from skilltune.errors import InputError, StoppedError
 from skilltune.printable import printable
-from skilltune.run.evaluate import Demands, score_version
-from skilltune.run.parts import Parts
-from skilltune.run.resume import resume_run
+from skilltune.run.commands.evaluate import Thresholds, score_version
+from skilltune.run.commands.start import start_run
+from skilltune.run.context import Overrides
+from skilltune.run.resuming.resume import resume_run
 from skilltune.run.scratch import leaving_tempdir_alone
-from skilltune.run.start import start_run
 from skilltune.store.checking import RunOptions
 from skilltune.store.run_reader import read_run
 from skilltune.store.run_records import ProposalResult
@@ -40,8 +40,7 @@ class WorkspaceCall:
         self._failures: list[UserFunctionError] = []
         given = {"agent": agent, "proposer": proposer, "scorer": scorer}
         own = {role: UserFunction(role, each, self._failures) for role, each in given.items() if each is not None}
-        self._parts = Parts(
-            names={role: function.name for role, function in own.items()},
+        self._overrides = Overrides(
             functions=own,
         )
         self._open = ExitStack()
@@ -60,15 +59,15 @@ class WorkspaceCall:
             raise InputError(f"split should be 'train', 'val' or 'test', not {split!r:.60}")
         if "" in (ref, against):
             raise InputError(f"{'ref' if ref == '' else 'against'} is empty; name a commit, branch or tag")
-        demands = Demands(against=against, max_drop=None, fail_under=None)
+        thresholds = Thresholds(against=against, max_drop=None, fail_under=None)
         found = score_version(
             self._workspace,
             LoggedProgress(),
             split=split,
             ref=ref,
             with_skill=with_skill,
-            demands=demands,
-            parts=self._parts,
+            thresholds=thresholds,
+            overrides=self._overrides,
         )
         return Evaluation(
             run=found.run,
@@ -82,13 +81,15 @@ class WorkspaceCall:
     def run(self, *, seed: int, explore: bool, from_run: str | None) -> Result:
         if not (isinstance(seed, int) and 0 <= seed < 2**32):
             raise InputError(f"seed should be a whole number from 0 to {2**32 - 1}, not {seed!r:.60}")
-        request = RunOptions(seed=seed, explore=explore, earlier_run=from_run, own=self._parts.names)
+        request = RunOptions(seed=seed, explore=explore, earlier_run=from_run, own=self._overrides.names)
         return stored_result(
-            self._workspace.root, start_run(self._workspace, LoggedProgress(), request, self._parts).run
+            self._workspace.root, start_run(self._workspace, LoggedProgress(), request, self._overrides).run
         )
 
     def resume(self, run: str | None) -> Result:
-        result = resume_run(self._workspace, LoggedProgress(), run, RunOptions(own=self._parts.names), self._parts)
+        result = resume_run(
+            self._workspace, LoggedProgress(), run, RunOptions(own=self._overrides.names), self._overrides
+        )
         return stored_result(self._workspace.root, result.run)
 
 

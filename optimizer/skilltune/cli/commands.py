@@ -63,7 +63,7 @@ def doctor(explore: bool, as_json: bool) -> None:
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_diagnosis
-        from skilltune.run.doctor import diagnose
+        from skilltune.run.commands.doctor import diagnose
 
         with Display() as display:
             diagnosis = diagnose(workspace.open_workspace(Path()), display, explore=explore)
@@ -102,12 +102,14 @@ def evaluate(
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_evaluation
-        from skilltune.run.evaluate import Demands, score_version
+        from skilltune.run.commands.evaluate import Thresholds, score_version
 
-        demands = Demands(against=against, max_drop=max_drop, fail_under=fail_under)
+        thresholds = Thresholds(against=against, max_drop=max_drop, fail_under=fail_under)
         with Display() as display:
             here = workspace.open_workspace(Path())
-            evaluation = score_version(here, display, split=split, ref=ref, with_skill=not no_skill, demands=demands)
+            evaluation = score_version(
+                here, display, split=split, ref=ref, with_skill=not no_skill, thresholds=thresholds
+            )
         print_result(evaluation, show_evaluation)
         if evaluation.failed_checks:
             sys.exit(3)
@@ -136,8 +138,8 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_run
-        from skilltune.run.resume import resume_run
-        from skilltune.run.start import start_run
+        from skilltune.run.commands.start import start_run
+        from skilltune.run.resuming.resume import resume_run
         from skilltune.store.checking import RunOptions
 
         is_seeded = click.get_current_context().get_parameter_source("seed") != click.core.ParameterSource.DEFAULT
@@ -162,7 +164,7 @@ def try_edits(against: str, reason: str, seed: int, as_json: bool) -> None:
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_run
-        from skilltune.run.by_hand import try_working_tree
+        from skilltune.run.commands.by_hand import try_working_tree
 
         with Display() as display:
             here = workspace.open_workspace(Path())
@@ -184,7 +186,7 @@ def ask(question: str, as_json: bool) -> None:
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.show.transcript import TranscriptView, show_answer
-        from skilltune.run.ask import ask
+        from skilltune.run.commands.ask import ask
 
         text = question.encode(errors="replace").decode()  # an argument need not be UTF-8
         with Display() as display:

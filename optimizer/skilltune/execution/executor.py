@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from skilltune.errors import BudgetSpentError
 from skilltune.execution.base import Remaining
 from skilltune.execution.recorder import Recorder
-from skilltune.execution.rollout_pool import RolloutPool, RolloutRunner
+from skilltune.execution.rollout_pool import MakesRollouts, RolloutPool
 from skilltune.execution.step_log import StepLog, question_of
 from skilltune.execution.stored_rollouts import StoredRollouts
 from skilltune.proposers.base import Brief, Proposer, propose_without_secrets
@@ -38,7 +38,7 @@ class RunExecutor:
     """
 
     def __init__(
-        self, runner: RolloutRunner, vet: Callable[[Candidate, Edit], None], recorder: Recorder, concurrency: int
+        self, runner: MakesRollouts, vet: Callable[[Candidate, Edit], None], recorder: Recorder, concurrency: int
     ) -> None:
         self.pool = RolloutPool(runner, recorder.meter, recorder.add_rollout, concurrency)
         self._vet = vet

@@ -25,8 +25,8 @@ SECONDS_TO_FINISH = 3  # for the work under way, after an interruption
 Result = TypeVar("Result")
 
 
-class RolloutRunner(Protocol):
-    """Makes one rollout. Both methods raise `InfrastructureError` for a fault that is not the agent's."""
+class MakesRollouts(Protocol):
+    """What the pool needs of `RolloutRunner`, which a simulation stands in for."""
 
     @property
     def models(self) -> Sequence[str]: ...
@@ -43,7 +43,7 @@ class RolloutPool:
     """
 
     def __init__(
-        self, runner: RolloutRunner, meter: Meter, on_rollout: Callable[[Candidate, Rollout], None], concurrency: int
+        self, runner: MakesRollouts, meter: Meter, on_rollout: Callable[[Candidate, Rollout], None], concurrency: int
     ) -> None:
         self.models = tuple(runner.models)
         self.concurrency = concurrency  # of each queue, from when the pool is next opened
@@ -154,7 +154,7 @@ class RolloutPool:
 def _with_retries(attempt: Callable[[], Rollout], job: Job, model: str, phase: Phase) -> Rollout:
     for _ in range(TRIES):
         try:
-            return attempt().model_copy(update={"model": model})
+            return attempt()
         except InfrastructureError as error:
             cause = str(error)
     return _fault(job, model, phase, cause)

@@ -14,7 +14,7 @@ from skilltune.errors import InfrastructureError
 from skilltune.graders.base import Grade, Grader
 from skilltune.models import ContextOverflowError, Hints, Message, Reply, Usage
 from skilltune.models.json_replies import json_in
-from skilltune.store import Finding, Judgement
+from skilltune.store import CriterionResult, Judgement
 from skilltune.tasks import Task
 from skilltune.words import phrase_pattern
 
@@ -104,7 +104,7 @@ class JudgeGrader(Grader):
             # Of two, one may be quoted from the answer.
             if len(found := list(_verdicts_in(reply))) == 1 and len(found[0]) == len(criteria):
                 findings = tuple(
-                    Finding(criterion=criterion, met=verdict.met, reason=_one_line(verdict.reason))
+                    CriterionResult(criterion=criterion, met=verdict.met, reason=_one_line(verdict.reason))
                     for criterion, verdict in zip(criteria, found[0], strict=True)
                 )
                 return _grade(task, Judgement(findings=findings, usage=usage))

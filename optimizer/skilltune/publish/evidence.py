@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.publish.files import digest
-from skilltune.store import Movement, NoSkill, TriggeringChange
+from skilltune.store import NoSkill, ScoreShift, TriggeringChange
 from skilltune.store.run_records import RunOutcome
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
@@ -54,7 +54,7 @@ class SplitEvidence(ScoreChange):
     triggering: TriggeringChange | None  # None where the agent was always given the skill
     # Format 1 has none of the rest.
     forfeited: int = 0
-    kinds: dict[str, Movement] = {}  # noqa: RUF012 (pydantic copies defaults)
+    kinds: dict[str, ScoreShift] = {}  # noqa: RUF012 (pydantic copies defaults)
     interval_by_kind: tuple[float, float] | None = None
     no_skill: NoSkill | None = None
 

@@ -34,7 +34,7 @@ from skilltune.verdict.wording import (
     describe_difference,
     describe_gate,
     describe_kinds,
-    describe_movement,
+    describe_score_shift,
     describe_stop,
     describe_test,
 )
@@ -164,7 +164,7 @@ def _show_against(console: Console, against: Against) -> None:
         console.print("  The skill and the SDK are the same there, so it was not run.")
         return
     rows = [
-        ("Score", describe_movement(change)),
+        ("Score", describe_score_shift(change)),
         ("Difference", describe_difference(change)),
         ("Not ruled out", f"a loss of {-100 * change.low:.0f} points" if change.low < -0.005 else ""),
         ("Better", _some(against.fixed)),

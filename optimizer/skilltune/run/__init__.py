@@ -1,1 +1,1 @@
-"""What the commands `run`, `try`, `eval`, `doctor` and `ask` do. Start at `pipeline.py`."""
+"""A run from its checks to its commits, and the commands that share its parts. Start reading at `pipeline.py`."""

@@ -1,11 +1,12 @@
-"""Puts together the sandbox, the models, the proposers and the evaluator that a workspace describes."""
+"""Puts together the sandbox, the models, the agent and the proposers that a workspace describes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from types import MappingProxyType
+from typing import Literal, NamedTuple, Self
 
 from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
@@ -15,23 +16,37 @@ from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.execution.recorder import Recorder
-from skilltune.models import CostBounded, ModelSettings, open_model
+from skilltune.models import ModelSettings, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
 from skilltune.rollout import RolloutRunner
-from skilltune.run import checks
 from skilltune.run.minimum_budget import guess_minimum_budget
-from skilltune.run.parts import NO_PARTS, Parts, Unquoted
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
 from skilltune.store import RunStore, create_run
+from skilltune.user_function import UserFunction
 from skilltune.verdict.kinds import find_kinds
 from skilltune.verdict.pairs import Kinds
 from skilltune.workspace import Budget, Repository, Workspace
 
 
+class Overrides(NamedTuple):
+    """What a caller in Python brings in place of what the config names."""
+
+    functions: Mapping[str, UserFunction] = MappingProxyType({})  # by role: agent, scorer or proposer
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {role: function.name for role, function in self.functions.items()}
+
+
+NO_OVERRIDES = Overrides()
+
+
 class RunContext:
+    """Everything that one command works with. Its start is the working tree, or the commit or folder `ref`."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -40,13 +55,13 @@ class RunContext:
         *,
         budget: Budget,
         ref: str | Path | None = None,
-        parts: Parts = NO_PARTS,
+        overrides: Overrides = NO_OVERRIDES,
     ) -> None:
         check_proposer_names(workspace)
         self.workspace = workspace
         self.config = workspace.config
         self.models = tuple(self.config.agent.models)
-        self.parts = parts
+        self.overrides = overrides
         self.suite = suite
         self.progress = progress
         self.repository = Repository(workspace.root)
@@ -58,7 +73,7 @@ class RunContext:
         )
         self.start = self.environment.start
         self.runner = RolloutRunner(
-            self.environment, self._open_model, own=parts.functions, require_time=self.meter.require_time
+            self.environment, self._open_model, own=overrides.functions, require_time=self.meter.require_time
         )
         self.checker = EditChecker(self.runner, suite.tasks)
 
@@ -68,82 +83,51 @@ class RunContext:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def check_everything(
-        self, rival: Candidate | None = None, *, begins: Literal["run", "explore"] | None = None
-    ) -> None:
-        """The quick and free checks come first. A rival is checked in the start's place, and needs no proposer."""
-        workspace = self.workspace
-        candidate = rival or self.start.candidate
-        if not rival:
-            self.runner.agent.require_tunable()
-        proposers = [] if rival else self.proposers(lambda: 0)
-        checks.check_refusals(self.suite, self.runner)
-        checks.check_sandbox(workspace, self.environment, self.progress, rival, agent=self.runner.agent)
-        self._join_cluster()
-        checks.check_version(workspace, self.environment, candidate, self.progress)
-        checks.check_users_checks(workspace, self.checker, candidate, self.progress)
-        models = self.runner.open_models(self.suite.tasks)
-        if any(proposer.needs_model for proposer in proposers):
-            models["proposer", self.config.proposer.model_settings.model] = self._proposer_model
-        checks.check_tasks(self.suite, self.runner.graders, candidate, self.progress)
-        if begins == "run" and (note := self.suite.wear_note):
-            self.progress.say(note)
-        if self.config.sandbox.model:
-            self.progress.say("A solution is checked only up to its first call to the sandbox's model.")
-        checks.check_prices(workspace, models)
-        if begins:  # a resumed run may have too little left for anything but ending
-            checks.check_budget(models, self.minimum_budget(rival, explore=begins == "explore"))
-        for (section, name), model in models.items():
-            checks.check_model(workspace, section, name, model, self.progress)
-        checks.check_graders(self.suite, self.runner, candidate, self.meter, self.progress)
+    @cached_property
+    def kinds(self) -> Kinds:
+        return find_kinds(self.suite.tasks, self.start.sdk)
 
-    def minimum_budget(self, rival: Candidate | None = None, *, explore: bool) -> MinimumBudget:
-        skill, seconds = (rival or self.start.candidate).body, time.monotonic() - self._began
-        opened = self.runner.open_models(())
-        models: dict[str, CostBounded] = {name: opened.get(("agent", name)) or Unquoted() for name in self.models}
+    @cached_property
+    def proposer_model(self) -> RetryingModel:
+        return self._open_model("proposer", self.config.proposer.model_settings)
+
+    def proposers(self, seconds_left: Callable[[], float]) -> list[ConfiguredProposer]:
+        training, own = self.suite.split("train"), self.overrides.functions.get("proposer")
+        return build_proposers(
+            ProposerSetup(self.environment, training, lambda: self.proposer_model, seconds_left, own)
+        )
+
+    def minimum_budget(self, challenger: Candidate | None = None, *, explore: bool) -> MinimumBudget:
+        """The least that a run will cost. With a `challenger` it has no search."""
+        skill, seconds = (challenger or self.start.candidate).body, time.monotonic() - self._began
+        models = [model for (section, _), model in self.runner.open_models(()).items() if section == "agent"]
         return guess_minimum_budget(
-            self.workspace, self.suite, models, skill, searches=not rival, explore=explore, seconds=seconds
+            self.workspace, self.suite, models, skill, searches=not challenger, explore=explore, seconds=seconds
         )
 
     def record(self, store: Literal["run", "eval"] | RunStore) -> Recorder:
-        """The recorder of a store, or of a new one of that kind."""
-        _ = self._ready_runner  # a mistake in the agent's settings must leave no empty run
+        """Gets ready for rollouts, and gives the recorder of a store, or of a new one of that kind."""
+        # These come first, since a mistake in the agent's settings must leave no empty run.
+        self.join_cluster()
+        self.require_runnable_tasks()
+        self.runner.open_models(self.suite.tasks)
+        if note := self.runner.agent.note_before():
+            self.progress.say(note)
         self.suite.remember_splits()
         if isinstance(store, str):
             store = self._open.enter_context(closing(create_run(self.workspace.runs, store)))
         return Recorder(store, self.meter, self.progress)
 
     def executor(self, recorder: Recorder) -> RunExecutor:
-        return RunExecutor(self._ready_runner, self.checker.vet, recorder, self.config.agent.concurrency)
+        return RunExecutor(self.runner, self.checker.vet, recorder, self.config.agent.concurrency)
 
-    @cached_property
-    def kinds(self) -> Kinds:
-        return find_kinds(self.suite.tasks, self.start.sdk)
+    def require_runnable_tasks(self) -> None:
+        """Refuses a task that this agent cannot be given, or that nothing could grade."""
+        for task in self.suite.tasks:
+            if cause := self.runner.refusal(task):
+                raise self.suite.problem(task, cause)
 
-    @cached_property
-    def _ready_runner(self) -> RolloutRunner:
-        self._join_cluster()
-        checks.check_refusals(self.suite, self.runner)
-        if note := self.runner.agent.note_before():
-            self.progress.say(note)
-        self.runner.open_models(self.suite.tasks)
-        return self.runner
-
-    def proposers(self, seconds_left: Callable[[], float]) -> list[ConfiguredProposer]:
-        setup = ProposerSetup(
-            self.environment,
-            self.suite.split("train"),
-            lambda: self._proposer_model,
-            seconds_left,
-            self.parts.functions.get("proposer"),
-        )
-        return build_proposers(setup)
-
-    @cached_property
-    def _proposer_model(self) -> RetryingModel:
-        return self._open_model("proposer", self.config.proposer.model_settings)
-
-    def _join_cluster(self) -> None:
+    def join_cluster(self) -> None:
         if self.config.cluster and not self.environment.workers:
             self.progress.begin("Checking the cluster's workers")
             self.environment.join_cluster(self.progress.say)

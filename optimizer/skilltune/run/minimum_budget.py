@@ -1,12 +1,12 @@
 """Guesses the least that a run will cost, before it has made a rollout."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from statistics import fmean
 
 from skilltune.agents.code_agent import INSTRUCTIONS
 from skilltune.execution.costs import Cost, MinimumBudget
 from skilltune.execution.meter import amounts
-from skilltune.models import CostBounded, Message
+from skilltune.models import CostBounded, Message, Usage
 from skilltune.run.suite import FEWEST_SEARCH_ROLLOUTS, Suite
 from skilltune.search import tasks_to_measure
 from skilltune.workspace import Workspace
@@ -18,7 +18,7 @@ CHARACTERS_A_TOKEN = 4  # in a skill that has been cut to fit
 def guess_minimum_budget(
     workspace: Workspace,
     suite: Suite,
-    models: Mapping[str, CostBounded],
+    models: Sequence[CostBounded],
     skill: str,
     *,
     searches: bool,
@@ -29,15 +29,18 @@ def guess_minimum_budget(
     prompt = sorted((task.prompt for task in suite.tasks), key=len)[len(suite.tasks) // 2]
     skill = skill[: CHARACTERS_A_TOKEN * workspace.config.skill.max_tokens]
     messages = [Message(role="system", content=INSTRUCTIONS + skill), Message(role="user", content=prompt)]
-    quotes = [model.prepare(messages) for model in models.values()]
-    least, most = [amounts(quote.least) for quote in quotes], [amounts(quote.most) for quote in quotes]
+    calls = [model.prepare(messages) for model in models]
+    # What a user's function spends is unknown until it has made some rollouts.
+    least = [amounts(call.least) for call in calls] or [amounts(Usage())]
+    most = [amounts(call.most) for call in calls] or least
+    count = len(workspace.config.agent.models)
     each = {limit: fmean(own[limit] for own in least) for limit in least[0]}
     call = {limit: max(own[limit] for own in most) for limit in most[0]}
-    hours = QUICKEST_ROLLOUT_SECONDS / (workspace.config.agent.concurrency * len(models)) / 3600
+    hours = QUICKEST_ROLLOUT_SECONDS / (workspace.config.agent.concurrency * count) / 3600
     jobs = tasks_to_measure(len(suite.split("train")), 0) + FEWEST_SEARCH_ROLLOUTS
     return MinimumBudget(
         workspace,
-        search=len(models) * jobs if searches else 0,
+        search=count * jobs if searches else 0,
         final=0 if explore else suite.final_rollouts,
         guess=Cost({"rollouts": 1.0, "hours": hours, **each}, call),
         hours_to_begin=seconds / 3600,

@@ -1,8 +1,8 @@
 """A run from top to bottom. `run`, `try` and `run --resume` each make a plan, and all come through here."""
 
+from skilltune.run.commit.result import commit, keeping_work
 from skilltune.run.confirming import take_gate, take_sealed_test
-from skilltune.run.preflight import preflight
-from skilltune.run.result import commit, keeping_work
+from skilltune.run.preflight.order import preflight
 from skilltune.run.searching import search_for_edits, searching, trim_to_cap
 from skilltune.run.state import Run, RunPlan
 from skilltune.store.run_records import RunResult

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skilltune.errors import SkilltuneError
 from skilltune.execution.budget import SearchBudget
 from skilltune.execution.recorder import Recorder
-from skilltune.run.branches import Branches
+from skilltune.run.commit.branches import Branches
 from skilltune.run.context import RunContext
 from skilltune.run.start_copy import keep_start
 from skilltune.skill import Candidate, Edit

@@ -30,8 +30,8 @@ class Suite:
         self._splits_are_given = all(task.split for task in by_place.values())
         own, bundled = added_requests(workspace, list(by_place.values()))
         self._bundled = {task.id for task in bundled}
-        with closing(WorkspaceStore(workspace.runs)) as ledger:
-            remembered = ledger.splits()
+        with closing(WorkspaceStore(workspace.runs)) as shared:
+            remembered = shared.splits()
         try:
             tasks = assign_splits([*by_place.values(), *own, *bundled], remembered)
         except InputError as error:
@@ -56,8 +56,8 @@ class Suite:
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""
-        with closing(WorkspaceStore(self._workspace.runs)) as ledger:
-            return ledger.earlier_gates([*self.split("val"), *self.split("test")], run)
+        with closing(WorkspaceStore(self._workspace.runs)) as shared:
+            return shared.earlier_gates([*self.split("val"), *self.split("test")], run)
 
     @property
     def wear_note(self) -> str:
@@ -97,8 +97,8 @@ class Suite:
         return confirmable_gain(self.units("val"), self.likely_gate_rounds)
 
     def remember_splits(self) -> None:
-        with closing(WorkspaceStore(self._workspace.runs)) as ledger:
-            ledger.remember_splits(self.tasks)
+        with closing(WorkspaceStore(self._workspace.runs)) as shared:
+            shared.remember_splits(self.tasks)
 
     def problem(self, task: Task, cause: str) -> InputError:
         return InputError(

@@ -8,14 +8,23 @@ from skilltune.store.estimates import (
     Difference,
     Effect,
     Loss,
-    Movement,
     NoSkill,
     Pair,
     Reuse,
+    ScoreShift,
     SectionWorth,
 )
 from skilltune.store.liveness import holding, is_held
-from skilltune.store.records import HELD_OUT_PHASES, Finding, Judgement, Phase, Quality, Rollout, RolloutRow, Status
+from skilltune.store.records import (
+    HELD_OUT_PHASES,
+    CriterionResult,
+    Judgement,
+    Phase,
+    Quality,
+    Rollout,
+    RolloutRow,
+    Status,
+)
 from skilltune.store.run_store import RunStore, create_run, open_run, run_names
 from skilltune.store.triggering import Triggering, TriggeringChange, measure_triggering
 from skilltune.store.workspace_store import WorkspaceStore, peek_splits
@@ -24,13 +33,12 @@ __all__ = [
     "ALPHA",
     "HELD_OUT_PHASES",
     "Comparison",
+    "CriterionResult",
     "Cut",
     "Difference",
     "Effect",
-    "Finding",
     "Judgement",
     "Loss",
-    "Movement",
     "NoSkill",
     "Pair",
     "Phase",
@@ -39,6 +47,7 @@ __all__ = [
     "Rollout",
     "RolloutRow",
     "RunStore",
+    "ScoreShift",
     "SectionWorth",
     "Status",
     "Triggering",

@@ -15,7 +15,7 @@ class Effect(Frozen):
     deviation: float
 
 
-class Movement(Frozen):
+class ScoreShift(Frozen):
     """How the score changed on some of a comparison's tasks."""
 
     tasks: int
@@ -29,7 +29,7 @@ class Movement(Frozen):
         return round(self.after - self.before, 9)
 
 
-class Difference(Movement):
+class Difference(ScoreShift):
     """The change from one version to another on the same tasks, with its interval and p-value."""
 
     low: float  # the interval of after - before
@@ -76,7 +76,7 @@ class Comparison(Difference):
     weighted: bool = False  # the user's objective counts tokens or seconds too
     forfeited: int = 0  # pairs in which only the challenger met a fault, which counts as a score of zero
     models: dict[str, Difference] = {}  # noqa: RUF012 (pydantic copies defaults)
-    kinds: dict[str, Movement] = {}  # noqa: RUF012
+    kinds: dict[str, ScoreShift] = {}  # noqa: RUF012
     interval_by_kind: tuple[float, float] | None = None  # as if each kind were one task
     templates: int | None = None  # of the suite, if its prompts are a few of them with other literals
     losses: tuple[Loss, ...] = ()

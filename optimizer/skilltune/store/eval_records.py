@@ -1,7 +1,9 @@
-"""What `eval` and `doctor` find. These are also their JSON."""
+"""What `eval`, `doctor` and `ask` find. These are also their JSON."""
+
+from pydantic import JsonValue
 
 from skilltune.frozen import Frozen
-from skilltune.models import Usage
+from skilltune.models import Message, Usage
 from skilltune.store.estimates import Comparison
 from skilltune.store.records import Status
 from skilltune.store.triggering import Triggering
@@ -58,7 +60,7 @@ class Evaluation(Frozen):
     seconds: float
 
 
-class Estimate(Frozen):
+class CostEstimate(Frozen):
     """What a whole run would cost, if each rollout cost what the start's do."""
 
     rollouts: int
@@ -75,5 +77,17 @@ class Diagnosis(Frozen):
     tasks: dict[Split, int]
     confirmable_gain: float | None
     sampled: int
-    estimate: Estimate
+    estimate: CostEstimate
     short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test
+
+
+class Answer(Frozen):
+    """The result of `skilltune ask`."""
+
+    answered: bool
+    answer: JsonValue
+    problem: str  # why there is none, or the error that followed it
+    transcript: tuple[Message, ...]
+    trace: dict[int, tuple[str, ...]]  # by the place of the reply in the transcript
+    usage: Usage
+    seconds: float

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skilltune.store.estimates import Comparison, Loss, Movement
+from skilltune.store.estimates import Comparison, Loss, ScoreShift
 from skilltune.store.run_records import RunResult
 from skilltune.workspace import Objective
 
@@ -30,5 +30,5 @@ def _losses(comparison: Comparison) -> Iterator[Loss]:
             yield Loss(tasks=tasks, before=before, after=after, on="attempted tasks")
 
 
-def _loss(moved: Movement, model: str | None = None) -> Loss:
+def _loss(moved: ScoreShift, model: str | None = None) -> Loss:
     return Loss(tasks=moved.tasks, before=moved.before, after=moved.after, on="all tasks", model=model)

@@ -21,7 +21,7 @@ class Quality(Frozen):
     missing_names: tuple[str, ...] = ()  # that the agent expected of the SDK
 
 
-class Finding(Frozen):
+class CriterionResult(Frozen):
     """Whether an answer met one criterion of its task, by the judge."""
 
     criterion: str
@@ -32,7 +32,7 @@ class Finding(Frozen):
 class Judgement(Frozen):
     """What the judge made of one answer."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[CriterionResult, ...]
     usage: Usage  # the judge's, which is no part of its rollout's
 
 

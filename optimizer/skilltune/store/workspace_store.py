@@ -72,7 +72,7 @@ def peek_splits(runs: Path) -> dict[str, Split]:
             with suppress(FileNotFoundError):
                 shutil.copyfile(runs / name, Path(copy, name))
         try:
-            with closing(WorkspaceStore(Path(copy))) as ledger:
-                return ledger.splits()
+            with closing(WorkspaceStore(Path(copy))) as shared:
+                return shared.splits()
         except InputError as error:
             raise InputError(str(error).replace(copy, str(runs))) from None

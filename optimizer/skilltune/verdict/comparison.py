@@ -6,12 +6,12 @@ from skilltune.errors import SkilltuneError
 from skilltune.rollout.mean import parts_of
 from skilltune.store import Comparison, Difference, Pair, Rollout, TriggeringChange, measure_triggering
 from skilltune.tasks import Task
-from skilltune.verdict.pairs import Matchup, Played, by_task, grouped, movement
+from skilltune.verdict.pairs import Matchup, PairedRollouts, by_task, grouped, score_shift
 from skilltune.verdict.statistics import difference_interval, sign_flip_p_value
 from skilltune.workspace import Objective
 
 
-def compare(matchup: Matchup, played: Played) -> Comparison:
+def compare(matchup: Matchup, played: PairedRollouts) -> Comparison:
     """Sums up paired rollouts. A task counts by its mean over the rounds and the models."""
     pairs = matchup.pairs(played)
     if not pairs:
@@ -23,7 +23,7 @@ def compare(matchup: Matchup, played: Played) -> Comparison:
         weighted=matchup.objective != Objective(),
         forfeited=sum(pair.is_forfeit for pair in pairs),
         models={model: difference(own, dropped) for model, own in models.items() if len(models) > 1},
-        kinds={kind: movement(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
+        kinds={kind: score_shift(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
         interval_by_kind=_interval(pairs, lambda pair: pair.kind) if len(kinds) > 1 else None,
         templates=matchup.kinds.templates,
         triggering=_compare_triggering(*played),
@@ -32,7 +32,7 @@ def compare(matchup: Matchup, played: Played) -> Comparison:
 
 def difference(pairs: Sequence[Pair], dropped: int = 0) -> Difference:
     low, high = _interval(pairs, lambda pair: pair.unit)
-    return Difference(**dict(movement(pairs)), low=low, high=high, p_value=p_of_gain(pairs), dropped=dropped)
+    return Difference(**dict(score_shift(pairs)), low=low, high=high, p_value=p_of_gain(pairs), dropped=dropped)
 
 
 def p_of_gain(pairs: Sequence[Pair]) -> float:

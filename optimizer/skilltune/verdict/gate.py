@@ -7,7 +7,7 @@ from skilltune.store import ALPHA, Comparison, Pair, Rollout
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import compare
 from skilltune.verdict.losses import plain_losses
-from skilltune.verdict.pairs import Matchup, Played
+from skilltune.verdict.pairs import Matchup, PairedRollouts
 
 
 class GateSettings(NamedTuple):
@@ -38,7 +38,7 @@ def run_gate(matchup: Matchup, tasks: Sequence[Task], rounds: int = 1, settings:
     """
     units = len({task.unit for task in tasks})
     first_look = settings.first_look if rounds > 1 and 2.0**-units <= settings.first_look * ALPHA else 0
-    played, scores = Played(), None
+    played, scores = PairedRollouts(), None
     for number in range(1, rounds + 1):
         latest = matchup.play(tasks, "gate")
         result = compare(matchup, played := played.followed_by(latest))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from skilltune.store import ALPHA, Loss, Pair
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import p_of_loss
-from skilltune.verdict.pairs import Matchup, by_task, grouped, movement
+from skilltune.verdict.pairs import Matchup, by_task, grouped, score_shift
 from skilltune.verdict.statistics import sign_flip_p_value
 
 RECHECK_PAIRS = 12  # for one suspected loss
@@ -27,7 +27,7 @@ class _Part(NamedTuple):
     model: str | None = None
 
     def as_loss(self) -> Loss:
-        moved = movement(self.pairs)
+        moved = score_shift(self.pairs)
         return Loss(
             on=self.on, kind=self.kind, model=self.model, tasks=moved.tasks, before=moved.before, after=moved.after
         )
@@ -72,7 +72,7 @@ def stay_broken(pairs: Sequence[Pair], rerun: Rerun) -> list[str]:
 
 
 def _fallen(pairs: Sequence[Pair]) -> Iterator[_Part]:
-    return (part for part in _parts(pairs) if movement(part.pairs).change < 0)
+    return (part for part in _parts(pairs) if score_shift(part.pairs).change < 0)
 
 
 def _parts(pairs: Sequence[Pair]) -> Iterator[_Part]:
@@ -95,7 +95,7 @@ def _parts_by_task(pairs: list[Pair], alpha: float) -> Iterator[_Part]:
 
 def _is_suspect(part: _Part) -> bool:
     """Whether a fall deserves more rollouts. Any on the attempted tasks does: requests then carry all of the gain."""
-    moved = movement(part.pairs)
+    moved = score_shift(part.pairs)
     is_large = moved.worse - moved.better >= FEWEST_LOST and moved.after <= (1 - LARGE_SHARE) * moved.before
     return is_large or part.on == "attempted tasks" or p_of_loss(part.pairs) <= ALPHA
 

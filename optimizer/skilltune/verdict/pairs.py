@@ -11,7 +11,7 @@ from skilltune.execution.base import Evaluator
 from skilltune.rollout.mean import mean_of, parts_of
 from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
-from skilltune.store import Movement, Pair, Phase, Rollout
+from skilltune.store import Pair, Phase, Rollout, ScoreShift
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
@@ -24,15 +24,15 @@ class Kinds(NamedTuple):
     clusters: Mapping[str, str] = {}  # a second sorting to look for losses in, by likeness, where ids gave the first
 
 
-class Played(NamedTuple):
+class PairedRollouts(NamedTuple):
     """Each side's rollouts, in the order of the tasks. A task comes once for each round."""
 
     tasks: Sequence[Task] = ()
     earlier: Sequence[Rollout] = ()
     later: Sequence[Rollout] = ()
 
-    def followed_by(self, other: "Played") -> "Played":
-        return Played([*self.tasks, *other.tasks], [*self.earlier, *other.earlier], [*self.later, *other.later])
+    def followed_by(self, other: "PairedRollouts") -> "PairedRollouts":
+        return PairedRollouts([*self.tasks, *other.tasks], [*self.earlier, *other.earlier], [*self.later, *other.later])
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,15 @@ class Matchup:
     objective: Objective
     rng: random.Random
 
-    def play(self, tasks: Sequence[Task], phase: Phase) -> Played:
+    def play(self, tasks: Sequence[Task], phase: Phase) -> PairedRollouts:
         """Runs one round: a pair of rollouts on every task."""
         sides, rng = [self.start, self.challenger], self.rng
         # The order within a pair is random too, so that a drifting provider or a warm cache favours neither.
         jobs = [Job(side, task) for task in rng.sample(tasks, len(tasks)) for side in rng.sample(sides, 2)]
         rollouts = {(rollout.candidate, rollout.task): rollout for rollout in self.evaluator.evaluate(jobs, phase)}
-        return Played(tasks, *([rollouts[side.id, task.id] for task in tasks] for side in sides))
+        return PairedRollouts(tasks, *([rollouts[side.id, task.id] for task in tasks] for side in sides))
 
-    def pairs(self, played: Played) -> list[Pair]:
+    def pairs(self, played: PairedRollouts) -> list[Pair]:
         """The scores in pairs, without tasks on which the start met a fault. The challenger may have caused its own."""
         return [
             self._pair(task, part, parts_of(after)[model])
@@ -82,6 +82,7 @@ class Matchup:
 
 def with_faults_as(score: float, rollouts: Iterable[Rollout]) -> list[Rollout]:
     """Gives this score to each model's rollout that met a fault, for a best or a worst case."""
+
     def filled(part: Rollout) -> Rollout:
         return part.model_copy(update={"score": score}) if part.score is None else part
 
@@ -103,10 +104,10 @@ def by_task(pairs: Iterable[Pair]) -> list[Pair]:
     ]
 
 
-def movement(pairs: Iterable[Pair]) -> Movement:
+def score_shift(pairs: Iterable[Pair]) -> ScoreShift:
     tasks = by_task(pairs)
     changes = [round(task.change, 9) for task in tasks]
-    return Movement(
+    return ScoreShift(
         tasks=len(tasks),
         before=fmean(task.before for task in tasks),
         after=fmean(task.after for task in tasks),

@@ -10,7 +10,7 @@ from skilltune.tasks import Task
 from skilltune.verdict.comparison import compare, difference, p_of_gain
 from skilltune.verdict.gate import Gate
 from skilltune.verdict.losses import find_losses, plain_losses, rerun_of
-from skilltune.verdict.pairs import Matchup, Played, with_faults_as
+from skilltune.verdict.pairs import Matchup, PairedRollouts, with_faults_as
 from skilltune.verdict.rule import needed_p_value, objection
 
 
@@ -36,7 +36,7 @@ def run_sealed_test(
     return test.model_copy(update={"losses": find_losses(both, rerun_of(matchup, [*validation, *sealed]))})
 
 
-def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
+def _against_no_skill(matchup: Matchup, played: PairedRollouts) -> NoSkill | None:
     """Runs the attempted tasks with no skill. A request that is scored on loading would have nothing to load."""
     own = [(task, after) for task, _, after in zip(*played, strict=True) if not task.is_request]
     if not own:
@@ -44,7 +44,7 @@ def _against_no_skill(matchup: Matchup, played: Played) -> NoSkill | None:
     tasks, bare = [task for task, _ in own], without_skill(matchup.challenger)
     rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
     lowest, highest = (
-        difference(matchup.pairs(Played(tasks, with_faults_as(score, rollouts), [after for _, after in own])))
+        difference(matchup.pairs(PairedRollouts(tasks, with_faults_as(score, rollouts), [after for _, after in own])))
         for score in (0, 1)
     )
     return NoSkill(

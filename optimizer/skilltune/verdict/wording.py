@@ -26,11 +26,11 @@ def describe_stop(result: RunResult) -> str:
 def describe_gate(gate: Comparison) -> str:
     verdict = "passed" if passes_gate(gate) else "not passed"
     tasks = describe_tasks(gate, "validation ") + (f", in {gate.rounds} rounds" if gate.rounds > 1 else "")
-    return f"Gate {verdict} on {tasks}: {describe_movement(gate)}, p = {gate.p_value:.2g}."
+    return f"Gate {verdict} on {tasks}: {describe_score_shift(gate)}, p = {gate.p_value:.2g}."
 
 
 def describe_test(test: Comparison) -> str:
-    return f"Sealed test on {describe_tasks(test)}: {describe_movement(test)}, {describe_difference(test)}."
+    return f"Sealed test on {describe_tasks(test)}: {describe_score_shift(test)}, {describe_difference(test)}."
 
 
 def describe_tasks(comparison: Comparison, kind: str = "") -> str:
@@ -38,7 +38,7 @@ def describe_tasks(comparison: Comparison, kind: str = "") -> str:
     return f"{comparison.tasks} {kind}tasks{describe_requests(change.after if change else None)}"
 
 
-def describe_movement(comparison: Difference) -> str:
+def describe_score_shift(comparison: Difference) -> str:
     dropped = f", {comparison.dropped} more lost to faults" if comparison.dropped else ""
     forfeited = comparison.forfeited if isinstance(comparison, Comparison) else 0
     zeroed = f", with {forfeited} of its own faults counted as zero" if forfeited else ""
@@ -91,13 +91,13 @@ def describe_models(comparison: Comparison | None) -> list[str]:
     if not comparison:
         return []
     others = {model: own for model, own in comparison.models.items() if model not in comparison.hidden_losses}
-    lines = [f"With {model}: {describe_movement(own)}, {describe_difference(own)}." for model, own in others.items()]
+    lines = [f"With {model}: {describe_score_shift(own)}, {describe_difference(own)}." for model, own in others.items()]
     return lines + describe_losses(comparison)
 
 
 def describe_losses(comparison: Comparison) -> list[str]:
     return [
-        f"The mean hides a loss on {model}: {describe_movement(own)}, {describe_difference(own)}"
+        f"The mean hides a loss on {model}: {describe_score_shift(own)}, {describe_difference(own)}"
         + ("." if comparison.is_lost_on(model) else ", which may be chance.")
         for model, own in comparison.hidden_losses.items()
     ]

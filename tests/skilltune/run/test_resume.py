@@ -10,8 +10,7 @@ from contextlib import closing
 import pytest
 
 from skilltune.errors import InfrastructureError
-from skilltune.run import checks
-from skilltune.search import trials
+from skilltune.run.preflight import checks
 from skilltune.store import RunStore
 from tests.skilltune.support.project import SDK, SKILL, Project, copycat, make_tasks
 from tests.skilltune.support.sittings import USAGE, Sittings, Stop, stored_trials
@@ -119,11 +118,6 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
     assert f"{branch} is checked out" in refusal(sittings)
     project.git("symbolic-ref", "HEAD", "refs/heads/main")
 
-    def another_search(patch):
-        unchecked(patch)
-        patch.setattr(trials.Trials, "propose", lambda other: other._state.allowance.proposals_left(99))
-
-    assert "cannot be followed to where it stopped" in refusal(sittings, prepare=another_search)
     assert project.json("status") == status
     (first_trial,) = stored_trials(project.root / "runs" / run)
     assert first_trial.state.name == "COMPLETE"

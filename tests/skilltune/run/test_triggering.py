@@ -11,7 +11,7 @@ from skilltune.store.run_records import RunResult
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import compare
 from skilltune.verdict.headline import describe_verdict, is_plain_win
-from skilltune.verdict.pairs import Kinds, Matchup, Played
+from skilltune.verdict.pairs import Kinds, Matchup, PairedRollouts
 from skilltune.verdict.triggering_wording import describe_masking
 from skilltune.workspace import Objective, Workspace
 from tests.skilltune.review.report.runs import words_of
@@ -130,7 +130,7 @@ def compared(should, before, after):
         return Rollout(task=task.id, candidate="c", phase="gate", status="partial", score=score, loaded=loaded)
 
     earlier, later = (list(map(rollout, tasks, map("1".__eq__, side))) for side in (before, after))
-    return compare(Matchup(None, None, None, Kinds({}), Objective(), None), Played(tasks, earlier, later))
+    return compare(Matchup(None, None, None, Kinds({}), Objective(), None), PairedRollouts(tasks, earlier, later))
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ import pytest
 
 from skilltune.cli import main
 from skilltune.models import NO_HINTS, Reply, Usage, count_tokens
-from skilltune.run import checks
 from skilltune.run import context as context
+from skilltune.run.preflight import checks
 from skilltune.store import RunStore, WorkspaceStore, study
 from skilltune.store.run_store import Table
 from skilltune.workspace import Repository

@@ -20,7 +20,7 @@ from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, Su
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
 from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
-from skilltune.run.checks import check_sandbox
+from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.suite import Suite
 from skilltune.store import WorkspaceStore
 from skilltune.workspace import Workspace

@@ -7,8 +7,8 @@ from rich.console import Console
 from skilltune.models import Message
 from skilltune.printable import printable
 from skilltune.review.text import counted, facts, price, spend
-from skilltune.run.answer import Answer
 from skilltune.store import Judgement
+from skilltune.store.eval_records import Answer
 
 _SPEAKERS = {"assistant": "Agent", "user": "Sandbox"}
 

@@ -10,12 +10,11 @@ from skilltune.errors import InputError, SkilltuneError
 from skilltune.execution.progress import Progress
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
+from skilltune.printable import listed
 from skilltune.rollout.mean import parts_of
 from skilltune.rollout.rollout import Job
-from skilltune.run.checks import check_sandbox
-from skilltune.run.context import RunContext
-from skilltune.run.differences import listed
-from skilltune.run.parts import NO_PARTS, Parts
+from skilltune.run.context import NO_OVERRIDES, Overrides, RunContext
+from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
@@ -24,7 +23,7 @@ from skilltune.store.eval_records import Against, Evaluation, ModelScore, TaskRe
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
 from skilltune.verdict.losses import Rerun, find_losses, plain_losses, rerun_of, stay_broken
-from skilltune.verdict.pairs import Kinds, Matchup, Played, by_task, with_faults_as
+from skilltune.verdict.pairs import Kinds, Matchup, PairedRollouts, by_task, with_faults_as
 from skilltune.verdict.sealed import without_skill
 from skilltune.verdict.wording import describe_difference, describe_loss
 from skilltune.workspace import Budget, Objective, Workspace
@@ -33,7 +32,7 @@ DEFAULT_MAX_DROP = 0.1
 _ROUNDING = 1e-9
 
 
-class Demands(Frozen):
+class Thresholds(Frozen):
     """What makes an evaluation a check that can fail."""
 
     against: str | None
@@ -49,44 +48,46 @@ def score_version(
     split: Split | None,
     ref: str | None,
     with_skill: bool,
-    demands: Demands,
-    parts: Parts = NO_PARTS,
+    thresholds: Thresholds,
+    overrides: Overrides = NO_OVERRIDES,
 ) -> Evaluation:
     suite = Suite(workspace)
     tasks = suite.split(split) if split else suite.tasks
     if not tasks:
         raise InputError(f"no task is in the split {split!r}", file=workspace.tasks_file)
-    with RunContext(workspace, suite, progress, budget=Budget(), ref=demands.against or ref, parts=parts) as context:
+    with RunContext(
+        workspace, suite, progress, budget=Budget(), ref=thresholds.against or ref, overrides=overrides
+    ) as context:
         baseline = context.start.candidate
-        candidate = context.environment.candidate_at(ref, "The version to score") if demands.against else baseline
+        candidate = context.environment.candidate_at(ref, "The version to score") if thresholds.against else baseline
         check_sandbox(workspace, context.environment, progress, candidate, agent=context.runner.agent)
         candidate = candidate if with_skill else without_skill(candidate)
-        is_paired = bool(demands.against) and candidate.id != baseline.id
+        is_paired = bool(thresholds.against) and candidate.id != baseline.id
         count = len(tasks) * len(context.models) * (2 if is_paired else 1)
         recorder = context.record("eval")
         recorder.expected_rollouts, executor = count, context.executor(recorder)
-        with closing(WorkspaceStore(workspace.runs)) as ledger:
+        with closing(WorkspaceStore(workspace.runs)) as shared:
             for seen in {task.split for task in tasks if task.split} - {"train"}:
-                ledger.record_use(recorder.store.id, seen)
+                shared.record_use(recorder.store.id, seen)
         progress.begin("Evaluating", count)
         kinds = context.kinds if is_paired else Kinds({})
         matchup = Matchup(executor, baseline, candidate, kinds, Objective(), random.Random(0))
         if is_paired:
             played = matchup.play(tasks, "eval")
         else:
-            played = Played(tasks, (), executor.evaluate([Job(candidate, task) for task in tasks], "eval"))
+            played = PairedRollouts(tasks, (), executor.evaluate([Job(candidate, task) for task in tasks], "eval"))
         rollouts = played.later
-        if demands.against:  # two zeros would pass for no change
+        if thresholds.against:  # two zeros would pass for no change
             require_a_chance(tasks, [*rollouts, *played.earlier])
         scored = [rollout for rollout in rollouts if rollout.score is not None]
         if not scored:
             raise SkilltuneError(f"every rollout met a fault: {rollouts[-1].problem}")
         score = fmean(rollout.score or 0.0 for rollout in scored)
         attempts = [part for rollout in scored for part in parts_of(rollout).values()]
-        against = _against(demands, matchup, played if is_paired else None, rerun_of(matchup, tasks))
-        failed_checks = _failed_checks(demands, tasks, scored, against)
+        against = _against(thresholds, matchup, played if is_paired else None, rerun_of(matchup, tasks))
+        failed_checks = _failed_checks(thresholds, tasks, scored, against)
         if not failed_checks:
-            _require_no_doubt(demands, matchup, played, is_paired=is_paired)
+            _require_no_doubt(thresholds, matchup, played, is_paired=is_paired)
         evaluation = Evaluation(
             run=recorder.store.id,
             version=(ref or "working tree") + ("" if with_skill else ", no skill"),
@@ -130,12 +131,14 @@ def _score_of(model: str, tasks: Sequence[Task], rollouts: Sequence[Rollout]) ->
     )
 
 
-def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: Rerun | None = None) -> Against | None:
+def _against(
+    thresholds: Thresholds, matchup: Matchup, played: PairedRollouts | None, rerun: Rerun | None = None
+) -> Against | None:
     """The comparison for `--against`. Without `rerun`, it has only the losses that the pairs show by themselves."""
-    if demands.against is None:
+    if thresholds.against is None:
         return None
     if played is None:
-        return Against(ref=demands.against, comparison=None, p_worse=None, fixed=(), broken=())
+        return Against(ref=thresholds.against, comparison=None, p_worse=None, fixed=(), broken=())
     # One fault is no regression, so its pair is left out of the figures. One that keeps coming is, and stays broken.
     earlier = [old if new.score is not None else new for _, old, new in zip(*played, strict=True)]
     scored = played._replace(earlier=earlier)
@@ -143,7 +146,7 @@ def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: R
     changes = {task.task: round(task.change, 9) for task in by_task(pairs)}
     losses, p_worse = find_losses(pairs, rerun) if rerun else plain_losses(pairs), p_of_loss(pairs)
     return Against(
-        ref=demands.against,
+        ref=thresholds.against,
         comparison=comparison.model_copy(update={"losses": losses}),
         p_worse=p_worse,
         fixed=tuple(task for task, change in changes.items() if change > 0),
@@ -153,16 +156,16 @@ def _against(demands: Demands, matchup: Matchup, played: Played | None, rerun: R
 
 
 def _failed_checks(
-    demands: Demands, tasks: Sequence[Task], scored: Sequence[Rollout], against: Against | None
+    thresholds: Thresholds, tasks: Sequence[Task], scored: Sequence[Rollout], against: Against | None
 ) -> list[str]:
     """The thresholds that were missed. Easy requests raise a score, so the attempted tasks must pass alone too."""
     failed, attempted = [], {task.id for task in tasks if not task.is_request}
     for name, some in (("score", scored), ("score on attempted tasks", [r for r in scored if r.task in attempted])):
         score = fmean(rollout.score or 0 for rollout in some) if some else 1
-        if demands.fail_under is not None and score < demands.fail_under - _ROUNDING:
-            failed.append(f"The {name}, {score:.1%}, is under {demands.fail_under:.1%}.")
+        if thresholds.fail_under is not None and score < thresholds.fail_under - _ROUNDING:
+            failed.append(f"The {name}, {score:.1%}, is under {thresholds.fail_under:.1%}.")
             break
-    if against and (why := _why_worse(against, demands.max_drop)):
+    if against and (why := _why_worse(against, thresholds.max_drop)):
         failed.append(why)
     return failed
 
@@ -187,10 +190,10 @@ def _why_worse(against: Against, max_drop: float | None) -> str | None:
     return None
 
 
-def _require_no_doubt(demands: Demands, matchup: Matchup, played: Played, *, is_paired: bool) -> None:
+def _require_no_doubt(thresholds: Thresholds, matchup: Matchup, played: PairedRollouts, *, is_paired: bool) -> None:
     """Refuses to pass a check if the tasks that met a fault could have failed it."""
     faults = [r for mean in [*played.later, *played.earlier] for r in parts_of(mean).values() if r.score is None]
-    worst = Played(played.tasks, with_faults_as(1, played.earlier), with_faults_as(0, played.later))
-    against = _against(demands, matchup, worst if is_paired else None)
-    if faults and _failed_checks(demands, worst.tasks, worst.later, against):
+    worst = PairedRollouts(played.tasks, with_faults_as(1, played.earlier), with_faults_as(0, played.later))
+    against = _against(thresholds, matchup, worst if is_paired else None)
+    if faults and _failed_checks(thresholds, worst.tasks, worst.later, against):
         raise SkilltuneError(f"the check is undecided, since {len(faults)} rollouts met a fault: {faults[0].problem}")

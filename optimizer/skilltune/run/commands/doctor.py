@@ -9,11 +9,12 @@ from skilltune.execution.progress import Progress
 from skilltune.rollout.mean import parts_of
 from skilltune.rollout.rollout import Job
 from skilltune.run.context import RunContext
+from skilltune.run.preflight.order import check_everything
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
 from skilltune.search import ROLLOUTS_PER_PROPOSAL, cut_by_words, tasks_to_measure
-from skilltune.store.eval_records import Diagnosis, Estimate
+from skilltune.store.eval_records import CostEstimate, Diagnosis
 from skilltune.tasks import SPLITS
 from skilltune.workspace import Budget, Workspace
 
@@ -27,10 +28,10 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
     training = suite.split("train")
     with RunContext(workspace, suite, progress, budget=Budget()) as context:
         trimmed_start = cut_by_words(context.start, training)
-        context.check_everything()
+        check_everything(context)
         if not explore and (note := suite.wear_note):
             progress.say(note)
-        needs = context.minimum_budget(explore=explore)
+        minimum = context.minimum_budget(explore=explore)
         jobs = [Job(trimmed_start, task) for task in random.Random(0).sample(training, min(len(training), SAMPLE + 1))]
         models = len(context.models)
         recorder = context.record("eval")
@@ -46,9 +47,9 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         require_a_chance(training, made)
         after = context.meter.spent_on_rollouts()
         each = {limit: (after[limit] - before[limit]) / len(made) for limit in after}
-        short_of = needs.short_of(Cost(each, context.meter.dearest_call))
+        short_of = minimum.short_of(Cost(each, context.meter.dearest_call))
         for limit, need in short_of.items():
-            progress.say(f"budget.{limit}: {needs.describe(limit, need, 'at what these rollouts cost')}.")
+            progress.say(f"budget.{limit}: {minimum.describe(limit, need, 'at what these rollouts cost')}.")
         budget = workspace.config.budget
         affordable = {
             limit: allowed / each[limit] for limit in each if each[limit] and (allowed := getattr(budget, limit))
@@ -56,14 +57,14 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         measured = tasks_to_measure(len(training), affordable.get("rollouts", math.inf) / models)
         searching = models * (measured + ROLLOUTS_PER_PROPOSAL * (budget.proposals or 1000))
         later_rounds = 0 if explore else models * suite.gate_round * (suite.likely_gate_rounds - 1)
-        rollouts = int(min([searching + needs.final + later_rounds, *affordable.values()]))
+        rollouts = int(min([searching + minimum.final + later_rounds, *affordable.values()]))
         return Diagnosis(
             sandbox=context.environment.sandbox.name,
             skill_tokens=context.start.candidate.tokens,
             tasks={name: len(suite.split(name)) for name in SPLITS},
             confirmable_gain=suite.confirmable_gain,
             sampled=len(made),
-            estimate=Estimate(
+            estimate=CostEstimate(
                 rollouts=rollouts,
                 hours=rollouts * each["hours"],
                 tokens=round(rollouts * each["tokens"]),

@@ -7,13 +7,12 @@ from typing import Any
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
 from skilltune.models.local import is_local
-from skilltune.run.branches import require_free_branch_names
-from skilltune.run.commits import SNAPSHOT_MESSAGE
-from skilltune.run.context import RunContext
-from skilltune.run.earlier import edits_to_recheck
-from skilltune.run.parts import NO_PARTS, Parts
+from skilltune.run.commands.earlier import edits_to_recheck
+from skilltune.run.commit.branches import require_free_branch_names
+from skilltune.run.commit.messages import SNAPSHOT_MESSAGE
+from skilltune.run.context import NO_OVERRIDES, Overrides, RunContext
 from skilltune.run.pipeline import run_pipeline
-from skilltune.run.private import check_snapshot
+from skilltune.run.preflight.private import check_snapshot
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.state import RunPlan
 from skilltune.run.suite import Suite
@@ -25,12 +24,14 @@ from skilltune.workspace import Workspace
 
 
 @own_temporary_folder()
-def start_run(workspace: Workspace, progress: Progress, options: RunOptions, parts: Parts = NO_PARTS) -> RunResult:
+def start_run(
+    workspace: Workspace, progress: Progress, options: RunOptions, overrides: Overrides = NO_OVERRIDES
+) -> RunResult:
     """Tunes the skill and the SDK as they stand, uncommitted changes included."""
     with checking(workspace.runs, options) as end_checks:
         suite = Suite(workspace)
         suite.require_enough(explore=options.explore)
-        with RunContext(workspace, suite, progress, budget=workspace.config.budget, parts=parts) as context:
+        with RunContext(workspace, suite, progress, budget=workspace.config.budget, overrides=overrides) as context:
             _require_committable(context)
             _require_something_to_tune(context)
             earlier = edits_to_recheck(context, options.earlier_run) if options.earlier_run is not None else []

@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from skilltune.errors import InputError
+from skilltune.printable import listed
 from skilltune.proposers.registry import proposer_names
 from skilltune.store.run_records import RunInputs
 from skilltune.tasks import Task
 from skilltune.workspace import Config, Workspace
-
-MOST_NAMED = 10
 
 # None of these changes what a rollout means. Past proposals are recorded, so later ones may come from elsewhere.
 _HARMLESS = (
@@ -59,10 +58,6 @@ def compare_suites(run: str, inputs: RunInputs, tasks: Sequence[Task], workspace
         cause = f"since the run {run} began, tasks were {'; '.join(named)}; put them back, or start a new run"
         raise InputError(cause, file=workspace.tasks_file)
     return [task for task in now if task not in then]
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else "")
 
 
 def _settings(config: Config, models: Sequence[str] = ()) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.run.branches import require_free_branch_names
+from skilltune.run.commands.start import new_inputs
+from skilltune.run.commit.branches import require_free_branch_names
 from skilltune.run.context import RunContext
 from skilltune.run.pipeline import run_pipeline
-from skilltune.run.private import check_hand_edit
+from skilltune.run.preflight.private import check_hand_edit
 from skilltune.run.scratch import own_temporary_folder
-from skilltune.run.start import new_inputs
 from skilltune.run.state import RunPlan
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from skilltune.errors import BudgetSpentError, SkilltuneError
-from skilltune.run.branches import Branches
-from skilltune.run.commits import plan_commits
+from skilltune.run.commit.branches import Branches
+from skilltune.run.commit.messages import plan_commits
 from skilltune.run.context import RunContext
 from skilltune.run.state import Run
 from skilltune.run.total_failure import TotalFailureError

@@ -7,15 +7,15 @@ from pathlib import Path
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.execution.progress import Progress
 from skilltune.execution.step_log import DivergedError
-from skilltune.run.branches import Branches, require_free_branch_names
-from skilltune.run.context import RunContext
-from skilltune.run.differences import compare_configs, compare_suites, listed
-from skilltune.run.hand_over import plan_successor
-from skilltune.run.parts import NO_PARTS, Parts
+from skilltune.printable import listed
+from skilltune.run.commands.start import first_checkpoint, start_run
+from skilltune.run.commit.branches import Branches, require_free_branch_names
+from skilltune.run.context import NO_OVERRIDES, Overrides, RunContext
 from skilltune.run.pipeline import run_pipeline
-from skilltune.run.preflight import preflight
+from skilltune.run.preflight.order import preflight
+from skilltune.run.resuming.differences import compare_configs, compare_suites
+from skilltune.run.resuming.hand_over import plan_successor
 from skilltune.run.scratch import own_temporary_folder
-from skilltune.run.start import first_checkpoint, start_run
 from skilltune.run.start_copy import StartCopy
 from skilltune.run.state import RunPlan, has_same_start
 from skilltune.run.suite import Suite
@@ -28,7 +28,7 @@ from skilltune.workspace import Workspace
 
 @own_temporary_folder()
 def resume_run(
-    workspace: Workspace, progress: Progress, name: str | None, given: RunOptions, parts: Parts = NO_PARTS
+    workspace: Workspace, progress: Progress, name: str | None, given: RunOptions, overrides: Overrides = NO_OVERRIDES
 ) -> RunResult:
     """Goes on with the latest run unless one is named. Options that are given again must be the run's own."""
     runs, is_named = workspace.runs, bool(name)
@@ -39,14 +39,14 @@ def resume_run(
         if options := unfinished_options(runs):
             _require_same_options("the run", options, given)
             progress.say("The latest run ended during its checks, so it begins again.")
-            return start_run(workspace, progress, options, parts)
+            return start_run(workspace, progress, options, overrides)
     if not name:
         raise InputError("this workspace has no run to resume; `skilltune run` starts one")
     with read_run(runs, name) as record:
         name, inputs, successor = record.id, record.inputs, record.successor
     if successor:
         progress.say(f"The run {name} went on as {successor}.")
-        return resume_run(workspace, progress, successor, given, parts)
+        return resume_run(workspace, progress, successor, given, overrides)
     own = RunOptions(seed=inputs.seed, explore=inputs.explore, earlier_run=inputs.earlier_run, own=inputs.own)
     _require_same_options(f"the run {name}", own, given)
     if not is_named and (others := [n for n in run_names(runs)[::-1] if n != name and _was_cut_short(runs, n)]):
@@ -61,10 +61,12 @@ def resume_run(
             progress.say(f"The run {name} can go on only once budget.{result.stopped} is raised.")
             return result
         forget_options(runs)
-        return _go_on(workspace, progress, store, inputs, parts)
+        return _go_on(workspace, progress, store, inputs, overrides)
 
 
-def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: RunInputs, parts: Parts) -> RunResult:
+def _go_on(
+    workspace: Workspace, progress: Progress, store: RunStore, inputs: RunInputs, overrides: Overrides
+) -> RunResult:
     harmless = compare_configs(store.id, inputs, workspace)
     suite = Suite(workspace)
     added = compare_suites(store.id, inputs, suite.tasks, workspace)
@@ -73,7 +75,9 @@ def _go_on(workspace: Workspace, progress: Progress, store: RunStore, inputs: Ru
         copy = StartCopy(store)
     except (FileNotFoundError, tarfile.TarError):
         raise InputError("is missing or damaged, so the run cannot be resumed", file=store.start_archive) from None
-    with RunContext(workspace, suite, progress, budget=workspace.config.budget, ref=copy.root, parts=parts) as context:
+    with RunContext(
+        workspace, suite, progress, budget=workspace.config.budget, ref=copy.root, overrides=overrides
+    ) as context:
         _require_committable(context, store, inputs)
         copy.restore_tests(context)
         checkpoint = store.checkpoint.get() or first_checkpoint(context, inputs.base)

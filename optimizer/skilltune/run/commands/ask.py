@@ -7,10 +7,10 @@ from skilltune.agents import Attempt, Onlooker
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
 from skilltune.graders.base import OVERFLOWED
-from skilltune.run.answer import Answer
-from skilltune.run.checks import check_sandbox
 from skilltune.run.context import RunContext
+from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.suite import Suite
+from skilltune.store.eval_records import Answer
 from skilltune.workspace import Workspace
 
 

@@ -4,8 +4,8 @@ That happens when another release of skilltune began it, whose search took other
 """
 
 from skilltune.execution.budget import SearchBudget
+from skilltune.run.commands.start import first_checkpoint, new_inputs
 from skilltune.run.context import RunContext
-from skilltune.run.start import first_checkpoint, new_inputs
 from skilltune.run.state import RunPlan, has_same_start
 from skilltune.search import ROLLOUTS_PER_PROPOSAL
 from skilltune.search.pool import KNOBS

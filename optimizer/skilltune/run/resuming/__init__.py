@@ -1,0 +1,1 @@
+"""Goes on with a run that was stopped: `skilltune run --resume`."""
