@@ -24,7 +24,7 @@ class LintContext(NamedTuple):
     max_tokens: int = DEFAULT_CAP
     sdk: Sdk = Sdk()
     notes: tuple[str, ...] = ()
-    wishes: ApiPreferences = ApiPreferences()
+    preferences: ApiPreferences = ApiPreferences()
     tasks_problem: str | None = None
 
 
@@ -68,7 +68,7 @@ def find_context(folder: Path, text: str, *, with_sdk: bool) -> LintContext:
                     context = LintContext(workspace.config.skill.max_tokens, sdk)
                     if with_sdk:
                         workspace.require_known_symbols(sdk)
-                    return _with_wishes(context, workspace) if any("api" in t for t in tags_in(text)) else context
+                    return _with_preferences(context, workspace) if any("api" in t for t in tags_in(text)) else context
         except InputError as broken:
             if is_own:
                 raise
@@ -92,19 +92,21 @@ def read_packages(folders: list[Path]) -> Sdk:
     return read_sdk(root, [folder.relative_to(root).as_posix() for folder in resolved])
 
 
-def _with_wishes(context: LintContext, workspace: "Workspace") -> LintContext:
+def _with_preferences(context: LintContext, workspace: "Workspace") -> LintContext:
     """Adds what a run would choose a large SDK's symbols by: the config's patterns and the training tasks."""
     from skilltune.store import peek_splits
 
     if (section := workspace.config.sdk) is None:
         return context
-    wishes = ApiPreferences(section.include, section.exclude)
+    preferences = ApiPreferences(section.include, section.exclude)
     try:
         has_tasks = (workspace.root / workspace.config.evals.tasks).exists()
         tasks = assign_splits(list(workspace.load_tasks().values()), peek_splits(workspace.runs)) if has_tasks else []
     except InputError as broken:
-        return context._replace(wishes=wishes, tasks_problem=str(broken))
-    return context._replace(wishes=wishes._replace(training=[task for task in tasks if task.split == "train"]))
+        return context._replace(preferences=preferences, tasks_problem=str(broken))
+    return context._replace(
+        preferences=preferences._replace(training=[task for task in tasks if task.split == "train"])
+    )
 
 
 def _names(text: str, package: str) -> bool:

@@ -90,7 +90,12 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
     notes = [*context.notes, *context.sdk.notes]
     if _is_template(file):
         start = read_start(
-            file.parent, str(file.parent), context.sdk, context.max_tokens, companions=companions, api=context.wishes
+            file.parent,
+            str(file.parent),
+            context.sdk,
+            context.max_tokens,
+            companions=companions,
+            api=context.preferences,
         )
         text, companions = start.candidate.skill, list(start.candidate.companions)
         if start.candidate.references:

@@ -14,7 +14,6 @@ from skilltune.sdk.reading import gc_paused
 from skilltune.sdk.signatures import signature_of
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.annotations import annotate
-from skilltune.sdk.transforms.changes import ApiChange, Export
 from skilltune.sdk.transforms.defaults import give_default
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.exports import export
@@ -52,7 +51,7 @@ def apply_api_change(sdk: Sdk, change: changes.ApiChange) -> Sdk:
     edited = _edited(editor)
     symbols = [_refreshed(editor, symbol, edited) for symbol in sdk.symbols.values()]
     revised = sdk.model_copy(update={"sources": editor.sources, "symbols": {symbol.name: symbol for symbol in symbols}})
-    return with_new_names(revised, editor, change)
+    return _with_new_names(revised, editor, change)
 
 
 def _check_compiles(editor: SdkEditor, file: str) -> None:
@@ -88,7 +87,7 @@ def _refreshed(editor: SdkEditor, symbol: Symbol, edited: dict[Location, Locatio
     return symbol.model_copy(update={"signature": signature, "parameters": parameters, "docstring": text})
 
 
-def with_new_names(sdk: Sdk, editor: SdkEditor, change: ApiChange) -> Sdk:
+def _with_new_names(sdk: Sdk, editor: SdkEditor, change: changes.ApiChange) -> Sdk:
     """Enters the names that a change added or renamed in the SDK's tables."""
     members, aliases = _module_members(editor), dict(sdk.aliases)
     keys: dict[str, str] = {}
@@ -103,7 +102,7 @@ def with_new_names(sdk: Sdk, editor: SdkEditor, change: ApiChange) -> Sdk:
                 keys[old], aliases[old] = new, new
             else:
                 aliases[new] = old
-    if isinstance(change, Export):
+    if isinstance(change, changes.Export):
         aliases[f"{change.module}.{change.symbol.rpartition('.')[2]}"] = editor.locate(change.symbol)[0]
     if not keys:
         return sdk.model_copy(update={"members": members, "aliases": aliases})
