@@ -1,16 +1,14 @@
 """What each part of the search earns, in simulated worlds: `python -m benchmarks.ablations [RUNS]`."""
 
 import sys
-from contextlib import ExitStack
 from functools import cache, partial
 from statistics import fmean
 from typing import NamedTuple
-from unittest.mock import patch
 
 from benchmarks.simulated import LANDSCAPES, Landscape, World, simulate
 from benchmarks.simulated.table import for_seeds, points, print_head, print_row
-
-Constants = tuple[tuple[str, float], ...]
+from skilltune.search import DEFAULT_SEARCH, SearchSettings
+from skilltune.verdict.gate import DEFAULT_GATE, GateSettings
 
 NEAR_THE_TOP = LANDSCAPES["rare gains"]._replace(levels=(0.6, 0.92))
 WORLDS = LANDSCAPES | {
@@ -21,51 +19,50 @@ WORLDS = LANDSCAPES | {
 MORE_RUNS = 5  # times as many, for a part that is meant for one landscape
 
 
-class Part(NamedTuple):
-    turned_off_by: dict[str, float]
+class Without(NamedTuple):
+    """The settings that turn a part off, and the one landscape that it is meant for, if any."""
+
+    search: SearchSettings = DEFAULT_SEARCH
     landscape: str | None = None
+    gate: GateSettings = DEFAULT_GATE
 
 
 PARTS = {
-    "undecided edits riding along": Part({"screen.HARMFUL": 0.1}),
-    "revisits": Part({"loop.COMBINE_SHARE": 0, "loop.REVISITS_AN_EDIT": 0}),
-    "room in the skill that a proposer is shown": Part({"pool.ROOM_TO_PROPOSE": 0}),
-    "memory of the groups that did not pay": Part({"sampler._PATIENCE": 1}),
-    "a choice of proposer by what has paid": Part({"sampler._PRIOR_TRIALS": 1e9}),
-    "measuring only a sample of the start": Part({"state.MEASURE_SHARE": 1}),
-    "more rounds of the gate": Part({"loop.MOST_ROUNDS": 1}),
-    "a gate that stops early": Part({"verdict.gate.FIRST_LOOK": 0, "verdict.gate.HOPELESS_AFTER": 1e9}),
-    "measuring further where no task failed": Part({"loop.SCOUTING_SHARE": 0}, "a start near the top"),
-    "measuring further where no task failed, in a large suite": Part(
-        {"loop.SCOUTING_SHARE": 0}, "400 tasks, near the top"
+    "undecided edits riding along": Without(SearchSettings(clear_loss=-0.1)),
+    "revisits": Without(SearchSettings(whole_set_share=0, revisits_per_edit=0)),
+    "room in the skill that a proposer is shown": Without(SearchSettings(room_to_propose=0)),
+    "memory of the groups that did not pay": Without(SearchSettings(group_patience=1)),
+    "a choice of proposer by what has paid": Without(SearchSettings(prior_trials=1e9)),
+    "measuring only a sample of the start": Without(SearchSettings(measure_share=1)),
+    "more rounds of the gate": Without(SearchSettings(most_gate_rounds=1)),
+    "a gate that stops early": Without(gate=GateSettings(first_look=0, hopeless_after=1e9)),
+    "measuring further where no task failed": Without(SearchSettings(passing_groups_share=0), "a start near the top"),
+    "measuring further where no task failed, in a large suite": Without(
+        SearchSettings(passing_groups_share=0), "400 tasks, near the top"
     ),
-    "measuring only a sample of a large suite": Part({"state.MEASURE_SHARE": 1}, "400 tasks"),
-    "memory of the groups that did not pay, where some cannot": Part({"sampler._PATIENCE": 1}, "rare gains"),
-    "looking for harm before the gate": Part({"harms.LIKELY_TO_PASS": 2}, "gains that harm others"),
-    "second tries": Part({"evidence.TRIES_OF_A_NOISY_AGENT": 1, "scouting.CONVINCING_PASSES": 0}, "20 tasks"),
+    "measuring only a sample of a large suite": Without(SearchSettings(measure_share=1), "400 tasks"),
+    "memory of the groups that did not pay, where some cannot": Without(SearchSettings(group_patience=1), "rare gains"),
+    "looking for harm before the gate": Without(SearchSettings(breakable_score=2), "gains that harm others"),
+    "second tries": Without(SearchSettings(noisy_tries=1, convincing_passes=0), "20 tasks"),
 }
 
 
-def run(constants: Constants, landscape: Landscape, seed: int) -> tuple[float, int]:
-    with ExitStack() as patches:
-        for name, value in constants:
-            package = "skilltune" if name.startswith("verdict.") else "skilltune.search"
-            patches.enter_context(patch(f"{package}.{name}", value))
-        outcome = simulate(World(landscape._replace(idle_proposers=1), seed))
+def run(without: Without, landscape: Landscape, seed: int) -> tuple[float, int]:
+    outcome = simulate(World(landscape._replace(idle_proposers=1), seed), settings=without.search, gate=without.gate)
     return outcome.committed_gain, outcome.rollouts
 
 
 @cache
-def results(constants: Constants, landscape: str, runs: int) -> list[tuple[float, int]]:
+def results(without: Without, landscape: str, runs: int) -> list[tuple[float, int]]:
     first = 1000 * list(WORLDS).index(landscape)
-    return for_seeds(partial(run, constants, WORLDS[landscape]), range(first, first + runs))
+    return for_seeds(partial(run, without, WORLDS[landscape]), range(first, first + runs))
 
 
 def main(runs: int) -> None:
     print_head("part", "landscapes", "gain with it", "it adds", "and changes the rollouts by")
     for name, part in PARTS.items():
         names, count = ([part.landscape], MORE_RUNS * runs) if part.landscape else (list(LANDSCAPES), runs)
-        whole, without = ([results(c, each, count) for each in names] for c in ((), tuple(part.turned_off_by.items())))
+        whole, without = ([results(off, each, count) for each in names] for off in (Without(), part))
         differences = [
             [(ours[0] - other[0], ours[1] - other[1]) for ours, other in zip(*both, strict=True)]
             for both in zip(whole, without, strict=True)

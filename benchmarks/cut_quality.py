@@ -14,7 +14,7 @@ from benchmarks.simulated.executor import SimulatedExecutor
 from skilltune.execution.base import Remaining
 from skilltune.rollout.rollout import Job
 from skilltune.sdk import Sdk
-from skilltune.search import cut_by_words, weigh
+from skilltune.search import cut_by_words, cut_to_cap
 from skilltune.skill import Candidate, Edit, SkillSections, Start
 from skilltune.store import Phase, Rollout
 from skilltune.tasks import Task
@@ -80,7 +80,7 @@ class Reader:
         return fmean(self.chance(candidate, task) for task in self.tasks)
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
-        """Weighing proposes nothing."""
+        """A cut proposes nothing."""
 
     def evaluate(self, jobs: Sequence[Job], phase: Phase) -> list[Rollout]:
         self.spent += len(jobs)
@@ -101,7 +101,7 @@ class Reader:
 def _one_run(manual: Manual, seed: int) -> list[float]:
     reader = Reader(manual, seed)
     start, outline = reader.start, SkillSections(reader.start)
-    measured, cut, _ = weigh(start, reader.tasks, executor=SimulatedExecutor(reader), seed=seed)
+    measured, cut, _ = cut_to_cap(start, reader.tasks, SimulatedExecutor(reader), seed=seed)
     from_the_top = outline.build(outline.fit(range(len(outline.sections))))
     candidates = (start.candidate, measured, cut_by_words(start, reader.tasks), from_the_top)
     return [*(100 * reader.true_score(candidate) for candidate in candidates), cut.rollouts]

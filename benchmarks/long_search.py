@@ -14,14 +14,15 @@ from pathlib import Path
 import psutil
 
 from benchmarks.simulated import Landscape, World
-from benchmarks.simulated.run import state_of
+from benchmarks.simulated.executor import SimulatedExecutor
+from benchmarks.simulated.run import problem_of
 from skilltune.execution.base import Remaining
 from skilltune.proposers.base import Brief
 from skilltune.rollout.rollout import Job
-from skilltune.search import Search, loop
+from skilltune.search import SearchObserver, SearchResult, SearchSettings, search
 from skilltune.skill import AddBlock, Edit
 from skilltune.store import Phase, Rollout
-from skilltune.store.study import study_file
+from skilltune.store.study import study_storage
 
 ROWS = 10
 
@@ -45,26 +46,30 @@ class LongWorld(World):
         return Remaining(self.rollouts - self.made, "rollouts", math.inf)
 
 
-def main(rollouts: int) -> None:
-    loop.MOST_FRUITLESS_PROPOSALS = rollouts
-    world = LongWorld(rollouts)
-    state = state_of(world)
-    ends = deque(rollouts * row // ROWS - 200 * (row == ROWS) for row in range(1, ROWS + 1))
-    steps = [time.process_time()]
+class Rows(SearchObserver):
+    """Prints the mean cost of the steps since the row before."""
 
-    def on_step() -> None:
-        search.found()  # as a run does
+    def __init__(self, world: LongWorld) -> None:
+        self._world = world
+        self._ends = deque(world.rollouts * row // ROWS - 200 * (row == ROWS) for row in range(1, ROWS + 1))
+        self._steps: list[float] = []
+
+    def on_best(self, so_far: SearchResult) -> None:
+        steps = self._steps
         steps.append(time.process_time())
-        if ends and world.made >= ends[0]:
+        if self._ends and self._world.made >= self._ends[0] and len(steps) > 1:
             each, held = (steps[-1] - steps[0]) / (len(steps) - 1), psutil.Process().memory_info().rss
-            print(f"| {ends.popleft()} | {1000 * each:.1f} | {held / 2**20:.0f} |", flush=True)
+            print(f"| {self._ends.popleft()} | {1000 * each:.1f} | {held / 2**20:.0f} |", flush=True)
             del steps[:-1]
 
+
+def main(rollouts: int) -> None:
+    world, settings = LongWorld(rollouts), SearchSettings(most_fruitless=rollouts)
     print("| rollouts | CPU a step, ms | MB |\n| --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder, study_file(Path(folder)) as write_trial:
-        search = Search(state, [world], on_trial=write_trial, on_step=on_step)
-        search.run()
-    print(f"It stopped after {world.made} rollouts: {search.found().stopped}")
+    with tempfile.TemporaryDirectory() as folder:
+        storage, executor = study_storage(Path(folder, "study.log"), lambda: False), SimulatedExecutor(world)
+        found = search(problem_of(world), [world], executor, observer=Rows(world), storage=storage, settings=settings)
+    print(f"It stopped after {world.made} rollouts: {found.stopped}")
 
 
 if __name__ == "__main__":

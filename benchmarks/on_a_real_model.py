@@ -22,13 +22,13 @@ from benchmarks.against_gepa import GEPAS_BEST
 from benchmarks.opponents.contest import Contest
 from benchmarks.opponents.gepa_search import gepa_search
 from benchmarks.opponents.pasted_examples import pasted_examples
-from benchmarks.remembered_replies import remembered_replies
+from benchmarks.remembered_replies import RememberingModel
 from benchmarks.simulated.table import print_head, print_row
 from skilltune.api.calls import LoggedProgress
 from skilltune.frozen import Frozen
 from skilltune.rollout.rollout import Job
 from skilltune.run.commands.start import start_run
-from skilltune.run.context import RunContext
+from skilltune.run.context import Overrides, RunContext
 from skilltune.run.suite import Suite
 from skilltune.skill import Candidate
 from skilltune.store.checking import RunOptions
@@ -55,13 +55,13 @@ class Result(Frozen):
     edits: list[str]
 
 
-def play(method: str, workspace: Workspace, seed: int) -> Result:
+def play(method: str, workspace: Workspace, seed: int, overrides: Overrides) -> Result:
     suite, budget = Suite(workspace), workspace.config.budget
     assert budget.rollouts
     assert budget.proposals
     sealed = suite.split("test")
-    ours = start_run(workspace, LoggedProgress(), RunOptions(seed=seed)) if method == "skilltune" else None
-    with RunContext(workspace, suite, LoggedProgress(), budget=Budget()) as context:
+    ours = start_run(workspace, LoggedProgress(), RunOptions(seed=seed), overrides) if method == "skilltune" else None
+    with RunContext(workspace, suite, LoggedProgress(), budget=Budget(), overrides=overrides) as context:
         evaluator = context.executor(context.record("eval"))
         if ours:
             with read_run(workspace.runs, ours.run) as record:
@@ -85,10 +85,11 @@ def result_of(folder: Path, example: str, method: str, seed: int) -> Result:
     file = folder / f"{example}-{method}-{seed}.json"
     if not file.exists():
         logging.getLogger("skilltune").info(file.stem)
-        with TemporaryDirectory() as scratch, remembered_replies(folder / "replies"):
+        overrides = Overrides(wrap_model=partial(RememberingModel, folder / "replies"))
+        with TemporaryDirectory() as scratch:
             command = [sys.executable, "-m", "skilltune", "init", scratch, "--example", example]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            file.write_text(play(method, open_workspace(Path(scratch)), seed).model_dump_json())
+            file.write_text(play(method, open_workspace(Path(scratch)), seed, overrides).model_dump_json())
     return Result.model_validate_json(file.read_text())
 
 

@@ -14,7 +14,7 @@ from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
 from skilltune.proposers.base import Brief, Case
 from skilltune.rollout.rollout import Job
-from skilltune.search import gate_rounds
+from skilltune.search import DEFAULT_SEARCH
 from skilltune.verdict import objection, passes_gate
 from skilltune.verdict.gate import run_gate
 from skilltune.verdict.sealed import run_sealed_test
@@ -61,7 +61,7 @@ def main(runs: int) -> None:
     )
     for tasks in SIZES:
         units = len(World(Landscape(tasks=tasks), 0).split("val"))
-        rounds = gate_rounds(0, 600 - 2 * units, math.inf, a_round=2 * units)
+        rounds = DEFAULT_SEARCH.gate_rounds(0, 600 - 2 * units, math.inf, a_round=2 * units)
         gain = confirmable_gain(units, rounds) or 1
         whole, half = (for_seeds(partial(is_confirmed, tasks, rounds, g), range(runs)) for g in (gain, gain / 2))
         counts = (sum(passed for passed, _ in whole), *(sum(won for _, won in own) for own in (whole, half)))

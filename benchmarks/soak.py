@@ -1,7 +1,6 @@
 """What a long `run` holds and costs as it goes, against instant scripted models: `python -m benchmarks.soak`."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,13 +14,15 @@ import psutil
 from benchmarks.cpu_clock import CpuClock
 from benchmarks.scripted_server import ScriptedServer
 from benchmarks.scripted_workspace import write_workspace
+from skilltune.execution.progress import Silent
+from skilltune.run.commands.start import start_run
+from skilltune.run.context import Overrides
+from skilltune.search import SearchSettings
+from skilltune.store.checking import RunOptions
+from skilltune.workspace import open_workspace
 
 CONCURRENCY = 12
 TASKS_OF_A_KIND = {"train": 10, "val": 3, "test": 3}
-# These models soon have nothing more to offer, and a run would rightly stop.
-NEVER_STALLING = (
-    "from skilltune.search import loop; loop.MOST_FRUITLESS_PROPOSALS = 10**9; from skilltune.cli import main; main()"
-)
 
 
 class Holdings(NamedTuple):
@@ -59,20 +60,28 @@ def watch(run: psutil.Popen, server: ScriptedServer, clock: CpuClock, *, rollout
         time.sleep(1)
 
 
+def run_without_stalling(root: Path) -> None:
+    """These models soon have nothing more to offer, and a run would rightly stop."""
+    overrides = Overrides(search=SearchSettings(most_fruitless=10**9))
+    result = start_run(open_workspace(root), Silent(), RunOptions(), overrides)
+    print(f"It made {result.rollouts} rollouts and {result.proposals} proposals, and stopped for: {result.stopped}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rollouts", type=int, default=50_000)
     parser.add_argument("--rows", type=int, default=20)
+    parser.add_argument("--run-in", type=Path, help=argparse.SUPPRESS)  # the process that is watched
     options = parser.parse_args()
+    if options.run_in:
+        run_without_stalling(options.run_in)
+        return
     with tempfile.TemporaryDirectory() as folder, ScriptedServer(0) as server:
         config = server.config(CONCURRENCY) | {"budget": {"rollouts": options.rollouts}}
         write_workspace(Path(folder), TASKS_OF_A_KIND, config)
-        with closing(CpuClock()) as clock, Path(folder, ".git", "log").open("w+") as log:
-            command = [sys.executable, "-c", NEVER_STALLING, "run"]
-            with psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT) as run:
-                watch(run, server, clock, rollouts_a_row=options.rollouts // options.rows)
-            log.seek(0)
-            print(f"It made {len(server.calls)} rollouts, and ended with:\n", *log.readlines()[-8:])
+        command = [sys.executable, "-m", "benchmarks.soak", "--run-in", folder]
+        with closing(CpuClock()) as clock, psutil.Popen(command) as run:
+            watch(run, server, clock, rollouts_a_row=options.rollouts // options.rows)
         server.shutdown()
 
 

@@ -3,23 +3,23 @@
 import random
 from typing import NamedTuple
 
-import optuna
-
 from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.world import World
 from skilltune.execution.base import Evaluator, Executor
-from skilltune.search import Found, Search, State
+from skilltune.search import DEFAULT_SEARCH, SearchProblem, SearchResult, SearchSettings, search
 from skilltune.skill import Candidate
 from skilltune.store import Comparison
 from skilltune.verdict import objection, passes_gate
-from skilltune.verdict.gate import run_gate
+from skilltune.verdict.gate import DEFAULT_GATE, GateSettings, run_gate
 from skilltune.verdict.pairs import Matchup
 from skilltune.verdict.sealed import run_sealed_test
 from skilltune.workspace import Objective
 
 
 class Outcome(NamedTuple):
-    found: Found
+    """What a simulated run found, spent and truly gained."""
+
+    found: SearchResult
     gate: Comparison | None
     test: Comparison | None
     is_win: bool
@@ -32,43 +32,32 @@ class Outcome(NamedTuple):
         return self.true_gain if self.is_win else 0.0
 
 
-def state_of(
-    world: World,
-    concurrency: int = 1,
-    *,
-    executor: Executor | None = None,
-    is_noisy: bool = True,
-) -> State:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    return State(
-        world.start,
-        world.start.candidate,
-        world.split("train"),
-        executor=executor or SimulatedExecutor(world),
-        objective=Objective(),
-        seed=world.seed,
-        is_noisy=is_noisy,
-        concurrency=concurrency,
-    )
+def simulate(
+    world: World, concurrency: int = 1, settings: SearchSettings = DEFAULT_SEARCH, gate: GateSettings = DEFAULT_GATE
+) -> Outcome:
+    return confirm(world, search_of(world, SimulatedExecutor(world), concurrency, settings), world, gate)
 
 
-def simulate(world: World, concurrency: int = 1, earlier_gates: int = 0) -> Outcome:
-    return confirm(world, search_of(world, SimulatedExecutor(world), concurrency), world, earlier_gates)
+def problem_of(world: World) -> SearchProblem:
+    """With no gate to keep rollouts for."""
+    return SearchProblem(world.start, world.start.candidate, world.split("train"), seed=world.seed, is_noisy=True)
 
 
-def search_of(world: World, executor: Executor, concurrency: int = 1) -> Found:
-    search = Search(state_of(world, concurrency, executor=executor), world.proposers)
-    search.run(gate_round=2 * len(world.split("val")), is_gated=True)
-    return search.found()
+def search_of(
+    world: World, executor: Executor, concurrency: int = 1, settings: SearchSettings = DEFAULT_SEARCH
+) -> SearchResult:
+    problem = problem_of(world)._replace(concurrency=concurrency, gate_round=2 * len(world.split("val")), is_gated=True)
+    return search(problem, world.proposers, executor, settings=settings)
 
 
-def confirm(world: World, found: Found, evaluator: Evaluator, earlier_gates: int = 0) -> Outcome:
+def confirm(world: World, found: SearchResult, evaluator: Evaluator, settings: GateSettings = DEFAULT_GATE) -> Outcome:
+    """Puts what a search found through the gate and the sealed test."""
     validation, searched = world.split("val"), len(world.jobs)
     matchup = matchup_of(world, found.best, evaluator)
-    gate = run_gate(matchup, validation, found.gate_rounds) if found.best.edits else None
+    gate = run_gate(matchup, validation, found.gate_rounds, settings) if found.best.edits else None
     test, spent = None, len(world.jobs)
     if gate and passes_gate(gate.comparison):
-        test = run_sealed_test(matchup, world.split("test"), validation, gate, earlier_gates)
+        test = run_sealed_test(matchup, world.split("test"), validation, gate)
     rechecks = world.phases["recheck"]
     # A real run that cannot pay for running lost tasks again ends with no win.
     is_paid = not rechecks or spent + rechecks <= world.rollouts

@@ -60,6 +60,9 @@ class TaskClusters:
         vectors = self._vectors(np.arange(len(self._views)))
         return np.asarray(np.clip(vectors @ vectors.T, 0, 1))
 
+    def members(self, group: int) -> list[int]:
+        return [int(task) for task in np.flatnonzero(self.group_of == group)]
+
     def nearest(self, group: int, at_least: int) -> list[int]:
         """The group's tasks, then their closest neighbours until there are enough."""
         members = self.group_of == group

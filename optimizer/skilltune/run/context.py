@@ -16,13 +16,14 @@ from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.execution.recorder import Recorder
-from skilltune.models import ModelSettings, open_model
+from skilltune.models import Model, ModelSettings, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
 from skilltune.rollout import RolloutRunner
 from skilltune.run.minimum_budget import guess_minimum_budget
 from skilltune.run.suite import Suite
+from skilltune.search import DEFAULT_SEARCH, SearchSettings
 from skilltune.skill import Candidate
 from skilltune.store import RunStore, create_run
 from skilltune.user_function import UserFunction
@@ -35,6 +36,9 @@ class Overrides(NamedTuple):
     """What a caller in Python brings in place of what the config names."""
 
     functions: Mapping[str, UserFunction] = MappingProxyType({})  # by role: agent, scorer or proposer
+    # These two are for benchmarks.
+    search: SearchSettings = DEFAULT_SEARCH
+    wrap_model: Callable[[Model, ModelSettings], Model] = lambda model, settings: model
 
     @property
     def names(self) -> dict[str, str]:
@@ -135,7 +139,7 @@ class RunContext:
     def _open_model(self, section: str, settings: ModelSettings) -> RetryingModel:
         self.progress.pause()  # a download draws its own bar
         try:
-            model = open_model(settings, self.workspace.root)
+            model = self.overrides.wrap_model(open_model(settings, self.workspace.root), settings)
         except InputError as error:
             raise self.workspace.problem(f"{section}.model", str(error)) from None
         return self.meter.watch(self._open.enter_context(closing(model)), serves_rollouts=section != "proposer")

@@ -8,7 +8,7 @@ from skilltune.execution.costs import Cost, MinimumBudget
 from skilltune.execution.meter import amounts
 from skilltune.models import CostBounded, Message, Usage
 from skilltune.run.suite import FEWEST_SEARCH_ROLLOUTS, Suite
-from skilltune.search import tasks_to_measure
+from skilltune.search import DEFAULT_SEARCH
 from skilltune.workspace import Workspace
 
 QUICKEST_ROLLOUT_SECONDS = 0.5
@@ -37,7 +37,7 @@ def guess_minimum_budget(
     each = {limit: fmean(own[limit] for own in least) for limit in least[0]}
     call = {limit: max(own[limit] for own in most) for limit in most[0]}
     hours = QUICKEST_ROLLOUT_SECONDS / (workspace.config.agent.concurrency * count) / 3600
-    jobs = tasks_to_measure(len(suite.split("train")), 0) + FEWEST_SEARCH_ROLLOUTS
+    jobs = DEFAULT_SEARCH.tasks_to_measure(len(suite.split("train")), 0) + FEWEST_SEARCH_ROLLOUTS
     return MinimumBudget(
         workspace,
         search=count * jobs if searches else 0,

@@ -18,8 +18,8 @@ def run_pipeline(plan: RunPlan) -> RunResult:
     with keeping_work(run):
         if not run.checkpoint.is_chosen:  # `try` brings its own challenger
             with searching(run):
-                trim_to_cap(run)
-                search_for_edits(run)
+                spare_moves = trim_to_cap(run)
+                search_for_edits(run, spare_moves)
             run.save(is_chosen=True)
         if run.awaits_gate:
             gate = take_gate(run)

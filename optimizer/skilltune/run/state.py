@@ -10,7 +10,7 @@ from skilltune.execution.recorder import Recorder
 from skilltune.run.commit.branches import Branches
 from skilltune.run.context import RunContext
 from skilltune.run.start_copy import keep_start
-from skilltune.skill import Candidate, Edit
+from skilltune.skill import Candidate
 from skilltune.store import RunStore
 from skilltune.store.digests import digests_in
 from skilltune.store.resume_records import Checkpoint, Successor
@@ -48,7 +48,6 @@ class Run:
         minimum = self.context.minimum_budget(explore=self.inputs.explore).recalling(self.store.rollout_rows())
         self.budget = SearchBudget(self.context.meter, minimum, self.inputs.proposals_before)
         self.recorder.expected_rollouts = self.final_rollouts = minimum.final  # of the gate and the sealed test
-        self.spare_moves: tuple[Edit, ...] = ()  # of sections that the cut left in, should an edit need their room
 
     @property
     def passed_gate(self) -> Gate | None:

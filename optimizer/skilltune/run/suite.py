@@ -7,7 +7,7 @@ from contextlib import closing
 from skilltune.errors import InputError
 from skilltune.models.local import is_local
 from skilltune.rollout.requests import added_requests, without_requests
-from skilltune.search import gate_rounds, tasks_to_measure
+from skilltune.search import DEFAULT_SEARCH
 from skilltune.store import WorkspaceStore
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
 from skilltune.verdict import needed_p_value
@@ -89,8 +89,10 @@ class Suite:
         if not self.gate_round or budget.hours or budget.tokens or budget.dollars:
             return 1
         left = ((budget.rollouts or math.inf) - self.final_rollouts) / len(config.agent.model)
-        measured = tasks_to_measure(len(self.split("train")), left)
-        return gate_rounds(measured, left - measured, budget.proposals or math.inf, a_round=self.gate_round)
+        measured = DEFAULT_SEARCH.tasks_to_measure(len(self.split("train")), left)
+        return DEFAULT_SEARCH.gate_rounds(
+            measured, left - measured, budget.proposals or math.inf, a_round=self.gate_round
+        )
 
     @property
     def confirmable_gain(self) -> float | None:
@@ -109,7 +111,7 @@ class Suite:
         if shortage := self._shortage(explore):
             raise InputError(shortage, file=self._workspace.tasks_file)
         finals = 0 if explore else self.final_rollouts
-        measured = self._models * tasks_to_measure(len(self.split("train")), 0)
+        measured = self._models * DEFAULT_SEARCH.tasks_to_measure(len(self.split("train")), 0)
         searching = self._models * FEWEST_SEARCH_ROLLOUTS
         needed = measured + searching + finals
         if (allowed := self._workspace.config.budget.rollouts) and allowed < needed:

@@ -1,16 +1,23 @@
-"""What to try next. It is handed an evaluator and proposers, and does no I/O of its own."""
+"""Finds the set of edits that does best on the training tasks. An executor does all of its I/O.
 
-from skilltune.search.loop import ROLLOUTS_PER_PROPOSAL, Found, Search, gate_rounds
-from skilltune.search.state import State, tasks_to_measure
-from skilltune.search.weigh import cut_by_words, weigh
+Start at `loop`, which has the steps of a search. Each trial belongs to one Optuna `study`: the `sampler` chooses what
+it tries, and the `pruner` ends its `screening`. All of them read one `state`, and take their numbers from `settings`.
+"""
+
+from skilltune.search.cut import cut_by_words, cut_to_cap
+from skilltune.search.loop import SearchObserver, SearchResult, search
+from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
+from skilltune.search.state import SearchProblem
+from skilltune.search.survivors import LAYOUT_PROPOSER
 
 __all__ = [
-    "ROLLOUTS_PER_PROPOSAL",
-    "Found",
-    "Search",
-    "State",
+    "DEFAULT_SEARCH",
+    "LAYOUT_PROPOSER",
+    "SearchObserver",
+    "SearchProblem",
+    "SearchResult",
+    "SearchSettings",
     "cut_by_words",
-    "gate_rounds",
-    "tasks_to_measure",
-    "weigh",
+    "cut_to_cap",
+    "search",
 ]

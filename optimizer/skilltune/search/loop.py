@@ -1,235 +1,244 @@
-"""Which trial comes next, and when the search is over."""
+"""The steps of a search, and how it shares its budget among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from optuna.trial import FrozenTrial
+from optuna.storages import BaseStorage
+from optuna.trial import TrialState
 
 from skilltune.errors import BudgetSpentError
-from skilltune.frozen import Frozen
-from skilltune.proposers.base import Brief, Proposer
-from skilltune.search.combine import COMBINE_TASKS, knobs_at_rest
+from skilltune.execution.base import Executor
+from skilltune.proposers.base import Proposer
 from skilltune.search.harms import remove_harms, rollouts_for_harms
-from skilltune.search.pool import KNOBS
-from skilltune.search.revisit import REVISIT_TASKS, most_telling
-from skilltune.search.scouting import of_quiet_groups, where_failures_may_hide
-from skilltune.search.screen import BATCH
-from skilltune.search.state import State
-from skilltune.search.trials import MOST_MISSES, Trials
-from skilltune.search.turns import Steps
-from skilltune.skill import Candidate, Edit
-from skilltune.store import Effect
-from skilltune.store.run_records import ProposalResult
+from skilltune.search.layout import try_layout
+from skilltune.search.proposals import Proposals
+from skilltune.search.pruner import ScreeningPruner
+from skilltune.search.removals import offer_room
+from skilltune.search.revisit import revisit
+from skilltune.search.sampler import EditSampler
+from skilltune.search.scheduler import Pausable
+from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
+from skilltune.search.state import SearchProblem, SearchState, measure_start
+from skilltune.search.study import ask, complete, create_study, finalist_of, suggest_edits, suggest_kind
+from skilltune.search.survivors import EditSet
+from skilltune.skill import Candidate
+from skilltune.store import Rollout
+from skilltune.store.run_records import ProposalResult, SearchEstimates
 from skilltune.verdict.losses import RECHECK_PAIRS
 
-ROLLOUTS_PER_PROPOSAL = 7  # on average, for estimates
-COMBINE_SHARE = 0.2
-MOST_COMBINATIONS = 12
-REVISITS_AN_EDIT = 2
-MOST_FRUITLESS_PROPOSALS = 50
-SCOUTING_SHARE = 0.15
-GATE_SHARE = 0.3  # of the rollouts of the search and the gate together
-MOST_ROUNDS = 8
-RECHECK_SHARE = 0.125
-HARM_SHARE = 0.08
 
+class SearchResult(NamedTuple):
+    """The best set of edits that a search has found, and what it believes of everything that it tried."""
 
-def gate_rounds(measured: int, left: float, proposals: float, *, a_round: int) -> int:
-    """`left` is for the search after measuring, with one round set aside."""
-    searching = min(left, ROLLOUTS_PER_PROPOSAL * proposals + MOST_COMBINATIONS * COMBINE_TASKS)
-    return max(1, round(min(MOST_ROUNDS, GATE_SHARE * (measured + searching + a_round) / a_round)))
-
-
-class Found(Frozen):
     best: Candidate
-    effects: dict[str, Effect]  # of every edit that was run
-    added_tokens: dict[str, int]
-    estimates: dict[str, float]  # of every candidate that was run, and of the best
-    harmful: frozenset[str]  # the edits that were seen to break a group of tasks
+    estimates: SearchEstimates
     proposals: int
     stopped: str  # a limit of the budget, "exhausted" or "stalled"
     gate_rounds: int  # that rollouts were kept for
 
 
-class Search:
+class SearchObserver:
+    """Is told how a search goes. This one does nothing; a subclass may end the search by raising an error."""
+
+    def on_measured(self, rollouts: Sequence[Rollout], groups: int) -> None:
+        """The start has had its first rollouts, and the tasks are in that many groups."""
+
+    def on_proposal(self, result: ProposalResult) -> None:
+        """A proposal has been judged."""
+
+    def on_best(self, so_far: SearchResult) -> None:
+        """Called after every step, and when the search ends in any way, so that an interrupted run keeps its best."""
+
+
+def search(
+    problem: SearchProblem,
+    proposers: Sequence[Proposer],
+    executor: Executor,
+    *,
+    observer: SearchObserver | None = None,
+    storage: BaseStorage | None = None,
+    settings: SearchSettings = DEFAULT_SEARCH,
+) -> SearchResult:
+    """Measures the start, and searches from it until the budget or the ideas run out.
+
+    Given the same answers from the executor it takes the same course, which resuming relies on.
+    """
+    observer = observer or SearchObserver()
+    state = measure_start(problem, executor, settings)
+    observer.on_measured(state.measured, state.clusters.groups)
+    offer_room(state, problem.spare_moves)
+    return _Search(state, proposers, observer, storage).run()
+
+
+class _Search:
     def __init__(
-        self,
-        state: State,
-        proposers: Sequence[Proposer],
-        *,
-        on_verdict: Callable[[ProposalResult], None] = lambda verdict: None,
-        on_trial: Callable[[FrozenTrial], None] = lambda trial: None,
-        on_step: Callable[[], None] = lambda: None,
+        self, state: SearchState, proposers: Sequence[Proposer], observer: SearchObserver, storage: BaseStorage | None
     ) -> None:
-        self._state = state
-        self._free_proposers = [proposer for proposer in proposers if proposer.is_free]
-        self._trials = Trials(state, [proposer for proposer in proposers if not proposer.is_free], on_verdict, on_trial)
-        self._on_step = on_step
-        self._combinations = 0
-        self._revisits = 0
+        self._state, self._settings, self._observer = state, state.settings, observer
+        self._sampler = EditSampler(state, proposers)
+        self._study = create_study(state, self._sampler, ScreeningPruner(state.settings), storage)
+        self._proposals = Proposals(state, self._study, proposers, observer.on_proposal)
         self._gate_rounds = 1
-        self._stopped = ""
 
-    def run(self, earlier: Sequence[Edit] = (), *, gate_round: int = 0, is_gated: bool = False) -> None:
-        """`earlier` edits are screened first, in their order, as any proposal would be.
-
-        `gate_round` is the rollouts that one more round of the gate would take, or 0 where it would add nothing.
-        A search that `is_gated` also leaves some rollouts for running lost tasks again.
-        """
-        state, take = self._state, self._state.turns.take
-        for_lost_tasks = self._hold_back(2 * RECHECK_PAIRS if is_gated else 0, RECHECK_SHARE)
-        if gate_round:
-            measured, proposals = len(state.start_scores), state.executor.remaining().proposals
-            self._gate_rounds = gate_rounds(measured, state.rollouts_left()[0], proposals, a_round=gate_round)
-            state.held_back += (self._gate_rounds - 1) * gate_round
-        for_harms = self._hold_back(rollouts_for_harms(state), HARM_SHARE)
-        for_combining = min(COMBINE_SHARE * state.rollouts_left()[0], MOST_COMBINATIONS * COMBINE_TASKS)
-        scouting = iter([self._scout(SCOUTING_SHARE * state.rollouts_left()[0])])
-        rechecks, harms = iter(earlier), iter([remove_harms(state)])
+    def run(self) -> SearchResult:
+        state, settings = self._state, self._settings
+        self._report_best()
+        for_lost_tasks = self._reserve(2 * RECHECK_PAIRS if state.problem.is_gated else 0, settings.lost_tasks_share)
+        self._reserve_gate_rounds()
+        for_harms = self._reserve(rollouts_for_harms(state), settings.harm_share)
+        for_whole_sets = min(settings.whole_set_share * state.rollouts_left(), settings.whole_set_rollouts)
         try:
-            take(lambda: next(scouting, None), self._end_step)
-            take(lambda: self._next_recheck(rechecks), self._end_step)
-            take(lambda: self._next_trial(keep=for_combining if self._has_edits_to_combine else 0), self._end_step)
-            take(self._next_last_free_edit, self._end_step)
-            state.held_back -= for_harms
-            take(lambda: next(harms, None), self._end_step)
+            self._run([self._measure_passing_groups()])
+            self._screen_earlier_edits()
+            self._run(self._trials(for_whole_sets))
+            self._run(self._last_free_edits())
+            state.reserved -= for_harms
+            self._run([remove_harms(state)])
         except BudgetSpentError as spent:
-            self._stopped = spent.limit
-            self._trials.notebook.give_up()
-        if self._gate_rounds > 1:
-            spare = max(0, self._left_for_the_gate() - for_lost_tasks)
-            self._gate_rounds = min(self._gate_rounds, 1 + int(spare // gate_round))
+            self._give_up(spent.limit)
+        except BaseException:
+            self._report_best()
+            raise
+        self._fit_gate_rounds(for_lost_tasks)
+        self._choose_finalist()
+        result = self._result(finalist_of(self._study))
+        self._observer.on_best(result)
+        return result
 
-    def found(self) -> Found:
-        """The best set so far, also of a search that was cut short."""
-        state = self._state
-        best, beliefs = state.pool.build(state.best()), state.credit.beliefs()
-        candidates = state.tried | {best.id: tuple(edit.id for edit in best.edits)}
-        return Found(
-            best=best,
-            effects=state.last_effects | {edit: state.credit.effect(edit) for edit in beliefs.effects},
-            added_tokens=self._trials.screened_tokens | state.pool.added_tokens,
-            estimates=state.last_estimates | {name: beliefs.value(edits) for name, edits in candidates.items()},
-            harmful=frozenset(state.harmful),
-            proposals=self._trials.outcomes.total(),
-            stopped=self._stopped,
-            gate_rounds=self._gate_rounds,
-        )
+    def _run(self, trials: Iterable[Pausable[None] | None]) -> None:
+        for _ in self._state.scheduler.run(trials):
+            self._state.retire_edits()
+            self._report_best()
 
-    def _hold_back(self, most: int, share: float) -> int:
-        """Keeps rollouts from the search, up to that share of what it has left, and says how many."""
-        kept = int(min(most, share * max(0, self._state.rollouts_left()[0])))
-        self._state.held_back += kept
-        return kept
-
-    @property
-    def _has_edits_to_combine(self) -> bool:
-        return bool(self._state.pool.edits.keys() - self._state.pool.for_room)
-
-    def _left_for_the_gate(self) -> float:
-        """Other limits than rollouts are reckoned with a margin, so a little less than was kept will do."""
-        left, limit, _ = self._state.executor.remaining()
-        return min(max(0, left) * (1 if limit == "rollouts" else 1.2), self._state.held_back)
-
-    def _end_step(self) -> None:
-        self._state.retire_edits()
-        self._on_step()
-
-    def _scout(self, rollouts: float) -> Steps[None]:
-        """Without this, a group whose few measured tasks passed would wait until all the others were spent."""
-        state = self._state
-        while (tasks := of_quiet_groups(state)) and rollouts >= 1 and state.rollouts_left()[0] >= 1:
-            tasks = tasks[: int(min(len(tasks), rollouts))]
+    def _measure_passing_groups(self) -> Pausable[None]:
+        """Runs more tasks of each group that has shown no failure, since a proposer can aim only at failures."""
+        state, start, group_of = self._state, self._state.problem.trimmed_start, self._state.clusters.group_of
+        rollouts = self._settings.passing_groups_share * state.rollouts_left()
+        while rollouts >= 1 and state.rollouts_left() >= 1:
+            failing = state.history.failing_groups(start)
+            if not (tasks := [task for task in state.history.never_run(start) if group_of[task] not in failing]):
+                return
+            tasks = tasks[: int(min(self._settings.batch * len(set(group_of[tasks])), rollouts))]
             rollouts -= len(tasks)
-            yield from state.roll_out(state.trimmed_start, tasks, "measure")
+            yield from state.roll_out(start, tasks, "measure")
 
-    def _next_recheck(self, earlier: Iterator[Edit]) -> Steps[object] | None:
+    def _screen_earlier_edits(self) -> None:
         """One at a time, since each may have been built on the last."""
-        edit = None if self._state.turns.waits else next(earlier, None)
-        return self._trials.recheck(edit) if edit and not self._must_stop(keep=0) else None
+        for edit in self._state.problem.earlier_edits:
+            if self._may_propose(keep=0):
+                self._run([self._proposals.screen_earlier(edit)])
 
-    def _next_trial(self, keep: float) -> Steps[object] | None:
-        """Revisits and knobs come last. Given edits enough, they fill the slots that the last screenings leave idle."""
+    def _trials(self, for_whole_sets: float) -> Iterator[Pausable[None] | None]:
+        """Proposals until they stop, and then whole sets."""
         state = self._state
-        if not self._stopped and (trial := self._next_proposal(keep)):
-            return trial
-        if not self._stopped and 2 * len(state.pool.edits) >= MOST_COMBINATIONS and not self._has_proposals_left():
-            self._stopped = "proposals"
-        return self._next_combination() if self._stopped else None
+        while not state.stopped:
+            has_edits = bool(state.survivors.edits.keys() - state.survivors.for_room)
+            trial = self._next_proposal() if self._may_propose(keep=for_whole_sets if has_edits else 0) else None
+            if trial or not (state.stopped or self._stop_ahead_of_screenings()):
+                yield trial
+        while True:
+            yield self._try_whole_set() if self._sampler.has_whole_set() else None
 
-    def _next_proposal(self, keep: float) -> Steps[object] | None:
+    def _next_proposal(self) -> Pausable[None] | None:
         """Free edits go first. They count as proposals, so those that come to nothing may take only about half."""
-        if self._must_stop(keep):
-            return None
-        free = {proposer.name for proposer in self._free_proposers}
-        outcomes = self._trials.outcomes
-        wasted = sum(count for (name, outcome), count in outcomes.items() if name in free and outcome != "survived")
-        has_others = bool(self._trials.brief_sampler().open_groups)
-        if (wasted < outcomes.total() / 2 + MOST_MISSES or not has_others) and (trial := self._next_free_edit()):
+        proposals, has_others = self._proposals, self._sampler.has_proposal()
+        may_be_free = proposals.wasted_free < proposals.made / 2 + self._settings.most_rejections or not has_others
+        if may_be_free and (trial := proposals.next_free_edit()):
             return trial
-        if has_others:
-            return self._trials.propose()
-        return self._look_for_failures()
+        return proposals.propose() if has_others else self._look_for_failures()
 
-    def _next_combination(self) -> Steps[object] | None:
-        """Where the skill has knobs, they get half of the rollouts."""
+    def _look_for_failures(self) -> Pausable[None] | None:
+        """Runs the best set where it may yet fail. If there is no such task, the search is exhausted."""
         state = self._state
-        unneeded = state.pool.for_room - state.best()
-        made = sum(edit.proposer != KNOBS and edit.id not in unneeded for edit in state.pool.edits.values())
-        left = state.rollouts_left()[0]
-        may_combine = self._combinations < min(MOST_COMBINATIONS, 2 * made) and left >= COMBINE_TASKS / 2
-        may_combine = may_combine and bool(knobs_at_rest(state))
-        is_knobs_turn = COMBINE_TASKS * (self._combinations - 1) <= REVISIT_TASKS * self._revisits
-        may_revisit = self._revisits < REVISITS_AN_EDIT * made and left >= 1
-        if may_revisit and not (may_combine and is_knobs_turn) and (probe := most_telling(state)):
-            self._revisits += 1
-            return self._trials.revisit(probe)
-        if may_combine:
-            self._combinations += 1
-            return self._trials.combine(best_as_it_is=self._combinations % 2 == 1)
+        if self._proposals.are_under_way:
+            return None
+        best = state.survivors.build(state.best())
+        taken = {task for each in state.scheduler.in_flight for task in each.tasks}
+        if tasks := [task for task in state.history.may_hide_failures(best) if task not in taken]:
+            return self._measure(best, tasks[: self._settings.layout_tasks])
+        state.stopped = "" if state.scheduler.in_flight else "exhausted"
         return None
 
-    def _next_last_free_edit(self) -> Steps[object] | None:
-        may_go_on = self._state.rollouts_left()[0] >= 0 and self._has_proposals_left()
-        return self._next_free_edit() if may_go_on else None
+    def _measure(self, candidate: Candidate, tasks: Sequence[int]) -> Pausable[None]:
+        yield from self._state.roll_out(candidate, tasks, "measure")
 
-    def _must_stop(self, keep: float) -> bool:
-        """Only for now, if trials are under way: they may need less than is kept for them, or find something."""
-        left, limit = self._state.rollouts_left()
-        under_way = len(self._state.turns.waits)
-        reason = self._stopped
-        if left < keep + BATCH * (1 + under_way):
-            reason = limit
-        elif not self._has_proposals_left():
+    def _try_whole_set(self) -> Pausable[None]:
+        trial = self._study.ask()
+        return (revisit if suggest_kind(trial) == "revisit" else try_layout)(self._state, trial)
+
+    def _last_free_edits(self) -> Iterator[Pausable[None] | None]:
+        """The rollouts of the whole sets may have shown failures that cost nothing to cure."""
+        while True:
+            may_go_on = self._state.rollouts_left() >= 0 and self._has_proposals_left()
+            yield self._proposals.next_free_edit() if may_go_on else None
+
+    def _give_up(self, limit: str) -> None:
+        self._state.stopped = limit
+        for trial in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            self._study.tell(trial.number, state=TrialState.FAIL)
+
+    def _choose_finalist(self) -> None:
+        state, trial = self._state, ask(self._study, "finalist")
+        finalist = state.survivors.build(suggest_edits(trial, state.survivors.edits.values()))
+        self._study.set_user_attr("finalist", f"trial {trial.number}, estimated at {state.estimate(finalist):.3f}")
+        complete(trial, state, finalist)
+
+    def _report_best(self) -> None:
+        self._observer.on_best(self._result(self._state.best()))
+
+    def _result(self, edits: EditSet) -> SearchResult:
+        state, best = self._state, self._state.survivors.build(edits)
+        return SearchResult(best, state.estimates(best), self._proposals.made, state.stopped, self._gate_rounds)
+
+    def _may_propose(self, keep: float) -> bool:
+        """Whether another edit can be screened with `keep` rollouts to spare. If not, the proposals stop.
+
+        They only pause while trials are under way, since those may need less than is kept for them, or find something.
+        """
+        state, under_way = self._state, len(self._state.scheduler.in_flight)
+        left = state.executor.remaining(self._proposals.made + under_way)
+        reason = state.stopped
+        if left.rollouts - state.reserved < keep + self._settings.batch * (1 + under_way):
+            reason = left.limit
+        elif left.proposals < 1:
             reason = "proposals"
-        elif self._trials.fruitless >= MOST_FRUITLESS_PROPOSALS:
+        elif self._proposals.fruitless >= self._settings.most_fruitless:
             reason = "stalled"
         if not under_way:
-            self._stopped = reason
-        return bool(reason)
+            state.stopped = reason
+        return not reason
+
+    def _stop_ahead_of_screenings(self) -> bool:
+        """After the last proposal, whole sets may fill the slots that its screening leaves idle, given edits enough."""
+        if 2 * len(self._state.survivors.edits) >= self._settings.most_layout_trials and not self._has_proposals_left():
+            self._state.stopped = "proposals"
+        return bool(self._state.stopped)
 
     def _has_proposals_left(self) -> bool:
-        made = self._trials.outcomes.total() + len(self._state.turns.waits)
-        return self._state.executor.remaining(made).proposals >= 1
+        return (
+            self._state.executor.remaining(self._proposals.made + len(self._state.scheduler.in_flight)).proposals >= 1
+        )
 
-    def _next_free_edit(self) -> Steps[object] | None:
+    def _reserve(self, most: int, share: float) -> int:
+        """Keeps rollouts from the trials, up to that share of what is left, and says how many."""
+        kept = int(min(most, share * max(0, self._state.rollouts_left())))
+        self._state.reserved += kept
+        return kept
+
+    def _reserve_gate_rounds(self) -> None:
         state = self._state
-        for proposer in self._free_proposers:
-            best = state.pool.build(base := state.best())
-            failures = tuple(state.evidence.every_failure(best))
-            brief = Brief(
-                candidate=best, failures=failures, successes=(), untried=(), verdicts=tuple(self._trials.verdicts)
+        if a_round := state.problem.gate_round:
+            measured, left = sum(each.score is not None for each in state.measured), state.executor.remaining()
+            rollouts = left.rollouts - state.reserved
+            self._gate_rounds = self._settings.gate_rounds(measured, rollouts, left.proposals, a_round=a_round)
+            state.reserved += (self._gate_rounds - 1) * a_round
+
+    def _fit_gate_rounds(self, for_lost_tasks: int) -> None:
+        """Drops the rounds that can no longer be paid for."""
+        if self._gate_rounds > 1:
+            state, left = self._state, self._state.executor.remaining()
+            # Other limits than rollouts are reckoned with a margin, so a little less than was kept will do.
+            kept = min(max(0, left.rollouts) * (1 if left.limit == "rollouts" else 1.2), state.reserved)
+            self._gate_rounds = min(
+                self._gate_rounds, 1 + int(max(0, kept - for_lost_tasks) // state.problem.gate_round)
             )
-            if (edit := state.executor.propose(proposer, brief)()) and edit.id not in self._trials.screening:
-                return self._trials.judge(self._trials.notebook.ask(), proposer.name, edit, base, None)
-        return None
-
-    def _look_for_failures(self) -> Steps[object] | None:
-        state = self._state
-        if self._trials.has_edits_under_way:
-            return None
-        best = state.pool.build(state.best())
-        taken = {task for wait in state.turns.waits for task in wait.tasks}
-        if tasks := [task for task in where_failures_may_hide(state, best) if task not in taken][:COMBINE_TASKS]:
-            return state.roll_out(best, tasks, "measure")
-        self._stopped = "" if state.turns.waits else "exhausted"
-        return None

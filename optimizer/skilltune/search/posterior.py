@@ -1,4 +1,4 @@
-"""A normal distribution over the weights of a probit model, whose cost grows only in proportion to the tasks."""
+"""The arithmetic of the effect model: a posterior whose cost grows only in proportion to the tasks."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,11 @@ _UPDATED_TOGETHER = 64
 
 
 class Posterior:
-    """A rollout's odds are a sum of shared weights, each with a standard normal prior, plus its task's own level.
+    """A normal distribution over the weights of a probit model, which is updated one rollout at a time.
 
-    Given the shared weights, the tasks' levels are independent. So each is kept as a regression on those weights,
-    and the covariance needs no row for a task.
+    A rollout's odds are a sum of shared weights, each with a standard normal prior, plus its task's own level. Given
+    the shared weights, the tasks' levels are independent. So each is kept as a regression on those weights, and the
+    covariance needs no row for a task.
     """
 
     def __init__(self, shared: int, tasks: int, task_deviation: float) -> None:

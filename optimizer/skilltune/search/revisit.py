@@ -1,86 +1,99 @@
-"""Which rollouts are likeliest to change the best set for the better, once the edits have been screened."""
+"""Spends more rollouts on screened edits, where they are likeliest to change the best set for the better."""
 
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from optuna import Trial
 from scipy.special import ndtr
 
-from skilltune.search.effect_model import Vector, density
-from skilltune.search.pool import KNOBS, RENT_PER_TOKEN, EditSet
-from skilltune.search.state import State
-
-REVISIT_TASKS = 6
-MOST_DOUBTFUL = 6
-LEFT_BY_A_REVISIT = 0.5  # of what a group can teach, while a revisit of it is under way
-WORTH_KNOWING = 0.0001  # in score
-_FULL = 0.925  # of the cap
+from skilltune.search.effect_model import density
+from skilltune.search.posterior import Vector
+from skilltune.search.scheduler import Pausable
+from skilltune.search.state import SearchState
+from skilltune.search.study import DETAIL, complete, suggest_edits, suggest_group
+from skilltune.search.survivors import LAYOUT_PROPOSER, EditSet
+from skilltune.skill import Candidate
 
 
-class Probe(NamedTuple):
+class Revisit(NamedTuple):
+    """A set of edits, and the group of tasks to run it on."""
+
     edits: EditSet
-    tasks: list[int]
+    group: int
 
 
-def most_telling(state: State) -> Probe | None:
+def revisit(state: SearchState, trial: Trial) -> Pausable[None]:
+    """Runs the trial's set on those tasks of its group that are likeliest to fail."""
+    candidate = state.survivors.build(suggest_edits(trial, state.survivors.edits.values()))
+    fresh = _fresh_tasks(state, candidate, suggest_group(trial, state))
+    tasks = [task for task in state.history.likeliest_to_fail(candidate) if task in fresh]
+    scores = yield from state.roll_out(candidate, tasks[: state.settings.revisit_tasks], "combine")
+    trial.set_user_attr(DETAIL, f"scored {sum(scores.values()):.3g} of {len(scores)}")
+    complete(trial, state, candidate)
+
+
+def most_informative_revisit(state: SearchState) -> Revisit | None:
     """The best set, or it with one doubtful edit put in or left out, on one group. None if nothing is worth knowing.
 
     This is the knowledge gradient: the expected gain of choosing again, for each edit, once the results are in.
     """
-    best, evidence, pool = state.best(), state.evidence, state.pool
-    margins, slopes = _stakes(state, best)
+    best, model, settings = state.best(), state.effect_model, state.settings
+    margins, slopes = _margins(state, best)
     if not slopes:
         return None
-    doubts = np.array([state.credit.doubt(edit, slope) for edit, slope in slopes.items()])
-    ranked = np.argsort(-_expected_gain(margins, doubts).round(12), kind="stable")
-    group_of = evidence.clusters.group_of
+    deviations = np.array([model.deviation(edit, slope) for edit, slope in slopes.items()])
+    ranked = np.argsort(-_expected_gain(margins, deviations).round(12), kind="stable")
+    sets = [best, *(best ^ {list(slopes)[row]} for row in ranked[: settings.doubtful_edits])]
     # On every group, since an edit may be in doubt for the harm that it does elsewhere.
-    sets = [best, *(best ^ {list(slopes)[row]} for row in ranked[:MOST_DOUBTFUL])]
-    options = list(product(sets, range(state.groups)))
-    probes = [(edits, np.flatnonzero(group_of == group).tolist()) for edits, group in options]
-    gains = _expected_gain(margins[:, None], state.credit.lessons(slopes, probes, REVISIT_TASKS)).sum(0)
-    under_way = [group_of[wait.tasks[0]] for wait in state.turns.waits if wait.tasks]
-    urgency = gains * [LEFT_BY_A_REVISIT ** under_way.count(group) for _, group in options]
+    options = list(product(sets, range(state.clusters.groups)))
+    on_tasks = [(edits, state.clusters.members(group)) for edits, group in options]
+    gains = _expected_gain(margins[:, None], model.expected_shifts(slopes, on_tasks, settings.revisit_tasks)).sum(0)
+    busy = [state.clusters.group_of[each.tasks[0]] for each in state.scheduler.in_flight if each.tasks]
+    urgency = gains * [settings.busy_revisit_share ** busy.count(group) for _, group in options]
     for row in np.argsort(-urgency.round(12), kind="stable"):
-        edits, members = probes[row]
-        if gains[row] < WORTH_KNOWING or (edits := _fitted(state, edits, best)) is None:
+        edits, group = options[row]
+        if gains[row] < settings.worth_knowing or (fitted := _fitted(state, edits, best)) is None:
             continue
-        candidate = pool.build(edits)
-        fresh = set(state.not_under_way(candidate, evidence.worth_a_try(candidate))).intersection(members)
-        if fresh:
-            return Probe(edits, [task for task in evidence.by_prospect(candidate) if task in fresh][:REVISIT_TASKS])
+        if _fresh_tasks(state, state.survivors.build(fitted), group):
+            return Revisit(fitted, group)
     return None
 
 
-def _fitted(state: State, edits: EditSet, best: EditSet) -> EditSet | None:
-    pool = state.pool
-    if not pool.can_build(edits):
-        edits = pool.with_room(best, state.credit.beliefs()) ^ (edits ^ best)
-    return edits if pool.can_build(edits) else None
+def _fresh_tasks(state: SearchState, candidate: Candidate, group: int) -> set[int]:
+    tasks = state.not_in_flight(candidate, state.history.worth_running(candidate))
+    return set(tasks).intersection(state.clusters.members(group))
 
 
-def _stakes(state: State, best: EditSet) -> tuple[Vector, dict[str, Vector]]:
+def _fitted(state: SearchState, edits: EditSet, best: EditSet) -> EditSet | None:
+    survivors = state.survivors
+    if not survivors.can_build(edits):
+        edits = survivors.with_room(best, state.beliefs()) ^ (edits ^ best)
+    return edits if survivors.can_build(edits) else None
+
+
+def _margins(state: SearchState, best: EditSet) -> tuple[Vector, dict[str, Vector]]:
     """For each edit, by how much it earns or fails to earn its tokens, and the slope of each task's score with it."""
-    beliefs, pool = state.credit.beliefs(), state.pool
-    open_to_choice = pool.edits.keys() - (pool.for_room - best)
-    names = [edit for edit in state.credit.edits if edit in open_to_choice and pool.edits[edit].proposer != KNOBS]
+    beliefs, survivors = state.beliefs(), state.survivors
+    open_to_choice = survivors.edits.keys() - (survivors.for_room - best)
+    modelled = (edit for edit in state.effect_model.edits if edit in open_to_choice)
+    names = [edit for edit in modelled if survivors.edits[edit].proposer != LAYOUT_PROPOSER]
     if not names:
         return np.zeros(0), {}
     is_in = np.array([name in best for name in names])
-    effects, tokens = (
-        np.array([beliefs.effects[name] for name in names]),
-        np.array([pool.added_tokens[n] for n in names]),
-    )
+    effects = np.array([beliefs.effects[name] for name in names])
+    tokens = np.array([survivors.added_tokens[name] for name in names])
     with_it = beliefs.probits(best) + effects * ~is_in[:, None]
     gains = (beliefs.score(with_it) - beliefs.score(with_it - effects)).mean(1) + [beliefs.offsets[n] for n in names]
-    price = RENT_PER_TOKEN
+    price = state.settings.token_price
     # In a full skill, an edit has to beat the weakest of those that are in.
-    if pool.build(best).tokens > _FULL * state.start.max_tokens and (is_charged := is_in & (tokens > 0)).any():
+    is_full = survivors.build(best).tokens > state.settings.full_skill * state.start.max_tokens
+    if is_full and (is_charged := is_in & (tokens > 0)).any():
         price = max(price, (gains[is_charged] / tokens[is_charged]).min())
     return gains - price * tokens, dict(zip(names, beliefs.slope(with_it), strict=True))
 
 
-def _expected_gain(margins: Vector, moves: Vector) -> Vector:
-    """Of choosing again, if each margin is about to move by a normal amount with that deviation."""
-    distance = -np.abs(margins) / (moves + 1e-12)
-    return np.asarray(moves * (distance * ndtr(distance) + density(distance)))
+def _expected_gain(margins: Vector, shifts: Vector) -> Vector:
+    """The gain of choosing again, if each margin is about to move by a normal amount with that deviation."""
+    distance = -np.abs(margins) / (shifts + 1e-12)
+    return np.asarray(shifts * (distance * ndtr(distance) + density(distance)))

@@ -1,111 +1,150 @@
-"""What the steps of a search share: the rollouts so far, the surviving edits, and the means to get more."""
+"""What a search is asked to do, and what it has learned so far."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from skilltune.execution.base import Executor
 from skilltune.rollout.rollout import Job
-from skilltune.search.evidence import Evidence
-from skilltune.search.pool import EditSet, Pool
-from skilltune.search.turns import Steps, Turns
-from skilltune.skill import Candidate, Start
-from skilltune.store import Effect, Phase
+from skilltune.search.effect_model import Beliefs
+from skilltune.search.history import RolloutHistory
+from skilltune.search.scheduler import Pausable, Scheduler
+from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
+from skilltune.search.survivors import EditSet, Survivors
+from skilltune.skill import Candidate, Edit, Start
+from skilltune.store import Effect, Phase, Rollout
+from skilltune.store.run_records import SearchEstimates
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
-MEASURE_SHARE = 0.05
-FEWEST_MEASURED = 24
-# Each step weighs every edit that is kept, so a long search must let some go.
-MOST_CREDITED = 80
-MOST_SPARES = 40  # survivors that are not in the best set
+Aim = tuple[str, int | None]  # a proposer, and the group of failures that it is shown if it needs any
 
 
-def tasks_to_measure(training: int, rollouts: float) -> int:
-    """A sample, unless all of them cost little: a rollout under an edit tells of its task and of the edit at once."""
-    return int(min(training, max(FEWEST_MEASURED, MEASURE_SHARE * rollouts)))
+class SearchProblem(NamedTuple):
+    """What a search is to improve, on which tasks, and on what terms."""
+
+    start: Start
+    trimmed_start: Candidate  # the start, cut to fit if it was over the cap
+    training: Sequence[Task]
+    objective: Objective = Objective()
+    seed: int = 0
+    spare_moves: Sequence[Edit] = ()  # of sections that the cut left in, should an edit need their room
+    earlier_edits: Sequence[Edit] = ()  # of another run; they are screened first, as any proposal would be
+    tunes_skill: bool = True
+    is_noisy: bool = False  # a second try of the same task under the same candidate may end otherwise
+    concurrency: int = 1
+    gate_round: int = 0  # the rollouts of one more round of the gate, or 0 where it would add nothing
+    is_gated: bool = False  # then some rollouts are also left for running lost tasks again
 
 
-class State:
+class SearchState:
+    """What all parts of a search share: the rollouts so far, the surviving edits, and the means to get more.
+
+    A task is its index in the training tasks, and an edit in a set is its id.
+    """
+
     def __init__(
         self,
-        start: Start,
-        trimmed_start: Candidate,
-        training: Sequence[Task],
-        *,
+        problem: SearchProblem,
         executor: Executor,
-        objective: Objective,
-        seed: int,
-        tunes_skill: bool = True,
-        is_noisy: bool = False,
-        concurrency: int = 1,
+        settings: SearchSettings,
+        measured: Sequence[Rollout],
+        rng: np.random.Generator,
     ) -> None:
-        """Measures `floor`, which is the start, cut to fit if it was over the cap.
-
-        An agent `is_noisy` if a second try of the same task under the same candidate may end otherwise.
-        """
-        self.start = start
-        self.trimmed_start = trimmed_start
-        self.executor = executor
-        self.turns = Turns(concurrency)
-        self.held_back = 0  # of the budget, for steps that come after the trials
-        self.seed = seed
-        self.objective = objective
-        self.tunes_skill = tunes_skill
-        self.rng = np.random.default_rng(seed)
-        self.pool = Pool(start, trimmed_start)
-        self.tried = {trimmed_start.id: tuple(edit.id for edit in trimmed_start.edits)}
-        self.last_estimates: dict[str, float] = {}  # of the candidates that have left `tried` with a retired edit
-        self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
-        self.last_effects: dict[str, Effect] = {}  # of the retired edits
-        spread = TaskClusters(training, {}, start.sdk).across_groups(self.rng.permutation(len(training)).tolist())
-        sample = spread[: tasks_to_measure(len(training), executor.remaining().rollouts)]
-        measured = executor.evaluate([Job(trimmed_start, training[task]) for task in sample], "measure")
-        self.measured = measured
-        self.start_scores = [rollout.score for rollout in measured if rollout.score is not None]
-        self.evidence = Evidence(
-            training, trimmed_start, measured, sdk=start.sdk, objective=objective, rng=self.rng, is_noisy=is_noisy
+        self.problem, self.executor, self.settings, self.measured, self.rng = problem, executor, settings, measured, rng
+        self.start, trimmed = problem.start, problem.trimmed_start
+        self.clusters = TaskClusters(problem.training, {each.task: each for each in measured}, self.start.sdk)
+        self.history = RolloutHistory(
+            problem.training, self.clusters, problem.objective, measured, rng, settings, is_noisy=problem.is_noisy
         )
-        self.credit = self.evidence.credit
-        self.groups = self.evidence.clusters.groups
+        self.history.record(trimmed, measured)
+        self.effect_model = self.history.effect_model
+        self.survivors = Survivors(self.start, trimmed, settings)
+        self.scheduler = Scheduler(problem.concurrency, settings)
+        self.reserved = 0  # rollouts, for later steps
+        self.stopped = ""  # why the proposals have ended: a limit of the budget, "exhausted" or "stalled"
+        self.aims_under_way: set[Aim] = set()
+        self.screened_tokens: dict[str, int] = {}  # that each screened edit adds
+        self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
+        self._tried = {trimmed.id: _ids(trimmed)}
+        self._retired_estimates: dict[str, float] = {}  # of the candidates that had a retired edit
+        self._retired_effects: dict[str, Effect] = {}
 
-    def rollouts_left(self) -> tuple[float, str]:
-        left, limit, _ = self.executor.remaining()
-        return left - self.held_back, limit
-
-    def roll_out(self, candidate: Candidate, tasks: Sequence[int], phase: Phase) -> Steps[dict[int, float]]:
-        """On as many of the tasks as the budget pays for."""
-        affordable = int(min(len(tasks), max(0, self.rollouts_left()[0])))
-        jobs = [Job(candidate, self.evidence.tasks[task]) for task in tasks[:affordable]]
-        self.tried[candidate.id] = tuple(edit.id for edit in candidate.edits)
-        rollouts = yield from self.turns.wait(self.executor.submit(jobs, phase), candidate, tasks[:affordable])
-        return self.evidence.record(candidate, rollouts)
-
-    def not_under_way(self, candidate: Candidate, tasks: Sequence[int]) -> list[int]:
-        taken = {task for wait in self.turns.waits if wait.candidate.id == candidate.id for task in wait.tasks}
-        return [task for task in tasks if task not in taken]
-
-    def estimate(self, candidate: Candidate) -> float:
-        return self.credit.beliefs().value(edit.id for edit in candidate.edits)
+    def beliefs(self) -> Beliefs:
+        return self.effect_model.beliefs()
 
     def best(self) -> EditSet:
-        return self.pool.best(self.credit.beliefs()) or frozenset()
+        """The set that fits the cap and is believed to score most."""
+        return self.survivors.best(self.beliefs()) or frozenset()
+
+    def estimate(self, candidate: Candidate) -> float:
+        """Its mean score on the training tasks, by the effect model."""
+        return self.beliefs().value(_ids(candidate))
+
+    def estimates(self, best: Candidate) -> SearchEstimates:
+        """Of every edit and candidate that was run, and of `best`."""
+        beliefs, candidates = self.beliefs(), self._tried | {best.id: _ids(best)}
+        return SearchEstimates(
+            effects=self._retired_effects | {edit: self.effect_model.effect(edit) for edit in beliefs.effects},
+            added_tokens=self.screened_tokens | self.survivors.added_tokens,
+            estimates=self._retired_estimates | {name: beliefs.value(edits) for name, edits in candidates.items()},
+            harmful=frozenset(self.harmful),
+        )
+
+    def rollouts_left(self) -> float:
+        return self.executor.remaining().rollouts - self.reserved
+
+    def roll_out(self, candidate: Candidate, tasks: Sequence[int], phase: Phase) -> Pausable[dict[int, float]]:
+        """Runs the candidate on as many of the tasks as the budget pays for, and gives the score of each."""
+        tasks = tasks[: int(min(len(tasks), max(0, self.rollouts_left())))]
+        jobs = [Job(candidate, self.problem.training[task]) for task in tasks]
+        self.note_tried(candidate)
+        rollouts = yield from self.scheduler.wait(self.executor.submit(jobs, phase), candidate, tasks)
+        return self.history.record(candidate, rollouts)
+
+    def note_tried(self, candidate: Candidate) -> None:
+        self._tried[candidate.id] = _ids(candidate)
+
+    def was_tried(self, candidate: Candidate) -> bool:
+        return candidate.id in self._tried or candidate.id in self._retired_estimates
+
+    def not_in_flight(self, candidate: Candidate, tasks: Sequence[int]) -> list[int]:
+        """Those of the tasks that no other trial is running under this candidate."""
+        taken = {task for each in self.scheduler.in_flight if each.candidate.id == candidate.id for task in each.tasks}
+        return [task for task in tasks if task not in taken]
 
     def retire_edits(self) -> None:
-        """The oldest of those that were pruned, and the weakest spares. What they showed of others is kept."""
-        credited = self.credit.edits
-        if len(credited) <= MOST_CREDITED:
+        """Keeps a long search quick, by letting go of the oldest pruned edits and the weakest survivors.
+
+        What their rollouts showed of other edits is kept.
+        """
+        model, survivors, settings = self.effect_model, self.survivors, self.settings
+        if (excess := len(model.edits) - settings.most_modelled_edits) <= 0:
             return
-        in_use = self.best() | {edit.id for wait in self.turns.waits for edit in wait.candidate.edits}
-        spares = [edit for edit in self.pool.edits if edit not in in_use]
-        weakest = sorted(spares, key=lambda edit: -self.credit.effect(edit).mean)[MOST_SPARES:]
-        pruned = [edit for edit in credited if edit not in in_use and edit not in self.pool.edits]
-        retired = {*weakest, *pruned[: max(0, len(credited) - len(weakest) - MOST_CREDITED)]}
-        for candidate in [candidate for candidate, edits in self.tried.items() if not retired.isdisjoint(edits)]:
-            self.last_estimates[candidate] = self.credit.beliefs().value(self.tried.pop(candidate))
+        in_use = self.best() | {edit.id for each in self.scheduler.in_flight for edit in each.candidate.edits}
+        spares = [edit for edit in survivors.edits if edit not in in_use]
+        weakest = sorted(spares, key=lambda edit: -model.effect(edit).mean)[settings.most_spare_edits :]
+        pruned = [edit for edit in model.edits if edit not in in_use and edit not in survivors.edits]
+        retired = {*weakest, *pruned[: max(0, excess - len(weakest))]}
+        for candidate in [candidate for candidate, edits in self._tried.items() if not retired.isdisjoint(edits)]:
+            self._retired_estimates[candidate] = self.beliefs().value(self._tried.pop(candidate))
         for edit in sorted(retired):
-            self.last_effects[edit] = self.credit.effect(edit)
-            self.credit.retire(edit)
-            self.pool.discard(edit)
-        self.evidence.forget(retired)
+            self._retired_effects[edit] = model.effect(edit)
+            model.retire(edit)
+            survivors.discard(edit)
+        self.history.forget(retired)
+
+
+def measure_start(problem: SearchProblem, executor: Executor, settings: SearchSettings = DEFAULT_SEARCH) -> SearchState:
+    """Runs the start on a spread of the training tasks, which gives a search its first state."""
+    training, rng = problem.training, np.random.default_rng(problem.seed)
+    spread = TaskClusters(training, {}, problem.start.sdk).across_groups(rng.permutation(len(training)).tolist())
+    sample = spread[: settings.tasks_to_measure(len(training), executor.remaining().rollouts)]
+    measured = executor.evaluate([Job(problem.trimmed_start, training[task]) for task in sample], "measure")
+    return SearchState(problem, executor, settings, measured, rng)
+
+
+def _ids(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(edit.id for edit in candidate.edits)

@@ -1,75 +1,79 @@
-"""The file of a run's Optuna study.
+"""Keeps a run's Optuna study in `study.log`, a journal file that optuna-dashboard opens."""
 
-Each finished trial is added to a journal as one line. Through Optuna's SQL
-storage a trial would cost more than all else that the search does for it.
-"""
-
+import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-import optuna
 from optuna.storages.journal import BaseJournalBackend, JournalFileBackend, JournalStorage
-from optuna.trial import FrozenTrial
 
-from skilltune.errors import InputError, SkilltuneError
+from skilltune.errors import SkilltuneError
 
-NAME = "skilltune"
-_TRIALS_A_PAGE = 200
+Entry = dict[str, Any]
 
-
-@contextmanager
-def study_file(folder: Path) -> Iterator[Callable[[FrozenTrial], None]]:
-    """Yields the call that adds a finished trial. A resumed search repeats those that the file has."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    path = folder / "study.log"
-    with _explaining(path):
-        _clear_up_after_a_kill(path)
-        stored = optuna.create_study(storage=_storage(path), study_name=NAME, direction="maximize", load_if_exists=True)
-    written, numbers = len(stored.get_trials(deepcopy=False)), count()
-
-    def write(trial: FrozenTrial) -> None:
-        nonlocal stored
-        if (new := next(numbers) - written) >= 0:
-            with _explaining(path):
-                if new % _TRIALS_A_PAGE == 0:
-                    stored = optuna.load_study(study_name=NAME, storage=JournalStorage(_Page(path)))
-                stored.add_trial(trial)
-
-    yield write
+# They differ each time that a search is run.
+_INCIDENTAL = dict.fromkeys(["worker_id", "datetime_start", "datetime_complete"])
 
 
-class _Page(BaseJournalBackend):
-    """Adds to the file, but shows Optuna only the study's first line and its own: it holds in memory all it reads."""
-
-    def __init__(self, path: Path) -> None:
-        self._file = JournalFileBackend(str(path))
-        self._lines = list(islice(self._file.read_logs(0), 1))
-
-    def read_logs(self, log_number_from: int) -> list[dict[str, Any]]:
-        return self._lines[log_number_from:]
-
-    def append_logs(self, logs: list[dict[str, Any]]) -> None:
-        self._file.append_logs(logs)
-        self._lines += logs
+def study_storage(path: Path, is_catching_up: Callable[[], bool]) -> JournalStorage:
+    """The storage for one search, new or resumed. Nothing is written while it `is_catching_up`."""
+    return JournalStorage(_ResumableJournal(path, is_catching_up))
 
 
-def _storage(path: Path) -> JournalStorage:
-    try:
-        return JournalStorage(JournalFileBackend(str(path)))
-    except (ValueError, LookupError, TypeError):
-        raise InputError("is damaged; delete it, and `run --resume` will write it anew", file=path) from None
+class _ResumableJournal(BaseJournalBackend):
+    """Optuna's journal file, for a search that is resumed by running it again from the top.
 
+    Such a search must find its study empty, so it reads back only its own entries. Those that the file already has are
+    not written twice. The others are written together whenever a trial ends, since each write locks and syncs.
+    """
 
-def _clear_up_after_a_kill(path: Path) -> None:
-    """Optuna would wait for its own lock, and then write on from the middle of a line."""
-    for lock in path.parent.glob(f"{path.name}.lock*"):
-        lock.unlink()
-    if path.exists():
-        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+    def __init__(self, path: Path, is_catching_up: Callable[[], bool]) -> None:
+        self._path, self._is_catching_up = path, is_catching_up
+        with _explaining(path):
+            self._stored = deque(path.read_bytes().splitlines(keepends=True) if path.exists() else ())
+        self._repeated = 0  # bytes of the file, that the search has come to again
+        self._unread: list[Entry] = []
+        self._unwritten: list[Entry] = []
+        self._file: JournalFileBackend | None = None
+
+    def read_logs(self, log_number_from: int) -> list[Entry]:
+        unread, self._unread = self._unread, []
+        return unread
+
+    def append_logs(self, logs: list[Entry]) -> None:
+        self._unread += logs
+        for entry in logs:
+            as_written = json.loads(json.dumps(entry))  # also a copy, since Optuna goes on to change parts of it
+            if self._unwritten or not self._skip_stored(as_written):
+                self._unwritten.append(as_written)
+        if any("datetime_complete" in entry for entry in logs) and not self._is_catching_up():
+            with _explaining(self._path):
+                self._write()
+
+    def _skip_stored(self, entry: Entry) -> bool:
+        """Moves past the file's next entry, if it is this one."""
+        while self._stored and _is_from_the_dashboard(self._stored[0]):
+            self._repeated += len(self._stored.popleft())
+        if not self._stored or not _says_the_same(self._stored[0], entry):
+            return False
+        self._repeated += len(self._stored.popleft())
+        return True
+
+    def _write(self) -> None:
+        if not self._file:
+            # After a kill, Optuna would wait for its own lock.
+            for lock in self._path.parent.glob(f"{self._path.name}.lock*"):
+                lock.unlink()
+            self._file = JournalFileBackend(str(self._path))
+        if self._unwritten:
+            if self._stored:  # a line that a kill cut short, or other damage
+                os.truncate(self._path, self._repeated)
+                self._stored.clear()
+            self._file.append_logs(self._unwritten)
+            self._unwritten = []
 
 
 @contextmanager
@@ -78,3 +82,15 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise SkilltuneError(f"{path}: cannot be written: {error.strerror}; what was stored is intact") from None
+
+
+def _says_the_same(line: bytes, entry: Entry) -> bool:
+    try:
+        return line.endswith(b"\n") and bool(json.loads(line) | _INCIDENTAL == entry | _INCIDENTAL)
+    except (ValueError, TypeError):
+        return False
+
+
+def _is_from_the_dashboard(line: bytes) -> bool:
+    """Such as a note that the user wrote there."""
+    return b'"system_attr":{"dashboard:' in line and line.endswith(b"\n")

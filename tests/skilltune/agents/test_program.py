@@ -127,7 +127,7 @@ def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(rigged):
     with pytest.raises(UnusableEditError, match=r"answer\.json"):
         attempt.context.checker.vet(attempt.context.start.build([edit]), edit)
     unseen, candidate = edit.model_copy(update={"changes": ()}), attempt.context.start.candidate
-    state = Mock(**{"evidence.latest.return_value": {0: ((), attempt("python -c 'print(3)'"))}})
+    state = Mock(**{"history.latest.return_value": {0: ((), attempt("python -c 'print(3)'"))}})
     assert not can_replay(state, candidate, candidate, unseen)
 
 

@@ -64,7 +64,7 @@ def test_a_run_that_is_stopped_again_and_again_ends_as_one_that_was_left_alone(s
         Stop("before put inputs"),
         Stop("after rollout measure", rng.randint(1, 3)),
         Stop("call", 5),  # screening, with the proposal made
-        Stop("after trial", by=signal.SIGTERM),
+        Stop("after trial", 2, by=signal.SIGTERM),
         Stop("before put conclusion"),
         Stop("after rollout gate", rng.randint(2, 5), by=signal.SIGINT),
         Stop("before rollout gate", rng.randint(1, 3)),
@@ -119,7 +119,7 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
     project.git("symbolic-ref", "HEAD", "refs/heads/main")
 
     assert project.json("status") == status
-    (first_trial,) = stored_trials(project.root / "runs" / run)
+    _, first_trial = stored_trials(project.root / "runs" / run)
     assert first_trial.state.name == "COMPLETE"
 
     project.write(SKILL_FILE, "{{ broken")
@@ -133,7 +133,7 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
     assert project.git("branch", "--list", "skilltune*").split() == [f"skilltune/{run}"]
     assert "Uncommitted." in project.git("show", f"skilltune/{run}:{SKILL_FILE}")
     assert project.json("status")["budget"]["rollouts"] == 500
-    assert stored_trials(project.root / "runs" / run)[0] == first_trial
+    assert stored_trials(project.root / "runs" / run)[1] == first_trial
 
 
 def test_a_try_keeps_its_edit_its_finished_rollouts_and_a_hard_budget(sittings):

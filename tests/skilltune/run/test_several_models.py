@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from skilltune.search import ROLLOUTS_PER_PROPOSAL
+from skilltune.search import DEFAULT_SEARCH
 from tests.skilltune.review.report.runs import words_of
 from tests.skilltune.support.project import SKILL, Project, copycat, make_tasks
 from tests.skilltune.support.server import Server, completion
@@ -127,7 +127,7 @@ def test_the_budget_and_the_estimate_count_every_model(project, other):
     assert f"no price for {COPIES}" in project.cli("doctor").stderr
     project.configure(agent={"price": {"prompt": 3000, "reply": 0}})
     estimate = project.json("doctor")["estimate"]
-    assert estimate["rollouts"] == 2 * (2 + 4 * ROLLOUTS_PER_PROPOSAL + 18)
+    assert estimate["rollouts"] == 2 * (2 + 4 * DEFAULT_SEARCH.rollouts_per_proposal + 18)
     assert estimate["dollars"] == pytest.approx(estimate["rollouts"] * (0.3 + 0.1) / 2)
 
 

@@ -34,16 +34,16 @@ def test_tasks_in_a_script_without_spaces_are_grouped_by_their_words():
     assert len({*groups[:6]}) == len({*groups[6:]}) == 1 < len({*groups})
 
 
-def test_a_large_suite_is_grouped_and_credited_in_little_memory():
+def test_a_large_suite_is_grouped_and_modelled_in_little_memory():
     kinds = ["sum the invoice", "rename a column", "plot some points"]
     tasks = [Task(id=str(n), prompt=f"{kinds[n % 3]} {n}", expected=1) for n in range(6000)]
     tracemalloc.start()
     try:
         clusters = TaskClusters(tasks, {}, Sdk())
-        credit = EffectModel(clusters)
-        credit.introduce("edit", aimed_at=0)
-        credit.observe(0, ["edit"], 1)
-        credit.beliefs(np.random.default_rng(0))
+        model = EffectModel(clusters)
+        model.add("edit", aimed_at=0)
+        model.observe(0, ["edit"], 1)
+        model.draw(np.random.default_rng(0))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

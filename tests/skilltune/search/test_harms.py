@@ -1,9 +1,10 @@
 import pytest
 
 from benchmarks.simulated import Landscape, World
-from benchmarks.simulated.run import state_of
+from benchmarks.simulated.executor import SimulatedExecutor
+from benchmarks.simulated.run import problem_of
 from benchmarks.simulated.world import kind_of
-from skilltune.search import Search
+from skilltune.search import search
 from skilltune.skill import AddBlock, Edit
 
 PASSED_AT_FIRST = "send mail"
@@ -33,6 +34,5 @@ class Scripted(World):
 def test_an_edit_that_breaks_a_kind_is_left_out_whatever_it_gains_elsewhere(culprit, is_noisy):
     world = Scripted(Landscape(), 0)
     world.culprit = culprit
-    search = Search(state_of(world, is_noisy=is_noisy), world.proposers)
-    search.run()
-    assert {edit.reason for edit in search.found().best.edits} == CURES.keys() - {culprit}
+    found = search(problem_of(world)._replace(is_noisy=is_noisy), world.proposers, SimulatedExecutor(world))
+    assert {edit.reason for edit in found.best.edits} == CURES.keys() - {culprit}

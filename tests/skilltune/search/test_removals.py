@@ -2,15 +2,16 @@
 
 import random
 
+import optuna
 import pytest
-from optuna.trial import FixedTrial
 
 from benchmarks.simulated.executor import SimulatedExecutor
 from skilltune.execution.base import Remaining
 from skilltune.proposers.trim import TrimProposer
 from skilltune.sdk import Sdk
-from skilltune.search import Search, State
-from skilltune.search.combine import try_combination
+from skilltune.search import SearchObserver, SearchProblem, search
+from skilltune.search.layout import try_layout
+from skilltune.search.state import measure_start
 from skilltune.skill import AddBlock, DropBlock, Edit, RewriteBlock, RewriteDocstring, Start
 from skilltune.store import Rollout
 from skilltune.tasks import Task
@@ -68,23 +69,17 @@ def block(text):
     return next(each.id for each in ledger().candidate.blocks if each.text == text.strip())
 
 
-def state_of(start, agent, **weights):
-    return State(
-        start,
-        start.candidate,
-        TASKS,
-        executor=SimulatedExecutor(agent),
-        objective=Objective(**weights),
-        seed=0,
-        is_noisy=True,
+def problem_of(start, **weights):
+    return SearchProblem(start, start.candidate, TASKS, Objective(**weights), is_noisy=True)
+
+
+def run_search(start, agent, *proposers, storage=None, **weights):
+    observer, verdicts = SearchObserver(), []
+    observer.on_proposal = verdicts.append
+    found = search(
+        problem_of(start, **weights), proposers, SimulatedExecutor(agent), observer=observer, storage=storage
     )
-
-
-def search(start, agent, *proposers, **weights):
-    verdicts = []
-    run = Search(state_of(start, agent, **weights), proposers, on_verdict=verdicts.append)
-    run.run()
-    return run.found().best, verdicts
+    return found.best, verdicts
 
 
 def saved(candidate):
@@ -99,20 +94,22 @@ def cured(candidate, task):
 def test_text_that_no_task_needs_stays_while_there_is_room(seed):
     start = ledger()
     agent = Agent(lambda candidate, task: 0.8 if CURE in candidate.skill else 0.3, seed)
-    best, verdicts = search(start, agent, Once(AddBlock(text=CURE)), TrimProposer(start, TASKS))
+    best, verdicts = run_search(start, agent, Once(AddBlock(text=CURE)), TrimProposer(start, TASKS))
     assert any(verdict.proposer == "trim" for verdict in verdicts)
     assert best.skill.startswith(SKILL)
 
 
 def test_trim_spends_nothing_when_no_move_could_be_kept():
     start, agent = ledger(), Agent(lambda candidate, task: 1)
-    assert search(start, agent, TrimProposer(start, TASKS))[1] == []
+    assert run_search(start, agent, TrimProposer(start, TASKS))[1] == []
     assert {job.candidate.id for job in agent.jobs} == {start.candidate.id}
 
 
 def test_trim_moves_the_text_that_harms_and_no_other():
     start = ledger()
-    best, _ = search(start, Agent(lambda candidate, task: "legacy" not in candidate.skill), TrimProposer(start, TASKS))
+    best, _ = run_search(
+        start, Agent(lambda candidate, task: "legacy" not in candidate.skill), TrimProposer(start, TASKS)
+    )
     assert best.skill.startswith(SKILL.partition("## Sums")[0] + "## More")
     assert "- [Sums](references/sums.md)" in best.skill
     assert saved(best) == f"## Sums\n\n{STALE.strip()}\n"
@@ -128,14 +125,14 @@ def test_trim_moves_the_text_that_harms_and_no_other():
     ],
 )
 def test_a_removal_does_not_ride_on_the_gain_of_what_comes_with_it(changes):
-    best, verdicts = search(ledger(), Agent(cured), Once(*changes))
+    best, verdicts = run_search(ledger(), Agent(cured), Once(*changes))
     assert best.skill.replace(f"\n{CURE}\n", "") == SKILL
     assert verdicts[0].edit == best.edits[0]
 
 
 def test_a_rewrite_replaces_the_text_that_keeps_it_from_working():
     agent = Agent(lambda candidate, task: CURE in candidate.skill and "legacy" not in candidate.skill)
-    best, verdicts = search(ledger(), agent, Once(RewriteBlock(block=block(STALE), text=CURE)))
+    best, verdicts = run_search(ledger(), agent, Once(RewriteBlock(block=block(STALE), text=CURE)))
     assert f"## Sums\n\n{CURE}\n\n## More" in best.skill
     assert STALE.strip() in saved(best)
     assert [verdict.edit for verdict in verdicts] == list(best.edits)
@@ -146,21 +143,21 @@ def test_a_rewrite_replaces_the_text_that_keeps_it_from_working():
 def test_text_that_harms_takes_no_other_with_it(order, adds):
     drops = [DropBlock(block=block(text)) for text in (*order, "## Rates", "## Sums")]
     agent = Agent(lambda candidate, task: "legacy" not in candidate.skill)
-    best, _ = search(ledger(), agent, Once(*drops, *[AddBlock(text=CURE)] * adds))
+    best, _ = run_search(ledger(), agent, Once(*drops, *[AddBlock(text=CURE)] * adds))
     assert best.skill.startswith(SKILL.partition("## Sums")[0])
     assert ("Sums\n" in best.skill, saved(best)) == (False, f"## Sums\n\n{STALE.strip()}\n")
 
 
 def test_texts_that_each_harm_go_together():
     agent = Agent(lambda candidate, task: "legacy" not in candidate.skill and "Foreign" not in candidate.skill)
-    best, _ = search(ledger(), agent, Once(DropBlock(block=block(RATES)), DropBlock(block=block(STALE))))
+    best, _ = run_search(ledger(), agent, Once(DropBlock(block=block(RATES)), DropBlock(block=block(STALE))))
     assert all(text.strip() in saved(best) for text in (RATES, STALE))
 
 
 def test_a_warning_stays_though_the_tasks_do_better_without_it():
     agent = Agent(lambda candidate, task: WARNING not in candidate.skill)
     start = ledger()
-    best, verdicts = search(start, agent, Once(DropBlock(block=block(WARNING))), TrimProposer(start, TASKS))
+    best, verdicts = run_search(start, agent, Once(DropBlock(block=block(WARNING))), TrimProposer(start, TASKS))
     assert best.skill == SKILL
     assert "it removes a warning" in next(verdict.detail for verdict in verdicts if verdict.proposer == "once")
 
@@ -168,7 +165,7 @@ def test_a_warning_stays_though_the_tasks_do_better_without_it():
 def test_only_as_much_moves_as_an_edit_needs_to_fit():
     start = ledger(cap=ledger().candidate.tokens + 2)
     changes = AddBlock(text=CURE), DropBlock(block=block(RATES)), DropBlock(block=block(STALE))
-    best, _ = search(start, Agent(cured), Once(*changes))
+    best, _ = run_search(start, Agent(cured), Once(*changes))
     assert CURE in best.skill
     assert sorted((text.strip() in best.skill, text.strip() in saved(best)) for text in (RATES, STALE)) == [
         (False, True),
@@ -179,17 +176,19 @@ def test_only_as_much_moves_as_an_edit_needs_to_fit():
 def test_nothing_moves_for_an_edit_that_does_not_help():
     start = ledger(cap=ledger().candidate.tokens + 2)
     proposers = Once(AddBlock(text=CURE), DropBlock(block=block(RATES))), TrimProposer(start, TASKS)
-    assert search(start, Agent(lambda candidate, task: task < 6), *proposers)[0].skill == SKILL
+    assert run_search(start, Agent(lambda candidate, task: task < 6), *proposers)[0].skill == SKILL
 
 
 def test_an_edit_gets_the_room_of_as_many_blocks_as_it_needs():
-    start, agent = ledger(cap=ledger().candidate.tokens + 2), Agent(cured)
-    state = state_of(start, agent)
-    Search(state, [TrimProposer(start, TASKS)]).run()
-    assert (len(state.pool.for_room), state.best()) == (2, frozenset())
+    class AfterTheMoves(Once):
+        is_free = True  # so it is asked after every step
 
-    Search(state, [Once(AddBlock(text=CURE + " word" * 80))]).run()
-    best = state.pool.build(state.best())
+        def propose(self, brief):
+            return super().propose(brief) if sum(each.outcome == "survived" for each in brief.verdicts) == 2 else None
+
+    start = ledger(cap=ledger().candidate.tokens + 2)
+    long_cure = AfterTheMoves(AddBlock(text=CURE + " word" * 80))
+    best, _ = run_search(start, Agent(cured), TrimProposer(start, TASKS), long_cure)
     assert CURE in best.skill
     assert WARNING in best.skill
     assert all(text.strip() in saved(best) for text in (RATES, STALE))
@@ -197,7 +196,7 @@ def test_an_edit_gets_the_room_of_as_many_blocks_as_it_needs():
 
 def test_a_weight_on_tokens_pays_for_a_shorter_skill():
     start = ledger()
-    best, _ = search(start, Agent(lambda candidate, task: 1), TrimProposer(start, TASKS), per_1000_tokens=2)
+    best, _ = run_search(start, Agent(lambda candidate, task: 1), TrimProposer(start, TASKS), per_1000_tokens=2)
     assert WARNING in best.skill
     assert RATES.strip() in saved(best)
     assert best.tokens < start.candidate.tokens
@@ -207,19 +206,29 @@ def test_a_weight_on_tokens_pays_for_a_shorter_skill():
 def test_a_docstring_is_replaced_only_if_it_harms(start, does_harm):
     old = start.candidate.docstrings["abacus.spread"]
     agent = Agent(lambda candidate, task: CURE in candidate.skill and not (does_harm and old in candidate.skill))
-    best, _ = search(start, agent, Once(RewriteDocstring(symbol="abacus.spread", before=old, text=CURE)))
+    best, _ = run_search(start, agent, Once(RewriteDocstring(symbol="abacus.spread", before=old, text=CURE)))
     assert best.docstrings["abacus.spread"] == (CURE if does_harm else f"{old}\n\n{CURE}")
     assert (old in saved(best)) == does_harm
 
 
 @pytest.mark.parametrize("does_harm", [False, True])
-def test_a_knob_shows_less_of_the_api_only_if_more_of_it_harms(start, does_harm):
+def test_a_layout_shows_less_of_the_api_only_if_more_of_it_harms(start, does_harm):
     def chance(candidate, task):
         is_lucky = len(agent.jobs) <= 24 or does_harm
         return candidate.id != start.candidate.id and is_lucky
 
     agent = Agent(chance)
-    state = state_of(start, agent)
-    list(try_combination(state, FixedTrial({"api_detail": "signatures"}), frozenset()))
-    assert state.pool.edits
+    state, study = measure_start(problem_of(start), SimulatedExecutor(agent)), optuna.create_study()
+    study.enqueue_trial({"api_detail": "signatures"})
+    list(try_layout(state, study.ask()))
+    assert state.survivors.edits
     assert bool(state.best()) == does_harm
+
+
+@pytest.mark.parametrize(("does_harm", "state"), [(False, "PRUNED"), (True, "COMPLETE")])
+def test_the_studys_pruner_decides_on_a_removal(does_harm, state):
+    agent = Agent(lambda candidate, task: task < 6 or (does_harm and "legacy" not in candidate.skill))
+    storage, drops = optuna.storages.InMemoryStorage(), [DropBlock(block=block(text)) for text in (RATES, STALE)]
+    _, (verdict,) = run_search(ledger(), agent, Once(*drops), storage=storage)
+    trial = optuna.load_study(study_name=None, storage=storage).trials[verdict.trial]
+    assert (trial.state.name, trial.user_attrs["screening"]["rule"]) == (state, "removal")

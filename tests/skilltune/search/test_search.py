@@ -4,29 +4,35 @@ from copy import deepcopy
 from statistics import fmean
 
 import numpy as np
+import optuna
 import pytest
-from optuna.trial import FixedTrial
 
 from benchmarks.simulated import Landscape, World, simulate
 from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.landscapes import Idea
 from benchmarks.simulated.resumed import simulate_with_kills
-from benchmarks.simulated.run import state_of
+from benchmarks.simulated.run import problem_of
 from benchmarks.simulated.world import kind_of
 from skilltune.sdk import Sdk
-from skilltune.search import Search, State
-from skilltune.search.combine import try_combination
+from skilltune.search import SearchProblem, SearchSettings, search
 from skilltune.search.effect_model import EffectModel
-from skilltune.search.revisit import most_telling
+from skilltune.search.layout import try_layout
+from skilltune.search.revisit import most_informative_revisit
+from skilltune.search.state import measure_start
+from skilltune.search.study import parameter_of
 from skilltune.skill import AddBlock, Edit, Start
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
-from skilltune.workspace import Objective
 
 HELPFUL = Landscape((Idea(1 / 3, cure=0.8),))
 
 
-def test_finds_planted_gains_within_its_allowance():
+def search_in(world, proposers=None, *, is_noisy=True, **settings):
+    problem, executor = problem_of(world)._replace(is_noisy=is_noisy), SimulatedExecutor(world)
+    return search(problem, proposers or world.proposers, executor, settings=SearchSettings(**settings))
+
+
+def test_finds_planted_gains_within_its_budget():
     outcomes = [simulate(World(HELPFUL, seed)) for seed in range(4)]
     assert fmean(outcome.true_gain for outcome in outcomes) > 0.25
     assert all(outcome.rollouts <= 600 for outcome in outcomes)
@@ -106,7 +112,7 @@ def test_a_lucky_pass_of_every_task_does_not_end_the_search():
 
 def test_an_agent_that_repeats_itself_is_not_asked_twice():
     world = LuckyAtFirst(Landscape(tasks=20), 0)
-    Search(state_of(world, is_noisy=False), world.proposers).run()
+    search_in(world, is_noisy=False)
     assert (len(world.jobs), world.briefs) == (len(world.split("train")), [])
 
 
@@ -127,61 +133,59 @@ def test_a_seed_repeats_a_search():
 def two_groups():
     tasks = [Task(id=f"{kind}{n}", prompt=kind, expected=1) for kind in ("parse", "merge") for n in range(27)]
     clusters = TaskClusters(tasks, {}, Sdk())
-    credit = EffectModel(clusters)
-    credit.introduce("edit", aimed_at=0)
-    return credit, *(np.flatnonzero(clusters.group_of == group) for group in (0, 1))
+    model = EffectModel(clusters)
+    model.add("edit", aimed_at=0)
+    return model, *(np.flatnonzero(clusters.group_of == group) for group in (0, 1))
 
 
 def test_failed_tasks_that_pass_on_a_second_try_earn_little_credit(two_groups):
-    credit, aimed, _ = two_groups
+    model, aimed, _ = two_groups
     for number, task in enumerate(aimed):
-        credit.observe(task, [], number % 2)
+        model.observe(task, [], number % 2)
     for number, task in enumerate(aimed[::2]):
-        credit.observe(task, ["edit"], number % 2)
+        model.observe(task, ["edit"], number % 2)
     # On the retried tasks the raw gain is 46 points, all of it chance.
-    assert (credit.beliefs().predict(["edit"]) - credit.beliefs().predict([]))[aimed].mean() < 0.15
+    assert (model.beliefs().predict(["edit"]) - model.beliefs().predict([]))[aimed].mean() < 0.15
 
 
 def test_harm_elsewhere_counts_against_an_edit(two_groups):
-    credit, aimed, others = two_groups
+    model, aimed, others = two_groups
     for task in aimed:
-        credit.observe(task, [], 0)
-        credit.observe(task, ["edit"], 0.4)
-    assert credit.effect("edit").mean > 0.15
+        model.observe(task, [], 0)
+        model.observe(task, ["edit"], 0.4)
+    assert model.effect("edit").mean > 0.15
     for task in others:
-        credit.observe(task, [], 1)
-        credit.observe(task, ["edit"], 0)
-    assert credit.effect("edit").mean < 0
+        model.observe(task, [], 1)
+        model.observe(task, ["edit"], 0)
+    assert model.effect("edit").mean < 0
 
 
 def test_retiring_an_edit_leaves_other_beliefs_as_if_it_had_stayed(two_groups):
-    credit, aimed, others = two_groups
-    credit.introduce("gone", aimed_at=1)
+    model, aimed, others = two_groups
+    model.add("gone", aimed_at=1)
     for task in [*aimed, *others]:
-        credit.observe(task, ["edit", "gone"], task % 2)
-    kept = deepcopy(credit)
-    credit.retire("gone")
-    for each in (credit, kept):
-        each.introduce("new", aimed_at=1)
+        model.observe(task, ["edit", "gone"], task % 2)
+    kept = deepcopy(model)
+    model.retire("gone")
+    for each in (model, kept):
+        each.add("new", aimed_at=1)
         for task in others:
             each.observe(task, ["edit", "new"], 1)
-    assert credit.edits == ["edit", "new"]
-    for edit in credit.edits:
-        assert credit.effect(edit).model_dump() == pytest.approx(kept.effect(edit).model_dump(), abs=1e-3)
+    assert model.edits == ["edit", "new"]
+    for edit in model.edits:
+        assert model.effect(edit).model_dump() == pytest.approx(kept.effect(edit).model_dump(), abs=1e-3)
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
 def test_a_long_search_lets_edits_go_and_still_accounts_for_them(monkeypatch, concurrency):
-    monkeypatch.setattr("skilltune.search.state.MOST_CREDITED", 6)
-    monkeypatch.setattr("skilltune.search.state.MOST_SPARES", 1)
     retired, retire = [], EffectModel.retire
-    monkeypatch.setattr(EffectModel, "retire", lambda credit, edit: (retired.append(edit), retire(credit, edit)))
+    monkeypatch.setattr(EffectModel, "retire", lambda model, edit: (retired.append(edit), retire(model, edit)))
     world = World(HELPFUL, 0)
-    outcome = simulate(world, concurrency)
+    outcome = simulate(world, concurrency, SearchSettings(most_modelled_edits=6, most_spare_edits=1))
     assert len(retired) > 10
     assert outcome.true_gain > 0.2
-    assert {edit.id for job in world.jobs for edit in job.candidate.edits} == set(outcome.found.effects)
-    assert {job.candidate.id for job in world.jobs} - {"no-skill"} <= set(outcome.found.estimates)
+    assert {edit.id for job in world.jobs for edit in job.candidate.edits} == set(outcome.found.estimates.effects)
+    assert {job.candidate.id for job in world.jobs} - {"no-skill"} <= set(outcome.found.estimates.estimates)
 
 
 def test_a_proposal_that_repeats_one_under_way_counts_against_the_budget():
@@ -201,7 +205,7 @@ def test_a_proposal_that_repeats_one_under_way_counts_against_the_budget():
 
 
 @pytest.mark.parametrize(("examples_needed", "is_kept"), [(2, False), (1, True)])
-def test_a_knob_that_makes_room_is_kept_only_if_the_set_then_beats_the_best(examples_needed, is_kept):
+def test_a_layout_that_makes_room_is_kept_only_if_the_set_then_beats_the_best(examples_needed, is_kept):
     class Copying(World):
         def true_score(self, candidate, task):
             return float(candidate.skill.count(f"Example of {task.id.partition('/')[0]} ") >= examples_needed)
@@ -209,29 +213,24 @@ def test_a_knob_that_makes_room_is_kept_only_if_the_set_then_beats_the_best(exam
     world = Copying(Landscape(), 0)
     training = [task for task in world.tasks if task.split == "train"]
     start = Start(skill_file="SKILL.md", source="# Skill\n", sdk=Sdk(), max_tokens=280)
-    state = State(start, start.candidate, training, executor=SimulatedExecutor(world), objective=Objective(), seed=0)
+    state = measure_start(SearchProblem(start, start.candidate, training), SimulatedExecutor(world))
     for kind, task in {task.id.partition("/")[0]: task for task in training}.items():
         blocks = [AddBlock(text=f"Example of {kind} {number}. " + "word " * 20) for number in range(2)]
-        state.pool.add(Edit(changes=blocks, proposer="examples", reason="", sources=[task.id] * 2), 54)
-    everything = frozenset(state.pool.edits)
-    assert not state.pool.can_build(everything)
+        state.survivors.add(Edit(changes=blocks, proposer="examples", reason="", sources=[task.id] * 2), 54)
+    everything = frozenset(state.survivors.edits)
+    assert not state.survivors.can_build(everything)
 
-    list(try_combination(state, FixedTrial({"examples": 1, "order": "oldest_first"}), everything))
+    study, edits = optuna.create_study(), map(parameter_of, state.survivors.edits.values())
+    study.enqueue_trial({"examples": 1, "order": "oldest_first"} | dict.fromkeys(edits, True))
+    list(try_layout(state, study.ask()))
 
     assert world.jobs[-1].candidate.skill.count("Example") == len(everything)
-    assert (state.pool.edits.keys() != everything) == is_kept
+    assert (state.survivors.edits.keys() != everything) == is_kept
 
 
-def test_a_long_search_forgets_old_trials_and_verdicts_but_hands_on_every_one_in_order(monkeypatch):
-    monkeypatch.setattr("skilltune.search.notebook.TRIALS_REMEMBERED", 5)
-    monkeypatch.setattr("skilltune.search.trials.VERDICTS_KEPT", 4)
-    world, trials, verdicts = World(HELPFUL, 0, proposals=30), [], []
-    search = Search(state_of(world, 32), [world], on_trial=trials.append, on_verdict=verdicts.append)
-    search.run()
-
-    assert search.found().proposals == len(verdicts) == 30
-    assert [trials[v.trial].user_attrs["verdict"] for v in verdicts] == [f"{v.outcome}: {v.detail}" for v in verdicts]
-    assert max(trial.number for trial in trials) < 10
+def test_a_long_search_shows_a_proposer_only_its_recent_results():
+    world = World(HELPFUL, 0, proposals=30)
+    assert simulate(world, 32, SearchSettings(recent_results=4)).found.proposals == 30
     assert max(len(brief.verdicts) for brief in world.briefs) < 8
 
 
@@ -243,53 +242,52 @@ def test_a_proposer_that_keeps_having_nothing_is_asked_ever_more_rarely():
             self.asked += 1
 
     world, blank = World(Landscape((Idea(1, cure=0.5),)), 0, proposals=30), Blank()
-    Search(state_of(world), [world, blank]).run()
+    search_in(world, [world, blank])
     assert 3 <= blank.asked <= 6
 
 
 def test_a_second_cure_for_the_same_tasks_earns_less_than_the_first(two_groups):
-    credit, aimed, _ = two_groups
-    credit.introduce("again", aimed_at=0)
+    model, aimed, _ = two_groups
+    model.add("again", aimed_at=0)
     for number, task in enumerate(aimed):
-        credit.observe(task, [], number % 3 == 0)
-        credit.observe(task, ["edit"], 1)
-        credit.observe(task, ["again"], 1)
-    none, one, both = (credit.beliefs().value(edits) for edits in ([], ["edit"], ["edit", "again"]))
+        model.observe(task, [], number % 3 == 0)
+        model.observe(task, ["edit"], 1)
+        model.observe(task, ["again"], 1)
+    none, one, both = (model.beliefs().value(edits) for edits in ([], ["edit"], ["edit", "again"]))
     assert 0 < both - one < (one - none) / 3
 
 
 def test_a_cheaper_failure_ranks_higher_where_the_objective_charges_for_tokens():
     tasks = [Task(id=str(n), prompt="parse", expected=1) for n in range(12)]
-    credit = EffectModel(TaskClusters(tasks, {}, Sdk()), lowest=-0.4)
-    credit.introduce("cut", aimed_at=None)
+    model = EffectModel(TaskClusters(tasks, {}, Sdk()), lowest=-0.4)
+    model.add("cut", aimed_at=None)
     for task in range(12):
-        credit.observe(task, [], -0.2)
-        credit.observe(task, ["cut"], -0.05)
-    assert -0.2 < credit.beliefs().value([]) < credit.beliefs().value(["cut"]) < 0
+        model.observe(task, [], -0.2)
+        model.observe(task, ["cut"], -0.05)
+    assert -0.2 < model.beliefs().value([]) < model.beliefs().value(["cut"]) < 0
 
 
 def test_a_revisit_goes_where_an_edit_is_in_doubt():
     world = World(Landscape(), 0)
-    state = state_of(world)
+    state = measure_start(problem_of(world), SimulatedExecutor(world))
     for group, name in enumerate(("settled", "doubtful")):
         edit = Edit(changes=[AddBlock(text=name)], proposer="", reason=name)
-        state.pool.add(edit, 1)
-        state.credit.introduce(edit.id, aimed_at=group)
-    settled, doubtful = state.pool.edits
-    for task in [*range(len(state.evidence.tasks))] * 10:
-        state.credit.observe(task, [], 0.4)
-        state.credit.observe(task, [settled], 0.8)
+        state.survivors.add(edit, 1)
+        state.effect_model.add(edit.id, aimed_at=group)
+    settled, doubtful = state.survivors.edits
+    for task in [*range(len(state.problem.training))] * 10:
+        state.effect_model.observe(task, [], 0.4)
+        state.effect_model.observe(task, [settled], 0.8)
 
-    probe = most_telling(state)
+    revisit = most_informative_revisit(state)
 
-    assert doubtful in probe.edits
-    assert set(state.evidence.clusters.group_of[probe.tasks]) == {1}
+    assert doubtful in revisit.edits
+    assert revisit.group == 1
 
 
-def test_no_set_is_run_twice_on_a_task_by_an_agent_that_would_repeat_itself(monkeypatch):
-    monkeypatch.setattr("skilltune.search.loop.remove_harms", lambda state: iter(()))  # which repeats on purpose
+def test_no_set_is_run_twice_on_a_task_by_an_agent_that_would_repeat_itself():
     world = World(HELPFUL._replace(tasks=20), 0, proposals=12)
-    Search(state_of(world, is_noisy=False), world.proposers).run()
+    search_in(world, is_noisy=False, clearly_helped=-1)  # with no look for harm, which repeats on purpose
     searched = world.jobs
     assert len({(job.candidate.id, job.task.id) for job in searched}) == len(searched) > 8 + 12 * 6
 

@@ -18,7 +18,7 @@ from skilltune.cli import main
 from skilltune.models import NO_HINTS, Reply, Usage, count_tokens
 from skilltune.run import context as context
 from skilltune.run.preflight import checks
-from skilltune.store import RunStore, WorkspaceStore, study
+from skilltune.store import RunStore, WorkspaceStore
 from skilltune.store.run_store import Table
 from skilltune.workspace import Repository
 
@@ -40,7 +40,7 @@ class Sitting(NamedTuple):
 
 def stored_trials(folder):
     journal = optuna.storages.journal.JournalFileBackend(str(folder / "study.log"))
-    return optuna.load_study(study_name=study.NAME, storage=optuna.storages.JournalStorage(journal)).trials
+    return optuna.load_study(study_name=None, storage=optuna.storages.JournalStorage(journal)).trials
 
 
 class Sittings:

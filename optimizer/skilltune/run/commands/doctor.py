@@ -13,7 +13,7 @@ from skilltune.run.preflight.order import check_everything
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
-from skilltune.search import ROLLOUTS_PER_PROPOSAL, cut_by_words, tasks_to_measure
+from skilltune.search import DEFAULT_SEARCH, cut_by_words
 from skilltune.store.eval_records import CostEstimate, Diagnosis
 from skilltune.tasks import SPLITS
 from skilltune.workspace import Budget, Workspace
@@ -54,8 +54,8 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         affordable = {
             limit: allowed / each[limit] for limit in each if each[limit] and (allowed := getattr(budget, limit))
         }
-        measured = tasks_to_measure(len(training), affordable.get("rollouts", math.inf) / models)
-        searching = models * (measured + ROLLOUTS_PER_PROPOSAL * (budget.proposals or 1000))
+        measured = DEFAULT_SEARCH.tasks_to_measure(len(training), affordable.get("rollouts", math.inf) / models)
+        searching = models * (measured + DEFAULT_SEARCH.rollouts_per_proposal * (budget.proposals or 1000))
         later_rounds = 0 if explore else models * suite.gate_round * (suite.likely_gate_rounds - 1)
         rollouts = int(min([searching + minimum.final + later_rounds, *affordable.values()]))
         return Diagnosis(

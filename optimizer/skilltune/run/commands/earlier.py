@@ -2,7 +2,7 @@
 
 from skilltune.errors import InputError
 from skilltune.run.context import RunContext
-from skilltune.search.pool import KNOBS
+from skilltune.search import LAYOUT_PROPOSER
 from skilltune.skill import (
     Edit,
 )
@@ -23,7 +23,7 @@ def edits_to_recheck(context: RunContext, run: str) -> list[Edit]:
         raise InputError(
             f"{name} was trained on {now_held_out[0]!r}, which is now held out, so the gate could not judge its edits"
         )
-    edits = [edit for edit in kept if edit.proposer != KNOBS]
+    edits = [edit for edit in kept if edit.proposer != LAYOUT_PROPOSER]
     if not edits:
         raise InputError(f"the run {name} kept no edit to check again")
     fresh = [edit for edit in edits if not edit.is_in(context.start.candidate)]

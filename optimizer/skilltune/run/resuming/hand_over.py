@@ -7,8 +7,7 @@ from skilltune.execution.budget import SearchBudget
 from skilltune.run.commands.start import first_checkpoint, new_inputs
 from skilltune.run.context import RunContext
 from skilltune.run.state import RunPlan, has_same_start
-from skilltune.search import ROLLOUTS_PER_PROPOSAL
-from skilltune.search.pool import KNOBS
+from skilltune.search import DEFAULT_SEARCH, LAYOUT_PROPOSER
 from skilltune.skill import Edit
 from skilltune.store import RunStore
 from skilltune.store.resume_records import Checkpoint
@@ -32,7 +31,11 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
         budget = SearchBudget(context.meter, context.minimum_budget(explore=inputs.explore).recalling(old.rows))
         with budget.searching():
             left = budget.remaining()
-        if old.result.edits and left.rollouts < ROLLOUTS_PER_PROPOSAL * len(edits) and has_same_start(context, store):
+        if (
+            old.result.edits
+            and left.rollouts < DEFAULT_SEARCH.rollouts_per_proposal * len(edits)
+            and has_same_start(context, store)
+        ):
             checkpoint = _with_its_best(context, old, stopped=left.limit)
     return RunPlan(context, inputs, checkpoint, predecessor=store)
 
@@ -43,7 +46,7 @@ def _promising_edits(old: RunRecord) -> list[Edit]:
     judged = {result.edit.id: result.outcome for result in old.verdicts if result.edit}
     survivors = [old.edits[edit] for edit, outcome in judged.items() if outcome == "survived"]
     waiting = [edit for edit in old.inputs.earlier_edits if edit.id not in judged]
-    return list({edit.id: edit for edit in [*best, *survivors, *waiting] if edit.proposer != KNOBS}.values())
+    return list({edit.id: edit for edit in [*best, *survivors, *waiting] if edit.proposer != LAYOUT_PROPOSER}.values())
 
 
 def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Checkpoint:

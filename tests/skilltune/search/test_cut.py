@@ -4,11 +4,11 @@ import pytest
 
 from benchmarks.cut_quality import CAP, Manual, Reader
 from benchmarks.simulated.executor import SimulatedExecutor
-from skilltune.search import cut_by_words, weigh
+from skilltune.search import cut_by_words, cut_to_cap
 
 
 def cut_for(reader):
-    return weigh(reader.start, reader.tasks, executor=SimulatedExecutor(reader), seed=0)
+    return cut_to_cap(reader.start, reader.tasks, SimulatedExecutor(reader), seed=0)
 
 
 def test_measuring_finds_what_misleading_words_would_lose():

@@ -7,18 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skilltune.errors import UnusableEditError
-from skilltune.search.effect_model import Beliefs, Vector
+from skilltune.search.effect_model import Beliefs
+from skilltune.search.posterior import Vector
+from skilltune.search.settings import SearchSettings
 from skilltune.skill import Candidate, Edit, Start
 
-# What a token must earn to stay: 100 tokens, half a point. It keeps edits that do nothing out of the skill.
-RENT_PER_TOKEN = 0.00005
-
-# An edit that shortens the skill is expected to cost a little more than it saves, until rollouts show otherwise.
-_CUT_SCEPTICISM = 1.3
-
-ROOM_TO_PROPOSE = 0.125  # of the cap
-
-KNOBS = "knobs"  # the proposer of the edits that TPE's settings make
+LAYOUT_PROPOSER = "knobs"  # the proposer that results name for an edit which changes the layout
 
 _BUILDS_KEPT = 16
 
@@ -26,13 +20,14 @@ EditSet = frozenset[str]
 Rows = NDArray[np.intp]
 
 
-def prior_effect(added_tokens: int) -> float:
-    return _CUT_SCEPTICISM * RENT_PER_TOKEN * min(added_tokens, 0)
+class Survivors:
+    """Holds the edits that a set may have, builds any set of them, and finds the best that fits under the cap.
 
+    Every set is built on top of the trimmed start's own edits, which it needs in order to fit.
+    """
 
-class Pool:
-    def __init__(self, start: Start, trimmed_start: Candidate) -> None:
-        """`floor` holds the edits that every candidate needs in order to fit."""
+    def __init__(self, start: Start, trimmed_start: Candidate, settings: SearchSettings) -> None:
+        self._settings = settings
         self.edits: dict[str, Edit] = {}
         self._start = start
         self._trimmed_start = trimmed_start
@@ -56,6 +51,7 @@ class Pool:
             self._best = None
 
     def build(self, chosen: EditSet, *extra: Edit, capped: bool = True) -> Candidate:
+        """The set as a candidate. Raises `UnusableEditError` if its edits clash, or if it is `capped` and too long."""
         candidate = self._build(chosen, *extra) if extra else self._built(chosen)
         return self._start.within_cap(candidate) if capped else candidate
 
@@ -69,7 +65,7 @@ class Pool:
         return tokens is not None and tokens <= self._start.max_tokens
 
     def _tokens_of(self, chosen: EditSet, *extra: Edit) -> int | None:
-        """None if the edits clash."""
+        """The tokens of the set's skill, or None if its edits clash."""
         key = (chosen, tuple(edit.id for edit in extra))
         if key not in self._tokens:
             try:
@@ -79,23 +75,23 @@ class Pool:
         return self._tokens[key]
 
     def best(self, beliefs: Beliefs) -> EditSet | None:
-        """Hill-climbs by adding or removing one edit or two."""
+        """The best set that fits, found by hill climbing: each step adds or removes one edit or two."""
         if not self._best or self._best[0] is not beliefs:
             self._best = beliefs, self._climb(beliefs, 0)
         return self._best[1]
 
     def best_beside(self, edit: Edit, added_tokens: int, beliefs: Beliefs) -> EditSet | None:
-        """None if no set leaves room for the edit."""
+        """The best set that leaves room for the edit, if any does."""
         return self._climb(beliefs, added_tokens, edit)
 
     def with_moves(self, chosen: EditSet, beliefs: Beliefs, free: float) -> EditSet:
-        """With as many of the edits that make room as it takes to leave that many tokens free, if any will do it."""
+        """The set with as many moves of text as it takes to leave that many tokens free, if any will do it."""
         fitted = self._fitted(chosen, self._moves(beliefs), self._start.max_tokens - free)
         return chosen if fitted is None else fitted
 
     def with_room(self, chosen: EditSet, beliefs: Beliefs) -> EditSet:
-        """Without its weakest edits, if it is too full for another. A proposer would have to guess what to drop."""
-        wanted = ROOM_TO_PROPOSE * self._start.max_tokens
+        """The set with room for another edit: with moves of text, and if need be without its weakest edits."""
+        wanted = self._settings.room_to_propose * self._start.max_tokens
         chosen = self.with_moves(chosen, beliefs, wanted)
         if self._trimmed_start.tokens + 2 * wanted > self._start.max_tokens:
             return chosen
@@ -130,18 +126,18 @@ class Pool:
     def _moves(self, beliefs: Beliefs) -> dict[str, float]:
         """What each edit that makes room costs in score, the cheapest for its tokens first.
 
-        The start's text is taken to earn its rent, and any gain that moving it seems to bring to be chance.
+        The start's text is taken to be worth its tokens, and any gain that moving it seems to bring to be chance.
         """
         without = beliefs.value(())
         costs = {
-            edit: max(without - beliefs.value([edit]), -RENT_PER_TOKEN * self.added_tokens[edit])
+            edit: max(without - beliefs.value([edit]), -self._settings.token_price * self.added_tokens[edit])
             for edit in self.edits
             if edit in self.for_room and self.added_tokens[edit] < 0
         }
         return dict(sorted(costs.items(), key=lambda move: round(move[1] / -self.added_tokens[move[0]], 12)))
 
     def _fitted(self, chosen: EditSet, moves: Iterable[str], most: float, *extra: Edit) -> EditSet | None:
-        """With the first of `moves` that bring it within `most` tokens, and none that it can do without."""
+        """The set with the first of `moves` that bring it within `most` tokens, and none that it can do without."""
 
         def fits(option: EditSet) -> bool:
             tokens = self._tokens_of(option, *extra)
@@ -154,7 +150,7 @@ class Pool:
             if fits(chosen):
                 break
             more = chosen | {move}
-            if move not in chosen and self._turns_knobs_once(more) and self._tokens_of(more, *extra) is not None:
+            if move not in chosen and self._has_one_layout(more) and self._tokens_of(more, *extra) is not None:
                 chosen = more
                 made.append(move)
         if not fits(chosen):
@@ -163,15 +159,16 @@ class Pool:
             chosen = chosen - {move} if fits(chosen - {move}) else chosen
         return chosen
 
-    def _turns_knobs_once(self, chosen: EditSet) -> bool:
+    def _has_one_layout(self, chosen: EditSet) -> bool:
         edits = (edit for edit in self.edits.values() if edit.id in chosen)
-        knobs = [edit.changes[0].kind for edit in edits if edit.proposer == KNOBS]
-        return len(set(knobs)) == len(knobs)
+        settings = [edit.changes[0].kind for edit in edits if edit.proposer == LAYOUT_PROPOSER]
+        return len(set(settings)) == len(settings)
 
     def _better(self, current: EditSet, beliefs: Beliefs, room: int, moves: dict[str, float]) -> Iterator[EditSet]:
-        """Single flips, the best first. Then pairs, for swapping two edits or for a cut that makes room for another.
+        """The better sets that differ in one edit, the best first, and then those that differ in two.
 
-        A set that takes more than `room` is charged for the moves that it needs.
+        A pair may swap two edits, or make room for another. A set that takes more than `room` is charged for the
+        moves that it needs.
         """
         names = [edit for edit in self.edits if edit not in self.for_room]
         # The last row flips nothing, so that a single flip is a pair too.
@@ -179,7 +176,8 @@ class Pool:
         nothing = np.zeros_like(beliefs.levels)
         effects = signs[:, None] * np.array([*(beliefs.effects.get(name, nothing) for name in names), nothing])
         sizes = signs * np.array([*(self.added_tokens[name] for name in names), 0])
-        bonuses = signs * np.array([*(beliefs.offsets.get(name, 0) for name in names), 0]) - RENT_PER_TOKEN * sizes
+        offsets = signs * np.array([*(beliefs.offsets.get(name, 0) for name in names), 0])
+        bonuses = offsets - self._settings.token_price * sizes
         flipped = beliefs.levels - effects[signs < 0].sum(0) + effects
         room += sizes[signs < 0].sum()
         freed = np.cumsum([0, *(-self.added_tokens[move] for move in moves)])
@@ -196,7 +194,7 @@ class Pool:
             better = np.flatnonzero(worth > singly[-1] + 1e-9)
             for pair in better[np.argsort(-worth[better].round(12), kind="stable")]:
                 option = current ^ {names[row] for row in (first[pair], second[pair]) if signs[row]}
-                if self._turns_knobs_once(option):
+                if self._has_one_layout(option):
                     yield option
 
         fitting = np.flatnonzero(sizes <= room + freed[-1])

@@ -5,47 +5,51 @@ from collections import Counter
 import pytest
 
 from benchmarks.simulated import Landscape, World, simulate
+from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.landscapes import Idea
-from benchmarks.simulated.run import state_of
-from skilltune.search import Search
-from skilltune.search.turns import Turns
+from benchmarks.simulated.run import problem_of, search_of
+from skilltune.search import search
 
 HELPFUL = Landscape((Idea(1 / 3, cure=0.8),))
 
 
-@pytest.fixture
-def loads(monkeypatch):
-    """The rollouts under way, each time that the search waits."""
-    loads, wait = [], Turns.wait
+class Counting(SimulatedExecutor):
+    """Notes the most rollouts that were ever under way at once."""
 
-    def noting(turns, answer, candidate, tasks=()):
-        loads.append(len(tasks) + sum(len(each.tasks) for each in turns.waits))
-        return wait(turns, answer, candidate, tasks)
+    under_way = most = 0
 
-    monkeypatch.setattr(Turns, "wait", noting)
-    return loads
+    def submit(self, jobs, phase):
+        wait = super().submit(jobs, phase)
+        self.under_way += len(jobs)
+        self.most = max(self.most, self.under_way)
+
+        def collect():
+            self.under_way -= len(jobs)
+            return wait()
+
+        return collect
 
 
-def test_up_to_eight_rollouts_at_once_take_one_trial_at_a_time(loads):
+def test_up_to_eight_rollouts_at_once_take_one_trial_at_a_time():
     unsolved = HELPFUL._replace(levels=(0.01, 0.05))  # so that every group shows a failure at once
-    assert simulate(World(unsolved, 0), 8) == simulate(World(unsolved, 0), 1)
-    assert max(loads) == 6
+    executor = Counting(world := World(unsolved, 0))
+    assert search_of(world, executor, 8) == simulate(World(unsolved, 0), 1).found
+    assert executor.most == 6
 
 
 @pytest.mark.parametrize(("is_noisy", "most"), [(False, {1}), (True, {2, 3})])
 def test_only_a_noisy_agent_gets_second_tries_even_with_many_trials_under_way(is_noisy, most):
     world = World(HELPFUL, 0)
-    Search(state_of(world, 32, is_noisy=is_noisy), world.proposers).run()
+    search(problem_of(world)._replace(concurrency=32, is_noisy=is_noisy), world.proposers, SimulatedExecutor(world))
     assert max(Counter((job.candidate.id, job.task.id) for job in world.jobs).values()) in most
 
 
-def test_more_are_kept_busy_within_the_allowance_and_repeatably(loads):
-    world = World(HELPFUL, 0)
-    outcome = simulate(world, 32)
-    assert 32 <= max(loads) <= 48 + 12 + 4 * 6
+def test_more_are_kept_busy_within_the_budget_and_repeatably():
+    outcome, executor = simulate(World(HELPFUL, 0), 32), Counting(world := World(HELPFUL, 0))
+    assert search_of(world, executor, 32) == outcome.found
+    assert 32 <= executor.most <= 48 + 12 + 4 * 6
     assert outcome.rollouts <= 600
     assert outcome.true_gain > 0.2
-    assert simulate(World(HELPFUL, 0), 32) == outcome
 
 
 def test_trials_under_way_count_as_proposals():

@@ -1,0 +1,104 @@
+"""Finds out whether a proposed edit deserves rollouts, and then whether it does anything."""
+
+from typing import NamedTuple
+
+from optuna import Trial
+
+from skilltune.errors import ProtectedEditError, UnusableEditError
+from skilltune.search.pruner import Rule, should_prune
+from skilltune.search.replay import can_replay, replay
+from skilltune.search.scheduler import Pausable
+from skilltune.search.state import SearchState
+from skilltune.search.survivors import EditSet
+from skilltune.skill import Candidate, Edit
+from skilltune.store import Effect
+from skilltune.store.run_records import Outcome
+
+
+class Admitted(NamedTuple):
+    """An edit that has passed the checks that cost no rollout."""
+
+    edit: Edit
+    base: Candidate  # that it goes on top of
+    candidate: Candidate  # the two together
+    added_tokens: int
+    protected: str  # why the edit can only be suggested, if so
+
+
+class Screened(NamedTuple):
+    """What came of screening an edit."""
+
+    admitted: Admitted
+    outcome: Outcome
+    detail: str
+    scores: dict[int, float]  # by task; none for a replay
+    has_gained: bool = False
+    is_for_room: bool = False  # a set may have it only if it would not fit without
+
+
+def admit(state: SearchState, edit: Edit, base: EditSet) -> Admitted:
+    """Makes the checks that cost no rollout, or raises `UnusableEditError`. Weaker edits make way if it needs room."""
+    survivors = state.survivors
+    without, candidate = survivors.build(base), survivors.build(base, edit, capped=False)
+    if candidate.id == without.id:
+        raise UnusableEditError("it changes nothing")
+    added_tokens = candidate.tokens - without.tokens
+    if candidate.tokens > state.start.max_tokens:
+        fewer = survivors.best_beside(edit, added_tokens, state.beliefs())
+        base = base if fewer is None else fewer
+        without, candidate = survivors.build(base), survivors.build(base, edit)
+    if state.was_tried(candidate):
+        raise UnusableEditError("it was tried before")
+    if not state.history.usable(candidate):
+        raise UnusableEditError("no training task is left to screen it on")
+    try:
+        state.executor.vet(candidate, edit)
+    except ProtectedEditError as protected:
+        return Admitted(edit, without, candidate, added_tokens, str(protected))
+    return Admitted(edit, without, candidate, added_tokens, "")
+
+
+def screen(
+    state: SearchState, trial: Trial, admitted: Admitted, group: int | None, *, makes_room: bool = False
+) -> Pausable[Screened]:
+    """Screens an edit by replays if they can tell, or else by rollouts. One that `makes_room` need only not harm."""
+    edit, base, candidate, _, protected = admitted
+    replayed = replay(state, base, candidate, edit) if can_replay(state, base, candidate, edit) else None
+    if protected:
+        return Screened(admitted, "suggested", f"{protected}; {replayed.detail}" if replayed else protected, {})
+    if not replayed or (replayed.is_undecided and not replayed.gain):
+        return (yield from _screen_by_rollouts(state, trial, admitted, group, makes_room))
+    if not replayed.after or should_prune(trial, 1, "replay", replayed.after, replayed.before):
+        return Screened(admitted, "pruned", replayed.detail, {})
+    state.note_tried(candidate)
+    state.effect_model.add_known(edit.id, Effect(mean=replayed.gain, deviation=replayed.deviation))
+    state.history.record_replays(replayed.changed)
+    return Screened(admitted, "survived", replayed.detail, {}, has_gained=True)
+
+
+def _screen_by_rollouts(
+    state: SearchState, trial: Trial, admitted: Admitted, group: int | None, makes_room: bool
+) -> Pausable[Screened]:
+    """In two batches. An aimed edit that neither gains nor is pruned in the first is left for later trials."""
+    edit, candidate, history, settings = admitted.edit, admitted.candidate, state.history, state.settings
+    expected = state.beliefs().predict(other.id for other in candidate.edits[:-1])
+    state.effect_model.add(edit.id, aimed_at=group, added_tokens=admitted.added_tokens)
+    is_shortening = makes_room or (group is None and admitted.added_tokens < 0)
+    rule: Rule = "shortening" if is_shortening else "unaimed edit" if group is None else "aimed edit"
+    own = [task for task in history.indexes_of(edit.concerns) if task in history.usable(candidate)][: settings.batch]
+    related = [] if group is None else list(dict.fromkeys(own + history.related(candidate, group)))
+    tasks = related or history.at_risk(candidate) or history.least_tried(candidate)
+    first, second = (settings.batch, settings.batch) if related else settings.unaimed_batches
+    scores: dict[int, float] = {}
+    for step, batch in enumerate((tasks[:first], tasks[first : first + second]), 1):
+        scores |= yield from state.roll_out(candidate, batch, "screen")
+        without = expected[list(scores)].tolist()
+        is_pruned = not scores or should_prune(trial, step, rule, scores.values(), without)
+        has_gained = sum(scores.values()) - sum(without) > settings.clear_gain * len(scores)
+        is_undecided = bool(related) and not has_gained
+        if is_pruned or is_undecided:
+            break
+    detail = f"scored {sum(scores.values()):.3g} of {len(scores)}, against {sum(without):.1f} expected without it"
+    if is_pruned:
+        return Screened(admitted, "pruned", detail, scores)
+    return Screened(admitted, "survived", f"undecided: it {detail}" if is_undecided else detail, scores, has_gained)
