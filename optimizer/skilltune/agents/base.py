@@ -36,7 +36,7 @@ class Job(NamedTuple):
     @property
     def skill(self) -> str:
         """The skill's body as an agent reads it. Like a client, we say where its other files are."""
-        return f"{self.candidate.body}\n\n{_FILES_NOTE}" if self.candidate.companions else self.candidate.body
+        return f"{self.candidate.body}\n\n{_FILES_NOTE}" if self.candidate.resources else self.candidate.body
 
 
 class Turn(Frozen):

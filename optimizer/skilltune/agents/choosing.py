@@ -40,7 +40,7 @@ def choose_skill(setup: AgentSetup, job: Job) -> Attempt:
 
 def without_skill(job: Job) -> Job:
     """The job as it is for an agent that did not load the skill: it still has the candidate's SDK."""
-    return job._replace(candidate=job.candidate.model_copy(update={"skill": "", "companions": ()}))
+    return job._replace(candidate=job.candidate.model_copy(update={"skill": "", "resources": ()}))
 
 
 def after_choice(choice: Attempt, attempt: Attempt) -> Attempt:

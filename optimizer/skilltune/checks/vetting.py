@@ -109,5 +109,5 @@ class EditChecker:
     def lint_problem(self, before: Candidate, after: Candidate) -> str | None:
         """The first lint problem that the skill has after an edit, and had not before."""
         sdk = revised_sdk(self._environment.version_of(after).sdk, after.edits)
-        problems = new_problems(before.skill, after.skill, companions=after.companions, sdk=sdk)
+        problems = new_problems(before.skill, after.skill, resources=after.resources, sdk=sdk)
         return f"it fails lint: {problems[0].message}" if problems else None

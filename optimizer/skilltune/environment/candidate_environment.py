@@ -78,8 +78,8 @@ class CandidateEnvironment:
 
     def policy(self, candidate: Candidate) -> Policy:
         """What an agent's code may do, with the candidate's packages importable."""
-        companions = [self.files.companions_folder(candidate)] if candidate.companions else []
-        read = (*self._policy.read, self.files.shared, *companions)
+        resources = [self.files.resources_folder(candidate)] if candidate.resources else []
+        read = (*self._policy.read, self.files.shared, *resources)
         own = {"import_paths": (self.files.sdk_folder(candidate),), "read": read, "traced": self.start.sdk.module_names}
         return self._policy.model_copy(update=own)
 
@@ -113,7 +113,7 @@ class CandidateEnvironment:
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
-            links = self.files.companion_files(candidate)
+            links = self.files.resource_files(candidate)
         session_meter = session_meter or self.gateway.new_meter()
         here = partial(Session, self.sandbox, clock=clock or session_meter.clock, wait=False)
         start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here

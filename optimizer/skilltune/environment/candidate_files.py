@@ -33,19 +33,19 @@ class CandidateFiles:
 
     def write_skill(self, candidate: Candidate, folder: Path) -> None:
         """Writes the skill's folder as a client would get it."""
-        self._lay_out_companions(candidate, folder, shutil.copy)
+        self._lay_out_resources(candidate, folder, shutil.copy)
         write_file(folder / SKILL_FILES[-1], candidate.skill.encode())
 
-    def companions_folder(self, candidate: Candidate) -> Path:
+    def resources_folder(self, candidate: Candidate) -> Path:
         """A folder that holds the skill's other files."""
-        changed = tuple(candidate.skill_files.get(self._start.workspace_path(name)) for name in candidate.companions)
-        key = ("skill", candidate.companions, changed, *candidate.references.values())
-        return self._folder(key, lambda folder: self._lay_out_companions(candidate, folder, os.link))
+        changed = tuple(candidate.skill_files.get(self._start.workspace_path(name)) for name in candidate.resources)
+        key = ("skill", candidate.resources, changed, *candidate.references.values())
+        return self._folder(key, lambda folder: self._lay_out_resources(candidate, folder, os.link))
 
-    def companion_files(self, candidate: Candidate) -> dict[str, Path]:
+    def resource_files(self, candidate: Candidate) -> dict[str, Path]:
         """Where each of the skill's other files is, by its name in the skill's folder."""
-        folder = self.companions_folder(candidate)
-        return {name: folder / name for name in candidate.companions}
+        folder = self.resources_folder(candidate)
+        return {name: folder / name for name in candidate.resources}
 
     def _folder(self, key: Hashable, lay_out: Callable[[Path], None]) -> Path:
         with self._lock:
@@ -56,8 +56,8 @@ class CandidateFiles:
                 self._folders[key] = folder
             return self._folders[key]
 
-    def _lay_out_companions(self, candidate: Candidate, folder: Path, copy: Callable[[Path, Path], object]) -> None:
-        for name in candidate.companions:
+    def _lay_out_resources(self, candidate: Candidate, folder: Path, copy: Callable[[Path, Path], object]) -> None:
+        for name in candidate.resources:
             path = self._start.workspace_path(name)
             if path in candidate.skill_files:
                 write_file(folder / name, candidate.skill_files[path], candidate.executable.get(path, False))

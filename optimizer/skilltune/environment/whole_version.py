@@ -31,7 +31,7 @@ def as_candidate(start: Start, start_root: Path, other: Start, other_root: Path,
     skill_files = differences(
         path
         for version, _ in versions
-        for path in (version.skill_file, *map(version.workspace_path, version.candidate.companions))
+        for path in (version.skill_file, *map(version.workspace_path, version.candidate.resources))
     )
     changes = tuple(
         EditFile(path=path, text=_added_lines(read_if_there(start_root / path), new), in_sdk=path in sdk_files)

@@ -18,24 +18,22 @@ from skilltune.skill.document import LINE_END
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 
 
-def check_skill(
-    text: str, *, folder_name: str, companions: Collection[str], sdk: Sdk, max_tokens: int
-) -> list[Problem]:
-    """Finds every problem in a rendered SKILL.md. `companions` are the paths of the skill's other files."""
-    problems = _problems(text, folder_name, companions, sdk)
+def check_skill(text: str, *, folder_name: str, resources: Collection[str], sdk: Sdk, max_tokens: int) -> list[Problem]:
+    """Finds every problem in a rendered SKILL.md. `resources` are the paths of the skill's other files."""
+    problems = _problems(text, folder_name, resources, sdk)
     if (tokens := count_tokens(text)) > max_tokens:
         cure = "move detail to references/, or let `skilltune run` cut it"
         problems.append(error("tokens", None, f"{tokens:,} tokens are over the cap of {max_tokens:,}; {cure}"))
     return sorted(problems, key=lambda problem: problem.line or 0)
 
 
-def new_problems(before: str, after: str, *, companions: Collection[str], sdk: Sdk) -> list[Problem]:
+def new_problems(before: str, after: str, *, resources: Collection[str], sdk: Sdk) -> list[Problem]:
     """Finds what an edit adds that must not be published: errors, and text that a client substitutes. Not the cap."""
     folder_name = read_frontmatter(before).name or ""
-    found = [p for p in _problems(after, folder_name, companions, sdk) if p.severity == "error" or p.rule in LOAD_RULES]
+    found = [p for p in _problems(after, folder_name, resources, sdk) if p.severity == "error" or p.rule in LOAD_RULES]
     if not found:
         return []
-    old = _problems(before, folder_name, companions, sdk)
+    old = _problems(before, folder_name, resources, sdk)
     return _unmatched(found, old)
 
 
@@ -56,7 +54,7 @@ def _unmatched(problems: list[Problem], others: list[Problem]) -> list[Problem]:
     return found
 
 
-def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk) -> list[Problem]:
+def _problems(text: str, folder_name: str, resources: Collection[str], sdk: Sdk) -> list[Problem]:
     raw = read_raw_frontmatter(text)
     start = len(raw.text) if raw.is_closed else 0
     body = Passage(LINE_END.sub("\n", text[start:].removeprefix("\ufeff")), line_at(text, start))
@@ -66,7 +64,7 @@ def _problems(text: str, folder_name: str, companions: Collection[str], sdk: Sdk
         *_empty(body),
         *check_on_load(body, raw.values),
         *check_invisible(LINE_END.sub("\n", text)),
-        *check_links(passages, companions, folder_name),
+        *check_links(passages, resources, folder_name),
         *dict.fromkeys(check_sdk_names(passages, sdk)),
     ]
 

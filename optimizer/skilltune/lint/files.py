@@ -13,7 +13,7 @@ from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
-from skilltune.skill import SKILL_FILES, list_companions, read_skill_bytes, read_start, tags_in
+from skilltune.skill import SKILL_FILES, list_resources, read_skill_bytes, read_start, tags_in
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.user_files import UTF8, Decoded, decode, is_unicode, text_or_none
 from skilltune.workspace import Checkout, replace_files
@@ -86,7 +86,7 @@ def _with_fixes(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
 
 def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> LintResult:
     text = source.text
-    companions = _companions(file)
+    resources = _resources(file)
     notes = [*context.notes, *context.sdk.notes]
     if _is_template(file):
         start = read_start(
@@ -94,16 +94,16 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
             str(file.parent),
             context.sdk,
             context.max_tokens,
-            companions=companions,
+            resources=resources,
             api=context.preferences,
         )
-        text, companions = start.candidate.skill, list(start.candidate.companions)
+        text, resources = start.candidate.skill, list(start.candidate.resources)
         if start.candidate.references:
             notes.append(f"{{{{ api }}}} shows {len(start.candidate.shown)} symbols; the rest go to references/")
             if context.tasks_problem:
                 notes.append(f"they are not chosen by the tasks, because of {context.tasks_problem}")
     problems = check_skill(
-        text, folder_name=file.parent.name, companions=companions, sdk=context.sdk, max_tokens=context.max_tokens
+        text, folder_name=file.parent.name, resources=resources, sdk=context.sdk, max_tokens=context.max_tokens
     )
     if fixed.text == source.text.removeprefix("\ufeff"):
         problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
@@ -125,10 +125,10 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
     )
 
 
-def _companions(file: Path) -> list[str]:
+def _resources(file: Path) -> list[str]:
     """The skill's other files, without the hidden ones that git does not track, which a run leaves behind."""
     behind = {file, *Checkout(file.parent).untracked_hidden()}
-    paths = {name: file.parent / name for name in list_companions(file.parent)}
+    paths = {name: file.parent / name for name in list_resources(file.parent)}
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
 
 

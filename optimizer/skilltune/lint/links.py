@@ -45,10 +45,10 @@ _DOUBT_AFTER = re.compile(
 )
 
 
-def check_links(passages: Iterable[Passage], companions: Collection[str], name: str) -> Iterator[Problem]:
+def check_links(passages: Iterable[Passage], resources: Collection[str], name: str) -> Iterator[Problem]:
     """Finds links to, and mentions of, files that the skill lacks. `name` is the skill's own."""
-    present = {"SKILL.md", ".", *companions}
-    present |= {file[: slash.start()] for file in companions for slash in re.finditer("/", file)}
+    present = {"SKILL.md", ".", *resources}
+    present |= {file[: slash.start()] for file in resources for slash in re.finditer("/", file)}
     lead_in = ""  # the sentence before a list of files
     for passage in passages:
         linked = []

@@ -34,9 +34,9 @@ class DescriptionProposer(ConfiguredProposer):
     def __init__(self, training: Sequence[Task]) -> None:
         # A reference for the judge is prose on the task's topic, and no single word of it gives anything away.
         answers = _words(json.dumps([task.answers for task in training if not task.is_in_words], ensure_ascii=False))
-        self._on_topic = [task for task in training if task.should_trigger is not False]
+        self._on_topic = [task for task in training if not task.is_off_topic]
         on = _tasks_with(self._on_topic)
-        off = _tasks_with(task for task in training if task.should_trigger is False)
+        off = _tasks_with(task for task in training if task.is_off_topic)
         # How many tasks of its own side have each word that the other side lacks.
         self._for = {word: n for word, n in on.items() if n >= FEWEST_TASKS and word not in off and word not in answers}
         self._against = {word: n for word, n in off.items() if word not in on and word not in answers}
@@ -84,11 +84,11 @@ class DescriptionProposer(ConfiguredProposer):
 
 
 def _is_missed(case: Case) -> bool:
-    return case.rollout.loaded is False and case.task.should_trigger is not False
+    return case.rollout.loaded is False and not case.task.is_off_topic
 
 
 def _is_falsely_loaded(case: Case) -> bool:
-    return bool(case.rollout.loaded) and case.task.should_trigger is False
+    return bool(case.rollout.loaded) and case.task.is_off_topic
 
 
 def _covering(tasks: Iterable[Task], known: dict[str, int]) -> list[str]:

@@ -23,27 +23,13 @@ API_FIELDS = {
     "annotate": "annotation",
     "point_to": "guess",
 }
+_ACTIONS = ("add", "rewrite", "drop", "description", "docstring", *API_FIELDS)
 
 
 class ProposedChange(BaseModel):
     """One change, as the model writes it."""
 
-    action: Literal[
-        "add",
-        "rewrite",
-        "drop",
-        "description",
-        "docstring",
-        "alias",
-        "rename",
-        "alias_keyword",
-        "rename_keyword",
-        "export",
-        "one_or_many",
-        "default",
-        "annotate",
-        "point_to",
-    ]
+    action: Literal[_ACTIONS]  # type: ignore[valid-type]
     target: str = ""
     parameter: str | None = None
     text: str = ""

@@ -22,7 +22,7 @@ class TrimProposer(ConfiguredProposer):
 
     def __init__(self, start: Start, training: Sequence[Task]) -> None:
         self._start = start
-        wanted = (task for task in training if task.should_trigger is not False)
+        wanted = (task for task in training if not task.is_off_topic)
         self._wanted = _words(" ".join(f"{task.prompt} {task.solution or ''}" for task in wanted))
 
     @classmethod

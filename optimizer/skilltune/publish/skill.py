@@ -45,7 +45,7 @@ def read_skill(record: RunRecord) -> PublishedSkill:
     source_folder = (record.folder.parents[1] / start.skill_file).parent
     text = make_portable(measured, folder_name=source_folder.name)
     frontmatter = read_frontmatter(text)
-    companions = [name for name in files if name != SKILL_FILE]
+    resources = [name for name in files if name != SKILL_FILE]
     # The run keeps only the start's names, and an edit made by hand may have added to them.
     sdk = Sdk() if record.inputs.command == "try" and changed_sdk_files(record) else record.sdk
     name = frontmatter.name or ""
@@ -55,7 +55,7 @@ def read_skill(record: RunRecord) -> PublishedSkill:
         text=text,
         files=files | {SKILL_FILE: PackFile(text.encode())},
         is_mended=text != measured,
-        problems=check_skill(text, folder_name=name, companions=companions, sdk=sdk, max_tokens=start.max_tokens),
+        problems=check_skill(text, folder_name=name, resources=resources, sdk=sdk, max_tokens=start.max_tokens),
         unchecked=unchecked,
     )
 

@@ -152,7 +152,7 @@ def _over_cap(record: RunRecord, root: Path) -> int | None:
         sdk = read_sdk(root, start.sdk.packages)
         folder = str(Path(start.skill_file).parent)
         tokens = read_start(
-            root, folder, sdk, start.max_tokens, companions=start.companions, api=start.api
+            root, folder, sdk, start.max_tokens, resources=start.companions, api=start.api
         ).candidate.tokens
     except InputError:
         return None  # the user's own changes are unfinished, which `lint` will say

@@ -9,7 +9,7 @@ from skilltune.skill.folder import (
     SKILL_FILES,
     STANDARD_FOLDERS,
     find_skill_file,
-    list_companions,
+    list_resources,
     read_skill_bytes,
 )
 from skilltune.skill.removal import Removal, find_removal
@@ -60,7 +60,7 @@ __all__ = [
     "candidate_id",
     "find_removal",
     "find_skill_file",
-    "list_companions",
+    "list_resources",
     "move_block",
     "read_skill_bytes",
     "read_start",

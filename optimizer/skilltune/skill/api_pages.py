@@ -13,9 +13,9 @@ FEW_FILES = 60  # hosts limit a skill's files, so beyond about this many they gr
 class ApiPages:
     """Lays out the whole API on pages that an agent can read in one call each."""
 
-    def __init__(self, sdk: Sdk, names: Sequence[str], companions: Collection[str]) -> None:
+    def __init__(self, sdk: Sdk, names: Sequence[str], resources: Collection[str]) -> None:
         folders = (f"references/api{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
-        self._folder = next(f for f in folders if not any(f"{c.lower()}/".startswith(f"{f}/") for c in companions))
+        self._folder = next(f for f in folders if not any(f"{c.lower()}/".startswith(f"{f}/") for c in resources))
         self._entries = {name: _entry(sdk.symbols[name], sdk.symbols[name].docstring) for name in names}
         self._pages = self._paginate(sdk)
         self._page_of = {name: path for path, page in self._pages.items() for name in page}

@@ -28,10 +28,10 @@ class ApiRenderer:
     """Chooses a start's symbols once, and shows the same ones for each of its candidates."""
 
     def __init__(
-        self, sdk: Sdk, source: str, max_tokens: int, companions: Collection[str], choice: ApiChoice | ApiPreferences
+        self, sdk: Sdk, source: str, max_tokens: int, resources: Collection[str], choice: ApiChoice | ApiPreferences
     ) -> None:
         self._sdk = sdk
-        self._companions = companions
+        self._resources = resources
         self._matches: dict[str, list[str]] = {}
         self.choice = choice if isinstance(choice, ApiChoice) else ApiChoice()
         if isinstance(choice, ApiPreferences) and sdk.symbols and (calls := template.api_calls(source)):
@@ -93,7 +93,7 @@ class ApiRenderer:
 
     @cached_property
     def _references(self) -> ApiPages:
-        return ApiPages(self._sdk, self._scope, self._companions)
+        return ApiPages(self._sdk, self._scope, self._resources)
 
     def _plan(self, call: ApiCall, calls: Sequence[ApiCall]) -> dict[str, ShownSymbol]:
         """The symbols that one tag shows, by the start's names. A tag with no names leaves out what the others name."""

@@ -24,8 +24,8 @@ class Candidate(Frozen):
     blocks: tuple[Block, ...]
     docstrings: dict[str, str]
     shown: dict[str, ApiDetail] = Field(default_factory=dict, repr=False)  # the symbols that are in `skill`
-    companions: tuple[str, ...]  # the other files of the skill's folder
-    # Those of the companions that are generated from the SDK. They belong in no working tree and no commit.
+    resources: tuple[str, ...]  # the other files of the skill's folder
+    # Those of the resources that are generated from the SDK. They belong in no working tree and no commit.
     references: dict[str, bytes] = Field(default_factory=dict, repr=False)
     # Only those that differ from the start, by workspace path. None for one that is removed.
     skill_files: dict[str, bytes | None]

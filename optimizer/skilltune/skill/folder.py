@@ -1,4 +1,4 @@
-"""Finds the skill's file in its folder, and the other files that travel with it."""
+"""Finds the skill's file in its folder, and its resources: the other files, which travel with it."""
 
 import os
 from pathlib import Path
@@ -22,17 +22,17 @@ def read_skill_bytes(file: Path) -> bytes:
     return read_bytes(file, SKILL_MEGABYTES)
 
 
-def is_companion(name: str) -> bool:
+def is_resource(name: str) -> bool:
     """Whether a file travels with the skill, by its path in the skill's folder. Git may still keep it behind."""
     parts = name.split("/")
     return parts[0] not in (ANSWER_KEYS, *SKILL_FILES, *CLIENT_FOLDERS) and set(parts).isdisjoint(_CLUTTER)
 
 
-def list_companions(folder: Path) -> list[str]:
+def list_resources(folder: Path) -> list[str]:
     """The files that travel with the skill, relative to its folder. Hidden files are among them."""
     found = []
     for parent, folders, files in os.walk(folder):
         here = Path(parent).relative_to(folder)
-        folders[:] = [name for name in folders if is_companion((here / name).as_posix())]
+        folders[:] = [name for name in folders if is_resource((here / name).as_posix())]
         found += [(here / name).as_posix() for name in files if Path(parent, name).is_file()]
-    return sorted(filter(is_companion, found))
+    return sorted(filter(is_resource, found))

@@ -23,8 +23,8 @@ _ANCHOR_LINK = re.compile(r"\]\(#([^)\s]+)\)")
 class SavedTexts:
     """Collects the texts that a candidate's edits take out of the skill, in one file for each heading."""
 
-    def __init__(self, companions: Collection[str], *, other_files: Collection[str]) -> None:
-        self._companions = companions
+    def __init__(self, resources: Collection[str], *, other_files: Collection[str]) -> None:
+        self._resources = resources
         self._other_files = other_files
         self._paths: dict[str, str] = {}
         self._texts: dict[str, list[str]] = {}
@@ -33,15 +33,15 @@ class SavedTexts:
         """Keeps a text, and returns the lines that the skill's list of files needs for it, if any."""
         headings, lines = [Block(id="", text=heading)] if heading else [], []
         if heading not in self._paths:
-            taken = {path.lower() for path in (*self._companions, *self._other_files, *self._texts)}
+            taken = {path.lower() for path in (*self._resources, *self._other_files, *self._texts)}
             path = self._paths[heading] = free_name(headings[0] if headings else None, taken)
             self._texts[path] = [each.text for each in headings]
             lines.append(index_line(path, headings))
         self._texts[self._paths[heading]].append(text)
-        return "\n".join(lines + relisted(text, "\n".join(block.text for block in staying), self._companions))
+        return "\n".join(lines + relisted(text, "\n".join(block.text for block in staying), self._resources))
 
     def files(self) -> dict[str, str]:
-        return {path: file_text("\n\n".join(texts), self._companions) for path, texts in self._texts.items()}
+        return {path: file_text("\n\n".join(texts), self._resources) for path, texts in self._texts.items()}
 
 
 def index_blocks(blocks: Sequence[Block]) -> tuple[Block, ...]:
@@ -50,8 +50,8 @@ def index_blocks(blocks: Sequence[Block]) -> tuple[Block, ...]:
     return next((three for three in triples if (three[0].text, three[1].text) == (INDEX_HEADING, INDEX_OPENING)), ())
 
 
-def files_named(text: str, companions: Collection[str]) -> list[str]:
-    return [path for path in companions if path in text or quote(path) in text]
+def files_named(text: str, resources: Collection[str]) -> list[str]:
+    return [path for path in resources if path in text or quote(path) in text]
 
 
 def free_name(heading: Block | None, taken: Collection[str]) -> str:
@@ -70,16 +70,16 @@ def index_line(path: str, blocks: Sequence[Block]) -> str:
     return f"- [{_label(blocks)}]({path})"
 
 
-def relisted(moved: str, kept: str, companions: Collection[str]) -> list[str]:
+def relisted(moved: str, kept: str, resources: Collection[str]) -> list[str]:
     """Lines for the files that only the moved text names, since an agent seldom follows a second link."""
-    orphans = [path for path in files_named(moved, companions) if not files_named(kept, [path])]
+    orphans = [path for path in files_named(moved, resources) if not files_named(kept, [path])]
     return [f"- [{_plain(posixpath.basename(path))}]({quote(path)})" for path in orphans[:MOST_RELISTED]]
 
 
-def file_text(text: str, companions: Collection[str]) -> str:
+def file_text(text: str, resources: Collection[str]) -> str:
     """Moved text as a file. Its paths start from the skill's folder, so it ends with links that work from its own."""
     links = [
-        f"- [{_plain(path)}]({quote(posixpath.relpath(path, 'references'))})" for path in files_named(text, companions)
+        f"- [{_plain(path)}]({quote(posixpath.relpath(path, 'references'))})" for path in files_named(text, resources)
     ]
     footer = "\n".join(["\n\nPaths above start from the skill's folder. From here:", *links]) if links else ""
     return re.sub(r"\r\n?", "\n", text + footer) + "\n"

@@ -125,7 +125,7 @@ class SkillSections:
         if files:
             left = [block for block in self.start.candidate.blocks if block not in blocks or block.id in in_part]
             editable = {block for block in left if self._is_editable(block)}
-            changes += _moving_changes(files, left, editable, left=in_part, companions=self.start.candidate.companions)
+            changes += _moving_changes(files, left, editable, left=in_part, resources=self.start.candidate.resources)
         reason = f"Cut the skill to the cap of {self.start.max_tokens} tokens {how}".rstrip()
         edits = [Edit(changes=tuple(changes), proposer="trim", reason=reason)] if changes else []
         return self.start.build(edits, capped=False)
@@ -135,7 +135,7 @@ class SkillSections:
         texts = [place for place in sorted(moved) if self.sections[place].blocks]
         chapters = [list(group) for _, group in itertools.groupby(texts, lambda p: self.sections[p].headings[:1])]
         count = min(len(chapters), max(1, self.start.max_tokens // CAP_PER_FILE))
-        taken = {path.lower() for path in self.start.candidate.companions}
+        taken = {path.lower() for path in self.start.candidate.resources}
         files: dict[str, list[int]] = {}
         for number in range(count):
             bundle = chapters[number * len(chapters) // count : (number + 1) * len(chapters) // count]
@@ -222,7 +222,7 @@ def _moving_changes(
     editable: Collection[Block],
     *,
     left: Mapping[str, str],
-    companions: Collection[str],
+    resources: Collection[str],
 ) -> list[Change]:
     """The changes that write the new files, list them, and mend links to headings in the `editable` blocks.
 
@@ -231,7 +231,7 @@ def _moving_changes(
     texts = {path: "\n\n".join(block.text for block in blocks) for path, blocks in files.items()}
     kept, moved = "\n\n".join(left.get(block.id, block.text) for block in staying), "\n\n".join(texts.values())
     changes: list[Change] = [
-        AddFile(path=path, text=file_text(text + link_definitions(text, f"{kept}\n{moved}"), companions))
+        AddFile(path=path, text=file_text(text + link_definitions(text, f"{kept}\n{moved}"), resources))
         for path, text in texts.items()
     ]
     homes = {anchor(block): path for path, blocks in files.items() for block in blocks if block.level}
@@ -239,5 +239,5 @@ def _moving_changes(
     for block in staying:
         if (text := redirected(left.get(block.id, block.text), homes)) != block.text and block in editable:
             changes.append(RewriteBlock(block=block.id, text=text))
-    lines = [index_line(path, blocks) for path, blocks in files.items()] + relisted(moved, kept, companions)
+    lines = [index_line(path, blocks) for path, blocks in files.items()] + relisted(moved, kept, resources)
     return [*changes, *list_files("\n".join(lines) + link_definitions(kept, moved), staying)]

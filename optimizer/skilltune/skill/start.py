@@ -30,10 +30,14 @@ class StartFiles(Frozen):
     skill_file: str
     source: str
     encoding: str
-    companions: tuple[str, ...]
+    companions: tuple[str, ...]  # the skill's resources, under the name that stored runs have for them
     sdk: PackedSdk
     max_tokens: int
     api: ApiChoice = ApiChoice()
+
+    def restore(self) -> "Start":
+        fields = dict(self)
+        return Start(resources=fields.pop("companions"), **fields)
 
 
 class Start:
@@ -47,7 +51,7 @@ class Start:
         sdk: Sdk,
         max_tokens: int,
         encoding: str = UTF8,
-        companions: Sequence[str] = (),
+        resources: Sequence[str] = (),
         api: ApiChoice | ApiPreferences | None = None,
     ) -> None:
         """Reads the skill. `api` is an earlier start's choice of symbols, or else what to choose by."""
@@ -56,15 +60,13 @@ class Start:
         self.sdk = sdk
         self.max_tokens = max_tokens
         self._encoding = encoding
-        self.companions = tuple(companions)
+        self.resources = tuple(resources)
         self.is_template = skill_file.endswith(".j2")
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
         self._blocks = split_blocks(body)
         self._enclosed = template.enclosed(self._frontmatter, self._blocks) if self.is_template else set()
-        self._api = ApiRenderer(
-            sdk, source if self.is_template else "", max_tokens, companions, api or ApiPreferences()
-        )
+        self._api = ApiRenderer(sdk, source if self.is_template else "", max_tokens, resources, api or ApiPreferences())
         self.api_choice = self._api.choice
         self.candidate = self._assemble(())
 
@@ -92,7 +94,7 @@ class Start:
             skill_file=self.skill_file,
             source=self._source,
             encoding=self._encoding,
-            companions=self.companions,
+            companions=self.resources,
             sdk=self.sdk,
             max_tokens=self.max_tokens,
             api=self.api_choice,
@@ -107,8 +109,8 @@ class Start:
         """The start's content of a file that an edit can change."""
         return self._source.encode(self._encoding) if path == self.skill_file else self.sdk.sources.get(path)
 
-    def workspace_path(self, companion: str) -> str:
-        return (self.skill_folder / companion).as_posix()
+    def workspace_path(self, resource: str) -> str:
+        return (self.skill_folder / resource).as_posix()
 
     def is_plain(self, block: Block) -> bool:
         """Whether the block is text alone, with no template tags in it or open around it."""
@@ -149,7 +151,7 @@ class Start:
         rendered = self._render(source, draft)
         skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
         skill_files |= {self.workspace_path(path): content for path, content in draft.files.items()}
-        present = dict.fromkeys(self.companions, b"") | draft.files
+        present = dict.fromkeys(self.resources, b"") | draft.files
         return Candidate(
             id=candidate_id({self.skill_file: source.encode()} | skill_files | draft.sdk_files),
             edits=tuple(edits),
@@ -159,7 +161,7 @@ class Start:
             blocks=tuple(blocks),
             docstrings=draft.docstrings,
             shown=rendered.shown,
-            companions=(*(path for path, content in present.items() if content is not None), *rendered.references),
+            resources=(*(path for path, content in present.items() if content is not None), *rendered.references),
             references=rendered.references,
             skill_files=skill_files,
             sdk_files=draft.sdk_files,
@@ -187,7 +189,7 @@ def read_start(
     sdk: Sdk,
     max_tokens: int,
     *,
-    companions: Sequence[str] = (),
+    resources: Sequence[str] = (),
     api: ApiChoice | ApiPreferences | None = None,
 ) -> Start:
     path = find_skill_file(root / skill_folder)
@@ -200,7 +202,7 @@ def read_start(
             skill_file=skill_file,
             source=source,
             encoding=encoding,
-            companions=companions,
+            resources=resources,
             sdk=sdk,
             max_tokens=max_tokens,
             api=api,

@@ -215,7 +215,7 @@ class RunRecord:
 
     @cached_property
     def _start(self) -> Start:
-        return Start(**dict(self.start_files))
+        return self.start_files.restore()
 
 
 def read_run(runs: Path, name: str | None) -> RunRecord:

@@ -16,7 +16,7 @@ from skilltune.verdict.rule import needed_p_value, objection
 
 def without_skill(candidate: Candidate) -> Candidate:
     """The same SDK, and no skill at all."""
-    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "companions": ()})
+    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "resources": ()})
 
 
 def run_sealed_test(

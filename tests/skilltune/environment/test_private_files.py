@@ -192,7 +192,7 @@ def test_a_skill_in_a_hidden_folder_is_taken_before_it_is_tracked(project):
     write_files(project.root / ".claude/skills/abacus", {"SKILL.md": SKILL, "a.md": "", ".env": ""})
     project.configure(skill={"path": ".claude/skills/abacus"})
     with stage_of(project) as environment:
-        assert environment.start.candidate.companions == ("a.md",)
+        assert environment.start.candidate.resources == ("a.md",)
         added = project.git("diff", "--name-only", "HEAD", environment.copier.snapshot()).split()
     assert added == [".claude/skills/abacus/SKILL.md", ".claude/skills/abacus/a.md"]
 
@@ -233,11 +233,11 @@ def test_a_workspace_that_git_ignores_whole_can_still_be_measured(project):
     project.configure(sdk={"tests": "tests"})
     with stage_of(project) as environment:
         assert package_files(environment) == {"__init__.py", "auth.py"}
-        assert environment.start.candidate.companions == ("references/a.md",)
+        assert environment.start.candidate.resources == ("references/a.md",)
         assert sdk_checks.tests_problem(environment, environment.start.candidate) is None
 
 
 def test_an_ignored_rendering_of_the_template_does_not_let_other_ignored_files_in(project):
     write_files(project.root / "skills/abacus", {".gitignore": "SKILL.md\nmine.txt", "SKILL.md": "", "mine.txt": ""})
     with stage_of(project) as environment:
-        assert environment.start.candidate.companions == ()
+        assert environment.start.candidate.resources == ()

@@ -13,8 +13,8 @@ def skill(head=GOOD, body="Text.\n"):
     return f"---\n{head}---\n\n{body}"
 
 
-def check(text, companions=(), sdk=None, max_tokens=100_000, folder_name="demo"):
-    return check_skill(text, folder_name=folder_name, companions=companions, sdk=sdk or Sdk(), max_tokens=max_tokens)
+def check(text, resources=(), sdk=None, max_tokens=100_000, folder_name="demo"):
+    return check_skill(text, folder_name=folder_name, resources=resources, sdk=sdk or Sdk(), max_tokens=max_tokens)
 
 
 def found(text, **options):

@@ -58,7 +58,7 @@ FILES = ["references/api.md", "references/two words.md", "scripts/run.py"]
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_each_fault_is_one_problem_at_its_line(body, rule, severity, line, newline):
-    assert found(skill(body=body).replace("\n", newline), companions=FILES) == [(rule, severity, line)]
+    assert found(skill(body=body).replace("\n", newline), resources=FILES) == [(rule, severity, line)]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_each_fault_is_one_problem_at_its_line(body, rule, severity, line, newli
     ],
 )
 def test_harmless_text_raises_no_alarm(body):
-    assert found(skill(body=body), companions=FILES) == []
+    assert found(skill(body=body), resources=FILES) == []
 
 
 def test_declared_arguments_are_substituted_on_purpose():
@@ -109,9 +109,9 @@ def test_the_cap_is_the_last_count_that_passes():
 )
 def test_an_edit_answers_only_for_what_it_brings_in(added, rules):
     head, faults = "name: Bad Name\nextra: [x]\n", "Pay $1, see [x](gone.md), !`ls`\n"
-    problems = new_problems(skill(head, faults), skill(head, f"{added}\n\n{faults}"), companions=[], sdk=Sdk())
+    problems = new_problems(skill(head, faults), skill(head, f"{added}\n\n{faults}"), resources=[], sdk=Sdk())
     assert [problem.rule for problem in problems] == rules
 
 
 def test_swapping_one_command_for_another_is_new():
-    assert new_problems(skill(body="!`ls`"), skill(body="!`ls /`"), companions=[], sdk=Sdk())
+    assert new_problems(skill(body="!`ls`"), skill(body="!`ls /`"), resources=[], sdk=Sdk())

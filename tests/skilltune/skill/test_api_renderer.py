@@ -28,9 +28,9 @@ def sdk(tmp_path_factory):
     return read_sdk(write_files(tmp_path_factory.mktemp("sdk"), FILES), ["shop"])
 
 
-def start_of(sdk, body="{{ api }}\n", cap=600, companions=(), **wishes):
+def start_of(sdk, body="{{ api }}\n", cap=600, resources=(), **wishes):
     api = ApiPreferences(**wishes)
-    return Start(skill_file="SKILL.md.j2", source=HEAD + body, sdk=sdk, max_tokens=cap, companions=companions, api=api)
+    return Start(skill_file="SKILL.md.j2", source=HEAD + body, sdk=sdk, max_tokens=cap, resources=resources, api=api)
 
 
 def build(start, change):
@@ -52,7 +52,7 @@ def test_fills_its_share_with_what_training_uses_and_refers_to_the_rest(sdk):
     assert max(map(len, pages)) < 4000
     assert candidate.files == {}
     assert (
-        check_skill(candidate.skill, folder_name="shop", companions=candidate.companions, sdk=sdk, max_tokens=600) == []
+        check_skill(candidate.skill, folder_name="shop", resources=candidate.resources, sdk=sdk, max_tokens=600) == []
     )
 
 
@@ -76,7 +76,7 @@ def test_the_choice_is_stored_and_edits_do_not_move_it(sdk):
     start = start_of(sdk, training=[TASK])
     stored = start.as_stored().model_dump_json()
     assert len(stored) < len(FILES["shop/extras.py"])
-    again = Start(**dict(StartFiles.model_validate_json(stored)))
+    again = StartFiles.model_validate_json(stored).restore()
     assert (again.candidate, again.sdk) == (start.candidate, sdk)
     edited = build(again, ExtendDocstring(symbol="shop.connect", text="Pass a path."))
     assert edited.shown == start.candidate.shown
@@ -134,9 +134,9 @@ def test_include_and_exclude(sdk):
 
 
 def test_the_users_own_references_are_not_overwritten(sdk):
-    candidate = start_of(sdk, companions=["references/api/index.md"]).candidate
+    candidate = start_of(sdk, resources=["references/api/index.md"]).candidate
     assert "(references/api-2/index.md)" in candidate.skill
-    assert len(set(candidate.companions)) == len(candidate.companions)
+    assert len(set(candidate.resources)) == len(candidate.resources)
 
 
 def test_a_skill_with_too_much_text_is_still_cut(sdk):

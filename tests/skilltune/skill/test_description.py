@@ -50,7 +50,7 @@ def test_any_text_is_refused_or_reads_back_and_passes_lint(text):
         return
     before = read_frontmatter(start.candidate.skill).values
     assert read_frontmatter(changed.skill).values == before | {"description": " ".join(text.split())}
-    assert not new_problems(start.candidate.skill, changed.skill, companions=(), sdk=Sdk())
+    assert not new_problems(start.candidate.skill, changed.skill, resources=(), sdk=Sdk())
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ description: 'Keeps a firm''s books. Use it for invoices.'
 
 Sum the entries with `ledger.compute`, which takes any list of them.
 """
-START = Start(skill_file="SKILL.md", source=SKILL, sdk=Sdk(), max_tokens=2000, companions=["references/rates.md"])
+START = Start(skill_file="SKILL.md", source=SKILL, sdk=Sdk(), max_tokens=2000, resources=["references/rates.md"])
 _, _, RATES_BLOCK, _, TIPS_BLOCK, SUMS_HEADING, SUMS_BLOCK = START.candidate.blocks
 
 

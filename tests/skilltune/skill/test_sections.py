@@ -32,11 +32,11 @@ def assert_nothing_is_lost(start, candidate):
         re.sub(r"\]\(references/[^)#]+#", "](#", block.text.replace("\r\n", "\n")) in everything
         for block in start.candidate.blocks
     )
-    assert all(f"]({name})" in candidate.skill for name in set(candidate.companions) - set(start.candidate.companions))
+    assert all(f"]({name})" in candidate.skill for name in set(candidate.resources) - set(start.candidate.resources))
 
 
 def test_a_heading_stays_above_what_stays_and_goes_with_what_goes():
-    outline = SkillSections(plain("# T\n\n## A\n\na\n\n### B\n\nb\n\n### C\n\nc\n", companions=["references/More.md"]))
+    outline = SkillSections(plain("# T\n\n## A\n\na\n\n### B\n\nb\n\n### C\n\nc\n", resources=["references/More.md"]))
     assert [section.title for section in outline.sections] == ["A", "B", "C"]
     candidate = outline.build({0, 2})
     assert (
@@ -119,9 +119,7 @@ def test_every_public_skill_loads_takes_an_edit_and_is_cut_to_fit(tmp_path):
             # By line, since a list that stays whole has other items between its warnings.
             warnings = "\n".join(find_warnings(start.candidate.blocks).values()).splitlines()
             assert [line for line in warnings if line not in candidate.skill] == []
-            assert (
-                new_problems(start.candidate.skill, candidate.skill, companions=candidate.companions, sdk=Sdk()) == []
-            )
+            assert new_problems(start.candidate.skill, candidate.skill, resources=candidate.resources, sdk=Sdk()) == []
 
 
 def test_text_that_a_template_hides_is_never_moved_into_view():
@@ -140,7 +138,7 @@ def test_links_between_what_stays_and_what_moves_keep_working():
 
 def test_a_second_cut_adds_to_the_first_ones_list():
     first = SkillSections(plain("# T\n\n## A\n\na\n\n## 2. 検索\n\nb\n\n## C\n\nc\n")).build({0})
-    outline = SkillSections(plain(first.source, companions=first.companions))
+    outline = SkillSections(plain(first.source, resources=first.resources))
     assert outline.build(outline.everything).skill == (
         "# T\n\n## More\n\nRead when needed:\n\n- [A](references/more.md)\n"
         "- [2. 検索](references/検索.md)\n- [C](references/c.md)\n"

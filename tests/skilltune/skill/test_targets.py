@@ -10,7 +10,7 @@ from skilltune.frozen import Frozen
 from skilltune.proposers.base import ConfiguredProposer
 from skilltune.proposers.registry import PROPOSERS
 from skilltune.sdk import transforms as api
-from skilltune.skill import Edit, Start, find_removal
+from skilltune.skill import Edit, find_removal
 from skilltune.skill.targets import TARGETS, description, docstrings, files, text
 from skilltune.skill.targets.base import Target
 from skilltune.workspace import Scope
@@ -69,7 +69,7 @@ def test_a_change_alters_only_what_its_target_says_and_can_be_built_again(start,
     built = start.build([edit])
     assert (bool(built.skill_files), bool(built.sdk_files)) == (edit.touches_skill, edit.touches_sdk)
     assert start.build([]) == before
-    assert Start(**dict(start.as_stored())).build([edit]).id == built.id != before.id
+    assert start.as_stored().restore().build([edit]).id == built.id != before.id
     assert edit.new_text in edit.describe()
     assert not edit.is_in(before)
     if removal := find_removal(start, before, edit):

@@ -172,7 +172,7 @@ def test_only_what_a_submodule_tracks_is_part_of_the_skill(project, monkeypatch)
     monkeypatch.setenv("GIT_INDEX_FILE", str(project.root / ".git/index"))  # as in a hook
     for ref in (None, "HEAD"):
         with stage_of(project, ref) as environment:
-            assert environment.start.candidate.companions == (
+            assert environment.start.candidate.resources == (
                 "scripts/.gitignore",
                 "scripts/go.sh",
                 "scripts/local.cfg",

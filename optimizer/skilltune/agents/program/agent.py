@@ -133,7 +133,7 @@ class ProgramAgent(Agent):
     ) -> tuple[dict[str, bytes], dict[str, Path]]:
         """The files and the links that put the skills where programs look for them."""
         folder = self._folder_name(candidate)
-        ours = {f"{folder}/{path}": file for path, file in environment.files.companion_files(candidate).items()}
+        ours = {f"{folder}/{path}": file for path, file in environment.files.resource_files(candidate).items()}
         # Copies, since searches pass over links; but only a link can keep a script executable.
         links = {path: file for path, file in ours.items() if file.stat().st_mode & 0o100}
         files = {path: file.read_bytes() for path, file in ours.items() if path not in links and candidate.skill}

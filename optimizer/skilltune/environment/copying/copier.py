@@ -19,10 +19,10 @@ from skilltune.skill import (
     ApiChoice,
     ApiPreferences,
     Start,
-    list_companions,
+    list_resources,
     read_start,
 )
-from skilltune.skill.folder import ANSWER_KEYS, is_companion
+from skilltune.skill.folder import ANSWER_KEYS, is_resource
 from skilltune.tasks import Task
 from skilltune.workspace import CONFIG_NAME, CheckoutFile, Repository, Workspace, is_hidden
 
@@ -78,14 +78,14 @@ class VersionCopier:
         _copy(_metadata(workspace.root, sdk), destination)
         wishes = ApiPreferences(section.include, section.exclude, self._training) if section else None
         folder = Path(workspace.skill_folder)
-        found = ((str(folder / name), name) for name in list_companions(destination / folder))
-        companions = [name for path, name in found if self._is_companion(path) and path not in self._built]
+        found = ((str(folder / name), name) for name in list_resources(destination / folder))
+        resources = [name for path, name in found if self._is_resource(path) and path not in self._built]
         start = read_start(
             destination,
             workspace.skill_folder,
             sdk,
             workspace.config.skill.max_tokens,
-            companions=companions,
+            resources=resources,
             api=self._choice or wishes,
         )
         if start.api_choice.shown is not None:
@@ -141,7 +141,7 @@ class VersionCopier:
             if files[skill].status == "ignored" and files[skill].source == root / skill:
                 own = (p for p, file in listed.items() if file.source.is_relative_to(root / folder))
                 files |= {p: listed[p] for p in own if not (self._is_the_sdks(p) or holds_a_key(listed[p]))}
-        wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_companion(p))
+        wanted = (p for p in files if p in self._skill_files or self._is_the_sdks(p) or self._is_resource(p))
         return {path: files[path] for path in wanted if path not in self._tests} | self._built
 
     def _needed_ignored(self, files: Mapping[str, CheckoutFile], roots: Sequence[str]) -> dict[str, CheckoutFile]:
@@ -159,10 +159,10 @@ class VersionCopier:
             for package in self._sdk_paths
         )
 
-    def _is_companion(self, path: str) -> bool:
+    def _is_resource(self, path: str) -> bool:
         return (
             _is_within(path, self._skill_folder)
-            and is_companion(path.removeprefix(f"{self._skill_folder}/"))
+            and is_resource(path.removeprefix(f"{self._skill_folder}/"))
             and any(_is_within(path, tuned) for tuned in self.tuned_paths)
             and not any(_is_within(path, other) for other in self._not_the_skills)
         )
@@ -172,7 +172,7 @@ class VersionCopier:
         root = self._workspace.root
         paths = (file.relative_to(root).as_posix() for file in withheld if file.is_relative_to(root))
         absent = (path for path in paths if path not in taken and path not in self._tests)
-        return sorted(path for path in absent if self._is_the_sdks(path) or self._is_companion(path))
+        return sorted(path for path in absent if self._is_the_sdks(path) or self._is_resource(path))
 
 
 def _is_within(path: str, folder: str) -> bool:

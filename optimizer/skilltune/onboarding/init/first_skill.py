@@ -95,5 +95,5 @@ def _with_its_output(example: doctest.Example) -> str:
 
 def _is_clean(text: str, name: str, sdk: Sdk) -> bool:
     """Whether the text passes lint and holds nothing like a key or personal data, which a run would not commit."""
-    problems = check_skill(text, folder_name=name, companions=(), sdk=sdk, max_tokens=count_tokens(text))
+    problems = check_skill(text, folder_name=name, resources=(), sdk=sdk, max_tokens=count_tokens(text))
     return text.count("```") == 2 and not problems and not find_private(text)

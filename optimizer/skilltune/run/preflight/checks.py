@@ -110,7 +110,7 @@ def _warn_of_what_will_not_publish(environment: CandidateEnvironment, candidate:
         progress.say(f"Left out, since they are hidden, ignored by git or outside the repository: {listed(behind)}.")
     name = read_frontmatter(candidate.skill).name or ""
     problems = check_skill(
-        candidate.skill, folder_name=name, companions=candidate.companions, sdk=start.sdk, max_tokens=candidate.tokens
+        candidate.skill, folder_name=name, resources=candidate.resources, sdk=start.sdk, max_tokens=candidate.tokens
     )
     if errors := [problem for problem in problems if problem.severity == "error" and not problem.fixable]:
         progress.say(f"`publish` will refuse this skill until it passes `lint`: {errors[0].message}.")

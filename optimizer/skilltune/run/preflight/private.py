@@ -49,7 +49,7 @@ def _warn_of_keys(context: RunContext, edited: Candidate | None = None) -> None:
     """Warns of a committed key. It stops only `publish`, which is better known before the night than after it."""
     candidate = edited or context.start.candidate
     files = {"SKILL.md": candidate.skill.encode()}
-    for name in candidate.companions:
+    for name in candidate.resources:
         path = context.start.workspace_path(name)
         files[name] = (
             candidate.references.get(name) or candidate.files.get(path) or context.environment.original(path) or b""

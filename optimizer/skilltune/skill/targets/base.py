@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, cast
 from skilltune.errors import UnusableEditError
 from skilltune.sdk import Sdk
 from skilltune.skill.block_editor import BlockEditor
-from skilltune.skill.folder import is_companion
+from skilltune.skill.folder import is_resource
 from skilltune.tasks import Task
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class CandidateDraft:
 
     def write(self, path: str, text: str) -> None:
         """Adds or replaces a file of the skill's folder, with the skill's own line ends."""
-        if {"", ".", ".."} & set(path.split("/")) or not is_companion(path):
+        if {"", ".", ".."} & set(path.split("/")) or not is_resource(path):
             raise UnusableEditError(f"{path!r:.80} is not a path for one of the skill's files")
         self.files[path] = text.replace("\n", self.body.newline).encode()
 

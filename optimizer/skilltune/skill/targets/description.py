@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 import yaml
@@ -53,7 +52,7 @@ class DescriptionTarget(Target[RewriteDescription]):
         return None if reads_back else "the frontmatter would not read back with its description"
 
     def loss(self, change: RewriteDescription, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
-        original, old, new = _as_written(start.candidate.source), _as_written(candidate.source), change.text
+        original, old, new = _one_line(start.candidate.source), _one_line(candidate.source), change.text
         own = [sentence for sentence in split_sentences(original) if sentences.is_reworded(sentence, old)]
         added = sentences.added(new, old)
         # A warning here says when not to load the skill, so tuning may reword it.
@@ -82,13 +81,8 @@ def description_entry(source: str) -> str:
     return " ".join(entry[0].split()) if entry else ""
 
 
-def _as_written(source: str) -> str:
-    """Clients read a description that is not valid YAML as it is written."""
-    entry = _ENTRY.search(split_frontmatter(source)[0])
-    with suppress(yaml.YAMLError):
-        if entry and isinstance(values := yaml.safe_load(entry[0]), dict):
-            return " ".join(str(values["description"] or "").split())
-    return description_entry(source).partition(":")[2].strip()
+def _one_line(source: str) -> str:
+    return " ".join((read_frontmatter(source).description or "").split())
 
 
 def without_description(frontmatter: str) -> str:

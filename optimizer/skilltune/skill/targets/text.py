@@ -88,7 +88,7 @@ class TextTarget(Target[TextChange]):
     def apply(self, edits: Sequence[Edit], draft: CandidateDraft) -> None:
         changes = self.changes_in(*edits)
         most = min((change.most for change in changes if isinstance(change, LimitExamples)), default=None)
-        saved = references.SavedTexts(draft.start.companions, other_files=draft.files)
+        saved = references.SavedTexts(draft.start.resources, other_files=draft.files)
         for edit in edits:
             for change in self.changes_in(edit)[: most if edit.shows_examples else None]:
                 _apply(change, draft.body, saved)
@@ -118,7 +118,7 @@ class TextTarget(Target[TextChange]):
             return None
         lost = sentences.lost(own, written, sentences.added(reworded, candidate.source))
         is_shortened = not sentences.has(written, block.text) and (sentences.is_shorter(written, own) or not written)
-        named = references.files_named(block.text, candidate.companions)
+        named = references.files_named(block.text, candidate.resources)
         is_unlinked = references.files_named(written, named) != named
         loses_tag = not start.is_plain(block) and any(tag not in written for tag in tags_in(block.text))
         if not (lost or is_shortened or is_unlinked or loses_tag):

@@ -57,7 +57,7 @@ def test_secrets_and_answers_stay_behind(project, tmp_path):
     expected = ("LICENSE.txt", "assets/.editorconfig", "references/a.md", "shared.py")
     for ref in (None, "HEAD"):
         with stage_of(project, ref=ref) as environment:
-            assert environment.start.candidate.companions == expected
+            assert environment.start.candidate.resources == expected
 
 
 def test_a_skill_at_the_top_takes_only_the_standard_folders(project):
@@ -65,7 +65,7 @@ def test_a_skill_at_the_top_takes_only_the_standard_folders(project):
     project.write("references/a.md", "x")
     project.configure(skill={"path": "."})
     with stage_of(project) as environment:
-        assert environment.start.candidate.companions == ("references/a.md",)
+        assert environment.start.candidate.resources == ("references/a.md",)
 
 
 def test_the_agent_is_told_of_them_unless_it_has_no_skill(project, server):
@@ -102,7 +102,7 @@ def test_a_session_looks_at_each_file_a_fixed_number_of_times(project, monkeypat
     for number in range(50):
         project.write(f"skills/abacus/references/{number}.md", "x")
     with stage_of(project) as environment:
-        environment.files.companions_folder(environment.start.candidate)
+        environment.files.resources_folder(environment.start.candidate)
         looks, workspace_path = [], Start.workspace_path
         monkeypatch.setattr(Start, "workspace_path", lambda *given: looks.append(1) or workspace_path(*given))
         with environment.session(environment.start.candidate) as session:
