@@ -12,19 +12,19 @@ __all__ = ["GRADERS", "Grade", "Grader", "GraderSetup", "Graders"]
 
 # A task goes to the first that takes it.
 GRADERS: dict[str, type[Grader]] = {
-    "trigger": TriggerGrader,
     "scorer": ScorerGrader,
-    "judge": JudgeGrader,
     "expected": ExpectedGrader,
+    "judge": JudgeGrader,
+    "trigger": TriggerGrader,
     "check": CheckGrader,
 }
 
 
 class Graders:
-    """One grader of each kind, and the choice among them for a task."""
+    """A workspace's graders, among which one is chosen for each task."""
 
     def __init__(self, setup: GraderSetup) -> None:
-        self._graders = [kind(setup) for kind in GRADERS.values()]
+        self._graders = [grader for kind in GRADERS.values() if (grader := kind.from_config(setup))]
 
     def of(self, task: Task) -> Grader:
         return next(grader for grader in self._graders if grader.takes(task))

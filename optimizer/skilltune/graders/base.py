@@ -4,7 +4,7 @@ import builtins
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import JsonValue
 
@@ -75,6 +75,11 @@ class Grader:
         self.setup = setup
         self.environment = setup.environment
 
+    @classmethod
+    def from_config(cls, setup: GraderSetup) -> Self | None:
+        """The grader, or None if the workspace has no use for it. It opens no model."""
+        return cls(setup)
+
     @property
     def model(self) -> Model:
         """The one that `model_section` names."""
@@ -83,6 +88,7 @@ class Grader:
         return self.setup.open_model(self.model_section)
 
     def takes(self, task: Task) -> bool:
+        """Whether it grades this task, unless a grader that is listed before it does."""
         raise NotImplementedError
 
     def match(self, task: Task, attempt: Attempt) -> float:

@@ -9,7 +9,7 @@ class ExpectedGrader(Grader):
     """Scores the best match among the answer and what was printed, so that code that prints the same scores alike."""
 
     def takes(self, task: Task) -> bool:
-        return task.expected is not None
+        return task.expected is not None and not task.is_in_words
 
     def match(self, task: Task, attempt: Attempt) -> float:
         if not (last := attempt.last):

@@ -46,9 +46,9 @@ class _Report(Frozen):
 
 def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
     """The files that a sandbox must begin with, so that each Python process reports its code and its calls."""
-    files = {f"_witness/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")}
-    files["_witness/witness.py"] = _source(__package__, "witness")
-    files["sitecustomize.py"] = f"from _witness.witness import begin\nbegin({list(watched)!r})".encode()
+    files = {f"_monitor/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")}
+    files["_monitor/monitor.py"] = _source(__package__, "monitor")
+    files["sitecustomize.py"] = f"from _monitor.monitor import begin\nbegin({list(watched)!r})".encode()
     return {f"{_OWN_FOLDER}/python/{path}": body for path, body in files.items()}
 
 
