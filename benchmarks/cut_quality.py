@@ -12,7 +12,7 @@ from statistics import fmean
 from benchmarks import simulated
 from benchmarks.simulated.executor import SimulatedExecutor
 from skilltune.execution.base import Remaining
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.search import cut_by_words, cut_to_cap
 from skilltune.skill import Candidate, Edit, SkillSections, Start

@@ -18,7 +18,7 @@ from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.run import problem_of
 from skilltune.execution.base import Remaining
 from skilltune.proposers.base import Brief
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.search import SearchObserver, SearchResult, SearchSettings, search
 from skilltune.skill import AddBlock, Edit
 from skilltune.store import Phase, Rollout

@@ -26,7 +26,7 @@ from benchmarks.remembered_replies import RememberingModel
 from benchmarks.simulated.table import print_head, print_row
 from skilltune.api.calls import LoggedProgress
 from skilltune.frozen import Frozen
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.run.commands.start import start_run
 from skilltune.run.context import Overrides, RunContext
 from skilltune.run.suite import Suite

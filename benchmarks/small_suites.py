@@ -13,7 +13,7 @@ from benchmarks.simulated.landscapes import Idea
 from benchmarks.simulated.run import matchup_of
 from benchmarks.simulated.table import for_seeds, print_head, print_row
 from skilltune.proposers.base import Brief, Case
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.search import DEFAULT_SEARCH
 from skilltune.verdict import objection, passes_gate
 from skilltune.verdict.gate import run_gate

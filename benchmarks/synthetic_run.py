@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.synthetic_text import SyntheticText
 from skilltune.models import Usage
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start
 from skilltune.store import Effect, Phase, Rollout, RunStore, create_run

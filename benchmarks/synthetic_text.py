@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 
 from skilltune.models import Message, Usage
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.skill import AddBlock, Candidate, Edit, RewriteBlock
 from skilltune.store import Phase, Quality, Rollout, Status
 from skilltune.tasks import Split, Task

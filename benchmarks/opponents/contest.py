@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from benchmarks.simulated.executor import Simulation
 from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import Brief, Case, Proposer
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.skill import Candidate, Edit, Start
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task

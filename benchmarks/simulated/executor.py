@@ -5,7 +5,7 @@ from typing import Protocol
 
 from skilltune.execution.base import Evaluator, Remaining
 from skilltune.proposers.base import Brief, Proposer
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Phase, Rollout
 

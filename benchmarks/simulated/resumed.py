@@ -11,7 +11,7 @@ from skilltune.execution.executor import RunExecutor
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Silent
 from skilltune.execution.recorder import Recorder
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.store import Phase, Rollout, RunStore, create_run
 from skilltune.workspace import Budget
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks.simulated.landscapes import Idea, Landscape
 from skilltune.execution.base import Remaining
 from skilltune.proposers.base import Brief, Proposer
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.sdk import Sdk
 from skilltune.skill import AddBlock, Candidate, Change, DropBlock, Edit, Start
 from skilltune.store import Phase, Rollout

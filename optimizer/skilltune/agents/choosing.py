@@ -52,12 +52,12 @@ def after_choice(choice: Attempt, attempt: Attempt) -> Attempt:
 
 
 def in_fair_order(names: Collection[str], prompt: str) -> list[str]:
-    """Models favour some places in a list. The order differs by request, and no edit to a skill changes it."""
+    """Shuffles the names, since models favour some places. The order differs by request, and no edit changes it."""
     return sorted(names, key=lambda name: hashlib.sha256(f"{name}\n{prompt}".encode(errors="replace")).digest())
 
 
 def named_in(reply: str, names: Collection[str]) -> frozenset[str]:
-    """A name counts in the last brackets, or alone. In prose it may be that of a skill that is turned down."""
+    """The skills that a reply loads: those in its last brackets, or named alone. Prose may name one to turn it down."""
     bracketed = _BRACKETED.findall(reply)
     chosen = re.sub(r"""["']?\w+["']?\s*:""", ",", bracketed[-1] if bracketed else reply)
     items = {item.strip(" \t\r\"'`*.").lower() for item in re.split(r"[,\n{}\[\]]", chosen)}

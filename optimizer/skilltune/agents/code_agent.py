@@ -55,5 +55,5 @@ def observation(execution: Execution) -> str:
 
 
 def _is_stuck(turns: list[Turn]) -> bool:
-    """The same code gave the same result twice, so another turn would only cost tokens."""
+    """Whether the same code gave the same result twice, so that another turn would only cost tokens."""
     return len(turns) > 1 and turns[-1] == turns[-2]

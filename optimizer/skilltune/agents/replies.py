@@ -32,14 +32,14 @@ def extract_code(reply: str) -> str | None:
 
 
 def without_code(reply: str) -> str:
-    """All that `extract_code` leaves."""
+    """The reply without the code that `extract_code` takes."""
     reply = _prepared(reply)
     code = {line for fence in _code_fences(reply) for line in range(*fence.map or (0,))}
     return "\n".join(line for place, line in enumerate(reply.split("\n")) if place not in code).strip().translate(_SHOW)
 
 
 def answer_in_words(reply: str, last: Execution | None) -> str:
-    """From an agent's last reply and its last execution. Empty if there is nothing, or if a value was submitted."""
+    """The prose answer in an agent's last reply and output. Empty if there is none, or if a value was submitted."""
     if last and last.submitted:
         return ""
     words = without_code(reply)
@@ -66,7 +66,7 @@ def _code_fences(reply: str) -> list[Token]:
 
 
 def _prepared(reply: str) -> str:
-    """With the fences hidden that stand in a string of the code, where Markdown would end the block."""
+    """The reply with the fences hidden that stand in a string of the code, where Markdown would end the block."""
     reply = _unglued(re.sub(r"\r\n?", "\n", reply))
     for _ in range(_MOST_STRINGS):
         cut = ((fence.map[1], _open_quotes(fence.content)) for fence in _code_fences(reply) if fence.map)
@@ -80,17 +80,17 @@ def _prepared(reply: str) -> str:
 
 
 def _open_quotes(code: str) -> str:
-    """Those of a string that is still open at the end of the code."""
+    """The quotes of a string that is still open at the end of the code."""
     return next((found["open"] for found in _STRINGS.finditer(code) if found["open"]), "")
 
 
 def _dedented(code: str) -> str:
-    """Only where it is indented, since `dedent` also empties the blank lines of a string."""
+    """Dedents only code that is indented, since `dedent` also empties the blank lines of a string."""
     return textwrap.dedent(code) if code.lstrip("\n")[:1].isspace() else code
 
 
 def _unglued(reply: str) -> str:
-    """Models sometimes open a fence at the end of a sentence, or close it at the end of the code."""
+    """Puts on its own line a fence that a model opened at the end of a sentence, or closed at the end of the code."""
     glued = re.search(r"(?m)^([^`\n]*[:.]) *(```python)$", reply)
     if glued and glued.start(2) == reply.find("```") and "```python" not in reply[glued.end() :]:
         reply = f"{reply[: glued.end(1)]}\n{reply[glued.start(2) :]}"

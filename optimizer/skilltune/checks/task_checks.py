@@ -7,7 +7,10 @@ from skilltune.tasks import Task
 
 
 def task_problem(graders: Graders, candidate: Candidate, task: Task) -> str | None:
-    """Code that calls the sandbox's model is let through, since its grade would be dear and a matter of chance."""
+    """What is wrong with the task, if anything.
+
+    Code that calls the sandbox's model is let through, since its grade would be dear and a matter of chance.
+    """
     grader, job = graders.of(task), Job(candidate, task)
     # Without a check, no answer scores zero by construction, and a solution tries the setup too.
     if task.check or (task.setup and not task.solution):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from skilltune.proposers.base import Brief, Proposer
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Phase, Rollout
 

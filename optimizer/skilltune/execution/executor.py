@@ -15,8 +15,8 @@ from skilltune.execution.rollout_pool import MakesRollouts, RolloutPool
 from skilltune.execution.step_log import StepLog, question_of
 from skilltune.execution.stored_rollouts import StoredRollouts
 from skilltune.proposers.base import Brief, Proposer, propose_without_secrets
+from skilltune.rollout import Job
 from skilltune.rollout.mean import MeanRollout, mean_of
-from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Phase, Rollout
 

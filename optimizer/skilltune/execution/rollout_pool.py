@@ -12,8 +12,8 @@ from typing import Any, Protocol, TypeVar
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.gateway import NeedsModelError
+from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
-from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
 from skilltune.store import Phase, Rollout
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.store import HELD_OUT_PHASES, Phase, Rollout, RunStore
 from skilltune.store.resume_records import FaultsToRetry
 

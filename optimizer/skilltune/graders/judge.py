@@ -66,7 +66,7 @@ class JudgeGrader(Grader):
         return 'it needs a judge; add [judge] to skilltune.toml, with model = "provider/name"'
 
     def try_model(self, job: Job) -> str | None:
-        """It must fail an empty answer and pass the solution's. A workspace pays once for each such question."""
+        """Sees that it fails an empty answer and passes the solution's. A workspace pays once for each question."""
         task, workspace, answer = job.task, self.environment.workspace, None
         if task.solution:
             _, attempt, called_model = self.grade_code(job, task.solution)
@@ -92,7 +92,7 @@ class JudgeGrader(Grader):
         return f"{super().model_note(tasks)} It fails an empty answer{solved}."
 
     def assess(self, task: Task, answer: JsonValue) -> Grade:
-        """The score is the share of the criteria that are met. Without a verdict, raises `InfrastructureError`."""
+        """Scores the share of the criteria that are met. Without a verdict, raises `InfrastructureError`."""
         criteria, usage = task.rubric or (AGREES,), Usage()
         messages, hints = question(task, answer), Hints(json_schema=_schema(len(criteria)))
         for _ in range(TRIES):
@@ -130,7 +130,7 @@ def question(task: Task, answer: JsonValue, reminder: str = "") -> list[Message]
 
 
 def _verdicts_in(reply: Reply) -> Iterator[list[_Verdict]]:
-    """None in a reply that was cut off: what it holds whole may be a draft, or quoted from the answer."""
+    """Each list of verdicts, unless the reply was cut off: then one may be a draft, or quoted from the answer."""
     for value in () if reply.cut_short else json_in(reply.text):
         with suppress(ValidationError):
             yield _Verdicts.model_validate(value).verdicts
@@ -141,7 +141,7 @@ def _one_line(reason: str) -> str:
 
 
 def _grade(task: Task, judgement: Judgement) -> Grade:
-    """Proposers read the problem, so it has the reasons without the key."""
+    """The grade for a judgement. Proposers read its problem, so that has the reasons without the rubric."""
     count, unmet = len(judgement.findings), [finding.reason for finding in judgement.findings if not finding.met]
     if not unmet:
         return Grade("passed", 1.0, judgement=judgement)
@@ -154,7 +154,7 @@ def _grade(task: Task, judgement: Judgement) -> Grade:
 
 
 def _schema(count: int) -> dict[str, Any]:
-    """For a small local model, which keeps to the format only when it must."""
+    """The reply's JSON schema, for a small local model, which keeps to the format only when it must."""
 
     def record(**properties: Any) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -48,7 +48,7 @@ OFF_TOPIC = (
 
 
 def added_requests(workspace: Workspace, suite: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """The user's own, and the bundled ones."""
+    """The requests to add: the user's own, and the bundled ones."""
     if (section := workspace.config.triggering) is None:
         return [], []
     own = _own_requests(workspace, suite)
@@ -64,7 +64,7 @@ def added_requests(workspace: Workspace, suite: Sequence[Task]) -> tuple[list[Ta
 
 
 def without_requests(suite: Sequence[Task], file: Path) -> list[Task]:
-    """Where triggering is not measured, they cannot be scored."""
+    """The suite without its requests, which cannot be scored where triggering is not measured."""
     tasks = [task for task in suite if not task.is_request]
     if not tasks:
         raise InputError("every task has 'should_trigger'; add a [triggering] section to the config", file=file)

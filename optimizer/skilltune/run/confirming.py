@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from itertools import accumulate
 
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.run.state import Run
 from skilltune.run.total_failure import require_a_chance
 from skilltune.skill import Candidate

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from skilltune.execution.base import Executor
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
 from skilltune.skill import Candidate, Edit, SkillSections, Start
 from skilltune.store import Cut, Rollout, SectionWorth

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.search.history import PastRollout
 from skilltune.search.state import SearchState
 from skilltune.skill import Candidate, Edit

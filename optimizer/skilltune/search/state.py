@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skilltune.execution.base import Executor
-from skilltune.rollout.rollout import Job
+from skilltune.rollout import Job
 from skilltune.search.effect_model import Beliefs
 from skilltune.search.history import RolloutHistory
 from skilltune.search.scheduler import Pausable, Scheduler

@@ -26,7 +26,7 @@ def find_kinds(tasks: Sequence[Task], sdk: Sdk) -> Kinds:
     A name holds only letters, digits, spaces and hyphens, so that it is plain text wherever it is shown.
     """
     attempted = [task for task in tasks if not task.is_request]
-    requests = {task.id: _OF_REQUESTS[bool(task.should_trigger)] for task in tasks if task.is_request}
+    requests = {task.id: _OF_REQUESTS[not task.is_off_topic] for task in tasks if task.is_request}
     if not attempted:
         return Kinds(requests)
     clusters = _by_likeness(attempted, sdk)

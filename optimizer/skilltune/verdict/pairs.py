@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from skilltune.execution.base import Evaluator
+from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
-from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
 from skilltune.store import Pair, Phase, Rollout, ScoreShift
 from skilltune.tasks import Task

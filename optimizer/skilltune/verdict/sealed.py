@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from skilltune.rollout import Job
 from skilltune.rollout.mean import parts_of
-from skilltune.rollout.rollout import Job
 from skilltune.skill import Candidate
 from skilltune.store import Comparison, NoSkill, Reuse
 from skilltune.tasks import Task

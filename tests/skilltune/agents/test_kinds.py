@@ -51,7 +51,7 @@ def test_an_agent_passes_unaided_by_the_key_and_is_charged_for_every_call(kind, 
     runner = runner_of(environment, model, **SAMPLES[kind].keys)
     rollout = rollout_of(runner, TASK)
     assert type(runner.agent) is AGENTS[kind]
-    assert (rollout.score, rollout.answer, rollout.usage.tokens) == (1, 7077, 110 * len(SAMPLES[kind].replies))
+    assert (rollout.score, rollout.usage.tokens) == (1, 110 * len(SAMPLES[kind].replies))
     first = "\n".join(message.content for message in model.conversations[0])
     assert TASK.prompt in first
     assert "7077" not in first

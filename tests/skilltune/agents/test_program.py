@@ -31,12 +31,12 @@ READ = "cat .agents/skills/abacus/SKILL.md"
 
 
 @pytest.fixture
-def rigged(project):
+def with_program(project):
     """With a program that is a shell, and so does as each task's prompt says, unless another is named."""
     project.write("agent.py", SHELL_AGENT)
     with ExitStack() as stack:
 
-        def rigged(sandbox=(), **keys):
+        def with_program(sandbox=(), **keys):
             project.configure(agent={"command": "sh", "max_turns": None, **keys}, sandbox=dict(sandbox))
             workspace = Workspace(project.root)
             context = stack.enter_context(RunContext(workspace, Suite(workspace), Mock(), budget=Budget()))
@@ -48,11 +48,11 @@ def rigged(project):
             attempt.context = context
             return attempt
 
-        yield rigged
+        yield with_program
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
-def test_what_a_program_finds_and_what_is_seen_of_its_python(project, rigged, backend, monkeypatch):
+def test_what_a_program_finds_and_what_is_seen_of_its_python(project, with_program, backend, monkeypatch):
     try:
         choose_sandbox(backend)
     except SkilltuneError as error:
@@ -62,7 +62,7 @@ def test_what_a_program_finds_and_what_is_seen_of_its_python(project, rigged, ba
     project.write("skills/abacus/scripts/go", "#!/bin/sh\necho gone").chmod(0o755)
     project.write("others/decoy/SKILL.md", "---\ndescription: Decoy.\n'name': decoy\n---\n")
     project.configure(triggering={"skills": "others"})
-    attempt = rigged({"backend": backend})
+    attempt = with_program({"backend": backend})
     found = "ls -A ~; env | grep -c the-real-key; .claude/skills/abacus/scripts/go; grep -rh ^name: .agents .claude"
     found += "; grep -rh More .agents; grep -o Decoy. .claude/skills/decoy/SKILL.md; cat given made"
     task = {"files": {"given": "Given."}, "setup": "open('made', 'w').write('Made.')"}
@@ -74,11 +74,11 @@ def test_what_a_program_finds_and_what_is_seen_of_its_python(project, rigged, ba
     assert (rollout.quality.errors, rollout.quality.missing_names) == ({"AttributeError": 1}, ("abacus.add",))
 
 
-def test_answers_and_checks(project, rigged, server):
+def test_answers_and_checks(project, with_program, server):
     project.configure(judge={"model": "openai/judge", "api_base": server.url})
     server.script = lambda messages: json.dumps({"verdicts": [{"reason": "It does.", "met": True}]})
     project.write("src/abacus/more.py", "import abacus\ndef twice(values):\n    return 2 * abacus.total(values)\n")
-    attempt = rigged()
+    attempt = with_program()
     rules = {"expected": 6, "uses": "abacus.total", "forbid": "abacus.total"}
     for script, task, problem in [
         ("echo 3 > answer.json; echo 4", {}, ""),
@@ -108,7 +108,7 @@ def test_answers_and_checks(project, rigged, server):
         attempt("no-such-agent")
 
 
-def test_the_sdk_and_the_program_each_reach_their_own_model(project, rigged, server):
+def test_the_sdk_and_the_program_each_reach_their_own_model(project, with_program, server):
     project.configure(**{"sandbox.model": {"model": "openai/inner", "api_base": server.url}})
     ask = "python -c 'import sys, urllib.request as u; u.urlopen(u.Request(sys.argv[1], sys.argv[3].encode(), {}))'"
     ask = ask.replace("{}", '{"X-Api-Key": sys.argv[2]}')
@@ -117,12 +117,12 @@ def test_the_sdk_and_the_program_each_reach_their_own_model(project, rigged, ser
         "$OPENAI_BASE_URL/chat/completions $OPENAI_API_KEY",
         "$SKILLTUNE_GATEWAY/v1/messages $SKILLTUNE_GATEWAY_KEY",
     )
-    rollout = rigged()("\n".join(f"{ask} {way} {body}" for way in ways))
+    rollout = with_program()("\n".join(f"{ask} {way} {body}" for way in ways))
     assert ([request["model"] for request in server.requests], rollout.usage.tokens) == (["inner", "scripted"], 220)
 
 
-def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(rigged):
-    attempt = rigged()
+def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(with_program):
+    attempt = with_program()
     edit = Edit(changes=(AddBlock(text="Write answer.json."),), proposer="reflect", reason="Say where")
     with pytest.raises(UnusableEditError, match=r"answer\.json"):
         attempt.context.checker.vet(attempt.context.start.build([edit]), edit)
@@ -131,14 +131,14 @@ def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(rigged):
     assert not can_replay(state, candidate, candidate, unseen)
 
 
-def test_a_hang_is_killed_with_its_children(rigged):
-    rollout = rigged(seconds=0.5)("setsid sleep 86398 & sleep 86398")
+def test_a_hang_is_killed_with_its_children(with_program):
+    rollout = with_program(seconds=0.5)("setsid sleep 86398 & sleep 86398")
     assert (rollout.status, rollout.score) == ("timeout", 0)
     assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "86398"]]
 
 
-def test_a_program_ends_with_the_command(rigged, server):
-    attempt = rigged(command="python agent.py", seconds=86400)
+def test_a_program_ends_with_the_command(with_program, server):
+    attempt = with_program(command="python agent.py", seconds=86400)
     server.script = lambda messages: (
         attempt.context.meter.stop("interrupted"),
         calling("shell", command="sleep 86397"),
@@ -147,8 +147,8 @@ def test_a_program_ends_with_the_command(rigged, server):
         attempt("Add.")
 
 
-def test_limits_of_the_model_are_scored_and_its_faults_are_not(rigged, server):
-    attempt = rigged(command="python agent.py", max_turns=2)
+def test_limits_of_the_model_are_scored_and_its_faults_are_not(with_program, server):
+    attempt = with_program(command="python agent.py", max_turns=2)
     server.script = lambda messages: calling("shell", command="true")
     rollout = attempt("Add.")
     assert rollout.problem == "TurnLimit: it wanted more than 2 calls to the model"

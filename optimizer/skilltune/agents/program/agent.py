@@ -93,7 +93,7 @@ class ProgramAgent(Agent):
         return f"{super().describe(models)} in {self.config.agent.program}"
 
     def task_problem(self, task: Task) -> str | None:
-        """Its code runs in processes of its own, which see no name of the task's."""
+        """Refuses a task that shares Python names with the agent, whose code runs in processes of its own."""
         cause = next(shared_names(task), None)
         return cause and f"{cause}; an agent program shares only files and `answer` with a task"
 

@@ -56,7 +56,7 @@ def find_program(command: str | None, preset: Preset | None, root: Path, python:
 
 
 def _interpreter_of(program: Path, path: str) -> list[str]:
-    """With its options. It is looked up here, since the sandbox has another PATH."""
+    """A script's interpreter and its options. It is looked up here, since the sandbox has another PATH."""
     try:
         with program.open("rb") as file:
             first, second = (os.fsdecode(file.readline(4096)) for _ in range(2))

@@ -18,6 +18,8 @@ _OWN_FOLDER = ".skilltune"
 
 
 class _Note(Frozen):
+    """One thing that inside/monitor.py saw in a Python process."""
+
     process: str
     code: str | None = None
     error: CodeError | None = None
@@ -27,6 +29,8 @@ class _Note(Frozen):
 
 
 class _Report(Frozen):
+    """What inside/launch.py says of the program once it has ended."""
+
     status: int
     printed: str = ""
     complaint: str = ""

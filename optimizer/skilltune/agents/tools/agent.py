@@ -10,8 +10,8 @@ from typing import Self
 
 from skilltune.agents.base import Agent, AgentSetup, Attempt, Job
 from skilltune.agents.conversation import Conversation
-from skilltune.agents.tools.answers import Answer, find_answer
-from skilltune.agents.tools.calls import Call, find_calls
+from skilltune.agents.tools.answers import StatedAnswer, find_answer
+from skilltune.agents.tools.calls import ToolCall, find_calls
 from skilltune.agents.tools.tool import Tool, tools_problem
 from skilltune.models import ContextOverflowError, Hints, Message
 from skilltune.sandbox import Session
@@ -65,8 +65,8 @@ class ToolAgent(Agent):
                 talk.turns[-1] = talk.turns[-1].model_copy(update={"execution": as_written})
         return talk.result()
 
-    def _converse(self, talk: Conversation, job: Job, tools: list[Tool]) -> Answer | None:
-        earlier: list[Call] = []
+    def _converse(self, talk: Conversation, job: Job, tools: list[Tool]) -> StatedAnswer | None:
+        earlier: list[ToolCall] = []
         last_call = f"Make no more calls. {AS_JSON}\nThe question: {job.prompt}"
         for turns_left in reversed(range(self.config.agent.max_turns)):
             opening = "" if earlier else _first_reply_opens(tools)
@@ -79,7 +79,7 @@ class ToolAgent(Agent):
                 return find_answer(reply) or self._pick_out(talk, job, reply)
             if len(calls) == 1 and calls[0].tool is None and calls[0].name in _ANSWERING_NAMES:
                 given = list(calls[0].arguments.values())
-                return Answer(given[0] if len(given) == 1 else calls[0].arguments)
+                return StatedAnswer(given[0] if len(given) == 1 else calls[0].arguments)
             if calls == earlier or not calls:
                 # An empty list of calls is how a trained model says that it needs none.
                 if earlier or not turns_left:
@@ -98,7 +98,7 @@ class ToolAgent(Agent):
             return None
         return find_answer(reply) or self._pick_out(talk, job, reply)
 
-    def _result(self, talk: Conversation, call: Call, tools: list[Tool]) -> str:
+    def _result(self, talk: Conversation, call: ToolCall, tools: list[Tool]) -> str:
         tool = call.tool or (tools[0] if len(tools) == 1 else None)
         if tool is None:
             return f"There is no tool {call.name!r:.80}. The tools are {', '.join(tool.name for tool in tools)}."
@@ -109,16 +109,16 @@ class ToolAgent(Agent):
         shown.add((result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)).encode())
         return shown.text()
 
-    def _pick_out(self, talk: Conversation, job: Job, prose: str) -> Answer:
-        """The model reads its own sentence again. It is not sent the results, so this costs it few tokens."""
+    def _pick_out(self, talk: Conversation, job: Job, prose: str) -> StatedAnswer:
+        """Has the model pick the answer out of its own sentence. It is not sent the results, so this costs little."""
         if job.task.is_in_words:
-            return Answer(prose.strip())
+            return StatedAnswer(prose.strip())
         talk.say("user", AS_JSON)
         reply = talk.ask(
             self.setup.model(), _ANSWER_HINTS, [Message(role="user", content=job.prompt), *talk.messages[-2:]]
         )
         talk.say("assistant", reply)
-        return find_answer(reply) or Answer(prose.strip())
+        return find_answer(reply) or StatedAnswer(prose.strip())
 
 
 def _first_reply_opens(tools: list[Tool]) -> str:
@@ -131,7 +131,7 @@ def _first_reply_opens(tools: list[Tool]) -> str:
 
 
 def _ends_with_calls(reply: str) -> bool:
-    """Or goes on to make up a result."""
+    """Whether the reply so far has just closed its calls, or goes on to make up a result."""
     return reply.rstrip().endswith(("</tool_call>", "<tool_response>"))
 
 

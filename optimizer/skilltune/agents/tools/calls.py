@@ -16,16 +16,18 @@ _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
+    """One call that a reply asks for. Its tool is None if there is none of that name."""
+
     name: str
     arguments: dict[str, Any]
     tool: Tool | None
 
 
-def find_calls(reply: str, tools: Sequence[Tool]) -> list[Call]:
+def find_calls(reply: str, tools: Sequence[Tool]) -> list[ToolCall]:
     """Each distinct call, in order. Without tags, only what names a tool is one: the rest may be the answer."""
     tagged = _TAGGED.findall(reply)
-    calls: list[Call] = []
+    calls: list[ToolCall] = []
     for text in tagged or [reply]:
         for call in list(_as_json(repaired_json(text), tools)) or _as_python(text, tools):
             if (tagged or call.tool) and call not in calls:
@@ -33,7 +35,7 @@ def find_calls(reply: str, tools: Sequence[Tool]) -> list[Call]:
     return calls
 
 
-def _as_json(value: Any, tools: Sequence[Tool]) -> Iterator[Call]:
+def _as_json(value: Any, tools: Sequence[Tool]) -> Iterator[ToolCall]:
     if isinstance(value, list):
         for item in value:
             yield from _as_json(item, tools)
@@ -49,11 +51,11 @@ def _as_json(value: Any, tools: Sequence[Tool]) -> Iterator[Call]:
             given = repaired_json(given)
         tool = _named(name, tools)
         by_place = given if isinstance(given, list) else [] if given is None else [given]
-        yield Call(tool.name if tool else name, given if isinstance(given, dict) else _placed(by_place, tool), tool)
+        yield ToolCall(tool.name if tool else name, given if isinstance(given, dict) else _placed(by_place, tool), tool)
 
 
-def _as_python(text: str, tools: Sequence[Tool]) -> list[Call]:
-    """Such as `[search(query="x")]`. It is read as literals, and never run."""
+def _as_python(text: str, tools: Sequence[Tool]) -> list[ToolCall]:
+    """Calls in Python's syntax, such as `[search(query="x")]`. They are read as literals, and never run."""
     calls = []
     for piece in re.split(r"```\w*", text):
         with suppress(*UNREADABLE):
@@ -61,7 +63,7 @@ def _as_python(text: str, tools: Sequence[Tool]) -> list[Call]:
                 if isinstance(node, ast.Call) and (tool := _named(ast.unparse(node.func), tools)):
                     arguments = _placed([ast.literal_eval(argument) for argument in node.args], tool)
                     arguments |= {word.arg: ast.literal_eval(word.value) for word in node.keywords if word.arg}
-                    calls.append(Call(tool.name, json.loads(json.dumps(arguments)), tool))
+                    calls.append(ToolCall(tool.name, json.loads(json.dumps(arguments)), tool))
     return calls
 
 

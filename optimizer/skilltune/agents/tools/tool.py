@@ -1,4 +1,4 @@
-"""An SDK's function as a model sees it, and as the sandbox runs it."""
+"""Describes an SDK's function to a model, and writes the code that calls it in the sandbox."""
 
 import json
 import re
@@ -21,6 +21,8 @@ _READ_FROM_TEXT = {"integer": int, "number": int | float, "boolean": bool, "arra
 
 
 class Tool:
+    """One function of `agent.tools`. Raises `InputError` if the SDK has no such function."""
+
     def __init__(self, path: str, sdk: Sdk) -> None:
         symbol = sdk.find(path)
         if symbol is None:
@@ -33,14 +35,14 @@ class Tool:
         self.required = [name for name, parameter in self.parameters.items() if parameter.required]
 
     def schema(self) -> dict[str, Any]:
-        """In the shape of OpenAI's `tools`, which open models are trained on too."""
+        """Its description in the shape of OpenAI's `tools`, which open models are trained on too."""
         properties = {name: _describe(parameter) for name, parameter in self.parameters.items()}
         parameters = {"type": "object", "properties": properties, "required": self.required}
         function = {"name": self.name, "description": self._symbol.docstring, "parameters": parameters}
         return {"type": "function", "function": function}
 
     def code(self, arguments: dict[str, Any]) -> str:
-        """It leaves the result as the session's answer. The arguments are one string literal, so they stay data."""
+        """Code that calls it and prints the result. The arguments are one string literal, so they stay data."""
         if len(arguments) == len(self.required) == 1 and not arguments.keys() & self.parameters.keys():
             arguments = dict(zip(self.required, arguments.values(), strict=True))  # only its name is wrong
         options = {}
@@ -77,7 +79,7 @@ def _describe(parameter: Parameter) -> dict[str, Any]:
 
 
 def _json_types(annotation: str) -> list[str]:
-    """Empty if the annotation allows anything that JSON has no type for."""
+    """The JSON types that an annotation allows; none if it allows anything that JSON has no type for."""
     text = re.sub(r"^(?:\w+\.)?(?:Optional|Union)\[(.*)\]$", r"\1", annotation.strip("'\""))
     while (flatter := re.sub(r"\[[^][]*\]", "", text)) != text:
         text = flatter

@@ -6,8 +6,8 @@ import random
 from skilltune.errors import SkilltuneError
 from skilltune.execution.costs import Cost
 from skilltune.execution.progress import Progress
+from skilltune.rollout import Job
 from skilltune.rollout.mean import parts_of
-from skilltune.rollout.rollout import Job
 from skilltune.run.context import RunContext
 from skilltune.run.preflight.order import check_everything
 from skilltune.run.scratch import own_temporary_folder

@@ -11,8 +11,8 @@ from skilltune.execution.progress import Progress
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
 from skilltune.printable import listed
+from skilltune.rollout import Job
 from skilltune.rollout.mean import parts_of
-from skilltune.rollout.rollout import Job
 from skilltune.run.context import NO_OVERRIDES, Overrides, RunContext
 from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.scratch import own_temporary_folder

@@ -21,8 +21,9 @@ answer: object = None
 def launch(
     command: list[str], last_words: list[str], env: dict[str, str], stdin: str, own_folder: str, printed_answer: str
 ) -> dict[str, object]:
-    """`command` and `env` may name the gateway's variables. Nothing in `last_words` is expanded.
+    """Runs the program to its end, and reports its status, its output and the monitor's notes.
 
+    `command` and `env` may name the gateway's variables. Nothing in `last_words` is expanded.
     Without answer.json, `printed_answer` says what is taken: "all", a last line's "text" or "value", or "none".
     """
     global answer
@@ -85,7 +86,7 @@ def _tail(descriptor: int) -> str:
 
 
 def _notes(path: Path) -> list[object]:
-    """Those about calls, and as many of the latest others as fit in a reply."""
+    """The monitor's notes about calls, and as many of the latest others as fit in a reply."""
     kept: list[object] = []
     room = _LONGEST_NOTES
     for line in reversed(path.read_bytes().splitlines() if path.is_file() else []):

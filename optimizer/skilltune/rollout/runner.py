@@ -23,8 +23,6 @@ from skilltune.store import Phase, Quality, Rollout
 from skilltune.tasks import Task
 from skilltune.user_function import UserFunction
 
-__all__ = ["Job", "RolloutRunner"]
-
 
 class RolloutRunner:
     """Makes the rollouts of one command, on any number of threads.
