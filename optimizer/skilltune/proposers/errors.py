@@ -56,7 +56,7 @@ class _GuessProposer(ConfiguredProposer):
         made = {change for edit in brief.candidate.edits for change in edit.changes}
         costs = _rank(sdk, [*brief.failures, *brief.other_failures])
         costs = {guess: tasks for guess, tasks in costs.items() if _api_fix(sdk, guess) not in made}
-        aimed_at = {case.task.id for case in brief.failures}
+        tried, aimed_at = brief.tried, {case.task.id for case in brief.failures}
         for guess, tasks in costs.items():
             if aimed_at.isdisjoint(tasks):
                 continue
@@ -68,7 +68,7 @@ class _GuessProposer(ConfiguredProposer):
                     failures=tuple(tasks),
                     concerns=tuple(tasks),
                 )
-                if edit.id not in brief.tried and made.isdisjoint(changes):
+                if edit.id not in tried and made.isdisjoint(changes):
                     return edit
         return None
 

@@ -30,7 +30,7 @@ class TrimProposer(ConfiguredProposer):
         return cls(setup.start, setup.training) if setup.config.scope.skill else None
 
     def propose(self, brief: Brief) -> Edit | None:
-        brief, candidate = brief.where_skill_was_read(), brief.candidate
+        brief, candidate, tried = brief.where_skill_was_read(), brief.candidate, brief.tried
         # An added block is dropped by leaving out the edit that added it.
         own = {block.id for block in self._start.candidate.blocks}
         for block, failures in self._options([block for block in candidate.blocks if block.id in own], brief):
@@ -42,7 +42,7 @@ class TrimProposer(ConfiguredProposer):
                 reason=f"Move the block that begins {' '.join(block.text.split())[:40]!r} to references/",
                 failures=failures,
             )
-            if edit.id not in brief.tried and (failures or self._saving(brief, edit) >= SMALLEST_CUT):
+            if edit.id not in tried and (failures or self._saving(brief, edit) >= SMALLEST_CUT):
                 return edit
         return None
 

@@ -47,7 +47,7 @@ class BlockEditor:
         self._holding(block)[0].block = None
 
     def set_api_detail(self, detail: ApiDetail) -> None:
-        holders = [p for p in self._slots if p.block and template.API_TAG.search(p.block.text)]
+        holders = [slot for slot in self._slots if slot.block and template.API_TAG.search(slot.block.text)]
         current = template.api_detail("\n".join(slot.block.text for slot in holders if slot.block))
         if not current or not self._is_template:
             raise UnusableEditError("the skill does not show the API")
@@ -78,7 +78,7 @@ class BlockEditor:
         return bool(following and following.block and slot.added_under is following.added_under is None)
 
     def _end_of_section(self, heading: str) -> int:
-        headings = [(index, p.block.text) for index, p in enumerate(self._slots) if p.block and p.block.level]
+        headings = [(index, s.block.text) for index, s in enumerate(self._slots) if s.block and s.block.level]
         own = next((index for index, text in headings if text.lower() == heading.lower()), None)
         if own is None:
             self._insert(len(self._slots), heading, f"heading {heading}")

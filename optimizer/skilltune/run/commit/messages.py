@@ -32,7 +32,8 @@ def plan_commits(
     ]
     skill = ("Tune the skill", candidate.skill_files, {e.id for e in candidate.edits if e.touches_skill})
     # Whichever part makes room goes first, so that no commit is over the cap.
-    sdk_alone = start.preview(start.candidate, *(change for edit in candidate.edits for change in edit.sdk_changes))
+    sdk_changes = [change for edit in candidate.edits for change in edit.sdk_changes]
+    sdk_alone = start.candidate if by_hand else start.preview(start.candidate, *sdk_changes)
     parts.insert(0 if sdk_alone.tokens > start.candidate.tokens else len(parts), skill)
     size = f"The skill goes from {start.candidate.tokens} to {candidate.tokens} tokens; the cap is {start.max_tokens}."
     commits = []
