@@ -13,7 +13,7 @@ from skilltune.proposers.function import FunctionProposer
 from skilltune.proposers.registry import PROPOSERS, build_proposers
 from skilltune.tasks import Task
 from skilltune.user_function import UserFunction
-from skilltune.workspace import Repository, Workspace
+from skilltune.workspace import Workspace
 from tests.skilltune.support.private import EMAIL
 from tests.skilltune.support.project import make_tasks
 from tests.skilltune.support.scripted import ScriptedModel
@@ -39,7 +39,7 @@ def build(project, request):
 
         project.write("propose.py", APPEND)
         project.configure(**sections)
-        environment = CandidateEnvironment(Workspace(project.root), Repository(project.root))
+        environment = CandidateEnvironment(Workspace(project.root))
         request.addfinalizer(environment.close)
         training = [Task(**task) for task in make_tasks(6, 0, 0)]
         return build_proposers(ProposerSetup(environment, training, open_model, lambda: 600, function))
