@@ -8,7 +8,7 @@ from pathlib import Path
 
 @functools.cache
 def describe() -> str:
-    """With a hash of the source, since clones at different commits share a version."""
+    """Our version, with a hash of the source, since clones at different commits share a version."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
     return f"skilltune {version('skilltune')} (source {digest[:8]})"

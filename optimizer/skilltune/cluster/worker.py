@@ -101,7 +101,7 @@ class Worker:
         return reply
 
     def _function(self, name: str) -> Any:
-        """Found by the worker, since a scheduler imports the functions that it is sent."""
+        """A function of ours that the worker looks up, since a scheduler imports the functions that it is sent."""
         return self._submit("import", pkgutil.resolve_name, f"{__package__}.{name}")
 
     def _submit(self, name: str, function: Callable[..., object], *arguments: object) -> Any:

@@ -58,7 +58,7 @@ class WorkerState:
         self._calls: list[None] = []  # one for each under way
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """Dask moves results, and makes lost ones again. Either gives an unprepared state, which refuses all work."""
+        """Pickles as an unprepared state, which refuses all work, since Dask may move a result or make it again."""
         return WorkerState, ()
 
     def __call__(self, request: bytes) -> bytes:

@@ -85,7 +85,7 @@ class SessionMeter:
         self._fault = self._fault or error
 
     def clock(self) -> float:
-        """Seconds, which stand still while a call waits for the model. Raises what a call has met."""
+        """The session's time, which stands still while a call waits for the model. Raises what a call has met."""
         with self._changed:
             if self._fault:
                 raise self._fault

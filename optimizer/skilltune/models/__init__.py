@@ -45,5 +45,5 @@ __all__ = [
 
 
 def open_model(settings: ModelSettings, root: Path) -> Model:
-    """`root` is the folder that the path of a GGUF file is relative to."""
+    """The model that the settings name. The path of a GGUF file is relative to `root`."""
     return open_local_model(settings, root) if is_local(settings.model) else HostedModel(settings)

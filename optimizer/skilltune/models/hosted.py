@@ -175,7 +175,7 @@ def without_reasoning(reply: str) -> str:
 
 
 def _is_in_code(before: str, after: str) -> bool:
-    """Reasoning may leave a fence open, so what follows must close the string or the block."""
+    """Whether a closing tag is inside code. Reasoning may leave a fence open, so what follows must close it."""
     fences = list(_FENCE.finditer(before))
     named = [fence for fence in fences if fence[1] or fence[2]]
     if not fences or before.endswith("```"):

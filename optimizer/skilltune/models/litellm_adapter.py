@@ -58,7 +58,7 @@ def _litellm() -> Any:
 
 @cache
 def _event_loop() -> asyncio.AbstractEventLoop:
-    """One for the process, since litellm keeps its connections by loop."""
+    """The one loop that runs every call, since litellm keeps its connections by loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="providers", daemon=True).start()
     return loop
@@ -129,7 +129,7 @@ def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[],
 
 
 def _blank_log_for(request: Mapping[str, Any]) -> Any:
-    """A third of litellm's work on a call is to search for a price that it lacks, and to log it for no callback."""
+    """A call's log that neither searches for a price nor reports to callbacks, of which we have none."""
     return _blank_log()(
         model=request["model"],
         messages=request["messages"],

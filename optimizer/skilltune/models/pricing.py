@@ -58,7 +58,7 @@ class Pricing:
         return usage
 
     def _usage(self, prompt: int, reply: int, *, read: int = 0, written: int = 0) -> Usage:
-        """`read` and `written` are the prompt's tokens that came from the provider's cache, and went into it."""
+        """Prices tokens. `read` and `written` are the prompt's that came from the provider's cache, or went into it."""
         return Usage(prompt_tokens=prompt, reply_tokens=reply, dollars=self._dollars(prompt, reply, read, written))
 
     def _dollars(self, prompt: int, reply: int, read: int, written: int) -> float | None:
@@ -70,7 +70,7 @@ class Pricing:
 
     @cached_property
     def _is_listed(self) -> bool:
-        """Cached, since litellm searches its whole list each time that it fails to find a model."""
+        """Whether litellm knows the price. It searches its whole list each time that it fails to find one."""
         return listed_price(self._name, 1000, 1000, 0, 0) is not None
 
 

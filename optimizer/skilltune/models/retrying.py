@@ -109,7 +109,7 @@ class RetryingModel:
         self._model.close()
 
     def _require_not_given_up(self) -> None:
-        """A run outlives its proposer's model, whose other calls would sit out the very wait that one gave up."""
+        """Raises if the run is over or another call has given up, so that nobody sits out the same wait again."""
         self._meter.require_time()
         if self._given_up:
             raise SkilltuneError(self._given_up)

@@ -33,7 +33,7 @@ _LOCAL_LOGIN = re.compile(rb"://\w*:[a-z]{1,10}\d?[a-z]{0,6}@(?:127\.0\.0\.1|[\w
 
 
 def find_keys(content: bytes) -> Iterator[PrivateData]:
-    """Those that look like a key, and those that this process's environment holds, whatever they look like."""
+    """Finds what looks like a key, and the keys in this process's environment, whatever they look like."""
     for name, value in os.environ.items():
         if _NAME_OF_A_KEY.search(name) and len(value) >= _SHORTEST_IN_A_VARIABLE:
             for found in re.finditer(re.escape(os.fsencode(value)), content):
@@ -55,5 +55,5 @@ def find_keys(content: bytes) -> Iterator[PrivateData]:
 
 @cache
 def _scanner() -> Scanner:
-    """Compiling the rules takes seconds, so Kingfisher keeps them in the user's cache folder."""
+    """Kingfisher with our rules, which take seconds to compile, so it keeps them in the user's cache folder."""
     return Scanner(Rules([_OWN_RULES]))

@@ -54,7 +54,7 @@ _FICTIONAL_NUMBER = re.compile(r"^1?\d{3}55501\d\d$")  # North America keeps the
 
 
 def find_personal_data(content: bytes) -> Iterator[PrivateData]:
-    """None in a binary file, whose bytes can spell anything."""
+    """Finds personal data in text. A binary file has none, since its bytes can spell anything."""
     if b"\0" in content:
         return
     text = content.decode(errors="surrogateescape")

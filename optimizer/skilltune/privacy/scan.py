@@ -22,7 +22,7 @@ def find_private(text: str | bytes) -> list[PrivateData]:
 
 
 def find_in_file(content: bytes) -> list[PrivateData]:
-    """For a file that a person answers for: leaves out the lines that are marked as meant to be public."""
+    """Scans a file that a person answers for, but for the lines that are marked as meant to be public."""
     found = find_private(content)
     has_marks = found and _ALLOWED.search(found[0].content)
     return [finding for finding in found if not _ALLOWED.search(finding.line)] if has_marks else found

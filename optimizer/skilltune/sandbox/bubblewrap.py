@@ -1,5 +1,6 @@
 """Confinement by Linux namespaces, through the `bwrap` program."""
 
+import functools
 import json
 import os
 import shutil
@@ -20,6 +21,7 @@ from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_fi
 _SCRATCH = Path("/skilltune-scratch")
 _SHARED_MEMORY = Path("/dev/shm")
 _ENDING_SECONDS = 5
+_seccomp_filter = functools.cache(namespace_filter)
 
 
 class Bubblewrap:
@@ -49,7 +51,7 @@ class Bubblewrap:
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as report:
             with os.fdopen(writing, "wb"), tempfile.TemporaryFile() as seccomp:
-                os.pwrite(seccomp.fileno(), namespace_filter(), 0)
+                os.pwrite(seccomp.fileno(), _seccomp_filter(), 0)
                 arguments += ["--seccomp", str(seccomp.fileno()), "--info-fd", str(writing)]
                 # bwrap holds the other end too. Were we killed now, it would die of the broken pipe, and the child that
                 # it has only just made would wait for it for ever.

@@ -68,7 +68,7 @@ class CappedOutput:
         self._tail = (self._tail + text)[-self._limit :]
 
     def text(self) -> str:
-        """At most `limit` characters, the marker included."""
+        """The stream so far, in at most `limit` characters with the marker."""
         if self._length <= self._limit:
             return self._head
         marker = f"\n[... cut from {self._length} characters ...]\n"

@@ -67,7 +67,7 @@ def _files_in(scratch: Path) -> Iterator[os.stat_result]:
 
 
 def _deleted_files(pids: Collection[int]) -> Iterator[os.stat_result]:
-    """Temporary files take space for as long as they are open."""
+    """The files that are deleted but still open, which still take space."""
     for pid in pids:
         with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
             for descriptor in descriptors:

@@ -39,7 +39,7 @@ def supervise(host: int, scratch: str, command: list[str]) -> int:
 
 
 def _family(leader: int, scratch: str) -> set[int]:
-    """Those in the command's session or with its home folder, which a daemon keeps, and their descendants."""
+    """The processes in the command's session or with its home folder, which a daemon keeps, and their descendants."""
     import psutil
 
     born, family = psutil.Process().create_time(), set[int]()

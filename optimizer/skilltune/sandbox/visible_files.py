@@ -93,12 +93,12 @@ def _combine(
 
 
 def real_paths(paths: Iterable[Path]) -> list[Path]:
-    """Those that exist, resolved, outermost first."""
+    """The paths that exist, resolved, outermost first."""
     return sorted({path.resolve() for path in paths if path.exists()})
 
 
 def _with_links(paths: tuple[Path, ...]) -> tuple[list[Path], dict[Path, Path]]:
-    """Their real paths, and the symlinks on the way to them."""
+    """The real paths of these, and the symlinks on the way to them."""
     found = [path.absolute() for path in paths if path.exists()]
     return real_paths(found), {link: target for path in found for link, target in _links_along(path).items()}
 

@@ -29,7 +29,7 @@ class ChildLists:
         return family
 
     def refresh(self) -> None:
-        """It remembers nothing."""
+        """Does nothing, since the lists are always read afresh."""
 
 
 def _children_of(pid: int) -> list[int]:
@@ -104,7 +104,7 @@ class Watchdog:
                     self._confined.process.terminate()
 
     def members(self) -> list[psutil.Process]:
-        """With those of the last check, which are orphans if it ended the tree."""
+        """The tree's processes, with those of the last check, which are orphans if it ended the tree."""
         return [*self._members.values(), *self._family()]
 
     def _family(self, staleness: float = 0) -> list[psutil.Process]:

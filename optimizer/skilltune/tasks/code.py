@@ -30,7 +30,7 @@ class CodeFault(NamedTuple):
 
 
 def first_code_fault(tasks: Sequence[Task], python: Path | None) -> CodeFault | None:
-    """A syntax error, or a check that could not fail or could not run. None of the code is run."""
+    """The first syntax error, or check that could not fail or could not run. None of the code is run."""
     code = [{"check": t.check, "solution": t.solution, "setup": t.setup, "modules": _modules(t)} for t in tasks]
     if python in (None, Path(sys.executable)) or not any(t.check or t.solution or t.setup for t in tasks):
         found = faults.first_fault(code)

@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
-from skilltune.tasks.alternatives import alternatives
+from pydantic import JsonValue
 
 _RELATIVE = 5e-6  # six digits, as in 0.166667
 _PLACES = 6  # decimals that must agree, however large the number is
@@ -14,6 +14,7 @@ _ROUNDING_AT_ZERO = 1e-12
 _ROUNDING_OF_WHOLES = 1e-9
 _SINGLE_DIGITS = 6  # that a 32-bit float always keeps
 _MOST_TYPED_DIGITS = 12  # a float with more was computed, and its last digits mean nothing
+_ANY = "$any"
 
 
 def same(answer: Any, expected: Any) -> bool:
@@ -43,7 +44,7 @@ def by_key(value: dict[Any, Any]) -> dict[str, Any]:
 
 
 def widest_gap(number: float) -> float:
-    """No two numbers that are the `same` lie further apart, if this is one of them."""
+    """The furthest that a number can lie from this one and still be the `same`."""
     near_zero = _ROUNDING_AT_ZERO if abs(number) <= _ROUNDING_AT_ZERO else 0
     single = abs(number) * 2**-24 if abs(number) < 10**_SINGLE_DIGITS else 0
     return 2 * max(_rounding(number), min(_RELATIVE * abs(number), 0.5 * 10.0**-_PLACES), single, near_zero)
@@ -65,7 +66,7 @@ def _same_number(answer: float, expected: float) -> bool:
 
 
 def _is_in_single_precision(answer: float, expected: float) -> bool:
-    """An array of 32-bit floats gives 123.45 back as 123.44999694824219."""
+    """Whether the answer is the expected number as a 32-bit float, as 123.44999694824219 is 123.45."""
     fits = 1 < abs(expected) < 10**_SINGLE_DIGITS and float(f"{expected:.{_SINGLE_DIGITS}g}") == expected
     return fits and (answer,) == struct.unpack("f", struct.pack("f", expected))
 
@@ -81,6 +82,27 @@ def _tolerance(expected: float) -> float:
 
 
 def _rounding(number: float) -> float:
-    """Counts, ids and times must not be off by one, as far as a float can tell them apart."""
+    """The error of rounding that is allowed. It never lets a count, an id or a time be off by one."""
     error = _ROUNDING * abs(number)
     return min(error, 0.001) if abs(number) < 2**53 else error
+
+
+def alternatives(value: object) -> list[Any] | None:
+    """The values that `{"$any": [a, b]}` accepts, anywhere in a task's `expected`. None for an ordinary value."""
+    if not (isinstance(value, dict) and _ANY in value):
+        return None
+    options = value[_ANY]
+    if len(value) > 1 or not (isinstance(options, list) and options):
+        raise ValueError(f"{_ANY!r} takes a list of one or more values, and no key beside it")
+    return options
+
+
+def whole_answers(value: JsonValue) -> list[JsonValue]:
+    """Answers without alternatives, enough of them for each alternative to be in one."""
+    if options := alternatives(value):
+        return [answer for option in options for answer in whole_answers(option)]
+    if not isinstance(value, list | dict):
+        return [value]
+    parts = [whole_answers(part) for part in (value.values() if isinstance(value, dict) else value)]
+    rows = [[part[turn % len(part)] for part in parts] for turn in range(max(map(len, parts), default=1))]
+    return [dict(zip(value, row, strict=True)) if isinstance(value, dict) else row for row in rows]

@@ -33,7 +33,7 @@ def content_of(file: str | Binary) -> bytes:
 
 
 def _is_text_or_binary(file: object) -> object:
-    """Pydantic would complain once for each kind that the value is not."""
+    """Checks a file's value with one error, where pydantic would give one for each kind that it is not."""
     if isinstance(file, dict) and list(file) == ["base64"] and isinstance(text := file["base64"], str):
         file = Binary(base64="".join(text.split()))
         try:

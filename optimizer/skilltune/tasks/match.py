@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from skilltune.tasks.alternatives import alternatives
-from skilltune.tasks.equality import by_key, same
+from skilltune.tasks.equality import alternatives, by_key, same
 from skilltune.tasks.formats.bare_values import BOOLEANS
 from skilltune.tasks.pairing import count_pairs
 from skilltune.tasks.task import Match
@@ -15,7 +14,7 @@ from skilltune.user_files import is_too_deep
 
 
 def match_answer(answer: JsonValue, expected: JsonValue, match: Match) -> float:
-    """A score from 0 to 1."""
+    """Scores an answer from 0 to 1."""
     if options := alternatives(expected):
         return max(match_answer(answer, option, match) for option in options)
     if isinstance(answer, str) and not isinstance(expected, str):
@@ -32,7 +31,7 @@ def match_answer(answer: JsonValue, expected: JsonValue, match: Match) -> float:
 
 
 def _read_printed(text: str) -> Any:
-    """`print(json.dumps(rows))` answers as well as `print(rows)`."""
+    """The value that a text spells, so that `print(json.dumps(rows))` answers as well as `print(rows)`."""
     if text.strip() in BOOLEANS:  # a suite's TRUE is read as a boolean, so the same text must be
         return BOOLEANS[text.strip()]
     for parse in (json.loads, ast.literal_eval):

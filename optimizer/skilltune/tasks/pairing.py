@@ -7,8 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice, product
 from typing import Any
 
-from skilltune.tasks.alternatives import alternatives
-from skilltune.tasks.equality import by_key, composed, same, widest_gap
+from skilltune.tasks.equality import alternatives, by_key, composed, same, widest_gap
 
 _MOST_VARIANTS = 256  # of a row with alternatives; one with more is compared with every row
 
@@ -107,7 +106,7 @@ def _variants(value: Any) -> Iterator[Any]:
 
 
 def _largest_flow(fits: list[tuple[int, int]], supply: list[int], demand: list[int]) -> int:
-    """Where alternatives or tolerances overlap, the first place that a row fits may be the only one for another."""
+    """Counts pairs by maximum flow, since the first place that a row fits may be the only one for another."""
     import numpy as np  # these are slow to import, and seldom needed
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow

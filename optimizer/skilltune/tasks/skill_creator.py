@@ -63,7 +63,7 @@ def _criteria(written: object) -> Iterator[str]:
 
 
 def _inputs(paths: list[object], prompt: str, suite: Path) -> dict[str, Path]:
-    """By their names in the agent's folder. A file's path is kept only if the prompt, or a namesake, needs it."""
+    """An eval's files, by their names for the agent. A path is kept only if the prompt or a namesake needs it."""
     found = {}
     for path in paths:
         if not isinstance(path, str):
@@ -78,7 +78,7 @@ def _inputs(paths: list[object], prompt: str, suite: Path) -> dict[str, Path]:
 
 
 def _find(path: PurePosixPath, suite: Path) -> Path:
-    """From the skill's folder, as the format says, or else from the suite's. A model will read it, so not beyond."""
+    """Finds an eval's file from the skill's folder, or else the suite's. A model will read it, so not beyond them."""
     homes = [suite.parent.parent, suite.parent] if suite.parent.name == "evals" else [suite.parent]
     for home in homes:
         try:

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from skilltune.frozen import Frozen, OneOrMany
-from skilltune.tasks.alternatives import whole_answers
+from skilltune.tasks.equality import whole_answers
 from skilltune.tasks.files import Files, content_of
 from skilltune.user_files import did_you_mean
 

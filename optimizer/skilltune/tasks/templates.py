@@ -54,7 +54,7 @@ def count_templates(tasks: Sequence[Task]) -> int | None:
 
 
 def _fits(template: Sequence[str], prompt: Sequence[str]) -> bool:
-    """Ordinary words fill slots too, so two prompts are of one template if they differ only in a few short places."""
+    """Whether two prompts are of one template: they differ only in a few short places, which any words may fill."""
     ones, others = set(template), set(prompt)
     if 2 * len(ones & others) < len(ones | others):
         return False

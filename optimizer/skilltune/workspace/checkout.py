@@ -109,7 +109,7 @@ class Checkout(Git):
         return found
 
     def tracked_folders(self) -> set[Path]:
-        """Those that hold a tracked file, at any depth."""
+        """The folders that hold a tracked file, at any depth."""
         return {
             checkout._folder / folder
             for checkout, tracked, _ in self._with_nested()
@@ -142,7 +142,7 @@ class Checkout(Git):
     def _nested_files(
         self, folder: str, paths: Sequence[str] | None, scratch: Path, commit: str | None, status: Status
     ) -> dict[str, CheckoutFile]:
-        """`status` is that of the folder. `paths` are given if the skill or the SDK itself lies in it."""
+        """The files of a repository in a `folder` of this `status`. `paths` are given if the skill or SDK is in it."""
         nested = self._nested(folder)
         if commit and nested._try("cat-file", "-e", f"{commit}^{{commit}}") is None:
             raise InputError(f"this submodule lacks its commit {commit:.12}; run `git fetch` in it", file=folder)
@@ -152,7 +152,7 @@ class Checkout(Git):
         return {f"{folder}/{path}": file for path, file in files.items()}
 
     def _exported(self, entries: Mapping[str, IndexEntry], scratch: Path) -> Iterator[tuple[str, CheckoutFile]]:
-        """A file gets LF where the working tree's has it, or core.autocrlf would make every line a change."""
+        """Writes entries to `scratch`, with LF where the working tree has it, or autocrlf would change every line."""
         with_lf = {path for path, entry in entries.items() if entry.mode in (FILE, SCRIPT) and self._has_lf(path)}
         for paths, settings in ((with_lf, ("core.autocrlf=input", "core.eol=lf")), (entries.keys() - with_lf, ())):
             if paths:

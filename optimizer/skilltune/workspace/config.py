@@ -17,7 +17,6 @@ from skilltune.user_files import DEEPEST, TOO_DEEP, first_problem, is_too_deep, 
 from skilltune.workspace.agent_models import ModelKeys, ModelList, by_name
 from skilltune.workspace.quantities import Amount, Count, Weight
 from skilltune.workspace.sandbox_section import SandboxSection
-from skilltune.workspace.triggering_section import TriggeringSection
 
 CONFIG_NAME = "skilltune.toml"
 PROGRAM_SECONDS = 600
@@ -136,6 +135,14 @@ class Objective(Frozen):
 
     def value(self, score: float, tokens: int, seconds: float) -> float:
         return score - self.per_1000_tokens * tokens / 1000 - self.per_second * seconds
+
+
+class TriggeringSection(Frozen):
+    """[triggering]: the other skills and the requests by which the description is tuned."""
+
+    skills: OneOrMany[str] = ()
+    requests: str | None = Field(default=None, min_length=1)
+    off_topic: int | None = Field(default=None, ge=0, strict=True)
 
 
 class ClusterSection(Frozen):

@@ -42,7 +42,7 @@ class Repository(Git):
         self._checkout = Checkout(self.top)
 
     def head(self) -> str | None:
-        """None before the first commit."""
+        """The current commit, or None before the first."""
         return self._try("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 
     def existing_branch(self, *names: str) -> str | None:
@@ -93,7 +93,7 @@ class Repository(Git):
             return self._run("write-tree")
 
     def commit_tree(self, tree: str, parent: str | None, message: str) -> str:
-        """`parent` itself if the tree is the same as its own."""
+        """Commits a tree, and gives the commit: `parent` itself if the tree is the same as its own."""
         if parent and self._run("rev-parse", f"{parent}^{{tree}}") == tree:
             return parent
         parents = ["-p", parent] if parent else []
@@ -120,7 +120,7 @@ class Repository(Git):
         return self._try("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
     def commit_working_tree(self, paths: Sequence[str], message: str) -> None:
-        """An ordinary commit, for a repository that we have only just made."""
+        """Makes an ordinary commit, in a repository that we have only just made."""
         self._run("add", "--", *paths)
         self._run("update-ref", "HEAD", self.commit_tree(self._run("write-tree"), None, message))
 
@@ -140,7 +140,7 @@ class Repository(Git):
             self._run("update-index", "--add", "--replace", "--cacheinfo", mode, blob, self._prefix + path)
 
     def _is_link_to_another(self, path: str, files: Mapping[str, bytes | None]) -> bool:
-        """A link that is committed already changes with its target, and must stay a link."""
+        """Whether this is a committed link, which changes with its target and must stay a link."""
         root = self._folder.resolve()
         target = os.path.relpath(os.path.realpath(root / path), root)
         steps = (path, *map(str, PurePosixPath(path).parents[:-1]))
@@ -163,7 +163,7 @@ class Repository(Git):
 
 
 def create_repository(root: Path) -> Repository | None:
-    """None if the folder is already in a repository."""
+    """Makes a repository of the folder. None if it is already in one."""
     try:
         Repository(root)
     except NoRepositoryError:

@@ -28,7 +28,7 @@ def _has_no_null(text: str) -> str:
 
 
 def _is_text_or_path(value: object) -> object:
-    """Pydantic would complain once for each kind that the value is not."""
+    """Checks a variable's value with one error, where pydantic would give one for each kind that it is not."""
     text = value["path"] if isinstance(value, dict) and list(value) == ["path"] else value
     if not isinstance(text, str):
         raise ValueError(f'should be text in quotes or {{ path = "..." }}, not {value!r:.60}')

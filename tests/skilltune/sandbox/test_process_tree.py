@@ -22,7 +22,7 @@ def test_a_family_has_the_descendants_of_every_thread_and_no_other_process(kind)
     tree = kind()
     with ending_its_group(parent), ending_its_group(other):
         descendants = map(int, parent.stdout.readline().split())
-        for _ in range(3):  # once ids have wrapped around, a census places one generation
+        for _ in range(3):  # once ids have wrapped around, a refresh places one generation
             tree.refresh()
         assert {process.pid for process in tree.descendants_of(parent.pid)} == {parent.pid, *descendants}
     assert tree.descendants_of(other.pid) == []

@@ -62,7 +62,7 @@ class Batcher:
         return [*self._arrivals, *(generation for group in self._groups for generation in group.unfinished())]
 
     def _group_for(self, generation: Generation) -> PromptGroup | None:
-        """None while every group is busy with another system prompt."""
+        """The group that takes a generation. None while every group is busy with another system prompt."""
         group = next((group for group in self._groups if group.prefix == generation.prefix), None)
         if group is None:
             group = next((group for group in self._open_to(generation) if not group.unfinished()), None)
@@ -74,7 +74,7 @@ class Batcher:
         return group
 
     def _open_to(self, generation: Generation) -> list[PromptGroup]:
-        """A short prompt, as of a choice among skills or of a judge, is soon read again, and pushes out no skill."""
+        """The groups that may be reused. A short prompt, as a judge's, is soon read again, and pushes out no skill."""
         long = [group for group in self._groups if len(group.prefix) > BATCH_TOKENS]
         if len(generation.prefix) > BATCH_TOKENS and len(long) == MOST_SKILLS:
             return long

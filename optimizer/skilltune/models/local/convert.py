@@ -69,7 +69,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], files: Mappi
 
 
 def _widen(tensor: dict[str, Any]) -> NDArray[np.float32]:
-    """numpy has no bfloat16, which is the upper half of a float32."""
+    """Reads bfloat16, which numpy lacks, as the upper half of a float32."""
     assert tensor["dtype"] == "BF16", tensor["dtype"]
     halves = np.frombuffer(tensor["data"], dtype="<u2").astype(np.uint32)
     return (halves << 16).view(np.float32).reshape(tensor["shape"])

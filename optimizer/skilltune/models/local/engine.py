@@ -38,7 +38,7 @@ class BatchToken(NamedTuple):
 
 
 def _discard_log(level: int, text: bytes, user_data: object) -> None:
-    """llama.cpp otherwise prints hundreds of lines on loading."""
+    """Silences llama.cpp, which prints hundreds of lines on loading."""
 
 
 _LOG_CALLBACK = llama.llama_log_callback(_discard_log)
@@ -149,7 +149,7 @@ class Cache:
         llama.llama_memory_seq_cp(self._cache, source, target, 0, length)
 
     def decode(self, entries: Sequence[BatchToken]) -> bool:
-        """False if the cache has no room, in which case nothing was added to it."""
+        """Runs a batch. False if the cache has no room, in which case nothing was added to it."""
         self._batch.n_tokens = len(entries)
         for row, entry in enumerate(entries):
             self._batch.token[row] = entry.token

@@ -117,7 +117,7 @@ class PromptGroup:
         return [slot for slot in self._slots if not slot.generation and len(slot.cached) > len(self.prefix)]
 
     def _can_admit(self, generation: Generation) -> bool:
-        """Not while the system prompt is being read, or it would be read twice.
+        """Whether a generation may start: not while the system prompt is being read, or it would be read twice.
 
         A conversation under way does not wait behind new ones, or the cache would have to hold them all.
         """

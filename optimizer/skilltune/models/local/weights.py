@@ -22,7 +22,7 @@ def name_of_size(size: str) -> str:
 
 
 def find_weights(choice: str, root: Path) -> Path:
-    """`choice` is a SmolLM2 size, the path of a GGUF file, or empty for the default size."""
+    """The GGUF file for `choice`: a SmolLM2 size, a file's path, or empty for the default size."""
     if choice.lower().endswith(".gguf"):
         path = root / Path(choice).expanduser()
         if not path.is_file():

@@ -109,7 +109,7 @@ class _Serialiser:
 
 
 def _simplify(value: Any) -> Any:
-    """A stand-in made of built-in types, or `value` itself if its type is not known."""
+    """An equivalent made of built-in types, or `value` itself if its type is not known."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if _is(value, "datetime", "date") or _is(value, "datetime", "time"):

@@ -138,7 +138,7 @@ def _place(node: Any) -> dict[str, Any]:
 
 
 def _is_own_exit(stop: SystemExit, names: dict[str, Any], nodes: list[Any]) -> bool:
-    """An exit of the agent's code cuts the check short, whatever its status."""
+    """Whether the check itself exited. An exit of the agent's code cuts it short, whatever the status."""
     step: Any = stop.__traceback__
     while step.tb_next:
         step = step.tb_next

@@ -86,7 +86,7 @@ def run_with_pytest(
 
 
 def _synchronous(fixture: Callable[..., Any], wait: Callable[[Any], Any]) -> Callable[..., Any]:
-    """For an `async` fixture that no plugin has taken on."""
+    """Wraps an `async` fixture that no plugin has taken on."""
     import inspect
 
     def stepped(**fixtures: object) -> Iterator[object]:

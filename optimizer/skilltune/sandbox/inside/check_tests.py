@@ -81,7 +81,7 @@ class CheckTests:
         return _Running(lambda: self.note(name))
 
     def note(self, name: str, outcome: str = "passed") -> None:
-        """A function, or a test of a class, has "passed", was "skipped", or has "xfailed"."""
+        """Records that a function, or a test of a class, has "passed", was "skipped", or has "xfailed"."""
         self._done.add(name)
         self._outcomes.add(outcome)
 
@@ -105,7 +105,7 @@ class CheckTests:
             raise AssertionError("a test was skipped, though the check skips none")
 
     def _pytest_main(self, main: Callable[..., object]) -> Callable[..., object]:
-        """pytest would import the check a second time, without the agent's names."""
+        """Replaces `pytest.main`, which would import the check a second time, without the agent's names."""
 
         def own_main(args: Any = None, *more: Any, **options: Any) -> object:
             others = (str(word).partition("::")[0] for word in args or () if self._module.__name__ not in str(word))
@@ -117,7 +117,7 @@ class CheckTests:
         return own_main
 
     def _testmod(self, testmod: Callable[..., Any]) -> Callable[..., object]:
-        """It would test the agent's docstrings, and only print a failure."""
+        """Replaces `doctest.testmod`, which would test the agent's docstrings, and only print a failure."""
 
         def own_testmod(m: object = None, **options: Any) -> object:
             options.setdefault("globs", None if m else {**self._agents_names, **vars(self._module)})
@@ -184,7 +184,7 @@ class CheckTests:
 
 
 def _methods(suite: type) -> Iterator[tuple[type, str]]:
-    """In the order in which they were written, each with its class, which may be a nested one."""
+    """A class's test methods as they were written, each with its class, which may be a nested one."""
     for name in dict.fromkeys(name for base in reversed(suite.__mro__) for name in vars(base)):
         if name.startswith("Test") and isinstance(getattr(suite, name), type):
             yield from _methods(getattr(suite, name))
@@ -200,7 +200,7 @@ def _origin(value: object) -> str:
 
 
 def _arguments(function: Any) -> int:
-    """How many it needs, besides those that `mock.patch` gives it."""
+    """How many arguments a test needs, besides those that `mock.patch` gives it."""
     import inspect
 
     parameters = inspect.signature(function).parameters.values()

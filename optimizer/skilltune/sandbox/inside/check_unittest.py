@@ -75,7 +75,7 @@ class UnittestCases:
                 raise AssertionError("a test passed that is expected to fail")
 
     def make_synchronous(self, case: Any) -> None:
-        """A plain `TestCase` passes an `async` test without running it."""
+        """Wraps a class's `async` tests, which a plain `TestCase` passes without running them."""
         import inspect
 
         if not hasattr(case, "asyncSetUp"):

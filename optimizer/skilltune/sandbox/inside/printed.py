@@ -118,7 +118,7 @@ class PrintRecorder:
         return noting
 
     def _note_object(self, value: object, start: int, place: int) -> None:
-        """`place` is that of the object's own text, and `start` that of the first text of the call."""
+        """Records a printed object, whose own text is at `place`. The call's first text is at `start`."""
         before, end = self._before(place), len(self._pieces)
         runs_on = (
             before[-1:].isalnum() or before.endswith("-") or (before[:1].isdigit() and before.endswith((".", ",")))

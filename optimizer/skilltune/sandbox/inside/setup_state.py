@@ -50,7 +50,7 @@ class SetupState:
         self._forget_rewritten_modules()
 
     def _forget_rewritten_modules(self) -> None:
-        """A check must import the files as the agent left them, not as it first tried them."""
+        """Unloads rewritten modules, so that a check imports the files as the agent left them."""
         sys.path_importer_cache.pop(self.home, None)
         if any(_read(file) != source for file, source in self._imported.values()):
             for name, (file, _) in self._imported.items():

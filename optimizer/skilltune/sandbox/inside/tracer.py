@@ -73,7 +73,7 @@ class CallTracer:
             threading.settrace(self._on_call)
 
     def watching(self, code: str) -> CallTracer:
-        """To be entered while `code` runs."""
+        """The context to enter while `code` runs."""
         if self._names:
             import re
 
@@ -175,7 +175,7 @@ class CallTracer:
 
 
 def _gave_a_value(frame: FrameType, value: object, saw_exception: bool) -> bool:
-    """A trace function is also told of a "return" when an exception leaves the frame, and at an `await`."""
+    """Whether a "return" event is a real one: it also comes when an exception leaves the frame, and at an `await`."""
     from opcode import opname
 
     code = frame.f_code

@@ -85,7 +85,7 @@ def _write_files(files: dict[str, bytes]) -> None:
 
 
 def _prefer(import_paths: list[str]) -> None:
-    """Some editable installs put a finder of their own ahead of `sys.path`."""
+    """Makes these paths win over the finder that some editable installs put ahead of `sys.path`."""
     ours = {name.partition(".")[0] for path in import_paths if os.path.isdir(path) for name in os.listdir(path)}  # noqa: PTH112, PTH208
 
     def find_spec(name: str, path: Any = None, target: Any = None) -> Any:

@@ -57,7 +57,7 @@ def _create(files: int, network: int, scopes: int) -> int:
 
 
 def _allow_around(ruleset: int, path: str, hidden: list[str], rights: int) -> None:
-    """Landlock can only allow, so a path is hidden by allowing everything beside it."""
+    """Allows a path but for what is hidden in it. Landlock can only allow, so it allows everything beside that."""
     if path in hidden:
         return
     folder = path.rstrip("/") + "/"

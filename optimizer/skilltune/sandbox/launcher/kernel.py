@@ -38,12 +38,12 @@ def forbid_new_privileges() -> None:
 
 
 def drop_capabilities() -> None:
-    """Root gets them back at the next exec unless new privileges are forbidden."""
+    """Drops all capabilities. Root gets them back at the next exec unless new privileges are forbidden."""
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
 
 
 def install_filter(program: bytes, *, brokered: bool) -> int:
-    """If `brokered`, returns the descriptor on which the calls that the filter hands over arrive."""
+    """Installs a seccomp filter. If `brokered`, returns the descriptor on which the calls handed over arrive."""
     buffer = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // _BYTES_PER_INSTRUCTION, ctypes.addressof(buffer))
     flags = _NEW_LISTENER | _WAIT_KILLABLE if brokered else 0

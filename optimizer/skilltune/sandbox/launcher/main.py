@@ -85,7 +85,7 @@ def _supervise(scratch: str, rules: dict[str, bool], routes: Routes, command: li
 
 
 def _has_ended(child: int) -> bool:
-    """Also reaps the orphans that have ended, which would otherwise count against the process limit."""
+    """Whether the child has ended. It reaps ended orphans too, which would count against the process limit."""
     while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         if ended.si_pid == child:
             return True

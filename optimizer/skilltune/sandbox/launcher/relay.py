@@ -34,7 +34,7 @@ def relay(confined: int, routes: Routes) -> None:
 
 
 def _listeners(confined: int, addresses: list[Endpoint]) -> list[socket.socket]:
-    """A child makes them, because there is no way back out of a user namespace."""
+    """Listeners in the sandbox's network. A child makes them, since there is no way back out of a user namespace."""
     ours, theirs = socket.socketpair()
     if (child := os.fork()) == 0:
         _enter_network_of(confined)

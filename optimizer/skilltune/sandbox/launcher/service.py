@@ -46,7 +46,7 @@ def supervise_service(command: list[str]) -> int:
 
 
 def _signal_descendants(number: int) -> None:
-    """By parentage, because a daemon leaves its process group."""
+    """Signals all that we started, found by parentage, because a daemon leaves its process group."""
     children: dict[int, list[int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as status:  # noqa: PTH123

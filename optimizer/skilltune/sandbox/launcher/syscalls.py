@@ -112,13 +112,13 @@ def _if_argument(index: int, value: int, then: list[bytes], mask: int = 0xFFFFFF
 
 
 def namespace_filter() -> bytes:
-    """A network namespace holds in IP sockets only: a Unix socket in a readable folder leads out of it."""
+    """The filter for bubblewrap. It allows IP sockets only, since a Unix socket leads out of a network namespace."""
     only_ip = _if_argument(0, _AF_INET, _ALLOW) + _if_argument(0, _AF_INET6, _ALLOW) + _REFUSE
     return _assemble({_SOCKET: only_ip})
 
 
 def landlock_filter(*, brokered: bool) -> bytes:
-    """Landlock does not cover most sockets, file metadata or other processes' settings."""
+    """The filter for what Landlock does not cover: most sockets, file metadata and other processes' settings."""
     return _assemble(
         {
             **(_brokered_tcp() if brokered else {_SOCKET: _REFUSE}),

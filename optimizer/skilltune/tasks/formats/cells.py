@@ -38,7 +38,7 @@ def to_cell(field: str, value: JsonValue) -> str:
 
 
 def _needs_no_quotes(answer: str) -> bool:
-    """A spreadsheet would make a number or a date of much that starts with no letter."""
+    """Whether a cell is safe bare. A spreadsheet makes a number or a date of much that starts with no letter."""
     is_plain = answer[:1].isalpha() and answer.isprintable() and answer == answer.strip()
     return is_plain and answer not in _NULLS and reads_as_text(answer)
 
@@ -57,7 +57,7 @@ def _answer(text: str) -> Any:
 
 
 def _structure(text: str, advice: str) -> Any:
-    """JSON, or the Python literal that pandas and the csv module write for a list or a dict."""
+    """Reads JSON, or the Python literal that pandas and the csv module write for a list or a dict."""
     try:
         return STRICT_JSON.decode(text)
     except json.JSONDecodeError as error:

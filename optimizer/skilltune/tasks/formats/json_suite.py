@@ -69,7 +69,7 @@ def extended(text: str, fields: Fields, suffix: str) -> str:
 
 
 def _opening(text: str) -> _Opening | None:
-    """Of a list of tasks. skill-creator's stands among other keys."""
+    """Where a list of tasks opens. skill-creator's stands among other keys."""
     if plain := _OPENING.match(text):
         return _Opening(plain.end(), plain[1] and "tasks")
     position = 0

@@ -45,7 +45,7 @@ def _evals(root: YamlNode | None) -> YamlNode | None:
 
 
 def _tasks(holder: YamlNode | None) -> tuple[YamlNode | None, list[YamlNode]]:
-    """From the document's root: the node that holds them, and the tasks."""
+    """The node below the document's root that holds the tasks, and the tasks."""
     if evals := _evals(holder):
         holder = evals
     elif holder and isinstance(holder.value, dict):
@@ -65,7 +65,7 @@ def _is_null(node: YamlNode) -> bool:
 
 
 def _value(node: YamlNode, field: str) -> JsonValue:
-    """Only an answer can be anything but text."""
+    """A field's value. Only an answer can be anything but text."""
     if isinstance(node.value, list):
         return [_value(item, field) for item in node.value]
     if isinstance(node.value, dict):

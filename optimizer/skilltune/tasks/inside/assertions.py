@@ -25,7 +25,7 @@ def can_fail(node: ast.AST, check: CheckOutline) -> bool:
 
 
 def dropped_comparisons(tree: ast.AST) -> Iterator[int]:
-    """Their lines. But not where an error is awaited, which may be the comparison's."""
+    """The lines of comparisons whose result is unused, but for those where an error is awaited."""
     nodes = [tree]
     for node in nodes:
         if isinstance(node, ast.Expr) and _compares(node.value):

@@ -103,7 +103,7 @@ def is_clean_exit(node: ast.AST | None) -> bool:
 
 
 def arguments(function: ast.AST) -> int:
-    """How many it needs."""
+    """How many arguments a function needs."""
     return len(function.args.args) - len(function.args.defaults) if isinstance(function, FUNCTIONS) else 0
 
 
@@ -131,7 +131,7 @@ def _skips(mark: ast.AST) -> bool:
 
 
 def _without_effect(node: ast.AST) -> list[ast.stmt]:
-    """Those of its statements that never run, and the asserts whose failure it swallows."""
+    """The statements that never run, and the asserts whose failure is swallowed."""
     if isinstance(node, ast.If) and isinstance(node.test, ast.Constant) and not node.test.value:
         return node.body
     if isinstance(node, ast.Try) and any(map(_swallows, node.handlers)):
@@ -146,7 +146,7 @@ def _swallows(handler: ast.ExceptHandler) -> bool:
 
 
 def _parsed(source: str) -> ast.Module:
-    """A task's file need not be valid: mending it may be the task."""
+    """A task's file as a tree. It need not be valid: mending it may be the task."""
     try:
         return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
