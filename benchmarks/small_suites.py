@@ -39,7 +39,7 @@ def is_confirmed(tasks: int, rounds: int, gain: float, seed: int) -> tuple[bool,
         while world.true_gain(skill) < gain - TOLERANCE and len(skill.edits) < 30:
             task = rng.choice(world.split("train"))
             case = Case(task=task, rollout=world.evaluate([Job(skill, task)], "measure")[0])
-            brief = Brief(candidate=skill, failures=(case,), successes=(), untried=(), verdicts=())
+            brief = Brief(candidate=skill, failures=(case,), successes=(), untried=(), earlier=())
             skill = world.start.build([*skill.edits, world.propose(brief)])
         if abs(world.true_gain(skill) - gain) <= TOLERANCE:
             matchup, validation = matchup_of(world, skill), world.split("val")

@@ -49,7 +49,7 @@ class Contest:
             failures=tuple(case for case in cases if case.rollout.status != "passed"),
             successes=tuple(case for case in cases if case.rollout.status == "passed"),
             untried=(),
-            verdicts=tuple(self._verdicts),
+            earlier=tuple(self._verdicts),
         )
         for proposer in sorted(self.proposers, key=lambda each: self.rng.expovariate(each.prior_success_rate)):
             try:

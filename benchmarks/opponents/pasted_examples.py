@@ -13,8 +13,6 @@ def pasted_examples(contest: Contest) -> Candidate:
         unsolved = Case(
             task=task, rollout=Rollout(task=task.id, candidate=skill.id, phase="measure", status="failed", score=0)
         )
-        if edit := examples.propose(
-            Brief(candidate=skill, failures=(unsolved,), successes=(), untried=(), verdicts=())
-        ):
+        if edit := examples.propose(Brief(candidate=skill, failures=(unsolved,), successes=(), untried=(), earlier=())):
             skill = contest.build([*skill.edits, edit]) or skill
     return skill

@@ -127,9 +127,9 @@ class LoggedProgress:
     def say(self, text: str) -> None:
         _LOG.info("%s", printable(text))
 
-    def verdict(self, verdict: ProposalResult) -> None:
-        reason = f"{verdict.edit.reason:.100}; " if verdict.edit else ""
-        self.say(f"{verdict.trial} {verdict.outcome} {verdict.proposer}: {reason}{verdict.detail}")
+    def proposal_judged(self, proposal: ProposalResult) -> None:
+        reason = f"{proposal.edit.reason:.100}; " if proposal.edit else ""
+        self.say(f"{proposal.trial} {proposal.outcome} {proposal.proposer}: {reason}{proposal.detail}")
 
     def advance(self) -> None: ...
 

@@ -14,7 +14,7 @@ from skilltune.store.run_records import ProposalResult
 
 LOG_EVERY_SECONDS = 60
 
-_VERDICT_STYLES = {"survived": "green", "suggested": "yellow", "pruned": "dim", "rejected": "dim"}
+_OUTCOME_STYLES = {"survived": "green", "suggested": "yellow", "pruned": "dim", "rejected": "dim"}
 
 
 class Display:
@@ -71,10 +71,10 @@ class Display:
     def say(self, text: str) -> None:
         self._console.print(printable(text))
 
-    def verdict(self, verdict: ProposalResult) -> None:
-        what = f"{verdict.edit.reason:.100}; " if verdict.edit else ""
-        line = f"{verdict.trial:>4} {verdict.outcome:<8} {verdict.proposer}: {what}{verdict.detail}"
-        self._console.print(Text(printable(" ".join(line.splitlines())), style=_VERDICT_STYLES[verdict.outcome]))
+    def proposal_judged(self, proposal: ProposalResult) -> None:
+        what = f"{proposal.edit.reason:.100}; " if proposal.edit else ""
+        line = f"{proposal.trial:>4} {proposal.outcome:<8} {proposal.proposer}: {what}{proposal.detail}"
+        self._console.print(Text(printable(" ".join(line.splitlines())), style=_OUTCOME_STYLES[proposal.outcome]))
 
     def pause(self) -> None:
         if self._bar.live.is_started:

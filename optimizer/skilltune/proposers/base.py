@@ -34,13 +34,13 @@ class Brief(Frozen):
     other_failures: tuple[Case, ...] = ()
     successes: tuple[Case, ...]  # the passing tasks that are like them
     untried: tuple[Task, ...]  # like them too, with no rollout yet
-    verdicts: tuple[ProposalResult, ...]
+    earlier: tuple[ProposalResult, ...]
     wants_shorter: bool = False  # the cap leaves too little room for an edit, or the objective charges for tokens
 
     @property
     def tried(self) -> set[str]:
         """The ids of the edits that have been proposed before."""
-        return {verdict.edit.id for verdict in self.verdicts if verdict.edit}
+        return {proposal.edit.id for proposal in self.earlier if proposal.edit}
 
     def where_skill_was_read(self) -> Self:
         """The brief with only the attempts that an edit to the skill's body could have changed."""

@@ -62,7 +62,7 @@ class ExamplesProposer(ConfiguredProposer):
         return self._edit(brief, chosen, changes, "the skill") if chosen else None
 
     def _fresh_examples(self, brief: Brief) -> Iterator[_Example]:
-        tried = {task for v in brief.verdicts if v.edit and v.proposer == self.name for task in v.edit.sources}
+        tried = {task for v in brief.earlier if v.edit and v.proposer == self.name for task in v.edit.sources}
         fresh = (example for example in _examples(brief) if brief.failures and example.task.id not in tried)
         return (example for example in fresh if not new_private(example.parts, self._start.candidate))
 

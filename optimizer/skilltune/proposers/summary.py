@@ -86,7 +86,7 @@ class BriefSummary(Frozen):
 
 def summarise(brief: Brief, *, max_tokens: int, most_failures: int = MOST_FAILURES) -> BriefSummary:
     # Rotated, so that a second try at the same group reads other failures.
-    first = len(brief.verdicts) % max(1, len(brief.failures))
+    first = len(brief.earlier) % max(1, len(brief.failures))
     cases = (brief.failures[first:] + brief.failures[:first])[:most_failures]
     return BriefSummary(
         failures=tuple(
@@ -103,7 +103,7 @@ def summarise(brief: Brief, *, max_tokens: int, most_failures: int = MOST_FAILUR
         ),
         verdicts=tuple(
             PastEdit(reason=verdict.edit.reason, outcome=verdict.outcome, detail=verdict.detail)
-            for verdict in [each for each in brief.verdicts if each.edit][-PAST_VERDICTS:]
+            for verdict in [each for each in brief.earlier if each.edit][-PAST_VERDICTS:]
             if verdict.edit
         ),
         tokens=brief.candidate.tokens,

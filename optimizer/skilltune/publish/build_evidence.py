@@ -38,7 +38,7 @@ _FOLDERS = re.compile(r"(?:(?<=^local:)(?=.*\.gguf$)|(?:^|(?<=[:/]))(?=[/~]|[A-Z
 def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> PackEvidence:
     """The evidence for a run's skill, with an empty version, since that is chosen from the rest."""
     inputs, result, start = record.inputs, record.result, record.start_files
-    commit = record.ending.commit if record.ending else inputs.base
+    commit = record.final_candidate.commit if record.final_candidate else inputs.base
     reason = why_no_win(result)
     warnings = [f"This skill is not a confirmed improvement. {describe_verdict(result)}"] if reason else []
     warnings += [f"It fails skilltune's lint: {problem.message}." for problem in skill.errors]

@@ -68,7 +68,7 @@ def _check_without_digests(record: RunRecord, files: PackFiles) -> tuple[PackFil
     _require_names(folder, files, {name for name in names if known.get(name, b"") is not None})
 
     reader = ObjectReader(root)
-    commits = [record.ending.commit, record.inputs.base] if record.ending else []
+    commits = [record.final_candidate.commit, record.inputs.base] if record.final_candidate else []
     commit = next(filter(reader.has_commit, commits), None)
     blobs = reader.blobs_at(commit, str(source)) if commit else {}
     unchecked = []

@@ -82,9 +82,9 @@ def publish_run(runs: Path, run: str | None, options: PublishOptions) -> Publica
 
 def _sdk_patch(record: RunRecord, repository: ReleaseRepository) -> bytes:
     changes = changed_sdk_files(record)
-    if not changes or not record.ending:
+    if not changes or not record.final_candidate:
         return b""
-    old, new = record.inputs.base, record.ending.commit
+    old, new = record.inputs.base, record.final_candidate.commit
     if not (repository.has_commit(old) and repository.has_commit(new)):
         old = repository.tree_of({file.path: file.before for file in changes})
         new = repository.tree_of({file.path: file.after for file in changes})

@@ -87,12 +87,12 @@ def _choose(record: RunRecord, only: Sequence[str], skip: Sequence[str]) -> set[
     if not only and not record.after.edits:
         raise InputError(f"the run {record.id} kept no edit; `skilltune show` lists those that it tried")
     named, skipped = ({find_edit(record, name) for name in _split(names)} for names in (only, skip))
-    for edit in named & {v.edit.id for v in record.verdicts if v.edit and v.outcome == "suggested"}:
+    for edit in named & {v.edit.id for v in record.proposals if v.edit and v.outcome == "suggested"}:
         raise InputError(
             f"the edit {edit} is to a file that is generated or protected; `skilltune show` gives its lines"
         )
     for edit in named - {edit for candidate in record.candidates.values() for edit in candidate.edits}:
-        verdict = next(v for v in record.verdicts if v.edit and v.edit.id == edit)
+        verdict = next(v for v in record.proposals if v.edit and v.edit.id == edit)
         if verdict.outcome == "rejected":
             raise InputError(f"the edit {edit} was rejected before any rollout: {verdict.detail}")
     if not (chosen := (named or set(record.after.edits)) - skipped):

@@ -79,6 +79,7 @@ class RunStatus(RunResult):
     recent: tuple[RecentProposal, ...]
     other_runs: tuple[OtherRun, ...]
     how_to_resume: str = Field(exclude=True)
+    successor: str | None = None  # the run that took it over
 
 
 def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
@@ -87,8 +88,8 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
     with read_run(runs, run) as record:
         heartbeat = record.heartbeat
         live = heartbeat if record.state == "running" else None
-        estimates = [standing.estimate for standing in record.standings if standing.estimate is not None]
-        recent = record.verdicts[-RECENT:]
+        estimates = [best.estimate for best in record.best_so_far if best.estimate is not None]
+        recent = record.proposals[-RECENT:]
         return RunStatus(
             **dict(record.result),
             state=record.state,
@@ -104,6 +105,7 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
                 for v in recent
             ),
             other_runs=tuple(_other_runs(runs, record.id)),
+            successor=record.successor,
             how_to_resume=record.inputs.how_to_resume(record.id),
         )
 
@@ -117,6 +119,8 @@ def show_status(console: Console, status: RunStatus | Checking) -> None:
         show_run(console, status, status.how_to_resume)
     else:
         _show_unfinished(console, status)
+    if status.successor:
+        console.print(f"\nIt went on as the run {status.successor}.", style="bold", markup=False)
     if status.other_runs:
         console.print("\nOther runs:", style="bold")
         console.print(grid([(other.run, other.verdict) for other in status.other_runs]))

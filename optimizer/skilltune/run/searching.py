@@ -94,7 +94,7 @@ class _RunObserver(SearchObserver):
         _estimate_end(run)
         if not run.executor.is_catching_up:
             run.store.proposals.put(result, str(result.trial))
-            run.context.progress.verdict(result)
+            run.context.progress.proposal_judged(result)
 
     def on_best(self, so_far: SearchResult) -> None:
         best, estimates, _, stopped, gate_rounds = so_far

@@ -28,7 +28,7 @@ from skilltune.search.study import (
 )
 from skilltune.search.survivors import EditSet
 from skilltune.skill import Candidate, Edit, find_removal
-from skilltune.store.run_records import Outcome, ProposalResult
+from skilltune.store.run_records import ProposalOutcome, ProposalResult
 
 
 class Proposals:
@@ -83,7 +83,7 @@ class Proposals:
         for name, proposer in self._free.items():
             best = state.survivors.build(base := state.best())
             failures = tuple(state.history.every_failure(best))
-            brief = Brief(candidate=best, failures=failures, successes=(), untried=(), verdicts=tuple(self._recent))
+            brief = Brief(candidate=best, failures=failures, successes=(), untried=(), earlier=tuple(self._recent))
             if (edit := state.executor.propose(proposer, brief)()) and edit.id not in self._screening:
                 trial = ask(self._study, "proposal", {PROPOSER: name})
                 return self._judge(trial, self._suggest_proposer(trial).name, edit, base, None)
@@ -117,7 +117,7 @@ class Proposals:
             other_failures=tuple(case for case in everywhere if case.task.id not in aimed_at),
             successes=tuple(successes),
             untried=tuple(untried),
-            verdicts=tuple(self._recent),
+            earlier=tuple(self._recent),
         )
 
     def _judge(self, trial: Trial, proposer: str, edit: Edit, base: EditSet, group: int | None) -> Pausable[None]:
@@ -191,7 +191,7 @@ class Proposals:
 
 
 def _result(
-    trial: Trial, proposer: str, base: Candidate, edit: Edit | None, outcome: Outcome, detail: str
+    trial: Trial, proposer: str, base: Candidate, edit: Edit | None, outcome: ProposalOutcome, detail: str
 ) -> ProposalResult:
     ids = tuple(each.id for each in base.edits)
     return ProposalResult(trial=trial.number, proposer=proposer, edit=edit, base=ids, outcome=outcome, detail=detail)

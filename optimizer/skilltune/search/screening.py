@@ -12,7 +12,7 @@ from skilltune.search.state import SearchState
 from skilltune.search.survivors import EditSet
 from skilltune.skill import Candidate, Edit
 from skilltune.store import Effect
-from skilltune.store.run_records import Outcome
+from skilltune.store.run_records import ProposalOutcome
 
 
 class Admitted(NamedTuple):
@@ -29,7 +29,7 @@ class Screened(NamedTuple):
     """What came of screening an edit."""
 
     admitted: Admitted
-    outcome: Outcome
+    outcome: ProposalOutcome
     detail: str
     scores: dict[int, float]  # by task; none for a replay
     has_gained: bool = False

@@ -58,10 +58,10 @@ class RunRecord:
         self.state: RunState = "running" if is_running else "killed"
         if self._final:
             self.state = "interrupted" if self._final.resumable and self._final.stopped in EARLY_ENDS else "finished"
-        self.ending = store.final_candidate.get() if self._final else None
+        self.final_candidate = store.final_candidate.get() if self._final else None
         self.heartbeat = store.heartbeat.get()
-        self.standings = store.best_so_far.all()
-        self.appraisal = store.estimates.get() or SearchEstimates()
+        self.best_so_far = store.best_so_far.all()
+        self.estimates = store.estimates.get() or SearchEstimates()
         self._is_set_aside = bool(unconfirmed and self._final and self._final.branch and self._final.unconfirmed_branch)
 
     def __enter__(self) -> Self:
@@ -73,7 +73,7 @@ class RunRecord:
     @cached_property
     def result(self) -> RunResult:
         """The run's result. One that has not finished gives its best so far, with its state for `stopped`."""
-        best, heartbeat = self.standings[-1], self.heartbeat
+        best, heartbeat = self.best_so_far[-1], self.heartbeat
         if self._final and self._is_set_aside:
             tokens = self._final.skill_tokens.model_copy(update={"after": best.tokens})
             own = {"outcome": "unconfirmed", "edits": best.edits, "skill_tokens": tokens}
@@ -89,7 +89,7 @@ class RunRecord:
             stopped=self.state,
             resumable=self.state == "killed" and not self.successor,
             rollouts=heartbeat.rollouts if heartbeat else 0,
-            proposals=len(self.verdicts),
+            proposals=len(self.proposals),
             seconds=heartbeat.seconds if heartbeat else 0,
             usage=heartbeat.usage if heartbeat else Usage(),
             models=totals_by_model(self.inputs.models, self.rows) if self.inputs.models[1:] else {},
@@ -102,7 +102,7 @@ class RunRecord:
         )
 
     @cached_property
-    def verdicts(self) -> list[ProposalResult]:
+    def proposals(self) -> list[ProposalResult]:
         return self._store.proposals.all()
 
     @cached_property
@@ -117,17 +117,21 @@ class RunRecord:
     @property
     def after(self) -> StoredCandidate:
         """The candidate whose edits the result lists."""
-        return self.candidates[self.ending.candidate] if self.ending and not self._is_set_aside else self.best
+        return (
+            self.candidates[self.final_candidate.candidate]
+            if self.final_candidate and not self._is_set_aside
+            else self.best
+        )
 
     @property
     def best(self) -> StoredCandidate:
         """The search's best candidate. It is the result, unless the run fell back on a cut."""
-        return self.candidates[self.standings[-1].candidate]
+        return self.candidates[self.best_so_far[-1].candidate]
 
     @cached_property
     def edits(self) -> dict[str, Edit]:
         """Every edit that was kept, run or rejected."""
-        proposed = [verdict.edit for verdict in self.verdicts if verdict.edit]
+        proposed = [proposal.edit for proposal in self.proposals if proposal.edit]
         return {edit.id: edit for edit in [*proposed, *self._store.edits.all()]}
 
     @property
@@ -155,7 +159,7 @@ class RunRecord:
         for candidate in (self.after, *self.candidates.values()):
             if edit in candidate.edits:
                 return candidate.edits[: candidate.edits.index(edit)]
-        return next((verdict.base for verdict in self.verdicts if verdict.edit and verdict.edit.id == edit), ())
+        return next((proposal.base for proposal in self.proposals if proposal.edit and proposal.edit.id == edit), ())
 
     def files_between(self, before: Sequence[str], after: Sequence[str]) -> list[ChangedFile]:
         """What changes from one set of edits to another. Raises `UnusableEditError` if a set cannot be built."""

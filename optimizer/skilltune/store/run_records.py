@@ -212,7 +212,7 @@ class RunResult(Frozen):
 
 # rejected: before any rollout. pruned: by screening. survived: it may be part of the best set.
 # suggested: it is sound, but is to a file that is generated or protected.
-Outcome = Literal["rejected", "suggested", "pruned", "survived"]
+ProposalOutcome = Literal["rejected", "suggested", "pruned", "survived"]
 
 
 class ProposalResult(Frozen):
@@ -222,5 +222,5 @@ class ProposalResult(Frozen):
     proposer: str
     edit: Edit | None  # None where the proposer gave nothing usable
     base: tuple[str, ...] = ()  # the edits that it was proposed on top of
-    outcome: Outcome
+    outcome: ProposalOutcome
     detail: str

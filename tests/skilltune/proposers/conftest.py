@@ -31,7 +31,7 @@ def make_brief(start):
                 case(task, "passed", "import abacus\nsubmit(abacus.total(x))  # submit") for task in tasks[3:]
             ),
             untried=(),
-            verdicts=tuple(verdicts),
+            earlier=tuple(verdicts),
         )
 
     return make

@@ -33,7 +33,7 @@ def brief(candidate, tasks, *, loaded, tried=()):
         failures=tuple(Case(task=task, rollout=Rollout(task=task.id, **failed)) for task in tasks),
         successes=(),
         untried=(),
-        verdicts=tuple(ProposalResult(trial=0, proposer="", edit=edit, outcome="pruned", detail="") for edit in tried),
+        earlier=tuple(ProposalResult(trial=0, proposer="", edit=edit, outcome="pruned", detail="") for edit in tried),
     )
 
 

@@ -141,7 +141,7 @@ def proposals(sdk, scope, cases, elsewhere=()):
     start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
     proposers = [ApiErrorsProposer(start)] * scope.signatures + [ErrorsProposer(start, scope, agent_tries_again=True)]
     brief = Brief(
-        candidate=start.candidate, failures=cases, other_failures=elsewhere, successes=(), untried=(), verdicts=()
+        candidate=start.candidate, failures=cases, other_failures=elsewhere, successes=(), untried=(), earlier=()
     )
     verdicts = []
     for proposer in proposers:
@@ -186,5 +186,5 @@ def test_one_task_does_not_make_an_unlike_name_an_alias(sdk):
 def test_an_example_goes_on_a_method_and_not_on_the_brackets_before_it(sdk):
     start = Start(skill_file="SKILL.md.j2", source="{{ api }}\n", sdk=sdk, max_tokens=2000)
     case = failure("", "import shop\nstore = shop.Store('p', 'r')\nstore['a'].insert({})\nprint(store['a'])")
-    brief = Brief(candidate=start.candidate, failures=(case,), successes=(), untried=(), verdicts=())
+    brief = Brief(candidate=start.candidate, failures=(case,), successes=(), untried=(), earlier=())
     assert DocstringExamplesProposer(start).propose(brief).changes[0].symbol == "shop.Shelf.insert"

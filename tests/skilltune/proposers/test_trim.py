@@ -31,7 +31,7 @@ def proposals(brief):
     while edit := proposer.propose(brief):
         found.append(start.build([edit]))
         verdict = ProposalResult(trial=len(found), proposer="trim", edit=edit, base=(), outcome="pruned", detail="")
-        brief = brief.model_copy(update={"verdicts": (*brief.verdicts, verdict)})
+        brief = brief.model_copy(update={"earlier": (*brief.earlier, verdict)})
     return found
 
 

@@ -46,7 +46,7 @@ def sittings(tmp_path):
 
 def unchecked(patch):
     for check in ("check_sandbox", "check_version"):
-        patch.setattr(checks, check, lambda *_: None)
+        patch.setattr(checks, check, lambda *_, **__: None)
 
 
 def refusal(sittings, *arguments, **options):

@@ -23,7 +23,7 @@ class Scripted(World):
         return any(kind_of(task) in CURES[name] for name in edits)
 
     def propose(self, brief):
-        tried = {verdict.edit.reason for verdict in brief.verdicts if verdict.edit}
+        tried = {verdict.edit.reason for verdict in brief.earlier if verdict.edit}
         for name in (name for name in CURES if name not in tried and kind_of(brief.failures[0].task) in CURES[name]):
             return Edit(changes=(AddBlock(text=f"Advice {name}."),), proposer=self.name, reason=name)
         return None

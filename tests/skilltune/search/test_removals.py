@@ -184,7 +184,7 @@ def test_an_edit_gets_the_room_of_as_many_blocks_as_it_needs():
         is_free = True  # so it is asked after every step
 
         def propose(self, brief):
-            return super().propose(brief) if sum(each.outcome == "survived" for each in brief.verdicts) == 2 else None
+            return super().propose(brief) if sum(each.outcome == "survived" for each in brief.earlier) == 2 else None
 
     start = ledger(cap=ledger().candidate.tokens + 2)
     long_cure = AfterTheMoves(AddBlock(text=CURE + " word" * 80))

@@ -62,7 +62,7 @@ def test_an_edits_first_verdict_is_that_of_its_screening_however_often_it_is_pro
     class Stubborn(World):
         def propose(self, brief):
             self.edit = getattr(self, "edit", None) or super().propose(brief)
-            self.verdicts = brief.verdicts
+            self.verdicts = brief.earlier
             return self.edit
 
     world = Stubborn(Landscape(), 0)

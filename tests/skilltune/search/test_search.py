@@ -68,7 +68,7 @@ def test_an_example_is_never_measured_on_its_own_task():
 def test_a_repeated_proposal_costs_no_rollouts_and_ends_the_search():
     class Stubborn(World):
         def propose(self, brief):
-            return brief.verdicts[0].edit if brief.verdicts else super().propose(brief)
+            return brief.earlier[0].edit if brief.earlier else super().propose(brief)
 
     world = Stubborn(Landscape(), 0)
     outcome = simulate(world)
@@ -231,7 +231,7 @@ def test_a_layout_that_makes_room_is_kept_only_if_the_set_then_beats_the_best(ex
 def test_a_long_search_shows_a_proposer_only_its_recent_results():
     world = World(HELPFUL, 0, proposals=30)
     assert simulate(world, 32, SearchSettings(recent_results=4)).found.proposals == 30
-    assert max(len(brief.verdicts) for brief in world.briefs) < 8
+    assert max(len(brief.earlier) for brief in world.briefs) < 8
 
 
 def test_a_proposer_that_keeps_having_nothing_is_asked_ever_more_rarely():

@@ -60,8 +60,8 @@ def axis(values: Iterable[float], *, least_span: float) -> Axis:
 
 
 def progress(training: TrainingEstimates) -> ProgressChart:
-    x, y = axis([0, training.standings[-1].rollouts], least_span=MOST_TICKS), _scores(training)
-    places = [(x.across(standing.rollouts), y.down(standing.estimate or 0)) for standing in training.standings]
+    x, y = axis([0, training.best_so_far[-1].rollouts], least_span=MOST_TICKS), _scores(training)
+    places = [(x.across(best.rollouts), y.down(best.estimate or 0)) for best in training.best_so_far]
     steps = "".join(f"H{across}V{down}" for (across, down), _ in itertools.groupby(places))
     return ProgressChart(x, y, f"M{places[0][0]} {places[0][1]}{steps}")
 
@@ -89,5 +89,5 @@ def effects(estimates: Iterable[Effect]) -> Axis:
 
 def _scores(training: TrainingEstimates) -> Axis:
     """The axis of scores, which both charts share. An objective with weights can fall below zero."""
-    estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.standings)]
+    estimates = [*(c.estimate for c in training.candidates), *(s.estimate or 0 for s in training.best_so_far)]
     return axis([0, 1, *estimates], least_span=1)

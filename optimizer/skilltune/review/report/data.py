@@ -42,7 +42,7 @@ class ReportData:
 
     @cached_property
     def suggestions(self) -> list[tuple[ProposalResult, list[FileChange]]]:
-        suggested = [(v, v.edit.id) for v in self.record.verdicts if v.outcome == "suggested" and v.edit]
+        suggested = [(v, v.edit.id) for v in self.record.proposals if v.outcome == "suggested" and v.edit]
         return [
             (v, read_changes(self.record.files_of(edit), self._redact, MOST_ROWS_OF_AN_EDIT)) for v, edit in suggested
         ]

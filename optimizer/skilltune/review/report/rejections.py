@@ -19,7 +19,7 @@ class RejectionGroup(NamedTuple):
 
     fate: ProposalFate
     why: str
-    verdicts: list[ProposalResult]
+    proposals: list[ProposalResult]
 
 
 class Rejections(NamedTuple):
@@ -32,27 +32,27 @@ class Rejections(NamedTuple):
 
 def find_rejections(record: RunRecord, redact: Redactor) -> Rejections:
     kept = {edit.id for edit in record.result.edits}
-    best = {edit.id for edit in record.standings[-1].edits}
+    best = {edit.id for edit in record.best_so_far[-1].edits}
     by_proposer: dict[str, Counter[ProposalFate]] = defaultdict(Counter)
     alike: dict[tuple[ProposalFate, str], list[ProposalResult]] = defaultdict(list)
-    for verdict in (verdict for verdict in record.verdicts if verdict.outcome != "suggested"):
-        edit = verdict.edit and verdict.edit.id
+    for proposal in (proposal for proposal in record.proposals if proposal.outcome != "suggested"):
+        edit = proposal.edit and proposal.edit.id
         fate: ProposalFate
-        if verdict.outcome == "rejected":
-            fate, why = "rejected", generalised(redact(verdict.detail))
-        elif verdict.outcome == "pruned":
+        if proposal.outcome == "rejected":
+            fate, why = "rejected", generalised(redact(proposal.detail))
+        elif proposal.outcome == "pruned":
             fate, why = "pruned", "it did too little on the training tasks that it concerns"
         elif edit in kept:
             fate, why = "kept", ""
-        elif edit in record.appraisal.harmful:
+        elif edit in record.estimates.harmful:
             fate, why = "left out", BREAKS_OTHERS
         elif edit in best:
             fate, why = "left out", "it is in the best set, which the gate did not confirm"
         else:
             fate, why = "left out", "it passed screening, but the best set under the cap does without it"
-        by_proposer[verdict.proposer][fate] += 1
+        by_proposer[proposal.proposer][fate] += 1
         if fate != "kept":
-            alike[fate, why].append(verdict)
-    causes = [RejectionGroup(fate, why, verdicts) for (fate, why), verdicts in alike.items()]
-    causes.sort(key=lambda cause: (_ORDER.index(cause.fate), -len(cause.verdicts)))
-    return Rejections(causes, dict(by_proposer), sum(len(cause.verdicts) for cause in causes))
+            alike[fate, why].append(proposal)
+    causes = [RejectionGroup(fate, why, proposals) for (fate, why), proposals in alike.items()]
+    causes.sort(key=lambda cause: (_ORDER.index(cause.fate), -len(cause.proposals)))
+    return Rejections(causes, dict(by_proposer), sum(len(cause.proposals) for cause in causes))

@@ -22,7 +22,7 @@ class TrainingEstimates(NamedTuple):
     """What the report's charts of the search are drawn from."""
 
     tasks: int
-    standings: list[BestSoFar]  # the best at each step, by what was known then
+    best_so_far: list[BestSoFar]  # the best at each step, by what was known then
     candidates: list[CandidateEstimate]  # by all that was known at the end; the first by its own rollouts
     first: CandidateEstimate
     best: CandidateEstimate
@@ -30,21 +30,21 @@ class TrainingEstimates(NamedTuple):
 
 def read_training(record: RunRecord) -> TrainingEstimates | None:
     """Reads the search's estimates. None if no search was made, or it has yet to measure its start."""
-    standings = [standing for standing in record.standings if standing.estimate is not None]
-    if not standings:
+    best_so_far = [step for step in record.best_so_far if step.estimate is not None]
+    if not best_so_far:
         return None
-    first, best, estimates = standings[0].candidate, standings[-1].candidate, record.appraisal.estimates
+    first, best, estimates = best_so_far[0].candidate, best_so_far[-1].candidate, record.estimates.estimates
     roles: dict[str, Role] = {best: "Result" if best == record.after.id else "Unconfirmed best"}
     if record.state != "finished":
         roles[best] = "Best so far"
     roles[first] = "Start" if first == record.before.id else "Cut start"
-    known = {standing.candidate: standing.estimate for standing in standings} | estimates
+    known = {step.candidate: step.estimate for step in best_so_far} | estimates
     # Later estimates put part of a very large gain down to easy tasks, and so lift the start above what it scored.
-    known[first] = standings[0].estimate
+    known[first] = best_so_far[0].estimate
     candidates = {
         name: CandidateEstimate(name, len(candidate.edits), candidate.tokens, estimate, roles.get(name))
         for name, candidate in record.candidates.items()
         if (estimate := known.get(name)) is not None
     }
     tasks = sum(task.split == "train" for task in record.inputs.tasks)
-    return TrainingEstimates(tasks, standings, list(candidates.values()), candidates[first], candidates[best])
+    return TrainingEstimates(tasks, best_so_far, list(candidates.values()), candidates[first], candidates[best])

@@ -33,7 +33,7 @@ def read_triggering(record: RunRecord) -> TriggeringTable | None:
             later = "unconfirmed" if split == "val" and result.outcome == "cut" else "result"
             measured |= {Column(split, "start"): change.before, Column(split, later): change.after}
     # Later candidates were run on the tasks that the search chose for them, so only the start has a fair sample.
-    first = record.standings[0].candidate
+    first = record.best_so_far[0].candidate
     rows = (row for row in record.rows if row.phase == "measure" and row.candidate == first)
     if in_training := measure_triggering(record.inputs.tasks, rows):
         measured[Column("train", "start")] = in_training

@@ -108,10 +108,10 @@ def show_edit(console: Console, shown: ShownEdit) -> None:
 
 
 def _line(record: RunRecord, name: str) -> EditLine:
-    edit, appraisal = record.edits[name], record.appraisal
-    verdicts = [verdict for verdict in record.verdicts if verdict.edit and verdict.edit.id == name]
-    verdict = min(verdicts, key=lambda verdict: verdict.outcome == "rejected", default=None)
-    detail = BREAKS_OTHERS if name in appraisal.harmful else verdict.detail if verdict else ""
+    edit, estimates = record.edits[name], record.estimates
+    proposals = [proposal for proposal in record.proposals if proposal.edit and proposal.edit.id == name]
+    proposal = min(proposals, key=lambda proposal: proposal.outcome == "rejected", default=None)
+    detail = BREAKS_OTHERS if name in estimates.harmful else proposal.detail if proposal else ""
     if kept := next((kept for kept in record.result.edits if kept.id == name), None):
         return EditLine(**dict(kept), fate="kept", detail=detail)
     as_survivor: EditFate = "unconfirmed" if name in record.best.edits else "left out"
@@ -119,9 +119,9 @@ def _line(record: RunRecord, name: str) -> EditLine:
         id=name,
         proposer=edit.proposer,
         reason=edit.reason,
-        tokens=appraisal.added_tokens[name] if name in appraisal.added_tokens else _tokens_added(record, name),
-        effect=appraisal.effects.get(name),
-        fate=verdict.outcome if verdict and verdict.outcome != "survived" else as_survivor,
+        tokens=estimates.added_tokens[name] if name in estimates.added_tokens else _tokens_added(record, name),
+        effect=estimates.effects.get(name),
+        fate=proposal.outcome if proposal and proposal.outcome != "survived" else as_survivor,
         detail=detail,
     )
 

@@ -25,7 +25,7 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
             **{name: getattr(old.inputs, name) for name in _KEPT_INPUTS},
             earlier_edits=edits,
             predecessor=old.id,
-            proposals_before=old.inputs.proposals_before + max(0, len(old.verdicts) - len(edits)),
+            proposals_before=old.inputs.proposals_before + max(0, len(old.proposals) - len(edits)),
         )
         checkpoint = first_checkpoint(context, inputs.base)
         budget = SearchBudget(context.meter, context.minimum_budget(explore=inputs.explore).recalling(old.rows))
@@ -43,7 +43,7 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
 def _promising_edits(old: RunRecord) -> list[Edit]:
     """Its best set, its other survivors, and what it had yet to check. A new search makes its own cut and knobs."""
     best = [old.edits[edit] for edit in old.best.edits[bool(old.result.cut) :]]
-    judged = {result.edit.id: result.outcome for result in old.verdicts if result.edit}
+    judged = {result.edit.id: result.outcome for result in old.proposals if result.edit}
     survivors = [old.edits[edit] for edit, outcome in judged.items() if outcome == "survived"]
     waiting = [edit for edit in old.inputs.earlier_edits if edit.id not in judged]
     return list({edit.id: edit for edit in [*best, *survivors, *waiting] if edit.proposer != LAYOUT_PROPOSER}.values())
@@ -57,7 +57,7 @@ def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Chec
         trimmed_start=context.start.build(edits[: bool(cut)]),
         best=context.start.build(edits),
         is_chosen=True,
-        estimates=old.appraisal,
+        estimates=old.estimates,
         proposals=len(_promising_edits(old)),
         stopped=stopped,
         cut=cut,
