@@ -19,7 +19,7 @@ from skilltune.store.run_records import (
     BestSoFar,
     FinalCandidate,
     KeptEdit,
-    Outcome,
+    ProposalOutcome,
     ProposalResult,
     RunInputs,
     RunResult,
@@ -139,7 +139,7 @@ class _Writer:
         winners = set(rng.sample(range(night.proposals), night.kept))
         screened = [trial for trial in range(night.proposals) if trial in winners or trial % 5]
         each = (night.rollouts - 2 * night.tasks + len(training) // 2) // len(screened)
-        outcome: Outcome
+        outcome: ProposalOutcome
         for trial in range(night.proposals):
             edit, base = self._text.edit(best, trial, training), tuple(edit.id for edit in best.edits)
             outcome, detail = "rejected", self._text.refusal()
