@@ -87,10 +87,9 @@ class CandidateEnvironment:
         """What the SDK's tests may do: read themselves, take their time, and have the SDK's log to themselves."""
         policy = self.policy(candidate)
         limits = policy.limits.model_copy(update={"seconds": max(policy.limits.seconds, _TEST_SECONDS)})
-        own = {"read": (*policy.read, self.tests_root), "limits": limits, "traced": ()}
-        return policy.model_copy(
-            update=own | {"import_paths": (self.files.sdk_folder(candidate, self._tests_in_packages),)}
-        )
+        packages = self.files.sdk_folder(candidate, self._tests_in_packages)
+        own = {"import_paths": (packages,), "read": (*policy.read, self.tests_root), "limits": limits, "traced": ()}
+        return policy.model_copy(update=own)
 
     @contextmanager
     def session(

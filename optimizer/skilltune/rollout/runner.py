@@ -38,7 +38,7 @@ class RolloutRunner:
         own: Mapping[str, UserFunction] = MappingProxyType({}),
         require_time: Callable[[], None] = lambda: None,
     ) -> None:
-        """`open_model` takes a section of the config and a model's settings. `own` is by role."""
+        """`open_model` takes a section of the config and a model's settings. `own` has a user's functions by role."""
         workspace, start = environment.workspace, environment.start
         self.environment = environment
         self._config = workspace.config
@@ -66,19 +66,25 @@ class RolloutRunner:
         return self._roll_out(agent, job, "replay", self.environment.gateway.new_meter())
 
     def _roll_out(self, agent: Agent, job: Job, phase: Phase, session_meter: SessionMeter) -> Rollout:
+        """The path of every rollout: choose a skill, open the session, set up, attempt, grade, record."""
         task, grader, began, delay = job.task, self.graders.of(job.task), time.monotonic(), 0.0
-        is_offered = bool(self._config.triggering) and not agent.chooses_skills
-        attempt = choice = choose_skill(agent.setup, job) if is_offered else Attempt()
+
+        must_choose = bool(self._config.triggering) and not agent.chooses_skills
+        attempt = choice = choose_skill(agent.setup, job) if must_choose else Attempt()
         grade = OVERFLOWED if choice.overflowed else PASSED
-        if grade.passed and not (is_offered and task.is_request):  # or the choice was all there is to grade
+        ends_with_choice = must_choose and (choice.overflowed or task.is_request)
+
+        if not ends_with_choice:
             chosen = without_skill(job) if choice.loaded is False else job
             with agent.open(self.environment, chosen, session_meter) as session:
-                if (grade := set_up(task, session.sandbox)).passed:
-                    attempt = after_choice(choice, session.attempt()) if is_offered else session.attempt()
+                grade = set_up(task, session.sandbox)
+                if grade.passed:
+                    attempt = after_choice(choice, session.attempt()) if must_choose else session.attempt()
                     grade = grader.grade(task, attempt, session.sandbox)
             delay = session.sandbox.delay + session_meter.delay
         if session_meter.went_without:
             raise NeedsModelError("its code calls the model, which a replay does not")
+
         # Waits for a provider or a worker are not the agent's, and neither is what a slow grader takes.
         seconds = max(0.0, time.monotonic() - began - delay - attempt.usage.waited)
         if grade.passed:
@@ -129,7 +135,7 @@ class RolloutRunner:
         return models
 
     def _model(self, section: str, name: str = "") -> RetryingModel:
-        """Only the agent's models have names."""
+        """The model that a section of the config names, opened once. `name` picks one of the agent's."""
         with self._opening:  # so that the first rollouts, which ask at once, open one model
             if (section, name) not in self._models:
                 settings = self._config.agent.models[name] if name else attrgetter(section)(self._config)
@@ -141,7 +147,7 @@ class RolloutRunner:
 
 
 def _charged(attempt: Attempt, session_meter: SessionMeter) -> Attempt:
-    """With what its code spent on the sandbox's model."""
+    """The attempt, with what its code spent on the sandbox's model."""
     return attempt.model_copy(update={"usage": attempt.usage + session_meter.usage})
 
 
