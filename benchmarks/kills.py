@@ -3,81 +3,163 @@
 python -m benchmarks.kills [RUNS_OF_EACH_KIND]
 """
 
-import hashlib
+import json
 import os
 import random
 import signal
+import sqlite3
+import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from tests.skilltune.run.test_cut import SECTIONS
-from tests.skilltune.run.test_resume import CONCURRENCY, SKILL_FILE, script
-from tests.skilltune.run.test_signatures import stubborn
-from tests.skilltune.support.project import Project
-from tests.skilltune.support.sittings import Sittings, Stop
+import optuna
 
-KINDS = ("skill", "cut", "signatures")
-STOPS_A_RUN = 12  # about
+from benchmarks.scripted_server import ScriptedServer
+from benchmarks.scripted_workspace import FUNCTIONS, SKILL, write_workspace
+
+CONCURRENCY = 2
 SIGNALS = [signal.SIGKILL] * 5 + [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
-
-def unsteady(messages: list[dict[str, str]]) -> str:
-    """Fails one time in ten whatever the skill says, and always on the same conversations."""
-    slips = len(messages) > 1 and hashlib.sha256(repr(messages).encode()).digest()[0] < 26
-    return "```python\nprint(0)\n```" if slips else str(script(messages))
-
-
-def prepare(kind: str, folder: Path) -> Any:
-    project = Project(folder, "http://127.0.0.1:9/v1")
-    project.configure(agent={"concurrency": CONCURRENCY}, budget={"proposals": 5})
-    if kind == "skill":
-        project.configure(proposer={"use": ["examples", "reflect", "trim"], "model": "openai/scripted"})
-    elif kind == "cut":
-        project.write(SKILL_FILE, "# abacus\n\nUse total.\n\n" + "\n\n".join(SECTIONS[:5]))
-        project.configure(skill={"max_tokens": 330}, sdk={"tune": []})
-    else:
-        project.configure(sdk={"tune": ["docstrings", "signatures"], "tests": "tests"}, proposer={"use": ["errors"]})
-    return Sittings(project.commit(), stubborn if kind == "signatures" else unsteady)
+# What each kind of run sets in skilltune.toml.
+KINDS: dict[str, dict[str, dict[str, Any]]] = {
+    "skill": {"proposer": {"use": ["reflect", "trim"]}},
+    "cut": {"proposer": {"use": ["examples"]}, "skill": {"max_tokens": 330}, "sdk": {"tune": []}},
+    "signatures": {"proposer": {"use": ["errors"]}, "sdk": {"tune": ["docstrings", "signatures"], "tests": "tests"}},
+}
+LONG_SKILL = SKILL.replace("{{ api }}", "Prefer total.") + "".join(
+    f"\n## Aside {number}\n\n{'Beads slide on rods in a frame. ' * 9}\n" for number in range(5)
+)
 
 
-def stop_until_it_finishes(sittings: Any, events: int, rng: random.Random) -> list[signal.Signals]:
-    """Half of the signals come a moment after their event, to land inside SQLite, Optuna, git or a sandbox."""
+class CountingServer(ScriptedServer):
+    """Counts the paid calls. Its agent needs a tip, an example or an alias, and slips one time in ten."""
+
+    def __init__(self) -> None:
+        super().__init__(seconds=0)
+        self.paid: Counter[str] = Counter()
+
+    def reply(self, model: str, texts: list[str]) -> str:
+        if len(texts) == 1:
+            return "ready"
+        self.paid[model] += 1
+        skill, prompt = texts
+        name, guess = ("total", "add(") if FUNCTIONS["total"][0] in prompt else ("spread", "spread(numbers=")
+        if model == "proposer":
+            return json.dumps({"reason": name, "edits": [{"action": "add", "target": "B1", "text": f"Prefer {name}."}]})
+        call = f"{name}(" if f"Prefer {name}." in skill or f"tally.{name}([" in skill else guess
+        slip = " + 1" * (random.Random(skill + prompt).random() < 0.1)
+        return f"```python\nimport tally\nsubmit(tally.{call}{prompt[prompt.index('[') : -1]}){slip})\n```"
+
+    def handle_error(self, *_: object) -> None:
+        """A killed run hangs up in mid-call."""
+
+
+def prepare(kind: str, folder: Path, server: CountingServer) -> None:
+    """Makes a workspace with tasks for two functions, and a folder for its temporary files."""
+    root = folder / "workspace"
+    config = {"skill": {"path": "tally-skill"}, "sdk": {"path": "tally"}, "budget": {"proposals": 5}}
+    config = {name: keys | KINDS[kind].get(name, {}) for name, keys in (config | server.config(CONCURRENCY)).items()}
+    config["agent"]["max_turns"] = 1
+    write_workspace(root, {"train": 4, "val": 4, "test": 2}, config)
+    tasks = (root / "tasks.jsonl").read_text().splitlines(keepends=True)
+    (root / "tasks.jsonl").write_text("".join(task for task in tasks if '"total-' in task or '"spread-' in task))
+    (root / "tests").mkdir()
+    (root / "tests/test_tally.py").write_text("import tally\n\ndef test_total():\n    assert tally.total([1]) == 1\n")
+    if kind == "cut":
+        (root / "tally-skill/SKILL.md.j2").write_text(LONG_SKILL)
+    (folder / "tmp").mkdir()
+
+
+def run(
+    folder: Path, *options: str, event: int = 0, by: signal.Signals = signal.SIGKILL, delay: float = 0
+) -> subprocess.CompletedProcess[str]:
+    """Runs `skilltune run` in a prepared folder, to its end unless an event is given."""
+    script = Path(__file__).with_name("stoppable.py")
+    return subprocess.run(
+        [sys.executable, "-P", script, str(event), by.name, str(delay), "run", "--json", *options],
+        cwd=folder / "workspace",
+        env=os.environ | {"TMPDIR": str(folder / "tmp"), "GIT_CONFIG_GLOBAL": os.devnull},
+        capture_output=True,
+        text=True,
+    )
+
+
+def stop_until_it_finishes(folder: Path, events: int, rng: random.Random) -> list[signal.Signals]:
+    """Stops each command within a quarter of a whole run's events, and gives the signals that were sent.
+
+    Half of them come a moment after their event, to land inside a call, SQLite, git or a sandbox.
+    """
     sent: list[signal.Signals] = []
     while True:
-        delay = rng.choice([0, rng.uniform(0, 0.1)])
-        stop = Stop("", rng.randint(1, 2 * events // STOPS_A_RUN), rng.choice(SIGNALS), delay)
-        sitting = sittings.sit("run", *(["--resume"] if sent else []), stop=stop)
-        if sitting.exit_code == 0:
+        event, by = rng.randint(1, events // 4), rng.choice(SIGNALS)
+        options = ["--resume"] if sent else []
+        ended = run(folder, *options, event=event, by=by, delay=rng.choice([0, rng.uniform(0, 0.1)]))
+        if ended.returncode == 0:
             return sent
-        if sitting.exit_code != -stop.by and not sitting.stderr.endswith("error: interrupted\n"):
-            sys.exit(f"{stop} after {sittings.events[-3:]}: exit {sitting.exit_code}\n{sitting.stderr}")
-        sent.append(stop.by)
+        if ended.returncode != -by and "error: interrupted\n" not in ended.stderr:
+            sys.exit(f"{by.name} at event {event}: exit {ended.returncode}\n{ended.stderr}")
+        sent.append(by)
+
+
+def stored_trials(run_folder: Path) -> list[optuna.trial.FrozenTrial]:
+    journal = optuna.storages.journal.JournalFileBackend(str(run_folder / "study.log"))
+    return optuna.load_study(study_name="skilltune", storage=optuna.storages.JournalStorage(journal)).trials
+
+
+def achieved(root: Path, temporary: Path, result: dict[str, Any]) -> dict[str, Any]:
+    """Gives all that must not depend on how often the run was stopped."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=root, text=True)
+
+    name, varying = result["run"], ("run", "commits", "rollouts", "seconds", "usage")
+    folder = root / "runs" / name
+    with closing(sqlite3.connect(folder / "run.db")) as db:
+        paid = Counter(db.execute("select phase, candidate, task, score from rollouts where phase != 'replay'"))
+    return {
+        "result": json.dumps({key: value for key, value in result.items() if key not in varying}).replace(name, "RUN"),
+        "commits": sorted(git("log", "--all", "--format=%T %s").replace(name, "RUN").splitlines()),
+        "branches": git("branch", "--format=%(refname) %(tree)").replace(name, "RUN"),
+        "rollouts": paid,
+        "trials": [(trial.number, trial.state, trial.value) for trial in stored_trials(folder)],
+        "left behind": [*temporary.iterdir(), *folder.glob("study.log.*"), *folder.glob("start.tar")],
+    }
+
+
+def compare(kind: str, runs: int, top: Path, server: CountingServer) -> None:
+    prepare(kind, top / "alone", server)
+    alone = run(top / "alone")
+    if alone.returncode:
+        sys.exit(alone.stderr)
+    expected, paid_alone = achieved(top / "alone/workspace", top / "alone/tmp", json.loads(alone.stdout)), +server.paid
+    for number in range(runs):
+        folder = top / str(number)
+        server.paid.clear()
+        prepare(kind, folder, server)
+        sent = stop_until_it_finishes(folder, alone.stderr.count("event: "), random.Random(f"{kind} {number}"))
+        result, again = json.loads(run(folder, "--resume").stdout), server.paid - paid_alone
+        found = achieved(folder / "workspace", folder / "tmp", result)
+        differs = [part for part in expected if found[part] != expected[part]]
+        if server.paid["agent"] > result["rollouts"] or again["agent"] > CONCURRENCY * len(sent):
+            differs.append("what was paid")
+        kills = sent.count(signal.SIGKILL)
+        print(
+            f"{kind:<11} {result['outcome']:<8} {kills:>7} {len(sent) - kills:>7} {paid_alone['agent']:>6} "
+            f"{again['agent']:>6} {again['proposer']:>16}  {', '.join(differs) or 'nothing'}",
+            flush=True,
+        )
 
 
 def main(runs: int) -> None:
-    os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
     print("kind        outcome  SIGKILL  others  calls  again  proposals again  differs in")
     for kind in KINDS:
-        with tempfile.TemporaryDirectory() as folder:
-            alone = prepare(kind, Path(folder, "alone").resolve())
-            expected = alone.achieved(alone.finish("run"))
-            for number in range(runs):
-                sittings = prepare(kind, Path(folder, str(number)).resolve())
-                sent = Counter(stop_until_it_finishes(sittings, len(alone.events), random.Random(f"{kind} {number}")))
-                result = sittings.finish("run", "--resume")
-                differs = [part for part, found in sittings.achieved(result).items() if found != expected[part]]
-                again = {event: sittings.count(event) - alone.count(event) for event in ("call", "proposal")}
-                if sittings.count("call") > result["rollouts"] or again["call"] > CONCURRENCY * sent.total():
-                    differs.append("what was paid")
-                print(
-                    f"{kind:<11} {result['outcome']:<8} {sent[signal.SIGKILL]:>7} "
-                    f"{sent.total() - sent[signal.SIGKILL]:>7} {alone.count('call'):>6} {again['call']:>6} "
-                    f"{again['proposal']:>16}  {', '.join(differs) or 'nothing'}",
-                    flush=True,
-                )
+        with tempfile.TemporaryDirectory() as folder, CountingServer() as server:
+            compare(kind, runs, Path(folder).resolve(), server)
+            server.shutdown()
 
 
 if __name__ == "__main__":
