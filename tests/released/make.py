@@ -62,6 +62,12 @@ def interrupted_in_test(project, server):
     run_until(project.commit(), server, signal.SIGINT, lambda skill, task: task["split"] == "test", calls=4)
 
 
+def killed_in_try(project, server):
+    project.commit().write(SKILL_FILE, CURED)
+    run_until(project, server, signal.SIGKILL, lambda skill, task: True, calls=6, command="try")
+    project.write(SKILL_FILE, SKILL)
+
+
 def not_borne_out(project, server):
     """A `try` that fails the gate, and one that passes it and gains nothing on the sealed tasks."""
     project.set_tasks(
@@ -75,11 +81,11 @@ def not_borne_out(project, server):
 
 
 def cut(project, server):
-    """A start that is over the cap."""
-    sections = "".join(f"\n## Aside {number}\n\n{'Beads slide on rods in a frame. ' * 8}\n" for number in range(4))
-    project.write(SKILL_FILE, CURED + sections)
-    project.configure(skill={"max_tokens": 260}, budget={"proposals": 1})
-    project.commit().json("run")
+    over_the_cap(project).json("run")
+
+
+def killed_in_cut(project, server):
+    run_until(over_the_cap(project), server, signal.SIGKILL, lambda skill, task: True, calls=9)
 
 
 def signatures(project, server):
@@ -107,14 +113,23 @@ WORKSPACES = [
     interrupted_in_search,
     killed_in_gate,
     interrupted_in_test,
+    killed_in_try,
     not_borne_out,
     cut,
+    killed_in_cut,
     signatures,
     explored,
 ]
 
 
-def run_until(project, server, by, is_awaited, calls=2):
+def over_the_cap(project):
+    sections = "".join(f"\n## Aside {number}\n\n{'Beads slide on rods in a frame. ' * 8}\n" for number in range(4))
+    project.write(SKILL_FILE, CURED + sections)
+    project.configure(skill={"max_tokens": 260}, budget={"proposals": 1})
+    return project.commit()
+
+
+def run_until(project, server, by, is_awaited, calls=2, command="run"):
     """Runs in another process, which gets the signal during the last of that many awaited calls of the agent."""
     tasks = {task["prompt"]: task for task in TASKS}
 
@@ -126,7 +141,7 @@ def run_until(project, server, by, is_awaited, calls=2):
         return model(messages)
 
     server.script = script
-    process = subprocess.Popen([sys.executable, "-m", "skilltune", "run", "--seed", "1"], cwd=project.root)
+    process = subprocess.Popen([sys.executable, "-m", "skilltune", command, "--seed", "1"], cwd=project.root)
     assert process.wait() != 0
 
 
@@ -176,7 +191,7 @@ def store_workspace(make, folder):
     project.git("bundle", "create", "-q", folder / "repository.bundle", "--all")
     # Before any reading, which would fold a killed run's write-ahead log into its database.
     pack_up(folder / "files.tar.gz", project.root / "runs", NEUTRAL / "pack")
-    lines = [{"arguments": each, "json": json.loads(project.cli(*each, "--json").stdout)} for each in readings(project)]
+    lines = [{"arguments": each, "json": project.json(*each)} for each in readings(project)]
     (folder / "printed.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
 
 

@@ -16,7 +16,7 @@ def test_resuming_a_finished_run_prints_its_result_and_spends_nothing(restore, s
     assert (skilltune.Workspace(project.root).resume().run, server.requests) == (project.runs[-1], [])
 
 
-@pytest.mark.parametrize("name", ["killed_in_gate", "interrupted_in_test"])
+@pytest.mark.parametrize("name", ["killed_in_gate", "interrupted_in_test", "killed_in_try"])
 def test_a_run_whose_search_was_over_is_resumed_to_its_win(restore, server, name):
     project = restore(f"c0233f6/{name}")
     (run,) = project.runs
