@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
+from optuna.storages.journal import JournalFileBackend
 
 from benchmarks.scripted_server import ScriptedServer
 from benchmarks.scripted_workspace import FUNCTIONS, SKILL, write_workspace
@@ -47,9 +48,10 @@ class CountingServer(ScriptedServer):
             return "ready"
         self.paid[model] += 1
         skill, prompt = texts
-        name, guess = ("total", "add(") if FUNCTIONS["total"][0] in prompt else ("spread", "spread(numbers=")
         if model == "proposer":
-            return json.dumps({"reason": name, "edits": [{"action": "add", "target": "B1", "text": f"Prefer {name}."}]})
+            tip = "Prefer spread." if "Prefer total." in skill else "Prefer total."
+            return json.dumps({"reason": tip, "edits": [{"action": "add", "target": "B1", "text": tip}]})
+        name, guess = ("total", "add(") if FUNCTIONS["total"][0] in prompt else ("spread", "spread(numbers=")
         call = f"{name}(" if f"Prefer {name}." in skill or f"tally.{name}([" in skill else guess
         slip = " + 1" * (random.Random(skill + prompt).random() < 0.1)
         return f"```python\nimport tally\nsubmit(tally.{call}{prompt[prompt.index('[') : -1]}){slip})\n```"
@@ -61,9 +63,9 @@ class CountingServer(ScriptedServer):
 def prepare(kind: str, folder: Path, server: CountingServer) -> None:
     """Makes a workspace with tasks for two functions, and a folder for its temporary files."""
     root = folder / "workspace"
-    config = {"skill": {"path": "tally-skill"}, "sdk": {"path": "tally"}, "budget": {"proposals": 5}}
-    config = {name: keys | KINDS[kind].get(name, {}) for name, keys in (config | server.config(CONCURRENCY)).items()}
-    config["agent"]["max_turns"] = 1
+    config = server.config(CONCURRENCY) | {"skill": {"path": "tally-skill"}, "sdk": {"path": "tally"}}
+    for section, keys in (KINDS[kind] | {"agent": {"max_turns": 1}, "budget": {"proposals": 5}}).items():
+        config[section] = config.get(section, {}) | keys
     write_workspace(root, {"train": 4, "val": 4, "test": 2}, config)
     tasks = (root / "tasks.jsonl").read_text().splitlines(keepends=True)
     (root / "tasks.jsonl").write_text("".join(task for task in tasks if '"total-' in task or '"spread-' in task))
@@ -106,7 +108,7 @@ def stop_until_it_finishes(folder: Path, events: int, rng: random.Random) -> lis
 
 
 def stored_trials(run_folder: Path) -> list[optuna.trial.FrozenTrial]:
-    journal = optuna.storages.journal.JournalFileBackend(str(run_folder / "study.log"))
+    journal = JournalFileBackend(str(run_folder / "study.log"))
     return optuna.load_study(study_name="skilltune", storage=optuna.storages.JournalStorage(journal)).trials
 
 

@@ -48,7 +48,7 @@ def stop_at(number: int, by: signal.Signals, delay: float) -> None:
         elif event == "subprocess.Popen" and Path(arguments[0]).name == "git" and has_begun.is_set():
             happen("git")
 
-    sqlite3.connect = functools.partial(sqlite3.connect, factory=WatchedConnection)
+    sqlite3.connect = functools.partial(sqlite3.connect, factory=WatchedConnection)  # type: ignore[assignment]
     sys.addaudithook(audit)
 
 
