@@ -127,7 +127,7 @@ def test_an_unknown_price_is_not_free():
 
 
 @pytest.mark.parametrize("budget", [Budget(rollouts=6), Budget(tokens=90), Budget(dollars=1), Budget(hours=1)])
-def test_what_an_earlier_sitting_spent_counts(budget):
+def test_what_was_spent_before_a_resume_counts(budget):
     meter = Meter(budget)
     meter.carry_over(rollouts=7, usage=Usage(prompt_tokens=100, dollars=1.5), seconds=3601)
     with pytest.raises(BudgetSpentError):

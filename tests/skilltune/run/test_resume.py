@@ -9,11 +9,12 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.kills import stored_trials
 from skilltune.errors import InfrastructureError
 from skilltune.run.preflight import checks
 from skilltune.store import RunStore
+from tests.skilltune.support.forked_cli import USAGE, ForkedCli, Stop
 from tests.skilltune.support.project import SDK, SKILL, Project, copycat, make_tasks
-from tests.skilltune.support.sittings import USAGE, Sittings, Stop, stored_trials
 
 CONCURRENCY = 2
 SKILL_FILE = "skills/abacus/SKILL.md.j2"
@@ -27,7 +28,7 @@ def script(messages):
     return CURE if messages[0]["content"].startswith("You improve") else copycat(messages)
 
 
-def make_sittings(folder):
+def make_forked(folder):
     project = Project(folder, "http://127.0.0.1:9/v1")
     project.set_tasks(TASKS)
     project.configure(
@@ -36,12 +37,12 @@ def make_sittings(folder):
         proposer={"use": ["reflect"], "model": "openai/scripted"},
         budget={"proposals": 2},
     )
-    return Sittings(project.commit(), script)
+    return ForkedCli(project.commit(), script)
 
 
 @pytest.fixture
-def sittings(tmp_path):
-    return make_sittings(tmp_path.resolve() / "project")
+def forked(tmp_path):
+    return make_forked(tmp_path.resolve() / "project")
 
 
 def unchecked(patch):
@@ -49,16 +50,16 @@ def unchecked(patch):
         patch.setattr(checks, check, lambda *_, **__: None)
 
 
-def refusal(sittings, *arguments, **options):
-    calls = sittings.count("call")
-    refused = sittings.sit("run", "--resume", *arguments, **options)
-    assert (refused.exit_code, sittings.count("call")) == (2, calls), refused.stderr
+def refusal(forked, *arguments, **options):
+    calls = forked.count("call")
+    refused = forked.run("run", "--resume", *arguments, **options)
+    assert (refused.exit_code, forked.count("call")) == (2, calls), refused.stderr
     return refused.stderr.splitlines()[-1]
 
 
-def test_a_run_that_is_stopped_again_and_again_ends_as_one_that_was_left_alone(sittings, tmp_path):
-    alone = make_sittings(tmp_path.resolve() / "alone")
-    expected = alone.finish("run", "--seed", "7", prepare=unchecked)
+def test_a_run_that_is_stopped_again_and_again_ends_as_one_that_was_left_alone(forked, tmp_path):
+    alone = make_forked(tmp_path.resolve() / "alone")
+    expected = alone.json("run", "--seed", "7", prepare=unchecked)
     rng = random.Random(0)
     stops = [
         Stop("before put inputs"),
@@ -73,49 +74,49 @@ def test_a_run_that_is_stopped_again_and_again_ends_as_one_that_was_left_alone(s
         Stop("before git update-ref"),
         Stop("before put result"),
     ]
-    assert sittings.sit("run", "--seed", "7", stop=Stop("check")).exit_code == -signal.SIGKILL
+    assert forked.run("run", "--seed", "7", stop=Stop("check")).exit_code == -signal.SIGKILL
     for stop in stops:
-        sitting = sittings.sit("run", "--resume", stop=stop, prepare=unchecked)
-        assert sitting.exit_code == (-stop.by if stop.by == signal.SIGKILL else 1), (stop, sitting.stderr)
-        assert (stop.by != signal.SIGKILL) == ("`skilltune run --resume 2" in sitting.stderr)
+        ended = forked.run("run", "--resume", stop=stop, prepare=unchecked)
+        assert ended.exit_code == (-stop.by if stop.by == signal.SIGKILL else 1), (stop, ended.stderr)
+        assert (stop.by != signal.SIGKILL) == ("`skilltune run --resume 2" in ended.stderr)
 
-    result = sittings.finish("run", "--resume", "--seed", "7")
+    result = forked.json("run", "--resume", "--seed", "7")
 
-    assert sittings.achieved(result) == alone.achieved(expected)
+    assert forked.achieved(result) == alone.achieved(expected)
     assert (result["outcome"], result["uses"]) == ("win", {"val": 1, "test": 1})
-    assert sittings.count("proposal") == alone.count("proposal") > 0
-    assert alone.count("call") < sittings.count("call") <= result["rollouts"] <= alone.count("call") + 5 * CONCURRENCY
+    assert forked.count("proposal") == alone.count("proposal") > 0
+    assert alone.count("call") < forked.count("call") <= result["rollouts"] <= alone.count("call") + 5 * CONCURRENCY
     assert result["usage"]["dollars"] >= USAGE.dollars * alone.count("call")
-    events = len(sittings.events)
-    assert (sittings.finish("run", "--resume"), len(sittings.events)) == (result, events)
+    events = len(forked.events)
+    assert (forked.json("run", "--resume"), len(forked.events)) == (result, events)
 
 
-def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sittings):
-    project = sittings.project
-    assert "no run to resume" in refusal(sittings)
+def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(forked):
+    project = forked.project
+    assert "no run to resume" in refusal(forked)
     project.configure(sdk={"tests": "tests"})
     project.write(SKILL_FILE, SKILL + "\nUncommitted.\n")
-    sittings.sit("run", stop=Stop("after put verdict", by=signal.SIGHUP), prepare=unchecked)
+    forked.run("run", stop=Stop("after put verdict", by=signal.SIGHUP), prepare=unchecked)
     status = project.json("status")
     run, branch = status["run"], status["unconfirmed_branch"]
     assert (status["state"], status["resumable"]) == ("interrupted", True)
     assert f"skilltune run --resume {run}" in project.cli("status").stdout
 
-    assert "began with --seed 0" in refusal(sittings, "--seed", "1")
-    assert "began without --explore" in refusal(sittings, "--explore")
-    assert "began without --from" in refusal(sittings, "--from", run)
+    assert "began with --seed 0" in refusal(forked, "--seed", "1")
+    assert "began without --explore" in refusal(forked, "--explore")
+    assert "began without --from" in refusal(forked, "--from", run)
     with closing(RunStore(project.root / "runs" / run, running=True)), pytest.MonkeyPatch.context() as patch:
         patch.setattr("skilltune.store.liveness._SECONDS_OF_A_LOOK", 0)
         assert "is still going" in project.cli("run", "--resume").stderr
     project.configure(agent={"max_turns": 2}, objective={"per_second": 1})
-    assert f"agent.max_turns: was 1 when the run {run} began; objective.per_second was 0" in refusal(sittings)
+    assert f"agent.max_turns: was 1 when the run {run} began; objective.per_second was 0" in refusal(forked)
     project.configure(agent={"max_turns": 1, "concurrency": 3}, objective=None, budget={"rollouts": 500})
     project.set_tasks([TASKS[0] | {"expected": 0}, *TASKS[2:]])
-    assert "tasks were changed: total-1 (expected); removed: total-2;" in refusal(sittings)
+    assert "tasks were changed: total-1 (expected); removed: total-2;" in refusal(forked)
     project.set_tasks([TASKS[0] | {"id": "new", "prompt": "Add up [1, 8], please."}, *reversed(TASKS)])
     project.git("switch", "-qc", "looking")
     project.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
-    assert f"{branch} is checked out" in refusal(sittings)
+    assert f"{branch} is checked out" in refusal(forked)
     project.git("symbolic-ref", "HEAD", "refs/heads/main")
 
     assert project.json("status") == status
@@ -126,7 +127,7 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
     project.write("src/abacus/more.py", SDK)
     project.write("tests/test_more.py", "import abacus.more\n")
     project.commit()
-    resumed = sittings.sit("run", "--resume", run)
+    resumed = forked.run("run", "--resume", run)
     assert resumed.exit_code == 0, resumed.stderr
     assert "to the config: agent.concurrency, budget.rollouts.\nIt leaves out these new tasks: new.\n" in resumed.stderr
     assert f"without your changes to: {SKILL_FILE}, src/abacus/more.py.\n" in resumed.stderr
@@ -136,38 +137,38 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(sit
     assert stored_trials(project.root / "runs" / run)[1] == first_trial
 
 
-def test_a_try_keeps_its_edit_its_finished_rollouts_and_a_hard_budget(sittings):
-    project = sittings.project
+def test_a_try_keeps_its_edit_its_finished_rollouts_and_a_hard_budget(forked):
+    project = forked.project
     project.configure(budget={"rollouts": 24}, agent={"concurrency": 1})
     project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
-    sittings.sit("try", stop=Stop("call", 3), prepare=unchecked)
+    forked.run("try", stop=Stop("call", 3), prepare=unchecked)
     project.write(SKILL_FILE, SKILL)
     project.configure(budget={"rollouts": 6})
-    short = sittings.finish("run", "--resume", prepare=unchecked)
-    assert (short["stopped"], short["resumable"], short["gate"], sittings.count("call")) == ("rollouts", True, None, 6)
-    assert "only once budget.rollouts is raised" in sittings.sit("run", "--resume").stderr
+    short = forked.json("run", "--resume", prepare=unchecked)
+    assert (short["stopped"], short["resumable"], short["gate"], forked.count("call")) == ("rollouts", True, None, 6)
+    assert "only once budget.rollouts is raised" in forked.run("run", "--resume").stderr
 
     project.configure(budget={"rollouts": 24})
-    result = sittings.finish("run", "--resume", prepare=unchecked)
+    result = forked.json("run", "--resume", prepare=unchecked)
     assert (result["outcome"], result["gate"]["tasks"], result["test"]["tasks"]) == ("win", 6, 3)
-    assert (result["rollouts"], sittings.count("call"), result["uses"]["val"]) == (22, 22, 1)
-    assert result["usage"]["dollars"] >= USAGE.dollars * (22 + sittings.count("check")) - 1e-9
+    assert (result["rollouts"], forked.count("call"), result["uses"]["val"]) == (22, 22, 1)
+    assert result["usage"]["dollars"] >= USAGE.dollars * (22 + forked.count("check")) - 1e-9
     assert project.git("branch", "--list", "skilltune*").split() == [result["branch"]]
 
 
-def test_a_gate_that_is_killed_with_no_rollout_to_spare_still_finishes_within_the_budget(sittings):
-    project = sittings.project
+def test_a_gate_that_is_killed_with_no_rollout_to_spare_still_finishes_within_the_budget(forked):
+    project = forked.project
     project.configure(budget={"rollouts": 24}, agent={"concurrency": 12})
     project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
-    sittings.script = lambda messages: copycat(messages) if len(messages) == 1 else time.sleep(60)
-    sittings.sit("try", stop=Stop("call", 4, delay=0.3), prepare=unchecked)
-    sittings.script = copycat
-    result = sittings.finish("run", "--resume", prepare=unchecked)
+    forked.script = lambda messages: copycat(messages) if len(messages) == 1 else time.sleep(60)
+    forked.run("try", stop=Stop("call", 4, delay=0.3), prepare=unchecked)
+    forked.script = copycat
+    result = forked.json("run", "--resume", prepare=unchecked)
     assert (result["resumable"], result["gate"]["tasks"], result["test"]["tasks"]) == (False, 6, 2)
-    assert result["rollouts"] == sittings.count("call") == 24
+    assert result["rollouts"] == forked.count("call") == 24
 
 
-def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(sittings):
+def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(forked):
     def outage(messages):
         raise InfrastructureError("gone")
 
@@ -176,23 +177,23 @@ def test_an_outage_and_a_full_disk_cost_the_gate_no_pair(sittings):
         add_rollout = RunStore.add_rollout
 
         def add_and_fill(store, rollout):
-            if sittings.count("after rollout gate") == faults + 3:
+            if forked.count("after rollout gate") == faults + 3:
                 size = (store.folder / "run.db-wal").stat().st_size
                 resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
             add_rollout(store, rollout)
 
         patch.setattr(RunStore, "add_rollout", add_and_fill)
 
-    sittings.project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
-    sittings.script = lambda messages: copycat(messages) if len(messages) == 1 else outage(messages)
-    assert sittings.sit("try", prepare=unchecked).exit_code == 1
-    faults, sittings.script = sittings.count("after rollout gate"), copycat
+    forked.project.write(SKILL_FILE, SKILL + "\nUse total. Use spread.\n")
+    forked.script = lambda messages: copycat(messages) if len(messages) == 1 else outage(messages)
+    assert forked.run("try", prepare=unchecked).exit_code == 1
+    faults, forked.script = forked.count("after rollout gate"), copycat
 
-    full = sittings.sit("run", "--resume", prepare=full_disk)
+    full = forked.run("run", "--resume", prepare=full_disk)
     assert full.exit_code == 1
     assert "skilltune run --resume" in full.stderr
     assert "run.db: cannot be written: disk I/O error; if the disk is full" in full.stderr.splitlines()[-1]
 
-    result = sittings.finish("run", "--resume", prepare=unchecked)
+    result = forked.json("run", "--resume", prepare=unchecked)
     assert (result["outcome"], result["gate"]["tasks"], result["gate"]["dropped"]) == ("win", 6, 0)
-    assert sum(row["score"] is not None for row in sittings.project.rollouts(result["run"])) == 24
+    assert sum(row["score"] is not None for row in forked.project.rollouts(result["run"])) == 24

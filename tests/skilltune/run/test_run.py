@@ -8,11 +8,11 @@ import threading
 
 import pytest
 
+from benchmarks.kills import stored_trials
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import choose_sandbox
 from tests.skilltune.support.project import SDK, SKILL, copycat, make_tasks
 from tests.skilltune.support.server import failure
-from tests.skilltune.support.sittings import stored_trials
 
 SKILL_FILE = "skills/abacus/SKILL.md.j2"
 

@@ -8,9 +8,9 @@ import pytest
 
 from skilltune.search import DEFAULT_SEARCH
 from tests.skilltune.review.report.runs import words_of
+from tests.skilltune.support.forked_cli import ForkedCli, Stop
 from tests.skilltune.support.project import SKILL, Project, copycat, make_tasks
 from tests.skilltune.support.server import Server, completion
-from tests.skilltune.support.sittings import Sittings, Stop
 
 COPIES, KNOWS = "openai/copies", "openai/knows"
 SHELL_AGENT = (Path(__file__).parents[1] / "support" / "shell_agent.py").read_text()
@@ -135,20 +135,20 @@ def test_a_resumed_run_pays_only_for_what_was_in_flight_and_names_a_changed_list
     project = Project(tmp_path.resolve() / "project", "http://127.0.0.1:9/v1")
     project.set_tasks(make_tasks(train=1, val=3, test=1))
     project.configure(agent={"model": [COPIES, KNOWS], "concurrency": 1})
-    sittings = Sittings(project.commit(), copycat)
+    forked = ForkedCli(project.commit(), copycat)
     project.write("skills/abacus/SKILL.md.j2", SKILL + "\nUse total. Use spread.\n")
-    sittings.sit("try", stop=Stop("after put pulse", 10))
+    forked.run("try", stop=Stop("after put pulse", 10))
     for models, named in (
         ([COPIES], f'agent.model: was ["{COPIES}", "{KNOWS}"] when'),
         ([COPIES, {"model": KNOWS, "temperature": 1}], f"agent.model.{KNOWS}.temperature: was not set when"),
     ):
         project.configure(agent={"model": models})
-        refused = sittings.sit("run", "--resume")
+        refused = forked.run("run", "--resume")
         assert (refused.exit_code, named in refused.stderr) == (2, True), refused.stderr
     project.configure(agent={"model": [COPIES, {"model": KNOWS, "api_base": "http://127.0.0.1:9/v2"}]})
-    result = sittings.finish("run", "--resume")
+    result = forked.json("run", "--resume")
     assert (result["outcome"], len(project.rollouts(result["run"]))) == ("win", 36)
-    assert 36 < sittings.count("call") <= result["rollouts"] <= 36 + 2
+    assert 36 < forked.count("call") <= result["rollouts"] <= 36 + 2
     # Two models that always agree are no more evidence than one.
     assert result["gate"]["p_value"] == result["gate"]["models"][COPIES]["p_value"] == 1 / 64
     assert result["test"]["low"] == result["test"]["models"][COPIES]["low"]

@@ -16,8 +16,8 @@ from skilltune.verdict.triggering_wording import describe_masking
 from skilltune.workspace import Objective, Workspace
 from tests.skilltune.review.report.runs import words_of
 from tests.skilltune.support.choosing import SKILL_FILE, described, is_a_choice, word_matcher
+from tests.skilltune.support.forked_cli import ForkedCli, Stop
 from tests.skilltune.support.project import make_tasks
-from tests.skilltune.support.sittings import Sittings, Stop
 
 REQUESTS = [
     {"query": "Add salt to the soup.", "should_trigger": False},
@@ -107,10 +107,10 @@ def test_a_killed_run_goes_on_with_its_description_and_its_choices(project):
     )
     project.configure(triggering={}, proposer={"use": ["description"]}, budget={"proposals": 1}, sdk=None)
     project.write(SKILL_FILE, described("Does sums.").replace("{{ api }}", ""))
-    sittings = Sittings(project.commit(), word_matcher)
-    assert sittings.sit("run", stop=Stop("after rollout gate", 3)).exit_code < 0
+    forked = ForkedCli(project.commit(), word_matcher)
+    assert forked.run("run", stop=Stop("after rollout gate", 3)).exit_code < 0
 
-    result = sittings.finish("run", "--resume")
+    result = forked.json("run", "--resume")
 
     assert result["outcome"] == "win"
     assert [side["load_rate"] for side in result["gate"]["triggering"].values()] == [

@@ -6,6 +6,7 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
+from benchmarks.kills import stored_trials
 from benchmarks.simulated import LANDSCAPES, World
 from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.run import problem_of
@@ -14,7 +15,6 @@ from skilltune.search import SearchObserver, search
 from skilltune.search.pruner import ScreeningPruner
 from skilltune.search.sampler import EditSampler
 from skilltune.store.study import study_storage
-from tests.skilltune.support.sittings import stored_trials
 
 
 class Eventful(World):

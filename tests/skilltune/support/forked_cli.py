@@ -14,9 +14,10 @@ from typing import NamedTuple
 import optuna
 import pytest
 
+from benchmarks.kills import achieved
 from skilltune.cli import main
 from skilltune.models import NO_HINTS, Reply, Usage, count_tokens
-from skilltune.run import context as context
+from skilltune.run import context
 from skilltune.run.preflight import checks
 from skilltune.store import RunStore, WorkspaceStore
 from skilltune.store.run_store import Table
@@ -26,24 +27,23 @@ USAGE = Usage(prompt_tokens=100, reply_tokens=10, dollars=0.01)
 
 
 class Stop(NamedTuple):
+    """The signal to send, and at which occurrence of an event."""
+
     event: str  # how its name begins
     count: int = 1
     by: signal.Signals = signal.SIGKILL
     delay: float = 0  # in seconds
 
 
-class Sitting(NamedTuple):
+class Ended(NamedTuple):
     exit_code: int  # negative for a signal
     stdout: str
     stderr: str
 
 
-def stored_trials(folder):
-    journal = optuna.storages.journal.JournalFileBackend(str(folder / "study.log"))
-    return optuna.load_study(study_name=None, storage=optuna.storages.JournalStorage(journal)).trials
+class ForkedCli:
+    """A project's command line, with `script` as its model. It logs the events that a `Stop` can name."""
 
-
-class Sittings:
     def __init__(self, project, script):
         self.project = project
         self.script = script
@@ -55,13 +55,13 @@ class Sittings:
 
     @property
     def events(self):
-        """Of every sitting so far."""
+        """Of every command so far."""
         return self._log.read_text().splitlines()
 
     def count(self, event):
         return sum(each.startswith(event) for each in self.events)
 
-    def sit(self, *arguments, stop=None, prepare=lambda patch: None):
+    def run(self, *arguments, stop=None, prepare=lambda patch: None):
         with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of forking beside threads
                 child = os.fork()
@@ -70,27 +70,16 @@ class Sittings:
                 self._be_the_command(arguments, stop, prepare)
             exit_code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             stdout.seek(0), stderr.seek(0)
-            return Sitting(exit_code, stdout.read(), stderr.read())
+            return Ended(exit_code, stdout.read(), stderr.read())
 
-    def finish(self, *arguments, **options):
-        sitting = self.sit(*arguments, "--json", **options)
-        assert sitting.exit_code == 0, sitting.stderr
-        return json.loads(sitting.stdout)
+    def json(self, *arguments, **options):
+        ended = self.run(*arguments, "--json", **options)
+        assert ended.exit_code == 0, ended.stderr
+        return json.loads(ended.stdout)
 
     def achieved(self, result):
         """All that must not depend on how often the run was stopped."""
-        project, run = self.project, result["run"]
-        folder = project.root / "runs" / run
-        paid = [row for row in project.rollouts(run) if row["phase"] != "replay"]
-        varying = ("run", "commits", "rollouts", "seconds", "usage")
-        return {
-            "result": json.dumps({k: v for k, v in result.items() if k not in varying}).replace(run, "RUN"),
-            "commits": sorted(project.git("log", "--all", "--format=%T %s").splitlines()),
-            "branches": project.git("branch", "--format=%(refname) %(tree)").replace(run, "RUN"),
-            "rollouts": Counter((row["phase"], row["candidate"], row["task"], row["score"]) for row in paid),
-            "trials": [(trial.number, trial.state, trial.value) for trial in stored_trials(folder)],
-            "left behind": [*self.temporary.iterdir(), *folder.glob("study.log.*"), *folder.glob("start.tar")],
-        }
+        return achieved(self.project.root, self.temporary, result)
 
     def _be_the_command(self, arguments, stop, prepare):
         exit_code = 70
@@ -145,7 +134,7 @@ class Sittings:
                 pass
 
         patch.setattr(context, "open_model", lambda *_: Model())
-        patch.setattr(checks, "check_tasks", lambda *_: None)  # two sandboxes a task, at every sitting
+        patch.setattr(checks, "check_tasks", lambda *_: None)  # two sandboxes a task, for every command
         watch(Table, "put", lambda table, *_: f"put {table.kind}")
         watch(RunStore, "add_rollout", lambda store, rollout: f"rollout {rollout.phase}")
         watch(Repository, "_run", lambda repository, command, *_: f"git {command}")
