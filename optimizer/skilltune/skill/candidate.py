@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from skilltune.frozen import Frozen
 from skilltune.sdk import ApiDetail
@@ -24,7 +24,8 @@ class Candidate(Frozen):
     blocks: tuple[Block, ...]
     docstrings: dict[str, str]
     shown: dict[str, ApiDetail] = Field(default_factory=dict, repr=False)  # the symbols that are in `skill`
-    resources: tuple[str, ...]  # the other files of the skill's folder
+    # The other files of the skill's folder. Unfinished runs of earlier releases store them under the second name.
+    resources: tuple[str, ...] = Field(validation_alias=AliasChoices("resources", "companions"))
     # Those of the resources that are generated from the SDK. They belong in no working tree and no commit.
     references: dict[str, bytes] = Field(default_factory=dict, repr=False)
     # Only those that differ from the start, by workspace path. None for one that is removed.
