@@ -8,6 +8,9 @@ The environment needs that release's dependencies. Each function in `WORKSPACES`
 - repository.bundle: every branch and tag;
 - files.tar.gz: `project/runs`, and the `pack` or the `index` if it has one;
 - printed.jsonl: the arguments and the JSON of each command that reads them.
+
+A folder that exists is left alone, so delete the one that a failure left. Copy names.toml from the last release, and
+add the names that the manual has gained.
 """
 
 import getpass
@@ -93,6 +96,29 @@ def signatures(project, server):
     project.commit().json("run")
 
 
+def every_change(project, server):
+    """A run that was offered each action of a proposer's reply."""
+    actions = [
+        {"action": "rewrite", "target": "B2", "text": "A library for arithmetic on lists. It is small."},
+        {"action": "drop", "target": "B6", "text": ""},
+        {"action": "alias", "target": "abacus.total", "text": "sum_up"},
+        {"action": "rename", "target": "abacus.spread", "text": "span"},
+        {"action": "alias_keyword", "target": "abacus.total", "parameter": "values", "text": "items"},
+        {"action": "rename_keyword", "target": "abacus.total", "parameter": "values", "text": "terms"},
+        {"action": "export", "target": "abacus.total", "text": "abacus.more"},
+        {"action": "one_or_many", "target": "abacus.total", "parameter": "values", "text": "many"},
+        {"action": "default", "target": "abacus.total", "parameter": "values", "text": "()"},
+        {"action": "annotate", "target": "abacus.total", "parameter": "return", "text": "int"},
+        {"action": "point_to", "target": "abacus.total", "text": "abacus.add"},
+        {"action": "add", "target": "B2", "text": "Use total. Use spread."},
+    ]
+    replies = iter(json.dumps({"reason": f"Try {each['action']}", "edits": [each]}) for each in actions)
+    server.script = lambda messages: next(replies, "") if "You improve" in messages[0]["content"] else model(messages)
+    project.write("src/abacus/more.py", '"""More."""\n')
+    project.configure(sdk={"tune": ["docstrings", "signatures"]}, budget={"proposals": len(actions)})
+    project.commit().json("run", "--explore")
+
+
 def explored(project, server):
     """An unconfirmed run with two models, triggering, a judge and worked examples."""
     judged = {"id": "why", "prompt": "What is a spread?", "rubric": ["Says highest", "Says median"], "split": "train"}
@@ -118,6 +144,7 @@ WORKSPACES = [
     cut,
     killed_in_cut,
     signatures,
+    every_change,
     explored,
 ]
 

@@ -8,8 +8,9 @@ from operator import attrgetter
 import pytest
 
 import skilltune
+from tests.released.scripted import model
 from tests.released.stored import HERE
-from tests.skilltune.support.project import Project
+from tests.skilltune.support.project import SKILL, Project
 
 
 @pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/names.toml")))
@@ -19,13 +20,27 @@ def names(request):
 
 @pytest.fixture
 def project(tmp_path, server):
-    return Project(tmp_path.resolve(), server.url).commit()
+    server.script = model
+    return Project(tmp_path.resolve() / "project", server.url).commit()
+
+
+def keys(printed):
+    """Dotted, and through lists."""
+    if isinstance(printed, dict):
+        return {*printed, *(f"{key}.{inner}" for key, value in printed.items() for inner in keys(value))}
+    return set().union(*map(keys, printed)) if isinstance(printed, list) else set()
 
 
 def test_commands_and_options(names, project):
     for command, options in names["commands"].items():
         offered = re.findall(r"(?m)(?:^  |, | / )(--?[\w-]+)", project.cli(command, "--help").stdout)
         assert {*options, "--json"} - set(offered) == set(), command
+
+
+def test_json_keys(names, project):
+    project.write("skills/abacus/SKILL.md.j2", SKILL + "\nUse total.\n")
+    for command, promised in names["json"].items():
+        assert set(promised) - keys(project.json(*command.split())) == set(), command
 
 
 def test_python_names(names):
