@@ -23,7 +23,7 @@ class Contest:
     rollouts_left: int
     proposals_left: int
     seed: int
-    _verdicts: list[ProposalResult] = field(default_factory=list)
+    _earlier: list[ProposalResult] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.rng = random.Random(self.seed)
@@ -49,7 +49,7 @@ class Contest:
             failures=tuple(case for case in cases if case.rollout.status != "passed"),
             successes=tuple(case for case in cases if case.rollout.status == "passed"),
             untried=(),
-            earlier=tuple(self._verdicts),
+            earlier=tuple(self._earlier),
         )
         for proposer in sorted(self.proposers, key=lambda each: self.rng.expovariate(each.prior_success_rate)):
             try:
@@ -58,7 +58,7 @@ class Contest:
                     tried = ProposalResult(
                         trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail="was tried"
                     )
-                    self._verdicts.append(tried)
+                    self._earlier.append(tried)
                     child = self.start.build([*parent.edits, edit])
                     self.evaluator.vet(child, edit)
                     return child

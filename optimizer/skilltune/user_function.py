@@ -10,10 +10,12 @@ from skilltune.models.secrets import hide, known_secrets
 
 
 class UserFunctionError(SkilltuneError):
-    """It ends the call. A run can be resumed once the function is mended."""
+    """A user's function raised or gave a wrong result. A run can be resumed once the function is mended."""
 
 
 class UserFunction:
+    """An agent, a scorer or a proposer that a caller of the Python API has brought."""
+
     def __init__(self, role: str, function: Callable[..., Any], failures: list[UserFunctionError]) -> None:
         if not callable(function):
             raise InputError(f"{role} should be a function, not {function!r:.60}")

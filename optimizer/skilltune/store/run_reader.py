@@ -32,6 +32,8 @@ _PHASE_OF: dict[Split, Phase] = {"val": "gate", "test": "test"}
 
 
 class RolloutPair(NamedTuple):
+    """The start's rollout of a task, and a later candidate's."""
+
     before: RolloutRow
     after: RolloutRow
 

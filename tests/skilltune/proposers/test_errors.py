@@ -145,7 +145,7 @@ def proposals(sdk, scope, cases, elsewhere=()):
     )
     verdicts = []
     for proposer in proposers:
-        while edit := proposer.propose(brief.model_copy(update={"verdicts": verdicts})):
+        while edit := proposer.propose(brief.model_copy(update={"earlier": verdicts})):
             verdicts.append(ProposalResult(trial=0, proposer="errors", edit=edit, outcome="pruned", detail=""))
             start.build([edit])
     return [verdict.edit.reason.partition(" (guessed")[0] for verdict in verdicts]

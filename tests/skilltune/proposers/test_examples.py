@@ -55,8 +55,6 @@ def test_a_task_with_something_private_is_passed_over_for_the_next(start, make_b
     first, *others = brief.failures
     first = Case(task=first.task.model_copy(update=private), rollout=first.rollout)
     verdicts = []
-    while edit := proposer(start).propose(
-        brief.model_copy(update={"failures": (first, *others), "verdicts": verdicts})
-    ):
+    while edit := proposer(start).propose(brief.model_copy(update={"failures": (first, *others), "earlier": verdicts})):
         verdicts.append(ProposalResult(trial=0, proposer=proposer.name, edit=edit, outcome="pruned", detail=""))
     assert sorted(task for verdict in verdicts for task in verdict.edit.sources) == [f"total-{n}" for n in range(2, 7)]
