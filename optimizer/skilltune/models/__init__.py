@@ -6,6 +6,7 @@ from skilltune.models.base import (
     NO_HINTS,
     Address,
     ContextOverflowError,
+    ConversationMark,
     CostBounded,
     Hints,
     Message,
@@ -17,6 +18,7 @@ from skilltune.models.base import (
     Usage,
 )
 from skilltune.models.faults import ProviderError, RefusedRequestError
+from skilltune.models.handoff import is_handed_off
 from skilltune.models.hosted import HostedModel
 from skilltune.models.local import full_name, is_local, open_local_model
 from skilltune.models.tokens import TOKENIZER, count_tokens
@@ -26,6 +28,7 @@ __all__ = [
     "TOKENIZER",
     "Address",
     "ContextOverflowError",
+    "ConversationMark",
     "CostBounded",
     "Hints",
     "Message",
@@ -39,6 +42,7 @@ __all__ = [
     "Usage",
     "count_tokens",
     "full_name",
+    "is_handed_off",
     "is_local",
     "open_model",
 ]

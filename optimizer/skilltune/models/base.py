@@ -1,10 +1,11 @@
 """What every model takes and gives."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PlainSerializer
+from pydantic import AfterValidator, Field, InstanceOf, PlainSerializer
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
@@ -89,6 +90,13 @@ class Reply(Frozen):
     native: dict[str, Any] | None = None  # as in `Message`, if it calls tools
 
 
+class ConversationMark(ExitStack):
+    """Marks calls as one conversation, which ends with the `with` block. A call without a mark is a whole one.
+
+    The hand-off gives each conversation to one worker, so within it the messages may only grow.
+    """
+
+
 class Hints(Frozen):
     """The form that a reply should take. Only local models need the first two, and only hosted ones take tools."""
 
@@ -96,6 +104,7 @@ class Hints(Frozen):
     json_schema: dict[str, Any] | None = None
     enough: Callable[[str], bool] | None = None  # the caller will read no further than this text
     may_continue: bool = False  # the conversation is worth keeping cached
+    conversation: InstanceOf[ConversationMark] | None = Field(default=None, exclude=True)
     tools: tuple[dict[str, Any], ...] = ()  # functions, in the form of chat completions
     tool_choice: str | dict[str, Any] | None = None
 
