@@ -31,7 +31,8 @@ def test_a_run_whose_search_was_over_is_resumed_to_its_win(restore, server, name
     # Both sides of the gate and of the sealed test, and the sealed tasks with no skill.
     to_do = 2 * 8 + 3 * 4 - sum(rollout["phase"] in ("gate", "test") for rollout in stored)
     assert len(agent_calls(server)) == to_do <= result["rollouts"] - stopped["rollouts"] <= to_do + 1
-    assert project.rollouts(run)[: len(stored)] == stored
+    assert project.rollouts(run)[: len(stored)] == [rollout | {"effort": None} for rollout in stored]
+    assert all(rollout["effort"] for rollout in project.rollouts(run)[len(stored) :])
     assert project.git("branch", "--list", "skilltune*").split() == [result["branch"]]
     assert project.git("rev-list", "--reverse", f"main..{result['branch']}").split() == result["commits"]
     assert project.json("publish", "--out", "../pack")["evidence"]["confirmed"]

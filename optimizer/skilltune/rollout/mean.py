@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from skilltune.models import Usage
-from skilltune.store import Rollout
+from skilltune.store import Rollout, mean_effort
 
 
 class MeanRollout(Rollout):
-    """Its score and its cost are means. The rest, the transcript included, is of the model that did worst."""
+    """Its score, cost and effort are means. The rest, the transcript included, is of the model that did worst."""
 
     parts: tuple[Rollout, ...]
 
@@ -34,6 +34,7 @@ def mean_of(parts: Sequence[Rollout]) -> Rollout:
         "score": score,
         "replayable": all(part.replayable for part in parts),
         "seconds": fmean(part.seconds for part in parts),
+        "effort": mean_effort(part.effort for part in parts) if all(part.effort for part in parts) else None,
         "usage": Usage(
             prompt_tokens=round(usage.prompt_tokens / len(parts)),
             reply_tokens=round(usage.reply_tokens / len(parts)),

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from operator import attrgetter
 from types import MappingProxyType
@@ -18,6 +19,7 @@ from skilltune.graders import Grade, Graders, GraderSetup
 from skilltune.graders.base import OVERFLOWED, PASSED, set_up
 from skilltune.models import ModelSettings
 from skilltune.models.retrying import RetryingModel
+from skilltune.rollout.effort import CountingModel
 from skilltune.sdk import Sdk, missing_names
 from skilltune.store import Phase, Quality, Rollout
 from skilltune.tasks import Task
@@ -68,6 +70,8 @@ class RolloutRunner:
     def _roll_out(self, agent: Agent, job: Job, phase: Phase, session_meter: SessionMeter) -> Rollout:
         """The path of every rollout: choose a skill, open the session, set up, attempt, grade, record."""
         task, grader, began, delay = job.task, self.graders.of(job.task), time.monotonic(), 0.0
+        agent, counted = copy(agent), CountingModel(agent.setup.model)  # other rollouts share the agent
+        agent.setup = agent.setup._replace(model=lambda: counted)
 
         must_choose = bool(self._config.triggering) and not agent.chooses_skills
         attempt = choice = choose_skill(agent.setup, job) if must_choose else Attempt()
@@ -89,7 +93,11 @@ class RolloutRunner:
         seconds = max(0.0, time.monotonic() - began - delay - attempt.usage.waited)
         if grade.passed:
             grade = grader.finish(task, attempt)
-        return self._record(agent, job, phase, _charged(attempt, session_meter), grade, seconds)
+        rollout = self._record(agent, job, phase, _charged(attempt, session_meter), grade, seconds)
+        if phase == "replay" or rollout.score is None:
+            return rollout
+        effort = counted.effort(attempt, session_meter.usage, sees_every_call=agent.calls_our_model)
+        return rollout.model_copy(update={"effort": effort})
 
     def _record(self, agent: Agent, job: Job, phase: Phase, attempt: Attempt, grade: Grade, seconds: float) -> Rollout:
         is_request = job.task.is_request

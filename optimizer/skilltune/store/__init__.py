@@ -3,27 +3,32 @@
 from skilltune.store.database import explaining, make_runs_folder
 from skilltune.store.estimates import (
     ALPHA,
+    Claim,
     Comparison,
     Cut,
     Difference,
     Effect,
+    EffortChange,
     Loss,
     NoSkill,
     Pair,
     Reuse,
     ScoreShift,
     SectionWorth,
+    Shift,
 )
 from skilltune.store.liveness import holding, is_held
 from skilltune.store.records import (
     HELD_OUT_PHASES,
     CriterionResult,
+    Effort,
     Judgement,
     Phase,
     Quality,
     Rollout,
     RolloutRow,
     Status,
+    mean_effort,
 )
 from skilltune.store.run_store import RunStore, create_run, open_run, run_names
 from skilltune.store.triggering import Triggering, TriggeringChange, measure_triggering
@@ -32,11 +37,14 @@ from skilltune.store.workspace_store import WorkspaceStore, peek_splits
 __all__ = [
     "ALPHA",
     "HELD_OUT_PHASES",
+    "Claim",
     "Comparison",
     "CriterionResult",
     "Cut",
     "Difference",
     "Effect",
+    "Effort",
+    "EffortChange",
     "Judgement",
     "Loss",
     "NoSkill",
@@ -49,6 +57,7 @@ __all__ = [
     "RunStore",
     "ScoreShift",
     "SectionWorth",
+    "Shift",
     "Status",
     "Triggering",
     "TriggeringChange",
@@ -58,6 +67,7 @@ __all__ = [
     "holding",
     "is_held",
     "make_runs_folder",
+    "mean_effort",
     "measure_triggering",
     "open_run",
     "peek_splits",

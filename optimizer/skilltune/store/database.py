@@ -13,8 +13,6 @@ from sqlite_utils import Database
 
 from skilltune.errors import InputError, SkilltuneError
 
-FORMAT_VERSION = 1
-
 _OF_THE_DISK = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -54,18 +52,19 @@ def _add_rule(file: Path, rule: bytes) -> None:
         rules.write(b"\n" + rule + b"\n")
 
 
-def open_database(path: Path, schema: str) -> Database:
+def open_database(path: Path, schema: str, newest: int = 1) -> Database:
+    """`newest` is the format that `schema` makes. A file in an older one is opened as it is."""
     with explaining(path, "opened"):
         connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
         try:
             (version,) = connection.execute("pragma user_version").fetchone()
-            if version > FORMAT_VERSION:
-                cause = f"written by a newer skilltune, in format {version}; this one reads {FORMAT_VERSION}"
+            if version > newest:
+                cause = f"written by a newer skilltune, in format {version}; this one reads {newest}"
                 raise InputError(f"{cause}, so upgrade it", file=path)
             # What is committed must outlast a power cut. The second is for macOS.
             connection.executescript("pragma synchronous = full; pragma fullfsync = on;")
             if version == 0:
-                _create(connection, path, schema)
+                _create(connection, path, schema, newest)
         except BaseException:
             connection.close()
             raise
@@ -104,8 +103,8 @@ def explaining(path: Path, action: str) -> Iterator[None]:
         raise InputError(f"cannot be {action}: {error}", file=path) from None
 
 
-def _create(connection: sqlite3.Connection, path: Path, schema: str) -> None:
+def _create(connection: sqlite3.Connection, path: Path, schema: str, version: int) -> None:
     # Two processes that change the journal's mode at once do not wait for each other.
     with FileLock(path.with_suffix(".lock")):
         connection.execute("pragma journal_mode = wal")
-        connection.executescript(f"begin immediate; {schema} pragma user_version = {FORMAT_VERSION}; commit;")
+        connection.executescript(f"begin immediate; {schema} pragma user_version = {version}; commit;")

@@ -3,9 +3,12 @@
 from typing import Literal
 
 from skilltune.frozen import Frozen
+from skilltune.store.records import Effort
 from skilltune.store.triggering import TriggeringChange
 
 ALPHA = 0.05
+
+Claim = Literal["score", "effort"]  # what a win rests on
 
 
 class Effect(Frozen):
@@ -49,6 +52,33 @@ class Loss(Frozen):
     after: float
 
 
+class Shift(Frozen):
+    """How one measure of effort changed, a task."""
+
+    before: float
+    after: float
+    low: float  # the interval of after - before
+    high: float
+
+    @property
+    def saving(self) -> float:
+        """The share that was saved: 0.75 for a fall to a quarter, and under zero for a rise."""
+        return 1 - self.after / self.before if self.before else 0.0
+
+
+class EffortChange(Frozen):
+    """How effort changed on the attempted tasks. A pair that the challenger failed, or did worse in, saves nothing."""
+
+    turns: Shift
+    tokens: Shift
+    dollars: Shift | None  # None if a price is unknown
+    size: Shift  # of `Effort.size`, by geometric means where the others are plain ones
+    tasks: int
+    unearned: int = 0  # pairs in which the challenger took less, and was given no credit for it
+    p_value: float = 1.0  # of a fall in size
+    needed: float = 0.0  # at a gate, the share of the chance of a false win that a saving was given
+
+
 class NoSkill(Frozen):
     """The sealed tasks attempted with no skill at all, beside the result of the run on the same tasks."""
 
@@ -59,6 +89,7 @@ class NoSkill(Frozen):
     high: float
     faults: int  # rollouts with no skill, which count as zero in `score`
     at_most: float  # the score, had those all passed
+    effort: EffortChange | None = None  # `before` is with no skill, and `after` with it
 
 
 class Reuse(Frozen):
@@ -67,12 +98,17 @@ class Reuse(Frozen):
     earlier_gates: int
     p_value: float  # on the validation and sealed tasks together
     needed: float
+    saving_p_value: float = 1.0  # the same two for a fall in effort
+    saving_needed: float = 0.0
 
 
 class Comparison(Difference):
     """The result of a gate, a sealed test or `eval --against`. With several models it is of their mean."""
 
     rounds: int = 1  # of a pair on each task
+    needed: float = ALPHA  # at a gate, the share of the chance of a false win that `p_value` was given
+    baseline: Literal["start", "no skill"] = "start"  # what `before` is of
+    effort: EffortChange | None = None  # None where it was not measured on both sides
     weighted: bool = False  # the user's objective counts tokens or seconds too
     forfeited: int = 0  # pairs in which only the challenger met a fault, which counts as a score of zero
     models: dict[str, Difference] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -126,6 +162,8 @@ class Pair(Frozen):
     after: float
     gain: float  # by the objective
     is_forfeit: bool = False
+    effort_before: Effort | None = None
+    effort_after: Effort | None = None
 
     @property
     def change(self) -> float:

@@ -12,11 +12,20 @@ def with_losses(result: RunResult, objective: Objective) -> RunResult:
     stored = {"gate": result.gate, "test": result.test}
     return result.model_copy(
         update={
-            name: old.model_copy(update={"weighted": objective != Objective(), "losses": tuple(_losses(old))})
+            name: old.model_copy(update={"weighted": not objective.is_default, "losses": tuple(_losses(old))})
             for name, old in stored.items()
             if old and "losses" not in old.model_fields_set
         }
     )
+
+
+def with_claim(result: RunResult) -> RunResult:
+    """A win that names no claim is by score, unless the score stayed level and the user's weights decided."""
+    gate, test = result.gate, result.test
+    if result.outcome != "win" or result.claim:
+        return result
+    is_saving = gate and test and gate.weighted and min(gate.change, test.change) <= 0
+    return result.model_copy(update={"claim": "effort" if is_saving else "score"})
 
 
 def _losses(comparison: Comparison) -> Iterator[Loss]:

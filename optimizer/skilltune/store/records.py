@@ -1,6 +1,9 @@
 """What is kept of a rollout."""
 
+import math
 import re
+from collections.abc import Iterable
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
@@ -19,6 +22,31 @@ class Quality(Frozen):
     ran_first_try: bool = False
     errors: dict[str, int] = Field(default_factory=dict)  # by exception class or limit
     missing_names: tuple[str, ...] = ()  # that the agent expected of the SDK
+
+
+class Effort(Frozen):
+    """What an attempt took. The counts are whole numbers, except in a mean."""
+
+    turns: float  # the agent's calls to its model
+    tokens: float  # each one once: the skill, the task, replies, reasoning, outputs, and its code's calls to a model
+    dollars: float | None = None  # as billed; None if unknown
+
+    @property
+    def size(self) -> float:
+        """The one figure that is optimised and tested: the geometric mean of turns and tokens. It is at least 1."""
+        return math.sqrt(max(1, self.turns) * max(1, self.tokens))
+
+
+def mean_effort(efforts: Iterable[Effort | None]) -> Effort | None:
+    """The mean of each count, over the efforts that are known. None if none is."""
+    if not (known := [effort for effort in efforts if effort]):
+        return None
+    dollars = [effort.dollars for effort in known if effort.dollars is not None]
+    return Effort(
+        turns=fmean(effort.turns for effort in known),
+        tokens=fmean(effort.tokens for effort in known),
+        dollars=fmean(dollars) if len(dollars) == len(known) else None,
+    )
 
 
 class CriterionResult(Frozen):
@@ -56,6 +84,7 @@ class Rollout(Frozen):
     seconds: float = 0.0
     quality: Quality = Quality()
     judgement: Judgement | None = None
+    effort: Effort | None = None  # None after a fault, for a replay, and if an older release stored it
 
     @property
     def reads_docstrings(self) -> bool:
@@ -82,3 +111,4 @@ class RolloutRow(NamedTuple):
     loaded: bool | None
     judge_tokens: int
     judge_dollars: float
+    effort: Effort | None = None

@@ -9,7 +9,7 @@ from typing import Literal
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
 from skilltune.skill import Candidate, Edit
-from skilltune.store.estimates import Comparison, Cut, Effect
+from skilltune.store.estimates import Claim, Comparison, Cut, Effect
 from skilltune.store.records import Phase, RolloutRow
 from skilltune.tasks import Split, Task
 from skilltune.user_files import text_or_none
@@ -37,6 +37,7 @@ class RunInputs(Frozen):
     tasks: tuple[Task, ...]
     seed: int
     explore: bool
+    no_skill: bool = False  # `try --no-skill`: the start itself is the challenger, and no skill the baseline
     head: str | None  # the commit that was checked out, or that `try` compared with
     base: str  # the start's commit: `head`, or one on top of it with the uncommitted changes
     earlier_run: str | None = None  # of --from
@@ -188,6 +189,7 @@ class RunResult(Frozen):
 
     run: str
     outcome: RunOutcome
+    claim: Claim | None = None  # of a win
     branch: str | None
     unconfirmed_branch: str | None
     commits: tuple[str, ...]  # on `branch`, oldest first, without a snapshot of uncommitted changes

@@ -19,8 +19,8 @@ from skilltune.store.digests import SkillDigests
 from skilltune.store.estimates import Cut
 from skilltune.store.eval_records import Evaluation
 from skilltune.store.liveness import holding, is_held
-from skilltune.store.migration import with_losses
-from skilltune.store.records import HELD_OUT_PHASES, Quality, Rollout, RolloutRow
+from skilltune.store.migration import with_claim, with_losses
+from skilltune.store.records import HELD_OUT_PHASES, Effort, Quality, Rollout, RolloutRow
 from skilltune.store.resume_records import (
     Branch,
     Checkpoint,
@@ -44,16 +44,17 @@ from skilltune.store.run_records import (
 
 Record = TypeVar("Record", bound=BaseModel)
 
+FORMAT_VERSION = 2  # 1 has no effort
 _SCHEMA = """
 create table if not exists rollouts (
     id integer primary key, task text, candidate text, model text, phase text, status text, score real, problem text,
     answer text, code text, transcript text, trace text, prompt_tokens integer, reply_tokens integer,
     dollars real, seconds real, ran_first_try integer, errors text, missing_names text, loaded integer,
-    replayable integer, judgement text
+    replayable integer, judgement text, effort text
 );
 create table if not exists records (kind text, key text, json text, primary key (kind, key));
 """
-_JSON_COLUMNS = ("answer", "code", "transcript", "trace", "errors", "missing_names", "judgement")
+_JSON_COLUMNS = ("answer", "code", "transcript", "trace", "errors", "missing_names", "judgement", "effort")
 _JUDGES = "coalesce(json_extract(judgement, '$.usage.{}'), 0)"
 _WORKED_OUT = {
     "judge_tokens": f"{_JUDGES.format('prompt_tokens')} + {_JUDGES.format('reply_tokens')}",
@@ -115,7 +116,7 @@ class RunStore:
         with ExitStack() as opened:
             if running and not opened.enter_context(holding(folder / _RUNNING_LOCK)):
                 raise InputError(f"the run {self.id} is still going, in another process")
-            self._db = opened.enter_context(closing(open_database(self.path, _SCHEMA)))
+            self._db = opened.enter_context(closing(open_database(self.path, _SCHEMA, FORMAT_VERSION)))
             self._open = opened.pop_all()
         self._lock = threading.RLock()
         # The kinds are part of the stored format.
@@ -160,28 +161,37 @@ class RunStore:
         row = rollout.model_dump()
         row |= row.pop("usage") | row.pop("quality")
         row |= {column: json.dumps(row[column]) for column in _JSON_COLUMNS}
-        self.write(f"insert into rollouts ({', '.join(row)}) values (:{', :'.join(row)})", row)
+        with self.together():
+            if not self._keeps_effort():  # only now, so that reading an older run leaves it as it was
+                self._db.execute("alter table rollouts add column effort text")
+                self._db.execute(f"pragma user_version = {FORMAT_VERSION}")
+            self.write(f"insert into rollouts ({', '.join(row)}) values (:{', :'.join(row)})", row)
+
+    def _keeps_effort(self) -> bool:
+        return bool(self.query("pragma user_version")[0]["user_version"] > 1)
 
     def rollout(self, number: int) -> Rollout:
         rows = self.query("select * from rollouts where id = ?", min(number, 2**63 - 1))
         if not rows:
             raise InputError(f"{self.id} has no rollout {number}")
-        row = rows[0] | {column: json.loads(rows[0][column]) for column in _JSON_COLUMNS}
+        row = rows[0] | {column: json.loads(rows[0].get(column) or "null") for column in _JSON_COLUMNS}
         parts = {name: {key: row.pop(key) for key in part.model_fields if key in row} for name, part in _PARTS.items()}
         del row["id"]
         return Rollout.model_validate(row | parts)
 
     def rollout_rows(self, after: int = 0) -> list[RolloutRow]:
-        columns = ", ".join(f"{_WORKED_OUT.get(name, name)} as {name}" for name in RolloutRow._fields[1:])
+        sources = _WORKED_OUT if self._keeps_effort() else _WORKED_OUT | {"effort": "null"}
+        columns = ", ".join(f"{sources.get(name, name)} as {name}" for name in RolloutRow._fields[1:])
         rows = self.query(f"select id as number, {columns} from rollouts where id > ? order by id", after)
         for row in rows:
             row["loaded"] = None if row["loaded"] is None else bool(row["loaded"])
+            row["effort"] = (effort := json.loads(row["effort"] or "null")) and Effort(**effort)
         return [RolloutRow(**row | {key: json.loads(row[key]) for key in ("errors", "missing_names")}) for row in rows]
 
     def read_result(self) -> RunResult | None:
         """The run's result in today's form, whichever release stored it."""
         result, inputs = self.result.get(), self.inputs.get()
-        return with_losses(result, inputs.config.objective) if result and inputs else None
+        return with_claim(with_losses(result, inputs.config.objective)) if result and inputs else None
 
     def copy_training_rollouts(self, other: "RunStore") -> None:
         """Takes over the scored rollouts of another run's search, with the candidates and edits that they name."""

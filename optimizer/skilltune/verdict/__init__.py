@@ -3,6 +3,6 @@
 Only the rule is exported here, since reading a stored run should not have to load SciPy.
 """
 
-from skilltune.verdict.rule import needed_p_value, objection, passes_gate
+from skilltune.verdict.rule import claim_of, needed_p_value, objection, passes_gate
 
-__all__ = ["needed_p_value", "objection", "passes_gate"]
+__all__ = ["claim_of", "needed_p_value", "objection", "passes_gate"]

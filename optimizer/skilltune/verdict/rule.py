@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from skilltune.store import ALPHA, Comparison
+from skilltune.store import ALPHA, Claim, Comparison
 
 Objection = Literal[
     "chance",  # the gate's p-value is too high
@@ -34,6 +34,13 @@ def objection(gate: Comparison | None, test: Comparison | None) -> Objection | N
     if (bare := test.no_skill) and round(bare.with_skill - bare.at_most, 9) < 0:
         return "no skill"
     return "worn" if test.reuse and test.reuse.p_value > test.reuse.needed else None
+
+
+def claim_of(gate: Comparison | None, test: Comparison | None) -> Claim | None:
+    """What a confirmed win rests on, or None if it is no win."""
+    if not (gate and test) or objection(gate, test):
+        return None
+    return "effort" if min(gate.change, test.change) <= 0 else "score"
 
 
 def gate_objection(gate: Comparison) -> Objection | None:

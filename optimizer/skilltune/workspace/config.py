@@ -133,6 +133,11 @@ class Objective(Frozen):
     per_1000_tokens: Weight = 0
     per_second: Weight = 0
 
+    @property
+    def is_default(self) -> bool:
+        """Whether the user set no weights. Only then is less effort a goal by itself."""
+        return not (self.per_1000_tokens or self.per_second)
+
     def value(self, score: float, tokens: int, seconds: float) -> float:
         return score - self.per_1000_tokens * tokens / 1000 - self.per_second * seconds
 

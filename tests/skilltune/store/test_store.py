@@ -30,7 +30,7 @@ def test_a_newer_or_damaged_store_is_refused(tmp_path):
     store = create_run(tmp_path, "run")
     store.close()
     with closing(sqlite3.connect(store.folder / "run.db")) as db:
-        db.execute("pragma user_version = 2")
+        db.execute("pragma user_version = 3")
     with pytest.raises(InputError, match="newer skilltune"):
         open_run(tmp_path, None)
     (store.folder / "run.db").write_text("not a database, but long enough to be read as one" * 9)
@@ -74,7 +74,7 @@ def test_every_command_names_a_newer_store(project, file, commands):
     WorkspaceStore(runs).close()
     (path,) = runs.glob(file)
     with closing(sqlite3.connect(path)) as db:
-        db.execute("pragma user_version = 2")
+        db.execute("pragma user_version = 3")
     for command in commands:
         refused = project.cli(*command.split())
         assert refused.exit_code == 2, command

@@ -20,7 +20,7 @@ from skilltune.store.run_records import (
     SkillTokens,
     totals_by_model,
 )
-from skilltune.verdict import objection, passes_gate
+from skilltune.verdict import claim_of, objection, passes_gate
 from skilltune.verdict.headline import describe_verdict, is_cut
 from skilltune.verdict.triggering_wording import describe_masking, describe_triggering
 from skilltune.verdict.wording import describe_cut, describe_gate, describe_models, describe_test
@@ -120,6 +120,7 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
     return RunResult(
         run=store.id,
         outcome=outcome,
+        claim=claim_of(found.gate, found.test),
         branch=f"skilltune/{store.id}" if outcome in ("win", "cut") else None,
         unconfirmed_branch=f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None,
         commits=(),
