@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from optuna.storages import BaseStorage
-from optuna.trial import TrialState
 
 from skilltune.errors import BudgetSpentError
 from skilltune.execution.base import Executor
@@ -19,7 +18,7 @@ from skilltune.search.sampler import EditSampler
 from skilltune.search.scheduler import Pausable
 from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
 from skilltune.search.state import SearchProblem, SearchState, measure_start
-from skilltune.search.study import ask, complete, create_study, finalist_of, suggest_edits, suggest_kind
+from skilltune.search.study import add_finalist, create_study, fail_unfinished, finalist_of, suggest_kind
 from skilltune.search.survivors import EditSet
 from skilltune.skill import Candidate
 from skilltune.store import Rollout
@@ -95,12 +94,13 @@ class _Search:
             state.reserved -= for_harms
             self._run([remove_harms(state)])
         except BudgetSpentError as spent:
-            self._give_up(spent.limit)
+            state.stopped = spent.limit
+            fail_unfinished(self._study)
         except BaseException:
             self._report_best()
             raise
         self._fit_gate_rounds(for_lost_tasks)
-        self._choose_finalist()
+        add_finalist(self._study, state)
         result = self._result(finalist_of(self._study))
         self._observer.on_best(result)
         return result
@@ -171,17 +171,6 @@ class _Search:
         while True:
             may_go_on = self._state.rollouts_left() >= 0 and self._has_proposals_left()
             yield self._proposals.next_free_edit() if may_go_on else None
-
-    def _give_up(self, limit: str) -> None:
-        self._state.stopped = limit
-        for trial in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
-            self._study.tell(trial.number, state=TrialState.FAIL)
-
-    def _choose_finalist(self) -> None:
-        state, trial = self._state, ask(self._study, "finalist")
-        finalist = state.survivors.build(suggest_edits(trial, state.survivors.edits.values()))
-        self._study.set_user_attr("finalist", f"trial {trial.number}, estimated at {state.estimate(finalist):.3f}")
-        complete(trial, state, finalist)
 
     def _report_best(self) -> None:
         self._observer.on_best(self._result(self._state.best()))

@@ -17,7 +17,7 @@ from optuna.trial import TrialState
 from skilltune.search.state import SearchState
 from skilltune.search.survivors import EditSet
 from skilltune.skill import Candidate, Edit
-from skilltune.words import words
+from skilltune.words import stretches
 
 STUDY_NAME = "skilltune"
 OBJECTIVES: dict[str, Literal["maximize", "minimize"]] = {"estimated training score": "maximize"}
@@ -34,16 +34,16 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 KIND, PROPOSER, GROUP = "kind", "proposer", "group"
 IN_OR_OUT = (False, True)
 _EDIT_PREFIX = "edit:"
-_WORDS_IN_A_NAME = 4
+_LONGEST_NAME = 56
 
 # User attributes.
 OUTCOME, DETAIL, EDIT, REASON = "outcome", "detail", "edit", "reason"
 NO_EDIT = "no edit"  # the outcome where a proposer had nothing to offer
 
 _ABOUT = (
-    "A complete trial's value is an estimate from the rollouts made until then, so the highest is often luck. "
-    "The search's choice is the last trial, of the kind 'finalist'. "
-    "Intermediate values, and a pruned trial's value, are mean scores on the few tasks that screened it."
+    "The search's choice is the finalist, not the best trial. A complete trial's value is an estimate from the "
+    "rollouts made until then, so the highest is often luck. Intermediate values, and a pruned trial's value, are mean "
+    "scores on the few tasks that screened it. For what each edit is worth, see `skilltune diff`, not the importances."
 )
 
 
@@ -56,6 +56,7 @@ def create_study(state: SearchState, sampler: BaseSampler, pruner: BasePruner, s
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         study.set_metric_names(list(OBJECTIVES))
     study.set_user_attr("about", _ABOUT)
+    study.set_user_attr("finalist", "not chosen yet")  # so that it is listed beside the best trial
     for group in range(state.clusters.groups):
         tasks = [state.problem.training[task].id for task in state.clusters.members(group)]
         study.set_user_attr(f"{GROUP} {group}", f"{len(tasks)} tasks, such as {', '.join(tasks[:3])}")
@@ -86,13 +87,14 @@ def suggest_edits(trial: Trial, edits: Iterable[Edit]) -> EditSet:
 
 def parameter_of(edit: Edit) -> str:
     """Its id and the opening of its reason. Only words are taken, since the dashboard's charts read markup."""
-    return " ".join([f"{_EDIT_PREFIX}{edit.id}", *words(edit.reason)[:_WORDS_IN_A_NAME]])
+    name = " ".join([f"{_EDIT_PREFIX}{edit.id}", *stretches(edit.reason, compounds=True)])
+    return f"{name[:_LONGEST_NAME]}…" if len(name) > _LONGEST_NAME else name
 
 
 def complete(trial: Trial, state: SearchState, candidate: Candidate) -> None:
     """Ends a trial with the candidate's value for each of the `OBJECTIVES`."""
     trial.set_user_attr("skill tokens", candidate.tokens)
-    trial.study.tell(trial, [state.estimate(candidate)])
+    trial.study.tell(trial, [round(state.estimate(candidate), 4)])
 
 
 def fail(trial: Trial, outcome: str, detail: str) -> None:
@@ -100,6 +102,19 @@ def fail(trial: Trial, outcome: str, detail: str) -> None:
     trial.set_user_attr(OUTCOME, outcome)
     trial.set_user_attr(DETAIL, detail)
     trial.study.tell(trial, state=TrialState.FAIL)
+
+
+def add_finalist(study: Study, state: SearchState) -> None:
+    """Ends the study with a trial whose set, as the sampler chooses it, is the search's result."""
+    trial = ask(study, "finalist")
+    finalist = state.survivors.build(suggest_edits(trial, state.survivors.edits.values()))
+    study.set_user_attr("finalist", f"trial {trial.number}, estimated at {state.estimate(finalist):.4f}")
+    complete(trial, state, finalist)
+
+
+def fail_unfinished(study: Study) -> None:
+    for trial in study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+        study.tell(trial.number, state=TrialState.FAIL)
 
 
 def finalist_of(study: Study) -> EditSet:

@@ -109,7 +109,7 @@ def test_the_study_ends_with_the_finalist_also_if_the_budget_cuts_it_short(tmp_p
     first, *others, last = stored_trials(tmp_path)
     assert (first.params["kind"], last.params["kind"]) == ("start", "finalist")
     assert edits_of(last) == {edit.id for edit in found.best.edits} != set()
-    assert last.value == found.estimates.estimates[found.best.id] > first.value
+    assert last.value == round(found.estimates.estimates[found.best.id], 4) > first.value
     assert all(trial.state.is_finished() for trial in others)
     assert found.stopped == ("dollars" if error else "proposals")
 
@@ -126,7 +126,7 @@ def test_a_reason_puts_no_markup_into_the_name_of_a_parameter(tmp_path):
             return super().advise(*arguments).model_copy(update={"reason": '<a href="x">Use\nit</a>'})
 
     run(tmp_path, Marked())
-    assert {name[13:] for name in stored_trials(tmp_path)[-1].params if name != "kind"} == {" a href x use"}
+    assert {name[13:] for name in stored_trials(tmp_path)[-1].params if name != "kind"} == {" a href x Use it a"}
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
