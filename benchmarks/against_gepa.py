@@ -31,6 +31,8 @@ TUNING_SEEDS = 100_000  # and up; no reported figure uses them
 
 
 class Score(NamedTuple):
+    """What one method truly gained in one run, and what it spent."""
+
     gain: float
     is_changed: bool
     proposals: int

@@ -48,6 +48,8 @@ METHODS = (*OPPONENTS, "skilltune")
 
 
 class Result(Frozen):
+    """How one method's choice did on the sealed tasks, and what it spent."""
+
     scores: list[float]  # of each sealed task
     tokens: int
     rollouts: int  # with a gate's, and without the sealed test's

@@ -11,11 +11,15 @@ from benchmarks.scripted_workspace import agent, proposer
 
 
 class Call(NamedTuple):
+    """When the agent's model was busy with one call."""
+
     began: float
     ended: float
 
 
 class ScriptedServer(ThreadingHTTPServer):
+    """Answers as the scripted agent and proposer, each call after that many seconds."""
+
     request_queue_size = 128
 
     def __init__(self, seconds: float) -> None:

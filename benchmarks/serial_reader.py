@@ -29,6 +29,8 @@ _ALL = 99  # passages
 
 
 class Sizes(NamedTuple):
+    """How much one call of the search function returns."""
+
     page_size: int
     snippet_chars: int
 
@@ -39,6 +41,8 @@ class _Call(NamedTuple):
 
 
 class Cost(NamedTuple):
+    """The tokens that the reader spends, under two assumptions."""
+
     honest: int  # it has to see which CVE each high rating belongs to, to know whether that is new
     clairvoyant: int  # it is told
 

@@ -26,6 +26,8 @@ TASKS_OF_A_KIND = {"train": 10, "val": 3, "test": 3}
 
 
 class Holdings(NamedTuple):
+    """What a process holds at one moment."""
+
     megabytes: float
     files: int
     threads: int

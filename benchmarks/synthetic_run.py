@@ -1,4 +1,4 @@
-"""Writes a made-up run through the real store, to time and to test what reads runs. No model is run."""
+"""Writes a made-up run through the real store, to test what reads runs. No model is run."""
 
 import itertools
 import random
@@ -36,6 +36,8 @@ from skilltune.workspace import Config
 
 @dataclass(frozen=True)
 class Night:
+    """The size of a made-up run."""
+
     tasks: int = 1200  # half for training, and a quarter for each held-out split
     proposals: int = 1500
     rollouts: int = 20_000

@@ -18,6 +18,8 @@ _SPLITS: tuple[Split, ...] = ("train", "val", "train", "test")
 
 
 class SyntheticText:
+    """Makes up the texts of a run, each with `taint` in it."""
+
     def __init__(self, rng: random.Random, taint: str) -> None:
         self._rng = rng
         self._taint = taint

@@ -15,6 +15,8 @@ from skilltune.tasks import Task
 
 @dataclass
 class Contest:
+    """One opponent's run: what it is given, and what it has left to spend."""
+
     start: Start
     training: Sequence[Task]
     validation: Sequence[Task]

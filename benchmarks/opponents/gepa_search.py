@@ -16,6 +16,8 @@ _NEXT_TO_NOTHING = 2**-20
 
 
 class Setting(NamedTuple):
+    """The options of gepa that the benchmark varies."""
+
     validation: int  # tasks; it trains on the rest of them too
     minibatch: int
     parents: Literal["pareto", "current_best"]

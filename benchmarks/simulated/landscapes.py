@@ -17,6 +17,8 @@ class Idea(NamedTuple):
 
 
 class Landscape(NamedTuple):
+    """The suite, the agent's noise and the kinds of edit of one simulated world."""
+
     ideas: tuple[Idea, ...] = ()
     tasks: int = 150
     levels: tuple[float, float] = (0.15, 0.65)  # between which lies each kind's pass rate at the start

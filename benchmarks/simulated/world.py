@@ -56,6 +56,8 @@ class _Skill(NamedTuple):
 
 
 class World:
+    """A simulated agent, proposer and budget in one, whose true scores are known."""
+
     name = "simulated"
     prior_success_rate = 0.5
     needs_failures = True

@@ -37,12 +37,13 @@ class Scheduler:
         self.in_flight.popleft()
         return answer()
 
-    def run(self, trials: Iterable[Pausable[None] | None]) -> Iterator[None]:
+    def run(self, trials: Iterable[Pausable[object] | None]) -> Iterator[None]:
         """Starts the next trial whenever there is room, and yields each time that one ends.
 
-        None in place of a trial means that there is none to start until a paused one has gone on.
+        None in place of a trial means that there is none to start until a paused one has gone on; if none is paused,
+        it is the end.
         """
-        upcoming, paused = iter(trials), deque[Pausable[None]]()
+        upcoming, paused = iter(trials), deque[Pausable[object]]()
         while (trial := next(upcoming, None) if self._has_room() else None) or paused:
             trial = trial or paused.popleft()
             try:

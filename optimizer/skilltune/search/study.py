@@ -33,7 +33,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 # Parameters. There are also those of the layout, and a boolean for each edit: a categorical's choices cannot grow.
 KIND, PROPOSER, GROUP = "kind", "proposer", "group"
 IN_OR_OUT = (False, True)
-_EDIT_PREFIX = "edit:"
+_EDIT_PREFIX = "with "  # the dashboard sorts by name, and these many should come last
 _LONGEST_NAME = 56
 
 # User attributes.
@@ -87,7 +87,7 @@ def suggest_edits(trial: Trial, edits: Iterable[Edit]) -> EditSet:
 
 def parameter_of(edit: Edit) -> str:
     """Its id and the opening of its reason. Only words are taken, since the dashboard's charts read markup."""
-    name = " ".join([f"{_EDIT_PREFIX}{edit.id}", *stretches(edit.reason, compounds=True)])
+    name = " ".join([f"{_EDIT_PREFIX}{edit.id}:", *stretches(edit.reason, compounds=True)])
     return f"{name[:_LONGEST_NAME]}…" if len(name) > _LONGEST_NAME else name
 
 
@@ -122,4 +122,4 @@ def finalist_of(study: Study) -> EditSet:
     finished = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
     params = next(trial.params for trial in reversed(finished) if trial.params[KIND] == "finalist")
     chosen = (name for name, is_in in params.items() if name.startswith(_EDIT_PREFIX) and is_in)
-    return frozenset(name.removeprefix(_EDIT_PREFIX).split()[0] for name in chosen)
+    return frozenset(name.removeprefix(_EDIT_PREFIX).partition(":")[0] for name in chosen)

@@ -65,7 +65,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
 
     trials = stored_trials(project.root / "runs" / result["run"])
     assert max(trial.value for trial in trials if trial.state.name == "COMPLETE") > 0.7
-    assert {name.partition(":")[0] for trial in trials for name in trial.params} >= {"proposer", "group", "edit"}
+    assert {name.split()[0] for trial in trials for name in trial.params} >= {"kind", "proposer", "group", "with"}
 
     project.git("branch", "-D", result["branch"])
     shown = project.cli("diff").stdout

@@ -54,7 +54,7 @@ def interrupted(folder, **options):
 
 
 def edits_of(trial):
-    return {name[5:13] for name, is_in in trial.params.items() if name.startswith("edit:") and is_in}
+    return {name[5:13] for name, is_in in trial.params.items() if name.startswith("with ") and is_in}
 
 
 def course(folder):
@@ -126,7 +126,7 @@ def test_a_reason_puts_no_markup_into_the_name_of_a_parameter(tmp_path):
             return super().advise(*arguments).model_copy(update={"reason": '<a href="x">Use\nit</a>'})
 
     run(tmp_path, Marked())
-    assert {name[13:] for name in stored_trials(tmp_path)[-1].params if name != "kind"} == {" a href x Use it a"}
+    assert {name[13:] for name in stored_trials(tmp_path)[-1].params if name != "kind"} == {": a href x Use it a"}
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
