@@ -109,7 +109,7 @@ def stop_until_it_finishes(folder: Path, events: int, rng: random.Random) -> lis
 
 def stored_trials(run_folder: Path) -> list[optuna.trial.FrozenTrial]:
     journal = JournalFileBackend(str(run_folder / "study.log"))
-    return optuna.load_study(study_name=None, storage=optuna.storages.JournalStorage(journal)).trials
+    return optuna.load_study(study_name="skilltune", storage=optuna.storages.JournalStorage(journal)).trials
 
 
 def achieved(root: Path, temporary: Path, result: dict[str, Any]) -> dict[str, Any]:
