@@ -54,3 +54,9 @@ def test_eval_measures_an_old_branch_on_the_splits_that_the_workspace_remembers(
     scored = project.json("eval", "--split", "test", "--ref", "abacus--v1.0.0", "--against", "main")
     assert {result["id"] for result in scored["results"]} == {task["id"] for task in tasks if task["split"] == "test"}
     assert (scored["against"]["comparison"]["before"], scored["score"]) == (0, 1)
+
+
+def test_the_cut_of_a_run_that_was_killed_while_weighing_is_no_edit_to_check_again(restore):
+    project = restore("c0233f6/killed_in_cut")
+    refused = project.cli("run", "--from", project.runs[0])
+    assert (refused.exit_code, "kept no edit to check again" in refused.stderr) == (2, True), refused.stderr

@@ -130,6 +130,11 @@ class RunRecord:
         """The search's best candidate. It is the result, unless the run fell back on a cut."""
         return self.candidates[self.best_so_far[-1].candidate]
 
+    @property
+    def began_over_cap(self) -> bool:
+        """If so, the first edit of each of its search's sets is a cut, even before the sections were weighed."""
+        return self.before.tokens > self.start_files.max_tokens
+
     @cached_property
     def edits(self) -> dict[str, Edit]:
         """Every edit that was kept, run or rejected."""

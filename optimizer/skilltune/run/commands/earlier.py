@@ -14,7 +14,7 @@ def edits_to_recheck(context: RunContext, run: str) -> list[Edit]:
     with read_run(context.workspace.runs, run) as record:
         if record.inputs.command == "try":
             raise InputError(f"{record.id} holds an edit made by hand; `skilltune apply` it, then `skilltune try`")
-        kept = [record.edits[edit.id] for edit in record.result.edits[bool(record.result.cut) :]]
+        kept = [record.edits[edit.id] for edit in record.result.edits[record.began_over_cap :]]
         trained_on = {task.id for task in record.inputs.tasks if task.split == "train"}
         name = record.id
     if now_held_out := sorted(

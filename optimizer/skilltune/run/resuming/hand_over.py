@@ -42,7 +42,7 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
 
 def _promising_edits(old: RunRecord) -> list[Edit]:
     """Its best set, its other survivors, and what it had yet to check. A new search makes its own cut and knobs."""
-    best = [old.edits[edit] for edit in old.best.edits[bool(old.result.cut) :]]
+    best = [old.edits[edit] for edit in old.best.edits[old.began_over_cap :]]
     judged = {result.edit.id: result.outcome for result in old.proposals if result.edit}
     survivors = [old.edits[edit] for edit, outcome in judged.items() if outcome == "survived"]
     waiting = [edit for edit in old.inputs.earlier_edits if edit.id not in judged]
@@ -54,7 +54,7 @@ def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Chec
     edits, cut = [old.edits[edit] for edit in old.best.edits], old.result.cut
     return Checkpoint(
         base=old.inputs.base,
-        trimmed_start=context.start.build(edits[: bool(cut)]),
+        trimmed_start=context.start.build(edits[: old.began_over_cap]),
         best=context.start.build(edits),
         is_chosen=True,
         estimates=old.estimates,
