@@ -1,5 +1,6 @@
 """The checks that an edit must pass before it is given a rollout."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -8,10 +9,10 @@ from skilltune.checks.leaks import LeakDetector
 from skilltune.checks.private_edits import private_in
 from skilltune.checks.sdk_checks import UserChecks, import_problem, tests_problem
 from skilltune.errors import InfrastructureError, ProtectedEditError, UnusableEditError
-from skilltune.lint import check_docstring, new_problems
+from skilltune.lint import check_docstring, new_file_problems, new_problems
 from skilltune.rollout import Job, RolloutRunner
 from skilltune.sdk.transforms import RefusedChangeError, is_generated
-from skilltune.skill import Candidate, Edit, revised_sdk
+from skilltune.skill import Candidate, Edit, WriteFile, revised_sdk
 from skilltune.skill.targets import TARGETS
 from skilltune.skill.targets.base import CheckContext
 from skilltune.tasks import Task
@@ -25,7 +26,8 @@ class EditChecker:
 
     def __init__(self, runner: RolloutRunner, suite: Sequence[Task]) -> None:
         environment = runner.environment
-        self._runner = runner
+        self.runner = runner
+        self._one_at_a_time = threading.Lock()  # a researcher asks from a thread of its own
         workspace = environment.workspace
         self._environment = environment
         self._training = [task for task in suite if task.split == "train"]
@@ -36,6 +38,10 @@ class EditChecker:
 
     def vet(self, candidate: Candidate, edit: Edit) -> None:
         """Raises UnusableEditError if the edit, which the candidate has, fails a check."""
+        with self._one_at_a_time:
+            self._vet(candidate, edit)
+
+    def _vet(self, candidate: Candidate, edit: Edit) -> None:
         environment, scope = self._environment, self._scope
         # First, since the other refusals may quote the edit.
         if private := private_in(edit, environment.start.candidate):
@@ -46,7 +52,7 @@ class EditChecker:
         if self.leaks.answered_by(edit.describe()):
             # The task goes unnamed: it may be held out, and proposers read this.
             raise UnusableEditError("it carries a task's answer")
-        if problem := self._runner.agent.edit_problem(edit):
+        if problem := self.runner.agent.edit_problem(edit):
             raise UnusableEditError(problem)
         # A cut may have left faults of its own, such as a link to a heading that has moved.
         beneath = environment.start.build([other for other in candidate.edits if other != edit], capped=False)
@@ -67,6 +73,7 @@ class EditChecker:
 
     def _problems(self, before: Candidate, after: Candidate, edit: Edit) -> Iterator[str | None]:
         environment = self._environment
+        yield from (self._file_problem(change, after) for change in edit.changes if isinstance(change, WriteFile))
         if edit.touches_sdk:
             yield import_problem(environment, after)
         context = self._context(before, after)
@@ -74,6 +81,17 @@ class EditChecker:
         if edit.touches_sdk:
             yield tests_problem(environment, after)
             yield self.user_checks.problem(after)
+
+    def _file_problem(self, change: WriteFile, after: Candidate) -> str | None:
+        start, root = self._environment.start, self._environment.workspace.root
+        folder = (root / start.skill_folder).resolve()
+        if (file := folder / change.path).resolve() != file:
+            return f"{change.path} is a link to another file, or in a folder that is one"
+        if change.path not in start.resources and file.exists():
+            return f"{change.path} is taken by a file that is no part of the skill"
+        sdk = revised_sdk(start.sdk, after.edits)
+        problems = new_file_problems(change.path, change.before or "", change.text, sdk)
+        return f"{change.path} fails lint: {problems[0].message}" if problems else None
 
     def _context(self, before: Candidate, after: Candidate) -> CheckContext:
         start = self._environment.start
@@ -87,7 +105,7 @@ class EditChecker:
             return error.summary if error else None
 
         def grade(task: Task, code: str) -> str | None:
-            grade, _, called_model = self._runner.graders.of(task).grade_code(Job(after, task), code)
+            grade, _, called_model = self.runner.graders.of(task).grade_code(Job(after, task), code)
             return None if grade.passed or called_model else grade.problem
 
         return CheckContext(start, before, after, self._training, lint_docstring, run, grade)

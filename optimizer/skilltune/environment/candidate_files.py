@@ -60,7 +60,8 @@ class CandidateFiles:
         for name in candidate.resources:
             path = self._start.workspace_path(name)
             if path in candidate.skill_files:
-                write_file(folder / name, candidate.skill_files[path], candidate.executable.get(path, False))
+                is_executable = candidate.executable.get(path, os.access(self._root / path, os.X_OK))
+                write_file(folder / name, candidate.skill_files[path], is_executable)
             else:
                 generated = candidate.references.get(name)
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

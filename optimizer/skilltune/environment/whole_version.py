@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skilltune.skill import CLIENT_FOLDERS, Candidate, Edit, EditFile, Start, candidate_id
+from skilltune.skill.targets.files import added_lines
 from skilltune.store.run_records import BY_HAND
 from skilltune.user_files import text_or_none
 from skilltune.workspace import read_if_there
@@ -59,6 +60,4 @@ def _as_git_sees(path: Path) -> tuple[bytes | None, bool]:
 
 
 def _added_lines(old: bytes | None, new: bytes | None) -> str:
-    before, after = ((text_or_none(content or b"") or "").splitlines() for content in (old, new))
-    known = set(before)
-    return "\n".join(line for line in after if line not in known)
+    return added_lines(*(text_or_none(content or b"") or "" for content in (old, new)))

@@ -37,6 +37,18 @@ def new_problems(before: str, after: str, *, resources: Collection[str], sdk: Sd
     return _unmatched(found, old)
 
 
+def new_file_problems(name: str, before: str, after: str, sdk: Sdk) -> list[Problem]:
+    """Finds the errors that an edit adds to one of a skill's other files: hidden text, and names that the SDK lacks."""
+
+    def errors(text: str) -> list[Problem]:
+        text = LINE_END.sub("\n", text)
+        passages = [Passage(text, 1, "python")] if name.endswith(".py") else []
+        passages += read_passages(text, 1) if name.endswith(".md") else []
+        return [p for p in (*check_invisible(text), *check_sdk_names(passages, sdk)) if p.severity == "error"]
+
+    return _unmatched(errors(after), errors(before))
+
+
 def check_docstring(text: str, sdk: Sdk) -> list[Problem]:
     """Finds the names in a docstring's code that the SDK surely lacks."""
     passages = list(read_passages(inspect.cleandoc(LINE_END.sub("\n", text)), 1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from skilltune.checks.private_edits import private_in
+from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
 from skilltune.frozen import Frozen
@@ -69,6 +70,7 @@ class ProposerSetup:
     """The parts of a run that proposers are built from."""
 
     environment: CandidateEnvironment
+    checker: EditChecker
     training: Sequence[Task]
     model: Callable[[], Model]  # that [proposer] names; the first call opens it
     seconds_left: Callable[[], float]

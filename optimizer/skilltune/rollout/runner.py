@@ -58,7 +58,7 @@ class RolloutRunner:
 
     def roll_out(self, job: Job, model: str, phase: Phase) -> Rollout:
         """A fresh attempt by the agent with the model of that name."""
-        return self._roll_out(self._agents[model], job, phase, self._paying_meter())
+        return self._roll_out(self._agents[model], job, phase, self.paying_meter())
 
     def replay(self, job: Job, recorded: Rollout) -> Rollout:
         """Runs a rollout's code again under the job's candidate. Raises `NeedsModelError` if that takes a model."""
@@ -122,7 +122,7 @@ class RolloutRunner:
 
     def ask(self, question: str, onlooker: Onlooker) -> Attempt:
         """An attempt at a question with the start's skill and the first model, which is not graded."""
-        agent, session_meter = build_agent(self.agent.setup._replace(onlooker=onlooker)), self._paying_meter()
+        agent, session_meter = build_agent(self.agent.setup._replace(onlooker=onlooker)), self.paying_meter()
         job = Job(self.environment.start.candidate, Task.model_construct(id="", prompt=question))
         with agent.open(self.environment, job, session_meter) as session:
             attempt = session.attempt()
@@ -150,7 +150,8 @@ class RolloutRunner:
                 self._models[section, name] = self._open_model(section, settings)
             return self._models[section, name]
 
-    def _paying_meter(self) -> SessionMeter:
+    def paying_meter(self) -> SessionMeter:
+        """A session's meter that pays for its code's calls to the sandbox's model."""
         return self.environment.gateway.new_meter(self._model("sandbox.model") if self._config.sandbox.model else None)
 
 

@@ -98,7 +98,7 @@ class RunContext:
     def proposers(self, seconds_left: Callable[[], float]) -> list[ConfiguredProposer]:
         training, own = self.suite.split("train"), self.overrides.functions.get("proposer")
         return build_proposers(
-            ProposerSetup(self.environment, training, lambda: self.proposer_model, seconds_left, own)
+            ProposerSetup(self.environment, self.checker, training, lambda: self.proposer_model, seconds_left, own)
         )
 
     def minimum_budget(self, challenger: Candidate | None = None, *, explore: bool) -> MinimumBudget:

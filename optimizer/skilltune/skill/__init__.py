@@ -18,12 +18,13 @@ from skilltune.skill.start import Start, StartFiles, read_start
 from skilltune.skill.targets.base import Change, text_of
 from skilltune.skill.targets.description import RewriteDescription
 from skilltune.skill.targets.docstrings import ExtendDocstring, RewriteDocstring
-from skilltune.skill.targets.files import AddFile, EditFile
+from skilltune.skill.targets.files import AddFile, EditFile, WriteFile
 from skilltune.skill.targets.signatures import revised_sdk
 from skilltune.skill.targets.text import (
     AddBlock,
     DropBlock,
     LimitExamples,
+    ReplaceBody,
     ReverseAdditions,
     RewriteBlock,
     SetApiDetail,
@@ -48,6 +49,7 @@ __all__ = [
     "ExtendDocstring",
     "LimitExamples",
     "Removal",
+    "ReplaceBody",
     "ReverseAdditions",
     "RewriteBlock",
     "RewriteDescription",
@@ -56,6 +58,7 @@ __all__ = [
     "SkillSections",
     "Start",
     "StartFiles",
+    "WriteFile",
     "api_detail_changes",
     "candidate_id",
     "find_removal",

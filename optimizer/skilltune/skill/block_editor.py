@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from skilltune.errors import UnusableEditError
 from skilltune.sdk import ApiDetail
 from skilltune.skill import template
-from skilltune.skill.document import Block, block_id, has_open_fence
+from skilltune.skill.document import Block, block_id, has_open_fence, split_blocks
 
 
 @dataclass
@@ -42,6 +42,9 @@ class BlockEditor:
     def rewrite(self, block: str, text: str, *, live_tags: Sequence[str]) -> None:
         slot, old = self._holding(block)
         self._fill(slot, self._as_source(text, live_tags), old.gap)
+
+    def replace_all(self, text: str, *, live_tags: Sequence[str]) -> None:
+        self._slots = [_Slot(block, {block.id}) for block in split_blocks(self._as_source(text, live_tags))]
 
     def drop(self, block: str) -> None:
         self._holding(block)[0].block = None

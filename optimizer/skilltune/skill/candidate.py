@@ -31,7 +31,7 @@ class Candidate(Frozen):
     # Only those that differ from the start, by workspace path. None for one that is removed.
     skill_files: dict[str, bytes | None]
     sdk_files: dict[str, bytes | None]
-    # Whether each of those is executable, where it was edited by hand. Any other keeps its mode.
+    # Whether each of those is executable, where it is a new script or was edited by hand. Any other keeps its mode.
     executable: dict[str, bool] = Field(default_factory=dict)
 
     @property

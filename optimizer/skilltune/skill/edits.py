@@ -14,7 +14,7 @@ from skilltune.skill.targets.description import DescriptionTarget
 from skilltune.skill.targets.docstrings import DocstringChange, DocstringsTarget
 from skilltune.skill.targets.files import EditFile
 from skilltune.skill.targets.signatures import SignaturesTarget
-from skilltune.skill.targets.text import AddBlock
+from skilltune.skill.targets.text import AddBlock, ReplaceBody
 
 if TYPE_CHECKING:
     from skilltune.skill.candidate import Candidate
@@ -36,6 +36,8 @@ class Edit(Frozen):
     failures: tuple[str, ...] = ()  # the tasks that prompted it
     concerns: tuple[str, ...] = ()  # the tasks that it should be screened on first
     sources: tuple[str, ...] = ()  # the tasks that it shows as examples, which can no longer measure it
+    notes: str = ""  # what its proposer wants to remember at its next call
+    queued: tuple["Edit", ...] = ()  # further edits from the same work, which its proposer hands out next at no cost
 
     @cached_property
     def id(self) -> str:
@@ -44,6 +46,11 @@ class Edit(Frozen):
     @property
     def new_text(self) -> str:
         return text_of(self.changes)
+
+    @property
+    def is_rewrite(self) -> bool:
+        """Whether it writes the whole skill anew. If so, it excludes every earlier edit of the skill but the cut."""
+        return any(isinstance(change, ReplaceBody) for change in self.changes)
 
     @property
     def shows_examples(self) -> bool:

@@ -1,6 +1,7 @@
 """Finds the skill's file in its folder, and its resources: the other files, which travel with it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from skilltune.user_files import read_bytes
@@ -8,6 +9,8 @@ from skilltune.user_files import read_bytes
 SKILL_MEGABYTES = 2
 SKILL_FILES = ("SKILL.md.j2", "SKILL.md")  # the first that exists is the skill
 STANDARD_FOLDERS = ("scripts", "references", "assets")
+EDITABLE_FOLDERS = ("references", "scripts")  # in which a proposer may add and change files
+LARGEST_EDITABLE = 200_000  # bytes
 CLIENT_FOLDERS = (".agents", ".claude")  # where skills are installed
 
 _CLUTTER = ("__pycache__", "node_modules", ".git")
@@ -26,6 +29,28 @@ def is_resource(name: str) -> bool:
     """Whether a file travels with the skill, by its path in the skill's folder. Git may still keep it behind."""
     parts = name.split("/")
     return parts[0] not in (ANSWER_KEYS, *SKILL_FILES, *CLIENT_FOLDERS) and set(parts).isdisjoint(_CLUTTER)
+
+
+def is_editable(name: str) -> bool:
+    """Whether a proposer may write a file, by its path in the skill's folder."""
+    folder, *rest = name.split("/")
+    is_plain = name.isprintable() and "\\" not in name and all(part and not part.startswith(".") for part in rest)
+    return folder in EDITABLE_FOLDERS and bool(rest) and is_plain and is_resource(name)
+
+
+def read_editable(folder: Path, resources: Iterable[str]) -> dict[str, bytes]:
+    """The contents of the resources that a proposer may change: the small ones that are text."""
+    files = {name: folder / name for name in filter(is_editable, resources) if (folder / name).is_file()}
+    small = {name: file.read_bytes() for name, file in files.items() if file.stat().st_size <= LARGEST_EDITABLE}
+    return {name: content for name, content in small.items() if as_utf8(content) is not None}
+
+
+def as_utf8(content: bytes) -> str | None:
+    """The text that encodes back to the very same bytes, or None for a file that is not UTF-8 text."""
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 def list_resources(folder: Path) -> list[str]:

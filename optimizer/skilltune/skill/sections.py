@@ -8,7 +8,7 @@ from skilltune.errors import InputError, UnusableEditError
 from skilltune.models import count_tokens
 from skilltune.sdk import API_DETAILS, ApiDetail
 from skilltune.skill.candidate import Candidate
-from skilltune.skill.document import Block, split_blocks, split_sentences
+from skilltune.skill.document import Block
 from skilltune.skill.edits import Edit
 from skilltune.skill.references import (
     anchor,
@@ -26,7 +26,7 @@ from skilltune.skill.start import Start
 from skilltune.skill.targets.base import Change, text_of
 from skilltune.skill.targets.files import AddFile
 from skilltune.skill.targets.text import AddBlock, DropBlock, RewriteBlock, SetApiDetail, list_files, move_block
-from skilltune.skill.warning import find_warnings, is_warning
+from skilltune.skill.warning import docstring_warnings, find_warnings
 
 SECTIONS_TO_A_CAP = 6  # a longer section is divided, so that it need not stay or go whole
 CAP_PER_FILE = 200  # tokens: each file costs the skill a line
@@ -209,8 +209,7 @@ def api_detail_changes(start: Start, before: Candidate, detail: ApiDetail) -> tu
         return (change,)
     lines = []
     for name in before.shown:
-        warnings = map(split_sentences, find_warnings(split_blocks(before.docstrings[name])).values())
-        sentences = [each for warning in warnings for each in list(filter(is_warning, warning)) or warning]
+        sentences = docstring_warnings(before.docstrings[name])
         if hidden := [each for each in sentences if has(before.skill, each) and not has(after.skill, each)]:
             lines.append(" ".join(f"- `{name}`: {' '.join(hidden)}".split()))
     return (change, AddBlock(text="\n".join(lines), heading="## Warnings")) if lines else (change,)

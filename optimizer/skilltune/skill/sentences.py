@@ -22,6 +22,12 @@ def lost(sentences: Sequence[str], text: str, rewordings: str) -> list[str]:
     return [sentence for sentence in missing if is_warning(sentence) or not is_reworded(sentence, rewordings)]
 
 
+def warnings_problem(warnings: Sequence[str], text: str) -> str | None:
+    """Names the warnings that the text lacks, if any."""
+    gone = [repr(" ".join(warning.split())) for warning in warnings if not has(text, warning)]
+    return f"it removes or rewords a warning, and those stay word for word: {', '.join(gone)}" if gone else None
+
+
 def corrects(old: str, new: str, gone: Sequence[str]) -> bool:
     """Whether one sentence was replaced. That is no loss: a wrong summary must not stay beside the right one."""
     return len(gone) == 1 and len(" ".join(new.split())) >= len(" ".join(old.split()))

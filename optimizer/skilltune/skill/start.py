@@ -1,9 +1,11 @@
 """The start, and the candidates that edits make of it. Building one reads and writes no files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 from jinja2 import TemplateError, TemplateSyntaxError
+from pydantic import Field
 
 from skilltune.errors import InputError, UnusableEditError
 from skilltune.frozen import Frozen
@@ -16,7 +18,7 @@ from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.candidate import Candidate, candidate_id
 from skilltune.skill.document import Block, split_blocks, split_frontmatter
 from skilltune.skill.edits import Edit
-from skilltune.skill.folder import find_skill_file, read_skill_bytes
+from skilltune.skill.folder import find_skill_file, is_editable, read_editable, read_skill_bytes
 from skilltune.skill.targets import TARGETS
 from skilltune.skill.targets.base import CandidateDraft, Change
 from skilltune.user_files import UTF8, decode
@@ -34,6 +36,7 @@ class StartFiles(Frozen):
     sdk: PackedSdk
     max_tokens: int
     api: ApiChoice = ApiChoice()
+    editable: dict[str, bytes] = Field(default_factory=dict)
 
     def restore(self) -> "Start":
         fields = dict(self)
@@ -52,6 +55,7 @@ class Start:
         max_tokens: int,
         encoding: str = UTF8,
         resources: Sequence[str] = (),
+        editable: Mapping[str, bytes] = MappingProxyType({}),
         api: ApiChoice | ApiPreferences | None = None,
     ) -> None:
         """Reads the skill. `api` is an earlier start's choice of symbols, or else what to choose by."""
@@ -61,6 +65,8 @@ class Start:
         self.max_tokens = max_tokens
         self._encoding = encoding
         self.resources = tuple(resources)
+        self.editable = dict(editable)  # the contents of the resources that an edit may change
+        self._originals = sdk.sources | {self.workspace_path(name): content for name, content in editable.items()}
         self.is_template = skill_file.endswith(".j2")
         self._source = source
         self._frontmatter, body = split_frontmatter(source)
@@ -98,19 +104,30 @@ class Start:
             sdk=self.sdk,
             max_tokens=self.max_tokens,
             api=self.api_choice,
+            editable=self.editable,
         )
 
     def files(self, candidate: Candidate) -> dict[str, bytes]:
         """Every file that an edit can change or add, by workspace path, with the skill in UTF-8."""
         changed = {path: content for path, content in candidate.files.items() if content is not None}
-        return self.sdk.sources | changed | {self.skill_file: candidate.source.encode()}
+        return self._originals | changed | {self.skill_file: candidate.source.encode()}
 
     def original(self, path: str) -> bytes | None:
         """The start's content of a file that an edit can change."""
-        return self._source.encode(self._encoding) if path == self.skill_file else self.sdk.sources.get(path)
+        return self._source.encode(self._encoding) if path == self.skill_file else self._originals.get(path)
 
     def workspace_path(self, resource: str) -> str:
         return (self.skill_folder / resource).as_posix()
+
+    def editable_name(self, path: str) -> str | None:
+        """A workspace path's name in the skill's folder, if an edit may write a file there."""
+        name = Path(path).relative_to(self.skill_folder).as_posix() if self.skill_folder in Path(path).parents else ""
+        return name if is_editable(name) and path not in self.sdk.sources else None
+
+    def kept_by_a_rewrite(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Those of the edits that a rewrite of the whole skill can follow: the cut, and edits to the SDK alone."""
+        is_cut = self.candidate.tokens > self.max_tokens
+        return [edit for place, edit in enumerate(edits) if not edit.touches_skill or (is_cut and place == 0)]
 
     def is_plain(self, block: Block) -> bool:
         """Whether the block is text alone, with no template tags in it or open around it."""
@@ -151,6 +168,8 @@ class Start:
         rendered = self._render(source, draft)
         skill_files: dict[str, bytes | None] = {self.skill_file: self._encode(source)} if source != self._source else {}
         skill_files |= {self.workspace_path(path): content for path, content in draft.files.items()}
+        if taken := draft.files.keys() & rendered.references.keys():
+            raise UnusableEditError(f"{min(taken)} is generated from the SDK")
         present = dict.fromkeys(self.resources, b"") | draft.files
         return Candidate(
             id=candidate_id({self.skill_file: source.encode()} | skill_files | draft.sdk_files),
@@ -165,6 +184,7 @@ class Start:
             references=rendered.references,
             skill_files=skill_files,
             sdk_files=draft.sdk_files,
+            executable={self.workspace_path(name): True for name in draft.executable},
         )
 
     def _encode(self, source: str) -> bytes:
@@ -203,6 +223,7 @@ def read_start(
             source=source,
             encoding=encoding,
             resources=resources,
+            editable=read_editable(path.parent, resources),
             sdk=sdk,
             max_tokens=max_tokens,
             api=api,

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import regex
 
-from skilltune.skill.document import Block, split_items, split_sentences, without_fences
+from skilltune.skill.document import Block, split_blocks, split_items, split_sentences, without_fences
 from skilltune.words import folded
 
 LONGEST_WHOLE = 1000  # characters of prose: a longer paragraph is about more than its warning
@@ -118,3 +118,15 @@ def find_warnings(blocks: Iterable[Block]) -> dict[str, str]:
         is_open = is_open and not closes
         is_led_in = block.id in found and len(items) == 1 and not closes and bool(_LEADS_ON.search(text))
     return found
+
+
+def warning_sentences(blocks: Iterable[Block]) -> list[str]:
+    """Each sentence of what must stay, without its bullet, so that it may stand in another list or in none."""
+    found = (sentence for warning in find_warnings(blocks).values() for sentence in split_sentences(warning))
+    return [sentence[bullet.end() :] if (bullet := _BULLET.match(sentence)) else sentence for sentence in found]
+
+
+def docstring_warnings(docstring: str) -> list[str]:
+    """The sentences of a docstring that a skill must go on showing."""
+    warnings = map(split_sentences, find_warnings(split_blocks(docstring)).values())
+    return [each for warning in warnings for each in list(filter(is_warning, warning)) or warning]

@@ -80,7 +80,12 @@ class ChangedFile(Frozen):
     path: str  # in the workspace
     before: bytes | None  # None where there is no such file
     after: bytes | None
-    executable: bool = False  # afterwards, of a file that was edited by hand
+    executable: bool = False  # afterwards, of a new script or a file that was edited by hand
+
+    @property
+    def is_script(self) -> bool:
+        """Whether it is left as a program that users' agents may run."""
+        return self.after is not None and (self.executable or "scripts" in self.path.split("/")[:-1])
 
     @property
     def texts(self) -> tuple[str, str] | None:

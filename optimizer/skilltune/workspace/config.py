@@ -104,7 +104,8 @@ class ProposerSection(ModelKeys):
     use: OneOrMany[str] | None = None  # proposers/registry.py checks the names
     model: str | None = Field(default=None, min_length=1)
     command: str | None = Field(default=None, min_length=1)
-    seconds: Amount = 600
+    seconds: Amount = 3600
+    max_turns: Count = 40
 
     @property
     def model_settings(self) -> ModelSettings:

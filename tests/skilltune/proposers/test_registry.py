@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from skilltune import api_types
+from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import ProposerSetup, propose_without_secrets
 from skilltune.proposers.function import FunctionProposer
 from skilltune.proposers.registry import PROPOSERS, build_proposers
+from skilltune.rollout import RolloutRunner
 from skilltune.tasks import Task
 from skilltune.user_function import UserFunction
 from skilltune.workspace import Workspace
@@ -42,7 +44,8 @@ def build(project, request):
         environment = CandidateEnvironment(Workspace(project.root))
         request.addfinalizer(environment.close)
         training = [Task(**task) for task in make_tasks(6, 0, 0)]
-        return build_proposers(ProposerSetup(environment, training, open_model, lambda: 600, function))
+        checker = EditChecker(RolloutRunner(environment, None), training)
+        return build_proposers(ProposerSetup(environment, checker, training, open_model, lambda: 600, function))
 
     build.opened = 0
     return build

@@ -22,6 +22,8 @@ SAMPLES = {
     text.AddBlock(text="Größen add up.", heading="## Tips"): "76775f82",
     text.RewriteBlock(block=HISTORY, text="It is old."): "02e449c1",
     text.DropBlock(block=HISTORY): "e67ef79e",
+    text.ReplaceBody(text="# New\n\nUse total."): "1f161f9b",
+    files.WriteFile(path="scripts/add.py", text="pass"): "349cd8c2",
     text.SetApiDetail(detail="signatures"): "ec927797",
     text.ReverseAdditions(): "6aa502f7",
     text.LimitExamples(most=1): "49503d14",

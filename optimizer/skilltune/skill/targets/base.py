@@ -46,6 +46,7 @@ class CandidateDraft:
     # The files that differ from the start, or None for one that is removed.
     files: dict[str, bytes | None] = field(default_factory=dict)  # by path in the skill's folder
     sdk_files: dict[str, bytes | None] = field(default_factory=dict)  # by path in the workspace
+    executable: set[str] = field(default_factory=set)  # the new ones among `files` that are programs
 
     def write(self, path: str, text: str) -> None:
         """Adds or replaces a file of the skill's folder, with the skill's own line ends."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from skilltune.errors import UnusableEditError
 from skilltune.frozen import Frozen
@@ -13,9 +13,9 @@ from skilltune.sdk import ApiDetail
 from skilltune.skill import references, sentences
 from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.document import Block, block_id, split_items, split_sentences
-from skilltune.skill.targets.base import CandidateDraft, Change, Loss, Target, text_of
+from skilltune.skill.targets.base import CandidateDraft, Change, CheckContext, Loss, Target, text_of
 from skilltune.skill.template import tags_in
-from skilltune.skill.warning import find_warnings, warning_in
+from skilltune.skill.warning import docstring_warnings, find_warnings, warning_in, warning_sentences
 
 if TYPE_CHECKING:
     from skilltune.skill.candidate import Candidate
@@ -49,6 +49,14 @@ class DropBlock(Frozen):
     block: str
 
 
+class ReplaceBody(Frozen):
+    """Replaces every block. It is judged as a whole, so any text may go but a warning."""
+
+    kind: Literal["replace_body"] = "replace_body"
+    text: str
+    live_tags: tuple[str, ...] = ()
+
+
 class SetApiDetail(Frozen):
     """Sets how much of each symbol `{{ api }}` shows."""
 
@@ -77,19 +85,23 @@ class SaveReference(Frozen):
     original: str
 
 
-TextChange = AddBlock | RewriteBlock | DropBlock | SetApiDetail | ReverseAdditions | LimitExamples | SaveReference
+TextChange = (
+    AddBlock | RewriteBlock | DropBlock | ReplaceBody | SetApiDetail | ReverseAdditions | LimitExamples | SaveReference
+)
 
 
 class TextTarget(Target[TextChange]):
     """Adds, rewrites, drops and moves the blocks of SKILL.md."""
 
-    kinds = (AddBlock, RewriteBlock, DropBlock, SetApiDetail, ReverseAdditions, LimitExamples, SaveReference)
+    kinds = get_args(TextChange)
 
     def apply(self, edits: Sequence[Edit], draft: CandidateDraft) -> None:
         changes = self.changes_in(*edits)
         most = min((change.most for change in changes if isinstance(change, LimitExamples)), default=None)
         saved = references.SavedTexts(draft.start.resources, other_files=draft.files)
-        for edit in edits:
+        for place, edit in enumerate(edits):
+            if edit.is_rewrite and len(draft.start.kept_by_a_rewrite(edits[:place])) < place:
+                raise UnusableEditError("a rewrite of the whole skill cannot be combined with earlier edits of it")
             for change in self.changes_in(edit)[: most if edit.shows_examples else None]:
                 _apply(change, draft.body, saved)
         for path, text in saved.files().items():
@@ -99,6 +111,9 @@ class TextTarget(Target[TextChange]):
             skill = draft.start.render(draft).skill if docstrings else ""
             if any(text not in skill for text in docstrings):
                 raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
+
+    def check(self, edit: Edit, context: CheckContext) -> str | None:
+        return sentences.warnings_problem(warnings_of(context.before), context.after.skill) if edit.is_rewrite else None
 
     def loss(self, change: TextChange, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
         if not isinstance(change, DropBlock | RewriteBlock):
@@ -135,6 +150,8 @@ class TextTarget(Target[TextChange]):
         )
 
     def is_in(self, change: TextChange, candidate: Candidate) -> bool | None:
+        if isinstance(change, ReplaceBody):
+            return sentences.has(candidate.source, change.text)
         if not isinstance(change, AddBlock | RewriteBlock):
             return None
         is_replaced = isinstance(change, AddBlock) or all(block.id != change.block for block in candidate.blocks)
@@ -157,6 +174,13 @@ def move_block(start: Start, candidate: Candidate, block: Block, *, keep: str = 
     return *(() if keep else _bare_heading(start, candidate, block)), DropBlock(block=block.id), saving
 
 
+def warnings_of(candidate: Candidate) -> list[str]:
+    """The sentences that a rewrite must keep: the warnings of the skill, and of the docstrings that it shows."""
+    shown = [each for name in candidate.shown for each in docstring_warnings(candidate.docstrings[name])]
+    found = [*warning_sentences(candidate.blocks), *shown]
+    return [each for each in dict.fromkeys(found) if sentences.has(candidate.skill, each)]
+
+
 def list_files(lines: str, blocks: Sequence[Block]) -> list[AddBlock | RewriteBlock]:
     """The changes that add lines to the skill's list of the files that text has moved to."""
     if index := references.index_blocks(blocks):
@@ -174,6 +198,8 @@ def _apply(change: TextChange, body: BlockEditor, saved: references.SavedTexts) 
             body.rewrite(change.block, change.text, live_tags=change.live_tags)
         case DropBlock():
             body.drop(change.block)
+        case ReplaceBody():
+            body.replace_all(change.text, live_tags=change.live_tags)
         case SetApiDetail():
             body.set_api_detail(change.detail)
         case ReverseAdditions():
@@ -190,12 +216,15 @@ _warnings = lru_cache(maxsize=8)(find_warnings)
 
 def _inherited(start: Start, candidate: Candidate, block: Block) -> list[str]:
     """The sentences of a block that an edit wrote which stand for the user's, since that edit replaced those."""
-    changes = [c for edit in candidate.edits for c in edit.changes if isinstance(c, DropBlock | RewriteBlock)]
+    replacing = DropBlock | RewriteBlock | ReplaceBody
+    changes = [change for edit in candidate.edits for change in edit.changes if isinstance(change, replacing)]
     if not changes:
         return []
     present = {each.id for each in candidate.blocks}
     gone = [each for old in start.candidate.blocks if old.id not in present for each in split_sentences(old.text)]
     is_rewrite = sentences.has("\n\n".join(c.text for c in changes if isinstance(c, RewriteBlock)), block.text)
+    # A rewrite may have copied the warnings of docstrings that it no longer shows.
+    gone += warnings_of(start.candidate) if any(edit.is_rewrite for edit in candidate.edits) else []
     return [
         new
         for new in split_sentences(block.text)
