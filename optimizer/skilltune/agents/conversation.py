@@ -1,15 +1,18 @@
 """Keeps the record of an attempt while it is being made."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from skilltune.agents.base import Attempt, Onlooker, Turn
-from skilltune.models import ContextOverflowError, Hints, Message, Model, Usage
+from skilltune.models import ContextOverflowError, ConversationMark, Hints, Message, Model, Usage
 from skilltune.sandbox import Execution, Session
 
 
 class Conversation:
-    """An agent's messages, the code that it has run, and what its model has cost so far."""
+    """An agent's messages, the code that it has run, and what its model has cost so far.
+
+    An agent that asks a model does so within a `with` block, whose end tells the model that no more will come.
+    """
 
     def __init__(self, sandbox: Session, *opening: Message, onlooker: Onlooker | None = None) -> None:
         self.messages = list(opening)
@@ -18,11 +21,18 @@ class Conversation:
         self._sandbox = sandbox
         self._trace: dict[int, tuple[str, ...]] = {}
         self._onlooker = onlooker
+        self._mark = ConversationMark()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._mark.close()
 
     def ask(self, model: Model, hints: Hints, messages: Sequence[Message] = ()) -> str:
         """The model's next reply, which the caller has yet to `say`. `messages` are sent in place of all."""
         try:
-            reply = model.complete(messages or self.messages, hints)
+            reply = model.complete(messages or self.messages, hints.model_copy(update={"conversation": self._mark}))
         except ContextOverflowError as overflow:
             self.usage += Usage(waited=overflow.waited)
             raise

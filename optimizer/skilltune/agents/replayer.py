@@ -4,7 +4,7 @@ import itertools
 import re
 
 from skilltune.agents.base import Agent, AgentSetup, Attempt, Job
-from skilltune.agents.code_agent import NO_CODE, observation
+from skilltune.agents.code_agent import is_reminder, observation
 from skilltune.agents.conversation import Conversation
 from skilltune.models import Message
 from skilltune.sandbox import Session
@@ -19,7 +19,7 @@ class Replayer(Agent):
 
     def __init__(self, setup: AgentSetup, recorded: Rollout) -> None:
         super().__init__(setup)
-        observed = [m.content for m in recorded.transcript if m.role == "user" and m.content != NO_CODE][1:]
+        observed = [m.content for m in recorded.transcript if m.role == "user" and not is_reminder(m.content)][1:]
         raised = [bool(re.search(r"(?:\A|\n\n)Error:\n", text)) for text in observed]
         self._turns = list(zip(recorded.code, itertools.chain(raised, itertools.repeat(False)), strict=False))
 

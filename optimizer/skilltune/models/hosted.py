@@ -17,7 +17,8 @@ from skilltune.models.pricing import Pricing
 from skilltune.models.request_options import Adjustment, RequestOptions
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
 
-REPLY_RANGE = (4096, 32_768)  # the limit starts at the first, and rises only for reasoning
+REPLY_TOKENS = 8192
+REPLY_RANGE = (4096, 32_768)  # the limit falls if a model refuses it, and rises only for reasoning
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
 
@@ -37,11 +38,11 @@ class HostedModel:
         self._pricing = Pricing(settings)
         self._in_errors = known_secrets(settings.api_base)
         self._in_replies = secrets_sent_to(provider, settings.api_base)
-        first, last = (settings.max_reply_tokens,) * 2 if settings.max_reply_tokens else REPLY_RANGE
+        fixed = settings.max_reply_tokens
         self._options = RequestOptions(
             temperature=settings.temperature,
-            reply_tokens=first,
-            reply_range=(first, last),
+            reply_tokens=fixed or REPLY_TOKENS,
+            reply_range=(fixed, fixed) if fixed else REPLY_RANGE,
             marks_cache=provider == "anthropic" or "claude" in settings.model.lower(),
         )
         self._lock = threading.Lock()

@@ -4,15 +4,15 @@ import re
 import shlex
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Literal, Self, TypeVar, cast, get_args
 
-from pydantic import Field, StrictBool, ValidationError, field_validator, model_validator
+from pydantic import Field, StrictBool, ValidationError, ValidationInfo, field_validator, model_validator
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen, OneOrMany
-from skilltune.models import ModelSettings
+from skilltune.models import ModelSettings, is_local
 from skilltune.user_files import DEEPEST, TOO_DEEP, first_problem, is_too_deep, line_at, read_text
 from skilltune.workspace.agent_models import ModelKeys, ModelList, by_name
 from skilltune.workspace.quantities import Amount, Count, Weight
@@ -20,6 +20,13 @@ from skilltune.workspace.sandbox_section import SandboxSection
 
 CONFIG_NAME = "skilltune.toml"
 PROGRAM_SECONDS = 600
+# The sections' own defaults suit the small local models. These replace them where the agent has none of those.
+CAPABLE_DEFAULTS: dict[str, dict[str, float]] = {
+    "agent": {"max_turns": 20},
+    "sandbox": {"seconds": 60.0, "output_chars": 20_000},
+}
+
+Section = TypeVar("Section", bound=Frozen)
 
 
 class SkillSection(Frozen):
@@ -184,7 +191,7 @@ class Config(Frozen):
     judge: ModelSettings | None = None
     budget: Budget = Field(default=Budget(), validate_default=True)
     objective: Objective = Objective()
-    sandbox: SandboxSection = SandboxSection()
+    sandbox: SandboxSection = Field(default=SandboxSection(), validate_default=True)
     triggering: TriggeringSection | None = None
     cluster: ClusterSection | None = None
 
@@ -198,10 +205,31 @@ class Config(Frozen):
             description=self.skill.tune and self.triggering is not None,
         )
 
+    def with_defaults_of(self, earlier: "Config") -> Self:
+        """This config for a resumed run: a key that is not set keeps its value, though the default has changed."""
+        kept = {
+            name: _with_defaults(getattr(self, name), getattr(earlier, name).model_dump(include=set(keys)))
+            for name, keys in CAPABLE_DEFAULTS.items()
+        }
+        return self.model_copy(update=kept)
+
+    @field_validator(*CAPABLE_DEFAULTS)
+    @classmethod
+    def _suits_the_agent(cls, section: Section, info: ValidationInfo) -> Section:
+        agent = info.data.get("agent", section)
+        is_capable = isinstance(agent, AgentSection) and not any(map(is_local, agent.models))
+        return _with_defaults(section, CAPABLE_DEFAULTS[str(info.field_name)]) if is_capable else section
+
     @field_validator("budget")
     @classmethod
     def _is_bounded(cls, budget: Budget) -> Budget:
         return Budget(proposals=60) if budget == Budget() else budget
+
+
+def _with_defaults(section: Section, defaults: Mapping[str, object]) -> Section:
+    """The section with other values for keys that the user did not set, which still count as not set."""
+    unset = {key: value for key, value in defaults.items() if key not in section.model_fields_set}
+    return cast(Section, type(section).model_construct(section.model_fields_set, **dict(section) | unset))
 
 
 def load_config(path: Path) -> Config:

@@ -106,7 +106,7 @@ def test_a_tool_is_called_and_its_result_read(connect, server, converse, stream)
     assert converse(program, stream) == ({"command": "cat SKILL.md"}, "3")
     *_, call, result = server.requests[-1]["messages"]
     assert call["tool_calls"][0]["id"] == result["tool_call_id"] == "call_1"
-    assert (server.requests[-1]["model"], server.requests[-1]["max_tokens"]) == ("scripted", 4096)
+    assert (server.requests[-1]["model"], server.requests[-1]["max_tokens"]) == ("scripted", 8192)
     _, task, first, output, last = (message.content for message in program.transcript.messages)
     assert (task, first, last) == ("Add.", "[shell]\ncommand: cat SKILL.md", "3")
     assert "Use total for sums." in output.splitlines()[-1]
@@ -175,7 +175,7 @@ def test_a_malformed_request_is_refused_without_a_call(connect, server):
     ("settings", "fault", "cause", "calls"),
     [
         ({}, InfrastructureError, "no tools here", 1),
-        ({"tokens": 9000}, BudgetSpentError, "tokens", 0),
+        ({"tokens": 13_000}, BudgetSpentError, "tokens", 0),
         ({"known_as": "local"}, InputError, "use a hosted model", 0),
     ],
 )

@@ -174,7 +174,7 @@ def test_the_hours_end_a_call_in_flight(connect, replies, skipped_time):
     with pytest.raises(BudgetSpentError, match="hours"):
         caller.ask()
     assert stall.hung_up.wait(20)
-    assert caller.meter.usage.reply_tokens == 4096
+    assert caller.meter.usage.reply_tokens == 8192
 
 
 def test_the_hours_end_a_wait(connect, replies, skipped_time):

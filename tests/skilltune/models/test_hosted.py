@@ -103,7 +103,7 @@ def test_the_limit_rises_for_a_model_that_reasons_up_to_it(connect, server, repl
     caller = connect()
     reply = caller.ask()
     caller.ask()
-    assert [request["max_tokens"] for request in server.requests] == [4096, 8192, 16384, 16384]
+    assert [request["max_tokens"] for request in server.requests] == [8192, 16384, 32768, 32768]
     assert (reply.text, reply.usage.tokens, caller.meter.usage.tokens) == ("done", 110, 440)
 
 
@@ -111,7 +111,14 @@ def test_the_limit_comes_down_again_if_it_is_refused(connect, server):
     refusal = failure(400, "max_tokens is too large")
     server.script = lambda _: refusal if server.requests[-1]["max_tokens"] > 10_000 else ended(None)
     assert connect().ask().text == ""
-    assert [request["max_tokens"] for request in server.requests] == [4096, 8192, 16384, 8192]
+    assert [request["max_tokens"] for request in server.requests] == [8192, 16384, 8192]
+
+
+def test_a_model_that_allows_only_shorter_replies_gets_a_lower_limit(connect, server):
+    refusal = failure(400, "max_tokens is too large")
+    server.script = lambda _: refusal if server.requests[-1]["max_tokens"] > 4096 else "ready"
+    assert connect().ask().text == "ready"
+    assert [request["max_tokens"] for request in server.requests] == [8192, 4096]
 
 
 def test_the_users_own_limit_stands_and_they_are_told(connect, server, replies):
@@ -143,7 +150,7 @@ def test_learns_what_a_model_rejects(connect, server):
 
 def test_a_temperature_that_litellm_rejects_is_dropped_too(connect, server):
     assert connect("openai", "o3-mini", temperature=0.2).ask().text == "ready"
-    assert ("temperature" in server.requests[0], server.requests[0]["max_completion_tokens"]) == (False, 4096)
+    assert ("temperature" in server.requests[0], server.requests[0]["max_completion_tokens"]) == (False, 8192)
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_a_model_writes_and_rewords_through_the_same_checks_within_the_budget(li
 
     usage = {"usage": {"prompt_tokens": 10_000, "completion_tokens": 10}}
     server.script = lambda messages: (200, completion(script(messages)) | usage)
-    library.configure(proposer={"model": "openai/scripted", "api_base": server.url}, budget={"tokens": 65_000})
+    library.configure(proposer={"model": "openai/scripted", "api_base": server.url}, budget={"tokens": 69_000})
 
     result = library.json("tasks", "--reword")
 

@@ -54,7 +54,8 @@ class ToolAgent(Agent):
         system = Message(role="system", content=f"{instructions}\n\n{job.skill}".strip())
         talk = Conversation(sandbox, system, Message(role="user", content=job.prompt), onlooker=self.setup.onlooker)
         try:
-            answer = self._converse(talk, job, tools)
+            with talk:
+                answer = self._converse(talk, job, tools)
         except ContextOverflowError:
             return talk.result(overflowed=True)
         # Without one the last result stands, as the coding agent's last output does.

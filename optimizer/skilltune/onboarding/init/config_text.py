@@ -37,7 +37,8 @@ tasks = "{TASKS_FILE}"  # `skilltune tasks` drafts them
 
 [agent]
 # "local" is a 360M model that needs no key, and only shows the loop working. Name the model that your users
-# run, as litellm spells it, and set its key in the environment.
+# run, as litellm spells it, and set its key in the environment. With no key, "handoff" lets your own coding
+# agent answer: `skilltune handoff skill` prints the skill that teaches it how.
 model = "local"
 # api_base = "http://127.0.0.1:8000/v1"  # for a server of your own
 
@@ -52,7 +53,7 @@ proposals = 60
 [sandbox]
 {"" if python else "# "}python = {_quoted(python or ".venv/bin/python")}  # has the SDK's dependencies
 # read = ["data/"]  # other files that the SDK needs
-# seconds = 20  # for each piece of code
+# seconds = 60  # for each piece of code
 """
 
 

@@ -67,6 +67,7 @@ def resume_run(
 def _go_on(
     workspace: Workspace, progress: Progress, store: RunStore, inputs: RunInputs, overrides: Overrides
 ) -> RunResult:
+    workspace.config = workspace.config.with_defaults_of(inputs.config)
     harmless = compare_configs(store.id, inputs, workspace)
     suite = Suite(workspace)
     added = compare_suites(store.id, inputs, suite.tasks, workspace)
