@@ -12,7 +12,7 @@ from pydantic import Field, StrictBool, ValidationError, ValidationInfo, field_v
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen, OneOrMany
-from skilltune.models import ModelSettings, is_local
+from skilltune.models import ModelSettings, is_handed_off, is_local
 from skilltune.user_files import DEEPEST, TOO_DEEP, first_problem, is_too_deep, line_at, read_text
 from skilltune.workspace.agent_models import ModelKeys, ModelList, by_name
 from skilltune.workspace.quantities import Amount, Count, Weight
@@ -203,6 +203,29 @@ class Config(Frozen):
             docstrings="docstrings" in tuned,
             signatures="signatures" in tuned,
             description=self.skill.tune and self.triggering is not None,
+        )
+
+    @property
+    def handed_off(self) -> tuple[str, ...]:
+        """The sections whose model is the hand-off."""
+        models = {
+            "agent": [each.model for each in self.agent.model],
+            "proposer": [self.proposer.model or ""],
+            "judge": [self.judge.model] if self.judge else [],
+            "sandbox.model": [self.sandbox.model.model] if self.sandbox.model else [],
+        }
+        return tuple(section for section, names in models.items() if any(map(is_handed_off, names)))
+
+    @property
+    def handoff_note(self) -> str | None:
+        """What any evidence must say of how it was measured, if a model was the hand-off."""
+        if not self.handed_off:
+            return None
+        *others, last = ["the " + name.replace(".model", "'s model") for name in self.handed_off]
+        roles = f"{', '.join(others)} and {last}" if others else last
+        return (
+            f"Replies for {roles} came through the hand-off, from a coding agent that skilltune could neither "
+            "identify nor confine; token counts leave out its own prompt and reasoning."
         )
 
     def with_defaults_of(self, earlier: "Config") -> Self:
