@@ -19,10 +19,10 @@ from skilltune.verdict.sealed import run_sealed_test, without_skill
 
 
 def take_gate(run: Run) -> Gate:
-    """Compares the challenger with the start on the validation tasks."""
+    """Compares the challenger with the baseline on the validation tasks."""
     context, challenger, rounds = run.context, run.checkpoint.best, run.checkpoint.gate_rounds
-    tasks = context.suite.split("val")
-    jobs = [Job(side, task) for task in tasks for side in (context.start.candidate, challenger)]
+    tasks = _held_out(run, "val")
+    jobs = [Job(side, task) for task in tasks for side in (run.baseline, challenger)]
     unpaid, a_round = run.executor.unpaid(jobs * rounds, "gate").total(), len(jobs) * len(context.models)
     matchup = _begin_matchup(run, challenger, "val", needed=unpaid)
     run.recorder.expected_rollouts = context.meter.rollouts + unpaid + run.final_rollouts - a_round
@@ -33,16 +33,21 @@ def take_gate(run: Run) -> Gate:
 
 
 def take_sealed_test(run: Run, winner: Candidate) -> Comparison:
-    """Measures the winner against the start and against no skill, on tasks that have decided nothing."""
+    """Measures the winner against the baseline and against no skill, on tasks that have decided nothing."""
     context, suite = run.context, run.context.suite
-    matchup, sealed = _begin_matchup(run, winner, "test", needed=0), suite.split("test")
-    paired = [Job(side, task) for task in sealed for side in (context.start.candidate, winner)]
-    alone = [Job(without_skill(winner), task) for task in sealed if not task.is_request]
+    matchup, sealed = _begin_matchup(run, winner, "test", needed=0), _held_out(run, "test")
+    paired = [Job(side, task) for task in sealed for side in (run.baseline, winner)]
+    alone = [Job(without_skill(winner), task) for task in sealed if not (task.is_request or run.inputs.no_skill)]
     unpaid = run.executor.unpaid(paired, "test") + run.executor.unpaid(alone, "no-skill")
     tasks = _affordable(run, sealed, unpaid)
     run.recorder.expected_rollouts = context.meter.rollouts + sum(unpaid[task.id] for task in tasks)
-    context.progress.begin("Sealed test", suite.sealed_rollouts(tasks))
+    context.progress.begin("Sealed test", suite.sealed_rollouts(tasks, no_skill=run.inputs.no_skill))
     return run_sealed_test(matchup, tasks, suite.split("val"), run.passed_gate, suite.earlier_gates(run.store.id))
+
+
+def _held_out(run: Run, split: Split) -> list[Task]:
+    """Against no skill the requests are left out, since that side would have nothing to load."""
+    return [task for task in run.context.suite.split(split) if not (task.is_request and run.inputs.no_skill)]
 
 
 def _begin_matchup(run: Run, challenger: Candidate, split: Split, *, needed: int) -> Matchup:
@@ -52,7 +57,7 @@ def _begin_matchup(run: Run, challenger: Candidate, split: Split, *, needed: int
         shared.record_use(run.store.id, split)
     run.executor.pool.concurrency = _safe_concurrency(run, needed)
     rng = random.Random(f"{run.inputs.seed} {split}")
-    return Matchup(run.executor, context.start.candidate, challenger, context.kinds, context.config.objective, rng)
+    return Matchup(run.executor, run.baseline, challenger, context.kinds, context.config.objective, rng)
 
 
 def _safe_concurrency(run: Run, needed: int) -> int:

@@ -17,6 +17,7 @@ from skilltune.store.resume_records import Checkpoint, Successor
 from skilltune.store.run_records import KeptEdit, RunInputs, changed_files
 from skilltune.verdict import passes_gate
 from skilltune.verdict.gate import Gate
+from skilltune.verdict.sealed import without_skill
 
 
 class RunPlan(NamedTuple):
@@ -50,6 +51,12 @@ class Run:
         self.recorder.expected_rollouts = self.final_rollouts = minimum.final  # of the gate and the sealed test
 
     @property
+    def baseline(self) -> Candidate:
+        """What the gate and the sealed test compare with: the start, or for `try --no-skill` no skill at all."""
+        start = self.context.start.candidate
+        return without_skill(start) if self.inputs.no_skill else start
+
+    @property
     def passed_gate(self) -> Gate | None:
         found = self.checkpoint
         return Gate(found.gate, found.gate_pairs, found.gate_looks) if found.gate and passes_gate(found.gate) else None
@@ -65,7 +72,8 @@ class Run:
     @property
     def awaits_gate(self) -> bool:
         found = self.checkpoint
-        return self._may_confirm and found.best.id != found.trimmed_start.id and not found.gate
+        has_challenger = self.inputs.no_skill or found.best.id != found.trimmed_start.id
+        return self._may_confirm and has_challenger and not found.gate
 
     @property
     def awaits_test(self) -> Candidate | None:

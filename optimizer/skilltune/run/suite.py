@@ -12,7 +12,7 @@ from skilltune.store import WorkspaceStore
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
 from skilltune.verdict import needed_p_value
 from skilltune.verdict.headline import FRESH_TASKS
-from skilltune.verdict.statistics import FEWEST_UNITS, confirmable_gain
+from skilltune.verdict.statistics import FEWEST_UNITS, confirmable_gain, confirmable_saving
 from skilltune.workspace import Workspace
 
 FEWEST_SEARCH_ROLLOUTS = 6  # to screen one edit
@@ -50,9 +50,12 @@ class Suite:
         """What the gate and the sealed test cost."""
         return 2 * self._models * len(self.split("val")) + self.sealed_rollouts(self.split("test"))
 
-    def sealed_rollouts(self, tasks: Sequence[Task]) -> int:
-        """What a sealed test costs: a pair on each task, and one with no skill on each that is attempted."""
-        return self._models * sum(2 + (not task.is_request) for task in tasks)
+    def sealed_rollouts(self, tasks: Sequence[Task], *, no_skill: bool = False) -> int:
+        """What a sealed test costs: a pair on each task, and one with no skill on each that is attempted.
+
+        With `no_skill` as the baseline, the pair has that one already.
+        """
+        return self._models * sum(2 + (not (task.is_request or no_skill)) for task in tasks)
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""
@@ -98,6 +101,15 @@ class Suite:
     def confirmable_gain(self) -> float | None:
         return confirmable_gain(self.units("val"), self.likely_gate_rounds)
 
+    @property
+    def confirmable_saving(self) -> float | None:
+        """The share of effort whose saving the gate would confirm four times in five. None if it would confirm none."""
+        is_goal = self._workspace.config.objective.is_default
+        return confirmable_saving(self._attempted_units("val"), self.likely_gate_rounds) if is_goal else None
+
+    def _attempted_units(self, name: Split) -> int:
+        return len({task.unit for task in self.split(name) if not task.is_request})
+
     def remember_splits(self) -> None:
         with closing(WorkspaceStore(self._workspace.runs)) as shared:
             shared.remember_splits(self.tasks)
@@ -121,7 +133,11 @@ class Suite:
                 f"the start, {searching} to search, and {finals} for the gate and the sealed test",
             )
 
-    def require_enough_to_confirm(self) -> None:
+    def require_enough_to_confirm(self, *, no_skill: bool = False) -> None:
+        """`no_skill` says that no skill is the baseline, against which only the attempted tasks are run."""
+        if no_skill and (self._attempted_units("val") < FEWEST_UNITS or not self._attempted_units("test")):
+            cause = f"a gate against no skill needs {FEWEST_UNITS} validation tasks and a sealed one, besides requests"
+            raise InputError(f"{cause}; add tasks", file=self._workspace.tasks_file)
         if shortage := self._held_out_shortage("add tasks, or compare without a gate by `eval --against`"):
             raise InputError(shortage, file=self._workspace.tasks_file)
         if (allowed := self._workspace.config.budget.rollouts) and allowed < self.final_rollouts:

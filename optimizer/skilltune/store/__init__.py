@@ -20,6 +20,7 @@ from skilltune.store.estimates import (
 from skilltune.store.liveness import holding, is_held
 from skilltune.store.records import (
     HELD_OUT_PHASES,
+    NO_SKILL,
     CriterionResult,
     Effort,
     Judgement,
@@ -37,6 +38,7 @@ from skilltune.store.workspace_store import WorkspaceStore, peek_splits
 __all__ = [
     "ALPHA",
     "HELD_OUT_PHASES",
+    "NO_SKILL",
     "Claim",
     "Comparison",
     "CriterionResult",

@@ -13,6 +13,7 @@ from skilltune.models import Message, Usage
 
 Phase = Literal["eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test", "no-skill", "recheck"]
 HELD_OUT_PHASES: tuple[Phase, ...] = ("gate", "test", "no-skill", "recheck")
+NO_SKILL = "no-skill"  # in place of a candidate's id
 Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 
 

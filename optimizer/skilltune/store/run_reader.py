@@ -10,7 +10,7 @@ from skilltune.errors import InputError
 from skilltune.models import Usage
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Edit, Start, revised_sdk
-from skilltune.store import HELD_OUT_PHASES, Phase, Rollout, RolloutRow, RunStore, open_run
+from skilltune.store import HELD_OUT_PHASES, NO_SKILL, Phase, Rollout, RolloutRow, RunStore, open_run
 from skilltune.store.digests import SkillDigests
 from skilltune.store.run_records import (
     EARLY_ENDS,
@@ -207,7 +207,8 @@ class RunRecord:
         """The start's rollout of a task beside a later candidate's, model by model, leaving out faults.
 
         On held-out tasks they are the pairs of the gate or of the sealed test. On training tasks they are the latest
-        of the start and of the result, which the search runs on only some tasks, and not at random.
+        of the start and of the result, which the search runs on only some tasks, and not at random. After
+        `try --no-skill` the first of a pair had no skill.
         """
         if split == "train":
             rows = [row for row in self.rows if row.phase not in HELD_OUT_PHASES]
@@ -215,7 +216,7 @@ class RunRecord:
         else:
             rows = [row for row in self.rows if row.phase == _PHASE_OF[split]]
             later = self.candidates
-        start = self.before.id
+        start = NO_SKILL if self.inputs.no_skill else self.before.id
         scored = [row for row in rows if row.score is not None]
         before = {(row.task, row.model): row for row in scored if row.candidate == start}
         after = {(row.task, row.model): row for row in scored if row.candidate != start and row.candidate in later}

@@ -1,4 +1,4 @@
-"""The figures of a comparison: the scores, their interval and p-value, and the same by model and by kind."""
+"""The figures of a comparison: the scores with their interval and p-value, by model and by kind, and the effort."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,8 +7,8 @@ from skilltune.rollout.mean import parts_of
 from skilltune.store import Comparison, Difference, Pair, Rollout, TriggeringChange, measure_triggering
 from skilltune.tasks import Task
 from skilltune.verdict.pairs import Matchup, PairedRollouts, by_task, grouped, score_shift
+from skilltune.verdict.savings import compare_effort
 from skilltune.verdict.statistics import difference_interval, sign_flip_p_value
-from skilltune.workspace import Objective
 
 
 def compare(matchup: Matchup, played: PairedRollouts) -> Comparison:
@@ -20,13 +20,15 @@ def compare(matchup: Matchup, played: PairedRollouts) -> Comparison:
     dropped = len(played.tasks) - len(pairs) // len(models)
     return Comparison(
         **dict(difference(pairs, dropped)),
-        weighted=matchup.objective != Objective(),
+        weighted=not matchup.objective.is_default,
+        baseline="no skill" if matchup.is_against_no_skill else "start",
+        effort=compare_effort(pairs),
         forfeited=sum(pair.is_forfeit for pair in pairs),
         models={model: difference(own, dropped) for model, own in models.items() if len(models) > 1},
         kinds={kind: score_shift(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
         interval_by_kind=_interval(pairs, lambda pair: pair.kind) if len(kinds) > 1 else None,
         templates=matchup.kinds.templates,
-        triggering=_compare_triggering(*played),
+        triggering=None if matchup.is_against_no_skill else _compare_triggering(*played),
     )
 
 
@@ -36,8 +38,13 @@ def difference(pairs: Sequence[Pair], dropped: int = 0) -> Difference:
 
 
 def p_of_gain(pairs: Sequence[Pair]) -> float:
-    """The one-sided p-value of a gain in the objective. A group moves as one, and weighs as much as its tasks."""
-    return sign_flip_p_value([sum(task.gain for task in unit) for unit in _units(pairs)])
+    """The one-sided p-value of a gain in the objective."""
+    return sign_flip_p_value(gains(pairs))
+
+
+def gains(pairs: Sequence[Pair]) -> list[float]:
+    """Each unit's gain in the objective. A group moves as one, and weighs as much as its tasks."""
+    return [sum(task.gain for task in unit) for unit in _units(pairs)]
 
 
 def p_of_loss(pairs: Sequence[Pair]) -> float:

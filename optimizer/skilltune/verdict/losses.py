@@ -8,6 +8,7 @@ from skilltune.store import ALPHA, Loss, Pair
 from skilltune.tasks import Task
 from skilltune.verdict.comparison import p_of_loss
 from skilltune.verdict.pairs import Matchup, by_task, grouped, score_shift
+from skilltune.verdict.rule import PAIR_SLIVER, SLIVER
 from skilltune.verdict.statistics import sign_flip_p_value
 
 RECHECK_PAIRS = 12  # for one suspected loss
@@ -72,7 +73,11 @@ def stay_broken(pairs: Sequence[Pair], rerun: Rerun) -> list[str]:
 
 
 def _fallen(pairs: Sequence[Pair]) -> Iterator[_Part]:
-    return (part for part in _parts(pairs) if score_shift(part.pairs).change < 0)
+    """The parts whose score fell, unless by a sliver, both on the whole and in every pair."""
+    for part in _parts(pairs):
+        allowed = SLIVER if all(pair.change >= -PAIR_SLIVER for pair in part.pairs) else 0
+        if score_shift(part.pairs).change < -allowed:
+            yield part
 
 
 def _parts(pairs: Sequence[Pair]) -> Iterator[_Part]:

@@ -11,7 +11,7 @@ from skilltune.execution.base import Evaluator
 from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
 from skilltune.skill import Candidate
-from skilltune.store import Pair, Phase, Rollout, ScoreShift
+from skilltune.store import NO_SKILL, Pair, Phase, Rollout, ScoreShift
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
@@ -40,11 +40,15 @@ class Matchup:
     """Two versions, and the terms on which they are compared."""
 
     evaluator: Evaluator
-    start: Candidate
+    start: Candidate  # or `without_skill` of the challenger
     challenger: Candidate
     kinds: Kinds
     objective: Objective
     rng: random.Random
+
+    @property
+    def is_against_no_skill(self) -> bool:
+        return self.start.id == NO_SKILL
 
     def play(self, tasks: Sequence[Task], phase: Phase) -> PairedRollouts:
         """Runs one round: a pair of rollouts on every task."""
@@ -77,6 +81,8 @@ class Matchup:
             after=second,
             gain=value(second, costed.usage.tokens, costed.seconds) - value(first, before.usage.tokens, before.seconds),
             is_forfeit=after.score is None,
+            effort_before=before.effort,
+            effort_after=costed.effort,
         )
 
 

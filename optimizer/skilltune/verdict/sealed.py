@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from skilltune.rollout import Job
 from skilltune.rollout.mean import parts_of
 from skilltune.skill import Candidate
-from skilltune.store import Comparison, NoSkill, Reuse
+from skilltune.store import NO_SKILL, Comparison, NoSkill, Reuse
 from skilltune.tasks import Task
-from skilltune.verdict.comparison import compare, difference, p_of_gain
+from skilltune.verdict.comparison import compare, difference
 from skilltune.verdict.gate import Gate
 from skilltune.verdict.losses import find_losses, plain_losses, rerun_of
 from skilltune.verdict.pairs import Matchup, PairedRollouts, with_faults_as
 from skilltune.verdict.rule import needed_p_value, objection
+from skilltune.verdict.savings import compare_effort
+from skilltune.verdict.sharing import share_chance
 
 
 def without_skill(candidate: Candidate) -> Candidate:
     """The same SDK, and no skill at all."""
-    return candidate.model_copy(update={"id": "no-skill", "skill": "", "tokens": 0, "resources": ()})
+    return candidate.model_copy(update={"id": NO_SKILL, "skill": "", "tokens": 0, "resources": ()})
 
 
 def run_sealed_test(
@@ -28,8 +30,8 @@ def run_sealed_test(
     both = [*(gate.pairs if gate else ()), *pairs]
     figures: dict[str, object] = {"losses": plain_losses(pairs), "no_skill": _against_no_skill(matchup, played)}
     if gate and earlier_gates:
-        p_value = min(1.0, gate.looks * p_of_gain(both)) if both else 1.0
-        figures["reuse"] = Reuse(earlier_gates=earlier_gates, p_value=p_value, needed=needed_p_value(earlier_gates))
+        shares = share_chance(both, matchup.objective, needed_p_value(earlier_gates), look=1 / gate.looks)
+        figures["reuse"] = Reuse(earlier_gates=earlier_gates, **shares._asdict())
     test = compare(matchup, played).model_copy(update=figures)
     if test.losses or (gate and objection(gate.comparison, test)):
         return test  # more rollouts could not change the verdict
@@ -38,15 +40,17 @@ def run_sealed_test(
 
 def _against_no_skill(matchup: Matchup, played: PairedRollouts) -> NoSkill | None:
     """Runs the attempted tasks with no skill. A request that is scored on loading would have nothing to load."""
-    own = [(task, after) for task, _, after in zip(*played, strict=True) if not task.is_request]
+    own = [(task, before, after) for task, before, after in zip(*played, strict=True) if not task.is_request]
     if not own:
         return None
-    tasks, bare = [task for task, _ in own], without_skill(matchup.challenger)
-    rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
-    lowest, highest = (
-        difference(matchup.pairs(PairedRollouts(tasks, with_faults_as(score, rollouts), [after for _, after in own])))
-        for score in (0, 1)
+    tasks, rollouts, with_skill = PairedRollouts(*zip(*own, strict=True))
+    if not matchup.is_against_no_skill:
+        bare = without_skill(matchup.challenger)
+        rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
+    worst, best = (
+        matchup.pairs(PairedRollouts(tasks, with_faults_as(score, rollouts), with_skill)) for score in (0, 1)
     )
+    lowest, highest = difference(worst), difference(best)
     return NoSkill(
         tasks=lowest.tasks,
         score=lowest.before,
@@ -55,4 +59,5 @@ def _against_no_skill(matchup: Matchup, played: PairedRollouts) -> NoSkill | Non
         high=lowest.high,
         faults=sum(part.score is None for rollout in rollouts for part in parts_of(rollout).values()),
         at_most=highest.before,
+        effort=compare_effort(worst),
     )

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from skilltune.store import ALPHA
+from skilltune.verdict.rule import SMALLEST_SAVING
 
 CONFIDENCE = 0.95
 FEWEST_UNITS = math.ceil(-math.log2(ALPHA))  # n units cannot give a p-value under 2**-n
@@ -19,6 +21,10 @@ _STEP = 1.3  # rollouts, lost to the gaps between the p-values that whole number
 # These two are fitted to benchmarks/small_suites.py.
 _UNEVENNESS = 0.42  # of gains over tasks: 1 if each task gained all or nothing
 _FEW_SIGNS = 2.6  # among a handful of units, one that moves down is a veto
+# These three are fitted to benchmarks/savings.py. The first two are deviations of the log of a pair's ratio of effort.
+_EFFORTS_LUCK = 0.55
+_SAVINGS_UNEVENNESS = 0.35
+_FEW_SAVINGS = 8
 
 
 def sign_flip_p_value(differences: Sequence[float]) -> float:
@@ -26,16 +32,33 @@ def sign_flip_p_value(differences: Sequence[float]) -> float:
 
     Sizes are rounded to whole steps, which lets every choice of signs be counted exactly.
     """
+    p_values, found = _sign_flips(differences)
+    return float(p_values[found])
+
+
+def possible_p_values(differences: Sequence[float]) -> list[float]:
+    """Every p-value that differences of these sizes could give, whatever their signs."""
+    return list(np.unique(_sign_flips(differences)[0]).tolist())
+
+
+def _sign_flips(differences: Sequence[float]) -> tuple[NDArray[np.float64], int]:
+    """The p-value of each total of the steps that count as gains, and the total that was found."""
     moved = np.array([difference for difference in differences if abs(difference) > 1e-12])
     if len(moved) == 0:
-        return 1.0
+        return np.ones(1), 0
     finest = max(1, min(_FINEST_STEPS, _MOST_WORK // len(moved) ** 2))
     steps = np.maximum(1, np.rint(finest * np.abs(moved) / np.abs(moved).max())).astype(int)
     steps //= np.gcd.reduce(steps)
-    chances = np.ones(1)  # of each total of the steps that count as gains
+    chances = np.ones(1)
     for step in steps:
         chances = (np.append(chances, np.zeros(step)) + np.append(np.zeros(step), chances)) / 2
-    return min(1.0, float(chances[steps[moved > 0].sum() :].sum()))
+    return np.minimum(1.0, np.cumsum(chances[::-1])[::-1]), int(steps[moved > 0].sum())
+
+
+def margin_of_sum(errors: NDArray[np.float64]) -> float:
+    """Half the width of the t-interval of an estimate, from each unit's part in its error."""
+    count = len(errors)
+    return float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * math.sqrt(count / (count - 1) * errors @ errors))
 
 
 def difference_interval(units: Sequence[Sequence[float]]) -> tuple[float, float]:
@@ -76,6 +99,16 @@ def confirmable_gain(units: int, rounds: int = 1) -> float | None:
         if gain >= needed and (rounds > 1 or _power_of_one_round(units, gain) >= _POWER):
             return gain
     return None
+
+
+def confirmable_saving(units: int, rounds: int = 1) -> float | None:
+    """The smallest true share of effort saved that the gate confirms four times in five, for an agent that passes."""
+    if units < FEWEST_UNITS:
+        return None
+    spread = math.sqrt(_SAVINGS_UNEVENNESS**2 + _EFFORTS_LUCK**2 / rounds)
+    level, power = (stats.t.ppf(q, units - 1) * spread / math.sqrt(units) for q in (1 - ALPHA, _POWER))
+    needed = max(level, -math.log(1 - SMALLEST_SAVING)) + power + spread * _FEW_SAVINGS / units**2
+    return math.ceil(100 * (1 - math.exp(-needed))) / 100
 
 
 def _power_of_one_round(units: int, gain: float) -> float:
