@@ -54,6 +54,6 @@ def simulate_with_kills(world: World) -> Outcome:
 def _run_until_killed(world: World, store: RunStore, fate: random.Random) -> Outcome:
     recorder = Recorder(store, Meter(Budget()), Silent())
     executor = RunExecutor(_MortalRunner(world, fate), world.vet, recorder, concurrency=1)
-    with executor.searching(world.remaining, on_caught_up=lambda: None):
+    with executor.logging_steps(world.remaining, on_caught_up=lambda: None):
         found = search_of(world, executor)
     return confirm(world, found, executor)

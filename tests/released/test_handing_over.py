@@ -1,6 +1,9 @@
 """Today's search cannot follow a release's step by step, so a run that stopped in it goes on as a new run."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -66,3 +69,46 @@ def test_a_run_that_was_killed_while_it_cut_its_start_ends_within_the_cap(restor
     assert (result["outcome"], result["test"]["after"]) == ("cut", 1)
     assert result["skill_tokens"]["after"] <= result["skill_tokens"]["cap"] < result["skill_tokens"]["before"]
     assert result["rollouts"] == stopped["rollouts"] + 1 + len(agent_calls(server))
+
+
+def change_store(project, run, sql):
+    with closing(sqlite3.connect(project.root / "runs" / run / "run.db")) as db, db:
+        db.execute(sql)
+
+
+def render_differently(project):
+    """As if the release had shown the same start in other words."""
+    start = "(select min(rowid) from records where kind = 'candidate')"
+    sql = f"update records set json = json_set(json, '$.skill', 'Other words.') where rowid = {start}"
+    change_store(project, project.runs[0], sql)
+
+
+def test_a_start_that_renders_differently_gives_no_second_gate(restore, server):
+    project = restore("c0233f6/interrupted_in_test")
+    render_differently(project)
+    refused = project.cli("run", "--resume")
+    assert (refused.exit_code, f"run --from {project.runs[0]}" in refused.stderr) == (2, True), refused.stderr
+    assert (agent_calls(server), len(list(project.root.glob("runs/*/run.db")))) == ([], 1)
+
+
+def test_a_start_that_renders_differently_hands_over_its_edits_and_no_rollout(restore, server):
+    project = restore("c0233f6/interrupted_in_search")
+    stopped = project.printed["status", project.runs[0]]
+    render_differently(project)
+    project.configure(budget={"rollouts": stopped["rollouts"] + 29})
+    result = project.json("run", "--resume")
+    assert [edit["id"] for edit in result["edits"]] == [edit["id"] for edit in stopped["edits"]]
+    assert {rollout["phase"] for rollout in project.rollouts(result["run"])} == {"gate"}
+    assert project.json("status", project.runs[0])["successor"] == result["run"]
+
+    # A kill while the new run was being stored leaves it named, but empty.
+    change_store(project, result["run"], "delete from records")
+    assert project.json("status", project.runs[0])["resumable"]
+    shutil.rmtree(project.root / "runs" / result["run"])
+    assert project.json("status", project.runs[0])["resumable"]
+
+
+def test_a_run_that_was_killed_while_it_cut_its_start_needs_no_budget_for_a_search(restore):
+    project = restore("c0233f6/killed_in_cut")
+    project.configure(budget={"rollouts": project.printed["status", project.runs[0]]["rollouts"] + 20})
+    assert project.json("run", "--resume")["skill_tokens"]["after"] <= 260

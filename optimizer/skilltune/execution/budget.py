@@ -25,7 +25,7 @@ class SearchBudget:
         self._at_first: Mapping[str, float] | None = None  # what a rollout of the start cost
 
     @contextmanager
-    def searching(self) -> Iterator[None]:
+    def reserving(self) -> Iterator[None]:
         """Within it, the meter refuses whatever would be paid for out of the gate and the sealed test."""
         self._set_aside()
         try:

@@ -33,7 +33,7 @@ _REMAINING = TypeAdapter(Remaining)
 class RunExecutor:
     """Carries out rollouts and proposals, in parallel and within the budget, and pays for none of them twice.
 
-    A rollout is stored as it ends, and a job is run only if the store has no unused rollout of it. While `searching`,
+    A rollout is stored as it ends, and a job is run only if the store has no unused rollout of it. During a search,
     every answer also goes through the step log, from which a resumed search gets the same answers again.
     """
 
@@ -50,7 +50,7 @@ class RunExecutor:
         self._queued_up_to = 0  # what the meter will have counted once the last job in the queue has begun
 
     @contextmanager
-    def searching(self, budget: Callable[[int], Remaining], on_caught_up: Callable[[], None]) -> Iterator[None]:
+    def logging_steps(self, budget: Callable[[int], Remaining], on_caught_up: Callable[[], None]) -> Iterator[None]:
         """Logs each step of a search. `on_caught_up` is called once no step is left that was logged before."""
         log = self._log = StepLog(self._recorder, on_caught_up)
         self._budget = budget

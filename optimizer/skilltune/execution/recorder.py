@@ -105,6 +105,12 @@ class Recorder:
             self.note_spending()
         self.progress.rollout_done(expected - self._spent_before)
 
+    def continue_count(self, predecessor: RunStore) -> None:
+        """Counts on from the rollouts of the run that this one takes over."""
+        if heartbeat := predecessor.heartbeat.get():
+            self._rollouts = heartbeat.rollouts
+            self.store.heartbeat.put(heartbeat)
+
     def add_best(self, best: Candidate, edits: tuple[KeptEdit, ...], estimates: SearchEstimates) -> None:
         self._bests += 1
         record = BestSoFar(

@@ -18,7 +18,7 @@ from skilltune.verdict.wording import describe_cut
 @contextmanager
 def searching(run: Run) -> Iterator[None]:
     """Within it, every step is logged for resuming, and what the gate and the sealed test need cannot be spent."""
-    with run.budget.searching(), run.executor.searching(run.budget.remaining, on_caught_up=run.reopen):
+    with run.budget.reserving(), run.executor.logging_steps(run.budget.remaining, on_caught_up=run.reopen):
         yield
 
 

@@ -130,10 +130,14 @@ class Run:
         context, store = self.context, self.store
         try:
             keep_start(context, store)
+            if predecessor:  # first, or a kill could leave two runs that each have the rest of the budget
+                predecessor.successor.put(Successor(run=store.id))
             with store.together():
                 store.inputs.put(self.inputs)
                 store.start.put(context.start.as_stored())
                 self.recorder.add_candidate(context.start.candidate)
+                if predecessor:
+                    self.recorder.continue_count(predecessor)
                 if predecessor and has_same_start(context, predecessor):
                     store.copy_training_rollouts(predecessor)
                 self.recorder.note_spending()
@@ -144,8 +148,6 @@ class Run:
         except (SkilltuneError, OSError):  # an empty run would pass for the latest
             shutil.rmtree(store.folder, ignore_errors=True)
             raise
-        if predecessor:
-            predecessor.successor.put(Successor(run=store.id))
 
 
 def has_same_start(context: RunContext, store: RunStore) -> bool:

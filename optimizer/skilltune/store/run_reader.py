@@ -55,7 +55,7 @@ class RunRecord:
         self.inputs = inputs
         self.start_files = files
         stored = store.read_result()
-        self.successor = successor.run if (successor := store.successor.get()) else None
+        self.successor = store.read_successor()
         self._final = None if stored and stored.resumable and is_running else stored
         self.state: RunState = "running" if is_running else "killed"
         if self._final:

@@ -43,8 +43,7 @@ class RunInputs(Frozen):
     earlier_edits: tuple[Edit, ...] = ()
     own: dict[str, str] = {}  # noqa: RUF012 (by role, the names of the functions that the Python API was given)
     search_concurrency: int = 1  # it decides how many trials overlap, so a resumed search keeps it
-    predecessor: str | None = None  # the unfinished run that this one took over
-    proposals_before: int = 0  # of its predecessor, which count against the budget
+    proposals_before: int = 0  # of an unfinished run that this one took over, which count against the budget
 
     @property
     def program(self) -> str | None:

@@ -183,6 +183,13 @@ class RunStore:
         result, inputs = self.result.get(), self.inputs.get()
         return with_losses(result, inputs.config.objective) if result and inputs else None
 
+    def read_successor(self) -> str | None:
+        """The run that took this one over. It is named before it is stored, so a kill may have left it unmade."""
+        if not (named := self.successor.get()) or named.run not in run_names(self.folder.parent):
+            return None
+        with closing(RunStore(self.folder.with_name(named.run))) as successor:
+            return named.run if successor.inputs.count() else None
+
     def copy_training_rollouts(self, other: "RunStore") -> None:
         """Takes over the scored rollouts of another run's search, with the candidates and edits that they name."""
         for row in other.rollout_rows():
@@ -192,8 +199,6 @@ class RunStore:
             self.candidates.put(candidate, candidate.id)
         for edit in other.edits.all():
             self.edits.put(edit, edit.id)
-        if heartbeat := other.heartbeat.get():
-            self.heartbeat.put(heartbeat)
 
     def write(self, sql: str, parameters: Sequence[object] | dict[str, object]) -> None:
         with self.together():

@@ -54,7 +54,7 @@ LIMITS = [{"tokens": 20_000}, {"dollars": 20}, {"hours": 20_000 / 3600}]
 @pytest.mark.parametrize("budget", LIMITS)
 def test_a_proposer_cannot_spend_the_gate(project, skipped_time, budget):
     night = Night(project, skipped_time, **budget)
-    with night.budget.searching():
+    with night.budget.reserving():
         night.roll_out(8)
         night.budget.remaining()
         with pytest.raises(BudgetSpentError):
@@ -67,7 +67,7 @@ def test_a_proposer_cannot_spend_the_gate(project, skipped_time, budget):
 @pytest.mark.parametrize("budget", LIMITS)
 def test_the_search_uses_the_budget_though_rollouts_grow_dearer(project, skipped_time, budget):
     night = Night(project, skipped_time, **budget)
-    with night.budget.searching():
+    with night.budget.reserving():
         while night.budget.remaining().rollouts >= 4:
             night.roll_out(4)
             night.model.tokens += 2
@@ -79,7 +79,7 @@ def test_the_search_uses_the_budget_though_rollouts_grow_dearer(project, skipped
 def test_a_search_on_cheap_requests_leaves_enough_for_the_tasks_of_the_gate(project, skipped_time):
     project.configure(triggering={})
     night = Night(project, skipped_time, tokens=5_000)
-    with night.budget.searching():
+    with night.budget.reserving():
         while night.budget.remaining().rollouts >= 4:
             night.roll_out(4)
             night.model.tokens = 10
@@ -101,7 +101,7 @@ def test_proposers_and_outages_are_not_taken_for_the_cost_of_rollouts(project, s
 def test_a_budget_that_proves_too_small_is_told_a_figure_that_is_enough(project, skipped_time):
     night, said = Night(project, skipped_time, tokens=2000), []
     night.meter.say = said.append
-    with pytest.raises(BudgetSpentError), night.budget.searching():
+    with pytest.raises(BudgetSpentError), night.budget.reserving():
         night.roll_out(24)
     assert "2,000 is too little; this run needs at least 6,000 at what its first" in said[0]
     night = Night(project, skipped_time, tokens=5900)
@@ -109,7 +109,7 @@ def test_a_budget_that_proves_too_small_is_told_a_figure_that_is_enough(project,
     with pytest.raises(InputError, match="at least 6,000"):
         night.budget.require_enough()
     night = Night(project, skipped_time, tokens=6000)
-    with night.budget.searching():
+    with night.budget.reserving():
         night.roll_out(20)
         night.budget.require_enough()
     night.roll_out(FINAL)
@@ -130,7 +130,7 @@ def test_a_rollouts_seconds_leave_out_its_waits(project, environment):
 def test_rollouts_that_the_search_planned_before_some_were_lost_cannot_spend_the_gate(project, skipped_time):
     night = Night(project, skipped_time, rollouts=FINAL + 8)
     night.meter.carry_over(rollouts=3, usage=Usage(), seconds=0)
-    with pytest.raises(BudgetSpentError), night.budget.searching():
+    with pytest.raises(BudgetSpentError), night.budget.reserving():
         night.roll_out(8)
     night.roll_out(FINAL)
 

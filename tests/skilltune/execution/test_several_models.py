@@ -90,7 +90,7 @@ def test_a_replay_runs_the_code_of_each_model_and_is_recorded_whole(environment,
     )
     with closing(create_run(tmp_path / "runs", "run")) as store:
         executor = RunExecutor(three, None, Recorder(store, Meter(Budget()), Silent()), 1)
-        with executor.searching(None, lambda: None):
+        with executor.logging_steps(None, lambda: None):
             (old,) = executor.evaluate([Job(environment.start.candidate, TASK)], "measure")
             (new,) = executor.replay([(Job(cured, TASK), old)])
     assert (old.score, new.score, new.candidate) == (pytest.approx(1 / 3), pytest.approx(2 / 3), cured.id)

@@ -21,7 +21,11 @@ def preflight(plan: RunPlan) -> None:
     elif not (found.is_chosen and (found.test or inputs.explore)):
         # Asking the model comes last. A run that cannot pay for that can still be ended.
         with plan.resumed.counting(), suppress(BudgetSpentError):
-            check_everything(context, chosen)
+            try:
+                check_everything(context, chosen)
+            except KeyboardInterrupt:
+                context.progress.say(f"`{inputs.how_to_resume(plan.resumed.store.id)}` goes on from here.")
+                raise
 
 
 def check_everything(

@@ -3,10 +3,13 @@
 That happens when another release of skilltune began it, whose search took other steps.
 """
 
+from contextlib import suppress
+
+from skilltune.errors import UnusableEditError
 from skilltune.execution.budget import SearchBudget
 from skilltune.run.commands.start import first_checkpoint, new_inputs
 from skilltune.run.context import RunContext
-from skilltune.run.state import RunPlan, has_same_start
+from skilltune.run.state import RunPlan
 from skilltune.search import DEFAULT_SEARCH, LAYOUT_PROPOSER
 from skilltune.skill import Edit
 from skilltune.store import RunStore
@@ -24,19 +27,16 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
             context,
             **{name: getattr(old.inputs, name) for name in _KEPT_INPUTS},
             earlier_edits=edits,
-            predecessor=old.id,
             proposals_before=old.inputs.proposals_before + max(0, len(old.proposals) - len(edits)),
         )
         checkpoint = first_checkpoint(context, inputs.base)
         budget = SearchBudget(context.meter, context.minimum_budget(explore=inputs.explore).recalling(old.rows))
-        with budget.searching():
+        with budget.reserving():
             left = budget.remaining()
-        if (
-            old.result.edits
-            and left.rollouts < DEFAULT_SEARCH.rollouts_per_proposal * len(edits)
-            and has_same_start(context, store)
-        ):
-            checkpoint = _with_its_best(context, old, stopped=left.limit)
+        can_check_them = left.rollouts >= DEFAULT_SEARCH.rollouts_per_proposal * len(edits)
+        if old.best.edits[old.began_over_cap :] and not can_check_them:
+            with suppress(UnusableEditError):  # they may not fit a start that now renders differently
+                checkpoint = _with_its_best(context, old, stopped=left.limit)
     return RunPlan(context, inputs, checkpoint, predecessor=store)
 
 

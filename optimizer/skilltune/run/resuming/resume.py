@@ -102,9 +102,13 @@ def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
     try:
         if has_same_start(context, store):
             return run_pipeline(plan)
-        if plan.inputs.command == "try":
-            raise InputError(f"the start of {store.id} now renders differently; `skilltune try` its edits again")
-        preflight(plan._replace(checkpoint=first_checkpoint(context, plan.inputs.base)))
+        if plan.checkpoint.is_chosen:  # a new run would be a second chance at the gate, on the old run's budget
+            again = "`skilltune try`" if plan.inputs.command == "try" else f"`skilltune run --from {store.id}`"
+            raise InputError(
+                f"the start of the run {store.id} now renders differently, so its gate cannot go on. It is left as it "
+                f"was; resume it with skilltune {plan.inputs.version}, or check its edits anew with {again}"
+            )
+        preflight(plan)
         cause = "its start now renders differently"
     except DivergedError as error:
         cause = str(error)
@@ -150,6 +154,6 @@ def _latest_begun(runs: Path) -> str | None:
 def _was_cut_short(runs: Path, name: str) -> bool:
     with suppress(SkilltuneError), closing(open_run(runs, name)) as store:
         result = store.result.get()
-        is_left = store.inputs.count() and not store.is_running() and not store.successor.get()
+        is_left = store.inputs.count() and not store.is_running() and not store.read_successor()
         return bool(is_left) and (not result or result.stopped in EARLY_ENDS)
     return False
