@@ -63,6 +63,7 @@ class World:
     needs_failures = True
     is_free = False
     is_concurrent = False
+    is_thorough = False
 
     def __init__(self, landscape: Landscape, seed: int, *, rollouts: int = 600, proposals: int = 60) -> None:
         self.landscape, self.seed, self.rollouts, self.proposals = landscape, seed, rollouts, proposals
@@ -205,7 +206,8 @@ class World:
 class _Idle:
     """Promises as much as the proposer with the ideas."""
 
-    prior_success_rate, needs_failures, is_free, is_concurrent = World.prior_success_rate, True, False, False
+    prior_success_rate, needs_failures = World.prior_success_rate, True
+    is_free = is_concurrent = is_thorough = False
 
     def __init__(self, world: World, number: int) -> None:
         self.name, self._world = f"idle {number}", world

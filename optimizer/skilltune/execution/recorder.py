@@ -116,6 +116,7 @@ class Recorder:
         record = BestSoFar(
             rollouts=self._rollouts,
             estimate=estimates.estimates.get(best.id),
+            effort=estimates.efforts.get(best.id),
             candidate=best.id,
             tokens=best.tokens,
             edits=edits,

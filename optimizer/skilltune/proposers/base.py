@@ -31,9 +31,10 @@ class Brief(Frozen):
     """What the search tells a proposer of the rollouts so far. It holds training tasks only."""
 
     candidate: Candidate  # the best so far, less its weakest edits if it is too full for another
-    failures: tuple[Case, ...]  # alike, and the ones to aim at
+    failures: tuple[Case, ...]  # alike, and the ones to aim at; there may be none, if some passes are wasteful
     other_failures: tuple[Case, ...] = ()
     successes: tuple[Case, ...]  # the passing tasks that are like them
+    wasteful: tuple[Case, ...] = ()  # those of the successes that have lessons in `waste`, the most wasteful first
     untried: tuple[Task, ...]  # like them too, with no rollout yet
     earlier: tuple[ProposalResult, ...]
     wants_shorter: bool = False  # the cap leaves too little room for an edit, or the objective charges for tokens
@@ -47,7 +48,7 @@ class Brief(Frozen):
         """The brief with only the attempts that an edit to the skill's body could have changed."""
         kept = {
             name: tuple(c for c in getattr(self, name) if c.rollout.loaded is not False and not c.task.is_request)
-            for name in ("failures", "other_failures", "successes")
+            for name in ("failures", "other_failures", "successes", "wasteful")
         }
         return self.model_copy(update=kept | {"untried": tuple(t for t in self.untried if not t.is_request)})
 
@@ -60,6 +61,7 @@ class Proposer(Protocol):
     needs_failures: bool  # if not, its briefs hold every passing task, and every failure in `other_failures`
     is_free: bool  # its edits need no model and no rollout, so it is asked after every step, with every failure so far
     is_concurrent: bool  # it waits for a model, so it may be asked in a background thread
+    is_thorough: bool  # its edits are few, large and dear, so it is asked first, alone, and with every rollout so far
 
     def propose(self, brief: Brief) -> Edit | None:
         """One edit, or None if it has nothing to offer and spent nothing. A failed attempt is an UnusableEditError."""
@@ -93,6 +95,7 @@ class ConfiguredProposer(ABC):
     needs_failures = True
     is_free = False
     is_concurrent = False
+    is_thorough = False
     needs_model = False  # it calls `ProposerSetup.model`, so preflight checks that model's price and asks it
 
     @classmethod

@@ -112,6 +112,7 @@ class Run:
                 reason=edit.reason,
                 tokens=estimates.added_tokens.get(edit.id, first),
                 effect=estimates.effects.get(edit.id),
+                saving=estimates.savings.get(edit.id),
                 docstrings_seen={change.symbol: seen[edit.id, change.symbol] for change in edit.docstring_changes},
             )
             for edit in candidate.edits

@@ -111,6 +111,7 @@ class KeptEdit(Frozen):
     reason: str
     tokens: int  # that it adds to the skill
     effect: Effect | None  # None for a cut that every candidate had, and for the edit of a `try`
+    saving: Effect | None = None  # as in `SearchEstimates`
     docstrings_seen: dict[str, int] = {}  # noqa: RUF012 (by symbol, the rollouts in which the agent met its new text)
 
 
@@ -130,6 +131,7 @@ class BestSoFar(Frozen):
 
     rollouts: int
     estimate: float | None  # of the objective on the training tasks; None where there is no search
+    effort: float | None = None  # as in `SearchEstimates`
     candidate: str
     tokens: int
     edits: tuple[KeptEdit, ...]
@@ -141,6 +143,9 @@ class SearchEstimates(Frozen):
     effects: dict[str, Effect] = {}  # noqa: RUF012 (pydantic copies defaults)
     added_tokens: dict[str, int] = {}  # noqa: RUF012
     estimates: dict[str, float] = {}  # noqa: RUF012
+    # The next two are empty where effort was no goal.
+    savings: dict[str, Effect] = {}  # noqa: RUF012 (by edit, the share of `Effort.size` that it saves: 0.5 for a halving)
+    efforts: dict[str, float] = {}  # noqa: RUF012 (by candidate, the `Effort.size` of a typical passing attempt)
     harmful: frozenset[str] = frozenset()  # the edits that were seen to break a group of tasks
 
 
