@@ -7,7 +7,9 @@ from itertools import cycle, islice, zip_longest
 from random import Random
 from typing import Any
 
-from evals.real.key import RATING_WORDS, VENDORS, Finding, Fix
+from evals.real import spellings
+from evals.real.key import VENDORS, Finding, Fix
+from evals.real.spellings import any_of
 from evals.real.splitting import clusters
 from skilltune.tasks import SPLITS, Split, Task
 
@@ -82,11 +84,6 @@ def lookup_tasks(key: Sequence[Finding], years: Collection[int], seed: int = 0) 
     return tasks
 
 
-def any_of(values: Iterable[Any]) -> Any:
-    distinct = list({json.dumps(value): value for value in values}.values())
-    return {"$any": distinct} if len(distinct) > 1 else distinct[0]
-
-
 def _deal(key: Sequence[Finding], rng: Random) -> dict[Split, list[list[Finding]]]:
     def links(found: Finding) -> Iterator[Hashable]:
         for fix in found.fixes:
@@ -149,15 +146,15 @@ def _releases(groups: Sequence[Sequence[Finding]], years: Collection[int]) -> It
                 yield {
                     "vendor": "mozilla",
                     "blanks": {"release": f"{fix.product} {fix.version}"},
-                    "expected": sorted(found.cve for found in fixed),
+                    "expected": [any_of(spellings.of_id(cve)) for cve in sorted(found.cve for found in fixed)],
                     "match": "f1",
                     "solution": _RELEASE.format(**fix._asdict()),
                 }
                 break
 
 
-_ANSWERS: dict[str, Callable[[Finding], Iterable[str]]] = {
-    "severity": lambda found: (case for word in RATING_WORDS[found.severity or ""] for case in (word, word.title())),
-    "fixed_in": lambda found: (fix.version for fix in found.fixes),
-    "url": lambda found: (fix.url for fix in found.fixes),
+_ANSWERS: dict[str, Callable[[Finding], Iterable[str | int]]] = {
+    "severity": lambda found: spellings.of_rating(found.severity or ""),
+    "fixed_in": lambda found: (each for fix in found.fixes for each in spellings.of_version(fix.version)),
+    "url": lambda found: spellings.of_urls(found, [fix.url for fix in found.fixes]),
 }

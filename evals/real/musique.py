@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from evals.real.lookups import any_of
 from evals.real.pages import Page
 from evals.real.sources import Files, Source, reading
+from evals.real.spellings import any_of
 from evals.real.splitting import clusters
 from skilltune.tasks import Task
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from evals.real.key import VENDORS, Finding
-from evals.real.lookups import any_of
+from evals.real.spellings import any_of, fix_cells
 from skilltune.tasks import Task
 
 _PROGRAM = Path(__file__).with_name("reference.py")
@@ -18,8 +18,7 @@ def severe(key: Sequence[Finding], years: Sequence[int]) -> list[Finding]:
 
 def right_rows(found: Finding) -> Any:
     """Every row that is right for a CVE, each in the form of one row of `expected`."""
-    spellings = ((product, fix) for fix in found.fixes for product in (fix.product, " ".join(fix.product.split())))
-    return any_of([found.cve, product, fix.version, fix.url] for product, fix in spellings)
+    return any_of([cells[column] for column in ("cve", "product", "version", "url")] for cells in fix_cells(found))
 
 
 def reference_program(years: Sequence[int], sites: Sequence[str]) -> str:

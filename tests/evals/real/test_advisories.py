@@ -18,6 +18,7 @@ from tests.skilltune.support.rollouts import graders_of
 
 ESR = "https://www.mozilla.org/en-US/security/advisories/mfsa2031-02/"
 ANVIL = "https://security.apache.org/projects/anvil/"
+POST = "https://nodejs.org/en/blog/vulnerability/may"
 
 
 def test_the_real_key_has_the_known_counts(real_key):
@@ -61,6 +62,21 @@ def test_pages_are_the_files_as_they_are_without_the_key():
         (["CVE-2031-2001", "Apache Anvil", "3.0.1", f"{ANVIL}CVE-2031-2001.cve.json"], True),
         (["CVE-2031-2001", "Apache Anvil", "3.0.1", ANVIL], False),
         (["CVE-2031-2002", "Apache Anvil", "2.10", ANVIL], False),  # the last affected version
+        (["CVE-2031-3001", "Node.js", "v40.3001.1", POST], True),  # as the post spells it
+        (["cve-2031-3001 ", "nodejs", " 40.3001.1", f"{POST}/"], True),
+        (["CVE-2031-3001", "Node.js", "v40.3001", POST], False),
+        (["CVE-2031-1001", "Mozilla Firefox ESR", "290.10.0", f"{ESR}#CVE-2031-1001"], True),
+        (["CVE-2031-1001", "firefox esr", "V290.10", ESR.rstrip("/")], True),
+        (["CVE-2031-1001", "Firefox", 300, ESR.replace("02", "01").replace("en-US/", "")], True),
+        (["CVE-2031-1001", "Firefox ESR", "290.1", ESR], False),
+        (["CVE-2031-1001", "Firefox", "290.10", ESR], False),
+        (["CVE-2031-1001", "Firefox ESR", "290.10", f"{ESR}#CVE-2031-1003"], False),
+        (["CVE-2031-2001", "Anvil", "2.10", f"{ANVIL}#CVE-2031-2001"], True),
+        (["CVE-2031-2001", "Apache", "2.10", ANVIL], False),
+        (["CVE-2031-2001", "Apache Anvil", "3.0", f"{ANVIL}CVE-2031-2001.cve.json"], False),  # a line of releases
+        (["CVE-2031-2001", "Apache Anvil", "2.10", "https://lists.apache.org/thread/2001"], True),
+        (["CVE-2031-2001", "Apache Anvil", "2.10", "https://lists.apache.org/thread/2003"], False),
+        (["CVE-2031-4001", "cURL", "12.1", "https://curl.se/docs/CVE-2031-4001.html"], True),
     ],
 )
 def test_a_row_is_right_if_the_cited_advisory_states_it(row, is_right):
@@ -68,6 +84,26 @@ def test_a_row_is_right_if_the_cited_advisory_states_it(row, is_right):
     assert len(table.expected) == 9
     assert "Leave out CVE-2031-3002." in table.prompt
     assert match_answer([row], table.expected, table.match) == pytest.approx(0.2 * is_right)
+
+
+@pytest.mark.parametrize(
+    ("kind", "respelled", "spoiled"),
+    [
+        ("severity", str.upper, lambda word: "low" if word != "low" else "high"),
+        ("fix", "v{}".format, "{}1".format),
+        ("cite", lambda url: url[:-1] if url.endswith("/") else f"{url}/", lambda url: url.rstrip("/")[:-1]),
+        (
+            "fixes",
+            lambda fixes: {cve: f"v{fix}" for cve, fix in fixes.items()},
+            lambda fixes: dict.fromkeys(fixes, "v"),
+        ),
+        ("release", lambda cves: [cve.lower() for cve in cves], lambda cves: [f"{cve}0" for cve in cves]),
+    ],
+)
+def test_a_lookup_takes_other_spellings_and_no_other_values(real_key, kind, respelled, spoiled):
+    tasks = [task for task in lookup_tasks(real_key, YEARS) if task.id.startswith(f"{kind}-")]
+    assert {match_answer(respelled(task.answers[0]), task.expected, task.match) for task in tasks} == {1}
+    assert {match_answer(spoiled(task.answers[0]), task.expected, task.match) for task in tasks} == {0}
 
 
 def test_every_solution_passes(workspace):

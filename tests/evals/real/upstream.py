@@ -21,6 +21,7 @@ def apache(number, product, rating, prose="A flaw.", **span):
         "affected": [{"product": f"Apache {product}", "versions": [{"status": "affected", "version": "0"} | span]}],
         "descriptions": [{"value": prose}],
         "metrics": [metric],
+        "references": [{"url": f"https://lists.apache.org/thread/{number}", "tags": ["vendor-advisory"]}],
     }
     record = {"containers": {"cna": cna}, "cveMetadata": {"cveId": f"CVE-2031-{number}"}}
     return {f"apache/static/projects/{product.lower()}/CVE-2031-{number}.cve.json": json.dumps(record, indent=2)}
@@ -53,7 +54,7 @@ def upstream():
         "mozilla/announce/2031/mfsa2031-01.yml": mozilla("Firefox 300", c1001="high", c1002="low", c1003="critical"),
         "mozilla/announce/2031/mfsa2031-02.yml": mozilla("Firefox ESR 290.10", c1001="high"),
         "mozilla/announce/2031/mfsa2031-03.yml": mozilla("Firefox 301", c1004="high", c1005="high"),
-        **apache(2001, "Anvil", "important", "Please upgrade to 2.10 or 3.0.1, which fix it.", lessThan="2.10"),
+        **apache(2001, "Anvil", "important", "Please upgrade to 2.10, or 3.0.1 on 3.0.x.", lessThan="2.10"),
         **apache(2002, "Anvil", "important", "Please upgrade to 2.11.", lessThanOrEqual="2.10"),
         **apache_project("Anvil", 2001, 2002),
         **apache(2003, "Bellows", "HIGH", lessThan="2.10, 1.9.9"),
