@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 
-from evals.real.build import YEARS, Built, build_advisories, build_musique
+from evals.real.build import YEARS, Built, build_advisories, build_jobs, build_musique
+from evals.real.jobs import YEARS as JOB_YEARS
 from evals.real.musique import MUSIQUE
 from evals.real.publishers import clone_advisories, read_advisories
+from evals.real.request import skill_request
 from evals.real.sources import GITHUB, clone, read_data
 from evals.real.workspace import require_free
 from skilltune.cli.output import printing_result
@@ -34,8 +36,24 @@ def advisories(folder: Path, data: Path | None, years: tuple[int, ...]) -> None:
     """Security advisories, with tasks about the CVEs of each --year."""
     with printing_result(False):
         require_free(folder)
-        files = read_advisories(data) if data else clone_advisories(years, lambda line: click.echo(line, err=True))
+        files = read_advisories(data) if data else clone_advisories(years, _say)
         _show(build_advisories(folder, files, sorted(set(years))), folder)
+
+
+@main.command()
+@folder_argument
+@data_option
+def jobs(folder: Path, data: Path | None) -> None:
+    """Multi-step jobs over the security advisories, for a capable agent."""
+    with printing_result(False):
+        require_free(folder)
+        _show(build_jobs(folder, read_advisories(data) if data else clone_advisories(JOB_YEARS, _say)), folder)
+
+
+@main.command()
+def request() -> None:
+    """Print a request for a model to write siftkit's skill from its source and docs alone."""
+    click.echo(skill_request())
 
 
 @main.command()
@@ -47,6 +65,10 @@ def musique(folder: Path, data: Path | None) -> None:
         require_free(folder)
         files = read_data(data, "musique", [MUSIQUE]) if data else clone(MUSIQUE, [MUSIQUE.pattern], GITHUB)
         _show(build_musique(folder, files), folder)
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True)
 
 
 def _show(built: Built, folder: Path) -> None:

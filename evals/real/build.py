@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evals.real.jobs import job_tasks, read_jobs
 from evals.real.key import read_key
 from evals.real.lookups import lookup_tasks
 from evals.real.musique import musique_suite
@@ -31,6 +32,13 @@ def build_advisories(folder: Path, files: Files, years: Sequence[int] = YEARS) -
     pages = list(advisory_pages(files))
     write_workspace(folder, "advisories", pages, suites)
     return Built(len(pages), {name: len(tasks) for name, tasks in suites.items()})
+
+
+def build_jobs(folder: Path, files: Files) -> Built:
+    pages = list(advisory_pages(files))
+    tasks = job_tasks(read_jobs(), files, pages)
+    write_workspace(folder, "jobs", pages, {"tasks": tasks}, skill="advisories", with_tool_caller=False)
+    return Built(len(pages), {"tasks": len(tasks)})
 
 
 def build_musique(folder: Path, files: Files) -> Built:

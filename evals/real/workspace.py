@@ -1,4 +1,4 @@
-"""Writes a workspace for the coding agent, with one for the tool-calling agent inside it."""
+"""Writes a workspace for the coding agent, which may have one for the tool-calling agent inside it."""
 
 import shutil
 import subprocess
@@ -24,27 +24,36 @@ def require_free(folder: Path) -> None:
         raise InputError("already exists, so nothing was written; name a new folder", file=folder)
 
 
-def write_workspace(folder: Path, suite: str, pages: Iterable[Page], tasks: Mapping[str, Sequence[Task]]) -> None:
-    """Writes a whole workspace or none. Only index/ is open to the sandbox, and the answers are in evals/ alone."""
+def write_workspace(
+    folder: Path,
+    suite: str,
+    pages: Iterable[Page],
+    tasks: Mapping[str, Sequence[Task]],
+    *,
+    skill: str | None = None,
+    with_tool_caller: bool = True,
+) -> None:
+    """Writes a whole workspace or none. Only index/ is open to the sandbox, and the answers are in evals/ alone.
+
+    `suite` names the config's template, and the skill's too unless `skill` does.
+    """
     require_free(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-") as scratch:
         root = Path(scratch, "workspace")
-        copies = {
-            "sdk_variants/siftkit": PROJECT / "sdk_variants/siftkit",
-            f"{TOOL_CALLER}/sdk_variants/siftkit": PROJECT / "sdk_variants/siftkit",
-            f"{TOOL_CALLER}/sdk_variants/onecall": PROJECT / "sdk_variants/onecall",
-            f"{TOOL_CALLER}/skills_templates/onecall": PROJECT / "skills_templates/onecall",
-        }
-        for name, source in copies.items():
-            shutil.copytree(source, root / name, ignore=shutil.ignore_patterns("__pycache__", "data"))
+        copies = {"sdk_variants/siftkit": PROJECT / "sdk_variants/siftkit"}
         texts = {
             ".gitignore": _IGNORED,
             "skilltune.toml": (_TEMPLATES / f"{suite}.toml").read_text(),
-            "skills_templates/siftkit/SKILL.md.j2": (_TEMPLATES / f"{suite}.md.j2").read_text(),
-            f"{TOOL_CALLER}/skilltune.toml": (_TEMPLATES / f"{TOOL_CALLER}.toml").read_text(),
+            "skills_templates/siftkit/SKILL.md.j2": (_TEMPLATES / f"{skill or suite}.md.j2").read_text(),
         }
+        if with_tool_caller:
+            texts[f"{TOOL_CALLER}/skilltune.toml"] = (_TEMPLATES / f"{TOOL_CALLER}.toml").read_text()
+            for name in ("sdk_variants/siftkit", "sdk_variants/onecall", "skills_templates/onecall"):
+                copies[f"{TOOL_CALLER}/{name}"] = PROJECT / name
+        for name, source in copies.items():
+            shutil.copytree(source, root / name, ignore=shutil.ignore_patterns("__pycache__", "data"))
         for name, each in tasks.items():
             texts[f"evals/{name}.jsonl"] = "".join(f"{task.model_dump_json(exclude_defaults=True)}\n" for task in each)
         for name, text in texts.items():
