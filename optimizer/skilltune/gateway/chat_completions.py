@@ -19,14 +19,14 @@ EVENTS = "text/event-stream"
 _ANY_OBJECT = Hints(json_schema={"type": "object"})
 
 
-class _Part(BaseModel):
+class _TextPart(BaseModel):
     type: Literal["text"]
     text: str
 
 
-class _Message(BaseModel):
+class _ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[_Part]
+    content: str | list[_TextPart]
 
     def plain(self) -> Message:
         text = self.content if isinstance(self.content, str) else "\n".join(part.text for part in self.content)
@@ -53,7 +53,7 @@ class _Request(BaseModel):
     """A request. Other keys are ignored, since the config chooses the model and its settings."""
 
     model: str = ""
-    messages: list[_Message]
+    messages: list[_ChatMessage]
     response_format: ResponseFormat | None = None
     stream: bool | None = None
     n: Literal[1] | None = None
@@ -81,7 +81,7 @@ def _answer(meter: SessionMeter, call: Request) -> Response:
     if request.tools:
         return refusal(400, "invalid_request", "tools are not served")
     # A provider's refusal of a request would stop the whole run, so what some of them refuse is not passed on.
-    messages = [message for message in map(_Message.plain, request.messages) if message.content.strip()]
+    messages = [message for message in map(_ChatMessage.plain, request.messages) if message.content.strip()]
     if not messages or messages[-1].role != "user":
         return refusal(400, "invalid_request", "the last message must be the user's, and have some text")
     wanted = request.response_format or ResponseFormat()

@@ -25,14 +25,14 @@ class _Call(BaseModel):
     function: _Called
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     type: str
     text: str | None = None
 
 
 class _Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | list[_Part] | None = None
+    content: str | list[_ContentPart] | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 

@@ -11,7 +11,7 @@ from skilltune.skill.document import Block, block_id, has_open_fence
 
 
 @dataclass
-class _Slot:
+class _BlockPosition:
     """Where a block stands. It outlives the block, so that other edits can still add after one that is gone."""
 
     block: Block | None
@@ -23,7 +23,7 @@ class BlockEditor:
     """The blocks of one candidate while its edits are applied."""
 
     def __init__(self, blocks: Sequence[Block], *, is_template: bool, newline: str) -> None:
-        self._slots = [_Slot(block, {block.id}) for block in blocks]
+        self._slots = [_BlockPosition(block, {block.id}) for block in blocks]
         self._last = blocks[-1] if blocks else None
         self._is_template = is_template
         self.newline = newline
@@ -74,7 +74,7 @@ class BlockEditor:
         return blocks
 
     @staticmethod
-    def _were_neighbours(slot: _Slot, following: _Slot | None) -> bool:
+    def _were_neighbours(slot: _BlockPosition, following: _BlockPosition | None) -> bool:
         return bool(following and following.block and slot.added_under is following.added_under is None)
 
     def _end_of_section(self, heading: str) -> int:
@@ -87,16 +87,16 @@ class BlockEditor:
         return next((index for index, text in headings if index > own and text.index(" ") <= level), len(self._slots))
 
     def _insert(self, index: int, text: str, added_under: str) -> None:
-        self._slots.insert(index, _Slot(None, set(), added_under))
+        self._slots.insert(index, _BlockPosition(None, set(), added_under))
         self._fill(self._slots[index], text, self.newline * 2)
 
-    def _holding(self, wanted: str) -> tuple[_Slot, Block]:
+    def _holding(self, wanted: str) -> tuple[_BlockPosition, Block]:
         for slot in self._slots:
             if slot.block and slot.block.id == wanted:
                 return slot, slot.block
         raise UnusableEditError("the block that it changes is not in the skill")
 
-    def _fill(self, slot: _Slot, text: str, gap: str) -> None:
+    def _fill(self, slot: _BlockPosition, text: str, gap: str) -> None:
         taken = set().union(*(other.ids for other in self._slots))
         ids = (block_id(text, repeat) for repeat in itertools.count())
         slot.block = Block(id=next(free for free in ids if free not in taken), text=text, gap=gap)

@@ -6,14 +6,14 @@ from skilltune.skill.candidate import Candidate
 from skilltune.skill.edits import Edit
 from skilltune.skill.start import Start
 from skilltune.skill.targets import target_of
-from skilltune.skill.targets.base import Change, Loss
+from skilltune.skill.targets.base import Change, TextLoss
 from skilltune.skill.targets.text import SaveReference
 
 
 class Removal:
     """The ways to make an edit that removes some of the start's text."""
 
-    def __init__(self, edit: Edit, losses: Mapping[int, Loss]) -> None:
+    def __init__(self, edit: Edit, losses: Mapping[int, TextLoss]) -> None:
         # `losses` and `parts` go by the place of their change in the edit.
         self._edit = edit
         self._losses = losses

@@ -66,7 +66,7 @@ class CheckContext(NamedTuple):
     grade: Callable[[Task, str], str | None]  # gives why the code fails the task, if it does
 
 
-class Loss(NamedTuple):
+class TextLoss(NamedTuple):
     """What one change takes out of the user's own text."""
 
     is_allowed: bool  # not if a warning would go
@@ -106,7 +106,7 @@ class Target(ABC, Generic[OwnChange]):
         """All that the change says to an agent, which is searched for tasks' answers."""
         return text_of([change])
 
-    def loss(self, change: OwnChange, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
+    def loss(self, change: OwnChange, edit: Edit, start: Start, candidate: Candidate) -> TextLoss | None:
         """What the change would take out of the user's text in the candidate. The search judges that separately."""
         return None
 

@@ -13,7 +13,7 @@ from skilltune.frozen import Frozen
 from skilltune.skill import sentences
 from skilltune.skill.document import split_frontmatter, split_sentences
 from skilltune.skill.frontmatter import read_frontmatter
-from skilltune.skill.targets.base import CandidateDraft, CheckContext, Loss, Target
+from skilltune.skill.targets.base import CandidateDraft, CheckContext, Target, TextLoss
 from skilltune.skill.template import TAG_EDGE
 from skilltune.skill.warning import is_warning
 
@@ -51,7 +51,7 @@ class DescriptionTarget(Target[RewriteDescription]):
         reads_back = self.is_in(self.changes_in(edit)[-1], context.after)
         return None if reads_back else "the frontmatter would not read back with its description"
 
-    def loss(self, change: RewriteDescription, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
+    def loss(self, change: RewriteDescription, edit: Edit, start: Start, candidate: Candidate) -> TextLoss | None:
         original, old, new = _one_line(start.candidate.source), _one_line(candidate.source), change.text
         own = [sentence for sentence in split_sentences(original) if sentences.is_reworded(sentence, old)]
         added = sentences.added(new, old)
@@ -61,7 +61,7 @@ class DescriptionTarget(Target[RewriteDescription]):
         if not (lost or sentences.is_shorter(new, own)) or (is_allowed and sentences.corrects(old, new, lost)):
             return None
         extended = change.model_copy(update={"text": " ".join(f"{old} {added}".split())})
-        return Loss(is_allowed=is_allowed, instead=(extended,) if added else ())
+        return TextLoss(is_allowed=is_allowed, instead=(extended,) if added else ())
 
     def is_in(self, change: RewriteDescription, candidate: Candidate) -> bool:
         return read_frontmatter(candidate.skill).description == change.text

@@ -10,7 +10,7 @@ from skilltune.frozen import Frozen
 from skilltune.sdk import DocstringError, set_docstring
 from skilltune.skill import sentences
 from skilltune.skill.document import split_blocks, split_sentences
-from skilltune.skill.targets.base import CandidateDraft, CheckContext, Loss, Target
+from skilltune.skill.targets.base import CandidateDraft, CheckContext, Target, TextLoss
 from skilltune.skill.targets.signatures import SignaturesTarget, present_name, with_api_changes
 from skilltune.skill.targets.text import SaveReference
 from skilltune.skill.warning import find_warnings
@@ -73,7 +73,7 @@ class DocstringsTarget(Target[DocstringChange]):
                 return f"it fails lint: {new[0]}"
         return None
 
-    def loss(self, change: DocstringChange, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
+    def loss(self, change: DocstringChange, edit: Edit, start: Start, candidate: Candidate) -> TextLoss | None:
         """It has no move: nothing is gained by deleting a docstring for room, since the skill can show less of it."""
         if isinstance(change, ExtendDocstring):
             return None
@@ -87,7 +87,7 @@ class DocstringsTarget(Target[DocstringChange]):
             return None
         added = sentences.added_parts(new, old)
         was_shown = any(sentences.has(candidate.skill, sentence) for sentence in lost or own)
-        return Loss(
+        return TextLoss(
             is_allowed=is_allowed,
             instead=(ExtendDocstring(symbol=change.symbol, text=added),) if added else (),
             saved=(SaveReference(heading=f"## {change.symbol}", original=old),) if was_shown else (),

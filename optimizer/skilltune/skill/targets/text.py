@@ -13,7 +13,7 @@ from skilltune.sdk import ApiDetail
 from skilltune.skill import references, sentences
 from skilltune.skill.block_editor import BlockEditor
 from skilltune.skill.document import Block, block_id, split_items, split_sentences
-from skilltune.skill.targets.base import CandidateDraft, Change, Loss, Target, text_of
+from skilltune.skill.targets.base import CandidateDraft, Change, Target, TextLoss, text_of
 from skilltune.skill.template import tags_in
 from skilltune.skill.warning import find_warnings, warning_in
 
@@ -100,7 +100,7 @@ class TextTarget(Target[TextChange]):
             if any(text not in skill for text in docstrings):
                 raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
 
-    def loss(self, change: TextChange, edit: Edit, start: Start, candidate: Candidate) -> Loss | None:
+    def loss(self, change: TextChange, edit: Edit, start: Start, candidate: Candidate) -> TextLoss | None:
         if not isinstance(change, DropBlock | RewriteBlock):
             return None
         block = next((block for block in candidate.blocks if block.id == change.block), None)
@@ -125,7 +125,7 @@ class TextTarget(Target[TextChange]):
             return None
         added = sentences.added_parts(new, block.text) if new else ""
         tags = change.live_tags if isinstance(change, RewriteBlock) else ()
-        return Loss(
+        return TextLoss(
             is_allowed=_may_move(start, candidate, block) and not any(sentences.has(warnings, each) for each in lost),
             instead=(AddBlock(text=added, after=block.id, live_tags=tags),) if added else (),
             saved=() if block.level else (_saving(start, candidate, block),),
