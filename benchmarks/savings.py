@@ -73,11 +73,13 @@ class Truth:
     jitter: float = 0.0  # the mean shortfall of a right answer's score, which half of them have none of
     gives_up: float = 0.0  # the share of the tasks on which the challenger stops at once, with no answer
     hopeless: float = 0.0  # the share of the tasks that no side ever passes; those are given up on first
+    failing: float = 1.5  # what a failure takes, as a multiple of a pass
+    is_measured: bool = True  # without effort, the score has the whole chance of a false win
     tasks: int = TASKS
 
 
 class SimulatedAgent:
-    """An evaluator whose tasks differ in their effort and in what they save. A failure takes half as much again."""
+    """An evaluator whose tasks differ in their effort and in what they save."""
 
     def __init__(self, truth: Truth, tasks: Sequence[Task], rng: random.Random) -> None:
         self._truth, self._rng = truth, rng
@@ -93,7 +95,7 @@ class SimulatedAgent:
         truth, rng, is_challenger = self._truth, self._rng, job.candidate is CHALLENGER
         level, part, ease = self._traits[job.task.id]
         passed = ease >= truth.hopeless and rng.random() < truth.passes + is_challenger * truth.gain
-        scale = math.exp(level + truth.luck(rng)) * (1 if passed else 1.5)
+        scale = math.exp(level + truth.luck(rng)) * (1 if passed else truth.failing)
         scale *= (1 - truth.saving) ** part if is_challenger else 1 if job.candidate.skill else NO_SKILLS_EFFORT
         turns, tokens = (usual * scale * rng.lognormvariate(0, 0.2) for usual in (5, 12_000))
         if is_challenger and ease < truth.gives_up:
@@ -105,7 +107,7 @@ class SimulatedAgent:
             phase=phase,
             status="passed" if score == 1 else "partial" if score else "failed",
             score=score,
-            effort=Effort(turns=max(1, round(turns)), tokens=round(tokens)),
+            effort=Effort(turns=max(1, round(turns)), tokens=round(tokens)) if truth.is_measured else None,
         )
 
 
@@ -126,6 +128,7 @@ def trial(truth: Truth, rounds: int, seed: int) -> list[str]:
 
 
 HALVING, NOTHING = Truth(), Truth(saving=0)
+RISE = replace(NOTHING, luck=student, passes=0.5, gain=0.3, failing=1)
 TABLES = {
     "a true halving": {
         "log-normal": HALVING,
@@ -141,7 +144,10 @@ TABLES = {
         "passes 100%, with jitter": replace(NOTHING, luck=student, jitter=0.01),
         "passes 90%": replace(NOTHING, luck=student, passes=0.9),
         "passes 50%": replace(NOTHING, luck=student, passes=0.5),
-        "the score rises from 50% to 90%": replace(NOTHING, luck=student, passes=0.5, gain=0.4),
+    },
+    "a higher score, and no saving": {
+        "from 50% to 80%": RISE,
+        "the same, with no effort measured": replace(RISE, is_measured=False),
     },
     "a saving with a loss": {
         **{f"halves, and loses {points} points": replace(HALVING, gain=-points / 100) for points in (5, 10, 20)},

@@ -21,10 +21,10 @@ _STEP = 1.3  # rollouts, lost to the gaps between the p-values that whole number
 # These two are fitted to benchmarks/small_suites.py.
 _UNEVENNESS = 0.42  # of gains over tasks: 1 if each task gained all or nothing
 _FEW_SIGNS = 2.6  # among a handful of units, one that moves down is a veto
-# These three are fitted to benchmarks/savings.py. The first two are deviations of the log of a pair's ratio of effort.
-_EFFORTS_LUCK = 0.55
-_SAVINGS_UNEVENNESS = 0.35
-_FEW_SAVINGS = 8
+# These three are fitted to benchmarks/savings.py.
+_EFFORTS_LUCK = 0.7  # the deviation of the log of a pair's ratio of effort
+_SAVINGS_UNEVENNESS = 0.5  # that of the tasks' savings, as a share of their mean
+_FEW_SAVINGS = 6
 
 
 def sign_flip_p_value(differences: Sequence[float]) -> float:
@@ -105,10 +105,14 @@ def confirmable_saving(units: int, rounds: int = 1) -> float | None:
     """The smallest true share of effort saved that the gate confirms four times in five, for an agent that passes."""
     if units < FEWEST_UNITS:
         return None
-    spread = math.sqrt(_SAVINGS_UNEVENNESS**2 + _EFFORTS_LUCK**2 / rounds)
-    level, power = (stats.t.ppf(q, units - 1) * spread / math.sqrt(units) for q in (1 - ALPHA, _POWER))
-    needed = max(level, -math.log(1 - SMALLEST_SAVING)) + power + spread * _FEW_SAVINGS / units**2
-    return math.ceil(100 * (1 - math.exp(-needed))) / 100
+    level, power = (stats.t.ppf(chance, units - 1) / math.sqrt(units) for chance in (1 - ALPHA, _POWER))
+    for points in range(1, 100):
+        saved = -math.log(1 - points / 100)
+        spread = math.hypot(_SAVINGS_UNEVENNESS * saved, _EFFORTS_LUCK / math.sqrt(rounds))
+        to_pass = max(level * spread, -math.log(1 - SMALLEST_SAVING))
+        if saved >= to_pass + (power + _FEW_SAVINGS / units**2) * spread:
+            return points / 100
+    return None
 
 
 def _power_of_one_round(units: int, gain: float) -> float:
