@@ -52,6 +52,7 @@ def test_an_agent_passes_unaided_by_the_key_and_is_charged_for_every_call(kind, 
     rollout = rollout_of(runner, TASK)
     assert type(runner.agent) is AGENTS[kind]
     assert (rollout.score, rollout.usage.tokens) == (1, 110 * len(SAMPLES[kind].replies))
+    assert (rollout.effort.turns, rollout.effort.tokens > 100) == (len(SAMPLES[kind].replies), True)
     first = "\n".join(message.content for message in model.conversations[0])
     assert TASK.prompt in first
     assert "7077" not in first

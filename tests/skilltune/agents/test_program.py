@@ -119,6 +119,7 @@ def test_the_sdk_and_the_program_each_reach_their_own_model(project, with_progra
     )
     rollout = with_program()("\n".join(f"{ask} {way} {body}" for way in ways))
     assert ([request["model"] for request in server.requests], rollout.usage.tokens) == (["inner", "scripted"], 220)
+    assert (rollout.effort.turns, rollout.effort.tokens) == (1, 220)
 
 
 def test_no_edit_teaches_how_to_answer_and_none_is_screened_by_replay(with_program):

@@ -89,7 +89,8 @@ def test_worn_tasks_need_more_evidence_until_fresh_ones_come(project, server):
     assert (refusal.exit_code, len(server.requests)) == (2, calls)
     assert "have judged 1 gate, and are too few" in refusal.stderr
     arrange(project, server, solves, (1, 6, 3))
-    assert project.json("try")["test"]["reuse"] == {"earlier_gates": 1, "p_value": 2**-9, "needed": 0.5 / 110}
+    reuse = project.json("try")["test"]["reuse"]
+    assert (reuse["earlier_gates"], reuse["p_value"], reuse["needed"]) == (1, 2**-9, 0.5 / 110)
     arrange(project, server, solves, (1, 5, 1), first=20)
     fresh = project.json("try")
     assert (fresh["outcome"], fresh["test"]["reuse"]) == ("win", None)
@@ -187,3 +188,19 @@ def test_a_gate_that_an_older_release_judged_is_judged_again_from_its_rollouts(p
     result = project.json("run", "--resume")
     assert (result["outcome"], result["gate"]["p_value"]) == ("win", 1 / 64)
     assert sum(row["phase"] == "gate" for row in project.rollouts(run["run"])) == 12
+
+
+def test_an_agent_that_always_passes_wins_by_the_wrong_call_that_it_is_spared(project, server):
+    arrange(project, server, None)
+    project.configure(agent={"max_turns": 3})
+
+    def script(messages):
+        knows = "TIP" in messages[0]["content"] or len(messages) > 2
+        return "```python\nsubmit('done')\n```" if knows else "```python\nimport abacus\nabacus.add()\n```"
+
+    server.script = script
+    result = project.json("try")
+    assert (result["outcome"], result["claim"], result["test"]["after"]) == ("win", "effort", 1)
+    assert result["test"]["effort"]["turns"] == {"before": 2, "after": 1, "low": -1, "high": -1}
+    assert "TIP" in project.git("show", f"{result['branch']}:{SKILL_FILE}")
+    assert project.json("status")["claim"] == "effort"
