@@ -11,6 +11,7 @@ from typing import Literal
 
 import click
 
+from skilltune.cli.handoff import handoff
 from skilltune.cli.lint import lint
 from skilltune.cli.onboarding import init, tasks
 from skilltune.cli.options import Share, json_option
@@ -196,5 +197,5 @@ def ask(question: str, as_json: bool) -> None:
             sys.exit(1)
 
 
-for command in (status, diff, show, report, apply, lint, publish):
+for command in (handoff, status, diff, show, report, apply, lint, publish):
     main.add_command(command)

@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.gateway import NeedsModelError
+from skilltune.models.handoff import GIVEN_UP, MOST_WORKERS, WorkerGoneError
 from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
 from skilltune.skill import Candidate
@@ -152,11 +153,15 @@ class RolloutPool:
 
 
 def _with_retries(attempt: Callable[[], Rollout], job: Job, model: str, phase: Phase) -> Rollout:
-    for _ in range(TRIES):
+    faults = workers = 0
+    while faults < TRIES:
         try:
             return attempt()
+        except WorkerGoneError:  # never a fault, which at the gate could count against the candidate
+            if (workers := workers + 1) == MOST_WORKERS:
+                raise SkilltuneError(GIVEN_UP) from None
         except InfrastructureError as error:
-            cause = str(error)
+            faults, cause = faults + 1, str(error)
     return _fault(job, model, phase, cause)
 
 

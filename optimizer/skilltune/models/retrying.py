@@ -121,6 +121,8 @@ class RetryingModel:
             self._overrun = reply.usage
         if reply.cut_short:
             self._say_once(CUT_SHORT)
+        if reply.usage.waited >= SHORTEST_OUTAGE and self._serves_rollouts:  # for a worker of the hand-off
+            self._meter.note_outage(reply.usage.waited)
         if (trouble := self._throttle.speed_up(sent)) >= SHORTEST_OUTAGE:
             self._meter.note_outage(trouble if self._serves_rollouts else 0)
             self._meter.say(f"The model answers again, after {_roughly(trouble)}.")
@@ -155,7 +157,8 @@ class RetryingModel:
 
 
 def _having_waited(reply: Reply, seconds: float) -> Reply:
-    return reply.model_copy(update={"usage": reply.usage.model_copy(update={"waited": round(seconds, 1)})})
+    usage = reply.usage.model_copy(update={"waited": round(reply.usage.waited + seconds, 1)})
+    return reply.model_copy(update={"usage": usage})
 
 
 def _roughly(seconds: float) -> str:

@@ -10,6 +10,8 @@ from rich.console import Console
 
 from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
+from skilltune.handoff.dispatch import QueueCounts, count_conversations
+from skilltune.handoff.queue import Queue
 from skilltune.review.summaries import show_edits, show_run
 from skilltune.review.tables import show_run_by_model
 from skilltune.review.text import counted, duration, facts, grid, spend, time_left
@@ -41,6 +43,7 @@ class Checking(Frozen):
 
     state: Literal["checking"] = "checking"
     run: None = None
+    handoff: QueueCounts | None = None
 
 
 class TrainingProgress(Frozen):
@@ -80,16 +83,18 @@ class RunStatus(RunResult):
     other_runs: tuple[OtherRun, ...]
     how_to_resume: str = Field(exclude=True)
     successor: str | None = None  # the run that took it over
+    handoff: QueueCounts | None = None  # of the whole workspace, while the run goes on through the hand-off
 
 
 def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
     if not run and is_checking(runs):
-        return Checking()
+        return Checking(handoff=count_conversations(Queue(runs)))
     with read_run(runs, run) as record:
         heartbeat = record.heartbeat
         live = heartbeat if record.state == "running" else None
         estimates = [best.estimate for best in record.best_so_far if best.estimate is not None]
         recent = record.proposals[-RECENT:]
+        is_served = record.state == "running" and record.inputs.config.handed_off
         return RunStatus(
             **dict(record.result),
             state=record.state,
@@ -106,6 +111,7 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
             ),
             other_runs=tuple(_other_runs(runs, record.id)),
             successor=record.successor,
+            handoff=count_conversations(Queue(runs)) if is_served else None,
             how_to_resume=record.inputs.how_to_resume(record.id),
         )
 
@@ -113,6 +119,8 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
 def show_status(console: Console, status: RunStatus | Checking) -> None:
     if isinstance(status, Checking):
         console.print("A run is making its checks, and has spent no rollout yet.", style="bold")
+        if status.handoff:
+            console.print(status.handoff.with_advice)
         return
     console.print(f"Run {status.run}, begun {status.began:%Y-%m-%d %H:%M}", style="dim")
     if status.state in ("finished", "interrupted"):
@@ -134,6 +142,7 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
     rows = [
         ("Step", _STEPS.get(status.phase, "")),
         ("Rollouts", f"{status.rollouts:,}{expected}{idle}"),
+        ("Hand-off", status.handoff.with_advice if status.handoff else ""),
         ("Time left", f"about {duration(status.seconds_left)}" if status.seconds_left is not None else ""),
         ("Spent", f"{counted(status.proposals, 'proposal')}, {spend(status.usage, status.seconds)}"),
         ("Budget", ", ".join(f"{limit} {allowed:,.10g}" for limit, allowed in status.budget if allowed)),

@@ -13,10 +13,11 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
 from skilltune.execution.costs import MinimumBudget
 from skilltune.execution.executor import RunExecutor
+from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.execution.recorder import Recorder
-from skilltune.models import Model, ModelSettings, open_model
+from skilltune.models import Model, ModelSettings, is_handed_off, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
@@ -71,15 +72,18 @@ class RunContext:
         self.repository = Repository(workspace.root)
         self.meter = Meter(budget, progress.say)
         self._began = time.monotonic()
-        self._open = ExitStack()
-        self.environment = self._open.enter_context(
-            closing(CandidateEnvironment(workspace, ref=ref, training=suite.split("train")))
-        )
-        self.start = self.environment.start
-        self.runner = RolloutRunner(
-            self.environment, self._open_model, own=overrides.functions, require_time=self.meter.require_time
-        )
-        self.checker = EditChecker(self.runner, suite.tasks)
+        with ExitStack() as opened:
+            if self.config.handed_off:  # at once, so that whoever starts the workers knows to wait for this command
+                self._handoff_model = opened.enter_context(handing_off(workspace, progress.say))
+            self.environment = opened.enter_context(
+                closing(CandidateEnvironment(workspace, ref=ref, training=suite.split("train")))
+            )
+            self.start = self.environment.start
+            self.runner = RolloutRunner(
+                self.environment, self._open_model, own=overrides.functions, require_time=self.meter.require_time
+            )
+            self.checker = EditChecker(self.runner, suite.tasks)
+            self._open = opened.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -139,7 +143,9 @@ class RunContext:
     def _open_model(self, section: str, settings: ModelSettings) -> RetryingModel:
         self.progress.pause()  # a download draws its own bar
         try:
-            model = self.overrides.wrap_model(open_model(settings, self.workspace.root), settings)
+            root, role = self.workspace.root, section.replace(".model", "'s model")
+            model: Model = self._handoff_model(role) if is_handed_off(settings.model) else open_model(settings, root)
+            model = self.overrides.wrap_model(model, settings)
         except InputError as error:
             raise self.workspace.problem(f"{section}.model", str(error)) from None
         return self.meter.watch(self._open.enter_context(closing(model)), serves_rollouts=section != "proposer")

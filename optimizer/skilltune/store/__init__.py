@@ -1,5 +1,6 @@
 """Everything under runs/: one SQLite database a run, and one for the workspace."""
 
+from skilltune.liveness import holding, is_held
 from skilltune.store.database import explaining, make_runs_folder
 from skilltune.store.estimates import (
     ALPHA,
@@ -17,7 +18,6 @@ from skilltune.store.estimates import (
     SectionWorth,
     Shift,
 )
-from skilltune.store.liveness import holding, is_held
 from skilltune.store.records import (
     HELD_OUT_PHASES,
     NO_SKILL,

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
+from skilltune.liveness import holding, is_held
 from skilltune.store.database import make_runs_folder
-from skilltune.store.liveness import holding, is_held
 
 _OPTIONS = "checking.json"
 _LOCK = "checking.lock"

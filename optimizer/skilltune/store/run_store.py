@@ -12,13 +12,13 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from skilltune.errors import InputError
+from skilltune.liveness import holding, is_held
 from skilltune.models import Usage
 from skilltune.skill import Edit, StartFiles
 from skilltune.store.database import explaining, make_runs_folder, open_database, transaction
 from skilltune.store.digests import SkillDigests
 from skilltune.store.estimates import Cut
 from skilltune.store.eval_records import Evaluation
-from skilltune.store.liveness import holding, is_held
 from skilltune.store.migration import with_claim, with_losses
 from skilltune.store.records import HELD_OUT_PHASES, Effort, Quality, Rollout, RolloutRow
 from skilltune.store.resume_records import (

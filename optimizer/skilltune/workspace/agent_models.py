@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skilltune.frozen import Frozen
-from skilltune.models import Address, ModelSettings, Price, full_name
+from skilltune.models import Address, ModelSettings, Price, full_name, is_handed_off
 from skilltune.workspace.quantities import Count
 
 
@@ -40,6 +40,8 @@ class ModelKeys(Frozen):
     price: Price | None = None
 
     def applied_to(self, own: ModelSettings) -> ModelSettings:
+        if is_handed_off(own.model):  # none of them reaches a worker, who is never without randomness
+            return ModelSettings(model=own.model)
         unset = (key for key in ModelKeys.model_fields if getattr(own, key) is None)
         return own.model_copy(update={key: getattr(self, key) for key in unset})
 

@@ -37,6 +37,10 @@ def test_the_wheel_carries_the_example(tmp_path, project, site, example):
     assert "evals/tasks.jsonl" in from_checkout["files"]
 
 
+def test_the_wheel_carries_the_skill_for_coding_agents(project, site):
+    assert (site / "skilltune/handoff/skills/skilltune/SKILL.md").read_text() == project.cli("handoff", "skill").stdout
+
+
 def test_the_installed_library_is_copied_and_never_shipped(project, site):
     shown = project.cli("init", "new", "--example", "sqlite-utils").stdout
 

@@ -106,7 +106,7 @@ def test_changes_are_named_and_only_those_that_would_mix_results_are_refused(for
     assert "began without --explore" in refusal(forked, "--explore")
     assert "began without --from" in refusal(forked, "--from", run)
     with closing(RunStore(project.root / "runs" / run, running=True)), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("skilltune.store.liveness._SECONDS_OF_A_LOOK", 0)
+        patch.setattr("skilltune.liveness._SECONDS_OF_A_LOOK", 0)
         assert "is still going" in project.cli("run", "--resume").stderr
     project.configure(agent={"max_turns": 2}, objective={"per_second": 1})
     assert f"agent.max_turns: was 1 when the run {run} began; objective.per_second was 0" in refusal(forked)

@@ -57,6 +57,9 @@ class ProgramAgent(Agent):
         if section.preset and any(is_local(settings.model) for settings in section.model):
             cause = f"{section.preset} needs a hosted model, as a local one calls no tools"
             raise workspace.problem("agent.model", cause)
+        if "agent" in workspace.config.handed_off:
+            cause = "the hand-off cannot serve an agent program, which calls tools and does not mark its conversations"
+            raise workspace.problem("agent.model", f"{cause}; name a hosted model, or use the built-in agent")
         preset = PRESETS[section.preset] if section.preset else None
         try:
             return cls(setup, find_program(section.command, preset, workspace.root, workspace.sandbox_python))

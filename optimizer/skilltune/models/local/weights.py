@@ -1,13 +1,12 @@
 """From a local model's name to its GGUF file, downloading and converting on first use."""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
+from skilltune.cache import cache_folder
 from skilltune.errors import InputError, SkilltuneError
 
 DEFAULT_SIZE = "360M"
@@ -32,7 +31,7 @@ def find_weights(choice: str, root: Path) -> Path:
     if size not in QUANTIZATIONS:
         sizes = ", ".join(f"local:{size}" for size in QUANTIZATIONS)
         raise InputError(f"unknown model 'local:{choice}': use {sizes} or local:PATH.gguf")
-    folder = Path(os.environ.get("SKILLTUNE_CACHE") or user_cache_path("skilltune"))
+    folder = cache_folder()
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name_of_size(size)}.gguf"
     with FileLock(f"{path}.lock"):

@@ -11,9 +11,10 @@ from filelock import FileLock, Timeout
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InputError, SkilltuneError
+from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.models import Model, ModelSettings, open_model
+from skilltune.models import Model, ModelSettings, is_handed_off, open_model
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter, TaskDraft
 from skilltune.onboarding.drafting.from_model import ModelDrafter
 from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
@@ -43,10 +44,9 @@ def draft_tasks(
         suite = SuiteBuilder(workspace, progress)
         deadline = math.inf
         if (room := count - len(suite.tasks)) > 0:
+            author = held.enter_context(_opened(workspace, model, progress)) if model else None
             environment = held.enter_context(_checked_environment(workspace, progress))
-            drafter = model and ModelDrafter(
-                meter.watch(held.enter_context(closing(_open(workspace, model)))), environment
-            )
+            drafter = author and ModelDrafter(meter.watch(author), environment)
             progress.begin("Drafting tasks", room)
             deadline = time.monotonic() + seconds
             from_examples = ExampleDrafter(
@@ -122,10 +122,16 @@ def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[C
         yield environment
 
 
-def _open(workspace: Workspace, name: str) -> Model:
+@contextmanager
+def _opened(workspace: Workspace, name: str, progress: Progress) -> Iterator[Model]:
     """Opens the named model with the proposer's settings."""
+    if is_handed_off(name):
+        with handing_off(workspace, progress.say) as model_for:
+            yield model_for("task author")
+        return
     settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
-    return open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)
+    with closing(open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)) as model:
+        yield model
 
 
 def _reworded(drafts: Iterator[TaskDraft | Flaw], drafter: ModelDrafter) -> Iterator[TaskDraft | Flaw]:

@@ -8,7 +8,7 @@ from skilltune.execution.costs import MinimumBudget
 from skilltune.execution.meter import amounts
 from skilltune.execution.progress import Progress
 from skilltune.graders import Grader
-from skilltune.models import Model
+from skilltune.models import Model, is_handed_off
 from skilltune.models.retrying import PROBE, RetryingModel
 from skilltune.rollout import Job
 from skilltune.run.context import RunContext
@@ -38,6 +38,9 @@ def check_budget(models: Models, minimum: MinimumBudget) -> None:
 
 
 def check_model(workspace: Workspace, section: str, name: str, model: Model, progress: Progress) -> None:
+    if is_handed_off(name):  # a probe would use up a worker
+        progress.say(f"The {section.removesuffix('.model')}'s model is the hand-off, which `skilltune handoff` serves.")
+        return
     progress.begin(f"Checking the {section.removesuffix('.model')}'s model")
     reply = model.complete(PROBE)
     if reply.cut_short and not reply.text.strip():
