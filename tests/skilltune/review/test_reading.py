@@ -96,7 +96,7 @@ def test_a_run_can_be_read_while_it_goes_on_and_applied_after_it_is_killed(proje
     with subprocess.Popen([sys.executable, "-m", "skilltune", "run"], cwd=project.root) as process:
         try:
             assert checking.wait(120)
-            assert project.json("status") == {"state": "checking", "run": None}
+            assert project.json("status") == {"state": "checking", "run": None, "handoff": None}
             checked.set()
             assert at_gate.wait(120)
             for _ in range(300):
