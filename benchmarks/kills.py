@@ -27,7 +27,7 @@ SIGNALS = [signal.SIGKILL] * 5 + [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 # What each kind of run sets in skilltune.toml.
 KINDS: dict[str, dict[str, dict[str, Any]]] = {
-    "skill": {"proposer": {"use": ["reflect", "trim"]}},
+    "skill": {"proposer": {"use": ["reflect", "trim"], "max_turns": 1}},
     "cut": {"proposer": {"use": ["examples"]}, "skill": {"max_tokens": 330}, "sdk": {"tune": []}},
     "signatures": {"proposer": {"use": ["errors"]}, "sdk": {"tune": ["docstrings", "signatures"], "tests": "tests"}},
 }

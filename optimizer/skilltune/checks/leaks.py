@@ -113,6 +113,24 @@ class LeakDetector:
                 return task
         return None
 
+    def without_held_out(self, text: str) -> str:
+        """A document without the paragraphs that name, quote or answer a held-out task."""
+        ids = [re.escape(task.id) for task in self._tasks if task.split != "train" and _is_identifier(task.id)]
+        naming = re.compile(rf"(?<!\w)(?:{'|'.join(ids) or '(?!)'})(?!\w)")
+
+        def gives_away(part: str) -> bool:
+            return bool(naming.search(part) or self.held_out_task_in(part, may_hold_answers=False))
+
+        def kept(parts: list[str]) -> list[str]:
+            """By halves, since nearly all of a document is harmless."""
+            if not gives_away("\n\n".join(parts)):
+                return parts
+            return [*kept(parts[: len(parts) // 2]), *kept(parts[len(parts) // 2 :])] if parts[1:] else []
+
+        text = "\n\n".join(kept(re.split(r"\r?\n\r?\n", text)))
+        # A prompt or a solution may span paragraphs.
+        return "" if self.held_out_task_in(text, may_hold_answers=True) else text
+
     def _expected_answers(self, tasks: Sequence[Task]) -> Iterator[_Answer]:
         known, prompts = self._known, self._prompts
         each = {task.id: [set(_Text(" ".join(_leaves(answer))).stretches) for answer in task.answers] for task in tasks}

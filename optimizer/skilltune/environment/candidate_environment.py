@@ -14,7 +14,7 @@ from skilltune.environment.policy import base_policy
 from skilltune.environment.services import Services
 from skilltune.environment.whole_version import as_candidate
 from skilltune.gateway import Gateway, SessionMeter
-from skilltune.sandbox import Policy, Sandbox, Session, choose_sandbox, require_platform
+from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox, require_platform
 from skilltune.sdk import Sdk
 from skilltune.skill import Candidate, Start, revised_sdk
 from skilltune.tasks import Task
@@ -98,6 +98,7 @@ class CandidateEnvironment:
         task: Task | None = None,
         *,
         policy: Policy | None = None,
+        limits: Limits | None = None,
         files: Mapping[str, str | bytes] | None = None,
         links: Mapping[str, Path] | None = None,
         on_cluster: bool = False,
@@ -106,9 +107,9 @@ class CandidateEnvironment:
     ) -> Iterator[Session]:
         """Starts a sandbox, which is the one way to run a candidate's code. `policy` replaces the agent's.
 
-        `files` and `links` fill the working folder in place of the task's and the skill's. Under the agent's policy
-        the code finds the gateway, where `session_meter` pays for its calls; without one they are refused. With
-        `on_cluster`, it runs on a worker once the cluster is joined.
+        `files` and `links` fill the working folder in place of the task's and the skill's. Under the agent's policy,
+        whose `limits` may be replaced, the code finds the gateway, where `session_meter` pays for its calls; without
+        one they are refused. With `on_cluster`, it runs on a worker once the cluster is joined.
         """
         own, watch = (task.contents, (*task.uses, *task.forbid)) if task else ({}, ())
         if not files:
@@ -116,8 +117,9 @@ class CandidateEnvironment:
         session_meter = session_meter or self.gateway.new_meter()
         here = partial(Session, self.sandbox, clock=clock or session_meter.clock, wait=False)
         start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here
+        usual = policy or self.policy(candidate).model_copy(update={"limits": limits} if limits else {})
         with (
-            nullcontext(policy) if policy else self.gateway.connected(self.policy(candidate), session_meter) as chosen,
+            nullcontext(policy) if policy else self.gateway.connected(usual, session_meter) as chosen,
             self.services.connected(chosen) as connected,
             start(connected, files=files or own, links=links or {}, watch=watch) as session,
         ):

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from skilltune.agents.base import Attempt, Job, Turn
 from skilltune.agents.replies import answer_in_words
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.gateway import SessionMeter
 from skilltune.models import Model
 from skilltune.sandbox import Execution, Session
 from skilltune.store import Judgement, Status
@@ -131,10 +132,10 @@ class Grader:
         error = attempt.last.error if attempt.last else None
         return grade._replace(problem=error.summary) if error and not grade.score else grade
 
-    def grade_code(self, job: Job, code: str) -> GradedCode:
-        """Grades code in a sandbox of its own. It calls no model, so that checks are free and certain."""
-        grade, attempt, called_model = self._run_code(job, code)
-        if grade.passed and attempt and not (called_model or self.model_section):
+    def grade_code(self, job: Job, code: str, paying: SessionMeter | None = None) -> GradedCode:
+        """Grades code in a sandbox of its own. Unless `paying` it calls no model, so checks are free and certain."""
+        grade, attempt, called_model = self._run_code(job, code, paying)
+        if grade.passed and attempt and not called_model and (paying or not self.model_section):
             grade = self.finish(job.task, attempt)
         return GradedCode(grade, attempt, called_model)
 
@@ -150,8 +151,8 @@ class Grader:
         """What to tell the user once `try_model` has found nothing wrong with any of these tasks."""
         return f"The {self.model_section} grades {len(tasks)} of the tasks."
 
-    def _run_code(self, job: Job, code: str) -> GradedCode:
-        task, attempt, session_meter = job.task, None, self.environment.gateway.new_meter()
+    def _run_code(self, job: Job, code: str, paying: SessionMeter | None = None) -> GradedCode:
+        task, attempt, session_meter = job.task, None, paying or self.environment.gateway.new_meter()
         with self.environment.session(*job, session_meter=session_meter) as sandbox:
             if (grade := set_up(task, sandbox)).passed:
                 execution = sandbox.run(code)

@@ -14,30 +14,25 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
 from skilltune.models.secrets import hide, known_secrets
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
-from skilltune.proposers.edited_files import named_changes, sdk_changes, skill_changes
-from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
+from skilltune.proposers.edited_files import (
+    NAMED_CHANGES,
+    named_changes,
+    read_changes,
+    rules_for_code,
+    rules_for_frontmatter,
+    write_copy,
+)
+from skilltune.proposers.summary import BriefSummary, summarise
 from skilltune.sandbox import ending_its_group
-from skilltune.skill import Candidate, Change, Edit, Start
-from skilltune.user_files import text_or_none
-from skilltune.workspace import Config, Scope
+from skilltune.skill import Edit, Start
+from skilltune.workspace import Config, Scope, read_if_there
 
 INSTRUCTIONS = """\
-A coding agent reads the skill in {skill} before it uses a Python SDK, and still fails the tasks below. \
-Edit {editable} in place, with the smallest change that cures what they have in common. {frontmatter} \
-{code} The last line that you print is recorded as the reason."""
+A coding agent reads the skill in {skill} before it uses a Python SDK, and still fails, or wastes effort on, the \
+tasks below. Edit {editable} in place, with the smallest change that cures what they have in common. \
+{frontmatter} {code} The last line that you print is recorded as the reason."""
 
-NO_FRONTMATTER = "Leave the frontmatter alone."
-ONLY_THE_DESCRIPTION = f"Of the frontmatter, change only the description. {ABOUT_THE_DESCRIPTION}"
-
-NO_CODE = "Change no code."
-SOME_CODE = """\
-In the SDK's code you may only add another name for a function, method or keyword, rename one, export a name, give a \
-required parameter a literal default, or add annotations. Old spellings are kept working for you. To have a parameter \
-accept one item or a list, or an error name the right call, write a JSON list to the file {changes}, like \
-[{{"kind": "one_or_many", "symbol": "pkg.find", "parameter": "tags", "takes": "many"}}, \
-{{"kind": "point_to", "symbol": "pkg.find", "guess": "pkg.search"}}]. `takes` is what the parameter takes today."""
-
-NAMED_CHANGES = "changes.json"
+ABOUT_FILES = "You may add and change text files in the skill's references/ and scripts/. "
 
 # Runs a command with the file $0 as its input, and kills its process group once the shell's own input ends. That is a
 # pipe from this process, so it ends even at `kill -9`. The watcher is orphaned, or the command might wait for it.
@@ -84,19 +79,15 @@ class CommandProposer(ConfiguredProposer):
     def propose(self, brief: Brief) -> Edit:
         summary = summarise(brief, max_tokens=self._start.max_tokens)
         with tempfile.TemporaryDirectory(prefix="skilltune-proposer-") as scratch:
-            copy = Path(scratch, "workspace")
-            shutil.copytree(self._originals, copy, ignore=shutil.ignore_patterns("*.egg-info"))
-            for file, content in self._start.files(brief.candidate).items():
-                (copy / file).parent.mkdir(parents=True, exist_ok=True)
-                (copy / file).write_bytes(content)
-            before = _contents(copy)
+            copy = write_copy(self._originals, self._start.files(brief.candidate), Path(scratch, "workspace"))
             last_line = self._run(summary, copy)
-            after = _contents(copy)
-            # New files are ignored, since editors and agents leave their own behind.
-            edited = {file: after.get(file) for file in before if after.get(file) != before[file]}
-            changes = [*self._changes(brief.candidate, copy, edited), *named_changes(Path(scratch, NAMED_CHANGES))]
+            files, named = _contents(copy), read_if_there(Path(scratch, NAMED_CHANGES))
+        changes = [
+            *read_changes(self._start, brief.candidate, files, originals=self._originals, scope=self._scope),
+            *named_changes(named, "$SKILLTUNE_CHANGES"),
+        ]
         if not changes:
-            raise UnusableEditError("the command changed no block, public docstring or signature")
+            raise UnusableEditError("the command changed no block, reference, script, public docstring or signature")
         return summary.edit(changes, self.name, last_line or "The command gave no reason")
 
     def _run(self, summary: BriefSummary, copy: Path) -> str:
@@ -104,8 +95,8 @@ class CommandProposer(ConfiguredProposer):
         named, scope = copy.parent / NAMED_CHANGES, self._scope
         parts = {"it": scope.skill, "the SDK's docstrings": scope.docstrings, "the SDK's signatures": scope.signatures}
         editable = " or ".join(part for part, is_tuned in parts.items() if is_tuned)
-        code = SOME_CODE.format(changes=named) if scope.signatures else NO_CODE
-        head = ONLY_THE_DESCRIPTION if scope.description else NO_FRONTMATTER
+        code = rules_for_code(scope, str(named))
+        head = f"{ABOUT_FILES if scope.skill else ''}{rules_for_frontmatter(scope)}"
         instructions = INSTRUCTIONS.format(skill=self._start.skill_file, editable=editable, frontmatter=head, code=code)
         as_json.write_bytes(summary.model_dump_json(indent=2).encode())
         as_text.write_bytes(f"{instructions}\n\n{summary.as_text()}\n".encode())
@@ -129,23 +120,6 @@ class CommandProposer(ConfiguredProposer):
         if status != 0:
             raise UnusableEditError(f"the command exited with {status}: {_last_line(err) or _last_line(out)}")
         return _last_line(out)
-
-    def _changes(self, candidate: Candidate, copy: Path, edited: dict[str, bytes | None]) -> list[Change]:
-        scope = self._scope
-        editable = {self._start.skill_file, *(self._start.sdk.sources if scope.docstrings or scope.signatures else ())}
-        files = {}
-        for file, content in edited.items():
-            if content is None or file not in editable:
-                raise UnusableEditError(f"it {'changes' if content else 'removes'} {file}, which is not being tuned")
-            files[file] = content
-        changes: list[Change] = []
-        if (skill := files.pop(self._start.skill_file, None)) is not None:
-            if (text := text_or_none(skill)) is None:
-                raise UnusableEditError("it leaves a skill that is not text")
-            changes += skill_changes(candidate, text)
-        if files:
-            changes += sdk_changes(self._start, candidate, copy, files, signatures=scope.signatures)
-        return changes
 
 
 def _command_words(environment: CandidateEnvironment) -> list[str]:

@@ -1,10 +1,11 @@
-"""A model reads related failures and past verdicts, and makes a few bounded edits."""
+"""The short form of `reflect`: a model reads related failures, and makes a few bounded edits in one reply."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import Self
 
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError, StoppedError, UnusableEditError
-from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens
+from skilltune.models import ContextOverflowError, Hints, Message, Model, count_tokens, is_local
 from skilltune.proposers.base import Brief, ConfiguredProposer, ProposerSetup
 from skilltune.proposers.reflect_format import (
     API_FIELDS,
@@ -14,7 +15,7 @@ from skilltune.proposers.reflect_format import (
     parse_reply,
     reply_schema,
 )
-from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, summarise
+from skilltune.proposers.summary import ABOUT_THE_DESCRIPTION, BriefSummary, summarise
 from skilltune.sdk import symbols_used
 from skilltune.skill import (
     AddBlock,
@@ -27,9 +28,11 @@ from skilltune.skill import (
     RewriteDocstring,
     Start,
     revised_sdk,
+    split_blocks,
 )
 from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.skill.targets.description import description_change
+from skilltune.store import Rollout
 from skilltune.workspace import Config, Scope
 
 MOST_NEW_TOKENS = 400
@@ -37,8 +40,8 @@ MOST_FAILURES = 3
 MOST_SYMBOLS = 12
 
 INSTRUCTIONS = f"""\
-You improve the documentation that a coding agent reads before it uses a Python SDK. Find what the failures \
-have in common, and cure it with the smallest edit. Reply with one JSON object:
+You improve the documentation that a coding agent reads before it uses a Python SDK. It failed, or wasted effort \
+on, the tasks below. Find what they have in common, and cure it with the smallest edit. Reply with one JSON object:
 {{"reason": "one sentence", "edits": [{{"action": "add", "target": "B2", "text": "..."}}]}}
 Make at most {MOST_CHANGES} edits, with at most {MOST_NEW_TOKENS} tokens of text in all. The actions:
 - add: a new Markdown block after the target block
@@ -62,6 +65,11 @@ take it as "parameter":
 - point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
 
 
+def can_research(config: Config) -> bool:
+    """Whether `reflect` works as a researcher, which takes more than a small local model and more than one reply."""
+    return not is_local(config.proposer.model or "") and config.proposer.max_turns > 1
+
+
 class ReflectProposer(ConfiguredProposer):
     """Asks the proposer's model for an edit."""
 
@@ -81,15 +89,13 @@ class ReflectProposer(ConfiguredProposer):
         return None if config.proposer.model else "'model' must be set"
 
     @classmethod
-    def from_config(cls, setup: ProposerSetup) -> Self:
-        return cls(setup.start, setup.model, setup.config.scope)
+    def from_config(cls, setup: ProposerSetup) -> Self | None:
+        return None if can_research(setup.config) else cls(setup.start, setup.model, setup.config.scope)
 
     def propose(self, brief: Brief) -> Edit | None:
         if self._was_refused:
             return None
-        summary = summarise(brief, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
-        blocks = {f"B{number}": block for number, block in enumerate(brief.candidate.blocks, 1)}
-        docstrings = self._relevant_docstrings(brief)
+        blocks, docstrings = _labelled(brief.candidate), self._relevant_docstrings(brief)
         sdk, scope = revised_sdk(self._start.sdk, brief.candidate.edits), self._scope
         description = read_frontmatter(brief.candidate.skill).description or ""
         # What changes least comes first, for the sake of prefix caches.
@@ -100,12 +106,12 @@ class ReflectProposer(ConfiguredProposer):
             *([] if scope.skill else [ONLY_THE_SDK]),
             *(["# The description", description] if scope.description else []),
             "# The skill",
-            *(f"[{label}]\n{block.text}" for label, block in blocks.items()),
+            *_as_rendered(brief.candidate),
         ]
         passing = [
             *(["# Docstrings"] if docstrings else []),
             *(f"[{name}] {sdk.symbols[name].signature}\n{text}" for name, text in docstrings.items()),
-            summary.as_text(),
+            self._summary(brief).as_text(),
         ]
         messages = [
             Message(role="system", content="\n\n".join(lasting)),
@@ -114,15 +120,27 @@ class ReflectProposer(ConfiguredProposer):
         model = self._model()
         try:
             reply = model.complete(messages, Hints(json_schema=reply_schema(list(blocks), list(docstrings), scope)))
-        except (BudgetSpentError, StoppedError):
-            raise
         except SkilltuneError as error:
-            # A spent account ends this proposer, not the run: the agent's model may be another's.
-            self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
-            raise UnusableEditError(f"the model gave no reply: {error}") from None
-        proposal = parse_reply(reply.text)
+            raise self._failure(error) from None
+        return self._edit_in(reply.text, brief)
+
+    def _failure(self, error: SkilltuneError) -> Exception:
+        """What to raise for a failed call. A spent account ends only this proposer: the agent may have another."""
+        if isinstance(error, BudgetSpentError | StoppedError):
+            return error
+        self._was_refused = not isinstance(error, ContextOverflowError | InfrastructureError)
+        return UnusableEditError(f"the model gave no reply: {error}")
+
+    def _summary(self, brief: Brief) -> BriefSummary:
+        """A few failures, each with the first error that its code met, which the grade's own words may lack."""
+        cases = tuple(case.model_copy(update={"rollout": _with_its_cause(case.rollout)}) for case in brief.failures)
+        shown = brief.model_copy(update={"failures": cases})
+        return summarise(shown, most_failures=MOST_FAILURES, max_tokens=self._start.max_tokens)
+
+    def _edit_in(self, reply: str, brief: Brief) -> Edit:
+        proposal, blocks, docstrings = parse_reply(reply), _labelled(brief.candidate), self._relevant_docstrings(brief)
         changes = tuple(self._change(proposed, brief.candidate, blocks, docstrings) for proposed in proposal.edits)
-        edit = summary.edit(changes, self.name, " ".join(proposal.reason.split())[:200])
+        edit = self._summary(brief).edit(changes, self.name, " ".join(proposal.reason.split())[:200])
         if count_tokens(edit.new_text) > MOST_NEW_TOKENS:
             raise UnusableEditError(f"it writes more than {MOST_NEW_TOKENS} tokens")
         return edit
@@ -131,7 +149,8 @@ class ReflectProposer(ConfiguredProposer):
         """The docstrings to show, first those that the failures reach for, in a fixed order for prefix caches."""
         if not (self._scope.docstrings or self._scope.signatures):
             return {}
-        programs = [code for case in brief.failures for code in (case.task.solution or "", *case.rollout.code)]
+        cases = (*brief.failures, *brief.wasteful)
+        programs = [code for case in cases for code in (case.task.solution or "", *case.rollout.code)]
         used = [name for code in programs for name in symbols_used(self._start.sdk, code)]
         shown = list(dict.fromkeys([*used, *brief.candidate.docstrings]))[:MOST_SYMBOLS]
         return {name: text for name, text in brief.candidate.docstrings.items() if name in shown}
@@ -156,3 +175,23 @@ class ReflectProposer(ConfiguredProposer):
         return (
             DropBlock(block=block.id) if proposed.action == "drop" else RewriteBlock(block=block.id, text=proposed.text)
         )
+
+
+def _labelled(candidate: Candidate) -> dict[str, Block]:
+    return {f"B{number}": block for number, block in enumerate(candidate.blocks, 1)}
+
+
+def _as_rendered(candidate: Candidate) -> Iterator[str]:
+    """The blocks that the agent read, with labels on those that stand so in the source."""
+    unseen = _labelled(candidate)
+    for block in split_blocks(candidate.body):
+        label = next((label for label, own in unseen.items() if own.text.split() == block.text.split()), "")
+        yield f"[{label}]\n{unseen.pop(label).text}" if label else block.text
+
+
+def _with_its_cause(rollout: Rollout) -> Rollout:
+    outputs = "\n".join(message.content for message in rollout.transcript[2:] if message.role == "user")
+    raised = (re.search(rf"(?m)^[\w.]*{re.escape(kind)}\b.*", outputs) for kind in rollout.quality.errors)
+    cause = next((f"{found[0].strip():.300}" for found in raised if found), "")
+    is_known = not cause or cause.rpartition(": ")[2] in rollout.problem
+    return rollout if is_known else rollout.model_copy(update={"problem": f"{rollout.problem}, after {cause}"})

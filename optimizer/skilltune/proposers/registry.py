@@ -7,6 +7,7 @@ from skilltune.proposers.errors import ApiErrorsProposer, ErrorsProposer
 from skilltune.proposers.examples import DocstringExamplesProposer, ExamplesProposer
 from skilltune.proposers.function import FunctionProposer
 from skilltune.proposers.reflect import ReflectProposer
+from skilltune.proposers.research.proposer import ResearchProposer
 from skilltune.proposers.trim import TrimProposer
 from skilltune.user_files import did_you_mean
 from skilltune.workspace import Config, Workspace
@@ -20,6 +21,7 @@ PROPOSERS: list[type[ConfiguredProposer]] = [
     TrimProposer,
     DescriptionProposer,
     ReflectProposer,
+    ResearchProposer,  # in its place, with a capable model
     CommandProposer,
 ]
 

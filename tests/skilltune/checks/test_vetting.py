@@ -5,7 +5,7 @@ import pytest
 from skilltune.checks.vetting import EditChecker
 from skilltune.errors import UnusableEditError
 from skilltune.sdk.transforms import AliasKeyword, AliasName
-from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, SetApiDetail
+from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, ReplaceBody, SetApiDetail, WriteFile
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 from tests.skilltune.support.private import CARD, EMAIL, PHONE, TOKEN
@@ -33,6 +33,9 @@ def vet(project, environment):
         AddBlock(text="See [more](references/none.md)."),
         AddBlock(text="Call `abacus.compute(values)`."),
         ExtendDocstring(symbol="abacus.total", text="Like `abacus.compute(values)`."),
+        WriteFile(path="references/a.md", text="Call `abacus.compute(values)`."),
+        WriteFile(path="scripts/a.py", text="import abacus\nabacus.compute([])"),
+        WriteFile(path="scripts/a.sh", text="ls # \u202e"),
     ],
 )
 def test_an_edit_that_fails_lint_is_rejected(vet, change):
@@ -65,6 +68,37 @@ def test_the_users_checks_see_the_edit_and_the_projects_settings(project, vet):
         vet(AliasName(symbol="abacus.total", name="addUp"), checks="ruff check .")
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (WriteFile(path="scripts/a.py", text="def ("), "not valid Python"),
+        (WriteFile(path="scripts/a.txt", text="Add up [1, 8]: 9"), "a task's answer"),
+        (WriteFile(path="scripts/linked/a.txt", text="x"), "is a link"),
+        (WriteFile(path="scripts/ignored.cfg", text="x"), "no part of the skill"),
+        (WriteFile(path="assets/a.txt", text="x"), "is not a path"),
+        (WriteFile(path="scripts/../../a.txt", text="x"), "is not a path"),
+        (WriteFile(path="scripts/.env", text="x"), "is not a path"),
+        (WriteFile(path="References/care.md/a", text="x"), "is not a path"),
+        (WriteFile(path="references/Care.md/a", text="x"), "has references/care.md already"),
+        (WriteFile(path="references/care.md", before="Other.", text="x"), "is not in references/care.md"),
+        (WriteFile(path="references/care.md", before="Never guess.", text="Guess."), "removes or rewords a warning"),
+    ],
+)
+def test_a_file_that_would_do_harm_is_rejected(project, vet, change, cause):
+    project.write("skills/abacus/scripts/ignored.cfg", "mine")
+    (project.root / "skills/abacus/scripts/linked").symlink_to(project.root / "src")
+    beneath = Edit(changes=(WriteFile(path="references/care.md", text="Never guess."),), proposer="", reason="")
+    with pytest.raises(UnusableEditError, match=cause):
+        vet(change, beneath=[beneath])
+
+
+def test_a_rewrite_keeps_the_warnings_of_the_docstrings_that_it_stops_showing(vet):
+    warns = Edit(changes=(ExtendDocstring(symbol="abacus.total", text="Never pass a set."),), proposer="", reason="")
+    vet(ReplaceBody(text="Use total. Never pass a set."), beneath=[warns])
+    with pytest.raises(UnusableEditError, match=r"word for word: 'Never pass a set\.'"):
+        vet(ReplaceBody(text="Use total."), beneath=[warns])
+
+
 def test_only_what_is_tuned_may_change(vet):
     with pytest.raises(UnusableEditError, match="it changes signatures, which this run does not tune"):
         vet(AliasName(symbol="abacus.total", name="add"), tune=["docstrings"])
@@ -88,9 +122,10 @@ def test_a_change_may_build_on_an_earlier_one_of_the_same_edit(vet):
         (AddBlock(text=f"Run !`login {TOKEN}`."), "a key or password"),
         (AddBlock(text="Fine.", heading=f"## For {EMAIL}"), "an e-mail address"),
         (AddFile(path="references/cards.md", text=CARD), "a card number"),
+        (WriteFile(path="scripts/a.sh", text=f"login {TOKEN}"), "a key or password"),
         (ExtendDocstring(symbol="abacus.total", text=f"Ring {PHONE}."), "a phone number"),
     ],
-    ids=["block", "heading", "file", "docstring"],
+    ids=["block", "heading", "file", "script", "docstring"],
 )
 def test_an_edit_with_something_private_is_rejected_without_repeating_it(vet, change, what):
     with pytest.raises(UnusableEditError, match=rf"^it holds {what}( \([a-z-]+\))?$"):

@@ -63,6 +63,8 @@ def test_the_command_may_name_a_signature_change(propose, start):
         (f"sed -i 's/sum(values)/0/' {SDK}", "more than the docstrings"),
         (f"echo 'def (' >> {SDK}", "breaks the SDK"),
         (f"rm {SDK}", "removes"),
+        ("mkdir skills/abacus/scripts; cd skills/abacus/scripts; touch a.py~ .a.swp a.py.orig", "changed no block"),
+        (r"mkdir skills/abacus/scripts; printf '\377' > skills/abacus/scripts/a.py", "not UTF-8 text"),
         (f"sed -i 's/name: abacus/name: other/' {SKILL}", "frontmatter"),
     ],
 )

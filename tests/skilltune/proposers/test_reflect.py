@@ -4,8 +4,10 @@ import pytest
 
 from skilltune.errors import InfrastructureError, SkilltuneError, UnusableEditError
 from skilltune.execution.meter import Meter
+from skilltune.models import Message
 from skilltune.proposers.reflect import ReflectProposer
 from skilltune.skill import AddBlock, Edit
+from skilltune.store import Quality
 from skilltune.store.run_records import ProposalResult
 from skilltune.workspace import Budget, Scope
 from tests.skilltune.support.scripted import ScriptedModel
@@ -33,6 +35,27 @@ def test_reads_failures_and_verdicts_and_edits_blocks_and_docstrings(start, make
     assert "# abacus\n\nUse {{ total }}.\n" in candidate.skill
     assert "rainy" not in candidate.skill
     assert candidate.docstrings["abacus.total"] == "Sums."
+
+
+def test_it_reads_the_skill_as_the_agent_did_and_the_error_behind_a_failure(start, make_brief):
+    brief, model = make_brief(), ScriptedModel(reply(("add", "B2", "Use total.")))
+    turns = ["system", "user", "assistant", "user"]
+    texts = ["Rules", "Add up.", "abacus.compute(x)", "Error:\nTraceback\nAttributeError: no compute"]
+    recovered = {
+        "transcript": [Message(role=role, content=text) for role, text in zip(turns, texts, strict=True)],
+        "quality": Quality(errors={"AttributeError": 1}),
+        "problem": "wrong answer: 0",
+    }
+    case = brief.failures[0].model_copy(update={"rollout": brief.failures[0].rollout.model_copy(update=recovered)})
+
+    ReflectProposer(start, lambda: model, Scope(docstrings=False)).propose(
+        brief.model_copy(update={"failures": (case,)})
+    )
+
+    system, user = (message.content for message in model.conversations[0])
+    assert "{{ api }}" not in system
+    assert system.index("[B3]\n## API") < system.index("Highest minus lowest.") < system.index("[B5]\n## History")
+    assert "wrong answer: 0, after AttributeError: no compute" in user
 
 
 def test_a_copied_solution_makes_its_task_a_source(start, make_brief):

@@ -11,7 +11,9 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import ProposerSetup, propose_without_secrets
 from skilltune.proposers.function import FunctionProposer
+from skilltune.proposers.reflect import ReflectProposer
 from skilltune.proposers.registry import PROPOSERS, build_proposers
+from skilltune.proposers.research.proposer import ResearchProposer
 from skilltune.rollout import RolloutRunner
 from skilltune.tasks import Task
 from skilltune.user_function import UserFunction
@@ -94,6 +96,15 @@ def test_a_proposer_signs_an_edit_that_builds_and_uses_a_model_only_if_it_says_s
 )
 def test_a_run_gets_those_that_can_work_in_a_fixed_order(build, function, sections, names):
     assert [proposer.name for proposer in build(function, **sections)] == names.split()
+
+
+@pytest.mark.parametrize(
+    ("keys", "researches"),
+    [({"model": "openai/any"}, True), ({"model": "local"}, False), ({"model": "openai/any", "max_turns": 1}, False)],
+)
+def test_reflect_is_a_researcher_with_a_capable_model(build, keys, researches):
+    (proposer,) = build(proposer={"use": "reflect", **keys})
+    assert (proposer.name, type(proposer)) == ("reflect", ResearchProposer if researches else ReflectProposer)
 
 
 def test_an_edit_that_holds_something_private_is_refused_without_repeating_it(build, brief):

@@ -24,7 +24,7 @@ def make_forked(folder):
     project.configure(
         sdk={"tune": []},
         agent={"concurrency": 12},
-        proposer={"use": ["reflect"], "model": "openai/scripted"},
+        proposer={"use": ["reflect"], "model": "openai/scripted", "max_turns": 1},
         budget={"proposals": 2},
     )
     return ForkedCli(project.commit(), script)

@@ -5,6 +5,7 @@ from skilltune.skill import (
     AddBlock,
     DropBlock,
     Edit,
+    ReplaceBody,
     RewriteBlock,
     RewriteDocstring,
     SkillSections,
@@ -178,3 +179,11 @@ def test_a_docstrings_warning_survives_a_rewrite_and_less_detail(project):
     for shorter in (knob, SkillSections(start).build({0, 1})):
         assert "It is fast." not in shorter.skill
         assert "## Warnings\n\n- `abacus.total`: Never pass it a secret." in shorter.skill
+
+
+def test_a_warning_that_a_rewrite_has_moved_is_still_protected():
+    start = Start(skill_file="SKILL.md", source="# A\n\nNever divide by zero.\n", sdk=Sdk(), max_tokens=2000)
+    rewrite = Edit(changes=(ReplaceBody(text="# B\n\nAdd first. Never divide by zero."),), proposer="", reason="")
+    candidate = start.build([rewrite])
+    drop = Edit(changes=(DropBlock(block=candidate.blocks[-1].id),), proposer="", reason="")
+    assert find_removal(start, candidate, drop).whole is None

@@ -1,0 +1,136 @@
+"""What a researcher is given to read: training transcripts and tasks, the SDK's documents, and its own past."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from skilltune.environment.copying.package_tests import TEST_FOLDERS
+from skilltune.privacy import hide_private
+from skilltune.proposers.base import Brief, Case, ProposerSetup
+from skilltune.proposers.waste import lessons_in
+from skilltune.sandbox.execution import CappedOutput
+from skilltune.store import Rollout
+from skilltune.store.run_records import ProposalResult
+from skilltune.tasks import Task
+from skilltune.user_files import text_or_none
+
+MOST_DOCUMENT_BYTES = 5_000_000
+SHORT_OUTPUT = 700  # characters of each output in a transcript's short form
+SHORT_REPLY = 5000
+
+_DOCUMENT = re.compile(r"(?i)(readme|change(s|log)|history|news|releases?([-_]notes)?|docs?)(\.(md|rst|txt))?")
+_PROSE = ("", ".md", ".mdx", ".rst", ".txt")
+
+
+def clipped(text: str, most: int) -> str:
+    """The text's two ends, with its length between them if it is longer than `most` characters."""
+    output = CappedOutput(most)
+    output.add(text.encode(errors="replace"))
+    return output.text()
+
+
+def cases_in(brief: Brief) -> list[Case]:
+    """Each attempt once: the failures first, and then by effort."""
+    cases: list[Case] = []
+    for case in (*brief.failures, *brief.other_failures, *brief.successes):
+        cases += [] if case in cases else [case]
+    cases.sort(key=lambda case: case.rollout.effort.size if case.rollout.effort else 0, reverse=True)
+    return sorted(cases, key=lambda case: case.rollout.status == "passed")
+
+
+def index_of(cases: Sequence[Case], brief: Brief, start: str) -> list[str]:
+    """An entry for each transcript. `start` is the id of the start's candidate."""
+    versions, entries = {start: "the first skill", brief.candidate.id: "the present skill"}, []
+    for number, case in enumerate(cases, 1):
+        version = versions.get(case.rollout.candidate, f"another skill ({case.rollout.candidate:.4})")
+        prompt = " ".join(hide_private(case.task.prompt).split())
+        entries.append(
+            f"{number:02}. {case.task.id}, with {version}: {_outcome(case.rollout)}\n    Task: {prompt:.200}"
+        )
+    return entries
+
+
+def study_files(cases: Sequence[Case], index: Sequence[str], training: Sequence[Task]) -> dict[str, bytes]:
+    """The transcripts, their index and the training tasks, by their names in the working folder."""
+    files = {"transcripts/index.md": "\n".join(index)}
+    for number, (case, entry) in enumerate(zip(cases, index, strict=True), 1):
+        head = entry.partition("\n")[0]
+        files[f"transcripts/{number:02}.md"] = hide_private("\n\n".join([head, *_messages(case, is_short=False)]))
+        files[f"transcripts/{number:02}.short.md"] = hide_private("\n\n".join([head, *_messages(case, is_short=True)]))
+    files["tasks.json"] = json.dumps({task.id: _without_private(_shown(task)) for task in training}, indent=1)
+    return {name: f"{text}\n".encode(errors="replace") for name, text in files.items()}
+
+
+def read_documents(setup: ProposerSetup) -> dict[str, bytes]:
+    """The READMEs, changelogs and docs in the SDK's folders and above them, those that name it most first.
+
+    They are those that git would commit. Tasks may have been drafted from them, so what gives away a held-out one is
+    taken out.
+    """
+    environment, documents, room = setup.environment, {}, MOST_DOCUMENT_BYTES
+    root = environment.workspace.root
+    packages = [PurePosixPath(package) for package in setup.start.sdk.packages]
+    folders = {PurePosixPath(), *packages, *(up for package in packages for up in package.parents)}
+    names = [str(up / each.name) for up in folders for each in (root / up).glob("*") if _DOCUMENT.fullmatch(each.name)]
+    files = environment.copier.files(names)
+    for name in sorted(files, key=lambda name: (name.count("/"), name)):
+        path, file = PurePosixPath(name), files[name].source
+        is_prose = path.suffix.lower() in _PROSE and set(path.parts).isdisjoint(TEST_FOLDERS)
+        is_the_skills = name.startswith(f"{setup.start.skill_folder}/")
+        if is_prose and not is_the_skills and file.stat().st_size <= room and (text := text_or_none(file.read_bytes())):
+            content = hide_private(setup.checker.leaks.without_held_out(text)).encode(errors="replace")
+            documents[f"documents/{name}"] = content
+            room -= len(content)
+    # A large repository's documents are mostly about other things.
+    modules = [name.encode() for name in setup.start.sdk.import_names]
+    return dict(sorted(documents.items(), key=lambda each: -sum(map(each[1].count, modules))))
+
+
+def history_of(earlier: Sequence[ProposalResult]) -> str:
+    """What became of the proposals so far, whoever made them."""
+    return "\n".join(
+        f"- {result.edit.reason if result.edit else 'No usable edit'} ({result.outcome}: {result.detail})"
+        f"{', a rewrite' if result.edit and result.edit.is_rewrite else ''}, from {result.proposer}"
+        for result in earlier
+    )
+
+
+def _outcome(rollout: Rollout) -> str:
+    parts = [f"{rollout.status}, score {rollout.score or 0:.3g}"]
+    if effort := rollout.effort:
+        parts.append(f"{effort.turns:g} turns, {effort.tokens:,.0f} tokens")
+    if rollout.quality.errors:
+        parts.append(f"raised {', '.join(rollout.quality.errors)}")
+    if lessons := lessons_in(rollout):
+        parts.append(f"wasted turns on {', '.join(dict.fromkeys(lesson.kind for lesson in lessons))}")
+    if rollout.loaded is not None:
+        parts.append(f"{'loaded' if rollout.loaded else 'did not load'} the skill")
+    return "; ".join(filter(None, [*parts, f"{' '.join(hide_private(rollout.problem).split()):.160}"]))
+
+
+def _messages(case: Case, *, is_short: bool) -> Iterator[str]:
+    has_replied = False
+    for message in case.rollout.transcript:
+        has_replied = has_replied or message.role == "assistant"
+        most = SHORT_OUTPUT if has_replied and message.role == "user" else SHORT_REPLY
+        if not (is_short and message.role == "system"):
+            yield f"=== {message.role} ===\n{clipped(message.content, most) if is_short else message.content}"
+    if not has_replied:  # a user's own agent may give its code alone
+        yield from (f"=== code ===\n{code}" for code in case.rollout.code)
+    answer = json.dumps(case.rollout.answer, ensure_ascii=False)
+    yield f"=== answer ===\n{clipped(answer, SHORT_OUTPUT) if is_short else answer}\n{case.rollout.problem}"
+
+
+def _shown(task: Task) -> dict[str, object]:
+    """A training task without what only the judge may read."""
+    hidden = {"id", "split", "files", "rubric", *(["expected"] if task.is_in_words else [])}
+    return task.model_dump(mode="json", exclude=hidden, exclude_defaults=True) | {"files": list(task.files)}
+
+
+def _without_private(value: object) -> object:
+    if isinstance(value, dict):
+        return {hide_private(key): _without_private(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_private, value))
+    return hide_private(value) if isinstance(value, str) else value
