@@ -50,12 +50,15 @@ class SearchObserver:
         """Called after every step, and when the search ends in any way, so that an interrupted run keeps its best."""
 
 
+_NOBODY = SearchObserver()
+
+
 def search(
     problem: SearchProblem,
     proposers: Sequence[Proposer],
     executor: Executor,
     *,
-    observer: SearchObserver | None = None,
+    observer: SearchObserver = _NOBODY,
     storage: BaseStorage | None = None,
     settings: SearchSettings = DEFAULT_SEARCH,
 ) -> SearchResult:
@@ -63,7 +66,6 @@ def search(
 
     Given the same answers from the executor it takes the same course, which resuming relies on.
     """
-    observer = observer or SearchObserver()
     state = measure_start(problem, executor, settings)
     observer.on_measured(state.measured, state.clusters.groups)
     offer_room(state, problem.spare_moves)
@@ -175,7 +177,8 @@ class _Search:
             yield self._proposals.next_free_edit() if may_go_on else None
 
     def _report_best(self) -> None:
-        self._observer.on_best(self._result(self._state.best(), self._reserves.gate_rounds))
+        if self._observer is not _NOBODY:  # the estimates would be a fifth of a simulation's time
+            self._observer.on_best(self._result(self._state.best(), self._reserves.gate_rounds))
 
     def _result(self, edits: EditSet, gate_rounds: int) -> SearchResult:
         state, best = self._state, self._state.survivors.build(edits)
