@@ -44,7 +44,8 @@ class BlockEditor:
         self._fill(slot, self._as_source(text, live_tags), old.gap)
 
     def replace_all(self, text: str, *, live_tags: Sequence[str]) -> None:
-        self._slots = [_Slot(block, {block.id}) for block in split_blocks(self._as_source(text, live_tags))]
+        blocks = split_blocks(self._as_source(text, live_tags))
+        self._slots = [_BlockPosition(block, {block.id}) for block in blocks]
 
     def drop(self, block: str) -> None:
         self._holding(block)[0].block = None

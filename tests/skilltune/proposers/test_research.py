@@ -9,6 +9,7 @@ from skilltune.checks.vetting import EditChecker
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InfrastructureError, UnusableEditError
 from skilltune.models import ContextOverflowError, Message
+from skilltune.models.handoff import WorkerGoneError
 from skilltune.proposers.base import Brief, Case, ProposerSetup
 from skilltune.proposers.registry import build_proposers
 from skilltune.rollout import RolloutRunner
@@ -191,7 +192,9 @@ def test_separate_edits_and_notes_are_handed_on_through_the_stored_results(lab):
     assert lab.start.build([second]).body.endswith("day.\n\nUse spread.")
 
     results = [judged(first), judged(second), judged(third, "pruned", "it cost more")]
-    lab.propose(appending("Use sets.", "print(open('notes.md').read())\ndeliver('Sets')"), earlier=results)
+    reads = f"print(open('notes.md').read(), open('earlier/{third.id}/text.md').read())"
+    lab.propose(appending("Use sets.", f"{reads}\ndeliver('Sets')"), earlier=results)
+    assert "Adds up a list." in lab.told[1]
     assert "Say what it takes (pruned: it cost more)" in lab.told[0]
     assert all("Try sets next." in told for told in lab.told)
 
@@ -218,6 +221,19 @@ def test_an_early_end_loses_nothing_that_was_delivered(lab, end):
     assert lab.propose(appending("Use total."), end, end).new_text == "Use total."
     with pytest.raises(BudgetSpentError if isinstance(end, BudgetSpentError) else UnusableEditError):
         lab.propose(end)
+
+
+def test_a_removal_can_be_delivered_again_as_a_rewrite_which_takes_in_what_follows(lab):
+    again = fenced("deliver('Shorter', rewrite=True)")
+    edit = lab.propose(rewriting("# abacus", "deliver('Shorter')"), again, appending("Use total."))
+    assert "deliver again with rewrite=True" in lab.told[1]
+    assert "Delivered as edit 1, in place of" in lab.told[2]
+    assert (edit.is_rewrite, edit.queued, lab.start.build([edit]).body) == (True, (), "# abacus\n\nUse total.")
+
+
+def test_a_worker_that_leaves_is_replaced(lab):
+    edit = lab.propose(appending("Use total.", ""), WorkerGoneError("left"), fenced("deliver('Tip')"))
+    assert (edit.new_text, lab.model.conversations[1]) == ("Use total.", lab.model.conversations[2])
 
 
 def test_a_full_context_costs_only_old_outputs(lab):

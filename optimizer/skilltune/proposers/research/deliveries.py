@@ -24,14 +24,14 @@ otherwise only what you add is kept. If the text should go, deliver again with r
 
 
 class Deliveries:
-    """The edits of one session. Each is made on top of those before it, and a rewrite takes their place."""
+    """The edits of one session, each on top of the last. A rewrite replaces them, and takes in any that follow."""
 
     def __init__(self, setup: ProposerSetup, brief: Brief, proposer: str) -> None:
         self.edits: list[Edit] = []
         self.candidate = brief.candidate  # with those edits
         self._setup = setup
         self._proposer = proposer
-        self._tried = brief.tried
+        self._brief = brief
         self._tasks = {task.id: task for task in setup.training if not task.is_request}
         self._failures = tuple(dict.fromkeys(c.task.id for c in cases_in(brief) if c.rollout.status != "passed"))
 
@@ -67,23 +67,19 @@ class Deliveries:
             f"It printed {len(output):,} characters: {clipped(output, SHOWN_OUTPUT)!r}",
             clipped(last.error.traceback, 2 * SHOWN_OUTPUT) if last and last.error else "",
         ]
-        answer = attempt.answer if attempt else None
-        return "\n".join(filter(None, told)), {
-            "task": task.id,
-            "score": grade.score,
-            "answer": answer,
-            "output": output,
-        }
+        data: dict[str, JsonValue] = {"task": task.id, "score": grade.score, "output": output}
+        return "\n".join(filter(None, told)), data | {"answer": attempt.answer if attempt else None}
 
     def review(self, asked: Review, files: Mapping[str, bytes]) -> str:
         """Checks the files as the search will, delivers them if asked to, and says what came of it."""
-        start = self._setup.start
-        kept = start.kept_by_a_rewrite(self.candidate.edits) if asked.rewrite else self.candidate.edits
+        # A later change mends the rewrite. Apart from it, it might never get its turn to be measured.
+        start, is_rewrite = self._setup.start, asked.rewrite or any(edit.is_rewrite for edit in self.edits)
+        kept = start.kept_by_a_rewrite(self.candidate.edits) if is_rewrite else self.candidate.edits
         beneath, staying = start.build(kept, capped=False), [edit for edit in self.edits if edit in kept]
         try:
             if len(staying) >= MOST_EDITS:
                 raise UnusableEditError(f"a session may deliver {MOST_EDITS} edits")
-            edit = self._edit(self._changes(beneath, files, is_rewrite=asked.rewrite), asked.reason or "")
+            edit = self._edit(self._changes(beneath, files, is_rewrite=is_rewrite), asked.reason or "")
             candidate = start.build([*kept, edit])
             self._vet(candidate, edit)
             snippets = check_snippets(self._setup, edit, beneath, candidate, next(iter(self._tasks.values()), None))
@@ -96,7 +92,7 @@ class Deliveries:
             self.edits, self.candidate = [*staying, edit], candidate
             verdict = f"Delivered as edit {len(self.edits)}{replaced}."
         size = f"The skill has {candidate.tokens:,} tokens of the {start.max_tokens:,} allowed."
-        removes = _REMOVES if not asked.rewrite and find_removal(start, beneath, edit) else ""
+        removes = _REMOVES if not is_rewrite and find_removal(start, beneath, edit) else ""
         return "\n".join(filter(None, [f"{verdict} {size}", snippets, removes]))
 
     def _changes(self, beneath: Candidate, files: Mapping[str, bytes], *, is_rewrite: bool = False) -> list[Change]:
@@ -112,19 +108,24 @@ class Deliveries:
         if not changes:
             raise UnusableEditError("nothing has changed in the skill, its references/ and scripts/, or the SDK")
         written = "".join(text_of(changes).split())
-        parts = ((task.id, part) for task in self._tasks.values() for part in (task.prompt, task.solution) if part)
+
+        def is_copied(part: str | None) -> bool:
+            return bool(part and "".join(part.split()).replace("submit(", "print(") in written)
+
         return Edit(
             changes=tuple(changes),
             proposer=self._proposer,
             reason=hide_private(" ".join(reason.split()))[:200] or "The researcher gave no reason",
             failures=self._failures,
-            sources=tuple({t: 0 for t, part in parts if "".join(part.split()).replace("submit(", "print(") in written}),
+            sources=tuple(
+                task.id for task in self._tasks.values() if is_copied(task.prompt) or is_copied(task.solution)
+            ),
         )
 
     def _vet(self, candidate: Candidate, edit: Edit) -> None:
-        if candidate.id == self.candidate.id:
+        if candidate.id == self._brief.candidate.id:
             raise UnusableEditError("it changes nothing")
-        if edit.id in self._tried:
+        if edit.id in self._brief.tried:
             raise UnusableEditError("this very edit was tried before")
         checker = self._setup.checker
         if answered := checker.leaks.answered_by(edit.describe()):

@@ -10,6 +10,7 @@ from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, Case, ProposerSetup
 from skilltune.proposers.waste import lessons_in
 from skilltune.sandbox.execution import CappedOutput
+from skilltune.skill import WriteFile, text_of
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
@@ -89,11 +90,23 @@ def read_documents(setup: ProposerSetup) -> dict[str, bytes]:
 
 def history_of(earlier: Sequence[ProposalResult]) -> str:
     """What became of the proposals so far, whoever made them."""
-    return "\n".join(
-        f"- {result.edit.reason if result.edit else 'No usable edit'} ({result.outcome}: {result.detail})"
-        f"{', a rewrite' if result.edit and result.edit.is_rewrite else ''}, from {result.proposer}"
-        for result in earlier
-    )
+    lines = []
+    for result in earlier:
+        edit = result.edit
+        what = f"{'Rewrite' if edit.is_rewrite else 'Edit'} {edit.id}: {edit.reason}" if edit else "No usable edit"
+        lines.append(f"- {what} ({result.outcome}: {result.detail}), from {result.proposer}")
+    return "\n".join(lines)
+
+
+def earlier_files(earlier: Sequence[ProposalResult]) -> dict[str, bytes]:
+    """What those proposals wrote, since a pruned one is in no other file. A rejected one may hold an answer."""
+    files = {}
+    for edit in (result.edit for result in earlier if result.edit and result.outcome != "rejected"):
+        rest = [change for change in edit.changes if not isinstance(change, WriteFile)]
+        files[f"earlier/{edit.id}/text.md"] = text_of(rest)
+        written = (change for change in edit.changes if isinstance(change, WriteFile))
+        files |= {f"earlier/{edit.id}/{change.path}": change.text for change in written}
+    return {name: text.encode(errors="replace") for name, text in files.items()}
 
 
 def _outcome(rollout: Rollout) -> str:

@@ -85,7 +85,7 @@ reply the list `trials` has each one's task, score, answer and output.
 sentence for the commit. The cap, lint, leaks and secrets are checked, and each new Python snippet is run; a fragment \
 that leaves a name undefined passes untested. If it is refused, mend it and deliver again: that costs nothing.
   - With rewrite=True, your files are a whole new skill, measured as a rival to the present one. Use it whenever you \
-drop or restructure text. Delivering another rewrite replaces it, so you can deliver early and refine.
+drop or restructure text. Every later delivery updates that rewrite, so you can deliver early and refine it.
   - Without it, the edit should only add or correct. Deliver unrelated ideas in separate replies, the best first, and \
 each is measured and credited by itself.
 - check_edit(rewrite=False): the same checks, with no delivery.
@@ -114,14 +114,14 @@ def opening(setup: ProposerSetup, brief: Brief, index: Sequence[str], documents:
         ),
         "Earlier proposals": clipped(history_of(brief.earlier), HISTORY_CHARS),
         "Your notes from before": notes,
-        "Your working folder": _files(setup, documents),
+        "Your working folder": _files(setup, brief, documents),
         "What you may change": _rules(setup),
     }
     closing = f"You have {config.proposer.max_turns} replies. Begin with the transcripts."
     return "\n\n".join([*(f"# {title}\n\n{text}" for title, text in sections.items() if text), closing])
 
 
-def _files(setup: ProposerSetup, documents: Collection[str]) -> str:
+def _files(setup: ProposerSetup, brief: Brief, documents: Collection[str]) -> str:
     start = setup.start
     named = ", ".join(list(documents)[:MOST_DOCUMENTS_NAMED])
     template = " Its `{{ api }}` tags give the SDK's docstrings and any references/api/; a rewrite may drop them."
@@ -129,6 +129,8 @@ def _files(setup: ProposerSetup, documents: Collection[str]) -> str:
         "transcripts/NN.short.md: an attempt, with its outputs cut short. NN.md is the whole, with the skill that it "
         "had, and index.md lists them all.",
         f"{AS_SEEN}: the skill as it stands above.",
+        brief.earlier
+        and "earlier/ID/: what each earlier proposal wrote. Mend one that came near; do not start afresh.",
         f"tasks.json: the {len(setup.training)} training tasks by id, with prompts and what is expected.",
         f"{PROJECT}{start.skill_file}: the skill's source.{template if start.api_detail(start.candidate) else ''}",
         start.sdk.packages and f"{', '.join(PROJECT + package for package in start.sdk.packages)}: the SDK's source.",

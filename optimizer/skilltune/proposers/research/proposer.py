@@ -1,6 +1,7 @@
 """`reflect` with a capable model: a conversation in which it researches, tests and delivers its edits."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Self
 
@@ -10,11 +11,19 @@ from skilltune.agents.code_agent import observation
 from skilltune.agents.replies import ends_with_code, extract_code
 from skilltune.errors import SkilltuneError, UnusableEditError
 from skilltune.models import ContextOverflowError, ConversationMark, Hints, Message, Reply, clock
+from skilltune.models.handoff import WorkerGoneError
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, ProposerSetup
 from skilltune.proposers.reflect import ReflectProposer, can_research
 from skilltune.proposers.research.deliveries import Deliveries
-from skilltune.proposers.research.materials import cases_in, clipped, index_of, read_documents, study_files
+from skilltune.proposers.research.materials import (
+    cases_in,
+    clipped,
+    earlier_files,
+    index_of,
+    read_documents,
+    study_files,
+)
 from skilltune.proposers.research.prompt import AS_SEEN, INSTRUCTIONS, opening
 from skilltune.proposers.research.workbench import NOTES, Report, Workbench
 from skilltune.skill import Edit
@@ -57,7 +66,7 @@ class ResearchProposer(ReflectProposer):
     def _research(self, brief: Brief, notes: str) -> Edit:
         setup, cases = self._setup, cases_in(brief)
         index = index_of(cases, brief, setup.start.candidate.id)
-        materials = study_files(cases, index, setup.training) | self._documents
+        materials = study_files(cases, index, setup.training) | earlier_files(brief.earlier) | self._documents
         materials |= {NOTES: notes.encode(), AS_SEEN: brief.candidate.skill.encode()}
         bench, deliveries = Workbench(setup, brief.candidate, materials), Deliveries(setup, brief, self.name)
         last_reply = ""
@@ -87,15 +96,17 @@ class _Session:
         self._bench = bench
         self._deliveries = deliveries
         self._messages = [Message(role="system", content=INSTRUCTIONS), Message(role="user", content=first)]
+        self._mark = ConversationMark()
         self._seconds = min(setup.config.proposer.seconds, setup.seconds_left())
         self._deadline = clock.now() + self._seconds
 
     def converse(self) -> str:
         """Runs the model's code until it is done, and gives its last words, or else why it was stopped."""
         was_reminded = False
-        with ConversationMark() as mark:
+        with ExitStack() as ending:
+            ending.callback(lambda: self._mark.close())
             for turns_left in reversed(range(self._setup.config.proposer.max_turns)):
-                reply = self._ask(Hints(enough=ends_with_code, may_continue=turns_left > 0, conversation=mark))
+                reply = self._ask(Hints(enough=ends_with_code, may_continue=turns_left > 0))
                 code = extract_code(reply.text)
                 if _is_short_answer(reply.text):
                     return reply.text
@@ -125,15 +136,23 @@ class _Session:
         return f"[Replies left: {turns}. Minutes left: {self._seconds_left / 60:.0f}.{urging}]"
 
     def _ask(self, hints: Hints) -> Reply:
-        model, messages = self._setup.model(), self._messages
+        messages = self._messages
+
+        def complete() -> Reply:
+            return self._setup.model().complete(messages, hints.model_copy(update={"conversation": self._mark}))
+
         try:
-            reply = model.complete(messages, hints)
+            reply = complete()
+        except WorkerGoneError:  # a fresh one is shown the whole conversation, and the sandbox is as it was left
+            self._mark.close()
+            self._mark = ConversationMark()
+            reply = complete()
         except ContextOverflowError:
             outputs = messages[3:-1:2]
             if all(len(output.content) <= OUTPUT_KEPT for output in outputs):
                 raise
             messages[3:-1:2] = [Message(role="user", content=clipped(each.content, OUTPUT_KEPT)) for each in outputs]
-            reply = model.complete(messages, hints)
+            reply = complete()
         self._deadline += reply.usage.waited
         return reply
 
