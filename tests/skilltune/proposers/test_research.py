@@ -117,6 +117,16 @@ def test_it_reads_tries_and_rewrites_the_skill_with_a_script(lab):
     assert not find_removal(lab.start, lab.start.candidate, edit)
 
 
+def test_a_try_names_the_rows_that_are_wrong(lab):
+    rows = [["a", {"$any": ["1.0", "v1.0"]}], ["b", {"$any": ["2.0", "v2.0"]}]]
+    lab.tasks.append(Task(id="rows", prompt="List them.", expected=rows, match="f1", split="train"))
+    code = "import json\nprint(json.load(open('tasks.json'))['rows']['expected'])"
+    with pytest.raises(UnusableEditError):
+        lab.propose(fenced(f"{code}\ntry_task('rows', \"submit([['a', 'v1.0'], ['c', '3']])\")"))
+    assert "[['a', '1.0'], ['b', '2.0']]" in lab.told[1]
+    assert '1 missing: [["b", "2.0"]]\n1 not expected: [["c", "3"]]' in lab.told[1]
+
+
 def test_it_never_reaches_held_out_tasks(lab):
     root = lab.project.root
     lab.project.configure(sandbox={"read": ["."]})

@@ -8,7 +8,7 @@ from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, ProposerSetup
 from skilltune.proposers.edited_files import NAMED_CHANGES, named_changes, read_changes
-from skilltune.proposers.research.materials import cases_in, clipped
+from skilltune.proposers.research.materials import cases_in, clipped, wrong_rows
 from skilltune.proposers.research.snippets import check_snippets
 from skilltune.proposers.research.workbench import Review, Try
 from skilltune.rollout import Job
@@ -66,6 +66,7 @@ class Deliveries:
             f"try_task({task.id!r}): {grade.status}, score {grade.score:.3g}. {grade.problem:.200}".strip(),
             f"It printed {len(output):,} characters: {clipped(output, SHOWN_OUTPUT)!r}",
             clipped(last.error.traceback, 2 * SHOWN_OUTPUT) if last and last.error else "",
+            wrong_rows(task, attempt.answer) if attempt and not grade.passed else "",
         ]
         data: dict[str, JsonValue] = {"task": task.id, "score": grade.score, "output": output}
         return "\n".join(filter(None, told)), data | {"answer": attempt.answer if attempt else None}

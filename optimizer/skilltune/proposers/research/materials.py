@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from pydantic import JsonValue
+
 from skilltune.environment.copying.package_tests import TEST_FOLDERS
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, Case, ProposerSetup
@@ -14,11 +16,14 @@ from skilltune.skill import WriteFile, text_of
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
+from skilltune.tasks.equality import alternatives, same, whole_answers
 from skilltune.user_files import text_or_none
 
 MOST_DOCUMENT_BYTES = 5_000_000
 SHORT_OUTPUT = 700  # characters of each output in a transcript's short form
 SHORT_REPLY = 5000
+SHOWN_ROWS = 4
+MOST_ROW_PAIRS = 250_000
 
 _DOCUMENT = re.compile(r"(?i)(readme|change(s|log)|history|news|releases?([-_]notes)?|docs?)(\.(md|rst|txt))?")
 _PROSE = ("", ".md", ".mdx", ".rst", ".txt")
@@ -109,6 +114,20 @@ def earlier_files(earlier: Sequence[ProposalResult]) -> dict[str, bytes]:
     return {name: text.encode(errors="replace") for name, text in files.items()}
 
 
+def wrong_rows(task: Task, answer: JsonValue) -> str:
+    """The rows that an answer lacks and those that it should not have. A score alone does not say which."""
+    expected = (alternatives(task.expected) or [task.expected])[0]
+    if not (isinstance(answer, list) and isinstance(expected, list)) or len(answer) * len(expected) > MOST_ROW_PAIRS:
+        return ""
+    missing = [whole_answers(row)[0] for row in expected if not any(same(given, row) for given in answer)]
+    extra = [given for given in answer if not any(same(given, row) for row in expected)]
+    return "\n".join(
+        f"{len(rows)} {what}: {json.dumps(rows[:SHOWN_ROWS], ensure_ascii=False):.600}"
+        for what, rows in (("missing", missing), ("not expected", extra))
+        if rows
+    )
+
+
 def _outcome(rollout: Rollout) -> str:
     parts = [f"{rollout.status}, score {rollout.score or 0:.3g}"]
     if effort := rollout.effort:
@@ -133,12 +152,15 @@ def _messages(case: Case, *, is_short: bool) -> Iterator[str]:
         yield from (f"=== code ===\n{code}" for code in case.rollout.code)
     answer = json.dumps(case.rollout.answer, ensure_ascii=False)
     yield f"=== answer ===\n{clipped(answer, SHORT_OUTPUT) if is_short else answer}\n{case.rollout.problem}"
+    if case.rollout.status != "passed":
+        yield wrong_rows(case.task, case.rollout.answer)
 
 
 def _shown(task: Task) -> dict[str, object]:
     """A training task without what only the judge may read."""
-    hidden = {"id", "split", "files", "rubric", *(["expected"] if task.is_in_words else [])}
-    return task.model_dump(mode="json", exclude=hidden, exclude_defaults=True) | {"files": list(task.files)}
+    shown = task.model_dump(mode="json", exclude={"id", "split", "files", "rubric", "expected"}, exclude_defaults=True)
+    expected = {} if task.is_in_words or task.expected is None else {"expected": task.answers[0]}
+    return shown | expected | {"files": list(task.files)}
 
 
 def _without_private(value: object) -> object:

@@ -131,7 +131,7 @@ def _files(setup: ProposerSetup, brief: Brief, documents: Collection[str]) -> st
         f"{AS_SEEN}: the skill as it stands above.",
         brief.earlier
         and "earlier/ID/: what each earlier proposal wrote. Mend one that came near; do not start afresh.",
-        f"tasks.json: the {len(setup.training)} training tasks by id, with prompts and what is expected.",
+        f"tasks.json: the {len(setup.training)} training tasks by id, with prompts and one right answer each.",
         f"{PROJECT}{start.skill_file}: the skill's source.{template if start.api_detail(start.candidate) else ''}",
         start.sdk.packages and f"{', '.join(PROJECT + package for package in start.sdk.packages)}: the SDK's source.",
         named and f"Documents: {named}{' and more' if len(documents) > MOST_DOCUMENTS_NAMED else ''}.",
