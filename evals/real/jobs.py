@@ -103,13 +103,8 @@ class Job(Frozen):
 
     @property
     def prompt(self) -> str:
-        sentences = [self.ask.format(cves=", ".join(self.cves))]
-        if any(each.vendor == "apache" for each in self.slices):
-            sentences.append('(Apache\'s "important" is high; where it gives no such word, its CVSS class counts.)')
         columns = ", ".join(_COLUMNS[column] for column in self.columns)
-        sentences.append(
-            f"\n\nAnswer with a list of rows, one for each CVE, in any order. A row is a list: [{columns}]."
-        )
+        sentences = [f"Answer with a list of rows, one for each CVE, in any order. A row is a list: [{columns}]."]
         if self.upgrade:
             sentences.append("The fix version is the first release after the current one that has the fix.")
         elif "version" in self.columns:
@@ -118,7 +113,9 @@ class Job(Frozen):
             sentences.append("The page that you cite must state it.")
         if self.package:
             sentences.append("Leave out a CVE with no such erratum; of several, give the first published.")
-        return " ".join(sentences).replace(" \n", "\n")
+        if any(each.vendor == "apache" for each in self.slices):
+            sentences.append('Apache\'s "important" is high, and its CVSS class counts where it gives no such word.')
+        return f"{self.ask.format(cves=', '.join(self.cves))}\n\n{' '.join(sentences)}"
 
 
 def read_jobs() -> list[Job]:
