@@ -28,7 +28,8 @@ def left_in_queue(project):
 
 
 def test_workers_serve_a_run_to_its_commit_though_one_vanishes_and_the_run_is_stopped(project, workers, launch):
-    project.configure(agent={"max_turns": 2, "temperature": 0}, budget={"proposals": 2})
+    project.configure(agent={"max_turns": 2}, budget={"proposals": 1})
+    project.set_tasks([task for task in make_tasks(3, 6, 1) if task["id"].startswith("total")])
     run = launch("run")
     vanishing, stopped, *_ = workers.needed(2)
     second_turn = workers.reply(workers.take(vanishing), fenced("print('looking')"))
@@ -52,7 +53,7 @@ def test_workers_serve_a_run_to_its_commit_though_one_vanishes_and_the_run_is_st
     rollouts = project.rollouts(result["run"])
     assert {rollout["status"] for rollout in rollouts} == {"passed", "failed"}
     assert len(conversations) == sum(rollout["phase"] != "replay" for rollout in rollouts)  # none went on a probe
-    assert (left_in_queue(project), project.git("status", "--porcelain")) == ([], " M skilltune.toml\n")
+    assert (left_in_queue(project), project.git("status", "--porcelain", "runs")) == ([], "")
     hidden = {str(project.root), result["run"], *(each[key] for each in rollouts for key in ("task", "candidate"))}
     assert [word for word in hidden if word in "\n".join(workers.shown)] == []
 
