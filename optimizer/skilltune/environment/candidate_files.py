@@ -1,6 +1,7 @@
 """Writes the folders that a candidate's sandbox reads: its packages, and its skill's other files."""
 
 import os
+import secrets
 import shutil
 import threading
 import uuid
@@ -50,7 +51,8 @@ class CandidateFiles:
     def _folder(self, key: Hashable, lay_out: Callable[[Path], None]) -> Path:
         with self._lock:
             if key not in self._folders:
-                folder = self._scratch / f"tree-{len(self._folders)}"
+                # An agent sees this name in `help()`, and a number in order would tell it which is the start's.
+                folder = self._scratch / f"tree-{secrets.randbelow(10**12):012}"
                 folder.mkdir()
                 lay_out(folder)
                 self._folders[key] = folder

@@ -11,7 +11,6 @@ from skilltune.handoff.worker import prompt_for
 
 # In seconds.
 TO_ARRIVE = 180  # for a worker whose prompt was given out; then it is given out again
-TO_BEGIN = 30  # for a command that was started a moment ago, and has yet to join the queue
 TO_GATHER = 2  # for the conversations that begin together, so that their workers can be started together
 
 
@@ -67,7 +66,7 @@ def dispatch(queue: Queue, seconds: float) -> Dispatch:
 
 def describe_dispatch(found: Dispatch) -> str:
     if found.state == "ended":
-        return "No command is using the hand-off: it has ended, or none was started. Start no more workers."
+        return "No command is using the hand-off: it has ended, or was not started. Its own output says which."
     prompts = [f"--- prompt for the {each.role}, ticket {each.ticket} ---\n{each.prompt}" for each in found.start]
     step = "Start a fresh worker for each prompt below, and tell it nothing else." if prompts else "Start none now."
     return "\n\n".join([f"{found}\n{step} Then run `skilltune handoff --wait` again.", *prompts])
@@ -83,7 +82,7 @@ def _wait(queue: Queue, seconds: float) -> None:
     while (waited := time.monotonic() - began) < min(seconds, gathered_at):
         if queue.commands():
             has_begun = True
-        elif has_begun or waited >= TO_BEGIN:
+        elif has_begun:  # else it may be starting, which takes long on a busy machine
             return
         if (now_due := len(_due(queue))) > due:
             due, gathered_at = now_due, waited + TO_GATHER

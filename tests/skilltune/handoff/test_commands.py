@@ -12,9 +12,20 @@ from skilltune.sandbox import choose_sandbox
 from tests.skilltune.support.project import copycat, make_tasks
 from tests.skilltune.support.scripted import fenced
 
+RESEARCH = """\
+with open("project/skills/abacus/SKILL.md.j2", "a") as file:
+    file.write("\\nUse total for a sum.\\n")
+deliver("Name the sum")"""
 
-def submitting(messages):
-    return copycat(messages).replace("print(", "submit(")
+
+def is_an_agents(text):
+    return "You solve tasks" in text
+
+
+def agent_or_proposer(messages):
+    if is_an_agents(messages[0]["content"]):
+        return copycat(messages).replace("print(", "submit(")
+    return "Done." if messages[2:] else fenced(RESEARCH)
 
 
 def result_of(process):
@@ -28,7 +39,7 @@ def left_in_queue(project):
 
 
 def test_workers_serve_a_run_to_its_commit_though_one_vanishes_and_the_run_is_stopped(project, workers, launch):
-    project.configure(agent={"max_turns": 2}, budget={"proposals": 1})
+    project.configure(agent={"max_turns": 2}, proposer={"use": "reflect", "model": "handoff"}, budget={"proposals": 1})
     project.set_tasks([task for task in make_tasks(3, 6, 1) if task["id"].startswith("total")])
     run = launch("run")
     vanishing, stopped, *_ = workers.needed(2)
@@ -46,16 +57,17 @@ def test_workers_serve_a_run_to_its_commit_though_one_vanishes_and_the_run_is_st
     assert project.json("handoff") == {"state": "ended", "waiting": 0, "working": 0, "start": []}
 
     resumed = launch("run", "--resume")
-    conversations = workers.serve(submitting, resumed)
+    conversations = workers.serve(agent_or_proposer, resumed)
     result = result_of(resumed)
     assert (result["outcome"], result["usage"]["dollars"]) == ("win", None)
-    assert "abacus.total([" in project.git("show", f"{result['branch']}:skills/abacus/SKILL.md.j2")
+    assert "Use total for a sum." in project.git("show", f"{result['branch']}:skills/abacus/SKILL.md.j2")
     rollouts = project.rollouts(result["run"])
     assert {rollout["status"] for rollout in rollouts} == {"passed", "failed"}
-    assert len(conversations) == sum(rollout["phase"] != "replay" for rollout in rollouts)  # none went on a probe
+    assert len(conversations) == len(rollouts) + 1  # one was the proposer's, and none went on a probe
     assert (left_in_queue(project), project.git("status", "--porcelain", "runs")) == ([], "")
     hidden = {str(project.root), result["run"], *(each[key] for each in rollouts for key in ("task", "candidate"))}
-    assert [word for word in hidden if word in "\n".join(workers.shown)] == []
+    assert [word for word in hidden if word in "\n".join(filter(is_an_agents, workers.shown))] == []
+    assert str(project.root) not in "\n".join(workers.shown)
 
 
 def test_two_commands_share_a_workspace_and_a_killed_one_leaves_nothing(project, workers, launch):
