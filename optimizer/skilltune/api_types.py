@@ -47,7 +47,7 @@ class Task:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """A training task that the agent did not pass."""
+    """A training task that the agent did not pass, or passed with wasted effort."""
 
     task: str
     prompt: str
@@ -58,6 +58,8 @@ class Failure:
     """Whether the agent chose to load the skill; None if it was given no choice."""
     should_trigger: bool | None = None
     """Whether it should have, if this is a request that is scored on that alone."""
+    passed: bool = False
+    """If it did, `error` says what it wasted."""
 
 
 @dataclass(frozen=True, kw_only=True)

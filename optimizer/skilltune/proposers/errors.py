@@ -1,6 +1,6 @@
 """Learns what agents expect of the SDK from their wrong guesses, with no model.
 
-It ranks the guesses by the tasks that they cost, and proposes the cheapest fix that has not been tried.
+It ranks the guesses by the tasks that they cost or slowed, and proposes the cheapest fix that has not been tried.
 """
 
 import json
@@ -54,9 +54,9 @@ class _GuessProposer(ConfiguredProposer):
     def propose(self, brief: Brief) -> Edit | None:
         sdk = revised_sdk(self._start.sdk, brief.candidate.edits)
         made = {change for edit in brief.candidate.edits for change in edit.changes}
-        costs = _rank(sdk, [*brief.failures, *brief.other_failures])
+        costs = _rank(sdk, [*brief.failures, *brief.other_failures, *brief.wasteful])
         costs = {guess: tasks for guess, tasks in costs.items() if _api_fix(sdk, guess) not in made}
-        tried, aimed_at = brief.tried, {case.task.id for case in brief.failures}
+        tried, aimed_at = brief.tried, {case.task.id for case in (*brief.failures, *brief.wasteful)}
         for guess, tasks in costs.items():
             if aimed_at.isdisjoint(tasks):
                 continue
@@ -126,11 +126,11 @@ class ErrorsProposer(_GuessProposer):
             yield (AddBlock(text=f"- {line}", heading=HEADING),), f"Say in the skill: {line.rstrip('.')}"
 
 
-def _rank(sdk: Sdk, failures: list[Case]) -> dict[Guess, list[str]]:
+def _rank(sdk: Sdk, cases: list[Case]) -> dict[Guess, list[str]]:
     """Each mistake with the tasks that made it, the dearest first. What it meant goes by a vote of those tasks."""
     votes: dict[Guess, Counter[Guess]] = defaultdict(Counter)
     tasks: dict[Guess, list[str]] = defaultdict(list)
-    for case in failures:
+    for case in cases:
         for guess in sorted(wrong_guesses(sdk, case)):
             mistake = guess._replace(right="", fits=False)
             votes[mistake][guess] += 1

@@ -1,5 +1,7 @@
 """Turns code that is known to work on a training task into a worked example."""
 
+import ast
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,8 +14,10 @@ from libcst import matchers
 from skilltune.checks.private_edits import new_private
 from skilltune.models import count_tokens
 from skilltune.proposers.base import Brief, Case, ConfiguredProposer, ProposerSetup
+from skilltune.proposers.waste import calls_in, last_run, lessons_in
 from skilltune.rollout.mean import parts_of
 from skilltune.sdk import as_example, symbols_used
+from skilltune.sdk.syntax import parse_leniently
 from skilltune.skill import AddBlock, Change, Edit, ExtendDocstring, Start
 from skilltune.tasks import Task
 from skilltune.words import is_alphabetic, words
@@ -63,7 +67,8 @@ class ExamplesProposer(ConfiguredProposer):
 
     def _fresh_examples(self, brief: Brief) -> Iterator[_Example]:
         tried = {task for v in brief.earlier if v.edit and v.proposer == self.name for task in v.edit.sources}
-        fresh = (example for example in _examples(brief) if brief.failures and example.task.id not in tried)
+        has_lessons = bool(brief.failures or brief.wasteful)
+        fresh = (example for example in _examples(brief) if has_lessons and example.task.id not in tried)
         return (example for example in fresh if not new_private(example.parts, self._start.candidate))
 
     def _edit(self, brief: Brief, shown: Sequence[_Example], changes: Sequence[Change], place: str) -> Edit:
@@ -73,7 +78,7 @@ class ExamplesProposer(ConfiguredProposer):
             changes=tuple(changes),
             proposer=self.name,
             reason=f"Show {origins} for {', '.join(sources)} in {place}",
-            failures=tuple(case.task.id for case in brief.failures),
+            failures=tuple(case.task.id for case in brief.failures or brief.wasteful),
             sources=sources,
         )
 
@@ -130,12 +135,27 @@ def _examples(brief: Brief) -> Iterator[_Example]:
 
 
 def _example_of(case: Case) -> _Example:
-    """The task's solution, or else the code of any model that passed it cleanly."""
+    """The task's solution, or else the code of any model that passed it, without the runs that were wasted."""
     for rollout in () if case.task.solution else parts_of(case.rollout).values():
-        code = "\n".join(dict.fromkeys(rollout.code))
-        if rollout.status == "passed" and not (rollout.quality.errors or "answer.json" in code):
+        is_clean = not (rollout.quality.errors or (len(rollout.code) > 1 and lessons_in(rollout)))
+        code = "\n".join(dict.fromkeys(rollout.code)) if is_clean else last_run(rollout)
+        if rollout.status == "passed" and "answer.json" not in code and (is_clean or _stands_alone(code, case.task)):
             return _Example(case.task, code, "the agent's passing code")
     return _Example(case.task, case.task.solution or "", "the solution")
+
+
+def _stands_alone(code: str, task: Task) -> bool:
+    """Whether the last of several runs does the work itself, and uses no name that only an earlier run defined."""
+    defined, used = {"submit", *dir(builtins)}, set()
+    for node in ast.walk(parse_leniently(f"{task.setup or ''}\n{code}")):
+        match node:
+            case ast.Name(id=name, ctx=ast.Load()):
+                used.add(name)
+            case ast.alias():
+                defined.add((node.asname or node.name).partition(".")[0])
+            case ast.Name(id=name) | ast.arg(arg=name) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                defined.add(name)
+    return bool(calls_in(code)) and used <= defined
 
 
 def _varied(examples: list[_Example], count: int, room: int) -> list[_Example]:

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from skilltune.frozen import Frozen
 from skilltune.privacy import hide_private
-from skilltune.proposers.base import Brief
+from skilltune.proposers.base import Brief, Case
+from skilltune.proposers.waste import Lesson, lessons_across
 from skilltune.skill import Change, Edit, text_of
 from skilltune.skill.targets.description import LONGEST
 
 MOST_FAILURES = 8
 LONGEST_CODE = 1200
 PAST_VERDICTS = 8
+MOST_LESSONS = 4
+LONGEST_STEP = 300
 
 ABOUT_THE_DESCRIPTION = f"""\
 The agent sees only the skill's name and description, among those of other skills, when it chooses whether to load it. \
@@ -19,7 +22,7 @@ description has at most {LONGEST:,} characters, and no angle brackets or three d
 
 
 class FailureSummary(Frozen):
-    """One failed attempt. Its fields are the documented keys of `failures[]` in $SKILLTUNE_BRIEF."""
+    """A failed or wasteful attempt. Its fields are the documented keys of `failures[]` in $SKILLTUNE_BRIEF."""
 
     task: str
     prompt: str
@@ -28,6 +31,7 @@ class FailureSummary(Frozen):
     solution: str | None
     loaded: bool | None  # None if the agent was given no choice
     should_trigger: bool | None  # of a request that is scored on that alone
+    passed: bool = False  # then `error` says what it wasted
 
     def as_text(self) -> str:
         if self.should_trigger is not None:
@@ -48,7 +52,10 @@ class PastEdit(Frozen):
 
 
 class BriefSummary(Frozen):
-    """A few of a brief's failures and its last verdicts, as JSON or as text."""
+    """A few of a brief's failures and its last verdicts, as JSON or as text.
+
+    Wasteful passes are listed with the failures, since a user's proposer may count on there being one.
+    """
 
     failures: tuple[FailureSummary, ...]
     verdicts: tuple[PastEdit, ...]
@@ -72,7 +79,11 @@ class BriefSummary(Frozen):
         )
 
     def as_text(self) -> str:
-        parts = ["# Failures", *(failure.as_text() for failure in self.failures)]
+        has_passes = any(failure.passed for failure in self.failures)
+        parts = [
+            "# Failures, and passes that wasted effort" if has_passes else "# Failures",
+            *(failure.as_text() for failure in self.failures),
+        ]
         if self.verdicts:
             past = (f"- {edit.reason} ({edit.outcome}: {edit.detail})" for edit in self.verdicts)
             parts += ["# Edits tried so far", "\n".join(past)]
@@ -85,21 +96,26 @@ class BriefSummary(Frozen):
 
 
 def summarise(brief: Brief, *, max_tokens: int, most_failures: int = MOST_FAILURES) -> BriefSummary:
-    # Rotated, so that a second try at the same group reads other failures.
-    first = len(brief.earlier) % max(1, len(brief.failures))
-    cases = (brief.failures[first:] + brief.failures[:first])[:most_failures]
+    def rotated(cases: tuple[Case, ...]) -> tuple[Case, ...]:
+        """So that a second try at the same group reads other attempts."""
+        first = len(brief.earlier) % max(1, len(cases))
+        return cases[first:] + cases[:first]
+
+    cases = rotated(brief.failures) + rotated(brief.wasteful)
+    lessons = lessons_across([case.rollout for case in cases])
     return BriefSummary(
         failures=tuple(
             FailureSummary(
                 task=case.task.id,
                 prompt=hide_private(case.task.prompt),
                 code=hide_private("\n".join(case.rollout.code))[-LONGEST_CODE:],
-                error=hide_private(case.rollout.problem),
+                error=hide_private(_wasted(own) if case.rollout.status == "passed" else case.rollout.problem),
                 solution=case.task.solution and hide_private(case.task.solution),
                 loaded=case.rollout.loaded,
                 should_trigger=case.task.should_trigger,
+                passed=case.rollout.status == "passed",
             )
-            for case in cases
+            for case, own in zip(cases[:most_failures], lessons, strict=False)
         ),
         verdicts=tuple(
             PastEdit(reason=verdict.edit.reason, outcome=verdict.outcome, detail=verdict.detail)
@@ -109,3 +125,9 @@ def summarise(brief: Brief, *, max_tokens: int, most_failures: int = MOST_FAILUR
         tokens=brief.candidate.tokens,
         max_tokens=max_tokens,
     )
+
+
+def _wasted(lessons: Sequence[Lesson]) -> str:
+    # Hidden before it is cut, since half of a key would not be found.
+    told = (f"It {each.what}, with:\n{hide_private(each.step.code)[:LONGEST_STEP]}" for each in lessons[:MOST_LESSONS])
+    return "\n".join(["It passed, but took more effort than it needed.", *told])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from skilltune.privacy import hide_private
 from skilltune.store import Rollout
 
 LARGE_OUTPUT = 3000  # characters
@@ -104,7 +105,7 @@ def _lesson(step: Step, *, is_last: bool) -> Lesson | None:
     if not is_last and _READING.search(step.code):
         return Lesson("reading", step, f"read {len(step.output):,} characters of documentation or source")
     if not is_last and (errors := _ERROR.findall(step.output)):
-        return Lesson("error", step, f"recovered from {errors[-1]:.200}")
+        return Lesson("error", step, f"recovered from {hide_private(errors[-1]):.200}")
     if len(step.output) >= LARGE_OUTPUT:
         return Lesson("output", step, f"printed {len(step.output):,} characters")
     return None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from skilltune.proposers.base import Case
+from skilltune.proposers.waste import last_run, lessons_in
 from skilltune.sdk import Sdk, Symbol
 from skilltune.sdk.binding import bind
 from skilltune.sdk.code_analysis import Absent, Call, CodeAnalysis, analyse
@@ -52,9 +53,15 @@ class Guess(NamedTuple):
 
 
 def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
-    """The guesses in one failure. The code is read whole, so those behind the first error show too."""
-    rollout, setup = case.rollout, [case.task.setup or ""]
-    tried, working = analyse(sdk, [*setup, *rollout.code]), analyse(sdk, [*setup, case.task.solution or ""])
+    """The guesses in one attempt. The code is read whole, so those behind the first error show too.
+
+    In a pass they are in the runs before the last, and the last shows what was meant if the task has no solution.
+    """
+    rollout, setup, has_passed = case.rollout, [case.task.setup or ""], case.rollout.status == "passed"
+    if has_passed and not any(lesson.kind == "error" for lesson in lessons_in(rollout)):
+        return set()
+    tried = analyse(sdk, [*setup, *(rollout.code[:-1] if has_passed else rollout.code)])
+    working = analyse(sdk, [*setup, case.task.solution or (last_run(rollout) if has_passed else "")])
     said = [rollout.problem, *(message.content for message in rollout.transcript[2:] if message.role == "user")]
     errors = _ERROR.findall("\n".join(said))
     guesses = {*_imports(sdk, errors), *_results(sdk, tried, errors, rollout.problem)}

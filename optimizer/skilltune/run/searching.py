@@ -9,7 +9,7 @@ from skilltune.run.state import Run
 from skilltune.run.total_failure import require_a_chance
 from skilltune.search import SearchObserver, SearchProblem, SearchResult, cut_to_cap, search
 from skilltune.skill import Edit
-from skilltune.store import Rollout
+from skilltune.store import Rollout, mean_effort
 from skilltune.store.run_records import ProposalResult
 from skilltune.store.study import study_storage
 from skilltune.verdict.wording import describe_cut
@@ -81,6 +81,8 @@ class _RunObserver(SearchObserver):
             f"on {len(scores)} training tasks{' and requests' if context.config.triggering else ''}. "
             f"Groups of like tasks: {groups}."
         )
+        if effort := mean_effort(rollout.effort for rollout in rollouts):
+            context.progress.say(f"It takes {effort.turns:.1f} turns and {effort.tokens:,.0f} tokens a task.")
         if len(rollouts) > 1 and len(problems := {rollout.problem for rollout in rollouts}) == 1:
             for problem in filter(None, problems):
                 context.progress.say(f"They all failed alike: {problem:.300}")

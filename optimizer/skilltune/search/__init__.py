@@ -2,6 +2,7 @@
 
 Start at `loop`, which has the steps of a search. Each trial belongs to one Optuna `study`: the `sampler` chooses what
 it tries, and the `pruner` ends its `screening`. All of them read one `state`, and take their numbers from `settings`.
+The `effect_model` estimates scores and the `effort_model` savings, and the `goal` says how the two are weighed.
 """
 
 from skilltune.search.cut import cut_by_words, cut_to_cap

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from skilltune.search.effort_model import EffortModel
 from skilltune.search.posterior import Posterior, Vector
 from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
-from skilltune.store import Effect
+from skilltune.store import Effect, Effort
 from skilltune.task_clusters import TaskClusters
 
 # Doubt about a level flattens the curve. This stands for the doubt that is usual.
@@ -33,6 +34,8 @@ class Beliefs(NamedTuple):
     effects: dict[str, Vector]  # of each edit on each task, in probits
     offsets: dict[str, float]  # what each edit adds beside that, in score
     lowest: float  # zero, unless the objective's weights take a rollout below it
+    savings: dict[str, float]  # of effort by each edit; empty where it is no goal, or does not vary
+    can_gain: bool  # the start has been seen to fall short; if not, any gain in score is the model's own optimism
 
     def probits(self, edits: Iterable[str]) -> Vector:
         """Each task's odds under these edits. An edit that the model does not know is part of the levels."""
@@ -58,9 +61,15 @@ class EffectModel:
     """Learns the effect of each edit on each group of tasks. Its weights' prior deviations are in the features."""
 
     def __init__(
-        self, clusters: TaskClusters, settings: SearchSettings = DEFAULT_SEARCH, *, lowest: float = 0.0
+        self,
+        clusters: TaskClusters,
+        settings: SearchSettings = DEFAULT_SEARCH,
+        *,
+        lowest: float = 0.0,
+        effort: EffortModel | None = None,
     ) -> None:
-        self._clusters, self._settings = clusters, settings
+        """`effort` is kept in step with it, where effort is a goal."""
+        self._clusters, self._settings, self.effort = clusters, settings, effort
         tasks, groups = len(clusters.group_of), clusters.groups
         of_groups = settings.group_level * np.eye(groups)[clusters.group_of]
         self._levels = np.hstack([np.full((tasks, 1), settings.overall_level), of_groups])
@@ -70,6 +79,7 @@ class EffectModel:
         self._priors: dict[str, float] = {}
         self._known: dict[str, Effect] = {}
         self._lowest = lowest
+        self._can_gain = False
         self._beliefs: Beliefs | None = None
 
     @property
@@ -77,14 +87,20 @@ class EffectModel:
         """The oldest first."""
         return list(self._edits)
 
-    def add(self, edit: str, *, aimed_at: int | None, added_tokens: int = 0, handicap: float = 0.0) -> None:
-        """Begins to model an edit, if it is new. One that shortens the skill is expected to cost a little score."""
+    def add(
+        self, edit: str, *, aimed_at: int | None, added_tokens: int = 0, handicap: float = 0.0, is_large: bool = False
+    ) -> None:
+        """Begins to model an edit, if it is new. A small one that shortens the skill is expected to cost some score."""
         if edit in self._edits:
             return
         settings, groups = self._settings, self._clusters.groups
-        self._priors[edit] = settings.shortening_doubt * settings.token_price * min(added_tokens, 0) - handicap
+        if self.effort:
+            self.effort.add(edit, aimed_at=aimed_at, added_tokens=added_tokens, is_large=is_large)
+        removed = 0 if is_large else min(added_tokens, 0)
+        self._priors[edit] = settings.shortening_doubt * settings.token_price * removed - handicap
         reach = np.zeros(groups) if aimed_at is None else self._clusters.between_groups[aimed_at] ** 2
-        everywhere, on_one = np.full(groups, settings.effect_everywhere), settings.effect_on_one_group * np.eye(groups)
+        everywhere = np.full(groups, settings.large_effect if is_large else settings.effect_everywhere)
+        on_one = settings.effect_on_one_group * np.eye(groups)
         by_group = np.column_stack([settings.effect_where_aimed * reach, everywhere, on_one])
         columns = self._vacant.pop() if self._vacant else self._posterior.add_weights(by_group.shape[1])
         self._edits[edit] = columns, by_group[self._clusters.group_of]
@@ -100,14 +116,19 @@ class EffectModel:
         """Drops an edit that will not be run again. Estimates of everything else stay as they are."""
         columns, by_task = self._edits.pop(edit)
         del self._priors[edit]
+        if self.effort:
+            self.effort.retire(edit)
         if by_task.shape[1]:
             self._posterior.reset_weights(columns)
             self._vacant.append(columns)
         self._beliefs = None
 
-    def observe(self, task: int, edits: Iterable[str], value: float) -> None:
-        """Learns from one rollout of a task under these edits."""
+    def observe(self, task: int, edits: Iterable[str], value: float, effort: Effort | None = None) -> None:
+        """Learns from one rollout of a task under these edits. `effort` is given only if it did well enough."""
         known = sorted(self._edits.keys() & edits)  # a sum must not depend on the hash seed
+        self._can_gain |= value < 1 and not known
+        if self.effort:
+            self.effort.observe(task, frozenset(known), effort)
         share = (value - sum(self._priors[edit] for edit in known) - self._lowest) / (1 - self._lowest)
         self._posterior.observe(self._features([task], known), task, min(1.0, max(0.0, share)))
         self._beliefs = None
@@ -165,4 +186,6 @@ class EffectModel:
             effects={edit: by_task @ weights[columns] for edit, (columns, by_task) in self._edits.items()},
             offsets=dict(self._priors),
             lowest=self._lowest,
+            savings=self.effort.savings() if self.effort and self.effort.varies else {},
+            can_gain=self._can_gain,
         )

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skilltune.proposers.base import Case
+from skilltune.proposers.waste import lessons_across, wasted_share
 from skilltune.search.effect_model import EffectModel
+from skilltune.search.effort_model import EffortModel
 from skilltune.search.settings import SearchSettings
 from skilltune.skill import Candidate
-from skilltune.store import Rollout
+from skilltune.store import Effort, Rollout, mean_effort
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
@@ -50,8 +52,12 @@ class RolloutHistory:
             settings,
         )
         self._most_tries = settings.noisy_tries if is_noisy else 1
+        efforts = [rollout.effort for rollout in measured if rollout.effort and objective.is_default]
+        self.effort_model = EffortModel(clusters, settings, efforts) if efforts else None
         # With room for candidates that cost more than the start.
-        self.effect_model = EffectModel(clusters, settings, lowest=2 * min([0, *map(self._score, measured)]))
+        lowest = 2 * min([0, *map(self._score, measured)])
+        self.effect_model = EffectModel(clusters, settings, lowest=lowest, effort=self.effort_model)
+        self._start_scores = {rollout.task: rollout.score for rollout in measured if rollout.score}
         self._index = {task.id: index for index, task in enumerate(tasks)}
         self._by_task: list[list[tuple[frozenset[str], Rollout]]] = [[] for _ in tasks]
         self._programs: dict[tuple[int, tuple[str, ...]], PastRollout] = {}
@@ -67,12 +73,18 @@ class RolloutHistory:
             self._run.add(task)
             if rollout.score is not None:
                 scores[task] = self._score(rollout)
-                self.effect_model.observe(task, edits, scores[task])
+                self.effect_model.observe(task, edits, scores[task], self._earned_effort(rollout))
                 self._keep(PastRollout(task, edits, rollout))
         return scores
 
     def _score(self, rollout: Rollout) -> float:
         return self._objective.value(rollout.score or 0, rollout.usage.tokens, rollout.seconds)
+
+    def _earned_effort(self, rollout: Rollout) -> Effort | None:
+        """None unless it did as well as the start, so that giving up or a wrong answer never looks like a saving."""
+        needed, score = self._start_scores.get(rollout.task, 1) - self._settings.near_enough, rollout.score or 0
+        is_attempt = not self.tasks[self._index[rollout.task]].is_request
+        return rollout.effort if is_attempt and score > 0 and score >= needed else None
 
     def record_replays(self, replays: Iterable[PastRollout]) -> None:
         """Keeps them from the effect model, which has already counted the rollouts that they repeat."""
@@ -120,6 +132,30 @@ class RolloutHistory:
             [self.tasks[task] for task in tasks if task not in latest],
         )
 
+    def every_case(self) -> list[Case]:
+        """Every attempt under any edits, task by task and oldest first."""
+        every = zip(self.tasks, self._by_task, strict=True)
+        return [Case(task=task, rollout=r) for task, past in every for _, r in past if r.phase != "replay"]
+
+    def waste(self, candidate: Candidate) -> dict[int, float]:
+        """Where effort is a goal, the share of it that each task's latest pass wasted, if any, the largest first."""
+        latest = self.latest(candidate) if self.effort_model else {}
+        rollouts = {task: rollout for task, (_, rollout) in latest.items() if not self.tasks[task].is_request}
+        lessons = dict(zip(rollouts, lessons_across(list(rollouts.values())), strict=True))
+        shares = {task: wasted_share(rollouts[task], own) for task, own in lessons.items() if own}
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def wasteful(self, candidate: Candidate, group: int | None) -> list[Case]:
+        """Those passes, of one group or of all."""
+        tasks = [task for task in self.waste(candidate) if group in (None, self._clusters.group_of[task])]
+        latest = self.latest(candidate) if tasks else {}
+        return [Case(task=self.tasks[task], rollout=latest[task][1]) for task in tasks]
+
+    def groups_with_lessons(self, candidate: Candidate) -> list[int]:
+        """Those with a failure or a wasteful pass, which is what a proposer can aim at."""
+        wasteful = (int(self._clusters.group_of[task]) for task in self.waste(candidate))
+        return sorted({*self.failing_groups(candidate), *wasteful})
+
     def failing_groups(self, candidate: Candidate) -> list[int]:
         failed = (task for task, (_, rollout) in self.latest(candidate).items() if rollout.status != "passed")
         return sorted({int(self._clusters.group_of[task]) for task in failed})
@@ -145,6 +181,11 @@ class RolloutHistory:
         shuffled = self._rng.permutation(self.worth_running(candidate)).tolist()
         return self._clusters.across_groups(sorted(shuffled, key=self._tries.__getitem__))
 
+    def spread(self, candidate: Candidate) -> list[int]:
+        """Tasks of every group in turn. Those that have been run come first, since their levels are known."""
+        shuffled = self._rng.permutation(self.usable(candidate)).tolist()
+        return self._clusters.across_groups(sorted(shuffled, key=lambda task: task not in self._run))
+
     def tries(self, candidate: Candidate) -> list[int]:
         """How often it has been run on each task."""
         return [sum(r.candidate == candidate.id and r.phase != "replay" for _, r in past) for past in self._by_task]
@@ -165,9 +206,13 @@ class RolloutHistory:
 
     def mean_score(self, candidate: Candidate) -> float | None:
         """Its mean score, over whichever tasks it happened to be run on."""
-        own = [rollout for past in self._by_task for _, rollout in past if rollout.candidate == candidate.id]
-        own = [rollout for rollout in own if rollout.phase != "replay"]
-        return fmean(map(self._score, own)) if own else None
+        return fmean(map(self._score, own)) if (own := self._rollouts_of(candidate)) else None
+
+    def mean_effort(self, candidate: Candidate) -> Effort | None:
+        return mean_effort(rollout.effort for rollout in self._rollouts_of(candidate))
+
+    def _rollouts_of(self, candidate: Candidate) -> list[Rollout]:
+        return [r for past in self._by_task for _, r in past if r.candidate == candidate.id and r.phase != "replay"]
 
     def never_run(self, candidate: Candidate) -> list[int]:
         return self._clusters.across_groups([task for task in self.usable(candidate) if task not in self._run])

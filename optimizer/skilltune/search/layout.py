@@ -36,7 +36,7 @@ def start_layout(state: SearchState) -> dict[str, Any]:
 
 
 def try_layout(state: SearchState, trial: Trial) -> Pausable[None]:
-    """Runs the trial's set in its layout. The new settings survive if it beats what the best set would score."""
+    """Runs the trial's set in its layout. The new settings survive if it outscores the best set, or saves effort."""
     survivors, history = state.survivors, state.history
     chosen = suggest_edits(trial, (edit for edit in survivors.edits.values() if edit.proposer != LAYOUT_PROPOSER))
     plain = survivors.build(chosen, capped=False)
@@ -54,7 +54,8 @@ def try_layout(state: SearchState, trial: Trial) -> Pausable[None]:
     # The effect model underrates large gains, and would hand what is left over to any setting that came along. It also
     # takes a setting's cost to be fixed, though one that trims examples can undo every edit that it makes room for.
     to_beat = max(expected[list(scores)].sum(), len(scores) * (history.mean_score(plain) or 0))
-    if sum(scores.values()) > to_beat:
+    is_cheaper = state.saving(candidate, plain, scores) > state.settings.clear_saving
+    if sum(scores.values()) > to_beat - is_cheaper * state.settings.no_loss * len(scores):
         for edit, tokens, may_remove_text in changed:
             is_for_room = may_remove_text and (yield from _only_makes_room(state, candidate, edit))
             survivors.add(edit, tokens, for_room=is_for_room)

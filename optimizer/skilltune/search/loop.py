@@ -69,6 +69,7 @@ def search(
     state = measure_start(problem, executor, settings)
     observer.on_measured(state.measured, state.clusters.groups)
     offer_room(state, problem.spare_moves)
+    state.is_frugal = any(each.is_thorough for each in proposers) and state.rollouts_left() <= settings.few_rollouts
     return _Search(state, proposers, set_aside(state), observer, storage).run()
 
 
@@ -87,12 +88,16 @@ class _Search:
         self._sampler = EditSampler(state, proposers)
         self._study = create_study(state, self._sampler, ScreeningPruner(state.settings), storage)
         self._proposals = Proposals(state, self._study, proposers, observer.on_proposal)
+        self._thorough = [proposer for proposer in proposers if proposer.is_thorough]
+        self._has_quick_proposers = any(not (each.is_thorough or each.is_free) for each in proposers)
 
     def run(self) -> SearchResult:
         try:
             self._report_best()
             self._run([self._measure_passing_groups()])
             self._screen_earlier_edits()
+            for proposer in self._thorough:
+                self._ask_thoroughly(proposer)
             self._run(chain(self._proposal_trials(), self._whole_set_trials()))
             self._run(self._last_free_edits())
             self._state.reserved -= self._reserves.harms
@@ -115,12 +120,12 @@ class _Search:
             self._report_best()
 
     def _measure_passing_groups(self) -> Pausable[None]:
-        """Runs more tasks of each group that has shown no failure, since a proposer can aim only at failures."""
+        """Runs more tasks of each group that has shown no failure and no waste, which are what proposers aim at."""
         state, start, group_of = self._state, self._state.problem.trimmed_start, self._state.clusters.group_of
-        rollouts = self._settings.passing_groups_share * state.rollouts_left()
+        rollouts = 0 if state.is_frugal else self._settings.passing_groups_share * state.rollouts_left()
         while rollouts >= 1 and state.rollouts_left() >= 1:
-            failing = state.history.failing_groups(start)
-            if not (tasks := [task for task in state.history.never_run(start) if group_of[task] not in failing]):
+            known = state.history.groups_with_lessons(start)
+            if not (tasks := [task for task in state.history.never_run(start) if group_of[task] not in known]):
                 return
             tasks = tasks[: int(min(self._settings.batch * len(set(group_of[tasks])), rollouts))]
             rollouts -= len(tasks)
@@ -131,6 +136,28 @@ class _Search:
         for edit in self._state.problem.earlier_edits:
             if self._may_propose(keep=0):
                 self._run([self._proposals.screen_earlier(edit)])
+
+    def _ask_thoroughly(self, proposer: Proposer) -> None:
+        """One call at a time, since each reads the rollouts of the last, for as long as they pay and are paid for."""
+        state, settings, proposals = self._state, self._settings, self._proposals
+        others = 1 - settings.thorough_share if self._has_quick_proposers and not state.is_frugal else 0
+        keep = max(self._reserves.whole_sets, others * min(state.rollouts_left(), settings.many_rollouts))
+        most = max(settings.thorough_proposals, (1 - others) * self._proposals_left())
+        misses = calls = 0
+        while proposals.has_queued(proposer) or (misses < settings.thorough_misses and calls < most):
+            rollouts, full = state.rollouts_left() - keep, sum(settings.spread_batches)
+            if rollouts < full / 2 or self._proposals_left() < 1:
+                if state.is_frugal and calls:  # on what is left, a small edit could join the best set only by luck
+                    self._may_propose(keep=full / 2)
+                return
+            # Rather a task fewer for each edit than a last one with too few to judge it.
+            edits = min(self._proposals_left(), max(1, round(min(rollouts / full, settings.thorough_proposals))))
+            is_call, made, best = not proposals.has_queued(proposer), proposals.made, state.best()
+            self._run([proposals.propose_thoroughly(proposer, int(min(full, rollouts / edits)))])
+            if proposals.made == made:
+                return
+            calls += is_call
+            misses = 0 if state.best() - best else misses + is_call
 
     def _proposal_trials(self) -> Iterator[Pausable[object] | None]:
         state, for_whole_sets = self._state, self._reserves.whole_sets
@@ -209,5 +236,7 @@ class _Search:
         return bool(self._state.stopped)
 
     def _has_proposals_left(self) -> bool:
-        made = self._proposals.made + len(self._state.scheduler.in_flight)
-        return self._state.executor.remaining(made).proposals >= 1
+        return self._proposals_left() >= 1
+
+    def _proposals_left(self) -> float:
+        return self._state.executor.remaining(self._proposals.made + len(self._state.scheduler.in_flight)).proposals

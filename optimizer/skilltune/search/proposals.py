@@ -8,10 +8,11 @@ from optuna.trial import TrialState
 
 from skilltune.errors import UnusableEditError
 from skilltune.proposers.base import Brief, Proposer
+from skilltune.proposers.waste import lessons_across
 from skilltune.search.pruner import SCREENING
 from skilltune.search.removals import screen_removal
 from skilltune.search.scheduler import Pausable
-from skilltune.search.screening import Screened, admit, screen
+from skilltune.search.screening import Screened, admit, is_for_waste, screen
 from skilltune.search.state import SearchState
 from skilltune.search.study import (
     DETAIL,
@@ -56,15 +57,31 @@ class Proposals:
         return bool(self._state.aims_under_way or self._screening)
 
     def propose(self) -> Pausable[None]:
-        """Asks the sampler's proposer for an edit to the sampler's group of failures, and screens it."""
+        """Asks the sampler's proposer for an edit to the sampler's group of tasks, and screens it."""
         state, trial = self._state, self._study.ask()
         suggest_kind(trial)
         proposer = self._suggest_proposer(trial)
         group = suggest_group(trial, state) if proposer.needs_failures else None
+        yield from self._ask(trial, proposer, self._brief(state.survivors.build(state.best()), group), group)
+
+    def propose_thoroughly(self, proposer: Proposer, tasks: int) -> Pausable[None]:
+        """Shows a thorough proposer every rollout so far, and screens its edit on that many tasks."""
+        trial = ask(self._study, "proposal", {PROPOSER: proposer.name})
+        return self._ask(trial, self._suggest_proposer(trial), self._whole_brief(), None, tasks)
+
+    def has_queued(self, proposer: Proposer) -> bool:
+        """Whether its last call made further edits, which it will hand out at no cost."""
+        last = next((result for result in reversed(self._recent) if result.proposer == proposer.name), None)
+        return bool(last and last.edit and last.edit.queued)
+
+    def _ask(
+        self, trial: Trial, proposer: Proposer, brief: Brief, group: int | None, spread: int = 0
+    ) -> Pausable[None]:
+        state = self._state
         best = state.survivors.build(base := state.best())
         state.aims_under_way.add((proposer.name, group))
         try:
-            edit = yield from state.scheduler.wait(state.executor.propose(proposer, self._brief(best, group)), best)
+            edit = yield from state.scheduler.wait(state.executor.propose(proposer, brief), best)
             # Its result names no edit, so that the edit's first result is that of its screening.
             if edit and edit.id in self._screening:
                 raise UnusableEditError("it repeats an edit that is being screened")
@@ -72,7 +89,7 @@ class Proposals:
             self._conclude(trial, _result(trial, proposer.name, best, None, "rejected", str(unusable)))
         else:
             if edit:
-                yield from self._judge(trial, proposer.name, edit, base, group)
+                yield from self._judge(trial, proposer.name, edit, base, group, spread)
             else:
                 fail(trial, NO_EDIT, "the proposer had nothing to offer")
         state.aims_under_way.remove((proposer.name, group))
@@ -82,11 +99,19 @@ class Proposals:
         state = self._state
         for name, proposer in self._free.items():
             best = state.survivors.build(base := state.best())
-            failures = tuple(state.history.every_failure(best))
-            brief = Brief(candidate=best, failures=failures, successes=(), untried=(), earlier=tuple(self._recent))
+            wasteful = tuple(state.history.wasteful(best, None))
+            brief = Brief(
+                candidate=best,
+                failures=tuple(state.history.every_failure(best)),
+                successes=wasteful,
+                wasteful=wasteful,
+                untried=(),
+                earlier=tuple(self._recent),
+            )
             if (edit := state.executor.propose(proposer, brief)()) and edit.id not in self._screening:
                 trial = ask(self._study, "proposal", {PROPOSER: name})
-                return self._judge(trial, self._suggest_proposer(trial).name, edit, base, None)
+                group = self._group_of(edit) if is_for_waste(state, edit, best) else None
+                return self._judge(trial, self._suggest_proposer(trial).name, edit, base, group)
         return None
 
     def screen_earlier(self, edit: Edit) -> Pausable[None]:
@@ -116,22 +141,44 @@ class Proposals:
             failures=own,
             other_failures=tuple(case for case in everywhere if case.task.id not in aimed_at),
             successes=tuple(successes),
+            wasteful=tuple(state.history.wasteful(best, group)),
             untried=tuple(untried),
             earlier=tuple(self._recent),
         )
 
-    def _judge(self, trial: Trial, proposer: str, edit: Edit, base: EditSet, group: int | None) -> Pausable[None]:
-        """Screens the edit on top of `base`, and ends its trial."""
+    def _whole_brief(self) -> Brief:
+        """With the rollouts of pruned edits too, since why an edit failed is what its proposer most needs to know."""
         state = self._state
+        best, cases = state.survivors.build(state.best()), state.history.every_case()
+        lessons = lessons_across([case.rollout for case in cases]) if state.effort_model else ()
+        return Brief(
+            candidate=best,
+            wants_shorter=state.problem.objective.per_1000_tokens > 0,
+            failures=(),
+            other_failures=tuple(case for case in cases if case.rollout.status != "passed"),
+            successes=tuple(case for case in cases if case.rollout.status == "passed"),
+            wasteful=tuple(case for case, own in zip(cases, lessons, strict=False) if own),
+            untried=tuple(state.history.cases(best, None)[2]),
+            earlier=tuple(self._recent),
+        )
+
+    def _judge(
+        self, trial: Trial, proposer: str, edit: Edit, base: EditSet, group: int | None, spread: int = 0
+    ) -> Pausable[None]:
+        """Screens the edit on top of `base`, and ends its trial. With a `spread`, it is on that many tasks."""
+        state = self._state
+        if edit.is_rewrite:
+            base, spread = state.survivors.beside_a_rewrite(base), spread or sum(state.settings.spread_batches)
         try:
-            screened = yield from self._screen(trial, edit, base, group)
+            screened = yield from self._screen(trial, edit, base, group, spread)
         except UnusableEditError as unusable:
             self._conclude(
                 trial, _result(trial, proposer, state.survivors.build(base), edit, "rejected", str(unusable))
             )
             return
         admitted = screened.admitted
-        edit = admitted.edit  # which may be the proposal without its removals
+        # It may be the proposal without its removals.
+        edit = admitted.edit.model_copy(update={"notes": edit.notes, "queued": edit.queued})
         self._seen.add(edit.id)
         state.screened_tokens[edit.id] = admitted.added_tokens
         result = _result(trial, proposer, admitted.base, edit, screened.outcome, screened.detail)
@@ -141,9 +188,12 @@ class Proposals:
         # It may have been retired while it waited for a comparison's other side.
         state.effect_model.add(edit.id, aimed_at=group)
         state.survivors.add(edit, admitted.added_tokens, for_room=screened.is_for_room)
+        if edit.is_rewrite:
+            standing = "is now the best" if edit.id in state.best() else "does not beat the best so far"
+            result = result.model_copy(update={"detail": f"{result.detail}; it {standing}"})
         self._conclude(trial, result, survivor=admitted.candidate)
 
-    def _screen(self, trial: Trial, edit: Edit, base: EditSet, group: int | None) -> Pausable[Screened]:
+    def _screen(self, trial: Trial, edit: Edit, base: EditSet, group: int | None, spread: int) -> Pausable[Screened]:
         state = self._state
         if edit.id in self._seen:
             raise UnusableEditError("it was tried before")
@@ -151,10 +201,10 @@ class Proposals:
         removal = find_removal(state.start, state.survivors.build(base), edit, tunes_skill=state.problem.tunes_skill)
         self._screening.add(edit.id)
         try:
-            if removal:
+            if removal and not edit.is_rewrite:
                 group = self._group_of(edit) if group is None else group
                 return (yield from screen_removal(state, trial, removal, base, group))
-            return (yield from screen(state, trial, admit(state, edit, base), group))
+            return (yield from screen(state, trial, admit(state, edit, base), group, spread=spread))
         finally:
             self._screening.remove(edit.id)
 
@@ -183,6 +233,8 @@ class Proposals:
 
     def _remember(self, result: ProposalResult) -> None:
         kept = self._state.settings.recent_results
+        if self._state.is_frugal and result.edit and result.edit.is_rewrite:  # small edits would take a rival's place
+            result = result.model_copy(update={"edit": result.edit.model_copy(update={"queued": ()})})
         self._recent.append(result)
         own = [each.trial for each in self._recent if each.proposer == result.proposer]
         if len(own) >= 2 * kept:

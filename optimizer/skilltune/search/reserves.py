@@ -26,6 +26,8 @@ def set_aside(state: SearchState) -> Reserves:
         return kept
 
     lost_tasks = reserve(2 * RECHECK_PAIRS if problem.is_gated else 0, settings.lost_tasks_share)
+    if state.is_frugal:  # a large edit is screened on every group, and a large saving needs no second round
+        return Reserves(0, 0, lost_tasks, 1)
     if a_round := problem.gate_round:
         measured, left = sum(each.score is not None for each in state.measured), state.executor.remaining()
         gate_rounds = settings.gate_rounds(measured, left.rollouts - state.reserved, left.proposals, a_round=a_round)

@@ -21,6 +21,7 @@ class Revisit(NamedTuple):
 
     edits: EditSet
     group: int
+    gain: float  # that is expected of choosing again afterwards
 
 
 def revisit(state: SearchState, trial: Trial) -> Pausable[None]:
@@ -38,9 +39,38 @@ def most_informative_revisit(state: SearchState) -> Revisit | None:
 
     This is the knowledge gradient: the expected gain of choosing again, for each edit, once the results are in.
     """
+    options = filter(None, [_for_score(state), _for_effort(state)])
+    return max(options, key=lambda option: option.gain, default=None)
+
+
+def _for_effort(state: SearchState) -> Revisit | None:
+    """Of the two sets that a doubt is between, it runs the one with fewer rollouts, where that one has fewest."""
+    beliefs, survivors, best, effort = state.beliefs(), state.survivors, state.best(), state.effort_model
+    if not (effort and beliefs.savings):
+        return None
+    goal, options = survivors.goal(beliefs, best), []
+    worth = survivors.worth(best, beliefs, goal)
+    for name in (name for name in survivors.edits if name not in survivors.for_room):
+        is_rival = survivors.edits[name].is_rewrite and name not in best
+        other = (survivors.beside_a_rewrite(best) if is_rival else best) ^ {name}
+        shift = goal.effort_price * effort.expected_shift(name, state.settings.revisit_tasks)
+        margin = worth - survivors.worth(other, beliefs, goal)
+        options.append((round(float(_expected_gain(np.array(margin), np.array(shift))), 12), other))
+    for gain, other in sorted(options, key=lambda option: -option[0]):
+        if gain >= state.settings.worth_knowing and survivors.can_build(other):
+            tries = {edits: state.history.tries(survivors.build(edits)) for edits in (other, best)}
+            edits = min(tries, key=lambda edits: sum(tries[edits]))
+            by_group = np.bincount(state.clusters.group_of, tries[edits]) / np.bincount(state.clusters.group_of)
+            for group in np.argsort(by_group, kind="stable").tolist():
+                if _fresh_tasks(state, survivors.build(edits), group):
+                    return Revisit(edits, group, gain)
+    return None
+
+
+def _for_score(state: SearchState) -> Revisit | None:
     best, model, settings = state.best(), state.effect_model, state.settings
     margins, slopes = _margins(state, best)
-    if not slopes:
+    if not slopes or (state.beliefs().savings and not state.beliefs().can_gain):
         return None
     deviations = np.array([model.deviation(edit, slope) for edit, slope in slopes.items()])
     ranked = np.argsort(-_expected_gain(margins, deviations).round(12), kind="stable")
@@ -56,7 +86,7 @@ def most_informative_revisit(state: SearchState) -> Revisit | None:
         if gains[row] < settings.worth_knowing or (fitted := _fitted(state, edits, best)) is None:
             continue
         if _fresh_tasks(state, state.survivors.build(fitted), group):
-            return Revisit(fitted, group)
+            return Revisit(fitted, group, float(gains[row]))
     return None
 
 

@@ -11,6 +11,7 @@ from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from skilltune.proposers.base import Proposer
+from skilltune.search.goal import Goal
 from skilltune.search.layout import start_layout
 from skilltune.search.revisit import Revisit, most_informative_revisit
 from skilltune.search.state import Aim, SearchState
@@ -21,15 +22,15 @@ from skilltune.search.survivors import LAYOUT_PROPOSER, EditSet
 class EditSampler(BaseSampler):
     """Samples trials for a search whose space grows with every edit that is proposed.
 
-    A proposer is chosen by Thompson sampling, a group by the score still to be won in it, a set of edits by the effect
-    model, and a layout by TPE. TPE is kept from the edits, since over such booleans it does no better than chance.
+    A proposer is chosen by Thompson sampling, a group by the score and effort still to be won in it, a set of edits by
+    the effect model, and a layout by TPE. TPE is kept from the edits: over such booleans it does no better than chance.
 
     Optuna cannot take a trial back, so ask `has_proposal` or `has_whole_set` before asking the study for one.
     """
 
     def __init__(self, state: SearchState, proposers: Sequence[Proposer]) -> None:
         self._state, self._settings, seed = state, state.settings, state.problem.seed
-        self._proposers = [proposer for proposer in proposers if not proposer.is_free]
+        self._proposers = [proposer for proposer in proposers if not (proposer.is_free or proposer.is_thorough)]
         self._rng = np.random.default_rng([seed, 1])
         self._tpe = TPESampler(seed=seed, n_startup_trials=self._settings.random_layouts, multivariate=False)
         self._rejections: Counter[Aim] = Counter()
@@ -51,6 +52,7 @@ class EditSampler(BaseSampler):
         may_lay_out = (
             self._layout_trials < min(settings.most_layout_trials, 2 * edits)
             and left >= settings.layout_tasks / 2
+            and not state.is_frugal
             and bool(start_layout(state))
         )
         is_layouts_turn = settings.layout_tasks * (self._layout_trials - 1) <= settings.revisit_tasks * self._revisits
@@ -130,9 +132,12 @@ class EditSampler(BaseSampler):
         return max(self._open_groups(), key=draws.__getitem__)
 
     def _sample_group(self, study: Study, proposer: str) -> int:
-        """The one with the most score still to be won, allowing for tries that did not pay or are under way."""
-        state, settings = self._state, self._settings
-        shortfall = np.maximum(1 - state.beliefs().predict(state.best()), 0.01)
+        """The one with the most still to be won or saved, allowing for tries that did not pay or are under way."""
+        state, settings, best = self._state, self._settings, self._state.best()
+        shortfall = np.maximum(1 - state.beliefs().predict(best), 0.01)
+        price = Goal.keeping(state.beliefs().value(best), settings).effort_price
+        for task, share in state.history.waste(state.survivors.build(best)).items():
+            shortfall[task] += price * share
         headroom = np.bincount(state.clusters.group_of, weights=shortfall)
         busy, unpaid = Counter(group for _, group in state.aims_under_way), self._payoffs(study, GROUP)[1]
         groups = [group for group in self._open_groups()[proposer] if group is not None]
@@ -145,10 +150,10 @@ class EditSampler(BaseSampler):
     def _open_groups(self) -> dict[str, list[int | None]]:
         """For each proposer that is worth asking, the groups to ask it about; None if it needs no failures."""
         state = self._state
-        failing = state.history.failing_groups(state.survivors.build(state.best()))
+        with_lessons = state.history.groups_with_lessons(state.survivors.build(state.best()))
         groups: dict[str, list[int | None]] = {}
         for proposer in self._proposers:
-            for group in failing if proposer.needs_failures else [None]:
+            for group in with_lessons if proposer.needs_failures else [None]:
                 aim = proposer.name, group
                 if self._rejections[aim] < self._settings.most_rejections and aim not in state.aims_under_way:
                     groups.setdefault(proposer.name, []).append(group)

@@ -1,5 +1,6 @@
 """Finds out whether a proposed edit deserves rollouts, and then whether it does anything."""
 
+import math
 from typing import NamedTuple
 
 from optuna import Trial
@@ -59,14 +60,27 @@ def admit(state: SearchState, edit: Edit, base: EditSet) -> Admitted:
 
 
 def screen(
-    state: SearchState, trial: Trial, admitted: Admitted, group: int | None, *, makes_room: bool = False
+    state: SearchState,
+    trial: Trial,
+    admitted: Admitted,
+    group: int | None,
+    *,
+    makes_room: bool = False,
+    spread: int = 0,
 ) -> Pausable[Screened]:
-    """Screens an edit by replays if they can tell, or else by rollouts. One that `makes_room` need only not harm."""
+    """Screens an edit by replays if they can tell, or else by rollouts. One that `makes_room` need only not harm.
+
+    With a `spread`, the rollouts are on that many tasks of every group.
+    """
     edit, base, candidate, _, protected = admitted
     replayed = replay(state, base, candidate, edit) if can_replay(state, base, candidate, edit) else None
     if protected:
         return Screened(admitted, "suggested", f"{protected}; {replayed.detail}" if replayed else protected, {})
-    if not replayed or (replayed.is_undecided and not replayed.gain):
+    # A replay runs every step as it was, so it cannot show that a wrong call which now works saves a turn.
+    may_save = bool(edit.api_changes) and is_for_waste(state, edit, base)
+    if not replayed or ((replayed.is_undecided or may_save) and not replayed.gain):
+        if spread:
+            return (yield from _screen_widely(state, trial, admitted, spread))
         return (yield from _screen_by_rollouts(state, trial, admitted, group, makes_room))
     if not replayed.after or should_prune(trial, 1, "replay", replayed.after, replayed.before):
         return Screened(admitted, "pruned", replayed.detail, {})
@@ -74,6 +88,28 @@ def screen(
     state.effect_model.add_known(edit.id, Effect(mean=replayed.gain, deviation=replayed.deviation))
     state.history.record_replays(replayed.changed)
     return Screened(admitted, "survived", replayed.detail, {}, has_gained=True)
+
+
+def is_for_waste(state: SearchState, edit: Edit, base: Candidate) -> bool:
+    """Whether all of the tasks that prompted the edit pass, and waste effort."""
+    tasks = state.history.indexes_of(edit.failures)
+    return bool(tasks) and state.history.waste(base).keys() >= set(tasks)
+
+
+def _screen_widely(state: SearchState, trial: Trial, admitted: Admitted, count: int) -> Pausable[Screened]:
+    """In two batches. A rewrite is held against the best set, whose rival it is."""
+    candidate, first = admitted.candidate, state.settings.spread_batches[0]
+    rival = state.survivors.build(state.best()) if admitted.edit.is_rewrite else admitted.base
+    expected = state.beliefs().predict(edit.id for edit in rival.edits)
+    state.effect_model.add(admitted.edit.id, aimed_at=None, added_tokens=admitted.added_tokens, is_large=True)
+    tasks, scores = state.history.spread(candidate)[:count], dict[int, float]()
+    for step, batch in enumerate((tasks[:first], tasks[first:]), 1):
+        scores |= yield from state.roll_out(candidate, batch, "screen")
+        without, saving = expected[list(scores)].tolist(), state.saving(candidate, rival, scores)
+        if is_pruned := not scores or should_prune(trial, step, "large edit", scores.values(), without, saving=saving):
+            break
+    detail = _describe(state, candidate, scores, without, saving)
+    return Screened(admitted, "pruned" if is_pruned else "survived", detail, scores)
 
 
 def _screen_by_rollouts(
@@ -85,6 +121,8 @@ def _screen_by_rollouts(
     state.effect_model.add(edit.id, aimed_at=group, added_tokens=admitted.added_tokens)
     is_shortening = makes_room or (group is None and admitted.added_tokens < 0)
     rule: Rule = "shortening" if is_shortening else "unaimed edit" if group is None else "aimed edit"
+    if rule == "aimed edit" and is_for_waste(state, edit, admitted.base):
+        rule = "saving"
     own = [task for task in history.indexes_of(edit.concerns) if task in history.usable(candidate)][: settings.batch]
     related = [] if group is None else list(dict.fromkeys(own + history.related(candidate, group)))
     tasks = related or history.at_risk(candidate) or history.least_tried(candidate)
@@ -92,13 +130,23 @@ def _screen_by_rollouts(
     scores: dict[int, float] = {}
     for step, batch in enumerate((tasks[:first], tasks[first : first + second]), 1):
         scores |= yield from state.roll_out(candidate, batch, "screen")
-        without = expected[list(scores)].tolist()
-        is_pruned = not scores or should_prune(trial, step, rule, scores.values(), without)
+        without, saving = expected[list(scores)].tolist(), state.saving(candidate, admitted.base, scores)
+        is_pruned = not scores or should_prune(trial, step, rule, scores.values(), without, saving=saving)
         has_gained = sum(scores.values()) - sum(without) > settings.clear_gain * len(scores)
-        is_undecided = bool(related) and not has_gained
+        is_undecided = bool(related) and not has_gained and saving <= settings.clear_saving
         if is_pruned or is_undecided:
             break
-    detail = f"scored {sum(scores.values()):.3g} of {len(scores)}, against {sum(without):.1f} expected without it"
+    detail = _describe(state, candidate, scores, without, saving)
     if is_pruned:
         return Screened(admitted, "pruned", detail, scores)
     return Screened(admitted, "survived", f"undecided: it {detail}" if is_undecided else detail, scores, has_gained)
+
+
+def _describe(
+    state: SearchState, candidate: Candidate, scores: dict[int, float], without: list[float], saving: float
+) -> str:
+    detail = f"scored {sum(scores.values()):.3g} of {len(scores)}, against {sum(without):.1f} expected without it"
+    if not (saving and any(scores.values()) and (effort := state.history.mean_effort(candidate))):
+        return detail
+    change = f"{abs(math.expm1(-saving)):.0%} {'less' if saving > 0 else 'more'} effort"
+    return f"{detail}; {effort.turns:.1f} turns and {effort.tokens:,.0f} tokens a task, about {change}"

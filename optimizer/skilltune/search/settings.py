@@ -23,6 +23,15 @@ class SearchSettings(Frozen):
     room_to_propose: float = 0.125  # of the cap, kept free in what a proposer sees, so it need not guess what to drop
     edit_tokens: int = 250  # a usual edit; with less room than that, proposers are asked for a shorter skill
 
+    # A thorough proposer is asked first, and each of its edits is screened on tasks of every group.
+    few_rollouts: int = 100  # after measuring; with no more than that, it may have all of them
+    thorough_share: float = 0.5  # of the rollouts and the proposals, where there are more
+    many_rollouts: int = 1000  # it leaves the others their share of no more than these
+    thorough_proposals: int = 6  # that it may have in any case
+    thorough_misses: int = 3  # calls in a row that bring nothing into the best set
+    spread_batches: tuple[int, int] = (4, 8)
+    lost_tasks: float = 1.25  # fewer passed than expected, at which a large edit is pruned; one may be bad luck
+
     # Screening. It is lenient: a lucky edit costs a few rollouts, and the gate stops it.
     batch: int = 3  # tasks at a time, for an edit that is aimed at failures
     related_tasks: int = 6  # two such batches, from the nearest groups if its own is too small
@@ -31,6 +40,8 @@ class SearchSettings(Frozen):
     task_jitter: float = 0.15  # in score; it keeps the few hardest tasks from judging every edit
     clear_gain: float = 0.1  # a task; it earns an aimed edit a second batch, and an unaimed one must reach it
     clear_loss: float = 0.15  # a task; an aimed edit that loses less stays, and later rollouts judge it too
+    clear_saving: float = 0.1  # of effort, as a logarithm; it does for an edit what a clear gain does
+    clear_waste: float = 0.2  # likewise for a clear loss, of an edit that is aimed at effort
     most_replays: int = 120  # programs for one edit, since each takes a sandbox
 
     # Removing the start's text takes pairs of rollouts, with it and without.
@@ -46,9 +57,23 @@ class SearchSettings(Frozen):
     effect_where_aimed: float = 1.0
     effect_everywhere: float = 0.1
     effect_on_one_group: float = 0.24
+    large_effect: float = 0.8  # everywhere, of a thorough proposer's edit
+
+    # The effort model's prior deviations, in logarithms: 0.7 is a halving or a doubling.
+    group_effort: float = 0.4
+    task_effort: float = 0.5
+    effort_noise: float = 0.3
+    saving_where_aimed: float = 0.3
+    saving_everywhere: float = 0.15
+    large_saving: float = 0.8
+    near_enough: float = 0.05  # under the start's score on its task, for an attempt's effort to count, as at the gate
 
     # Choosing the best set.
     token_price: float = 0.00005  # 100 tokens must earn half a point, which keeps idle edits out of the skill
+    effort_price: float = 0.15  # where every task passes, a halving is ranked with a gain of 10 points
+    score_first: float = 4  # that price goes with this power of the score, so at one half it is a sixteenth
+    no_loss: float = 0.07  # of estimated score; about what one unlucky failure in a dozen rollouts takes off
+    least_saving: float = 0.04  # of each edit, which keeps idle ones out of the skill
     shortening_doubt: float = 1.3  # a shorter skill is expected to lose this many times what its tokens save
     layout_handicap: float = 0.02  # without it, chance would change half of the layout settings that do nothing
 

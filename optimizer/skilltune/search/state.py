@@ -1,6 +1,6 @@
 """What a search is asked to do, and what it has learned so far."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,13 @@ from skilltune.search.scheduler import Pausable, Scheduler
 from skilltune.search.settings import DEFAULT_SEARCH, SearchSettings
 from skilltune.search.survivors import EditSet, Survivors
 from skilltune.skill import Candidate, Edit, Start
-from skilltune.store import Effect, Phase, Rollout
+from skilltune.store import Phase, Rollout
 from skilltune.store.run_records import SearchEstimates
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
 
-Aim = tuple[str, int | None]  # a proposer, and the group of failures that it is shown if it needs any
+Aim = tuple[str, int | None]  # a proposer, and the group of tasks that it is shown if it needs any
 
 
 class SearchProblem(NamedTuple):
@@ -61,22 +61,23 @@ class SearchState:
         )
         self.history.record(trimmed, measured)
         self.effect_model = self.history.effect_model
+        self.effort_model = self.history.effort_model  # None where effort is no goal
         self.survivors = Survivors(self.start, trimmed, settings)
         self.scheduler = Scheduler(problem.concurrency, settings)
         self.reserved = 0  # rollouts, for later steps
+        self.is_frugal = False  # rollouts are so few that they go to a thorough proposer's edits, not to refinements
         self.stopped = ""  # why the proposals have ended: a limit of the budget, "exhausted" or "stalled"
         self.aims_under_way: set[Aim] = set()
         self.screened_tokens: dict[str, int] = {}  # that each screened edit adds
         self.harmful: set[str] = set()  # edits that were seen to break a group of tasks
         self._tried = {trimmed.id: _ids(trimmed)}
-        self._retired_estimates: dict[str, float] = {}  # of the candidates that had a retired edit
-        self._retired_effects: dict[str, Effect] = {}
+        self._retired = SearchEstimates()  # of retired edits, and of the candidates that had one
 
     def beliefs(self) -> Beliefs:
         return self.effect_model.beliefs()
 
     def best(self) -> EditSet:
-        """The set that fits the cap and is believed to score most."""
+        """The set that fits the cap and is believed to score most, or as much with the least effort."""
         return self.survivors.best(self.beliefs()) or frozenset()
 
     def estimate(self, candidate: Candidate) -> float:
@@ -85,13 +86,25 @@ class SearchState:
 
     def estimates(self, best: Candidate) -> SearchEstimates:
         """Of every edit and candidate that was run, and of `best`."""
-        beliefs, candidates = self.beliefs(), self._tried | {best.id: _ids(best)}
+        return self._with_retired(self.effect_model.edits, self._tried | {best.id: _ids(best)})
+
+    def _with_retired(self, edits: Sequence[str], candidates: Mapping[str, Sequence[str]]) -> SearchEstimates:
+        beliefs, effort, retired = self.beliefs(), self.effort_model, self._retired
         return SearchEstimates(
-            effects=self._retired_effects | {edit: self.effect_model.effect(edit) for edit in beliefs.effects},
+            effects=retired.effects | {edit: self.effect_model.effect(edit) for edit in edits},
             added_tokens=self.screened_tokens | self.survivors.added_tokens,
-            estimates=self._retired_estimates | {name: beliefs.value(edits) for name, edits in candidates.items()},
+            estimates=retired.estimates | {name: beliefs.value(own) for name, own in candidates.items()},
+            savings=retired.savings | {edit: effort.share_saved(edit) for edit in edits} if effort else {},
+            efforts=retired.efforts | {name: effort.size(own) for name, own in candidates.items()} if effort else {},
             harmful=frozenset(self.harmful),
         )
+
+    def saving(self, candidate: Candidate, rival: Candidate, tasks: Iterable[int]) -> float:
+        """How much less effort it takes than the rival on those tasks, as a logarithm. Zero where that is no goal."""
+        effort, tasks = self.effort_model, list(tasks)
+        if not (effort and effort.varies and tasks):
+            return 0.0
+        return effort.saving(_ids(candidate), tasks) - effort.saving(_ids(rival), tasks)
 
     def rollouts_left(self) -> float:
         return self.executor.remaining().rollouts - self.reserved
@@ -108,7 +121,7 @@ class SearchState:
         self._tried[candidate.id] = _ids(candidate)
 
     def was_tried(self, candidate: Candidate) -> bool:
-        return candidate.id in self._tried or candidate.id in self._retired_estimates
+        return candidate.id in self._tried or candidate.id in self._retired.estimates
 
     def not_in_flight(self, candidate: Candidate, tasks: Sequence[int]) -> list[int]:
         """Those of the tasks that no other trial is running under this candidate."""
@@ -128,10 +141,9 @@ class SearchState:
         weakest = sorted(spares, key=lambda edit: -model.effect(edit).mean)[settings.most_spare_edits :]
         pruned = [edit for edit in model.edits if edit not in in_use and edit not in survivors.edits]
         retired = {*weakest, *pruned[: max(0, excess - len(weakest))]}
-        for candidate in [candidate for candidate, edits in self._tried.items() if not retired.isdisjoint(edits)]:
-            self._retired_estimates[candidate] = self.beliefs().value(self._tried.pop(candidate))
+        gone = [candidate for candidate, edits in self._tried.items() if not retired.isdisjoint(edits)]
+        self._retired = self._with_retired(sorted(retired), {name: self._tried.pop(name) for name in gone})
         for edit in sorted(retired):
-            self._retired_effects[edit] = model.effect(edit)
             model.retire(edit)
             survivors.discard(edit)
         self.history.forget(retired)

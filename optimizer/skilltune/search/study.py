@@ -1,8 +1,9 @@
-"""The search's Optuna study: its objective, and the parameters and attributes that its trials have.
+"""The search's Optuna study: its objectives, and the parameters and attributes that its trials have.
 
 These names are what a user reads in optuna-dashboard.
 """
 
+import math
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, cast, get_args
@@ -20,7 +21,11 @@ from skilltune.skill import Candidate, Edit
 from skilltune.words import stretches
 
 STUDY_NAME = "skilltune"
-OBJECTIVES: dict[str, Literal["maximize", "minimize"]] = {"estimated training score": "maximize"}
+# The second is left out where effort is no goal.
+OBJECTIVES: dict[str, Literal["maximize", "minimize"]] = {
+    "estimated training score": "maximize",
+    "estimated effort, as a share of the start's": "minimize",
+}
 
 # start: the start as it was measured, for comparison.
 # proposal, earlier edit: one new edit, screened on top of the best set so far.
@@ -42,19 +47,21 @@ NO_EDIT = "no edit"  # the outcome where a proposer had nothing to offer
 
 _ABOUT = (
     "The search's choice is the finalist, not the best trial. A complete trial's value is an estimate from the "
-    "rollouts made until then, so the highest is often luck. Intermediate values, and a pruned trial's value, are mean "
-    "scores on the few tasks that screened it. For what each edit is worth, see `skilltune diff`, not the importances."
+    "rollouts made until then, so the best is often luck. Its 'screening', and any intermediate values, are means on "
+    "the few tasks that screened it. For what each edit is worth, see `skilltune diff`, not the importances."
 )
 
 
 def create_study(state: SearchState, sampler: BaseSampler, pruner: BasePruner, storage: BaseStorage | None) -> Study:
     """A new study, whose first trial is the start. It is in memory unless it is given a storage."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    names = list(OBJECTIVES)[: 2 if state.effort_model else 1]
+    directions = [OBJECTIVES[name] for name in names]
     study = optuna.create_study(
-        study_name=STUDY_NAME, directions=list(OBJECTIVES.values()), sampler=sampler, pruner=pruner, storage=storage
+        study_name=STUDY_NAME, directions=directions, sampler=sampler, pruner=pruner, storage=storage
     )
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        study.set_metric_names(list(OBJECTIVES))
+        study.set_metric_names(names)
     study.set_user_attr("about", _ABOUT)
     study.set_user_attr("finalist", "not chosen yet")  # so that it is listed beside the best trial
     for group in range(state.clusters.groups):
@@ -94,7 +101,12 @@ def parameter_of(edit: Edit) -> str:
 def complete(trial: Trial, state: SearchState, candidate: Candidate) -> None:
     """Ends a trial with the candidate's value for each of the `OBJECTIVES`."""
     trial.set_user_attr("skill tokens", candidate.tokens)
-    trial.study.tell(trial, [round(state.estimate(candidate), 4)])
+    trial.study.tell(trial, _values(state, candidate))
+
+
+def _values(state: SearchState, candidate: Candidate) -> list[float]:
+    saving = state.saving(candidate, state.problem.trimmed_start, range(len(state.problem.training)))
+    return [round(state.estimate(candidate), 4), *([round(math.exp(-saving), 4)] if state.effort_model else [])]
 
 
 def fail(trial: Trial, outcome: str, detail: str) -> None:
@@ -108,7 +120,8 @@ def add_finalist(study: Study, state: SearchState) -> None:
     """Ends the study with a trial whose set, as the sampler chooses it, is the search's result."""
     trial = ask(study, "finalist")
     finalist = state.survivors.build(suggest_edits(trial, state.survivors.edits.values()))
-    study.set_user_attr("finalist", f"trial {trial.number}, estimated at {state.estimate(finalist):.4f}")
+    estimates = " and ".join(f"{value:.4f}" for value in _values(state, finalist))
+    study.set_user_attr("finalist", f"trial {trial.number}, estimated at {estimates}")
     complete(trial, state, finalist)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skilltune.errors import UnusableEditError
 from skilltune.search.effect_model import Beliefs
+from skilltune.search.goal import Goal
 from skilltune.search.posterior import Vector
 from skilltune.search.settings import SearchSettings
 from skilltune.skill import Candidate, Edit, Start
@@ -77,12 +78,28 @@ class Survivors:
     def best(self, beliefs: Beliefs) -> EditSet | None:
         """The best set that fits, found by hill climbing: each step adds or removes one edit or two."""
         if not self._best or self._best[0] is not beliefs:
-            self._best = beliefs, self._climb(beliefs, 0)
+            self._best = beliefs, self._choose(beliefs, 0)
         return self._best[1]
 
     def best_beside(self, edit: Edit, added_tokens: int, beliefs: Beliefs) -> EditSet | None:
         """The best set that leaves room for the edit, if any does."""
-        return self._climb(beliefs, added_tokens, edit)
+        return self._choose(beliefs, added_tokens, edit)
+
+    def goal(self, beliefs: Beliefs, chosen: EditSet) -> Goal:
+        """The prices for keeping that set's score."""
+        if not beliefs.savings:
+            return Goal(self._settings.token_price)
+        return Goal.keeping(beliefs.value(chosen if beliefs.can_gain else ()), self._settings)
+
+    def worth(self, chosen: EditSet, beliefs: Beliefs, goal: Goal) -> float:
+        """The set's score, with what it saves and less what its tokens cost."""
+        score, saving = beliefs.value(chosen), sum(self._saving(edit, beliefs) for edit in sorted(chosen))
+        tokens = sum(self.added_tokens[edit] for edit in chosen - self.for_room)
+        return score + float(goal.bonus(np.array(score), np.array(saving))) - goal.token_price * tokens
+
+    def beside_a_rewrite(self, chosen: EditSet) -> EditSet:
+        """Those of the edits that a rewrite of the whole skill does not replace."""
+        return frozenset(edit for edit in chosen if not self.edits[edit].touches_skill)
 
     def with_moves(self, chosen: EditSet, beliefs: Beliefs, free: float) -> EditSet:
         """The set with as many moves of text as it takes to leave that many tokens free, if any will do it."""
@@ -95,15 +112,40 @@ class Survivors:
         chosen = self.with_moves(chosen, beliefs, wanted)
         if self._trimmed_start.tokens + 2 * wanted > self._start.max_tokens:
             return chosen
+        goal = self.goal(beliefs, chosen)._replace(token_price=0)
         while self.build(chosen).tokens + wanted > self._start.max_tokens:
-            fewer = [chosen - {edit} for edit in self.edits if edit in chosen and self.added_tokens[edit] > 0]
-            ranked = sorted(fewer, key=lambda option: -round(beliefs.value(option), 12))
+            small = (name for name, edit in self.edits.items() if name in chosen and not edit.is_rewrite)
+            fewer = [chosen - {edit} for edit in small if self.added_tokens[edit] > 0]
+            ranked = sorted(fewer, key=lambda option: -round(self.worth(option, beliefs, goal), 12))
             if (option := next(filter(self.can_build, ranked), None)) is None:
                 break
             chosen = option
         return chosen
 
-    def _climb(self, beliefs: Beliefs, taken: int, *extra: Edit) -> EditSet | None:
+    def _choose(self, beliefs: Beliefs, taken: int, *extra: Edit) -> EditSet | None:
+        """Score comes first: it finds the set that scores most, and then the one that keeps that with least effort."""
+        rewrites = [frozenset([name]) for name, edit in self.edits.items() if edit.is_rewrite]
+
+        def best_by(goal: Goal) -> EditSet | None:
+            # A rewrite replaces many edits at once, which no small step leads to.
+            tops = (self._climb(beliefs, goal, origin, taken, *extra) for origin in (frozenset[str](), *rewrites))
+            found = [top for top in tops if top is not None]
+            return max(found, key=lambda top: round(self.worth(top, beliefs, goal), 12), default=None)
+
+        for_score = best_by(Goal(self._settings.token_price))
+        if not beliefs.savings or for_score is None:
+            return for_score
+        leaner = best_by(goal := self.goal(beliefs, for_score)) or frozenset()
+        # Even a doubtful gain in score is given up only for a saving on the start, and never for costing effort.
+        saves = sum(self._saving(edit, beliefs) for edit in sorted(leaner)) > 0
+        return leaner if beliefs.value(leaner) >= (goal.least_score if saves else goal.score) else for_score
+
+    def _saving(self, edit: str, beliefs: Beliefs) -> float:
+        """An edit that is there for room is charged in `_moves`, and one that was judged by replays saves nothing."""
+        is_open = edit in beliefs.savings and edit not in self.for_room
+        return beliefs.savings[edit] - self._settings.least_saving if is_open else 0.0
+
+    def _climb(self, beliefs: Beliefs, goal: Goal, origin: EditSet, taken: int, *extra: Edit) -> EditSet | None:
         """Building a set is dear, so it first goes by sums of tokens, and builds from the last step that held."""
         room, moves = self._start.max_tokens - self._trimmed_start.tokens - taken, self._moves(beliefs)
 
@@ -113,13 +155,13 @@ class Survivors:
         def first_to_fit(options: Iterable[EditSet]) -> EditSet | None:
             return next((option for option in options if fitted(option) is not None), None)
 
-        path = [frozenset[str]()]
-        while (step := next(self._better(path[-1], beliefs, room, moves), None)) is not None:
+        path = [origin]
+        while (step := next(self._better(path[-1], beliefs, goal, room, moves), None)) is not None:
             path.append(step)
         alone = (frozenset([edit]) for edit in self.edits if edit not in self.for_room)
         if (current := first_to_fit([*reversed(path), *alone])) is None:
             return None
-        while (step := first_to_fit(self._better(current, beliefs, room, moves))) is not None:
+        while (step := first_to_fit(self._better(current, beliefs, goal, room, moves))) is not None:
             current = step
         return fitted(current)
 
@@ -150,7 +192,7 @@ class Survivors:
             if fits(chosen):
                 break
             more = chosen | {move}
-            if move not in chosen and self._has_one_layout(more) and self._tokens_of(more, *extra) is not None:
+            if move not in chosen and self._has_no_rivals(more) and self._tokens_of(more, *extra) is not None:
                 chosen = more
                 made.append(move)
         if not fits(chosen):
@@ -159,12 +201,16 @@ class Survivors:
             chosen = chosen - {move} if fits(chosen - {move}) else chosen
         return chosen
 
-    def _has_one_layout(self, chosen: EditSet) -> bool:
-        edits = (edit for edit in self.edits.values() if edit.id in chosen)
+    def _has_no_rivals(self, chosen: EditSet) -> bool:
+        """Whether it has each setting of the layout once at most, and no edit that a later rewrite replaces."""
+        edits = [edit for edit in self.edits.values() if edit.id in chosen]
         settings = [edit.changes[0].kind for edit in edits if edit.proposer == LAYOUT_PROPOSER]
-        return len(set(settings)) == len(settings)
+        last_rewrite = max((place for place, edit in enumerate(edits) if edit.is_rewrite), default=0)
+        return len(set(settings)) == len(settings) and not any(edit.touches_skill for edit in edits[:last_rewrite])
 
-    def _better(self, current: EditSet, beliefs: Beliefs, room: int, moves: dict[str, float]) -> Iterator[EditSet]:
+    def _better(
+        self, current: EditSet, beliefs: Beliefs, goal: Goal, room: int, moves: dict[str, float]
+    ) -> Iterator[EditSet]:
         """The better sets that differ in one edit, the best first, and then those that differ in two.
 
         A pair may swap two edits, or make room for another. A set that takes more than `room` is charged for the
@@ -177,7 +223,8 @@ class Survivors:
         effects = signs[:, None] * np.array([*(beliefs.effects.get(name, nothing) for name in names), nothing])
         sizes = signs * np.array([*(self.added_tokens[name] for name in names), 0])
         offsets = signs * np.array([*(beliefs.offsets.get(name, 0) for name in names), 0])
-        bonuses = offsets - self._settings.token_price * sizes
+        savings = signs * np.array([*(self._saving(name, beliefs) for name in names), 0])
+        bonuses = offsets - goal.token_price * sizes
         flipped = beliefs.levels - effects[signs < 0].sum(0) + effects
         room += sizes[signs < 0].sum()
         freed = np.cumsum([0, *(-self.added_tokens[move] for move in moves)])
@@ -186,7 +233,12 @@ class Survivors:
         def cost_of_room(added: Rows) -> Vector:
             return np.asarray(costs[np.searchsorted(freed, added - room)])
 
-        uncharged = beliefs.score(flipped).mean(1) + bonuses
+        def with_effort(probits: Vector, offset: Vector, saving: Vector) -> Vector:
+            scores = beliefs.score(probits).mean(1)
+            whole = scores + offset - offsets[signs < 0].sum(), saving - savings[signs < 0].sum()
+            return np.asarray(scores + goal.bonus(*whole))
+
+        uncharged = with_effort(flipped, offsets, savings) + bonuses
         singly = uncharged - cost_of_room(sizes)
 
         def options(first: Rows, second: Rows, worth: Vector) -> Iterator[EditSet]:
@@ -194,7 +246,7 @@ class Survivors:
             better = np.flatnonzero(worth > singly[-1] + 1e-9)
             for pair in better[np.argsort(-worth[better].round(12), kind="stable")]:
                 option = current ^ {names[row] for row in (first[pair], second[pair]) if signs[row]}
-                if self._has_one_layout(option):
+                if self._has_no_rivals(option):
                     yield option
 
         fitting = np.flatnonzero(sizes <= room + freed[-1])
@@ -205,5 +257,7 @@ class Survivors:
         can_fit = sizes[first] + sizes[second] <= room + freed[-1]
         worth_trying = (is_swap | is_tempting[first] | is_tempting[second]) & can_fit
         first, second = first[worth_trying], second[worth_trying]
-        scores = beliefs.score(flipped[first] + effects[second]).mean(1) - cost_of_room(sizes[first] + sizes[second])
+        scores = with_effort(
+            flipped[first] + effects[second], offsets[first] + offsets[second], savings[first] + savings[second]
+        ) - cost_of_room(sizes[first] + sizes[second])
         yield from options(first, second, scores + bonuses[first] + bonuses[second])

@@ -64,7 +64,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
     assert all(r["transcript"] != "[]" and r["prompt_tokens"] == 100 and r["seconds"] > 0 for r in rollouts)
 
     trials = stored_trials(project.root / "runs" / result["run"])
-    assert max(trial.value for trial in trials if trial.state.name == "COMPLETE") > 0.7
+    assert max(trial.values[0] for trial in trials if trial.state.name == "COMPLETE") > 0.7
     assert {name.split()[0] for trial in trials for name in trial.params} >= {"kind", "proposer", "group", "with"}
 
     project.git("branch", "-D", result["branch"])

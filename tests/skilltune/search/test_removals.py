@@ -53,6 +53,7 @@ class Agent:
 
 class Once:
     name, prior_success_rate, needs_failures, is_free = "once", 0.99, True, False
+    is_thorough = False
 
     def __init__(self, *changes):
         self.edits = [Edit(changes=changes, proposer=self.name, reason="Cure the sums")]

@@ -237,6 +237,7 @@ def test_a_long_search_shows_a_proposer_only_its_recent_results():
 def test_a_proposer_that_keeps_having_nothing_is_asked_ever_more_rarely():
     class Blank:
         name, prior_success_rate, needs_failures, is_free, asked = "blank", 0.99, False, False, 0
+        is_thorough = False
 
         def propose(self, brief):
             self.asked += 1

@@ -59,7 +59,7 @@ def edits_of(trial):
 
 def course(folder):
     trials = stored_trials(folder)
-    return [(t.number, t.state, t.value, t.params, t.user_attrs, t.intermediate_values) for t in trials]
+    return [(t.number, t.state, t.values, t.params, t.user_attrs, t.intermediate_values) for t in trials]
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
