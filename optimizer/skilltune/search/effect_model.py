@@ -34,7 +34,7 @@ class Beliefs(NamedTuple):
     effects: dict[str, Vector]  # of each edit on each task, in probits
     offsets: dict[str, float]  # what each edit adds beside that, in score
     lowest: float  # zero, unless the objective's weights take a rollout below it
-    savings: dict[str, float]  # of effort by each edit; empty where it is no goal, or does not vary
+    savings: dict[str, Vector]  # as `EffortModel.savings` gives them; empty where effort is no goal, or does not vary
     can_gain: bool  # the start has been seen to fall short; if not, any gain in score is the model's own optimism
 
     def probits(self, edits: Iterable[str]) -> Vector:

@@ -26,6 +26,7 @@ class Goal(NamedTuple):
         return cls(settings.token_price * (1 - weight), settings.effort_price * weight, score, score - settings.no_loss)
 
     def bonus(self, scores: Vector, savings: Vector) -> Vector:
-        """What it adds to the scores of some sets, given what each saves."""
-        earned = np.where(scores >= self.least_score, savings, np.minimum(savings, 0))
+        """What it adds to the scores of some sets, given what each saves of size, turns and tokens."""
+        size, is_fair = savings[..., 0], (scores >= self.least_score) & (savings.min(-1) >= 0)
+        earned = np.where(is_fair, size, np.minimum(size, 0))
         return np.asarray(self.effort_price * earned - np.maximum(scores - self.score, 0))

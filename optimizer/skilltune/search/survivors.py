@@ -93,9 +93,9 @@ class Survivors:
 
     def worth(self, chosen: EditSet, beliefs: Beliefs, goal: Goal) -> float:
         """The set's score, with what it saves and less what its tokens cost."""
-        score, saving = beliefs.value(chosen), sum(self._saving(edit, beliefs) for edit in sorted(chosen))
+        score, saving = beliefs.value(chosen), self._saving(chosen, beliefs)
         tokens = sum(self.added_tokens[edit] for edit in chosen - self.for_room)
-        return score + float(goal.bonus(np.array(score), np.array(saving))) - goal.token_price * tokens
+        return score + float(goal.bonus(np.array(score), saving)) - goal.token_price * tokens
 
     def beside_a_rewrite(self, chosen: EditSet) -> EditSet:
         """Those of the edits that a rewrite of the whole skill does not replace."""
@@ -137,13 +137,16 @@ class Survivors:
             return for_score
         leaner = best_by(goal := self.goal(beliefs, for_score)) or frozenset()
         # Even a doubtful gain in score is given up only for a saving on the start, and never for costing effort.
-        saves = sum(self._saving(edit, beliefs) for edit in sorted(leaner)) > 0
+        saves = self._saving(leaner, beliefs).min() > 0
         return leaner if beliefs.value(leaner) >= (goal.least_score if saves else goal.score) else for_score
 
-    def _saving(self, edit: str, beliefs: Beliefs) -> float:
+    def _saving(self, edits: Iterable[str], beliefs: Beliefs) -> Vector:
         """An edit that is there for room is charged in `_moves`, and one that was judged by replays saves nothing."""
-        is_open = edit in beliefs.savings and edit not in self.for_room
-        return beliefs.savings[edit] - self._settings.least_saving if is_open else 0.0
+        charge, counted = (
+            np.array([self._settings.least_saving, 0, 0]),
+            (beliefs.savings.keys() & edits) - self.for_room,
+        )
+        return sum((beliefs.savings[edit] - charge for edit in sorted(counted)), np.zeros(3))
 
     def _climb(self, beliefs: Beliefs, goal: Goal, origin: EditSet, taken: int, *extra: Edit) -> EditSet | None:
         """Building a set is dear, so it first goes by sums of tokens, and builds from the last step that held."""
@@ -223,7 +226,7 @@ class Survivors:
         effects = signs[:, None] * np.array([*(beliefs.effects.get(name, nothing) for name in names), nothing])
         sizes = signs * np.array([*(self.added_tokens[name] for name in names), 0])
         offsets = signs * np.array([*(beliefs.offsets.get(name, 0) for name in names), 0])
-        savings = signs * np.array([*(self._saving(name, beliefs) for name in names), 0])
+        savings = signs[:, None] * np.array([*(self._saving([name], beliefs) for name in names), np.zeros(3)])
         bonuses = offsets - goal.token_price * sizes
         flipped = beliefs.levels - effects[signs < 0].sum(0) + effects
         room += sizes[signs < 0].sum()
@@ -235,7 +238,7 @@ class Survivors:
 
         def with_effort(probits: Vector, offset: Vector, saving: Vector) -> Vector:
             scores = beliefs.score(probits).mean(1)
-            whole = scores + offset - offsets[signs < 0].sum(), saving - savings[signs < 0].sum()
+            whole = scores + offset - offsets[signs < 0].sum(), saving - savings[signs < 0].sum(0)
             return np.asarray(scores + goal.bonus(*whole))
 
         uncharged = with_effort(flipped, offsets, savings) + bonuses

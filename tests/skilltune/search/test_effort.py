@@ -152,6 +152,23 @@ def test_effort_that_never_varies_changes_no_step():
     assert without.jobs == constant.jobs
 
 
+@pytest.mark.parametrize(("tokens", "is_kept"), [(800, True), (1200, False)])
+def test_fewer_turns_are_a_saving_only_if_the_tokens_do_not_rise(tokens, is_kept):
+    class Solved(Counted):
+        def true_score(self, candidate, task):
+            return 1.0
+
+    world = Solved(0, lambda _: 4)
+    state = measure_start(problem_of(world), SimulatedExecutor(world))
+    edit = Edit(changes=[AddBlock(text="An example.")], proposer="", reason="")
+    state.effect_model.add(edit.id, aimed_at=None)
+    state.survivors.add(edit, 4)
+    for task in range(len(state.problem.training)):
+        state.effect_model.observe(task, [edit.id], 1, Effort(turns=1, tokens=tokens))
+    assert state.estimates(world.start.candidate).savings[edit.id].mean > 0.3
+    assert bool(state.best()) == is_kept
+
+
 @pytest.mark.parametrize("start_passes", [3, 8])
 def test_a_gain_in_score_is_kept_though_it_triples_the_effort(start_passes):
     world, rng = Counted(0, lambda _: 2), random.Random(0)
@@ -163,5 +180,5 @@ def test_a_gain_in_score_is_kept_though_it_triples_the_effort(start_passes):
         turns = rng.uniform(1, 3)
         state.effect_model.observe(task, [], rng.random() < start_passes / 10, Effort(turns=turns, tokens=900))
         state.effect_model.observe(task, [edit.id], number % 10 <= start_passes, Effort(turns=3 * turns, tokens=2700))
-    assert state.beliefs().savings[edit.id] < -1
+    assert state.beliefs().savings[edit.id][0] < -1
     assert state.best() == {edit.id}
