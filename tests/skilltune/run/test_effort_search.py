@@ -27,7 +27,7 @@ def billed(messages):
 def test_an_agent_that_always_passes_after_one_wrong_call_gets_a_committed_saving(project, server):
     server.script = billed
     project.set_tasks([task | {"solution": None} for task in make_tasks(6, 6, 3)])
-    project.configure(agent={"max_turns": None}, proposer=None)
+    project.configure(agent={"max_turns": None}, proposer=None, budget={"proposals": None, "rollouts": 200})
 
     result = project.json("run")
 
