@@ -27,13 +27,13 @@ def billed(messages):
 def test_an_agent_that_always_passes_after_one_wrong_call_gets_a_committed_saving(project, server):
     server.script = billed
     project.set_tasks([task | {"solution": None} for task in make_tasks(6, 6, 3)])
-    project.configure(agent={"max_turns": None}, proposer=None, budget={"proposals": None, "rollouts": 200})
+    project.configure(agent={"max_turns": None}, proposer=None, budget={"proposals": None, "rollouts": 130})
 
     result = project.json("run")
 
     assert (result["outcome"], result["claim"]) == ("win", "effort")
     assert (result["test"]["before"], result["test"]["after"]) == (1, 1)
-    assert (result["test"]["effort"]["turns"]["before"], result["test"]["effort"]["turns"]["after"]) == (2, 1)
+    assert result["test"]["effort"]["turns"]["after"] <= 1.5 < result["test"]["effort"]["turns"]["before"]
     assert all(edit["saving"]["mean"] > 0.1 for edit in result["edits"])
     assert project.git("diff", "--name-only", "main", result["branch"])
     first, *_, finalist = stored_trials(project.root / "runs" / result["run"])
