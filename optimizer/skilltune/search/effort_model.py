@@ -91,10 +91,14 @@ class EffortModel:
             self._fitted = None
 
     def savings(self) -> dict[str, Vector]:
-        """What each edit saves on the mean task: of size, and with the benefit of the doubt, of turns and of tokens."""
+        """What each edit saves on the mean task: of size, of turns and of tokens.
+
+        Turns get the benefit of the doubt, since an edit that only shortens outputs leaves them as they were.
+        """
+        rises = {edit: effects.mean(0) for edit, effects in self._fit().effects.items()}
         return {
-            edit: np.array([self.saving([edit]), *(self.deviation(edit) - effects[:, 1:].mean(0))])
-            for edit, effects in self._fit().effects.items()
+            edit: np.array([self.saving([edit]), self.deviation(edit) - turns, -tokens])
+            for edit, (_, turns, tokens) in rises.items()
         }
 
     def saving(self, edits: Iterable[str], tasks: Sequence[int] | slice = slice(None)) -> float:

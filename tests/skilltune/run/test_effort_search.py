@@ -33,7 +33,7 @@ def test_an_agent_that_always_passes_after_one_wrong_call_gets_a_committed_savin
 
     assert (result["outcome"], result["claim"]) == ("win", "effort")
     assert (result["test"]["before"], result["test"]["after"]) == (1, 1)
-    assert result["test"]["effort"]["turns"]["after"] <= 1.5 < result["test"]["effort"]["turns"]["before"]
+    assert [result["test"]["effort"]["turns"][side] for side in ("before", "after")] == [2, 1]
     assert all(edit["saving"]["mean"] > 0.1 for edit in result["edits"])
     assert project.git("diff", "--name-only", "main", result["branch"])
     first, *_, finalist = stored_trials(project.root / "runs" / result["run"])
