@@ -135,8 +135,10 @@ TABLES = {
         "Student's t": replace(HALVING, luck=student),
         "runaways": replace(HALVING, luck=runaways),
         "very uneven savings": replace(HALVING, unevenness=1),
-        "scores that jitter": replace(HALVING, jitter=0.01),
-        "Student's t, and jitter": replace(HALVING, luck=student, jitter=0.01),
+        "scores that jitter by half a point": replace(HALVING, jitter=0.005),
+        "by a point": replace(HALVING, jitter=0.01),
+        "Student's t, and half a point": replace(HALVING, luck=student, jitter=0.005),
+        "Student's t, and a point": replace(HALVING, luck=student, jitter=0.01),
         "passes 90%": replace(HALVING, passes=0.9),
     },
     "no saving": {
