@@ -21,14 +21,14 @@ def compare(matchup: Matchup, played: PairedRollouts) -> Comparison:
     return Comparison(
         **dict(difference(pairs, dropped)),
         weighted=not matchup.objective.is_default,
-        baseline="no skill" if matchup.is_against_no_skill else "start",
+        baseline="no skill" if played.is_against_no_skill else "start",
         effort=compare_effort(pairs),
         forfeited=sum(pair.is_forfeit for pair in pairs),
         models={model: difference(own, dropped) for model, own in models.items() if len(models) > 1},
         kinds={kind: score_shift(kinds[kind]) for kind in sorted(kinds) if len(kinds) > 1},
         interval_by_kind=_interval(pairs, lambda pair: pair.kind) if len(kinds) > 1 else None,
         templates=matchup.kinds.templates,
-        triggering=None if matchup.is_against_no_skill else _compare_triggering(*played),
+        triggering=None if played.is_against_no_skill else _compare_triggering(*played),
     )
 
 

@@ -31,6 +31,10 @@ class PairedRollouts(NamedTuple):
     earlier: Sequence[Rollout] = ()
     later: Sequence[Rollout] = ()
 
+    @property
+    def is_against_no_skill(self) -> bool:
+        return self.earlier[0].candidate == NO_SKILL
+
     def followed_by(self, other: "PairedRollouts") -> "PairedRollouts":
         return PairedRollouts([*self.tasks, *other.tasks], [*self.earlier, *other.earlier], [*self.later, *other.later])
 
@@ -45,10 +49,6 @@ class Matchup:
     kinds: Kinds
     objective: Objective
     rng: random.Random
-
-    @property
-    def is_against_no_skill(self) -> bool:
-        return self.start.id == NO_SKILL
 
     def play(self, tasks: Sequence[Task], phase: Phase) -> PairedRollouts:
         """Runs one round: a pair of rollouts on every task."""

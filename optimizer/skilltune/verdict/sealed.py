@@ -44,7 +44,7 @@ def _against_no_skill(matchup: Matchup, played: PairedRollouts) -> NoSkill | Non
     if not own:
         return None
     tasks, rollouts, with_skill = PairedRollouts(*zip(*own, strict=True))
-    if not matchup.is_against_no_skill:
+    if not played.is_against_no_skill:
         bare = without_skill(matchup.challenger)
         rollouts = matchup.evaluator.evaluate([Job(bare, task) for task in tasks], "no-skill")
     worst, best = (
