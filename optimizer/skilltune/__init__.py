@@ -5,7 +5,7 @@ The names in `__all__` are the Python API; start with `Workspace`. The modules i
 
 TYPE_CHECKING = False  # importing typing would slow down every command
 if TYPE_CHECKING:
-    from skilltune.api.results import Comparison, Evaluation, Result
+    from skilltune.api.results import Comparison, Evaluation, Result, Shift
     from skilltune.api.workspace import Workspace
     from skilltune.api_types import Brief, Edit, Failure, Output, Session, Task
     from skilltune.errors import InfrastructureError, InputError, SkilltuneError
@@ -21,6 +21,7 @@ __all__ = [
     "Output",
     "Result",
     "Session",
+    "Shift",
     "SkilltuneError",
     "Task",
     "Workspace",

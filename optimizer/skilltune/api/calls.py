@@ -2,12 +2,11 @@
 
 import logging
 from contextlib import ExitStack
-from dataclasses import fields
 from pathlib import Path
 from typing import Self
 
 from skilltune import api_types, store
-from skilltune.api.results import Comparison, Evaluation, Result
+from skilltune.api.results import Comparison, Evaluation, Result, Shift
 from skilltune.errors import InputError, StoppedError
 from skilltune.printable import printable
 from skilltune.run.commands.evaluate import Thresholds, score_version
@@ -76,6 +75,7 @@ class WorkspaceCall:
             problems={result.id: result.problem for result in found.results if result.status != "passed"},
             against=_comparison(found.against.comparison if found.against else None),
             json=found.model_dump(mode="json"),
+            effort=found.effort.model_dump(exclude_none=True) if found.effort else {},
         )
 
     def run(self, *, seed: int, explore: bool, from_run: str | None) -> Result:
@@ -105,6 +105,8 @@ def stored_result(root: Path, run: str | None) -> Result:
         return Result(
             run=result.run,
             outcome=result.outcome,
+            claim=result.claim,
+            baseline=result.baseline,
             branch=result.branch,
             resumable=result.resumable,
             skill=record.after.skill,
@@ -115,7 +117,18 @@ def stored_result(root: Path, run: str | None) -> Result:
 
 
 def _comparison(found: store.Comparison | None) -> Comparison | None:
-    return Comparison(**{each.name: getattr(found, each.name) for each in fields(Comparison)}) if found else None
+    if not found:
+        return None
+    return Comparison(
+        **found.model_dump(include={"tasks", "before", "after", "low", "high", "p_value"}),
+        effort=_shifts(found.effort),
+        effort_against_no_skill=_shifts(found.no_skill.effort if found.no_skill else None),
+    )
+
+
+def _shifts(effort: store.EffortChange | None) -> dict[str, Shift]:
+    known = effort.model_dump(include={"turns", "tokens", "dollars"}, exclude_none=True) if effort else {}
+    return {measure: Shift(**figures) for measure, figures in known.items()}
 
 
 class LoggedProgress:

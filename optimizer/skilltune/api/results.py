@@ -6,6 +6,16 @@ from typing import Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shift:
+    """Turns, tokens or dollars a task, in two versions. `low` and `high` bound `after - before`, at 95%."""
+
+    before: float
+    after: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
     """Two versions on the same tasks. `low` and `high` bound `after - before`, with 95% confidence."""
 
@@ -15,6 +25,10 @@ class Comparison:
     low: float
     high: float
     p_value: float
+    effort: Mapping[str, Shift] = field(default_factory=dict, hash=False)
+    """By "turns", "tokens" and, if the price is known, "dollars". Empty for a run that did not measure it."""
+    effort_against_no_skill: Mapping[str, Shift] = field(default_factory=dict, hash=False, repr=False)
+    """The same with no skill as `before`, in a sealed test."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +46,8 @@ class Evaluation:
     """None unless another version was named, and differs."""
     json: Mapping[str, Any] = field(repr=False)
     """All that `skilltune eval --json` prints."""
+    effort: Mapping[str, float] = field(default_factory=dict)
+    """What a task took, with the keys of `Comparison.effort`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +65,7 @@ class Result:
     test: Comparison | None
     json: Mapping[str, Any] = field(repr=False)
     """All that `skilltune run --json` prints."""
+    claim: Literal["score", "effort"] | None = None
+    """What a win rests on: a higher score, or less effort at no loss of score."""
+    baseline: Literal["start", "no skill"] = "start"
+    """What `before` is of. It is no skill after `skilltune try --no-skill`."""

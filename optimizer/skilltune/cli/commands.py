@@ -27,6 +27,10 @@ explore_option = click.option(
 )
 
 
+def _is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) != click.core.ParameterSource.DEFAULT
+
+
 class _InWorkingOrder(click.Group):
     """Lists the commands in the order that they are used in, not by name."""
 
@@ -56,9 +60,9 @@ main.add_command(tasks)
 @explore_option
 @json_option
 def doctor(explore: bool, as_json: bool) -> None:
-    """Check that a run can work, and estimate its cost.
+    """Check that a run can work and is worth its cost.
 
-    The estimate takes up to nine rollouts for each model.
+    It tries five training tasks with the skill and without it, which is ten rollouts for each model.
     """
     with printing_result(as_json) as print_result:
         from skilltune import workspace
@@ -143,8 +147,7 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
         from skilltune.run.resuming.resume import resume_run
         from skilltune.store.checking import RunOptions
 
-        is_seeded = click.get_current_context().get_parameter_source("seed") != click.core.ParameterSource.DEFAULT
-        request = RunOptions(seed=seed if is_seeded else None, explore=explore, earlier_run=earlier_run)
+        request = RunOptions(seed=seed if _is_given("seed") else None, explore=explore, earlier_run=earlier_run)
         with Display() as display:
             here = workspace.open_workspace(Path())
             result = start_run(here, display, request) if resume is None else resume_run(here, display, resume, request)
@@ -154,22 +157,29 @@ def run(seed: int, explore: bool, earlier_run: str | None, resume: str | None, a
 @main.command(name="try")
 @click.option("--against", metavar="REF", default="HEAD", help="What the edits were made to; HEAD by default.")
 @click.option("--reason", "-m", metavar="TEXT", default="Edited by hand", help="Goes into the commit and the report.")
+@click.option("--no-skill", is_flag=True, help="Gate the skill as it stands against no skill, not edits.")
 @seed_option
 @json_option
-def try_edits(against: str, reason: str, seed: int, as_json: bool) -> None:
+def try_edits(against: str, reason: str, no_skill: bool, seed: int, as_json: bool) -> None:
     """Put the working tree's edits through the gate.
 
     The result is a run like any other, to review and to publish.
     """
     with printing_result(as_json) as print_result:
+        for option in ("against", "reason"):
+            if no_skill and _is_given(option):
+                raise InputError(f"--{option} is for edits, and --no-skill measures the skill as it stands")
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.review.summaries import show_run
-        from skilltune.run.commands.by_hand import try_working_tree
+        from skilltune.run.commands.by_hand import try_against_no_skill, try_working_tree
 
         with Display() as display:
             here = workspace.open_workspace(Path())
-            result = try_working_tree(here, display, against=against, reason=reason, seed=seed)
+            if no_skill:
+                result = try_against_no_skill(here, display, seed=seed)
+            else:
+                result = try_working_tree(here, display, against=against, reason=reason, seed=seed)
         print_result(result, show_run)
 
 

@@ -54,7 +54,11 @@ def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> Pa
         patch=patch_path(skill.name) if patch else None,
         patch_digest=digest(patch) if patch else None,
     )
-    against = f" --against {inputs.base}" if commit != inputs.base else ""
+    command = f"skilltune eval --split test --ref {commit}"
+    if inputs.no_skill:
+        command = f"{command} && {command} --no-skill"
+    elif commit != inputs.base:
+        command += f" --against {inputs.base}"
     comparison = result.test or result.gate
     return PackEvidence(
         format=FORMAT,
@@ -90,7 +94,10 @@ def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> Pa
         # The gate of a run that ends in a cut judged another candidate.
         gate=None if is_cut(result) else _held_out(record, "val", result.gate),
         test=_held_out(record, "test", result.test),
-        command=f"skilltune eval --split test --ref {commit}{against}",
+        command=command,
+        claim=None if reason else result.claim,
+        baseline=result.baseline,
+        handed_off=inputs.config.handed_off,
     )
 
 
@@ -139,7 +146,7 @@ def _held_out(record: RunRecord, split: Split, comparison: Comparison | None) ->
         models={_public_names(record.inputs)[model]: _change(own, sizes) for model, own in comparison.models.items()},
         **dict(_change(comparison, sizes)),
         **comparison.model_dump(include={"tasks", "p_value", "better", "worse", "dropped", "rounds", "triggering"}),
-        **_to_digits(comparison.model_dump(include={"forfeited", "kinds", "interval_by_kind", "no_skill"})),
+        **_to_digits(comparison.model_dump(include={"forfeited", "kinds", "interval_by_kind", "no_skill", "effort"})),
     )
 
 

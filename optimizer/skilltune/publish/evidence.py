@@ -2,14 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.publish.files import digest
-from skilltune.store import NoSkill, ScoreShift, TriggeringChange
+from skilltune.store import Claim, EffortChange, NoSkill, ScoreShift, TriggeringChange
 from skilltune.store.run_records import RunOutcome
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
@@ -33,7 +33,7 @@ class ScoreInterval(Frozen):
 
 
 class ScoreChange(Frozen):
-    """The scores of the start and of the published skill, and their difference."""
+    """The scores of the baseline and of the published skill, and their difference."""
 
     before: ScoreInterval
     after: ScoreInterval
@@ -57,6 +57,7 @@ class SplitEvidence(ScoreChange):
     kinds: dict[str, ScoreShift] = {}  # noqa: RUF012 (pydantic copies defaults)
     interval_by_kind: tuple[float, float] | None = None
     no_skill: NoSkill | None = None
+    effort: EffortChange | None = None
 
 
 class SkillFacts(Frozen):
@@ -122,6 +123,10 @@ class PackEvidence(VersionedFile):
     gate: SplitEvidence | None
     test: SplitEvidence | None
     command: str  # that measures it again
+    # Format 1 has none of the rest.
+    claim: Claim | None = None  # of a confirmed win
+    baseline: Literal["start", "no skill"] = "start"  # what `before` is of
+    handed_off: tuple[str, ...] = ()  # the sections of the config whose model was the hand-off
 
     @property
     def content_digest(self) -> str:

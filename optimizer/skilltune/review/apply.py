@@ -18,7 +18,7 @@ from skilltune.skill import read_start
 from skilltune.store.run_reader import RunRecord, read_run
 from skilltune.store.run_records import ChangedFile
 from skilltune.verdict.headline import describe_verdict, is_contradicted, is_cut, is_win
-from skilltune.verdict.wording import describe_gate
+from skilltune.verdict.wording import READ_SCRIPTS, describe_gate
 from skilltune.workspace import read_if_there, replace_files
 
 # measured: a cut to the cap, whose difference is known and which claims no win.
@@ -34,6 +34,7 @@ class Applied(Frozen):
     verdict: str
     written: tuple[str, ...]
     merged: tuple[str, ...]  # the files that also hold changes which the run did not measure
+    scripts: tuple[str, ...]  # the written files that agents will run
     over_cap: int | None  # by this many tokens
     dry_run: bool
 
@@ -61,6 +62,7 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
             verdict=verdict,
             written=tuple(written),
             merged=tuple(f.path for f in measured if merged.get(f.path, read_if_there(root / f.path)) != f.after),
+            scripts=tuple(change.path for change in changes if change.is_script and change.path in written),
             over_cap=None if dry_run else _over_cap(record, root),
             dry_run=dry_run,
         )
@@ -68,11 +70,17 @@ def apply_edits(runs: Path, run: str | None, *, only: Sequence[str], skip: Seque
 
 def show_applied(console: Console, applied: Applied) -> None:
     what = f"{counted(len(applied.edits), 'edit')} of the run {applied.run} ({', '.join(applied.edits)})"
+    if not applied.edits:
+        console.print(f"Nothing to apply: the run {applied.run} measured the skill as it stood.", style="bold")
+        console.print(printable(applied.verdict))
+        return
     if not applied.written:
         console.print(f"The working tree already has {what}.", style="bold")
     else:
         console.print(f"The working tree {'would have' if applied.dry_run else 'now has'} {what}:", style="bold")
         console.print(grid([(path, "merged with your changes" * (path in applied.merged)) for path in applied.written]))
+    if applied.scripts:
+        console.print(printable(f"Scripts: {', '.join(applied.scripts)}. {READ_SCRIPTS}"), style="bold yellow")
     style = "green" if applied.evidence == "confirmed" else "yellow"
     console.print(printable(f"This set is {applied.evidence}. {applied.verdict}"), style=style)
     if applied.merged:
@@ -84,6 +92,8 @@ def show_applied(console: Console, applied: Applied) -> None:
 
 
 def _choose(record: RunRecord, only: Sequence[str], skip: Sequence[str]) -> set[str]:
+    if record.inputs.no_skill and not (only or skip):
+        return set()
     if not only and not record.after.edits:
         raise InputError(f"the run {record.id} kept no edit; `skilltune show` lists those that it tried")
     named, skipped = ({find_edit(record, name) for name in _split(names)} for names in (only, skip))

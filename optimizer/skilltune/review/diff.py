@@ -9,11 +9,11 @@ from rich.text import Text
 from skilltune.printable import printable
 from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
 from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
-from skilltune.review.text import grid, points
+from skilltune.review.text import effort_change, grid, points
 from skilltune.store import Cut, SectionWorth
 from skilltune.store.run_reader import read_run
 from skilltune.store.run_records import KeptEdit, RunResult
-from skilltune.verdict.wording import describe_cut, describe_docstrings_seen
+from skilltune.verdict.wording import describe_cut, describe_docstrings_seen, describe_scripts
 
 MOST_MOVED_SHOWN = 12
 
@@ -44,6 +44,10 @@ def read_diff(runs: Path, run: str | None) -> RunDiff:
 
 def show_diff(console: Console, diff: RunDiff) -> None:
     show_verdict(console, diff)
+    if diff.baseline == "no skill":
+        console.print("\nThe run measured the skill as it stood, and changed nothing.")
+    for warning in describe_scripts([each.file for each in diff.files]):
+        console.print(printable(f"\n{warning}"), style="bold yellow")
     for edit in diff.edits:
         console.print()
         show_edit_heading(console, edit)
@@ -56,7 +60,8 @@ def show_diff(console: Console, diff: RunDiff) -> None:
 
 
 def show_edit_heading(console: Console, edit: KeptEdit) -> None:
-    effect = f"{points(edit.effect)} points in training" if edit.effect else "no estimate of its own"
+    effort = f" and {effort_change(edit.saving)}" if edit.saving else ""
+    effect = f"{points(edit.effect)} points{effort} in training" if edit.effect else "no estimate of its own"
     console.print(Text.assemble((edit.id, "bold yellow"), "  ", (printable(" ".join(edit.reason.split())), "bold")))
     console.print(f"{' ' * len(edit.id)}  {effect}, {edit.tokens:+,} tokens, from {edit.proposer}")
     for sentence in describe_docstrings_seen(edit):

@@ -11,6 +11,7 @@ from skilltune.frozen import Frozen
 from skilltune.printable import printable
 from skilltune.review.word_diff import DiffLine, hunks, in_unified_order, split_lines
 from skilltune.store.run_records import ChangedFile
+from skilltune.verdict.wording import script_label
 
 _COLOURS = {"-": "red", "+": "green", " ": ""}
 
@@ -20,16 +21,19 @@ class FileDiff(Frozen):
 
     path: str
     diff: str
+    is_script: bool
     file: ChangedFile = Field(exclude=True)
 
 
 def as_diffs(files: Sequence[ChangedFile]) -> tuple[FileDiff, ...]:
-    return tuple(FileDiff(path=file.path, diff=_unified(file), file=file) for file in files)
+    return tuple(FileDiff(path=file.path, diff=_unified(file), is_script=file.is_script, file=file) for file in files)
 
 
 def show_files(console: Console, diffs: Sequence[FileDiff]) -> None:
     for file in (diff.file for diff in diffs):
         note = " (new)" if file.before is None else " (removed)" if file.after is None else ""
+        if label := script_label(file):
+            console.print(f" {label.upper()}, which agents will run ", style="bold reverse yellow")
         if not (texts := file.texts) or not (parts := hunks(*texts)):
             console.print(printable(f"{file.path}{note or ' (changed)'}, with no text to show"), style="cyan")
             continue

@@ -10,22 +10,27 @@ from rich.console import Console
 from skilltune.printable import printable
 from skilltune.review.tables import (
     show_difference_by_model,
+    show_effort,
     show_run_by_model,
     show_scores_by_model,
     show_triggering,
     show_triggering_change,
 )
-from skilltune.review.text import counted, duration, facts, grid, points, price, share, spend
-from skilltune.store.eval_records import Against, Diagnosis, Evaluation
+from skilltune.review.text import counted, duration, effort_change, facts, grid, points, price, share, spend
+from skilltune.store.eval_records import Against, Diagnosis, Evaluation, Finding
 from skilltune.store.run_records import EARLY_ENDS, RunResult
 from skilltune.tasks import SPLITS
+from skilltune.verdict import objection
+from skilltune.verdict.effort_wording import describe_effort
 from skilltune.verdict.headline import (
     describe_wear,
     headline,
+    is_about_saving,
     is_contradicted,
     is_cut,
     is_plain_win,
     is_win,
+    may_beat_no_skill,
     verdict_details,
 )
 from skilltune.verdict.triggering_wording import describe_masking, describe_requests
@@ -37,17 +42,28 @@ from skilltune.verdict.wording import (
     describe_score_shift,
     describe_stop,
     describe_test,
+    versions_of,
 )
 from skilltune.workspace import Budget
 
 MOST_TASKS_NAMED = 10
 
 ESTIMATES_NOTE = (
-    "Points are estimates on the training tasks, ± one standard deviation, and optimistic for edits that were chosen "
-    "by them. The gate covers the set, not each edit."
+    "Points and effort are estimates on the training tasks, ± one standard deviation, and optimistic for edits that "
+    "were chosen by them. The gate covers the set, not each edit."
 )
 
 FEW_PROPOSALS = 10
+
+TRY_NO_SKILL = ("skilltune try --no-skill", "gate the skill as it stands against none, to publish it with that")
+
+_FINDINGS: dict[Finding | None, str] = {
+    "needs no skill": "With no skill, every one passed at once. If the rest are like them, the library needs no skill "
+    "for these tasks, or they are too easy: add harder jobs of several steps before you pay for a run.",
+    "too easy": "With the skill, every one passed at once. If the rest are like them, the tasks are too easy for a "
+    "run: it has no score to gain, and little to save but the skill's own tokens.",
+    "room to improve": "With the skill, some failed or took several steps, so a run may have something to improve.",
+}
 
 
 def show_run(console: Console, result: RunResult, how_to_resume: str | None = None) -> None:
@@ -56,8 +72,9 @@ def show_run(console: Console, result: RunResult, how_to_resume: str | None = No
     show_verdict(console, result)
     show_run_by_model(console, result)
     if comparison := result.test or result.gate:
-        title = f"Triggering, on the {'sealed' if result.test else 'validation'} tasks"
-        show_triggering_change(console, comparison, title, ("start", "result"))
+        tasks = f"on the {'sealed' if result.test else 'validation'} tasks"
+        show_effort(console, comparison, f"Effort {tasks}", versions_of(result))
+        show_triggering_change(console, comparison, f"Triggering, {tasks}", versions_of(result))
     show_edits(console, result)
     tokens, searched = result.skill_tokens, result.stopped != "tried"
     proposals = f"{counted(result.proposals, 'proposal')}, " if searched else ""
@@ -72,7 +89,7 @@ def show_run(console: Console, result: RunResult, how_to_resume: str | None = No
     ]
     console.print("\n" + "\n".join(filter(None, lines)))
     console.print("\nNext:", style="bold")
-    console.print(grid(_next_steps(result, how_to_resume)))
+    console.print(grid([*_next_steps(result, how_to_resume), *([TRY_NO_SKILL] if may_beat_no_skill(result) else [])]))
 
 
 def show_verdict(console: Console, result: RunResult) -> None:
@@ -96,13 +113,15 @@ def show_edits(console: Console, result: RunResult) -> None:
         if edit.effect:
             earned[edit.proposer] = earned.get(edit.proposer, 0.0) + edit.effect.mean
     if result.edits:
-        console.print(
-            f"\nEdits{', with their estimated points on the training tasks' if earned else ''}:", style="bold"
-        )
-        console.print(
-            grid([(e.id, e.proposer, points(e.effect), f"{e.tokens:+} tokens", e.reason) for e in result.edits])
-        )
-    if earned:
+        effort = " and effort" if any(edit.saving for edit in result.edits) else ""
+        estimates = f", with their estimated points{effort} on the training tasks" if earned else ""
+        console.print(f"\nEdits{estimates}:", style="bold")
+        rows = [
+            (e.id, e.proposer, points(e.effect), effort_change(e.saving), f"{e.tokens:+} tokens", e.reason)
+            for e in result.edits
+        ]
+        console.print(grid(rows))
+    if earned and not is_about_saving(result):
         shares = (f"{name} {100 * earned[name]:+.0f}" for name in sorted(earned, key=lambda name: -earned[name]))
         console.print(f"By proposer: {', '.join(shares)}.")
 
@@ -121,6 +140,7 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
         ),
         ("Results", _commonest(statuses)),
         ("Cause of them all", f"{results[0].problem:.400}" if len({r.problem for r in results}) == 1 else ""),
+        ("A task took", describe_effort(evaluation.effort) if evaluation.effort else ""),
         ("Ran at first try", share(evaluation.ran_first_try)),
         ("Errors", _commonest(evaluation.errors)),
         ("Names the SDK lacks", _commonest(evaluation.missing_names)),
@@ -129,10 +149,13 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
         ("Transcripts", f"skilltune show TASK {evaluation.run}"),
     ]
     console.print(facts(rows))
+    if evaluation.handoff_note:
+        console.print(evaluation.handoff_note)
     against = evaluation.against
     if against:
         _show_against(console, against)
     if against and against.comparison:
+        show_effort(console, against.comparison, "Effort", (against.ref, evaluation.version))
         show_difference_by_model(console, against.comparison, "By model", (against.ref, evaluation.version))
         show_triggering_change(console, against.comparison, "Triggering", (against.ref, evaluation.version))
         if masking := describe_masking(against.comparison):
@@ -146,6 +169,7 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
 
 def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
     estimate = diagnosis.estimate
+    _show_samples(console, diagnosis)
     if diagnosis.short_of:
         limits = " and ".join(f"budget.{limit}" for limit in diagnosis.short_of)
         console.print(f"\nRaise {limits}: it would run out before the search began.", style="bold yellow")
@@ -155,6 +179,24 @@ def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
         f"Expect up to {counted(estimate.rollouts, 'rollout')}: about {duration(estimate.hours * 3600)}, "
         f"{estimate.tokens:,} tokens, {price(estimate.dollars)}. That is from {counted(diagnosis.sampled, 'rollout')} "
         "of the start; a longer skill and the proposers add to it."
+    )
+    if saving := diagnosis.confirmable_saving:
+        console.print(f"With these tasks, a run is likely to confirm a saving only if it is {saving:.0%} or more.")
+
+
+def _show_samples(console: Console, diagnosis: Diagnosis) -> None:
+    if not diagnosis.no_skill:
+        return
+    console.print(f"\nOn {counted(diagnosis.with_skill.tasks, 'training task')}, once each", style="bold")
+    sides = {"with the skill": diagnosis.with_skill, "no skill": diagnosis.no_skill}
+    rows = [(name, f"{s.score:.0%}", describe_effort(s.effort) if s.effort else "") for name, s in sides.items()]
+    console.print(grid([("", "score", "a task took"), *rows]))
+    console.print(_FINDINGS[diagnosis.finding], style="" if diagnosis.finding == "room to improve" else "bold yellow")
+    if diagnosis.skill_helps:
+        console.print("The skill did better than none, which `skilltune try --no-skill` can confirm.")
+    console.print(
+        "So few rollouts are only a hint. `skilltune eval --split train`, with and without --no-skill, tries them all.",
+        style="dim",
     )
 
 
@@ -188,6 +230,8 @@ def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str,
         return [(how_to_resume or f"skilltune run --resume {result.run}", f"go on from here{first}"), *steps]
     if is_contradicted(result):
         return [*steps, *([("edit skilltune.toml", "raise skill.max_tokens")] if is_cut(result) else [])]
+    if result.baseline == "no skill" and is_win(result):
+        return [*steps, ("skilltune publish --out DIR", "write the pack, with this evidence")]
     if result.branch:
         keep = "git commit" if result.is_by_hand else "skilltune apply"
         return [
@@ -195,12 +239,16 @@ def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str,
             (keep, "keep them"),
             *([("skilltune publish --out DIR", "write the pack")] if is_win(result) else []),
         ]
-    if result.gate and result.gate.losses:
-        return steps
+    if result.baseline == "no skill":
+        steps.append(("skilltune run", "search for edits that make the skill help"))
+    if objection(result.gate, None) in ("loss", "score fell", "small saving", "costlier"):
+        return steps  # more tasks would not change that
     if result.gate:
         return [*steps, ("add tasks", "a larger suite confirms a smaller gain; `skilltune doctor` says how small")]
     if result.is_by_hand:
         return [*steps, ("skilltune try", "put them through the gate again")]
+    if result.baseline == "no skill":
+        return steps
     if result.edits:
         return [*steps, ("skilltune run", "confirm a gain, given enough tasks and budget and no --explore")]
     if result.stopped in Budget.model_fields and result.proposals < FEW_PROPOSALS:

@@ -1,6 +1,7 @@
-"""The terminal's tables of scores by model, and of how often the skill was loaded.
+"""The terminal's tables of effort, of scores by model, and of how often the skill was loaded.
 
-Each prints nothing where it does not apply: with one model, or where the agent was always given the skill.
+Each prints nothing where it does not apply: where effort was not measured, with one model,
+or where the agent was always given the skill.
 """
 
 from rich.console import Console
@@ -11,8 +12,17 @@ from skilltune.review.text import grid, price, share
 from skilltune.store import Comparison, Triggering
 from skilltune.store.eval_records import Evaluation
 from skilltune.store.run_records import RunResult
+from skilltune.verdict.effort_wording import describe_unearned, effort_table
 from skilltune.verdict.triggering_wording import triggering_table
 from skilltune.verdict.wording import describe_difference, describe_losses
+
+
+def show_effort(console: Console, comparison: Comparison, title: str, versions: tuple[str, str]) -> None:
+    if effort := comparison.effort:
+        console.print(f"\n{title}, with 95% intervals", style="bold")
+        console.print(grid(effort_table(effort, versions, comparison.no_skill)))
+        for sentence in describe_unearned(effort):
+            console.print(sentence)
 
 
 def show_difference_by_model(console: Console, comparison: Comparison, title: str, versions: tuple[str, str]) -> None:
@@ -31,7 +41,12 @@ def show_difference_by_model(console: Console, comparison: Comparison, title: st
 def show_run_by_model(console: Console, result: RunResult) -> None:
     for title, comparison in (("Gate", result.gate), ("Sealed test", result.test)):
         if comparison:
-            show_difference_by_model(console, comparison, f"{title}, by model", ("before", "after"))
+            show_difference_by_model(
+                console,
+                comparison,
+                f"{title}, by model",
+                ("no skill" if result.baseline == "no skill" else "before", "after"),
+            )
     rows = [
         (
             model,

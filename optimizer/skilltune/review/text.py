@@ -8,6 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from skilltune.models import Usage
 from skilltune.printable import printable
 from skilltune.store import Effect
+from skilltune.verdict.effort_wording import describe_edits_saving
 
 SPLIT_NAMES = {"train": "training", "val": "validation", "test": "sealed"}
 
@@ -48,6 +49,10 @@ def points(effect: Effect | None) -> str:
     return f"{round(100 * effect.mean):+} ± {100 * effect.deviation:.0f}" if effect else ""
 
 
+def effort_change(saving: Effect | None) -> str:
+    return f"{describe_edits_saving(saving)} effort" if saving else ""
+
+
 def facts(rows: Iterable[tuple[str, str]]) -> str:
     """Aligns labels and their values, and leaves out those that have none."""
     return grid([row for row in rows if row[1]])
@@ -57,4 +62,4 @@ def grid(rows: Sequence[Sequence[str]]) -> str:
     """Aligns rows in plain columns, so that a long last cell wraps in the terminal and a log has no padding."""
     cells = [[printable(" ".join(cell.split("\n"))) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells)
+    return "\n".join("  " + "  ".join(filter(None, map(set_cell_size, row, widths))).rstrip() for row in cells)

@@ -1,11 +1,13 @@
 """What `eval`, `doctor` and `ask` find. These are also their JSON."""
 
+from typing import Literal
+
 from pydantic import JsonValue
 
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 from skilltune.store.estimates import Comparison
-from skilltune.store.records import Status
+from skilltune.store.records import Effort, Status
 from skilltune.store.triggering import Triggering
 from skilltune.tasks import Split
 
@@ -19,6 +21,7 @@ class TaskResult(Frozen):
     status: Status
     problem: str
     loaded: bool | None
+    effort: Effort | None = None
 
 
 class ModelScore(Frozen):
@@ -58,6 +61,8 @@ class Evaluation(Frozen):
     missing_names: dict[str, int]
     usage: Usage
     seconds: float
+    effort: Effort | None = None  # the mean of the attempted tasks
+    handoff_note: str | None = None
 
 
 class CostEstimate(Frozen):
@@ -69,6 +74,19 @@ class CostEstimate(Frozen):
     dollars: float | None
 
 
+class Sample(Frozen):
+    """How a few training tasks went, with the skill or without it."""
+
+    tasks: int
+    score: float
+    effort: Effort | None
+    at_once: bool  # every rollout passed with its first run of code, and wasted nothing
+
+
+# too easy: all passed at once with the skill. needs no skill: they did without it.
+Finding = Literal["needs no skill", "too easy", "room to improve"]
+
+
 class Diagnosis(Frozen):
     """The result of `skilltune doctor`."""
 
@@ -76,6 +94,11 @@ class Diagnosis(Frozen):
     skill_tokens: int
     tasks: dict[Split, int]
     confirmable_gain: float | None
+    confirmable_saving: float | None
+    with_skill: Sample
+    no_skill: Sample | None  # None if every training task is a request
+    finding: Finding | None  # None likewise
+    skill_helps: bool  # on those tasks it scored higher than no skill, or as high with less effort
     sampled: int
     estimate: CostEstimate
     short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test

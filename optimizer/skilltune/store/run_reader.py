@@ -84,7 +84,9 @@ class RunRecord:
             return self._final.model_copy(update={"resumable": False}) if self.successor else self._final
         return RunResult(
             run=self.id,
-            outcome="unconfirmed" if best.edits else "unchanged",
+            outcome="unconfirmed" if best.edits or self.inputs.no_skill else "unchanged",
+            baseline=self.inputs.baseline,
+            handoff_note=self.inputs.config.handoff_note,
             branch=None,
             unconfirmed_branch=None,
             commits=(),

@@ -47,6 +47,10 @@ class RunInputs(Frozen):
     proposals_before: int = 0  # of an unfinished run that this one took over, which count against the budget
 
     @property
+    def baseline(self) -> Literal["start", "no skill"]:
+        return "no skill" if self.no_skill else "start"
+
+    @property
     def program(self) -> str | None:
         return None if "agent" in self.own else self.config.agent.program
 
@@ -199,6 +203,8 @@ class RunResult(Frozen):
     run: str
     outcome: RunOutcome
     claim: Claim | None = None  # of a win
+    baseline: Literal["start", "no skill"] = "start"  # what the gate and the sealed test compare with
+    handoff_note: str | None = None  # how it was measured, if a model was the hand-off
     branch: str | None
     unconfirmed_branch: str | None
     commits: tuple[str, ...]  # on `branch`, oldest first, without a snapshot of uncommitted changes

@@ -1,12 +1,16 @@
 """A run's findings in words that commits, the terminal, reports and packs share."""
 
-from skilltune.store import Comparison, Cut, Difference, Loss
-from skilltune.store.run_records import KeptEdit, RunResult
+from collections.abc import Sequence
+
+from skilltune.store import ALPHA, Comparison, Cut, Difference, Loss
+from skilltune.store.run_records import ChangedFile, KeptEdit, RunResult
 from skilltune.verdict import passes_gate
+from skilltune.verdict.effort_wording import describe_effort_shift, describe_saving, describe_unearned
 from skilltune.verdict.triggering_wording import describe_requests
 
 MOST_KINDS_NAMED = 8
 BREAKS_OTHERS = "it passed screening, but breaks training tasks of another kind"
+READ_SCRIPTS = "Agents will run this code on your users' machines, so read it before you publish."
 
 _STOPPED = {
     "exhausted": "The search stopped because the proposers had nothing more to try.",
@@ -20,17 +24,46 @@ _STOPPED = {
 
 
 def describe_stop(result: RunResult) -> str:
+    if result.stopped == "tried" and result.baseline == "no skill":
+        return "The run made no search: it measured the skill against no skill."
     return _STOPPED.get(result.stopped, f"The search stopped because its budget of {result.stopped} was spent.")
 
 
 def describe_gate(gate: Comparison) -> str:
     verdict = "passed" if passes_gate(gate) else "not passed"
     tasks = describe_tasks(gate, "validation ") + (f", in {gate.rounds} rounds" if gate.rounds > 1 else "")
-    return f"Gate {verdict} on {tasks}: {describe_score_shift(gate)}, p = {gate.p_value:.2g}."
+    return f"Gate {verdict} on {tasks}: {describe_score_shift(gate)}, {describe_p_values(gate)}."
+
+
+def describe_p_values(gate: Comparison) -> str:
+    """The score's, and the saving's if one was tested. The two share the chance of a false win."""
+
+    def p(value: float, needed: float) -> str:
+        return f"p = {value:.2g}" + (f" (it needed {needed:.2g})" if needed < value <= ALPHA else "")
+
+    if not (gate.effort and gate.effort.needed):
+        return p(gate.p_value, gate.needed)
+    by_effort = p(gate.effort.p_value, gate.effort.needed)
+    return f"{p(gate.p_value, gate.needed)} for a higher score and {by_effort} for less effort"
 
 
 def describe_test(test: Comparison) -> str:
     return f"Sealed test on {describe_tasks(test)}: {describe_score_shift(test)}, {describe_difference(test)}."
+
+
+def describe_sealed_effort(test: Comparison) -> list[str]:
+    """The figures of `effort_table` in sentences, for a commit message."""
+    said = []
+    if effort := test.effort:
+        said += [f"Effort on a sealed task: {describe_effort_shift(effort)}.", *describe_unearned(effort)]
+    if test.no_skill and test.no_skill.effort:
+        said.append(f"From no skill to this one: {describe_effort_shift(test.no_skill.effort)}.")
+    return said
+
+
+def versions_of(result: RunResult) -> tuple[str, str]:
+    """The names of the two sides of a run's comparisons."""
+    return ("no skill", "the skill") if result.baseline == "no skill" else ("start", "result")
 
 
 def describe_tasks(comparison: Comparison, kind: str = "") -> str:
@@ -73,11 +106,14 @@ def describe_loss(loss: Loss) -> str:
 
 
 def describe_no_skill(test: Comparison) -> list[str]:
-    if not (bare := test.no_skill):
+    if not (bare := test.no_skill) or test.baseline == "no skill":
         return []
     tasks = "sealed tasks" if bare.tasks == test.tasks else f"{bare.tasks} sealed tasks that it attempted"
     faults = f", with {bare.faults} faults counted as zero" if bare.faults else ""
-    return [f"With no skill the agent scores {bare.score:.1%} on the {tasks}{faults}, against {bare.with_skill:.1%}."]
+    return [
+        f"With no skill the agent scores {bare.score:.1%} on the {tasks}{faults}, against {bare.with_skill:.1%}.",
+        *([f"Against no skill, a task takes {describe_saving(bare.effort)}."] if bare.effort else []),
+    ]
 
 
 def describe_difference(comparison: Difference) -> str:
@@ -118,6 +154,17 @@ def describe_cut(cut: Cut) -> str:
         f"{what} They were weighed in {cut.rollouts} rollouts, "
         f"on the {cut.passed} of {cut.tried} training tasks that passed with the whole skill."
     )
+
+
+def script_label(file: ChangedFile) -> str:
+    """Marks a file that agents will run. Empty for any other."""
+    return "" if not file.is_script else "new script" if file.before is None else "changed script"
+
+
+def describe_scripts(files: Sequence[ChangedFile]) -> list[str]:
+    """Names the scripts among the files. The paths are a model's or a user's text."""
+    named = [f"{script_label(file).capitalize()}: {file.path}." for file in files if file.is_script]
+    return [" ".join([*named, READ_SCRIPTS])] if named else []
 
 
 def describe_docstrings_seen(edit: KeptEdit) -> list[str]:

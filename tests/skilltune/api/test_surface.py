@@ -13,15 +13,16 @@ MANUAL = (Path(__file__).parents[3] / "docs/python.md").read_text()
 # These may grow, and nothing in them may change or go.
 SURFACE = {
     "Brief": "skill docstrings failures tried tokens_left",
-    "Comparison": "tasks before after low high p_value",
+    "Comparison": "tasks before after low high p_value effort effort_against_no_skill",
     "Edit": "reason skill docstrings",
-    "Evaluation": "run score scores problems against json",
+    "Evaluation": "run score scores problems against json effort",
     "Failure": "task prompt code error solution loaded should_trigger",
     "InfrastructureError": "",
     "InputError": "",
     "Output": "text error answer",
-    "Result": "run outcome branch resumable skill gate test json",
+    "Result": "run outcome branch resumable skill gate test json claim baseline",
     "Session": "prompt skill run(code) ask(messages)",
+    "Shift": "before after low high",
     "SkilltuneError": "",
     "Task": "id prompt expected rubric",
     "Workspace": "root evaluate(split,ref,against,with_skill,agent,scorer) "

@@ -108,7 +108,7 @@ def test_doctor_counts_the_judge_in_and_pays_for_its_checks_once(project, server
     estimate = project.json("doctor", "--explore")["estimate"]
     assert estimate["tokens"] == 220 * estimate["rollouts"]
     project.json("doctor", "--explore")
-    assert [case_in(messages)["answer"] for messages in judged(server)] == ["", "highest\nlowest", PROSE, PROSE]
+    assert [case_in(messages)["answer"] for messages in judged(server)] == ["", "highest\nlowest", *[PROSE] * 4]
 
 
 def test_a_run_wins_on_judged_tasks_and_no_proposer_reads_the_rubric(project, server):

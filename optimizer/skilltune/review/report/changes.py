@@ -9,6 +9,7 @@ from skilltune.review.report.redaction import Redactor
 from skilltune.review.word_diff import DiffRow, hunks
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import ChangedFile
+from skilltune.verdict.wording import script_label
 
 MOST_FILES = 100
 MOST_ROWS = 4000  # of all files
@@ -28,13 +29,15 @@ class FileChange(NamedTuple):
     gained: int = 0
     lost: int = 0
     rows_left_out: int = 0
+    script: str = ""  # its label, if agents will run it
 
 
 def read_changes(files: Sequence[ChangedFile], redact: Redactor, most_rows: int = MOST_ROWS) -> list[FileChange]:
-    """Compares the files, with the skill's own first, until `most_rows` are used."""
+    """Compares the files, with scripts and then the skill's own first, until `most_rows` are used."""
     changes = []
-    for file in sorted(files, key=lambda file: not file.path.endswith(("SKILL.md", "SKILL.md.j2")))[:MOST_FILES]:
-        changes.append(_compare(file, redact, min(most_rows, MOST_ROWS_OF_A_FILE)))
+    ordered = sorted(files, key=lambda f: (not f.is_script, not f.path.endswith(("SKILL.md", "SKILL.md.j2"))))
+    for file in ordered[:MOST_FILES]:
+        changes.append(_compare(file, redact, min(most_rows, MOST_ROWS_OF_A_FILE))._replace(script=script_label(file)))
         most_rows -= sum(map(len, changes[-1].hunks))
     return changes
 

@@ -2,9 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from skilltune.review.report.effort import EffortPoint
 from skilltune.review.report.training import CandidateEstimate, TrainingEstimates
 from skilltune.store import Effect
 
@@ -46,6 +47,23 @@ class ScatterChart(NamedTuple):
     others: list[CandidateEstimate]
 
 
+class Mark(NamedTuple):
+    """A point's place in a chart."""
+
+    point: EffortPoint
+    x: float
+    y: float
+    label_below: int  # by this many pixels
+
+
+class EffortChart(NamedTuple):
+    """The chart of score against effort."""
+
+    x: Axis
+    y: Axis
+    marks: list[Mark]  # the named ones first
+
+
 def axis(values: Iterable[float], *, least_span: float) -> Axis:
     """An axis that covers the values, from one round number to another."""
     known = list(values)
@@ -78,6 +96,22 @@ def scatter(training: TrainingEstimates, cap: int) -> ScatterChart:
         if not other.role
     }
     return ScatterChart(x, y, list(others.values()))
+
+
+def score_against_effort(points: Sequence[EffortPoint]) -> EffortChart:
+    efforts = [point.effort for point in points]
+    # A very wide interval would squeeze the points together, so it may run off the edge.
+    ends = [min(point.interval[1], 2 * max(efforts)) for point in points if point.interval]
+    x, y = axis([0, *efforts, *ends], least_span=1), axis([0, *(point.score for point in points)], least_span=1)
+    marks: list[Mark] = []
+    for point in (point for point in points if point.name):
+        across, down = x.across(point.effort), y.down(point.score)
+        # Where every version passes, they all lie on one line, and their labels must take turns.
+        taken = {mark.label_below for mark in marks if abs(mark.x - across) < 30 and abs(mark.y - down) < 15}
+        free = (below for below in ((-11, -25, -39) if down > 75 else (-11, 21, 35)) if below not in taken)
+        marks.append(Mark(point, across, down, next(free)))
+    others = {(round(x.across(p.effort)), round(y.down(p.score))): p for p in points if not p.name}
+    return EffortChart(x, y, [*marks, *(Mark(point, *place, 0) for place, point in others.items())])
 
 
 def effects(estimates: Iterable[Effect]) -> Axis:

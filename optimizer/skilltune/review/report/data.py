@@ -4,6 +4,7 @@ from functools import cached_property
 
 from skilltune.review.report import verdict
 from skilltune.review.report.changes import MOST_ROWS_OF_AN_EDIT, FileChange, changes_by_edit, read_changes
+from skilltune.review.report.effort import held_out_points, training_points
 from skilltune.review.report.mistakes import find_mistakes
 from skilltune.review.report.moves import Moves, find_moves
 from skilltune.review.report.redaction import Redactor
@@ -12,9 +13,10 @@ from skilltune.review.report.spend import read_spend
 from skilltune.review.report.training import read_training
 from skilltune.review.report.triggering import read_triggering
 from skilltune.store.run_reader import RunRecord
-from skilltune.store.run_records import ProposalResult
+from skilltune.store.run_records import ChangedFile, ProposalResult
 from skilltune.tasks import Split
-from skilltune.verdict.wording import describe_docstrings_seen
+from skilltune.verdict.headline import is_about_saving
+from skilltune.verdict.wording import describe_docstrings_seen, versions_of
 from skilltune.workspace import Objective
 
 
@@ -30,9 +32,14 @@ class ReportData:
         self.is_weighted = self.config.objective != Objective()
         self.tone = verdict.tone(record)
         self.held_out = [verdict.held_out(record, "test"), verdict.held_out(record, "val")]
+        self.latest = self.held_out[0] if self.result.test else self.held_out[1]
+        self.versions = versions_of(self.result)
+        self.is_about_saving = is_about_saving(self.result)
         self.cautions = verdict.cautions(record)
         self.steps = verdict.next_steps(record)
         self.training = read_training(record)
+        self.training_points = training_points(self.training)
+        self.held_out_points = held_out_points(self.latest.comparison, self.versions) if self.latest.comparison else []
         self.triggering = read_triggering(record)
         self.mistakes = find_mistakes(record, redact)
         self.rejections = find_rejections(record, redact)
@@ -53,6 +60,10 @@ class ReportData:
         models: list[str | None] = [*self.result.models] or [None]
         found = [find_moves(self.record, split, model) for split in splits for model in models]
         return [split for split in found if split.tasks]
+
+    @cached_property
+    def scripts(self) -> list[ChangedFile]:
+        return [file for file in self.record.files if file.is_script]
 
     @cached_property
     def files(self) -> list[FileChange]:

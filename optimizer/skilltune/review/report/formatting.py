@@ -6,9 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skilltune.review.report.redaction import Redactor
 from skilltune.review.text import SPLIT_NAMES, counted, duration, price
-from skilltune.verdict import passes_gate
+from skilltune.verdict import effort_wording, passes_gate
 from skilltune.verdict.headline import headline, verdict_details
-from skilltune.verdict.wording import describe_cut, describe_stop
+from skilltune.verdict.wording import READ_SCRIPTS, describe_cut, describe_p_values, describe_stop, script_label
 
 MOST_CHARACTERS = 140
 
@@ -66,6 +66,7 @@ def template_environment(redact: Redactor, *, autoescape: bool) -> Environment:
     environment.filters |= {
         "counted": counted,
         "duration": duration,
+        "effort_change": lambda saving: f"{signed(-100 * saving, ',.0f')}%",
         "line": line,
         "number": "{:,.0f}".format,
         "percent": "{:.1%}".format,
@@ -75,6 +76,10 @@ def template_environment(redact: Redactor, *, autoescape: bool) -> Environment:
     }
     environment.globals |= {
         "describe_cut": describe_cut,
+        "describe_p_values": describe_p_values,
+        "effort_wording": effort_wording,
+        "read_scripts": READ_SCRIPTS,
+        "script_label": script_label,
         "describe_stop": describe_stop,
         "headline": headline,
         "verdict_details": verdict_details,

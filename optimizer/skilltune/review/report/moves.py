@@ -1,10 +1,12 @@
-"""The tasks of one split whose score moved."""
+"""The tasks of one split whose score moved, or whose effort did."""
 
 from typing import NamedTuple
 
 from skilltune.store import RolloutRow
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split, Task
+
+NOTABLE_RATIO = 1.25  # of two rollouts' effort
 
 
 class Move(NamedTuple):
@@ -19,8 +21,15 @@ class Move(NamedTuple):
         return (self.after.score or 0) - (self.before.score or 0)
 
     @property
+    def effort_ratio(self) -> float:
+        before, after = self.before.effort, self.after.effort
+        return after.size / before.size if before and after else 1
+
+    @property
     def word(self) -> str:
         """The report's word for the move. With partial credit, a task can move without being fixed or broken."""
+        if not self.gain:
+            return "Cheaper" if self.effort_ratio < 1 else "Dearer"
         if self.gain > 0:
             return "Fixed" if self.after.status == "passed" else "Better"
         return "Broken" if self.before.status == "passed" else "Worse"
@@ -36,6 +45,8 @@ class Moves(NamedTuple):
     worse: list[Move]
     still_pass: int
     still_fail: int
+    cheaper: list[Move]  # of those that still pass
+    dearer: list[Move]
 
 
 def find_moves(record: RunRecord, split: Split, model: str | None) -> Moves:
@@ -45,6 +56,8 @@ def find_moves(record: RunRecord, split: Split, model: str | None) -> Moves:
     ]
     pairs.sort(key=lambda move: -abs(move.gain))
     level = [move.after.status == "passed" for move in pairs if not move.gain]
+    passing = [move for move in pairs if not (move.gain or move.task.is_request) and move.after.status == "passed"]
+    passing.sort(key=lambda move: move.effort_ratio)
     return Moves(
         split=split,
         model=model,
@@ -53,4 +66,6 @@ def find_moves(record: RunRecord, split: Split, model: str | None) -> Moves:
         worse=[move for move in pairs if move.gain < 0],
         still_pass=sum(level),
         still_fail=len(level) - sum(level),
+        cheaper=[move for move in passing if move.effort_ratio <= 1 / NOTABLE_RATIO],
+        dearer=[move for move in reversed(passing) if move.effort_ratio >= NOTABLE_RATIO],
     )

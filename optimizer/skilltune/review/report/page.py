@@ -17,7 +17,8 @@ from skilltune.store.run_reader import RunRecord
 # What keeps a night's run quick to open. The page says what each leaves out.
 MOST = {
     "transcripts": 25,  # pairs, of the fixed and of the broken tasks of each split
-    "tasks": 300,  # that are listed, likewise
+    "efforts": 3,  # pairs, of the cheaper and of the dearer tasks of each split
+    "tasks": 300,  # of the fixed and of the broken, that are listed
     "messages": 12,
     "characters": 1600,  # of a message
     "line": 4000,  # characters, in a diff

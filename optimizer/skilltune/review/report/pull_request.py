@@ -84,7 +84,7 @@ def _diff(files: Sequence[FileChange], most_lines: int, redact: Redactor) -> str
 
 
 def _lines(file: FileChange, redact: Redactor) -> Iterator[str]:
-    yield f"@@ {shortened(redact(file.path), 200)} ({file.kind}) @@ {file.note}".rstrip()
+    yield f"@@ {shortened(redact(file.path), 200)} ({file.script.upper() or file.kind}) @@ {file.note}".rstrip()
     for number, hunk in enumerate(file.hunks):
         if number:
             yield "@@ … @@"

@@ -16,6 +16,7 @@ class CandidateEstimate(NamedTuple):
     tokens: int
     estimate: float
     role: Role | None
+    effort: float | None = None  # as in `SearchEstimates`
 
 
 class TrainingEstimates(NamedTuple):
@@ -41,8 +42,11 @@ def read_training(record: RunRecord) -> TrainingEstimates | None:
     known = {step.candidate: step.estimate for step in best_so_far} | estimates
     # Later estimates put part of a very large gain down to easy tasks, and so lift the start above what it scored.
     known[first] = best_so_far[0].estimate
+    efforts = {step.candidate: step.effort for step in best_so_far} | record.estimates.efforts
     candidates = {
-        name: CandidateEstimate(name, len(candidate.edits), candidate.tokens, estimate, roles.get(name))
+        name: CandidateEstimate(
+            name, len(candidate.edits), candidate.tokens, estimate, roles.get(name), efforts.get(name)
+        )
         for name, candidate in record.candidates.items()
         if (estimate := known.get(name)) is not None
     }

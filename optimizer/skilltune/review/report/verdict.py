@@ -8,7 +8,15 @@ from skilltune.review.text import counted
 from skilltune.store import ALPHA, Comparison, WorkspaceStore
 from skilltune.store.run_reader import RunRecord
 from skilltune.verdict import passes_gate
-from skilltune.verdict.headline import describe_wear, is_contradicted, is_cut, is_plain_win, is_win
+from skilltune.verdict.headline import (
+    describe_wear,
+    is_about_saving,
+    is_contradicted,
+    is_cut,
+    is_plain_win,
+    is_win,
+    may_beat_no_skill,
+)
 
 Tone = Literal["good", "doubtful", "bad", "plain"]
 
@@ -73,13 +81,15 @@ def cautions(record: RunRecord) -> list[str]:
     """Sentences on how far to trust the result. They hold no text from a user or a model."""
     result, weights = record.result, record.inputs.config.objective
     said = []
-    if result.test and is_win(result) and result.test.low <= 0:
+    if result.test and is_win(result) and result.test.low <= 0 and not is_about_saving(result):
         said.append("The sealed interval includes zero, so the size of the gain is uncertain.")
     if result.gate:
         subject = "the mean of these models" if result.models else "this model"
+        scope = "the changes as a set, not each edit"
+        scope = "the whole skill, and its baseline was no skill" if record.inputs.no_skill else scope
         said.append(
-            f"The gate covers the changes as a set, not each edit. When nothing helps, it passes at most {ALPHA:.0%} "
-            f"of the time. It speaks for {subject}, on tasks like these."
+            f"The gate covers {scope}. When nothing helps, it passes at most {ALPHA:.0%} of the time. "
+            f"It speaks for {subject}, on tasks like these."
         )
     comparison = result.test or result.gate
     if comparison and comparison.triggering and comparison.triggering.after.requests:
@@ -107,9 +117,19 @@ def _wear(record: RunRecord) -> str:
 
 
 def next_steps(record: RunRecord) -> list[NextStep]:
+    against_none = NextStep("skilltune try --no-skill", "gate the skill as it stands against none")
+    return [*_steps_with_result(record), *([against_none] if may_beat_no_skill(record.result) else [])]
+
+
+def _steps_with_result(record: RunRecord) -> list[NextStep]:
     result = record.result
+    publish = NextStep(f"skilltune publish {record.id} --out DIR", "write a pack that installs")
     if record.state == "running":
         return [NextStep(f"skilltune status {record.id}", "see how it is going")]
+    if record.inputs.no_skill and result.resumable:
+        return [NextStep(record.inputs.how_to_resume(record.id), "go on from here")]
+    if record.inputs.no_skill and is_win(result):
+        return [publish]
     if not result.edits:
         return [NextStep("skilltune eval --split train", "see how the agent fails")]
     steps = [NextStep(f"skilltune diff {record.id}", "read it in the terminal")]
@@ -119,5 +139,5 @@ def next_steps(record: RunRecord) -> list[NextStep]:
         return steps if is_by_hand else [*steps, NextStep(f"skilltune apply {record.id}", f"take it, {doubt}")]
     steps.append(NextStep("git commit" if is_by_hand else f"skilltune apply {record.id}", "keep it"))
     if is_win(result):
-        steps.append(NextStep(f"skilltune publish {record.id} --out DIR", "write a pack that installs"))
+        steps.append(publish)
     return steps

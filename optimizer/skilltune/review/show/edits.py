@@ -10,7 +10,7 @@ from skilltune.printable import printable
 from skilltune.review.diff import show_edit_heading
 from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
 from skilltune.review.show.rollouts import RolloutLine, as_lines, show_lines, show_means
-from skilltune.review.text import grid, points
+from skilltune.review.text import effort_change, grid, points
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import KeptEdit
 from skilltune.verdict.wording import BREAKS_OTHERS
@@ -52,6 +52,7 @@ class ShownEdit(EditLine):
     failures: tuple[str, ...]  # the tasks that prompted it
     sources: tuple[str, ...]  # the tasks that it shows as examples
     text: str
+    notes: str  # that its proposer kept
     files: tuple[FileDiff, ...]  # none if it could not be made
     rollouts: tuple[RolloutLine, ...]  # of every candidate that has it
 
@@ -73,6 +74,7 @@ def read_edit(record: RunRecord, name: str) -> ShownEdit:
         failures=edit.failures,
         sources=edit.sources,
         text=edit.new_text,
+        notes=edit.notes,
         files=as_diffs(files),
         rollouts=as_lines(row for row in record.rows if name in record.candidates[row.candidate].edits),
     )
@@ -82,8 +84,11 @@ def show_edit_list(console: Console, shown: EditList) -> None:
     if not shown.edits:
         console.print(f"The run {shown.run} has proposed no edit.")
         return
-    rows = [(e.id, e.fate, e.proposer, points(e.effect), f"{e.tokens:+,}", f"{e.reason:.90}") for e in shown.edits]
-    console.print(grid([("edit", "fate", "from", "points", "tokens", "reason"), *rows]))
+    rows = [
+        (e.id, e.fate, e.proposer, points(e.effect), effort_change(e.saving), f"{e.tokens:+,}", f"{e.reason:.90}")
+        for e in shown.edits
+    ]
+    console.print(grid([("edit", "fate", "from", "points", "", "tokens", "reason"), *rows]))
     console.print(
         "\nPoints are training estimates. `skilltune show ID` shows an edit, a task or a rollout.", style="dim"
     )
@@ -95,6 +100,9 @@ def show_edit(console: Console, shown: ShownEdit) -> None:
     rows = [("Prompted by", ", ".join(shown.failures)), ("Shows the tasks", ", ".join(shown.sources))]
     if rows := [row for row in rows if row[1]]:
         console.print(grid(rows))
+    if shown.notes:
+        console.print("\nIts proposer's notes:", style="bold")
+        console.print(printable(shown.notes))
     console.print()
     if shown.files:
         show_files(console, shown.files)
@@ -121,6 +129,7 @@ def _line(record: RunRecord, name: str) -> EditLine:
         reason=edit.reason,
         tokens=estimates.added_tokens[name] if name in estimates.added_tokens else _tokens_added(record, name),
         effect=estimates.effects.get(name),
+        saving=estimates.savings.get(name),
         fate=proposal.outcome if proposal and proposal.outcome != "survived" else as_survivor,
         detail=detail,
     )

@@ -14,6 +14,7 @@ from skilltune.review.text import SPLIT_NAMES, counted, facts, grid, spend
 from skilltune.store import Phase, Rollout, RolloutRow, RunStore, Status
 from skilltune.store.run_reader import RunRecord
 from skilltune.tasks import Split
+from skilltune.verdict.effort_wording import describe_effort
 
 
 class RolloutLine(Frozen):
@@ -108,6 +109,7 @@ def show_rollout(console: Console, shown: ShownRollout) -> None:
         ("Step", shown.phase),
         ("Model", shown.model),
         ("Candidate", f"{shown.candidate}, with {', '.join(shown.edits) or 'no edit'}"),
+        ("Effort", describe_effort(shown.effort) if shown.effort else ""),
         ("Spent", f"{counted(turns, 'turn')}, {spend(shown.usage, shown.seconds)}"),
     ]
     console.print(facts(rows))

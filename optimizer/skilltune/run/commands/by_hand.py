@@ -1,8 +1,9 @@
-"""Plans a run for edits that were made by hand: `skilltune try`."""
+"""Plans a run without a search: `skilltune try`, for edits that were made by hand or for the skill against none."""
 
+from skilltune.checks.leaks import LeakDetector
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.run.commands.start import new_inputs
+from skilltune.run.commands.start import commit_start, new_inputs, require_committable
 from skilltune.run.commit.branches import require_free_branch_names
 from skilltune.run.context import RunContext
 from skilltune.run.pipeline import run_pipeline
@@ -14,6 +15,8 @@ from skilltune.skill import Candidate
 from skilltune.store.checking import checking
 from skilltune.store.resume_records import Checkpoint
 from skilltune.store.run_records import RunResult
+from skilltune.tasks import Task
+from skilltune.user_files import text_or_none
 from skilltune.workspace import Workspace
 
 
@@ -35,26 +38,64 @@ def try_working_tree(workspace: Workspace, progress: Progress, *, against: str, 
         return run_pipeline(RunPlan(context, inputs, checkpoint, on_stored=end_checks))
 
 
+@own_temporary_folder()
+def try_against_no_skill(workspace: Workspace, progress: Progress, *, seed: int) -> RunResult:
+    """Gates and tests the working tree's skill against none, with the same SDK on both sides."""
+    suite = Suite(workspace)
+    suite.require_enough_to_confirm(no_skill=True)
+    with (
+        RunContext(workspace, suite, progress, budget=workspace.config.budget) as context,
+        checking(workspace.runs, None) as end_checks,
+    ):
+        start = context.start.candidate
+        require_committable(context)
+        _require_within_cap(context, start)
+        _require_no_held_out_task(context)
+        head, base = commit_start(context)
+        inputs = new_inputs(context, command="try", head=head, base=base, seed=seed, explore=False, no_skill=True)
+        checkpoint = Checkpoint(base=base, trimmed_start=start, best=start, is_chosen=True, stopped="tried")
+        return run_pipeline(RunPlan(context, inputs, checkpoint, on_stored=end_checks))
+
+
+def _require_no_held_out_task(context: RunContext) -> None:
+    """Against no skill, the whole skill is the edit. Only what the SDK says is known to both sides."""
+    start = context.start
+    leaks = LeakDetector(
+        context.suite.tasks, known_text=b"\n".join(start.sdk.sources.values()).decode(errors="replace")
+    )
+    for path in [start.skill_file, *map(start.workspace_path, start.candidate.resources)]:
+        text = text_or_none(context.environment.original(path) or b"", path) or ""
+        if task := leaks.held_out_task_in(text, may_hold_answers=False):
+            raise _leak("skill", task, path)
+
+
+def _leak(what: str, task: Task, path: str) -> InputError:
+    cause = f"the {what} quotes or answers the held-out task {task.id!r}, so the gate would show nothing"
+    return InputError(cause, file=path)
+
+
+def _require_within_cap(context: RunContext, candidate: Candidate) -> None:
+    version = context.environment.version_of(candidate)
+    if candidate.tokens > version.max_tokens:
+        cause = f"{candidate.tokens:,} tokens are over the cap of {version.max_tokens:,}"
+        raise InputError(cause, file=version.skill_file)
+
+
 def _require_worth_gating(context: RunContext, edited: Candidate, against: str) -> None:
     """Holds the edit to what a proposal must pass, since a look at held-out tasks is dear."""
     if not edited.edits:
         raise InputError(
-            f"the skill and the SDK are the same as at {against}; edit them, or name an earlier commit with --against"
+            f"the skill and the SDK are the same as at {against}; edit them, name an earlier commit with --against, "
+            "or measure the skill against none with --no-skill"
         )
     check_hand_edit(context, edited)
     (edit,), version = edited.edits, context.environment.version_of(edited)
-    if edited.tokens > version.max_tokens:
-        raise InputError(
-            f"{edited.tokens:,} tokens are over the cap of {version.max_tokens:,}", file=version.skill_file
-        )
+    _require_within_cap(context, edited)
     checker = context.checker
     if problem := checker.lint_problem(context.start.candidate, edited):
         raise InputError(problem, file=version.skill_file)
     for change in edit.hand_edits:
         is_sdk_data = change.in_sdk and not change.path.endswith(".py")
         if task := checker.leaks.held_out_task_in(change.text, may_hold_answers=is_sdk_data):
-            raise InputError(
-                f"the edit quotes or answers the held-out task {task.id!r}, so the gate would show nothing",
-                file=change.path,
-            )
+            raise _leak("edit", task, change.path)
     context.progress.say(f"Changed since {against}: {', '.join(edited.files)}.")

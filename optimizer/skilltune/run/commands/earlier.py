@@ -12,7 +12,7 @@ from skilltune.store.run_reader import read_run
 def edits_to_recheck(context: RunContext, run: str) -> list[Edit]:
     """Those that it kept. Its cut and its knobs are left out, since a run sets those anew."""
     with read_run(context.workspace.runs, run) as record:
-        if record.inputs.command == "try":
+        if record.inputs.command == "try" and not record.inputs.no_skill:
             raise InputError(f"{record.id} holds an edit made by hand; `skilltune apply` it, then `skilltune try`")
         kept = [record.edits[edit.id] for edit in record.result.edits[record.began_over_cap :]]
         trained_on = {task.id for task in record.inputs.tasks if task.split == "train"}

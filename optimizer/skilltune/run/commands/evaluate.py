@@ -18,7 +18,7 @@ from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
-from skilltune.store import ALPHA, Rollout, WorkspaceStore, measure_triggering
+from skilltune.store import ALPHA, Rollout, WorkspaceStore, mean_effort, measure_triggering
 from skilltune.store.eval_records import Against, Evaluation, ModelScore, TaskResult
 from skilltune.tasks import Split, Task
 from skilltune.verdict.comparison import compare, p_of_loss
@@ -103,6 +103,8 @@ def score_version(
             missing_names=dict(Counter(name for r in attempts for name in r.quality.missing_names).most_common()),
             usage=context.meter.usage,
             seconds=recorder.seconds,
+            effort=mean_effort(r.effort for task, r in zip(tasks, rollouts, strict=True) if not task.is_request),
+            handoff_note=workspace.config.handoff_note,
         )
         recorder.store.eval_result.put(evaluation)
         return evaluation
@@ -110,7 +112,15 @@ def score_version(
 
 def _results(tasks: Sequence[Task], rollouts: Sequence[Rollout]) -> tuple[TaskResult, ...]:
     return tuple(
-        TaskResult(id=task.id, split=task.split, score=r.score, status=r.status, problem=r.problem, loaded=r.loaded)
+        TaskResult(
+            id=task.id,
+            split=task.split,
+            score=r.score,
+            status=r.status,
+            problem=r.problem,
+            loaded=r.loaded,
+            effort=r.effort,
+        )
         for task, r in zip(tasks, rollouts, strict=True)
     )
 

@@ -32,15 +32,21 @@ def start_run(
         suite = Suite(workspace)
         suite.require_enough(explore=options.explore)
         with RunContext(workspace, suite, progress, budget=workspace.config.budget, overrides=overrides) as context:
-            _require_committable(context)
+            require_committable(context)
             _require_something_to_tune(context)
             earlier = edits_to_recheck(context, options.earlier_run) if options.earlier_run is not None else []
-            head = context.repository.head()
-            base = context.repository.commit_tree(context.environment.copier.snapshot(), head, SNAPSHOT_MESSAGE)
-            check_snapshot(context, head, base)
+            head, base = commit_start(context)
             given = dict(options) | {"seed": options.seed or 0, "earlier_edits": earlier}
             inputs = new_inputs(context, command="run", head=head, base=base, **given)
             return run_pipeline(RunPlan(context, inputs, first_checkpoint(context, base), on_stored=end_checks))
+
+
+def commit_start(context: RunContext) -> tuple[str | None, str]:
+    """The commit that is checked out, and one that holds the start: the same, or a new one on no branch."""
+    head = context.repository.head()
+    base = context.repository.commit_tree(context.environment.copier.snapshot(), head, SNAPSHOT_MESSAGE)
+    check_snapshot(context, head, base)
+    return head, base
 
 
 def new_inputs(context: RunContext, **given: Any) -> RunInputs:
@@ -64,7 +70,7 @@ def first_checkpoint(context: RunContext, base: str) -> Checkpoint:
     return Checkpoint(base=base, trimmed_start=trimmed, best=trimmed)
 
 
-def _require_committable(context: RunContext) -> None:
+def require_committable(context: RunContext) -> None:
     require_free_branch_names(context.repository)
     if context.repository.ignored([context.start.skill_file]):
         # Checking out the run's branch would overwrite it without a word, and leaving the branch would delete it.

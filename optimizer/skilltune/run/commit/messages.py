@@ -51,7 +51,8 @@ def plan_commits(
 
 
 def _bullet(edit: KeptEdit) -> str:
-    estimate = f"; about {100 * edit.effect.mean:+.0f} points in training" if edit.effect else ""
+    effort = f" and {-edit.saving.mean:+.0%} effort" if edit.saving else ""
+    estimate = f"; about {round(100 * edit.effect.mean):+} points{effort} in training" if edit.effect else ""
     return _wrap(f"{edit.reason} ({edit.proposer}; {edit.tokens:+} tokens{estimate})")
 
 

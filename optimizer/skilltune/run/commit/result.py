@@ -12,18 +12,25 @@ from skilltune.run.state import Run
 from skilltune.run.total_failure import TotalFailureError
 from skilltune.skill import Candidate
 from skilltune.store import Comparison, WorkspaceStore
-from skilltune.store.resume_records import Checkpoint
 from skilltune.store.run_records import (
     FinalCandidate,
     RunOutcome,
     RunResult,
     SkillTokens,
+    changed_files,
     totals_by_model,
 )
 from skilltune.verdict import claim_of, objection, passes_gate
 from skilltune.verdict.headline import describe_verdict, is_cut
 from skilltune.verdict.triggering_wording import describe_masking, describe_triggering
-from skilltune.verdict.wording import describe_cut, describe_gate, describe_models, describe_test
+from skilltune.verdict.wording import (
+    describe_cut,
+    describe_gate,
+    describe_models,
+    describe_scripts,
+    describe_sealed_effort,
+    describe_test,
+)
 
 _UNCONFIRMED = " (unconfirmed)"
 
@@ -102,12 +109,13 @@ def _end(run: Run, *, resumable: bool) -> RunResult:
     return result
 
 
-def _outcome(found: Checkpoint) -> RunOutcome:
+def _outcome(run: Run) -> RunOutcome:
+    found = run.checkpoint
     if not objection(found.gate, found.test):
         return "win"
     if found.test and not passes_gate(found.gate) and not found.test.losses:
         return "cut"
-    return "unconfirmed" if found.best.edits else "unchanged"
+    return "unconfirmed" if found.best.edits or run.inputs.no_skill else "unchanged"
 
 
 def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
@@ -115,13 +123,16 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
     context, store, found = run.context, run.store, run.checkpoint
     with closing(WorkspaceStore(context.workspace.runs)) as shared:
         uses = {"val": shared.uses("val"), "test": shared.uses("test")}
-    outcome = _outcome(found)
-    has_unconfirmed = outcome == "unconfirmed" or final.id != found.best.id
+    outcome = _outcome(run)
+    has_edits = not run.inputs.no_skill  # against no skill, there is a verdict and nothing to commit
+    has_unconfirmed = has_edits and (outcome == "unconfirmed" or final.id != found.best.id)
     return RunResult(
         run=store.id,
         outcome=outcome,
         claim=claim_of(found.gate, found.test),
-        branch=f"skilltune/{store.id}" if outcome in ("win", "cut") else None,
+        baseline=run.inputs.baseline,
+        handoff_note=context.config.handoff_note,
+        branch=f"skilltune/{store.id}" if has_edits and outcome in ("win", "cut") else None,
         unconfirmed_branch=f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None,
         commits=(),
         stopped=found.stopped,
@@ -147,7 +158,8 @@ def _make_branches(run: Run, final: Candidate, result: RunResult) -> tuple[str, 
     context, store = run.context, run.store
 
     def commit_to(branch: str, candidate: Candidate, label: str, evidence: list[str]) -> tuple[str, ...]:
-        kept, evidence = run.kept_edits(candidate), evidence + _footer(context, result)
+        scripts = describe_scripts(changed_files(context.start.candidate, candidate, context.environment.original))
+        kept, evidence = run.kept_edits(candidate), [*evidence, *scripts, *_footer(context, result)]
         commits = plan_commits(context.start, candidate, kept, label=label, evidence=evidence, run=store.id)
         is_provisional = result.resumable and branch == result.unconfirmed_branch
         branches = Branches(context.repository, store)
@@ -157,7 +169,8 @@ def _make_branches(run: Run, final: Candidate, result: RunResult) -> tuple[str, 
     branch = result.branch or result.unconfirmed_branch
     commits = commit_to(branch, final, label, _evidence(result)) if branch else ()
     if result.branch and result.unconfirmed_branch:
-        commit_to(result.unconfirmed_branch, run.checkpoint.best, _UNCONFIRMED, _gate_evidence(result.gate))
+        evidence = [*_gate_evidence(result.gate), *filter(None, [result.handoff_note])]
+        commit_to(result.unconfirmed_branch, run.checkpoint.best, _UNCONFIRMED, evidence)
     return commits
 
 
@@ -165,7 +178,7 @@ def _evidence(result: RunResult) -> list[str]:
     """What the messages of the result's commits say of the gate and the sealed test."""
     said = [describe_verdict(result), *([] if is_cut(result) else _gate_evidence(result.gate))]
     if test := result.test:
-        said += [describe_test(test), *describe_models(test), *describe_triggering(test)]
+        said += [describe_test(test), *describe_sealed_effort(test), *describe_models(test), *describe_triggering(test)]
     return said
 
 

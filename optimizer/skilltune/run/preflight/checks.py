@@ -94,6 +94,8 @@ def check_tasks(context: RunContext, candidate: Candidate) -> None:
         progress.say(f"{requests} of them are requests that are scored only on whether the skill is loaded.")
     if gain := suite.confirmable_gain:
         progress.say(f"The gate will confirm a true gain of {gain * 100:.0f} points four times in five.")
+    if saving := suite.confirmable_saving:
+        progress.say(f"The gate will confirm a true saving of {saving:.0%} of the effort four times in five.")
 
 
 def _require_no_submodule_edit(workspace: Workspace, candidate: Candidate) -> None:

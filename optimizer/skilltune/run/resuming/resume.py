@@ -84,7 +84,7 @@ def _go_on(
         checkpoint = store.checkpoint.get() or first_checkpoint(context, inputs.base)
         if checkpoint.gate and not checkpoint.gate_pairs:  # an older release judged it, so its rollouts are read again
             checkpoint = checkpoint.model_copy(update={"gate": None, "test": None})
-        if inputs.command == "try":
+        if inputs.command == "try" and not inputs.no_skill:
             copy.restore_rival(context, checkpoint.best)
         progress.say(f"Resuming the run {store.id}.")
         for what, names in (
@@ -104,7 +104,8 @@ def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
         if has_same_start(context, store):
             return run_pipeline(plan)
         if plan.checkpoint.is_chosen:  # a new run would be a second chance at the gate, on the old run's budget
-            again = "`skilltune try`" if plan.inputs.command == "try" else f"`skilltune run --from {store.id}`"
+            by_hand = "`skilltune try --no-skill`" if plan.inputs.no_skill else "`skilltune try`"
+            again = by_hand if plan.inputs.command == "try" else f"`skilltune run --from {store.id}`"
             raise InputError(
                 f"the start of the run {store.id} now renders differently, so its gate cannot go on. It is left as it "
                 f"was; resume it with skilltune {plan.inputs.version}, or check its edits anew with {again}"

@@ -16,7 +16,7 @@ def test_a_real_run_is_reported_from_its_verdict_to_its_spend(project):
     assert path == project.root / "runs" / result["run"] / "report.html"
     assert project.git("status", "--porcelain") == ""
     assert re.findall('<section id="(.*)">', page) == [
-        *("verdict", "search", "diff", "credit", "tasks", "mistakes", "rejected", "spend")
+        *("verdict", "effort", "search", "diff", "credit", "tasks", "mistakes", "rejected", "spend")
     ]
     assert words_of(page, "verdict").startswith(
         "Confirmed a win on the suite's 2 templates: the score went from 0.0% to 100.0% on 4 sealed tasks"
