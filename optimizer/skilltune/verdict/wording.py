@@ -36,14 +36,15 @@ def describe_gate(gate: Comparison) -> str:
 
 
 def describe_p_values(gate: Comparison) -> str:
-    """The score's, and the saving's if one was tested. The two share the chance of a false win."""
+    """The score's, and the saving's unless the score alone passed. The two share the chance of a false win."""
 
     def p(value: float, needed: float) -> str:
         return f"p = {value:.2g}" + (f" (it needed {needed:.2g})" if needed < value <= ALPHA else "")
 
-    if not (gate.effort and gate.effort.needed):
+    effort = gate.effort
+    if not (effort and effort.needed) or (gate.p_value <= gate.needed and effort.p_value > effort.needed):
         return p(gate.p_value, gate.needed)
-    by_effort = p(gate.effort.p_value, gate.effort.needed)
+    by_effort = p(effort.p_value, effort.needed)
     return f"{p(gate.p_value, gate.needed)} for a higher score and {by_effort} for less effort"
 
 
