@@ -12,7 +12,7 @@ from skilltune.errors import InfrastructureError, ProtectedEditError, UnusableEd
 from skilltune.lint import check_docstring, new_file_problems, new_problems
 from skilltune.rollout import Job, RolloutRunner
 from skilltune.sdk.transforms import RefusedChangeError, is_generated
-from skilltune.skill import Candidate, Edit, WriteFile, revised_sdk
+from skilltune.skill import Candidate, Edit, WriteFile, find_removal, revised_sdk
 from skilltune.skill.targets import TARGETS
 from skilltune.skill.targets.base import CheckContext
 from skilltune.tasks import Task
@@ -56,6 +56,9 @@ class EditChecker:
             raise UnusableEditError(problem)
         # A cut may have left faults of its own, such as a link to a heading that has moved.
         beneath = environment.start.build([other for other in candidate.edits if other != edit], capped=False)
+        # The search screens a rewrite whole, so it would never ask for evidence against that text.
+        if edit.is_rewrite and find_removal(environment.start, beneath, edit):
+            raise UnusableEditError("a rewrite may drop the skill's text, but none of a docstring or the description")
         if problem := self.lint_problem(beneath, candidate) or self._problem_despite_faults(beneath, candidate, edit):
             raise UnusableEditError(problem)
         for path in (path for path, content in candidate.sdk_files.items() if content != beneath.sdk_files.get(path)):

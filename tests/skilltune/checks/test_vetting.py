@@ -5,7 +5,16 @@ import pytest
 from skilltune.checks.vetting import EditChecker
 from skilltune.errors import UnusableEditError
 from skilltune.sdk.transforms import AliasKeyword, AliasName
-from skilltune.skill import AddBlock, AddFile, Edit, ExtendDocstring, ReplaceBody, SetApiDetail, WriteFile
+from skilltune.skill import (
+    AddBlock,
+    AddFile,
+    Edit,
+    ExtendDocstring,
+    ReplaceBody,
+    RewriteDocstring,
+    SetApiDetail,
+    WriteFile,
+)
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
 from tests.skilltune.support.private import CARD, EMAIL, PHONE, TOKEN
@@ -97,6 +106,12 @@ def test_a_rewrite_keeps_the_warnings_of_the_docstrings_that_it_stops_showing(ve
     vet(ReplaceBody(text="Use total. Never pass a set."), beneath=[warns])
     with pytest.raises(UnusableEditError, match=r"word for word: 'Never pass a set\.'"):
         vet(ReplaceBody(text="Use total."), beneath=[warns])
+
+
+def test_a_rewrite_takes_no_docstring_with_it(vet):
+    shortened = RewriteDocstring(symbol="abacus.spread", before="Highest minus lowest.", text="Gap.")
+    with pytest.raises(UnusableEditError, match="none of a docstring"):
+        vet(ReplaceBody(text="Use total."), shortened)
 
 
 def test_only_what_is_tuned_may_change(vet):
