@@ -56,7 +56,8 @@ def show_diff(console: Console, diff: RunDiff) -> None:
         else:
             show_files(console, edit.files)
     if any(edit.effect for edit in diff.edits):
-        console.print(f"\n{ESTIMATES_NOTE}", style="dim")
+        what = "Points and effort" if any(edit.saving for edit in diff.edits) else "Points"
+        console.print(f"\n{what} {ESTIMATES_NOTE}", style="dim")
 
 
 def show_edit_heading(console: Console, edit: KeptEdit) -> None:

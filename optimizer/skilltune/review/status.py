@@ -51,6 +51,7 @@ class TrainingProgress(Frozen):
 
     before: float
     after: float
+    saving: float | None  # the share of the effort that the best set saves
 
 
 class RecentProposal(Frozen):
@@ -93,6 +94,8 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
         heartbeat = record.heartbeat
         live = heartbeat if record.state == "running" else None
         estimates = [best.estimate for best in record.best_so_far if best.estimate is not None]
+        efforts = [best.effort for best in record.best_so_far if best.effort]
+        saving = 1 - efforts[-1] / efforts[0] if efforts else None
         recent = record.proposals[-RECENT:]
         is_served = record.state == "running" and record.inputs.config.handed_off
         return RunStatus(
@@ -104,7 +107,7 @@ def read_status(runs: Path, run: str | None) -> RunStatus | Checking:
             expected_rollouts=live.expected_rollouts if live else None,
             seconds_left=time_left(live.seconds, live.rollouts, live.expected_rollouts) if live else None,
             budget=record.inputs.config.budget,
-            training=TrainingProgress(before=estimates[0], after=estimates[-1]) if estimates else None,
+            training=TrainingProgress(before=estimates[0], after=estimates[-1], saving=saving) if estimates else None,
             recent=tuple(
                 RecentProposal(outcome=v.outcome, proposer=v.proposer, reason=v.edit.reason if v.edit else v.detail)
                 for v in recent
@@ -139,6 +142,7 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
     expected = f" of about {status.expected_rollouts:,}" if status.expected_rollouts else ""
     idle = f"; the latest ended {duration(status.idle_seconds)} ago" if status.idle_seconds is not None else ""
     training = status.training
+    effort = f" and {-training.saving:+.0%} effort" if training and training.saving else ""
     rows = [
         ("Step", _STEPS.get(status.phase, "")),
         ("Rollouts", f"{status.rollouts:,}{expected}{idle}"),
@@ -146,7 +150,10 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
         ("Time left", f"about {duration(status.seconds_left)}" if status.seconds_left is not None else ""),
         ("Spent", f"{counted(status.proposals, 'proposal')}, {spend(status.usage, status.seconds)}"),
         ("Budget", ", ".join(f"{limit} {allowed:,.10g}" for limit, allowed in status.budget if allowed)),
-        ("Training", f"{training.before:.0%} to {training.after:.0%}, an optimistic estimate" if training else ""),
+        (
+            "Training",
+            f"{training.before:.0%} to {training.after:.0%}{effort}, an optimistic estimate" if training else "",
+        ),
     ]
     console.print(facts(rows))
     show_run_by_model(console, status)

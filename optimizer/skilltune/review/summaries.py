@@ -49,7 +49,7 @@ from skilltune.workspace import Budget
 MOST_TASKS_NAMED = 10
 
 ESTIMATES_NOTE = (
-    "Points and effort are estimates on the training tasks, ± one standard deviation, and optimistic for edits that "
+    "are estimates on the training tasks, ± one standard deviation, and optimistic for edits that "
     "were chosen by them. The gate covers the set, not each edit."
 )
 

@@ -38,7 +38,7 @@ def may_beat_no_skill(result: RunResult) -> bool:
     if result.baseline == "no skill" or result.is_by_hand or result.cut or result.resumable or is_win(result):
         return False
     if not result.gate:
-        return result.outcome == "unchanged" and result.stopped != "error"
+        return result.outcome == "unchanged" and result.stopped not in ("error", "running", "killed")
     bare = result.test and result.test.no_skill
     is_no_better = objection(result.gate, result.test) in ("no skill", "needless")
     return (

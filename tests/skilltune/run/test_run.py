@@ -48,7 +48,7 @@ def test_a_confirmed_win_goes_to_a_branch(project):
     assert "submit" not in skill
     message = " ".join(project.git("log", "-1", "--format=%B", result["branch"]).split())
     assert "Show the solution for total-" in message
-    assert "Gate passed on 6 validation tasks, in 2 rounds: 0.0% to 100.0% (6 better, 0 worse), p = 0.016." in message
+    assert "Gate passed on 6 validation tasks, in 2 rounds: 0.0% to 100.0% (6 better, 0 worse), p = 0.016" in message
 
     rollouts = project.rollouts(result["run"])
     assert len(rollouts) == result["rollouts"]

@@ -82,6 +82,24 @@ def test_a_saving_is_stated_with_its_size_wherever_the_run_is_read(project, tmp_
     assert stored.test.effort_against_no_skill["tokens"].after == effort["tokens"]["after"]
 
 
+def test_a_search_shows_what_each_edit_and_each_candidate_saves(project):
+    project.configure(budget={"proposals": 2})
+    summary, status = project.cli("run").stdout, project.json("status")
+    page = (project.root / project.json("report")["path"]).read_text()
+    effects = [f"{-edit['saving']['mean']:+.0%}" for edit in status["edits"]]
+    assert (len(effects), status["training"]["saving"] > 0.1) == (2, True)
+    message = project.git("log", f"main..{status['branch']}")
+    for text in (
+        summary,
+        project.cli("diff").stdout,
+        message,
+        pull_request(project),
+        page.replace("\N{MINUS SIGN}", "-"),
+    ):
+        assert all(effect in text for effect in effects)
+    assert re.search(r'class="chart train" role="img" aria-label="Result: .*? Start: .*? with 100% of the effort', page)
+
+
 def test_each_refusal_of_a_saving_has_its_own_words(project):
     project.write(SKILL_FILE, GOOD)
     run = project.json("try")

@@ -181,7 +181,7 @@ def test_weights_turn_the_estimates_into_an_objective_that_can_be_negative(run):
     run.store.estimates.put(appraisal.model_copy(update={"estimates": lower}))
     assert all("the score less 0.25 for every 1,000" in text for text in run.both())
     page = run.page()
-    assert "Objective against tokens" in page
+    assert "Objective against the skill's length" in page
     assert all(0 <= float(place) <= 100 for place in re.findall(r'c[xy]="(.*?)%"', page))
 
 
