@@ -9,7 +9,7 @@ from benchmarks.simulated.effort import NOTHING_CHANGES, EffortWorld, Habits
 from benchmarks.simulated.table import for_seeds, points, print_head, print_row
 
 CONCURRENCY = 8
-MORE_RUNS = 5  # times as many, where the rate of wins is what is measured
+MORE_RUNS = 5  # times as many where a run is short, and again where the rate of wins is what is measured
 
 DEAR = {"tasks": 36, "rollouts": 130, "proposals": 4}
 CHEAP = {"tasks": 72, "rollouts": 600, "proposals": 40}
@@ -33,7 +33,7 @@ def main(runs: int) -> None:
     print_head("world", "rollouts", "runs", "wins", "wins that lose score", "% of the saving found", "and committed")
     for name, habits in WORLDS.items():
         for budget in (DEAR, CHEAP):
-            count = runs * (MORE_RUNS if habits == NOTHING_CHANGES else 1)
+            count = runs * MORE_RUNS ** ((budget == DEAR) + (habits == NOTHING_CHANGES))
             wins, losses, found, committed = zip(*for_seeds(partial(trial, habits, budget), range(count)), strict=True)
             print_row(
                 name, budget["rollouts"], count, f"{fmean(wins):.1%}", sum(losses), points(found), points(committed)
@@ -41,4 +41,4 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 40)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10)
