@@ -127,7 +127,7 @@ def achieved(root: Path, temporary: Path, result: dict[str, Any]) -> dict[str, A
         "commits": sorted(git("log", "--all", "--format=%T %s").replace(name, "RUN").splitlines()),
         "branches": git("branch", "--format=%(refname) %(tree)").replace(name, "RUN"),
         "rollouts": paid,
-        "trials": [(trial.number, trial.state, trial.value) for trial in stored_trials(folder)],
+        "trials": [(trial.number, trial.state, trial.values) for trial in stored_trials(folder)],
         "left behind": [*temporary.iterdir(), *folder.glob("study.log.*"), *folder.glob("start.tar")],
     }
 

@@ -16,7 +16,7 @@ SURFACE = {
     "Comparison": "tasks before after low high p_value effort effort_against_no_skill",
     "Edit": "reason skill docstrings",
     "Evaluation": "run score scores problems against json effort",
-    "Failure": "task prompt code error solution loaded should_trigger",
+    "Failure": "task prompt code error solution loaded should_trigger passed",
     "InfrastructureError": "",
     "InputError": "",
     "Output": "text error answer",
