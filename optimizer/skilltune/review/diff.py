@@ -8,7 +8,7 @@ from rich.text import Text
 
 from skilltune.printable import printable
 from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
-from skilltune.review.summaries import ESTIMATES_NOTE, show_verdict
+from skilltune.review.summaries import show_verdict
 from skilltune.review.text import effort_change, grid, points
 from skilltune.store import Cut, SectionWorth
 from skilltune.store.run_reader import read_run
@@ -57,7 +57,11 @@ def show_diff(console: Console, diff: RunDiff) -> None:
             show_files(console, edit.files)
     if any(edit.effect for edit in diff.edits):
         what = "Points and effort" if any(edit.saving for edit in diff.edits) else "Points"
-        console.print(f"\n{what} {ESTIMATES_NOTE}", style="dim")
+        console.print(
+            f"\n{what} are estimates on the training tasks, ± one standard deviation, and optimistic for edits that "
+            "were chosen by them. The gate covers the set, not each edit.",
+            style="dim",
+        )
 
 
 def show_edit_heading(console: Console, edit: KeptEdit) -> None:

@@ -48,11 +48,6 @@ from skilltune.workspace import Budget
 
 MOST_TASKS_NAMED = 10
 
-ESTIMATES_NOTE = (
-    "are estimates on the training tasks, ± one standard deviation, and optimistic for edits that "
-    "were chosen by them. The gate covers the set, not each edit."
-)
-
 FEW_PROPOSALS = 10
 
 TRY_NO_SKILL = ("skilltune try --no-skill", "gate the skill as it stands against none, to publish it with that")

@@ -1,7 +1,7 @@
 """The terminal's tables of effort, of scores by model, and of how often the skill was loaded.
 
-Each prints nothing where it does not apply: where effort was not measured, with one model,
-or where the agent was always given the skill.
+Each prints nothing where it does not apply: where effort was not measured, with one model, or where the agent was
+always given the skill.
 """
 
 from rich.console import Console
@@ -39,14 +39,10 @@ def show_difference_by_model(console: Console, comparison: Comparison, title: st
 
 
 def show_run_by_model(console: Console, result: RunResult) -> None:
+    versions = ("no skill" if result.baseline == "no skill" else "before", "after")
     for title, comparison in (("Gate", result.gate), ("Sealed test", result.test)):
         if comparison:
-            show_difference_by_model(
-                console,
-                comparison,
-                f"{title}, by model",
-                ("no skill" if result.baseline == "no skill" else "before", "after"),
-            )
+            show_difference_by_model(console, comparison, f"{title}, by model", versions)
     rows = [
         (
             model,

@@ -39,11 +39,9 @@ def may_beat_no_skill(result: RunResult) -> bool:
         return False
     if not result.gate:
         return result.outcome == "unchanged" and result.stopped not in ("error", "running", "killed")
-    bare = result.test and result.test.no_skill
-    is_no_better = objection(result.gate, result.test) in ("no skill", "needless")
-    return (
-        result.gate.before > 0 and not is_no_better and not (bare and result.test and bare.score > result.test.before)
-    )
+    if (test := result.test) and test.no_skill and test.no_skill.score > test.before:
+        return False
+    return result.gate.before > 0 and objection(result.gate, test) not in ("no skill", "needless")
 
 
 def is_cut(result: RunResult) -> bool:

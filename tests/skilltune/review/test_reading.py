@@ -22,7 +22,9 @@ def test_diff_puts_each_edits_lines_under_its_reason_cost_and_effect(won):
     for edit, part in zip(won.result["edits"], parts, strict=True):
         assert part.startswith(f"{edit['id']}  {edit['reason']}")
         effect = f"{round(100 * edit['effect']['mean']):+} ± {100 * edit['effect']['deviation']:.0f}"
-        assert f"{effect} points in training, +{edit['tokens']} tokens" in part
+        saving = f"{round(-100 * edit['saving']['mean'])}% ± {100 * edit['saving']['deviation']:.0f}"
+        assert f"{effect} points and " in part
+        assert f"{saving} effort in training, +{edit['tokens']} tokens" in part
         called = set(re.findall(r"(?m)^\+.*abacus\.(\w+)\(", part))
         assert [won.edit_for[kind] for kind in called] == [edit["id"]]
 

@@ -40,7 +40,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         if not explore and (note := suite.wear_note):
             progress.say(note)
         minimum = context.minimum_budget(explore=explore)
-        # A request is scored on loading alone, which no skill cannot be tried on.
+        # A request is scored on loading alone, so it says nothing of a side with no skill to load.
         attempted = [task for task in training if not task.is_request]
         tasks = random.Random(0).sample(attempted or training, min(len(attempted or training), SAMPLE))
         sides = [trimmed_start, *([without_skill(trimmed_start)] if attempted else [])]
