@@ -152,12 +152,20 @@ class _Search:
                 return
             # Rather a task fewer for each edit than a last one with too few to judge it.
             edits = min(self._proposals_left(), max(1, round(min(rollouts / full, settings.thorough_proposals))))
-            is_call, made, best = not proposals.has_queued(proposer), proposals.made, state.best()
+            is_call, made = not proposals.has_queued(proposer), proposals.made
+            best = state.survivors.build(state.best())
             self._run([proposals.propose_thoroughly(proposer, int(min(full, rollouts / edits)))])
             if proposals.made == made:
                 return
             calls += is_call
-            misses = 0 if state.best() - best else misses + is_call
+            misses = 0 if self._is_clearly_better_than(best) else misses + is_call
+
+    def _is_clearly_better_than(self, before: Candidate) -> bool:
+        """Whether the best set now is. Idle edits join it by luck, and must not keep a dear proposer going."""
+        state, settings = self._state, self._settings
+        now = state.survivors.build(state.best())
+        saving = state.saving(now, before, range(len(state.problem.training)))
+        return state.estimate(now) - state.estimate(before) >= settings.clear_gain or saving >= settings.clear_saving
 
     def _proposal_trials(self) -> Iterator[Pausable[object] | None]:
         state, for_whole_sets = self._state, self._reserves.whole_sets

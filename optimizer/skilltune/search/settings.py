@@ -28,7 +28,7 @@ class SearchSettings(Frozen):
     thorough_share: float = 0.5  # of the rollouts and the proposals, where there are more
     many_rollouts: int = 1000  # it leaves the others their share of no more than these
     thorough_proposals: int = 6  # that it may have in any case
-    thorough_misses: int = 3  # calls in a row that bring nothing into the best set
+    thorough_misses: int = 3  # calls in a row that bring no clear gain or saving
     spread_batches: tuple[int, int] = (4, 8)
     lost_tasks: float = 1.25  # fewer passed than expected, at which a large edit is pruned; one may be bad luck
 

@@ -182,3 +182,14 @@ def test_a_gain_in_score_is_kept_though_it_triples_the_effort(start_passes):
         state.effect_model.observe(task, [edit.id], number % 10 <= start_passes, Effort(turns=3 * turns, tokens=2700))
     assert state.beliefs().savings[edit.id][0] < -1
     assert state.best() == {edit.id}
+
+
+def test_a_thorough_proposer_with_nothing_to_offer_soon_gives_way_to_the_others():
+    calls = []
+    for seed in range(6):
+        world = World(LANDSCAPES["local gains"]._replace(idle_proposers=1), seed, rollouts=1500, proposals=30)
+        (idle,) = (proposer for proposer in world.proposers if proposer is not world)
+        idle.is_thorough = True
+        idle.propose = lambda brief, ask=idle.propose: ask(brief.model_copy(update={"failures": brief.other_failures}))
+        calls.append(sum(result.proposer == idle.name for result in searched(world)[1]))
+    assert fmean(calls) <= DEFAULT_SEARCH.thorough_misses + 1, calls
