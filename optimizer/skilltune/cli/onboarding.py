@@ -40,7 +40,7 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
 
 
 @click.command()
-@click.option("--count", type=click.IntRange(1), metavar="N", default=100, help="The size to reach; 100 by default.")
+@click.option("--count", type=click.IntRange(1), metavar="N", help="The size to reach; 100 by default.")
 @click.option(
     "--seconds", type=click.IntRange(1), metavar="N", default=120, help="For drafting from examples; 120 by default."
 )
@@ -50,7 +50,7 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
 @click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
 @json_option
 def tasks(
-    count: int, seconds: int, model: str | None, no_model: bool, reword: bool, check: bool, as_json: bool
+    count: int | None, seconds: int, model: str | None, no_model: bool, reword: bool, check: bool, as_json: bool
 ) -> None:
     """Draft tasks from doctests, the README and tests.
 
@@ -64,6 +64,7 @@ def tasks(
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
+        from skilltune.onboarding.drafting.drafts import DraftingOptions
         from skilltune.onboarding.drafting.results import show_drafting, show_suite_check
 
         here = workspace.open_workspace(Path())
@@ -75,6 +76,12 @@ def tasks(
         model = None if no_model else model or here.config.proposer.model
         if reword and not model:
             raise InputError("--reword needs --model, or proposer.model in the config")
+        options = DraftingOptions(
+            count=count,
+            seconds=seconds,
+            model=model,
+            reword=reword,
+        )
         with Display() as display:
-            drafting = draft_tasks(here, display, count=count, seconds=seconds, model=model, reword=reword)
+            drafting = draft_tasks(here, display, options)
         print_result(drafting, show_drafting)

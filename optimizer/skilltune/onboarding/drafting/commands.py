@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
@@ -15,11 +15,12 @@ from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.models import Model, ModelSettings, is_handed_off, open_model
-from skilltune.onboarding.drafting.from_examples import ExampleDrafter, TaskDraft
+from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOptions, Flaw, Source, TaskDraft
+from skilltune.onboarding.drafting.from_examples import ExampleDrafter
 from skilltune.onboarding.drafting.from_model import ModelDrafter
 from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
-from skilltune.onboarding.drafting.soundness import Flaw, prompt_flaw, run_flaw
+from skilltune.onboarding.drafting.soundness import prompt_flaw, run_flaw
 from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
 from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.suite import Suite
@@ -27,58 +28,58 @@ from skilltune.store import WorkspaceStore
 from skilltune.workspace import Workspace
 
 _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
+_USUAL_SIZE = 100
+_USUAL_ROOM = 20  # for a source that the user names
 
 
-def draft_tasks(
-    workspace: Workspace, progress: Progress, *, count: int, seconds: float, model: str | None, reword: bool
-) -> DraftingResult:
-    """Adds tasks until the suite has `count`. `seconds` bounds the drafting from examples, and [budget] the model."""
-    began = time.monotonic()
-    if not workspace.sdk_folders:
+def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptions) -> DraftingResult:
+    """Adds sound tasks to the suite: from the sources that the options name, or else from the whole library."""
+    began, sources = time.monotonic(), _named_sources(options)
+    if not sources and not workspace.sdk_folders:
         raise workspace.problem("sdk.path", "tasks are drafted from an SDK, and the config names none")
-    if not os.path.lexists(file := workspace.root / os.path.expanduser(workspace.config.evals.tasks)):  # noqa: PTH111
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
-    meter, spent = Meter(workspace.config.budget, progress.say), None
-    with _drafting_lock(workspace), ExitStack() as held:
+    _make_tasks_file(workspace)
+    meter = Meter(workspace.config.budget, progress.say)
+    size = options.count or (math.inf if sources else _USUAL_SIZE)
+    with _drafting_lock(workspace):
         suite = SuiteBuilder(workspace, progress)
-        deadline = math.inf
-        if (room := count - len(suite.tasks)) > 0:
-            author = held.enter_context(_opened(workspace, model, progress)) if model else None
-            environment = held.enter_context(_checked_environment(workspace, progress))
-            drafter = author and ModelDrafter(meter.watch(author), environment)
-            progress.begin("Drafting tasks", room)
-            deadline = time.monotonic() + seconds
-            from_examples = ExampleDrafter(
-                workspace, environment, held.enter_context(closing(ExampleRunner(environment)))
-            ).drafts(suite.wants)
-            if drafter:
-                try:
-                    # A third of the room is left to the model, even where the examples could fill it.
-                    drafts = _reworded(from_examples, drafter) if reword else from_examples
-                    suite.fill(environment, drafts, count - math.ceil(room / 3), deadline)
-                    left = deadline - time.monotonic()
-                    suite.fill(environment, drafter.drafts(suite.tasks, count - len(suite.tasks)), count, math.inf)
-                    deadline = time.monotonic() + left
-                except BudgetSpentError as error:
-                    spent, deadline = error.limit, time.monotonic() + seconds
-            suite.fill(
-                environment,
-                _reworded(from_examples, drafter) if drafter and reword and not spent else from_examples,
-                count,
-                deadline,
-            )
-        late = time.monotonic() >= deadline
+        if len(suite.tasks) < size:
+            aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
+            with _context(workspace, progress, options, meter, suite, aim) as context:
+                progress.begin("Drafting tasks", context.room())
+                for source in sources:
+                    suite.fill(context.environment, source(context), size)
+                if not sources:
+                    _fill_from_library(suite, context, aim)
     return DraftingResult(
         file=workspace.config.evals.tasks,
         kept=suite.kept,
         dropped=suite.dropped,
         as_documented=suite.as_documented,
-        stopped=spent or ("count" if len(suite.tasks) >= count else "seconds" if late else "exhausted"),
+        stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "exhausted"),
         usage=meter.usage,
         seconds=round(time.monotonic() - began, 1),
         suite=_suite_size(workspace, len(suite.tasks)),
     )
+
+
+def _named_sources(options: DraftingOptions) -> list[Source]:
+    """The sources that the user asked for by an option. Each is read to its end, unless there is a `count`."""
+    sources: list[Source] = []
+    return sources
+
+
+def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int) -> None:
+    """Drafts from the library's examples. A model gets a third of the room, and what the examples cannot fill."""
+    environment, seconds = context.environment, context.options.seconds
+    with closing(ExampleRunner(environment)) as runner:
+        examples = ExampleDrafter(context.workspace, environment, runner).drafts(context.wants)
+        if context.model:
+            drafter = ModelDrafter(context.model, environment)
+            if context.options.reword:
+                examples = (_reworded(draft, drafter) for draft in examples)
+            seconds = suite.fill(environment, examples, size - math.ceil(context.room() / 3), seconds)
+            suite.fill(environment, drafter.drafts(context.tasks, context.room()), size)
+        suite.fill(environment, examples, size, seconds)
 
 
 def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
@@ -101,6 +102,30 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
         without_solution=sum(not task.solution for task in tasks.values()),
         suite=_suite_size(workspace, len(tasks)),
     )
+
+
+def _make_tasks_file(workspace: Workspace) -> None:
+    if not os.path.lexists(file := workspace.root / os.path.expanduser(workspace.config.evals.tasks)):  # noqa: PTH111
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+
+
+@contextmanager
+def _context(
+    workspace: Workspace, progress: Progress, options: DraftingOptions, meter: Meter, suite: SuiteBuilder, aim: int
+) -> Iterator[DraftingContext]:
+    with ExitStack() as held:
+        model = held.enter_context(_opened(workspace, options.model, progress)) if options.model else None
+        yield DraftingContext(
+            workspace=workspace,
+            environment=held.enter_context(_checked_environment(workspace, progress)),
+            progress=progress,
+            options=options,
+            model=model and meter.watch(model),
+            tasks=suite.tasks,
+            wants=suite.wants,
+            room=lambda: max(0, aim - len(suite.tasks)),
+        )
 
 
 @contextmanager
@@ -134,9 +159,12 @@ def _opened(workspace: Workspace, name: str, progress: Progress) -> Iterator[Mod
         yield model
 
 
-def _reworded(drafts: Iterator[TaskDraft | Flaw], drafter: ModelDrafter) -> Iterator[TaskDraft | Flaw]:
-    """The drafts, reworded as they are taken. It is no generator, whose end would close `drafts` too."""
-    return map(lambda d: d._replace(task=drafter.reword(d.task)) if isinstance(d, TaskDraft) else d, drafts)  # noqa: C417
+def _reworded(draft: TaskDraft | Flaw, drafter: ModelDrafter) -> TaskDraft | Flaw:
+    """The draft in the model's words, or in its own once the budget is spent."""
+    with suppress(BudgetSpentError):
+        if isinstance(draft, TaskDraft):
+            return draft._replace(task=drafter.reword(draft.task))
+    return draft
 
 
 def _suite_size(workspace: Workspace, tasks: int) -> SuiteSize:

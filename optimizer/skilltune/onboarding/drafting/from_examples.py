@@ -10,14 +10,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.onboarding.drafting.drafts import Flaw, TaskDraft
 from skilltune.onboarding.drafting.programs import ExampleProgram, ProgramExtractor
 from skilltune.onboarding.drafting.prompts import NoFairPromptError, write_prompt
 from skilltune.onboarding.drafting.runner import Callee, ExampleRunner, Observation, calls_in
-from skilltune.onboarding.drafting.snippets import DraftSource, Snippet, from_docstrings, from_readme, from_tests
-from skilltune.onboarding.drafting.soundness import Flaw, answer_flaw, names_the_call, prompt_flaw, shows
+from skilltune.onboarding.drafting.snippets import Snippet, from_docstrings, from_readme, from_tests
+from skilltune.onboarding.drafting.soundness import answer_flaw, names_the_call, prompt_flaw, shows
 from skilltune.onboarding.drafting.variation import variations
 from skilltune.onboarding.init.library import find_test_files, find_tests
 from skilltune.onboarding.readmes import find_readmes
@@ -30,14 +31,6 @@ _MOST_TEST_FILES = 150
 # Three runs within seconds would not show that the answer changes tomorrow.
 _CLOCK = re.compile(r"\.(now|utcnow|today)\(|\btime\.time\(|\bsleep\(")
 _LENIENT = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-
-
-class TaskDraft(NamedTuple):
-    """A task that has yet to be checked, and where it came from."""
-
-    source: DraftSource
-    task: Task
-    as_documented: bool = False  # its inputs, and so its answer, can be read in a docstring or the README
 
 
 class ExampleDrafter:

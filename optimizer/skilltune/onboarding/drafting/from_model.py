@@ -9,8 +9,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.models import ContextOverflowError, Hints, Message, Model
 from skilltune.models.json_replies import json_in
-from skilltune.onboarding.drafting.from_examples import TaskDraft, short_hash
-from skilltune.onboarding.drafting.soundness import Flaw, answer_flaw, names_the_call, prompt_flaw
+from skilltune.onboarding.drafting.drafts import Flaw, TaskDraft
+from skilltune.onboarding.drafting.from_examples import short_hash
+from skilltune.onboarding.drafting.soundness import answer_flaw, names_the_call, prompt_flaw
 from skilltune.sdk import Symbol
 from skilltune.tasks import Task
 

@@ -4,8 +4,8 @@ from rich.console import Console
 
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
-from skilltune.onboarding.drafting.snippets import DraftSource
-from skilltune.onboarding.drafting.soundness import RUNS, FlawCause
+from skilltune.onboarding.drafting.drafts import DraftSource, FlawCause
+from skilltune.onboarding.drafting.soundness import RUNS
 from skilltune.printable import printable
 
 _SOURCES: dict[DraftSource, str] = {

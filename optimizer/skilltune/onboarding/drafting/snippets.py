@@ -4,14 +4,13 @@ import ast
 import doctest
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from skilltune.onboarding.drafting.drafts import DraftSource
 from skilltune.onboarding.drafting.fixtures import Fixtures, without_self
 from skilltune.onboarding.readmes import code_blocks
 from skilltune.sdk import Sdk
 from skilltune.sdk.syntax import parse_leniently
-
-DraftSource = Literal["doctest", "readme", "test", "model"]
 
 _ROWS = 3  # of a parametrized test
 

@@ -4,13 +4,13 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 import regex
 from pydantic import JsonValue
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.graders import Grade, Graders, GraderSetup
+from skilltune.onboarding.drafting.drafts import Flaw
 from skilltune.rollout import Job
 from skilltune.sdk.syntax import parse_leniently
 from skilltune.tasks import Task
@@ -18,29 +18,6 @@ from skilltune.words import SPACED_CHARACTER
 
 RUNS = 3
 _LONGEST_ANSWER = 1500
-
-FlawCause = Literal[
-    "does_not_run",
-    "disagrees",
-    "deprecated",
-    "no_fair_prompt",
-    "trivial",
-    "no_plain_answer",
-    "given_away",
-    "in_the_skill",
-    "duplicate",
-    "passes_empty",
-    "solution_fails",
-    "unstable",
-    "malformed",
-]
-
-
-class Flaw(NamedTuple):
-    """Why a task is not worth keeping."""
-
-    cause: FlawCause
-    detail: str = ""
 
 
 def answer_flaw(answer: JsonValue) -> Flaw | None:

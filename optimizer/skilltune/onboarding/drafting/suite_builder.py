@@ -1,17 +1,16 @@
 """Checks drafts in parallel, and appends each sound one to the suite at once."""
 
+import math
 import os
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import InputError
+from skilltune.errors import BudgetSpentError, InputError
 from skilltune.execution.progress import Progress
-from skilltune.onboarding.drafting.from_examples import TaskDraft
-from skilltune.onboarding.drafting.snippets import DraftSource
-from skilltune.onboarding.drafting.soundness import Flaw, FlawCause, run_flaw
+from skilltune.onboarding.drafting.drafts import Drafts, DraftSource, Flaw, FlawCause, TaskDraft
+from skilltune.onboarding.drafting.soundness import run_flaw
 from skilltune.tasks import Task, with_task
 from skilltune.workspace import Workspace, replace_files
 
@@ -30,6 +29,7 @@ class SuiteBuilder:
         self.kept: Counter[DraftSource] = Counter()
         self.dropped: Counter[FlawCause] = Counter()
         self.as_documented = 0
+        self.stopped: str | None = None  # "seconds", or the limit of the budget that was reached
         self._file, self._progress = file, progress
         self._pending: deque[tuple[TaskDraft, Future[Flaw | None]]] = deque()
 
@@ -37,13 +37,17 @@ class SuiteBuilder:
         tasks = self._with_pending()
         return all(t.id != task_id for t in tasks) and sum(t.group == group for t in tasks) < _MOST_IN_A_GROUP
 
-    def fill(
-        self, environment: CandidateEnvironment, drafts: Iterator[TaskDraft | Flaw], size: int, deadline: float
-    ) -> None:
-        """Adds drafts until the suite has `size` tasks. They are taken in order, so a library gives the same suite."""
-        pool = ThreadPoolExecutor(WORKERS)
+    def fill(self, environment: CandidateEnvironment, drafts: Drafts, size: float, seconds: float = math.inf) -> float:
+        """Adds drafts until the suite has `size` tasks, and returns the seconds that are left.
+
+        They are taken in order, so a library gives the same suite.
+        """
+        pool, deadline = ThreadPoolExecutor(WORKERS), time.monotonic() + seconds
         try:
-            while len(self.tasks) < size and time.monotonic() < deadline:
+            while len(self.tasks) < size:
+                if time.monotonic() >= deadline:
+                    self.stopped = self.stopped or "seconds"
+                    break
                 if len(self._pending) > WORKERS or len(self._with_pending()) >= size:
                     self._finish_oldest()
                 elif (draft := next(drafts, None)) is None:
@@ -54,6 +58,8 @@ class SuiteBuilder:
                     self.dropped["duplicate"] += 1
                 else:
                     self._pending.append((draft, pool.submit(run_flaw, environment, draft.task)))
+        except BudgetSpentError as error:
+            self.stopped = error.limit
         except KeyboardInterrupt:
             self._pending.clear()
             self._progress.say(f"The {self.kept.total()} tasks kept so far are in the suite; run again to go on.")
@@ -63,6 +69,7 @@ class SuiteBuilder:
             while self._pending:
                 self._finish_oldest()
             pool.shutdown(cancel_futures=True)
+        return deadline - time.monotonic()
 
     def _with_pending(self) -> list[Task]:
         return [*self.tasks, *(draft.task for draft, _ in self._pending)]
@@ -83,5 +90,6 @@ class SuiteBuilder:
 
 
 def _are_duplicates(one: Task, other: Task) -> bool:
-    same_work = (one.uses, one.expected) == (other.uses, other.expected)
-    return one.id == other.id or (one.prompt, one.setup) == (other.prompt, other.setup) or same_work
+    same_work = one.uses and one.expected is not None and (one.uses, one.expected) == (other.uses, other.expected)
+    same_request = (one.prompt, one.setup, one.files) == (other.prompt, other.setup, other.files)
+    return one.id == other.id or same_request or bool(same_work)
