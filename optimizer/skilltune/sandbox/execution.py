@@ -74,3 +74,10 @@ class CappedOutput:
         marker = f"\n[... cut from {self._length} characters ...]\n"
         half = (self._limit - len(marker)) // 2
         return self._head[:half] + marker + self._tail[-half:] if half > 0 else self._head
+
+
+def clipped(text: str, most: int) -> str:
+    """The text's two ends, with its length between them if it is longer than `most` characters."""
+    output = CappedOutput(most)
+    output.add(text.encode(errors="replace"))
+    return output.text()

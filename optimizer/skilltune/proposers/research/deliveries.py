@@ -8,10 +8,11 @@ from skilltune.errors import InfrastructureError, UnusableEditError
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, ProposerSetup
 from skilltune.proposers.edited_files import NAMED_CHANGES, named_changes, read_changes
-from skilltune.proposers.research.materials import cases_in, clipped, wrong_rows
+from skilltune.proposers.research.materials import cases_in, wrong_rows
+from skilltune.proposers.research.requests import Review, Try
 from skilltune.proposers.research.snippets import check_snippets
-from skilltune.proposers.research.workbench import Review, Try
 from skilltune.rollout import Job
+from skilltune.sandbox.execution import clipped
 from skilltune.skill import Candidate, Change, Edit, find_removal, text_of
 
 MOST_EDITS = 4  # of one session

@@ -1,39 +1,25 @@
 """What a researcher is given to read: training transcripts and tasks, the SDK's documents, and its own past."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 
 from pydantic import JsonValue
 
-from skilltune.environment.copying.package_tests import TEST_FOLDERS
 from skilltune.privacy import hide_private
 from skilltune.proposers.base import Brief, Case, ProposerSetup
 from skilltune.proposers.waste import lessons_in
-from skilltune.sandbox.execution import CappedOutput
+from skilltune.sandbox.execution import clipped
 from skilltune.skill import WriteFile, text_of
 from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 from skilltune.tasks.equality import alternatives, same, whole_answers
-from skilltune.user_files import text_or_none
+from skilltune.workbench.documents import library_documents
 
-MOST_DOCUMENT_BYTES = 5_000_000
 SHORT_OUTPUT = 700  # characters of each output in a transcript's short form
 SHORT_REPLY = 5000
 SHOWN_ROWS = 4
 MOST_ROW_PAIRS = 250_000
-
-_DOCUMENT = re.compile(r"(?i)(readme|change(s|log)|history|news|releases?([-_]notes)?|docs?)(\.(md|rst|txt))?")
-_PROSE = ("", ".md", ".mdx", ".rst", ".txt")
-
-
-def clipped(text: str, most: int) -> str:
-    """The text's two ends, with its length between them if it is longer than `most` characters."""
-    output = CappedOutput(most)
-    output.add(text.encode(errors="replace"))
-    return output.text()
 
 
 def cases_in(brief: Brief) -> list[Case]:
@@ -69,28 +55,8 @@ def study_files(cases: Sequence[Case], index: Sequence[str], training: Sequence[
 
 
 def read_documents(setup: ProposerSetup) -> dict[str, bytes]:
-    """The READMEs, changelogs and docs in the SDK's folders and above them, those that name it most first.
-
-    They are those that git would commit. Tasks may have been drafted from them, so what gives away a held-out one is
-    taken out.
-    """
-    environment, documents, room = setup.environment, {}, MOST_DOCUMENT_BYTES
-    root = environment.workspace.root
-    packages = [PurePosixPath(package) for package in setup.start.sdk.packages]
-    folders = {PurePosixPath(), *packages, *(up for package in packages for up in package.parents)}
-    names = [str(up / each.name) for up in folders for each in (root / up).glob("*") if _DOCUMENT.fullmatch(each.name)]
-    files = environment.copier.files(names)
-    for name in sorted(files, key=lambda name: (name.count("/"), name)):
-        path, file = PurePosixPath(name), files[name].source
-        is_prose = path.suffix.lower() in _PROSE and set(path.parts).isdisjoint(TEST_FOLDERS)
-        is_the_skills = name.startswith(f"{setup.start.skill_folder}/")
-        if is_prose and not is_the_skills and file.stat().st_size <= room and (text := text_or_none(file.read_bytes())):
-            content = hide_private(setup.checker.leaks.without_held_out(text)).encode(errors="replace")
-            documents[f"documents/{name}"] = content
-            room -= len(content)
-    # A large repository's documents are mostly about other things.
-    modules = [name.encode() for name in setup.start.sdk.import_names]
-    return dict(sorted(documents.items(), key=lambda each: -sum(map(each[1].count, modules))))
+    """The SDK's documents. Tasks may have been drafted from them, so what gives away a held-out one is taken out."""
+    return library_documents(setup.environment, with_examples=False, censor=setup.checker.leaks.without_held_out)
 
 
 def history_of(earlier: Sequence[ProposalResult]) -> str:

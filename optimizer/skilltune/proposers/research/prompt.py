@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 
 from skilltune.proposers.base import Brief, ProposerSetup
 from skilltune.proposers.edited_files import NAMED_CHANGES, rules_for_code, rules_for_frontmatter
-from skilltune.proposers.research.materials import cases_in, clipped, history_of
-from skilltune.proposers.research.workbench import NOTES, OUTPUT_CHARS, PROJECT
+from skilltune.proposers.research.materials import cases_in, history_of
+from skilltune.sandbox.execution import clipped
 from skilltune.skill.targets.text import warnings_of
 from skilltune.store.records import mean_effort
+from skilltune.workbench.bench import NOTES, OUTPUT_CHARS, PROJECT
 
 AS_SEEN = "skill_as_seen.md"
 INDEX_CHARS = 6000

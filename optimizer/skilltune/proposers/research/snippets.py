@@ -10,8 +10,7 @@ from skilltune.errors import UnusableEditError
 from skilltune.graders.base import set_up
 from skilltune.lint.passages import read_passages
 from skilltune.proposers.base import ProposerSetup
-from skilltune.proposers.research.materials import clipped
-from skilltune.sandbox.execution import CodeError
+from skilltune.sandbox.execution import CodeError, clipped
 from skilltune.skill import Candidate, Edit, WriteFile
 from skilltune.tasks import Task
 

@@ -1,19 +1,11 @@
-"""The functions that a researcher calls. They only note a request, which the host carries out once the code ends.
-
-Files travel as Latin-1, which keeps every byte.
-"""
+"""The functions that a researcher calls. They only note a request, which the host carries out once the code ends."""
 
 from __future__ import annotations
-
-import hashlib
-import json
-from pathlib import Path
 
 __all__ = ["check_edit", "deliver", "trials", "try_task"]
 
 trials: list[dict[str, object]] = []
 
-_HOME = Path(__file__).parent
 _tries: list[dict[str, str]] = []
 _reviews: list[dict[str, object]] = []
 
@@ -33,42 +25,18 @@ def deliver(reason: str, rewrite: bool = False) -> None:
     _ask_for_review(str(reason), rewrite)
 
 
-def report() -> str:
-    """The requests, and the files that have changed since `settle`. A file that is gone is None."""
-    now = _digests()
-    changed = {
-        name: (_HOME / name).read_bytes().decode("latin-1") if name in now else None
-        for name in {*now, *_known}
-        if now.get(name) != _known.get(name)
-    }
-    text = json.dumps({"files": changed, "tries": _tries, "review": _reviews[0] if _reviews else None})
+def take_requests() -> object:
+    requests = {"tries": _tries[:], "review": _reviews[0] if _reviews else None}
     _tries.clear()
     _reviews.clear()
-    return text
+    return requests
 
 
-def settle(answer: str) -> None:
-    """Takes the host's answer to a report: files to write, and what came of the tries."""
-    files, results = json.loads(answer)
-    for name, content in files.items():
-        (_HOME / name).parent.mkdir(parents=True, exist_ok=True)
-        (_HOME / name).write_bytes(content.encode("latin-1"))
-    if results:
-        trials[:] = results
-    _known.clear()
-    _known.update(_digests())
+def set_trials(results: list[dict[str, object]]) -> None:
+    trials[:] = results
 
 
 def _ask_for_review(reason: str | None, rewrite: bool) -> None:
     if _reviews and _reviews[0]["reason"] is not None:
         raise RuntimeError("one delivery a reply: it takes the files as they stand when this code ends")
     _reviews[:] = [{"reason": reason, "rewrite": bool(rewrite)}]
-
-
-def _digests() -> dict[str, bytes]:
-    found = (_HOME / "notes.md", *(_HOME / "project").rglob("*"))
-    files = (file for file in found if file.is_file() and not file.is_symlink() and "__pycache__" not in file.parts)
-    return {file.relative_to(_HOME).as_posix(): hashlib.sha256(file.read_bytes()).digest() for file in files}
-
-
-_known = _digests()
