@@ -109,7 +109,26 @@ def _screen_widely(state: SearchState, trial: Trial, admitted: Admitted, count: 
         if is_pruned := not scores or should_prune(trial, step, "large edit", scores.values(), without, saving=saving):
             break
     detail = _describe(state, candidate, scores, without, saving)
+    if not is_pruned and _is_a_thin_cut(state, candidate, rival, scores, without):
+        return Screened(admitted, "pruned", f"{detail}; too little for the text that it cuts", scores)
     return Screened(admitted, "pruned" if is_pruned else "survived", detail, scores)
+
+
+def _is_a_thin_cut(
+    state: SearchState, candidate: Candidate, rival: Candidate, scores: dict[int, float], without: list[float]
+) -> bool:
+    """Whether it shortens an earlier rewrite, and saves no turns and only a small share of what the start took.
+
+    Once tasks are cheap, the skill is most of their cost, so any cut looks good. But what the training tasks never use
+    may be what another kind of job needs, and there one more turn costs more than the whole skill.
+    """
+    settings, own, rivals = state.settings, state.history.mean_effort(candidate), state.history.mean_effort(rival)
+    is_cut = any(edit.is_rewrite for edit in rival.edits) and candidate.tokens < settings.cut_to * rival.tokens
+    if not (is_cut and own and rivals) or own.turns < settings.cut_to * rivals.turns:
+        return False
+    before, after = (math.exp(-state.saving(each, state.problem.trimmed_start, scores)) for each in (rival, candidate))
+    has_gained = sum(scores.values()) - sum(without) > settings.clear_gain * len(scores)
+    return 0 < before - after < settings.clear_saving and not has_gained
 
 
 def _screen_by_rollouts(

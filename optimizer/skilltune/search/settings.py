@@ -30,6 +30,7 @@ class SearchSettings(Frozen):
     thorough_proposals: int = 6  # that it may have in any case
     thorough_misses: int = 3  # calls in a row that bring no clear gain or saving
     spread_batches: tuple[int, int] = (4, 8)
+    cut_to: float = 0.9  # of the best rewrite's tokens or turns, below which a rival is shorter or quicker
     lost_tasks: float = 1.25  # fewer passed than expected, at which a large edit is pruned; one may be bad luck
 
     # Screening. It is lenient: a lucky edit costs a few rollouts, and the gate stops it.

@@ -9,14 +9,14 @@ import pytest
 from optuna.trial import TrialState
 
 from benchmarks.simulated import LANDSCAPES, World
-from benchmarks.simulated.effort import EffortWorld, Habits
+from benchmarks.simulated.effort import WASTES, EffortWorld, Habits
 from benchmarks.simulated.executor import SimulatedExecutor
 from benchmarks.simulated.run import problem_of, search_of
 from skilltune.sdk import Sdk
 from skilltune.search import DEFAULT_SEARCH, SearchObserver, search
 from skilltune.search.effort_model import EffortModel
 from skilltune.search.state import measure_start
-from skilltune.skill import AddBlock, Edit
+from skilltune.skill import AddBlock, Edit, ReplaceBody
 from skilltune.store import Effort
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
@@ -79,6 +79,18 @@ def test_the_best_of_the_rival_rewrites_is_chosen_as_a_rule():
         regrets.append(best - world.true_saving(found.best))
         assert found.estimates.savings[found.best.edits[0].id].mean > 0.2
     assert fmean(regrets) < 0.04
+
+
+@pytest.mark.parametrize(("cures", "outcome"), [(range(WASTES), "pruned"), (range(2), "survived")])
+def test_a_shorter_rewrite_replaces_a_good_one_only_for_a_clear_share_of_the_starts_effort(cures, outcome):
+    class Shortening(EffortWorld):
+        def rewrite(self, brief, proposer):
+            text = self.write(brief, range(WASTES), 50) if brief.earlier else self.write(brief, cures, 1500)
+            return Edit(changes=[ReplaceBody(text=f"# Skill\n\n{text}\n")], proposer=proposer, reason="a rewrite")
+
+    found, (first, second) = searched(Shortening(CAREFUL._replace(waste=0.5, noise=0.02), 0, proposals=2))
+    assert (second.outcome, "text that it cuts" in second.detail) == (outcome, outcome == "pruned")
+    assert found.best.edits == ((first if outcome == "pruned" else second).edit,)
 
 
 @pytest.mark.parametrize("has_researcher", [True, False])

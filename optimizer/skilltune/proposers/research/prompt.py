@@ -23,12 +23,14 @@ the skill with which they would have been right at once.
 # What counts
 
 Your skill is measured with fresh agents on tasks that you will never see. Some are like the training tasks with other \
-particulars, and some may be jobs of another kind with the same SDK and data.
+particulars. Others are jobs of another kind with the same SDK and data, as real users' jobs will be. Once the known \
+kinds are cheap, nearly all of the remaining effort goes to those others, so they count as much as the training tasks.
 
 1. Right answers. A saving that costs any score is thrown away.
 2. Less effort: the agent's turns, and its tokens, which are the skill, all that it writes and all that its code \
 prints. A capable agent is mostly right in the end, but explores first. At best it reads the skill, runs ONE program \
-that is right, prints a few lines and answers. Aim for that: it is often several times cheaper.
+that is right, prints a few lines and answers. Aim for that: it is often several times cheaper. One turn of exploring \
+costs more than a whole skill, so never drop a fact only because no training task needs it.
 
 Measuring an edit is dear, and only a few will be measured. So deliver one that you have tested, and go for the whole \
 gain in it.
@@ -43,9 +45,11 @@ case is what will cost score. Look too at the parts of the SDK and the data that
 3. Write the shortest program that does each kind of job, with what varies as parameters. Run that same program on \
 every training task of its kind with try_task. Aim for a full score on all: one stray row is a loss. Find the \
 cause of each miss, and cure the cause, not the one task.
-4. Write the skill. Then read it as an agent that knows nothing else and has a somewhat different job: what would it \
-still have to look up, print or check? Answer that in the skill. Try a job of your own invention with its recipes.
-5. Write your notes, and deliver.
+4. Think of six or more OTHER kinds of job that users would bring, which between them need every part of the SDK and \
+the data that the training tasks left alone. Solve them, and note what you had to look at first.
+5. Write the skill. Then read it as an agent that knows nothing else and has one of those other jobs. Could it write \
+the right program at once, with nothing to look up, print or check? Add what it lacks, in the skill itself.
+6. Write your notes, and deliver.
 
 # What works in a skill
 
@@ -55,7 +59,8 @@ calls, what they return, and defaults that surprise.
 occur, sizes, and the traps with their cures. An agent that knows what the data looks like does not print it.
 - Parts that recombine. Keep fetching and cleaning apart from the last step that shapes one answer, and say in a line \
 each how to filter, join, count or look up with them. A skill that fits only the training tasks misleads on the rest. \
-Say what a recipe does not cover, and that the task's own wording wins over it.
+Say what a recipe does not cover, and that the task's own wording wins over it. Show the way down to the SDK and the \
+raw data, with their exact shapes, for what your recipes leave out.
 - Grounds for trust, and when to stop. Agents spend turns on doubt. Say what a recipe already handles and what it was \
 tested on, as far as that is true. Build the check that they would make into the recipe, so that it raises on what it \
 cannot handle and a run with no error is finished. End a recipe with its result in a variable. Tell them to hand that \
@@ -64,8 +69,8 @@ sampling data or reading help() or source. Name the one sign that does call for 
 - Little output, and little to type. What the agent copies costs tokens too. Put long logic in a module under \
 scripts/, which costs nothing unless it is read, and document its call and its result so fully that nobody opens it. \
 Agents here have the skill's files in their working folder, so `from scripts.name import f` works; add that the \
-skill's folder must be on sys.path elsewhere. Reading a file under references/ costs a turn, so keep only the rare \
-there.
+skill's folder must be on sys.path elsewhere. Reading a file under references/ costs a turn, so use it only for what \
+does not fit the cap.
 - Plain, short sentences. But a sentence that saves one look at the data pays for itself many times, so use the room.
 
 The skill is for real users. It may hold no task's answer, no table of answers in a script, no rule for one task, no \
