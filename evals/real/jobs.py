@@ -14,6 +14,7 @@ from typing import Literal
 import yaml
 
 from evals.real import spellings
+from evals.real.facts import Fact, read_facts
 from evals.real.key import Finding, read_findings
 from evals.real.pages import Page
 from evals.real.sources import Files
@@ -37,6 +38,10 @@ _COLUMNS = {
     "bitnami": "Bitnami's severity word",
     "erratum": "ALSA id",
     "build": "the package's full fixed version",
+    "weakness": "CWE id, such as CWE-1",
+    "introduced": "first affected version number",
+    "impact": "CISA's word for the technical impact",
+    "reporter": "the credit exactly as the advisory words it",
 }
 
 
@@ -83,7 +88,7 @@ class Job(Frozen):
     """A question about the CVEs in `slices` that have one of the vendor's `ratings`, answered with a row for each.
 
     With `upgrade` it keeps those that the upgrade fixes, with `rater` those that this third party rates high or
-    critical, and with `package` those that have an erratum.
+    critical, with `package` those that have an erratum, and with `fact` those for which that is stated.
     """
 
     id: str
@@ -95,6 +100,7 @@ class Job(Frozen):
     upgrade: Upgrade | None = None
     rater: Literal["cisa", "bitnami"] | None = None
     package: Package | None = None
+    fact: Fact | None = None
 
     @property
     def cves(self) -> list[str]:
@@ -126,11 +132,11 @@ def job_tasks(jobs: Sequence[Job], files: Files, pages: Sequence[Page]) -> list[
     """The jobs as tasks. Upstream files change, so it refuses data on which one is unfair or gives another away."""
     # An agent has only the pages, so a post's rating counts where Node.js's working group has another.
     findings = [found._replace(severity=found.worded) if found.disputed else found for found in read_findings(files)]
-    others, dates = ThirdParties(files), {page["url"]: page["date"] for page in pages}
+    others, facts, dates = ThirdParties(files), read_facts(files), {page["url"]: page["date"] for page in pages}
     tasks, about = [], {}
     for job in jobs:
         chosen = [found for found in findings if any(each.holds(found, dates) for each in job.slices)]
-        rows = list(_rows(job, chosen, others))
+        rows = list(_rows(job, chosen, others, facts))
         if missing := set(job.cves) - {found.cve for found in chosen}:
             raise InputError(f"the job {job.id} asks about {min(missing)}, which the data lacks")
         if len(rows) < FEWEST_ROWS:
@@ -142,7 +148,9 @@ def job_tasks(jobs: Sequence[Job], files: Files, pages: Sequence[Page]) -> list[
     return tasks
 
 
-def _rows(job: Job, chosen: Sequence[Finding], others: ThirdParties) -> Iterator[tuple[Finding, list[Cells]]]:
+def _rows(
+    job: Job, chosen: Sequence[Finding], others: ThirdParties, facts: Mapping[tuple[str, Fact], set[str]]
+) -> Iterator[tuple[Finding, list[Cells]]]:
     """Each CVE of the answer, with every row that is right for it."""
     for found in chosen:
         if not found.severity or found.severity not in job.ratings:
@@ -153,9 +161,11 @@ def _rows(job: Job, chosen: Sequence[Finding], others: ThirdParties) -> Iterator
             right = _rated_high_by(job.rater, found, others)
         elif job.package:
             right = _first_errata(job.package, found, others)
+        elif job.fact:
+            right = [{job.fact: value} for value in sorted(facts[found.cve, job.fact])]
         else:
             right = list(fix_cells(found))
-        is_plain = not (job.upgrade or job.rater or job.package)
+        is_plain = not (job.upgrade or job.rater or job.package or job.fact)
         if (is_plain and not right) or (right and "version" in job.columns and not found.gradable):
             raise InputError(f"the job {job.id} would ask for the fix of {found.cve}, which its page does not settle")
         if right:

@@ -340,3 +340,40 @@
   package: {name: nodejs, release: 9, stream: "nodejs:20"}
   ratings: *all
   columns: [cve, rating, erratum, build]
+
+# --- fact: four jobs that each need a field which no other job does. These too are only sealed.
+
+- id: fact-1
+  split: test
+  ask: >-
+    I'm planning secure-coding training for the teams that extend Apache Fineract and Ambari. Which class of weakness
+    does Apache assign to each of those projects' high or critical CVEs with an id from 2023 to 2025?
+  slices: [{vendor: apache, projects: [fineract, ambari], years: [2023, 2024, 2025]}]
+  fact: weakness
+  columns: [cve, weakness]
+- id: fact-2
+  split: test
+  ask: >-
+    Forensics needs to know how long we were exposed. For Apache InLong's CVE-2023 and CVE-2024 flaws that Apache rates
+    high or critical, in which release does Apache say that each first appeared?
+  slices: [{vendor: apache, projects: [inlong], years: [2023, 2024]}]
+  fact: introduced
+  columns: [cve, introduced]
+- id: fact-3
+  split: test
+  ask: >-
+    We are moving to SSVC for prioritising. For the CVE-2024 flaws of Apache Answer and StreamPipes, what did CISA decide
+    for the technical impact? Leave out those that it has not assessed.
+  slices: [{vendor: apache, projects: [answer, streampipes], years: [2024]}]
+  fact: impact
+  ratings: *all
+  columns: [cve, rating, impact]
+- id: fact-4
+  split: test
+  ask: >-
+    Our bounty programme wants to invite people who find browser bugs. Whom does Mozilla credit for each CVE of moderate
+    impact in the advisories that it announced in October or November 2025?
+  slices: [{vendor: mozilla, since: 2025-10-01, until: 2025-11-30}]
+  fact: reporter
+  ratings: [moderate]
+  columns: [cve, reporter]

@@ -6,6 +6,7 @@ import re
 import siftkit
 
 SITES = {"mozilla": "mozilla.org", "apache": "security.apache.org", "nodejs": "nodejs.org", "curl": "curl.se"}
+FACTS = {"weakness": r'"cweId": "(.*?)"', "introduced": r'"version": "(\d+\.\d+\.\d+)"', "reporter": r"reporter: (.*)"}
 
 
 def numbers(version):
@@ -91,6 +92,12 @@ def cells(job, hit):
                 if affected["package"]["name"] == package["name"] and package["stream"] in record["summary"]:
                     build = affected["ranges"][0]["events"][-1]["fixed"]
                     yield record["published"], {"erratum": record["id"], "build": build}
+    elif job["fact"] == "impact":
+        for record in third_party(cve, f"vulnrichment/blob/HEAD/{cve[4:8]}/{cve[9:-3]}xxx/{cve}.json"):
+            for impact in re.findall(r'"Technical Impact": "(\w+)"', json.dumps(record)):
+                yield 0, {"impact": impact}
+    elif job["fact"]:
+        yield 0, {job["fact"]: re.search(FACTS[job["fact"]], hit["text"])[1].strip("'\" ")}
     else:
         product, version = hit["fixes"][0]
         yield 0, {"product": product, "version": version}

@@ -39,10 +39,10 @@ def made_up(*jobs):
     return job_tasks(jobs, upstream(), list(advisory_pages(upstream())))
 
 
-def test_one_kind_is_only_sealed_and_every_split_has_every_vendor():
+def test_two_kinds_are_only_sealed_and_every_split_has_every_vendor():
     kinds = Counter((job.id.partition("-")[0], job.split) for job in JOBS.values())
     shown = {"train": 3, "val": 3, "test": 2}
-    assert kinds == {("errata", "test"): 4} | {
+    assert kinds == {("errata", "test"): 4, ("fact", "test"): 4} | {
         (kind, split): count for kind in ("table", "upgrade", "triage", "disputed") for split, count in shown.items()
     }
     assert len({(job.split, part.vendor) for job in JOBS.values() for part in job.slices}) == 3 * 4
