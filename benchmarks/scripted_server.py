@@ -36,6 +36,9 @@ class ScriptedServer(ThreadingHTTPServer):
             "proposer": {"model": "openai/proposer", "api_base": self.url},
         }
 
+    def message(self, request: dict[str, Any]) -> dict[str, Any]:
+        return {"content": self.reply(request["model"], [message["content"] for message in request["messages"]])}
+
     def reply(self, model: str, texts: list[str]) -> str:
         if len(texts) == 1:
             return "ready"
@@ -56,15 +59,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        texts = [message["content"] for message in request["messages"]]
-        text = self.server.reply(request["model"], texts)
-        read, written = sum(map(len, texts)) // 4, len(text) // 4
+        message = {"role": "assistant", **self.server.message(request)}
+        read = sum(len(said.get("content") or "") for said in request["messages"]) // 4
+        written = len(message["content"] or "") // 4
+        reason = "tool_calls" if "tool_calls" in message else "stop"
         completion = {
             "id": "1",
             "object": "chat.completion",
             "created": 0,
             "model": request["model"],
-            "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
             "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
         }
         body = json.dumps(completion).encode()

@@ -133,10 +133,6 @@ class Agent:
     def require_tunable(self) -> None:
         """Raises `InputError` if a run could propose no edits for it."""
 
-    def task_problem(self, task: Task) -> str | None:
-        """Why it would fail the task whatever the skill said."""
-        return None
-
     def edit_problem(self, edit: Edit) -> str | None:
         """Why an edit would help it only because of how it is run here."""
         return None

@@ -130,7 +130,7 @@ class RolloutRunner:
 
     def refusal(self, task: Task) -> str | None:
         """Why no rollout of the task is worth making. Finding out costs nothing."""
-        return self.agent.task_problem(task) or self.graders.of(task).task_problem(task)
+        return self.graders.of(task).task_problem(task)
 
     def open_models(self, tasks: Sequence[Task]) -> dict[tuple[str, str], RetryingModel]:
         """Every model that rollouts of these tasks are sure to call, by its section of the config and its name."""

@@ -16,6 +16,7 @@ from skilltune.tasks import Task
 from skilltune.user_function import UserFunction
 from tests.skilltune.support.rollouts import rollout_of, runner_of
 from tests.skilltune.support.scripted import ScriptedModel, fenced
+from tests.skilltune.support.shapes import SHAPES
 
 TASK = Task(id="t", prompt="Add up [7000, 77].", expected=7077, solution="print(7077)", check="assert answer == 7077")
 CALL = f"<tool_call>{json.dumps([{'name': 'total', 'arguments': {'values': [7000, 77]}}])}</tool_call>"
@@ -60,6 +61,26 @@ def test_an_agent_passes_unaided_by_the_key_and_is_charged_for_every_call(kind, 
     if rollout.replayable:
         assert runner.replay(Job(environment.start.candidate, TASK), rollout).score == 1
         assert len(model.conversations) == len(SAMPLES[kind].replies)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape["id"])
+@pytest.mark.parametrize("kind", ["function", "program", "code"], indirect=True)
+def test_every_shape_of_draft_is_graded_alike_by_the_agents_that_write_code(kind, environment, shape):
+    def score(code):
+        def own_program(prompt):
+            how = "-m task_session" if "task_session" in prompt else "-"
+            return f"python {how} <<'END'\n{code}\nEND\nexit\n{prompt}"
+
+        if kind != "program":
+            model = ScriptedModel(fenced(code) if kind == "code" else code)
+            return rollout_of(runner_of(environment, model, **SAMPLES[kind].keys), Task(**shape)).score
+        told = rollout_of(runner := runner_of(environment, ScriptedModel(), command="sh"), scripted("exit\n"))
+        return rollout_of(runner, scripted(own_program(told.transcript[1].content))).score
+
+    def scripted(script):
+        return Task(**shape | {"prompt": script + shape["prompt"]})
+
+    assert (score(shape["solution"]), score("import abacus")) == (1, 0)
 
 
 def test_an_overflow_is_the_agents_doing_and_a_fault_is_not(kind, environment):

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.every_agent import BUILT_IN, failures_under
 from skilltune.agents.program.presets import PRESETS
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import choose_sandbox
 from tests.skilltune.support.project import SKILL
 from tests.skilltune.support.server import failure
+from tests.skilltune.support.shapes import SHAPES
 from tests.skilltune.support.tool_calls import calling
 
 pytestmark = pytest.mark.real_agent
@@ -26,17 +28,21 @@ TASK = {
 }
 
 
+def install(preset, monkeypatch):
+    folder = AGENTS / ("mini/bin" if preset == "mini-swe-agent" else "node_modules/.bin")
+    if not (folder / PRESETS[preset].program).exists():
+        pytest.skip(f"{preset} is not in {AGENTS}; run scripts/install-agents")
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
 @pytest.fixture
 def evaluate(project, monkeypatch):
     def evaluate(preset, backend="auto", **keys):
-        folder = AGENTS / ("mini/bin" if preset == "mini-swe-agent" else "node_modules/.bin")
-        if not (folder / PRESETS[preset].program).exists():
-            pytest.skip(f"{preset} is not in {AGENTS}; run scripts/install-agents")
+        install(preset, monkeypatch)
         try:
             choose_sandbox(backend)
         except SkilltuneError as error:
             pytest.skip(str(error))
-        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
         project.write("skills/abacus/SKILL.md.j2", SKILL.replace("A library", "Call total. It is in a library"))
         project.set_tasks([TASK])
         project.configure(agent={"preset": preset, "max_turns": None, **keys}, sandbox={"backend": backend})
@@ -106,3 +112,12 @@ def test_a_skill_that_is_offered_and_passed_over_is_not_loaded(evaluate, server,
     rollout = evaluate(preset, command=command)
     assert (rollout["loaded"], rollout["problem"]) == (False, "did not use abacus.total")
     assert "Does sums." in str(server.requests[0]["messages"])
+
+
+@pytest.mark.parametrize("agent", [BUILT_IN, "claude-code", "codex"])
+def test_every_shape_of_draft_passes_by_its_solution_and_fails_without(project, monkeypatch, agent):
+    if agent != BUILT_IN:
+        install(agent, monkeypatch)
+    idle = {"id": "idle", "prompt": "Append to `rows`.", "solution": "rows.count(7)"}
+    project.set_tasks([*SHAPES, SHAPES[2] | idle])
+    assert failures_under(project.root, agent) == (6, {"idle": "the check raised AssertionError"})

@@ -186,6 +186,29 @@ def test_the_commands_work_with_a_program(project, server):
     assert project.json("ask", "Add up [20, 22].")["answer"] == 42
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+def test_the_tasks_session_is_the_built_in_agents(with_program, backend):
+    try:
+        choose_sandbox(backend)
+    except SkilltuneError as error:
+        pytest.skip(str(error))
+    attempt = with_program({"backend": backend})
+    script = """
+    python -m task_session -c 'rows.append(4); print(rows); len(rows)' > seen
+    python -m task_session -c 'rows.nothing' >> seen || echo failed >> seen
+    echo 'import abacus, os; os.fork() and submit((abacus.total(rows), 0))' > last.py; python -m task_session last.py
+    echo Done.; exit
+    """
+    seen = "[3, 4]\n2\n", "AttributeError", "\nfailed\n"
+    check = f"assert answer == (7, 0) and rows == [3, 4] and all(text in open('seen').read() for text in {seen!r})"
+    rollout = attempt(script, setup="rows = [3]", check=check, uses="abacus.total")
+    assert (rollout.status, len(rollout.code), rollout.quality.errors) == ("passed", 3, {"AttributeError": 1})
+
+    direct = "python -m task_session -c 'import abacus; submit(abacus.total([3]))'"
+    assert "forbids" in attempt(direct, expected=3, forbid="abacus.total").problem
+    assert attempt(f"{direct}; echo 5 > answer.json", expected=5).status == "passed"
+
+
 def test_a_program_chooses_among_the_other_skills_itself(project, server):
     server.script = lambda messages: "Done." if messages[1:] else calling("shell", command=f"{READ}; ls .claude/skills")
     project.write("agent.py", SHELL_AGENT)
@@ -197,25 +220,21 @@ def test_a_program_chooses_among_the_other_skills_itself(project, server):
 
 
 @pytest.mark.parametrize(
-    ("sections", "task", "cause"),
+    ("sections", "cause"),
     [
-        ({"agent": {"command": "no-such-agent"}}, {}, "agent.command: no such program"),
-        ({"agent": {"command": "python agnet.py"}}, {}, "agent.command: no such file: agnet.py"),
-        ({"agent": {"command": "sh 'x"}}, {}, "agent.command: no closing quotation"),
-        ({"agent": {"preset": "codex", "command": "./codex"}}, {}, "npm install -g @openai/codex"),
-        ({"agent": {"preset": "codex", "model": "local"}}, {}, "codex needs a hosted model"),
-        ({"agent": {"preset": "cursor"}}, {}, "agent.preset: should be 'claude-code'"),
-        ({"agent": {"command": None, "seconds": 5}}, {}, "'seconds' is for an agent program"),
-        ({"agent": {"command": "sh", "tools": "abacus.total"}}, {}, "'tools' is for the built-in agent"),
-        ({"agent": {"command": "sh"}, "cluster": {"scheduler": "127.0.0.1:1"}}, {}, "cannot be run on a cluster"),
-        ({"agent": {"command": "sh"}}, {"check": "assert all(x for x in rows)"}, "its check uses the agent's `rows`"),
-        ({"agent": {"command": "sh"}}, {"setup": "db = 3", "solution": "print(db)"}, "solution uses `db` from"),
+        ({"agent": {"command": "no-such-agent"}}, "agent.command: no such program"),
+        ({"agent": {"command": "python agnet.py"}}, "agent.command: no such file: agnet.py"),
+        ({"agent": {"command": "sh 'x"}}, "agent.command: no closing quotation"),
+        ({"agent": {"preset": "codex", "command": "./codex"}}, "npm install -g @openai/codex"),
+        ({"agent": {"preset": "codex", "model": "local"}}, "codex needs a hosted model"),
+        ({"agent": {"preset": "cursor"}}, "agent.preset: should be 'claude-code'"),
+        ({"agent": {"command": None, "seconds": 5}}, "'seconds' is for an agent program"),
+        ({"agent": {"command": "sh", "tools": "abacus.total"}}, "'tools' is for the built-in agent"),
+        ({"agent": {"command": "sh"}, "cluster": {"scheduler": "127.0.0.1:1"}}, "cannot be run on a cluster"),
     ],
 )
-def test_what_cannot_work_is_refused(project, server, sections, task, cause):
+def test_what_cannot_work_is_refused(project, server, sections, cause):
     project.configure(**sections)
-    first, *others = make_tasks()
-    project.set_tasks([first | task, *others])
     result = project.cli("eval")
     assert (result.exit_code, cause in result.stderr, server.requests) == (2, True, []), result.stderr
 

@@ -12,7 +12,7 @@ from skilltune.agents.choosing import in_fair_order
 from skilltune.agents.program.installation import Program, find_program
 from skilltune.agents.program.presets import PRESETS
 from skilltune.agents.program.process import CANNOT_START, monitor_files, run_program
-from skilltune.agents.program.shared_names import shared_names
+from skilltune.agents.program.shared_names import shares_names
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InfrastructureError, InputError
 from skilltune.gateway import SessionMeter
@@ -25,13 +25,16 @@ from skilltune.skill import Candidate, Edit
 from skilltune.skill.document import split_frontmatter
 from skilltune.skill.frontmatter import read_frontmatter
 from skilltune.store import RolloutRow
-from skilltune.tasks import Task
 
 SKILL_HOMES = (".agents/skills", ".claude/skills")
 # What a program takes for itself, on top of what [sandbox] allows the agent's code.
 ROOM = {"memory_mb": 1024, "processes": 64, "disk_mb": 256}
 _HOW_TO_WORK = "Work with `python` in the current folder, which alone can be written to. There is no network."
 _HOW_TO_ANSWER = "If the task asks for an answer, write that value alone, as JSON, to answer.json."
+_HOW_TO_SHARE = """\
+This task has a live Python session. Variables that the task mentions exist only there, and whatever it asks you to \
+define or change in Python must be defined or changed there. Send it code with `python -m task_session FILE`, or on \
+standard input. Names last between calls."""
 _SKILLS_ON_OFFER = "These skills are installed. If one fits the task, read its file before you begin."
 
 
@@ -95,14 +98,10 @@ class ProgramAgent(Agent):
     def describe(self, models: Sequence[str]) -> str:
         return f"{super().describe(models)} in {self.config.agent.program}"
 
-    def task_problem(self, task: Task) -> str | None:
-        """Refuses a task that shares Python names with the agent, whose code runs in processes of its own."""
-        cause = next(shared_names(task), None)
-        return cause and f"{cause}; an agent program shares only files and `answer` with a task"
-
     def edit_problem(self, edit: Edit) -> str | None:
-        if "answer.json" in edit.new_text:
-            return "it mentions answer.json, which the skill's users will not be asked for"
+        for ours in ("answer.json", "task_session"):
+            if ours in edit.new_text:
+                return f"it mentions {ours}, which the skill's users will not be asked for"
         return None
 
     def note_before(self) -> str | None:
@@ -156,15 +155,19 @@ class ProgramAgent(Agent):
 
     def _prompt(self, job: Job, skills: Mapping[str, str]) -> str:
         """The task, with how to work and answer here for a preset's program, which knows nothing of us."""
-        if not (preset := self._program.preset):
-            return job.prompt
+        preset = self._program.preset
+        # A setup may also leave state that has no name, such as a patch.
+        sharing = [_HOW_TO_SHARE] if shares_names(job.task) or (preset and job.task.setup) else []
+        if not preset:
+            return "\n\n".join([job.prompt, *sharing])
         listed = [
             f"{SKILL_HOMES[0]}/{name}/SKILL.md\n{split_frontmatter(skills[name])[0].strip()}"
             for name in in_fair_order(skills, job.prompt)
             if not preset.finds_skills
         ]
         answering = [] if job.task.is_in_words and preset.prints_last_reply else [_HOW_TO_ANSWER]
-        return "\n\n".join([job.prompt, _HOW_TO_WORK, *answering, *([_SKILLS_ON_OFFER, *listed] if listed else [])])
+        offering = [_SKILLS_ON_OFFER, *listed] if listed else []
+        return "\n\n".join([job.prompt, _HOW_TO_WORK, *sharing, *answering, *offering])
 
     def _completed(self, attempt: Attempt, gateway: ProgramGateway, transcript: Transcript) -> Attempt:
         """Adds what only the gateway knows: the conversation, its cost, and whether a call was refused."""

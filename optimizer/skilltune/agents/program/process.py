@@ -49,9 +49,10 @@ class _Report(Frozen):
 
 
 def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
-    """The files that a sandbox must begin with, so that each Python process reports its code and its calls."""
+    """The files that a sandbox must begin with, so that Python reports what it runs and reaches the task's session."""
     files = {f"_monitor/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")}
     files["_monitor/monitor.py"] = _source(__package__, "monitor")
+    files["task_session.py"] = _source(__package__, "task_session")
     files["sitecustomize.py"] = f"from _monitor.monitor import begin\nbegin({list(watched)!r})".encode()
     return {f"{_OWN_FOLDER}/python/{path}": body for path, body in files.items()}
 
@@ -68,22 +69,26 @@ def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> 
     # In a module of its own, so that a task's check finds only the names of its setup.
     module = "__import__('sys').modules.setdefault('_launch', type(__import__('sys'))('_launch'))"
     sandbox.setup(f"exec({_source(__package__, 'launch')!r}, vars({module}))")
-    ending = sandbox.run(f"submit({module}.launch(*{arguments!r}))")
+    sandbox.run("")  # the first turn marks the state that a check must find again
+    # It is no turn itself, since it runs those that the program sends to the session.
+    launched = sandbox.setup(f"{module}.outcome = {module}.launch(*{arguments!r})")
+    submit = "__import__('builtins').submit"
+    ending = sandbox.run(f"{submit}({module}.outcome)")
     try:
         report = _Report.model_validate(ending.answer)
     except ValidationError:  # it broke a limit, or spoilt its notes
         report = _Report(status=0)
-    answer = sandbox.run(f"submit({module}.answer)")
+    answer = sandbox.run(f"{submit}({module}.answer)")
     notes = report.notes
     ending = answer.model_copy(
         update={
-            "error": ending.error or report.error,
+            "error": launched.error or ending.error or report.error,
             "answered": report.answered,
             "answer": answer.answer if report.answered else None,
             "printed": (report.in_print,) if report.in_print else (),
-            "returned": frozenset(note.called for note in notes if note.called and note.returned),
-            "called": frozenset(note.called for note in notes if note.called),
-            "called_directly": frozenset(note.called for note in notes if note.called and note.directly),
+            "returned": answer.returned | {note.called for note in notes if note.called and note.returned},
+            "called": answer.called | {note.called for note in notes if note.called},
+            "called_directly": answer.called_directly | {n.called for n in notes if n.called and n.directly},
         }
     )
     errors = {note.process: note.error for note in notes if note.error}

@@ -1,28 +1,25 @@
-"""Finds the tasks that share Python names with the agent, which no program can be given."""
+"""Finds the tasks that share Python names with the agent, for which a program needs the task's session."""
 
 import builtins
+import re
 import symtable
-from collections.abc import Iterator
 
 from skilltune.tasks import Task
 
 _GIVEN = {*dir(builtins), "answer", "submit", "__file__"}
 
 
-def shared_names(task: Task) -> Iterator[str]:
-    """Each name that the task expects to pass between its own code and the agent's, in words."""
+def shares_names(task: Task) -> bool:
+    """Whether its solution or prompt uses a variable of its setup, or its check one of the agent's."""
     try:
         setup, solution, check = (
             symtable.symtable(code or "", "<task>", "exec") for code in (task.setup, task.solution, task.check)
         )
-    except SyntaxError:  # which the checks of the tasks report better
-        return
-    imported = {symbol.get_name() for symbol in setup.get_symbols() if symbol.is_imported()}
-    for name in sorted(_free(solution) & _bound(setup) - imported):
-        yield f"its solution uses `{name}` from its setup"
-    if "import *" not in f"{task.setup}{task.check}":
-        for name in sorted(_free(check) - _bound(setup) - _GIVEN):
-            yield f"its check uses the agent's `{name}`"
+    except SyntaxError:  # the sandbox's Python may be newer than ours
+        return bool(task.setup or task.check)
+    variables = {symbol.get_name() for symbol in setup.get_symbols() if symbol.is_assigned()}
+    wanted = _free(solution) | set(re.findall(r"`(\w+)`", task.prompt))
+    return bool(wanted & variables or _free(check) - _bound(setup) - _GIVEN)
 
 
 def _bound(code: symtable.SymbolTable) -> set[str]:

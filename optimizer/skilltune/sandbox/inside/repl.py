@@ -50,6 +50,11 @@ class Repl:
         # The usual exit() closes standard input first.
         vars(builtins).update(submit=self._submit, exit=sys.exit, quit=sys.exit)
 
+    @property
+    def final_answer(self) -> list[object]:
+        """The value that was submitted, if any was."""
+        return self._answer if self._answer_is_final else []
+
     def setup(self, code: str) -> dict[str, object]:
         error = self._attempt(lambda: self._execute(self._parse(code, "<setup>"), "<setup>", self._names))
         return {"error": error, "trace": self._log.take()}

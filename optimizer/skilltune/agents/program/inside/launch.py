@@ -1,7 +1,8 @@
-"""Runs the program from the sandbox's worker, and gathers what it left."""
+"""Runs the program from the sandbox's worker, runs what it sends to the task's session, and gathers what it left."""
 
 from __future__ import annotations
 
+import builtins
 import json
 import os
 import re
@@ -11,11 +12,19 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from skilltune.sandbox.inside.repl import Repl
+
 _LONGEST = 1_000_000  # bytes that are read of an answer
 _LONGEST_WORDS = 50_000
 _LONGEST_NOTES = 300_000
 
+_repl: Repl = vars(builtins)["submit"].__self__
 answer: object = None
+outcome: object = None  # where the host keeps what `launch` returns
 
 
 def launch(
@@ -24,13 +33,14 @@ def launch(
     """Runs the program to its end, and reports its status, its output and the monitor's notes.
 
     `command` and `env` may name the gateway's variables. Nothing in `last_words` is expanded.
-    Without answer.json, `printed_answer` says what is taken: "all", a last line's "text" or "value", or "none".
+    The answer is answer.json, or else what was submitted in the task's session. Without either, `printed_answer` says
+    what is taken: "all", a last line's "text" or "value", or "none".
     """
     global answer
     work = Path(os.environ["HOME"])
     own = work / own_folder
     folders = {"HOME": own / "home", "TMPDIR": own / "tmp"}
-    for folder in folders.values():
+    for folder in (*folders.values(), own / "session"):
         folder.mkdir()
     base = {**os.environ, **{name: str(folder) for name, folder in folders.items()}, "PWD": str(work)}
     base["PYTHONPATH"] = os.pathsep.join(filter(None, [str(own / "python"), base.get("PYTHONPATH")]))
@@ -53,7 +63,7 @@ def launch(
             )
         except OSError as error:
             return {"status": 127, "complaint": str(error)}
-        status = program.wait()
+        status = _serve(program, own)
         with suppress(OSError):
             os.killpg(program.pid, signal.SIGKILL)
         output, complaint = _tail(out.fileno()), _tail(err.fileno()).strip()
@@ -67,6 +77,8 @@ def launch(
                 answer = json.loads(file.read(_LONGEST))
         except (OSError, ValueError, RecursionError) as error:
             return {**report, "bad_answer": str(error)}
+    elif _repl.final_answer:
+        [answer] = _repl.final_answer
     elif printed and printed_answer == "all":
         answer = printed[-_LONGEST_WORDS:]
     elif printed and printed_answer != "none":
@@ -78,6 +90,34 @@ def launch(
     else:
         return report
     return {**report, "answered": True}
+
+
+def _serve(program: subprocess.Popen[bytes], own: Path) -> int:
+    """Runs the code that task_session.py leaves, until the program ends. This thread made the setup's objects."""
+    while True:
+        for request in sorted(own.glob("session/*.py")):
+            _run_in_session(request, own / "notes")
+        with suppress(subprocess.TimeoutExpired):
+            return program.wait(0.02)
+
+
+def _run_in_session(request: Path, notes: Path) -> None:
+    """Runs it as a turn of the built-in agent is run, with the output sent to a file."""
+    code, worker, streams = request.read_text(encoding="utf-8"), os.getpid(), (os.dup(1), os.dup(2))
+    request.unlink()
+    with request.with_suffix(".out").open("ab", buffering=0) as out:
+        for descriptor in (1, 2):
+            os.dup2(out.fileno(), descriptor)
+        error: Any = _repl.run(code)["error"]
+        if os.getpid() != worker:  # a fork of the code returns here too
+            os._exit(0)
+        for descriptor, stream in enumerate(streams, 1):
+            os.dup2(stream, descriptor)
+            os.close(stream)
+        out.write(f"{error['traceback']}\n".encode() if error else b"")
+    with notes.open("ab", buffering=0) as file:
+        file.write(f"{json.dumps({'process': request.stem, 'code': code.strip(), 'error': error})}\n".encode())
+    request.with_suffix(".status").write_text("1" if error else "0")
 
 
 def _tail(descriptor: int) -> str:

@@ -26,7 +26,8 @@ _for_good = ExitStack()
 
 def begin(watched: list[str]) -> None:
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event.startswith("cpython.run_"):
+        # The code that task_session is given runs in the worker, which takes its own notes.
+        if event.startswith("cpython.run_") and arguments != ("task_session",):
             with suppress(OSError):
                 _begin_to_run(event.removeprefix("cpython.run_"), arguments, watched)
 
