@@ -46,11 +46,19 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
 )
 @click.option("--model", metavar="NAME", help="The model that writes more; proposer.model by default.")
 @click.option("--no-model", is_flag=True, help="Use no model, even if the config names one.")
+@click.option("--about", metavar="TEXT", multiple=True, help="Have the model write tasks on this; may be repeated.")
 @click.option("--reword", is_flag=True, help="Have the model reword the drafts too, at one call each.")
 @click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
 @json_option
 def tasks(
-    count: int | None, seconds: int, model: str | None, no_model: bool, reword: bool, check: bool, as_json: bool
+    count: int | None,
+    seconds: int,
+    model: str | None,
+    no_model: bool,
+    about: tuple[str, ...],
+    reword: bool,
+    check: bool,
+    as_json: bool,
 ) -> None:
     """Draft tasks from doctests, the README and tests.
 
@@ -61,6 +69,12 @@ def tasks(
             raise InputError("--model is empty; name one as litellm spells it")
         if (model or reword) and (no_model or check):
             raise InputError(f"--model and --reword do not go with {'--check' if check else '--no-model'}")
+        if about and (no_model or check or reword):
+            raise InputError(
+                "--about has a model write new tasks, so it does not go with --no-model, --check or --reword"
+            )
+        if not all(map(str.strip, about)):
+            raise InputError("--about is empty; say what the tasks should be about")
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
@@ -74,13 +88,14 @@ def tasks(
             print_result(checked, show_suite_check)
             sys.exit(3 if checked.problems else 0)
         model = None if no_model else model or here.config.proposer.model
-        if reword and not model:
-            raise InputError("--reword needs --model, or proposer.model in the config")
+        if (reword or about) and not model:
+            raise InputError(f"{'--about' if about else '--reword'} needs --model, or proposer.model in the config")
         options = DraftingOptions(
             count=count,
             seconds=seconds,
             model=model,
             reword=reword,
+            about=about,
         )
         with Display() as display:
             drafting = draft_tasks(here, display, options)

@@ -61,7 +61,7 @@ class BenchConversation(ABC, Generic[Requests]):
         return False
 
     def is_over(self) -> bool:
-        """Whether nothing more is wanted of the model."""
+        """Whether nothing more is wanted of the model. A call that is under way then raises `StoppedError`."""
         return False
 
     @property
@@ -75,7 +75,7 @@ class BenchConversation(ABC, Generic[Requests]):
         with ExitStack() as ending:
             ending.callback(lambda: self._mark.close())
             for turns_left in reversed(range(self._max_turns)):
-                reply = self._ask(messages, Hints(enough=ends_with_code, may_continue=turns_left > 0))
+                reply = self._ask(messages, Hints(enough=self._is_enough, may_continue=turns_left > 0))
                 code = extract_code(reply.text)
                 if self.is_last(reply.text):
                     return reply.text
@@ -96,6 +96,9 @@ class BenchConversation(ABC, Generic[Requests]):
                     Message(role="user", content=f"{told}\n\n{self._what_is_left(turns_left)}"),
                 ]
         return "its turns ran out"
+
+    def _is_enough(self, reply: str) -> bool:
+        return self.is_over() or ends_with_code(reply)
 
     def _what_is_left(self, turns: int) -> str:
         is_late = turns <= LAST_TURNS or self.seconds_left < LAST_SHARE_OF_TIME * self.seconds

@@ -9,6 +9,7 @@ import pytest
 from skilltune.errors import SkilltuneError
 from skilltune.handoff.worker import OVER
 from skilltune.sandbox import choose_sandbox
+from tests.skilltune.support.authors import author
 from tests.skilltune.support.project import copycat, make_tasks
 from tests.skilltune.support.scripted import fenced
 
@@ -122,17 +123,11 @@ submit(json.load(reply)["choices"][0]["message"]["content"])"""
     assert result_of(scoring)["score"] == 1
 
 
-def test_the_task_author_is_handed_off(project, workers, launch):
+def test_task_authors_are_handed_off_and_each_worker_delivers_many_tasks(project, workers, launch):
     project.set_tasks([])
-
-    def script(messages):
-        name = re.search(r"abacus\.\w+", messages[0]["content"])[0]
-        solution = f"import abacus\n{name}([14, 27, 31])"
-        return json.dumps([{"prompt": "What do 14, 27 and 31 come to?", "setup": "", "solution": solution}])
-
-    drafting = launch("tasks", "--model", "handoff", "--count", "1")
-    workers.serve(script, drafting)
-    assert result_of(drafting)["kept"] == {"model": 1}
+    drafting = launch("tasks", "--model", "handoff", "--count", "20")
+    conversations = workers.serve(author, drafting)
+    assert (result_of(drafting)["kept"], len(conversations), left_in_queue(project)) == ({"model": 20}, 2, [])
 
 
 @pytest.mark.parametrize(

@@ -126,12 +126,13 @@ def test_a_model_writes_and_rewords_through_the_same_checks_within_the_budget(li
 
     usage = {"usage": {"prompt_tokens": 10_000, "completion_tokens": 10}}
     server.script = lambda messages: (200, completion(script(messages)) | usage)
-    library.configure(proposer={"model": "openai/scripted", "api_base": server.url}, budget={"tokens": 69_000})
+    one_reply = {"model": "openai/scripted", "api_base": server.url, "max_turns": 1}
+    library.configure(proposer=one_reply, budget={"tokens": 69_000})
 
     result = library.json("tasks", "--reword")
 
     assert (result["stopped"], result["usage"]["prompt_tokens"], len(server.requests)) == ("tokens", 60_000, 6)
-    assert result["kept"]["model"] == 1
+    assert result["kept"]["model"] == 2
     prompts = {task["expected"]: task["prompt"] for task in added(library)}
     assert prompts[69] == "With abacus, what do 13, 23 and 33 come to?"
     assert "[5, 47]" in prompts[42]  # that rewording lost its inputs

@@ -17,7 +17,7 @@ from skilltune.execution.progress import Progress
 from skilltune.models import Model, ModelSettings, is_handed_off, open_model
 from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOptions, Flaw, Source, TaskDraft
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter
-from skilltune.onboarding.drafting.from_model import ModelDrafter
+from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, reworded
 from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import prompt_flaw, run_flaw
@@ -65,20 +65,25 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
 def _named_sources(options: DraftingOptions) -> list[Source]:
     """The sources that the user asked for by an option. Each is read to its end, unless there is a `count`."""
     sources: list[Source] = []
+    if options.about:
+        sources.append(lambda context: model_drafts(context, options.about))
     return sources
 
 
 def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int) -> None:
-    """Drafts from the library's examples. A model gets a third of the room, and what the examples cannot fill."""
+    """An author that explores goes first, and the library's examples fill what it leaves.
+
+    A small model, or one that is to reword the examples, gets a third of the room and what they cannot fill.
+    """
     environment, seconds = context.environment, context.options.seconds
     with closing(ExampleRunner(environment)) as runner:
         examples = ExampleDrafter(context.workspace, environment, runner).drafts(context.wants)
-        if context.model:
-            drafter = ModelDrafter(context.model, environment)
+        if model := context.model:
             if context.options.reword:
-                examples = (_reworded(draft, drafter) for draft in examples)
-            seconds = suite.fill(environment, examples, size - math.ceil(context.room() / 3), seconds)
-            suite.fill(environment, drafter.drafts(context.tasks, context.room()), size)
+                examples = (_reworded(draft, model) for draft in examples)
+            if context.options.reword or not can_explore(context):
+                seconds = suite.fill(environment, examples, size - math.ceil(context.room() / 3), seconds)
+            suite.fill(environment, model_drafts(context), size)
         suite.fill(environment, examples, size, seconds)
 
 
@@ -159,11 +164,11 @@ def _opened(workspace: Workspace, name: str, progress: Progress) -> Iterator[Mod
         yield model
 
 
-def _reworded(draft: TaskDraft | Flaw, drafter: ModelDrafter) -> TaskDraft | Flaw:
+def _reworded(draft: TaskDraft | Flaw, model: Model) -> TaskDraft | Flaw:
     """The draft in the model's words, or in its own once the budget is spent."""
     with suppress(BudgetSpentError):
         if isinstance(draft, TaskDraft):
-            return draft._replace(task=drafter.reword(draft.task))
+            return draft._replace(task=reworded(model, draft.task))
     return draft
 
 

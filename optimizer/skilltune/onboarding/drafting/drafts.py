@@ -43,6 +43,7 @@ class TaskDraft(NamedTuple):
     source: DraftSource
     task: Task
     as_documented: bool = False  # its inputs, and so its answer, can be read in a docstring or the README
+    checked: bool = False  # its source has run `run_flaw` on it, and may be slow to give the next
 
 
 class Flaw(NamedTuple):
@@ -63,6 +64,7 @@ class DraftingOptions:
     seconds: float = 120  # for drafting from examples
     model: str | None = None
     reword: bool = False
+    about: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

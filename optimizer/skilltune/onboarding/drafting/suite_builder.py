@@ -56,6 +56,10 @@ class SuiteBuilder:
                     self.dropped[draft.cause] += 1
                 elif any(_are_duplicates(draft.task, task) for task in self._with_pending()):
                     self.dropped["duplicate"] += 1
+                elif draft.checked:
+                    self._pending.append((draft, pool.submit(lambda: None)))
+                    while self._pending:
+                        self._finish_oldest()
                 else:
                     self._pending.append((draft, pool.submit(run_flaw, environment, draft.task)))
         except BudgetSpentError as error:
