@@ -48,6 +48,14 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
 @click.option("--no-model", is_flag=True, help="Use no model, even if the config names one.")
 @click.option("--about", metavar="TEXT", multiple=True, help="Have the model write tasks on this; may be repeated.")
 @click.option("--reword", is_flag=True, help="Have the model reword the drafts too, at one call each.")
+@click.option(
+    "--from",
+    "suites",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    metavar="FILE",
+    help="Import a HumanEval, promptfoo or `claude plugin eval` suite.",
+)
 @click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
 @json_option
 def tasks(
@@ -57,6 +65,7 @@ def tasks(
     no_model: bool,
     about: tuple[str, ...],
     reword: bool,
+    suites: tuple[Path, ...],
     check: bool,
     as_json: bool,
 ) -> None:
@@ -75,6 +84,8 @@ def tasks(
             )
         if not all(map(str.strip, about)):
             raise InputError("--about is empty; say what the tasks should be about")
+        if check and suites:
+            raise InputError("--check adds nothing, so it does not go with --from")
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
@@ -96,6 +107,7 @@ def tasks(
             model=model,
             reword=reword,
             about=about,
+            suites=suites,
         )
         with Display() as display:
             drafting = draft_tasks(here, display, options)

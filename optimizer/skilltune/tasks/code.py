@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -42,6 +42,14 @@ def first_code_fault(tasks: Sequence[Task], python: Path | None) -> CodeFault | 
         except (OSError, subprocess.TimeoutExpired, IndexError, ValueError):
             raise InputError("is not a working interpreter of Python 3.9 or later", file=python) from None
     return CodeFault(*found) if found else None
+
+
+def code_faults(tasks: Sequence[Task], python: Path | None) -> Iterator[CodeFault]:
+    """The first fault of each task that has one."""
+    start = 0
+    while fault := first_code_fault(tasks[start:], python):
+        yield fault._replace(task_index=start + fault.task_index)
+        start += fault.task_index + 1
 
 
 def _modules(task: Task) -> dict[str, str]:

@@ -12,7 +12,7 @@ from skilltune.tasks.task import CRITERIA_KEYS, EVAL_KEYS, Task, unknown_key
 from skilltune.user_files import MEGABYTE, read_bytes
 
 _KNOWN = (*Task.model_fields, *EVAL_KEYS)
-_FILES_NOTE = "Input files, in your working folder:"
+FILES_NOTE = "Input files, in your working folder:"
 
 
 def is_eval(row: Row) -> bool:
@@ -48,9 +48,9 @@ def as_task(row: Row, suite: Path) -> Row:
     if isinstance(paths := fields.get("files"), list | str) and isinstance(prompt := fields.get("prompt"), str):
         with on_line(line_of("files"), "files"):
             inputs = _inputs([paths] if isinstance(paths, str) else paths, prompt, suite.resolve())
-            fields["files"] = _read(inputs, suite.resolve())
+            fields["files"] = read_inputs(inputs, suite.resolve())
         if prompt.strip():
-            fields["prompt"] = f"{prompt.rstrip()}\n\n{_FILES_NOTE} {', '.join(inputs)}"
+            fields["prompt"] = f"{prompt.rstrip()}\n\n{FILES_NOTE} {', '.join(inputs)}"
     return row._replace(fields=fields)
 
 
@@ -91,7 +91,7 @@ def _find(path: PurePosixPath, suite: Path) -> Path:
     raise ValueError(f"there is no {str(path)!r:.80} in the folder {' or '.join(home.name for home in homes)}")
 
 
-def _read(inputs: dict[str, Path], suite: Path) -> dict[str, object]:
+def read_inputs(inputs: dict[str, Path], suite: Path) -> dict[str, object]:
     files: dict[str, object] = {}
     size = 0
     for name, source in inputs.items():

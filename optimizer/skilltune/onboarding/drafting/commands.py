@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
@@ -18,6 +19,7 @@ from skilltune.models import Model, ModelSettings, is_handed_off, open_model
 from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOptions, Flaw, Source, TaskDraft
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter
 from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, reworded
+from skilltune.onboarding.drafting.from_suites import imported_drafts
 from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import prompt_flaw, run_flaw
@@ -37,6 +39,8 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
     began, sources = time.monotonic(), _named_sources(options)
     if not sources and not workspace.sdk_folders:
         raise workspace.problem("sdk.path", "tasks are drafted from an SDK, and the config names none")
+    if sources == [imported_drafts]:
+        options = replace(options, model=None)  # the config may name one, which would be opened for nothing
     _make_tasks_file(workspace)
     meter = Meter(workspace.config.budget, progress.say)
     size = options.count or (math.inf if sources else _USUAL_SIZE)
@@ -54,6 +58,7 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
         file=workspace.config.evals.tasks,
         kept=suite.kept,
         dropped=suite.dropped,
+        left_out=tuple(suite.left_out),
         as_documented=suite.as_documented,
         stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "exhausted"),
         usage=meter.usage,
@@ -67,6 +72,8 @@ def _named_sources(options: DraftingOptions) -> list[Source]:
     sources: list[Source] = []
     if options.about:
         sources.append(lambda context: model_drafts(context, options.about))
+    if options.suites:
+        sources.append(imported_drafts)
     return sources
 
 
@@ -97,7 +104,7 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
             ran = pool.map(lambda task: run_flaw(environment, task), tasks.values())
             for ((line, _), task), flaw in zip(tasks.items(), ran, strict=True):
                 flaws = filter(None, [flaw, prompt_flaw(task, shortest=_SHORTEST_GIVEN_AWAY)])
-                problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text in flaws]
+                problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text, _ in flaws]
                 progress.advance()
         finally:
             pool.shutdown(cancel_futures=True)

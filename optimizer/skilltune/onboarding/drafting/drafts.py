@@ -6,6 +6,7 @@ duplicates and adding them to the suite are done once, for all sources, by `Suit
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
@@ -19,6 +20,7 @@ DraftSource = Literal[
     "readme",
     "test",
     "model",
+    "import",
 ]
 FlawCause = Literal[
     "does_not_run",
@@ -34,6 +36,7 @@ FlawCause = Literal[
     "solution_fails",
     "unstable",
     "malformed",
+    "not_carried",
 ]
 
 
@@ -44,6 +47,7 @@ class TaskDraft(NamedTuple):
     task: Task
     as_documented: bool = False  # its inputs, and so its answer, can be read in a docstring or the README
     checked: bool = False  # its source has run `run_flaw` on it, and may be slow to give the next
+    as_given: bool = False  # a person wrote it: it is kept word for word, or else named with the reason
 
 
 class Flaw(NamedTuple):
@@ -51,6 +55,7 @@ class Flaw(NamedTuple):
 
     cause: FlawCause
     detail: str = ""
+    task: str = ""  # its name, if the user should be told of this very one
 
 
 Drafts = Iterator[TaskDraft | Flaw]
@@ -65,6 +70,7 @@ class DraftingOptions:
     model: str | None = None
     reword: bool = False
     about: tuple[str, ...] = ()
+    suites: tuple[Path, ...] = ()  # of other tools
 
 
 @dataclass(frozen=True)

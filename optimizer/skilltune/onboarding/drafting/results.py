@@ -13,6 +13,7 @@ _SOURCES: dict[DraftSource, str] = {
     "readme": "from the README",
     "test": "from tests",
     "model": "written by the model",
+    "import": "imported",
 }
 _CAUSES: dict[FlawCause, str] = {
     "does_not_run": "do not run alone in the sandbox",
@@ -28,6 +29,7 @@ _CAUSES: dict[FlawCause, str] = {
     "solution_fails": "fail in a fresh sandbox",
     "unstable": f"read the clock, or do not pass {RUNS} times of {RUNS}",
     "malformed": "are replies that held no valid task",
+    "not_carried": "cannot be carried over whole",
 }
 
 
@@ -40,12 +42,21 @@ class SuiteSize(Frozen):
     confirmable_gain: float | None
 
 
+class LeftOutTask(Frozen):
+    """A test of an imported suite that was not added, and why."""
+
+    id: str
+    cause: FlawCause
+    message: str
+
+
 class DraftingResult(Frozen):
     """What `skilltune tasks` added and dropped, which is also its JSON."""
 
     file: str
     kept: dict[DraftSource, int]
     dropped: dict[FlawCause, int]
+    left_out: tuple[LeftOutTask, ...]
     as_documented: int
     stopped: str  # "count", "exhausted", "seconds", or the budget's limit
     usage: Usage
@@ -72,6 +83,8 @@ class SuiteCheck(Frozen):
 
 
 def show_drafting(console: Console, result: DraftingResult) -> None:
+    for task in result.left_out:
+        console.print(printable(f"Left out {task.id}: {task.message}"))
     console.print(printable(f"Added {sum(result.kept.values())} to {result.file} in {result.seconds:.0f} s."))
     for source, count in result.kept.items():
         console.print(f"{count:>6} {_SOURCES[source]}")

@@ -10,6 +10,7 @@ from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InputError
 from skilltune.execution.progress import Progress
 from skilltune.onboarding.drafting.drafts import Drafts, DraftSource, Flaw, FlawCause, TaskDraft
+from skilltune.onboarding.drafting.results import LeftOutTask
 from skilltune.onboarding.drafting.soundness import run_flaw
 from skilltune.tasks import Task, with_task
 from skilltune.workspace import Workspace, replace_files
@@ -28,6 +29,7 @@ class SuiteBuilder:
             raise InputError("tasks cannot be added to a file laid out like this; make it one plain list", file=file)
         self.kept: Counter[DraftSource] = Counter()
         self.dropped: Counter[FlawCause] = Counter()
+        self.left_out: list[LeftOutTask] = []
         self.as_documented = 0
         self.stopped: str | None = None  # "seconds", or the limit of the budget that was reached
         self._file, self._progress = file, progress
@@ -53,9 +55,9 @@ class SuiteBuilder:
                 elif (draft := next(drafts, None)) is None:
                     break
                 elif isinstance(draft, Flaw):
-                    self.dropped[draft.cause] += 1
+                    self._drop(draft)
                 elif any(_are_duplicates(draft.task, task) for task in self._with_pending()):
-                    self.dropped["duplicate"] += 1
+                    self._drop(Flaw("duplicate", "another task has its id or its prompt"), draft)
                 elif draft.checked:
                     self._pending.append((draft, pool.submit(lambda: None)))
                     while self._pending:
@@ -75,16 +77,21 @@ class SuiteBuilder:
             pool.shutdown(cancel_futures=True)
         return deadline - time.monotonic()
 
+    def _drop(self, flaw: Flaw, draft: TaskDraft | None = None) -> None:
+        self.dropped[flaw.cause] += 1
+        if name := draft.task.id if draft and draft.as_given else flaw.task:
+            self.left_out.append(LeftOutTask(id=name, cause=flaw.cause, message=flaw.detail))
+
     def _with_pending(self) -> list[Task]:
         return [*self.tasks, *(draft.task for draft, _ in self._pending)]
 
     def _finish_oldest(self) -> None:
         draft, checked = self._pending.popleft()
         if flaw := checked.result():
-            self.dropped[flaw.cause] += 1
+            self._drop(flaw, draft)
             return
         if not (suite := with_task(self._file, draft.task)):
-            self.dropped["no_plain_answer"] += 1
+            self._drop(Flaw("no_plain_answer", f"{self._file.name} cannot hold it unchanged"), draft)
             return
         replace_files(self._file.parent, {self._file.name: suite})
         self.tasks.append(draft.task)
