@@ -8,6 +8,8 @@ import time
 import pytest
 
 from skilltune.onboarding.drafting import soundness
+from skilltune.onboarding.drafting.author.board import Board
+from skilltune.tasks import Task
 from tests.skilltune.support.authors import author, question
 from tests.skilltune.support.private import EMAIL
 from tests.skilltune.support.scripted import fenced
@@ -104,6 +106,7 @@ def test_it_is_told_why_a_draft_is_refused_and_mends_it(library, server):
         "other": ({"also": "print(12)"}, "also[0] does not pass"),
         "idle": (PROJECT | {"check": "from gauge.app import width\nwidth([1]) == 0"}, "asserts nothing"),
         "solved": (PROJECT | {"files": {"gauge/app.py": MENDED}}, "passes when the agent does nothing"),
+        "unsolved": (PROJECT | {"solution": PROJECT["wrong"][0]}, "assert width([9, 2, 4]) == 7"),
         "lax": (PROJECT | {"wrong": [{"gauge/app.py": "width = lambda readings: 7"}]}, "wrong[0] passes"),
         "outside": (PROJECT | {"files": {"../app.py": BROKEN}}, "relative path"),
         "Bad Name": ({}, "topic.scenario"),
@@ -130,6 +133,16 @@ def test_a_task_with_only_its_values_changed_is_refused_and_an_undelivered_one_i
     assert write(library, 2)["kept"] == {}
     assert "REFUSED a.copy: it is mine with other values" in told(server, 1)
     assert [task["id"] for task in suite(library)] == ["mine"]
+
+
+def test_a_solution_with_only_its_values_changed_is_a_copy_and_one_with_another_call_is_not():
+    code = "import abacus\n" + "rows = [abacus.{}([{}], label='{}')]\n" * 8
+    old, copy, new = (
+        Task(id=label, prompt=label, expected=3, solution=code.format(*[call, values, label] * 8))
+        for call, values, label in (("total", "1, 2", "till"), ("total", "7, 8, 9", "farm"), ("spread", "1, 2", "dam"))
+    )
+    board = Board([old], 1, print, print)
+    assert (board.copy_flaw(copy).cause, board.copy_flaw(new)) == ("duplicate", None)
 
 
 def test_a_project_is_graded_by_tests_that_the_agent_cannot_change(library, server):

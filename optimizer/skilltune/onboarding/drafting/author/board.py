@@ -1,6 +1,7 @@
 """What authors who work at once have in common: the plan of topics, and the tasks that all of them have delivered."""
 
 import math
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -15,7 +16,9 @@ SCENARIOS = 4  # for each topic: one for each split, and one to spare
 TOPICS_EACH = 4  # for one author
 MOST_TOPICS = 32  # in one plan
 ALIKE = 0.8  # the share of two prompts' words, literals aside, from which one is a copy of the other
-SHORTEST_OWN_CODE = 30  # words; shorter solutions may be the same by necessity
+SHORTEST_OWN_CODE = 30  # names; shorter solutions may be the same by necessity
+
+_QUOTED = re.compile(r"""(["']).*?\1""")
 
 
 class Share(NamedTuple):
@@ -65,13 +68,13 @@ class Board:
 
         In another split, such a copy would confirm a lesson that was only learnt by heart.
         """
-        prompt, code = masked(task.prompt), masked(task.solution or "")
+        prompt, code = masked(task.prompt), _names_in(task.solution)
         for other in [*self.tasks, *drafts]:
             if other.id == task.id:
                 return Flaw("duplicate", "the suite has a task of this name")
             matcher = SequenceMatcher(None, prompt, masked(other.prompt), autojunk=False)
             is_asked = matcher.quick_ratio() >= ALIKE and matcher.ratio() >= ALIKE
-            if is_asked or (len(code) >= SHORTEST_OWN_CODE and code == masked(other.solution or "")):
+            if is_asked or (len(code) >= SHORTEST_OWN_CODE and code == _names_in(other.solution)):
                 return Flaw("duplicate", f"it is {other.id} with other values; write another scenario")
         return None
 
@@ -92,3 +95,7 @@ class Board:
 def topic_of(task_id: str) -> str:
     """An author names each task `topic.scenario`."""
     return task_id.partition(".")[0]
+
+
+def _names_in(code: str | None) -> list[str]:
+    return re.findall(r"\b[A-Za-z_]\w*", _QUOTED.sub("", code or ""))

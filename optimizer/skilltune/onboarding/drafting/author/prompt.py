@@ -93,7 +93,7 @@ Do a lot in each reply: about eight replies should be enough.
 
 1. Read the documents, examples and source on your topics, and run the calls that you are not sure of. Note what \
 surprises you.
-2. Draft six to eight tasks in a reply. draft() runs them for you, so do not test each one first.
+2. Draft five to eight tasks in a reply. draft() runs them for you, so do not test each one first.
 3. No machine can tell whether a prompt is fair, so judge each sound draft yourself. Is the answer what the PROMPT \
 asks for, and does it show the feature at work? Does the solution or a test rely on anything that the prompt does not \
 say? Could a careful reader take it another way? Mend what fails this.

@@ -42,7 +42,7 @@ def vetted(environment: CandidateEnvironment, task_id: str, fields: JsonValue) -
         written = WrittenTask.model_validate(fields)
         if flaw := _form_flaw(written, environment.start.sdk):
             return flaw
-        parts = written.model_dump(exclude={"also", "wrong"})
+        parts = written.model_dump(exclude={"also", "wrong"}) | {"prompt": written.prompt.strip()}
         answer = None if written.check else _answer(environment, written)
         if isinstance(answer, Flaw):
             return answer
@@ -53,7 +53,10 @@ def vetted(environment: CandidateEnvironment, task_id: str, fields: JsonValue) -
     # One such fault would make the whole suite unreadable.
     if fault := first_code_fault([task], environment.workspace.sandbox_python):
         return Flaw("malformed", f"its {fault.key}: {fault.cause}")
-    return prompt_flaw(task) or run_flaw(environment, task) or _grading_flaw(environment, task, written) or task
+    flaw = prompt_flaw(task) or run_flaw(environment, task) or _grading_flaw(environment, task, written)
+    if flaw and flaw.cause == "solution_fails" and task.check:
+        return flaw._replace(detail=f"{flaw.detail}\n{_failing_line(environment, task)}")
+    return flaw or task
 
 
 def _form_flaw(written: WrittenTask, sdk: Sdk) -> Flaw | None:
@@ -96,6 +99,13 @@ def _answer(environment: CandidateEnvironment, written: WrittenTask) -> JsonValu
         fault = "a guess would find" if flaw.cause == "trivial" else "is not short, plain data"
         return Flaw(flaw.cause, f"its answer is one that {fault}: {json.dumps(execution.answer):.200}")
     return execution.answer
+
+
+def _failing_line(environment: CandidateEnvironment, task: Task) -> str:
+    """A grade names only the error, and a bare `assert` has no message."""
+    with environment.session(environment.start.candidate, task) as session:
+        error = session.run(task.solution or "").error or session.check(task.check or "").error
+    return clipped(error.traceback, SHOWN_TRACEBACK) if error else ""
 
 
 def _grading_flaw(environment: CandidateEnvironment, task: Task, written: WrittenTask) -> Flaw | None:
