@@ -56,6 +56,12 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
     metavar="FILE",
     help="Import a HumanEval, promptfoo or `claude plugin eval` suite.",
 )
+@click.option(
+    "--measure",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Try N tasks on the agent with no skill, and favour the hard; 10 by default if a model writes them.",
+)
 @click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
 @json_option
 def tasks(
@@ -66,6 +72,7 @@ def tasks(
     about: tuple[str, ...],
     reword: bool,
     suites: tuple[Path, ...],
+    measure: int | None,
     check: bool,
     as_json: bool,
 ) -> None:
@@ -86,6 +93,8 @@ def tasks(
             raise InputError("--about is empty; say what the tasks should be about")
         if check and suites:
             raise InputError("--check adds nothing, so it does not go with --from")
+        if measure and check:
+            raise InputError("--measure does not go with --check, which calls no model")
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
@@ -108,6 +117,7 @@ def tasks(
             reword=reword,
             about=about,
             suites=suites,
+            measure=measure,
         )
         with Display() as display:
             drafting = draft_tasks(here, display, options)

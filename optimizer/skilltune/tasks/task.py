@@ -49,6 +49,7 @@ class Task(Frozen):
     should_trigger: bool | None = None  # if set, it is scored only on whether the skill is loaded
     group: str | None = None
     split: Split | None = None
+    selected: bool = False  # it was kept in place of an easier one, since an agent with no skill found it hard
 
     @property
     def unit(self) -> str:

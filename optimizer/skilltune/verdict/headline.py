@@ -94,7 +94,15 @@ def headline(result: RunResult) -> str:
 
 def verdict_details(result: RunResult) -> list[str]:
     """What got better and worse, how far the evidence goes, and how it was measured."""
-    return [*_findings(result), *filter(None, [result.handoff_note])]
+    return [*_findings(result), *_selection(result), *filter(None, [result.handoff_note])]
+
+
+def _selection(result: RunResult) -> list[str]:
+    """The comparison holds for this suite, whose rollouts were all fresh, but the suite leans to hard tasks."""
+    if not (result.selected_tasks and (result.gate or result.test)):
+        return []
+    kept = f"The suite kept {result.selected_tasks} of its held-out tasks because an agent with no skill"
+    return [f"{kept} found them hard, so a skill may matter less in everyday use."]
 
 
 def _findings(result: RunResult) -> list[str]:

@@ -125,7 +125,7 @@ submit(json.load(reply)["choices"][0]["message"]["content"])"""
 
 def test_task_authors_are_handed_off_and_each_worker_delivers_many_tasks(project, workers, launch):
     project.set_tasks([])
-    drafting = launch("tasks", "--model", "handoff", "--count", "20")
+    drafting = launch("tasks", "--model", "handoff", "--count", "20", "--measure", "0")
     conversations = workers.serve(author, drafting)
     assert (result_of(drafting)["kept"], len(conversations), left_in_queue(project)) == ({"model": 20}, 2, [])
 

@@ -49,7 +49,7 @@ def told(server, turn):
 
 
 def write(project, count, *options):
-    return project.json("tasks", "--about", "sums", "--count", str(count), *options)
+    return project.json("tasks", "--measure", "0", "--about", "sums", "--count", str(count), *options)
 
 
 def test_authors_share_the_planned_topics_and_each_topic_reaches_every_split(library, server):
@@ -62,7 +62,7 @@ def test_authors_share_the_planned_topics_and_each_topic_reaches_every_split(lib
 
     server.script = script
 
-    result = library.json("tasks", "--count", "20")
+    result = library.json("tasks", "--measure", "0", "--count", "20")
 
     assert (result["kept"], result["dropped"], result["stopped"]) == ({"model": 20}, {}, "count")
     for topic in range(5):
@@ -169,7 +169,7 @@ def test_the_budget_stops_it_and_keeps_the_sound_drafts_that_are_paid_for(librar
 def test_one_authors_failure_is_reported_after_the_others_tasks_are_saved(library, server):
     server.script = lambda messages: failure(401) if "Leave these" in messages[1]["content"] else author(messages)
 
-    result = library.cli("tasks", "--about", "sums", "--count", "20")
+    result = library.cli("tasks", "--measure", "0", "--about", "sums", "--count", "20")
 
     assert (result.exit_code != 0, len(suite(library))) == (True, 12)
 
@@ -178,7 +178,7 @@ def test_a_model_that_cannot_explore_is_asked_about_the_symbols_of_the_lead(libr
     written = [{"prompt": "How wide is 4 to 90?", "solution": "import abacus\nprint(abacus.spread([4, 90]))"}]
     server.script = lambda messages: json.dumps(written)
 
-    result = library.json("tasks", "--about", "the highest and lowest")
+    result = library.json("tasks", "--measure", "0", "--about", "the highest and lowest")
 
     assert result["kept"] == {"model": 1}
     assert [(task["expected"], task["uses"]) for task in suite(library)] == [(86, ["abacus.spread"])]

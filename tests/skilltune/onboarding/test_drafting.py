@@ -129,7 +129,7 @@ def test_a_model_writes_and_rewords_through_the_same_checks_within_the_budget(li
     one_reply = {"model": "openai/scripted", "api_base": server.url, "max_turns": 1}
     library.configure(proposer=one_reply, budget={"tokens": 69_000})
 
-    result = library.json("tasks", "--reword")
+    result = library.json("tasks", "--reword", "--measure", "0")
 
     assert (result["stopped"], result["usage"]["prompt_tokens"], len(server.requests)) == ("tokens", 60_000, 6)
     assert result["kept"]["model"] == 2

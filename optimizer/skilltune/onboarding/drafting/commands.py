@@ -3,10 +3,11 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 
 from filelock import FileLock, Timeout
 
@@ -15,54 +16,65 @@ from skilltune.errors import BudgetSpentError, InputError, SkilltuneError
 from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.models import Model, ModelSettings, is_handed_off, open_model
+from skilltune.models import Model, ModelSettings, is_handed_off, is_local, open_model
+from skilltune.models.retrying import RetryingModel
 from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOptions, Flaw, Source, TaskDraft
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter
 from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, reworded
 from skilltune.onboarding.drafting.from_suites import imported_drafts
-from skilltune.onboarding.drafting.results import DraftingResult, SuiteCheck, SuiteSize, TaskProblem
+from skilltune.onboarding.drafting.measuring import choose_sample, keep_the_hard, measure
+from skilltune.onboarding.drafting.results import DraftingResult, Measurement, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
-from skilltune.onboarding.drafting.soundness import prompt_flaw, run_flaw
+from skilltune.onboarding.drafting.soundness import fairness_flaw, grading_flaw, prompt_flaw
 from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
+from skilltune.rollout import RolloutRunner
 from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.suite import Suite
 from skilltune.store import WorkspaceStore
+from skilltune.tasks import Task
 from skilltune.workspace import Workspace
+
+_OpenRole = Callable[[str, ModelSettings], RetryingModel]
 
 _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
 _USUAL_SIZE = 100
+_USUAL_SAMPLE = 10
 _USUAL_ROOM = 20  # for a source that the user names
 
 
 def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptions) -> DraftingResult:
     """Adds sound tasks to the suite: from the sources that the options name, or else from the whole library."""
     began, sources = time.monotonic(), _named_sources(options)
-    if not sources and not workspace.sdk_folders:
-        raise workspace.problem("sdk.path", "tasks are drafted from an SDK, and the config names none")
+    if not (sources or workspace.sdk_folders or options.model or options.measure):
+        raise workspace.problem("sdk.path", "there is no Python SDK to draft from; pass --model, or write tasks")
     if sources == [imported_drafts]:
         options = replace(options, model=None)  # the config may name one, which would be opened for nothing
     _make_tasks_file(workspace)
     meter = Meter(workspace.config.budget, progress.say)
     size = options.count or (math.inf if sources else _USUAL_SIZE)
-    with _drafting_lock(workspace):
-        suite = SuiteBuilder(workspace, progress)
-        if len(suite.tasks) < size:
-            aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
-            with _context(workspace, progress, options, meter, suite, aim) as context:
-                progress.begin("Drafting tasks", context.room())
-                for source in sources:
-                    suite.fill(context.environment, source(context), size)
-                if not sources:
-                    _fill_from_library(suite, context, aim)
+    with _drafting_lock(workspace), ExitStack() as held:
+        suite, measured = SuiteBuilder(workspace, progress), None
+        older, sample_size = list(suite.tasks), _sample_size(workspace, options)
+        if len(older) < size or options.measure:
+            # A few more are drafted than are wanted, so that the easiest of those tried can give way.
+            most = size + min(sample_size // 2, max(0, size - len(older)))
+            open_role = held.enter_context(_models(workspace, progress, meter, with_agent=bool(sample_size)))
+            context = held.enter_context(_context(workspace, progress, options, open_role, suite, most))
+            _fill(suite, context, sources, most)
+        was_full = len(suite.tasks) >= size
+        sample = choose_sample(suite.tasks[len(older) :], older if options.measure else (), sample_size)
+        if sample and (measured := _measured(context, open_role, meter, sample)):
+            measured = keep_the_hard(suite, measured, size)
     return DraftingResult(
         file=workspace.config.evals.tasks,
         kept=suite.kept,
         dropped=suite.dropped,
         left_out=tuple(suite.left_out),
         as_documented=suite.as_documented,
-        stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "exhausted"),
+        stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "audit" if was_full else "exhausted"),
         usage=meter.usage,
         seconds=round(time.monotonic() - began, 1),
+        measured=measured,
         suite=_suite_size(workspace, len(suite.tasks)),
     )
 
@@ -77,12 +89,24 @@ def _named_sources(options: DraftingOptions) -> list[Source]:
     return sources
 
 
+def _fill(suite: SuiteBuilder, context: DraftingContext, sources: list[Source], size: float) -> None:
+    if context.room():
+        context.progress.begin("Drafting tasks", context.room())
+        for source in sources:
+            suite.fill(context.environment, source(context), size)
+        if not sources:
+            _fill_from_library(suite, context, int(size))
+
+
 def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int) -> None:
     """An author that explores goes first, and the library's examples fill what it leaves.
 
     A small model, or one that is to reword the examples, gets a third of the room and what they cannot fill.
     """
     environment, seconds = context.environment, context.options.seconds
+    if not context.workspace.sdk_folders:  # such as a program, whose examples are not Python
+        suite.fill(environment, model_drafts(context) if context.model else iter(()), size)
+        return
     with closing(ExampleRunner(environment)) as runner:
         examples = ExampleDrafter(context.workspace, environment, runner).drafts(context.wants)
         if model := context.model:
@@ -94,6 +118,32 @@ def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int)
         suite.fill(environment, examples, size, seconds)
 
 
+def _sample_size(workspace: Workspace, options: DraftingOptions) -> int:
+    """How many tasks to try on the agent. Unasked, it spends only where the user is spending on drafts already.
+
+    A local agent says nothing of what users run, and one that is handed off needs someone who is serving workers.
+    """
+    if options.measure is not None:
+        return options.measure
+    agent = workspace.config.agent.model[0].model
+    if not options.model or is_local(options.model) or is_local(agent):
+        return 0
+    return 0 if is_handed_off(agent) and not is_handed_off(options.model) else _USUAL_SAMPLE
+
+
+def _measured(context: DraftingContext, open_role: _OpenRole, meter: Meter, sample: list[Task]) -> Measurement | None:
+    """An agent that cannot be run is an error only if the user asked for it."""
+    try:
+        runner = RolloutRunner(context.environment, open_role, require_time=meter.require_time)
+        return measure(context, runner, meter, sample)
+    except SkilltuneError as error:
+        if context.options.measure:
+            context.progress.say("The drafts are in the suite, but could not be tried on the agent.")
+            raise
+        context.progress.say(f"Note: the drafts could not be tried on the agent: {error}")
+        return None
+
+
 def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
     """Checks the user's own tasks as it would check drafts, and changes nothing."""
     tasks, problems = workspace.load_tasks(), []
@@ -101,7 +151,10 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
         progress.begin("Checking the tasks", len(tasks))
         pool = ThreadPoolExecutor(WORKERS)
         try:
-            ran = pool.map(lambda task: run_flaw(environment, task), tasks.values())
+            ran = pool.map(
+                lambda task: grading_flaw(environment, task) or fairness_flaw(environment, task, as_json=False),
+                tasks.values(),
+            )
             for ((line, _), task), flaw in zip(tasks.items(), ran, strict=True):
                 flaws = filter(None, [flaw, prompt_flaw(task, shortest=_SHORTEST_GIVEN_AWAY)])
                 problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text, _ in flaws]
@@ -124,16 +177,23 @@ def _make_tasks_file(workspace: Workspace) -> None:
 
 @contextmanager
 def _context(
-    workspace: Workspace, progress: Progress, options: DraftingOptions, meter: Meter, suite: SuiteBuilder, aim: int
+    workspace: Workspace,
+    progress: Progress,
+    options: DraftingOptions,
+    open_role: _OpenRole,
+    suite: SuiteBuilder,
+    size: float,
 ) -> Iterator[DraftingContext]:
-    with ExitStack() as held:
-        model = held.enter_context(_opened(workspace, options.model, progress)) if options.model else None
+    aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
+    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields)) | {"model": options.model}
+    model = open_role("task author", ModelSettings.model_validate(settings)) if options.model else None
+    with _checked_environment(workspace, progress) as environment:
         yield DraftingContext(
             workspace=workspace,
-            environment=held.enter_context(_checked_environment(workspace, progress)),
+            environment=environment,
             progress=progress,
             options=options,
-            model=model and meter.watch(model),
+            model=model,
             tasks=suite.tasks,
             wants=suite.wants,
             room=lambda: max(0, aim - len(suite.tasks)),
@@ -160,15 +220,20 @@ def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[C
 
 
 @contextmanager
-def _opened(workspace: Workspace, name: str, progress: Progress) -> Iterator[Model]:
-    """Opens the named model with the proposer's settings."""
-    if is_handed_off(name):
-        with handing_off(workspace, progress.say) as model_for:
-            yield model_for("task author")
-        return
-    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
-    with closing(open_model(ModelSettings.model_validate(settings | {"model": name}), workspace.root)) as model:
-        yield model
+def _models(workspace: Workspace, progress: Progress, meter: Meter, *, with_agent: bool) -> Iterator[_OpenRole]:
+    """Yields the call that opens a role's model. All are held to the one budget."""
+    with ExitStack() as held:
+        handoff = cache(lambda: held.enter_context(handing_off(workspace, progress.say)))
+        if with_agent and "agent" in workspace.config.handed_off:
+            handoff()  # at once, so that whoever starts the workers knows to wait for this command
+
+        def open_role(role: str, settings: ModelSettings) -> RetryingModel:
+            if is_handed_off(settings.model):
+                return meter.watch(handoff()(role.replace(".model", "'s model")))
+            progress.pause()  # a download draws its own bar
+            return meter.watch(held.enter_context(closing(open_model(settings, workspace.root))))
+
+        yield open_role
 
 
 def _reworded(draft: TaskDraft | Flaw, model: Model) -> TaskDraft | Flaw:

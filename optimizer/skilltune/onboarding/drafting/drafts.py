@@ -32,6 +32,9 @@ FlawCause = Literal[
     "given_away",
     "in_the_skill",
     "duplicate",
+    "missing_input",
+    "unfair_grader",
+    "too_easy",
     "passes_empty",
     "solution_fails",
     "unstable",
@@ -67,6 +70,7 @@ class DraftingOptions:
 
     count: int | None = None  # the size that the suite should reach
     seconds: float = 120  # for drafting from examples
+    measure: int | None = None  # how many tasks to try on the agent
     model: str | None = None
     reword: bool = False
     about: tuple[str, ...] = ()

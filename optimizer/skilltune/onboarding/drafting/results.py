@@ -1,5 +1,9 @@
 """What `skilltune tasks` reports."""
 
+from collections import Counter
+from typing import Literal
+
+from pydantic import computed_field
 from rich.console import Console
 
 from skilltune.frozen import Frozen
@@ -7,6 +11,13 @@ from skilltune.models import Usage
 from skilltune.onboarding.drafting.drafts import DraftSource, FlawCause
 from skilltune.onboarding.drafting.soundness import RUNS
 from skilltune.printable import printable
+from skilltune.store import Effort
+from skilltune.store.eval_records import Sample
+from skilltune.verdict.effort_wording import describe_effort
+
+# easy: it passed with its first run of code. struggled: it passed, with more. broken: it failed by the task's fault.
+Difficulty = Literal["failed", "struggled", "easy", "broken"]
+DROPPED_FILE = "dropped-drafts.jsonl"  # among the runs
 
 _SOURCES: dict[DraftSource, str] = {
     "doctest": "from doctests",
@@ -25,11 +36,25 @@ _CAUSES: dict[FlawCause, str] = {
     "given_away": "have the answer or the code in the prompt",
     "in_the_skill": "are shown in the skill",
     "duplicate": "repeat another task",
+    "missing_input": "lack an input that the agent needs",
+    "unfair_grader": "refuse another right answer",
+    "too_easy": "were passed at once with no skill, and gave way to others",
     "passes_empty": "pass with an empty answer",
     "solution_fails": "fail in a fresh sandbox",
     "unstable": f"read the clock, or do not pass {RUNS} times of {RUNS}",
     "malformed": "are replies that held no valid task",
     "not_carried": "cannot be carried over whole",
+}
+_DIFFICULTIES: dict[Difficulty, str] = {
+    "failed": "failed",
+    "struggled": "passed after exploring or mending errors",
+    "easy": "passed at once",
+    "broken": "failed by the task's own fault",
+}
+_HEADROOM = {
+    "score": "There is headroom: a skill could raise the score.",
+    "effort": "There is no headroom in the score, so a skill could only save effort.",
+    "none": "There is no headroom: this agent needs no skill for tasks like these. Add harder ones before you tune.",
 }
 
 
@@ -50,6 +75,36 @@ class LeftOutTask(Frozen):
     message: str
 
 
+class TriedTask(Frozen):
+    """How the agent did on one task with no skill. All but `scores` and `cause` is of its first try."""
+
+    id: str
+    difficulty: Difficulty
+    scores: tuple[float, ...]
+    effort: Effort | None
+    cause: FlawCause | None  # if it is broken
+    problem: str
+    dropped: bool = False
+
+
+class Measurement(Frozen):
+    """How the agent did on a sample of the tasks with no skill."""
+
+    model: str
+    tasks: tuple[TriedTask, ...]
+    no_skill: Sample | None  # first tries at all that are not broken, whether or not they were kept
+    rollouts: int
+    stopped: str | None  # the limit of the budget that cut it short
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def headroom(self) -> Literal["score", "effort", "none"] | None:
+        """What a skill could improve."""
+        if not (sample := self.no_skill):
+            return None
+        return "none" if sample.at_once else "score" if sample.score < 1 else "effort"
+
+
 class DraftingResult(Frozen):
     """What `skilltune tasks` added and dropped, which is also its JSON."""
 
@@ -58,9 +113,10 @@ class DraftingResult(Frozen):
     dropped: dict[FlawCause, int]
     left_out: tuple[LeftOutTask, ...]
     as_documented: int
-    stopped: str  # "count", "exhausted", "seconds", or the budget's limit
+    stopped: str  # "count", "exhausted", "seconds", "audit", or the budget's limit
     usage: Usage
     seconds: float
+    measured: Measurement | None
     suite: SuiteSize
 
 
@@ -96,6 +152,7 @@ def show_drafting(console: Console, result: DraftingResult) -> None:
         "count": "The suite has the size asked for; raise --count for more.",
         "exhausted": "There is nothing more to draft from; write more tasks, or have a model do so with --model.",
         "seconds": "Time ran out; run it again to go on, or raise --seconds.",
+        "audit": "That leaves the suite short; run it again to fill it.",
     }
     console.print(stops.get(result.stopped, f"The model's budget of {result.stopped} is spent."))
     if result.usage.tokens:
@@ -103,6 +160,10 @@ def show_drafting(console: Console, result: DraftingResult) -> None:
         console.print(f"The model used {result.usage.tokens:,} tokens{price}.")
     if result.as_documented:
         console.print(f"{result.as_documented} kept the documentation's inputs, so an agent can look up their answers.")
+    if result.measured:
+        _show_measurement(console, result.measured)
+    elif result.kept:
+        console.print("None was tried on the agent; `--measure 10` shows whether it needs a skill for them.")
     _show_suite_size(console, result.suite)
     if result.kept and result.suite.enough:
         console.print("\nNext: read the prompts, which were checked by machine only, then run `skilltune doctor`.")
@@ -114,6 +175,26 @@ def show_suite_check(console: Console, result: SuiteCheck) -> None:
     unsolved = f" {result.without_solution} have no solution to check." if result.without_solution else ""
     console.print(f"Tasks with a problem: {len({problem.id for problem in result.problems})}.{unsolved}")
     _show_suite_size(console, result.suite)
+
+
+def _show_measurement(console: Console, measured: Measurement) -> None:
+    counts = Counter(task.difficulty for task in measured.tasks)
+    console.print(printable(f"\nTried {len(measured.tasks)} on {measured.model} with no skill."))
+    for difficulty, words in _DIFFICULTIES.items():
+        if counts[difficulty]:
+            console.print(f"{counts[difficulty]:>6} {words}")
+    for task in (task for task in measured.tasks if task.cause):
+        console.print(printable(f"       {task.id} ({'dropped' if task.dropped else 'mend it'}): {task.problem}"))
+    if measured.stopped:
+        console.print(f"The budget of {measured.stopped} cut that short.")
+    if sample := measured.no_skill:
+        took = f", and a task took {describe_effort(sample.effort)}" if sample.effort else ""
+        console.print(f"It scored {sample.score:.0%} on the {sample.tasks} that are sound{took}.")
+    if measured.headroom:
+        console.print(_HEADROOM[measured.headroom], style="yellow" if measured.headroom == "none" else None)
+    if any(task.dropped for task in measured.tasks):
+        console.print(f"The drafts that this dropped are in runs/{DROPPED_FILE}, and will not be drafted again.")
+    console.print()
 
 
 def _show_suite_size(console: Console, suite: SuiteSize) -> None:

@@ -8,16 +8,29 @@ from collections.abc import Iterator
 import regex
 from pydantic import JsonValue
 
+from skilltune.agents.base import Attempt, Turn
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.graders import Grade, Graders, GraderSetup
+from skilltune.graders.base import set_up
 from skilltune.onboarding.drafting.drafts import Flaw
 from skilltune.rollout import Job
+from skilltune.sdk import Sdk
 from skilltune.sdk.syntax import parse_leniently
 from skilltune.tasks import Task
 from skilltune.words import SPACED_CHARACTER
 
 RUNS = 3
 _LONGEST_ANSWER = 1500
+# Notes each deprecation that is laid at the door of the solution, or of a file in the working folder.
+_NOTE_DEPRECATIONS = """\
+import os, warnings
+noted = warnings.noted = []
+def note(message, category, filename, *_):
+    is_deprecation = issubclass(category, (DeprecationWarning, PendingDeprecationWarning, FutureWarning))
+    if is_deprecation and filename.startswith(("<turn", os.environ["HOME"])):
+        noted.append(message)
+warnings.showwarning = note
+warnings.simplefilter("always")"""
 
 
 def answer_flaw(answer: JsonValue) -> Flaw | None:
@@ -57,7 +70,44 @@ def shows(text: str, code: str) -> bool:
     return _squeezed(code) in _squeezed(text)
 
 
+def naming_the_library(task: Task, sdk: Sdk) -> Task:
+    """The task, saying which library it is about. Otherwise an agent with no skill would fail for not being told."""
+    code = "\n".join([task.setup or "", task.solution or "", *task.uses, *map(str, task.files.values())])
+    names = [name for name in sdk.import_names if re.search(rf"\b{re.escape(name)}\b", code)] or sdk.import_names
+    if not names or any(re.search(rf"(?ai)\b{re.sub('[_.]', '.', name)}\b", task.prompt) for name in names):
+        return task
+    return task.model_copy(update={"prompt": f"{task.prompt.rstrip()}\nUse {' and '.join(names)} for this."})
+
+
 def run_flaw(environment: CandidateEnvironment, task: Task) -> Flaw | None:
+    """Checks a draft by running it. It is held to more than a task that a person wrote."""
+    return grading_flaw(environment, task) or fairness_flaw(environment, task, as_json=True)
+
+
+def fairness_flaw(environment: CandidateEnvironment, task: Task, *, as_json: bool) -> Flaw | None:
+    """Checks that a solution which passes needs nothing deprecated.
+
+    With `as_json`, its answer must also pass as plain data, which is how a program or a function gives one.
+    """
+    if not task.solution:
+        return None
+    with environment.session(environment.start.candidate, task) as sandbox:
+        set_up(task, sandbox)
+        sandbox.setup(f"exec({_NOTE_DEPRECATIONS!r}, {{}})")
+        execution = sandbox.run(task.solution)
+        if resubmits := as_json and execution.answered and "answer" in (task.check or ""):
+            sandbox.run(f"submit(__import__('json').loads({json.dumps(execution.answer)!r}))")
+        attempt = Attempt(turns=(Turn(code=task.solution, execution=execution),))
+        grade = Graders(GraderSetup(environment)).of(task).grade(task, attempt, sandbox)
+        warned = sandbox.setup("__import__('builtins').print(*__import__('warnings').noted[:1])").output.strip()
+    if warned:
+        return Flaw("deprecated", f"its solution uses something deprecated: {warned:.200}")
+    if resubmits and not grade.passed:
+        return Flaw("no_plain_answer", f"its check refuses the right answer as JSON gives it: {grade.problem}")
+    return None
+
+
+def grading_flaw(environment: CandidateEnvironment, task: Task) -> Flaw | None:
     """Checks that the solution passes and doing nothing fails, each in a fresh sandbox and graded as a rollout is."""
     # With no check, doing nothing gives no answer and so scores zero; with no solution, it still tries the setup.
     if task.check or (task.setup and not task.solution):

@@ -58,7 +58,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
             raise SkilltuneError(f"{len(faults)} of {len(made)} rollouts met a fault: {faults[0].problem}")
         own, *bare = ([rollout for rollout in made if rollout.candidate == side.id] for side in sides)
         require_a_chance(training, own)
-        with_skill, no_skill = _sample(own), _sample(bare[0]) if bare else None
+        with_skill, no_skill = summarise_sample(own), summarise_sample(bare[0]) if bare else None
         # Both sides are timed together, so that as many rollouts overlap as will in a run.
         each = {"rollouts": 1.0, "hours": hours / len(timed), **_mean_spend(own)}
         short_of = minimum.short_of(Cost(each, context.meter.dearest_call))
@@ -102,16 +102,16 @@ def _mean_spend(rollouts: Sequence[Rollout]) -> dict[str, float]:
     return {limit: spent / len(rollouts) for limit, spent in amounts(sum(usages, Usage())).items()}
 
 
-def _sample(rollouts: Sequence[Rollout]) -> Sample:
+def summarise_sample(rollouts: Sequence[Rollout]) -> Sample:
     return Sample(
         tasks=len({rollout.task for rollout in rollouts}),
         score=fmean(rollout.score or 0 for rollout in rollouts),
         effort=mean_effort(rollout.effort for rollout in rollouts),
-        at_once=all(map(_passed_at_once, rollouts)),
+        at_once=all(map(passed_at_once, rollouts)),
     )
 
 
-def _passed_at_once(rollout: Rollout) -> bool:
+def passed_at_once(rollout: Rollout) -> bool:
     """Besides one run of code, an agent may need a turn to load the skill and one to give its answer."""
     is_short = len(rollout.code) <= 1 and (not rollout.effort or rollout.effort.turns <= 2 + bool(rollout.loaded))
     return rollout.status == "passed" and is_short and not lessons_in(rollout)
