@@ -1,4 +1,4 @@
-"""Finds a library's READMEs, and the Python in them."""
+"""Finds a library's READMEs, and the Python in them and in other pages."""
 
 import re
 import textwrap
@@ -13,13 +13,14 @@ from skilltune.user_files import read_text
 
 _LANGUAGES = ("python", "python3", "py", "pycon", "")
 _INDENTED = re.compile(
-    r"(?m)^(?:\.\. (?:code|code-block|sourcecode|doctest):: *(?:py\w*)?|(?!\.\. )\S.*::) *\n(?: +:.*\n)*"
-    r"(?P<code>(?:\n|[ \t]+.*\n)+)|^(?P<session>[ \t]*>>> (?:.+\n)+)"
+    r"(?m)^( *)(?:\.\. (?:code|code-block|sourcecode|doctest|test(?:code|setup)):: *(?:py\w*)?"
+    r"|(?!\.\. |>>> )\S.*::) *\n"
+    r"(?:\1 +:.*\n)*(?P<code>(?:\n|\1[ \t]+.*\n)+)|^(?P<session>[ \t]*>>> (?:.+\n)+)"
 )
 
 
 class CodeBlock(NamedTuple):
-    """A block of Python in a README, with the prose before it."""
+    """A block of Python in a page, with the prose before it."""
 
     line: int
     prose: str
@@ -39,7 +40,7 @@ def code_blocks(path: Path) -> Iterator[CodeBlock]:
         text = read_text(path) + "\n"
     except InputError:  # a document that is not text has no examples
         return
-    if path.suffix.lower() == ".md":
+    if path.suffix.lower() in (".md", ".mdx"):
         prose = ""
         for token in MarkdownIt("commonmark").parse(text):
             if token.type == "inline":

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 
 from skilltune.sdk.symbols import Sdk
 from skilltune.sdk.syntax import parse_leniently
@@ -20,6 +21,16 @@ def missing_names(sdk: Sdk, code: str, error: str = "") -> list[str]:
     if guess := _MISSING_ATTRIBUTE.search(error):
         missing += [f"{name}.{guess[2]}" for name, s in sdk.symbols.items() if s.qualified_name == guess[1]]
     return list(dict.fromkeys(missing))
+
+
+def names_reached(code: Iterable[ast.AST]) -> set[str]:
+    """The bare names that the code calls, inherits from or looks up on anything. It needs no types, so it is quick."""
+    names: set[str] = set()
+    for node in (node for tree in code for node in ast.walk(tree)):
+        match node:
+            case ast.Attribute(attr=name) | ast.Call(func=ast.Name(id=name)) | ast.ClassDef(bases=[ast.Name(id=name)]):
+                names.add(name)
+    return names
 
 
 def _dotted_names(sdk: Sdk, tree: ast.AST) -> list[str]:

@@ -82,14 +82,14 @@ def test_drafts_join_a_table_that_lacks_their_columns(library):
     mine, drafted = load_tasks(library.root / "tasks.csv").values()
     assert (mine.expected, mine.solution) == (9, None)
     assert drafted.uses == ("abacus.total",)
-    assert "ab.total(" in drafted.solution
+    assert "total(" in drafted.solution
 
 
 def test_sound_tasks_are_appended_once_and_the_rest_dropped_by_cause(library):
     result = library.json("tasks")
 
     assert result["kept"] == {"doctest": 1, "readme": 1, "test": 1}
-    assert result["dropped"] == {"disagrees": 1, "trivial": 1, "solution_fails": 1, "given_away": 1}
+    assert result["dropped"] == {"disagrees": 1, "trivial": 1, "solution_fails": 1, "given_away": 2}
     assert (result["stopped"], result["suite"]["enough"]) == ("exhausted", False)
     tasks = {task["expected"]: task for task in added(library)}
     assert tasks.keys() == {69, 311, 42}  # the documentation's own answers are 60 and 305

@@ -2,7 +2,8 @@ import ast
 
 import pytest
 
-from skilltune.onboarding.drafting.snippets import from_tests
+from skilltune.onboarding.drafting.examples import read_tests
+from skilltune.onboarding.drafting.snippets import snippets_in
 
 CONFTEST = """
 @pytest.fixture(params=["memory", "file"])
@@ -39,5 +40,5 @@ def stock():
 def test_a_test_is_read_with_what_is_prepared_for_it(tmp_path, test, before):
     (tmp_path / "conftest.py").write_text(CONFTEST)
     (tmp_path / "test_shop.py").write_text(test)
-    snippet = next(from_tests(tmp_path / "test_shop.py", tmp_path))
+    snippet = next(snippets_in(next(read_tests(tmp_path / "test_shop.py", tmp_path))))
     assert ("; ".join(map(ast.unparse, snippet.before)), ast.unparse(snippet.expression)) == (before, "shop.size()")

@@ -103,9 +103,9 @@ class VersionCopier:
         _copy(_not_ignored(own) | self._needed_ignored(own, [tests, *settings]), destination)
         return destination / tests
 
-    def files(self, paths: Sequence[str]) -> dict[str, CheckoutFile]:
-        """Any other files of the working tree that may leave it: those that git would commit."""
-        return _not_ignored(self._lister.files(paths))
+    def files(self, paths: Sequence[str], ref: str | None = None) -> dict[str, CheckoutFile]:
+        """Any other files that may leave the workspace: a ref's, or the working tree's that git would commit."""
+        return _not_ignored(self._lister.files(paths, ref))
 
     def snapshot(self) -> str:
         """The git tree of the working tree's version. Answer keys and the packages' tests are as in HEAD."""

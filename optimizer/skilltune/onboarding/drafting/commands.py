@@ -108,7 +108,7 @@ def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int)
         suite.fill(environment, model_drafts(context) if context.model else iter(()), size)
         return
     with closing(ExampleRunner(environment)) as runner:
-        examples = ExampleDrafter(context.workspace, environment, runner).drafts(context.wants)
+        examples = ExampleDrafter(context, runner).drafts()
         if model := context.model:
             if context.options.reword:
                 examples = (_reworded(draft, model) for draft in examples)

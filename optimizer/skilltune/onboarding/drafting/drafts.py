@@ -18,6 +18,8 @@ from skilltune.workspace import Workspace
 DraftSource = Literal[
     "doctest",
     "readme",
+    "docs",
+    "example",
     "test",
     "model",
     "import",

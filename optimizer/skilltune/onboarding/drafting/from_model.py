@@ -39,6 +39,8 @@ def model_drafts(context: DraftingContext, leads: Sequence[str] = (), source: Dr
 
 def reworded(model: Model, task: Task) -> Task:
     """The task in the model's words. The old words stay if the new ones lose an input or give something away."""
+    if "```" in task.prompt:  # a script to finish, in which every character counts
+        return task
     try:
         prompt = model.complete([Message(role="user", content=_REWORD.format(prompt=task.prompt))]).text.strip()
     except ContextOverflowError:

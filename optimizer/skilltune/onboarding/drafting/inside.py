@@ -1,15 +1,21 @@
-"""Runs in the sandbox, on Python 3.9 or later: evaluates an example, and says what it called and gave."""
+"""Runs in the sandbox, on Python 3.9 or later: runs an example, and says what it called and gave."""
 
 from __future__ import annotations
 
 import inspect
+import io
 import itertools
+import math
+import os
+import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
 from typing import Any
 
 _MOST_ITEMS = 100
+_LONGEST_TEXT = 5000
 # How tables and columns of the common libraries become plain data.
 _CONVERSIONS = (
     ("{}.to_dict(as_series=False)", "table"),
@@ -22,13 +28,7 @@ _CONVERSIONS = (
 
 def observe(setup: str, expression: str, reference: tuple[str, str] | None) -> dict[str, Any]:
     """Evaluates an example, and returns the fields of an `Observation`. Each callee `f` comes as `_note(n, f)`."""
-    callees: dict[int, dict[str, Any]] = {}
-
-    def note(number: int, callee: Any) -> Any:
-        callees[number] = _describe(callee)
-        return callee
-
-    names: dict[str, Any] = {"_note": note, "__name__": "__main__"}
+    callees, names = _noting_namespace()
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         exec(setup, names)
@@ -40,20 +40,59 @@ def observe(setup: str, expression: str, reference: tuple[str, str] | None) -> d
         exec(reference[0], others)
         with suppress(Exception):
             equal = bool(value == eval(reference[1], others))
-    shown = [repr(value)[:5000], str(value)[:5000]]
+    shown = [repr(value)[:_LONGEST_TEXT], str(value)[:_LONGEST_TEXT]]
     conversion, form, answer = _convert(value)
     if not _is_plain(answer):
         form, answer = "opaque", None
     return {
         "callees": callees,
         "inputs": inputs,
-        "deprecated": any("Deprecat" in warning.category.__name__ for warning in warned),
+        "deprecated": bool(_deprecation(warned)),
         "equal": equal,
         "shown": shown,
         "conversion": conversion,
         "form": form,
         "answer": answer,
     }
+
+
+def run_steps(steps: list[tuple[str, bool]]) -> dict[str, Any]:
+    """Runs each step, in a new folder and past any error, and returns the fields of a `ScriptRun`."""
+    callees, names = _noting_namespace()
+    home, results = Path.cwd(), []
+    os.chdir(tempfile.mkdtemp(dir=home))
+    try:
+        for code, is_expression in steps:
+            printed, value, error = io.StringIO(), "", ""
+            with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed):
+                warnings.simplefilter("always")
+                try:
+                    result = eval(compile(code, "<example>", "eval" if is_expression else "exec"), names)
+                    value = "" if result is None else repr(result)
+                except (Exception, SystemExit) as raised:
+                    error = f"{type(raised).__name__}: {raised}"
+            texts = {"printed": printed.getvalue(), "value": value, "error": error, "deprecation": _deprecation(warned)}
+            results.append({key: text[:_LONGEST_TEXT] for key, text in texts.items()})
+    finally:
+        os.chdir(home)
+    return {"callees": callees, "results": results}
+
+
+def _noting_namespace() -> tuple[dict[int, dict[str, Any]], dict[str, Any]]:
+    callees: dict[int, dict[str, Any]] = {}
+
+    def note(number: int, callee: Any) -> Any:
+        if number not in callees:
+            callees[number] = _describe(callee)
+        return callee
+
+    return callees, {"_note": note, "__name__": "__main__"}
+
+
+def _deprecation(warned: list[warnings.WarningMessage]) -> str:
+    kinds = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
+    found = (each for each in warned if issubclass(each.category, kinds) or "Deprecat" in each.category.__name__)
+    return next((str(each.message) or each.category.__name__ for each in found), "")
 
 
 def _describe(callee: Any) -> dict[str, Any]:
@@ -65,7 +104,8 @@ def _describe(callee: Any) -> dict[str, Any]:
     return {
         "module": str(getattr(named, "__module__", "")),
         "name": named.__qualname__,
-        "doc": (inspect.getdoc(callee) or "")[:1000],
+        # An inherited docstring would not tell a class from its base.
+        "doc": ((callee.__doc__ if isinstance(callee, type) else inspect.getdoc(callee)) or "")[:1000],
         "parameters": parameters,
     }
 
@@ -82,8 +122,10 @@ def _is_plain(value: Any) -> bool:
     """Whether it is plain data. An SDK's own object would be compared by its repr, which no prompt can describe."""
     if isinstance(value, (Mapping, list, tuple, Set)):
         return all(map(_is_plain, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, float):
+        return math.isfinite(value)
     is_known = type(value).__module__ in ("builtins", "itertools", "collections", "datetime", "decimal", "fractions")
-    return isinstance(value, (str, int, float)) or (is_known and not callable(value) and not isinstance(value, bytes))
+    return isinstance(value, (str, int)) or (is_known and not callable(value) and not isinstance(value, bytes))
 
 
 def _convert(value: Any) -> tuple[str, str, Any]:

@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pydantic import JsonValue
 
@@ -27,6 +27,7 @@ _KINDS = {bool: "boolean", int: "whole number", float: "number", str: "string", 
 _POINTER = re.compile(
     r"(?i):\w+:`|>>>|\w\(|deprecated|\b(alias|equivalent|same as|similar to|variant|version of|see)\b|^like\b"
 )
+_NOUN_ROLE = re.compile(r":(?:class|exc|attr):`~?(?:\w*\.)*(\w+)`")  # Sphinx's link, which reads as plain words
 
 
 class NoFairPromptError(Exception):
@@ -105,7 +106,7 @@ class _PromptWriter(ast.NodeTransformer):
         while is_method and isinstance(receiver, ast.Attribute):  # past namespaces, as in `column.str.strip()`
             receiver = receiver.value
         start = self._words(receiver) if is_method else None
-        given = self._arguments(node, callee)
+        given = arguments_in(node, callee, self._words)
         if not (request := request_in(callee.doc)):
             raise NoFairPromptError
         keywords = [keyword.arg for keyword in node.keywords if keyword.arg]
@@ -146,25 +147,6 @@ class _PromptWriter(ast.NodeTransformer):
             text = re.sub(rf"(?<![\w.']){name}\.(?=[A-Z])", "", text)
         return text
 
-    def _arguments(self, call: ast.Call, callee: Callee) -> list[str]:
-        values: dict[str, list[str]] = {}
-        parameters = list(callee.parameters)
-        for argument in call.args:
-            if isinstance(argument, ast.Starred):
-                raise NoFairPromptError
-            name = parameters[0] if parameters else "*input"
-            parameters = parameters if name.startswith("*") else parameters[1:]
-            values.setdefault(_spoken(name), []).append(self._words(argument))
-        for keyword in call.keywords:
-            if keyword.arg is None:
-                raise NoFairPromptError
-            # A keyword that is no parameter is the caller's own label, and must be spelt exactly.
-            name = _spoken(keyword.arg) if keyword.arg in callee.parameters else f"the one named {keyword.arg!r}"
-            values[name] = [self._words(keyword.value)]
-        return [
-            f"{name} {'is' if len(words) == 1 else 'are'} {joined_with_and(words)}" for name, words in values.items()
-        ]
-
     def _picks_columns(self, call: ast.Call, callee: Callee) -> bool:
         names = [getattr(argument, "value", None) for argument in call.args]
         is_picker = callee.name.lower().rpartition(".")[2] in ("col", "column")
@@ -179,6 +161,25 @@ class _PromptWriter(ast.NodeTransformer):
         if len(words := ast.unparse(self.visit(node))) > _LONGEST_DATA:
             raise NoFairPromptError
         return words
+
+
+def arguments_in(call: ast.Call, callee: Callee, words_for: Callable[[ast.expr], str]) -> list[str]:
+    """Says what each parameter is given, as in "start at is 5"."""
+    values: dict[str, list[str]] = {}
+    parameters = list(callee.parameters)
+    for argument in call.args:
+        if isinstance(argument, ast.Starred):
+            raise NoFairPromptError
+        name = parameters[0] if parameters else "*input"
+        parameters = parameters if name.startswith("*") else parameters[1:]
+        values.setdefault(_spoken(name), []).append(words_for(argument))
+    for keyword in call.keywords:
+        if keyword.arg is None:
+            raise NoFairPromptError
+        # A keyword that is no parameter is the caller's own label, and must be spelt exactly.
+        name = _spoken(keyword.arg) if keyword.arg in callee.parameters else f"the one named {keyword.arg!r}"
+        values[name] = [words_for(keyword.value)]
+    return [f"{name} {'is' if len(words) == 1 else 'are'} {joined_with_and(words)}" for name, words in values.items()]
 
 
 def _spoken(parameter: str) -> str:
@@ -212,7 +213,7 @@ def _ending(rest: ast.expr) -> str:
 
 def request_in(doc: str) -> str | None:
     """A docstring's first sentence as an instruction, or None if it would not do as one."""
-    sentence = _first_sentence(doc)
+    sentence = _NOUN_ROLE.sub(lambda role: re.sub(r"(?<=[a-z])(?=[A-Z])", " ", role[1]).lower(), _first_sentence(doc))
     if _POINTER.search(sentence) or not len(sentence.split()) >= 3 or len(sentence) > _LONGEST:
         return None
     verb, _, rest = _unmarked(sentence).partition(" ")

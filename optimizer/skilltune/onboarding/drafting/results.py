@@ -22,6 +22,8 @@ DROPPED_FILE = "dropped-drafts.jsonl"  # among the runs
 _SOURCES: dict[DraftSource, str] = {
     "doctest": "from doctests",
     "readme": "from the README",
+    "docs": "from the docs",
+    "example": "from example scripts",
     "test": "from tests",
     "model": "written by the model",
     "import": "imported",

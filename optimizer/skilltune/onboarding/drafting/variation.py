@@ -4,9 +4,7 @@ import ast
 import copy
 import re
 import string
-from collections.abc import Callable, Iterator
-
-from skilltune.onboarding.drafting.programs import ExampleProgram
+from collections.abc import Callable, Iterator, Sequence
 
 _STEP = 3
 _NEXT_LETTERS = str.maketrans(
@@ -15,15 +13,18 @@ _NEXT_LETTERS = str.maketrans(
 )
 
 
-def variations(program: ExampleProgram) -> Iterator[ExampleProgram]:
-    """Copies of a program with other data, the gentlest first. Each makes the same calls as the original."""
-    for change in (_shift_series, _shift_scalars, _turn_series, _shift_small_numbers):
-        inputs, expression = copy.deepcopy((program.inputs, program.expression))
-        for tree in (*inputs, expression):
-            for node in ast.walk(tree):
+def variations(statements: Sequence[ast.stmt]) -> Iterator[list[ast.stmt]]:
+    """Copies of the code with other data, the gentlest first. Each makes the same calls as the original."""
+    code = ast.Module(list(statements), [])
+    for change in (_shift_series, _shift_scalars, _turn_series, _shift_first_numbers, _shift_small_numbers):
+        varied = copy.deepcopy(code)
+        formats = {getattr(node, "format_spec", None) for node in ast.walk(varied)}
+        kept = {part for node in filter(None, formats) for part in ast.walk(node)}
+        for node in ast.walk(varied):
+            if node not in kept:
                 change(node)
-        if list(map(ast.dump, (*inputs, expression))) != list(map(ast.dump, (*program.inputs, program.expression))):
-            yield program._replace(inputs=inputs, expression=expression)
+        if ast.dump(varied) != ast.dump(code):
+            yield varied.body
 
 
 def _shift_series(node: ast.AST) -> None:
@@ -48,6 +49,12 @@ def _shift_scalars(node: ast.AST) -> None:
 def _turn_series(node: ast.AST) -> None:
     if isinstance(node, ast.List) and len(node.elts) > 2:
         node.elts = [*node.elts[1:], node.elts[0]] if not any(map(_has_call, node.elts)) else node.elts
+
+
+def _shift_first_numbers(node: ast.AST) -> None:
+    """Leaves options alone, such as the capacity of one that makes a queue form."""
+    if isinstance(node, ast.Call) and node.args:
+        _change_number(node.args[0], lambda number: number + 1)
 
 
 def _shift_small_numbers(node: ast.AST) -> None:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from skilltune.onboarding.drafting.drafts import Flaw
-from skilltune.onboarding.drafting.from_examples import short_hash
+from skilltune.onboarding.drafting.examples import short_hash
 from skilltune.tasks import SPLITS, Task
 from skilltune.tasks.templates import masked
 

@@ -9,9 +9,8 @@ from skilltune.models import ContextOverflowError, Hints, Message, Model
 from skilltune.models.json_replies import json_in
 from skilltune.onboarding.drafting.author.vetting import vetted
 from skilltune.onboarding.drafting.drafts import DraftingContext, Drafts, DraftSource, Flaw, TaskDraft
-from skilltune.onboarding.drafting.from_examples import short_hash
+from skilltune.onboarding.drafting.examples import most_used_symbols, short_hash
 from skilltune.sdk import Symbol
-from skilltune.sdk.ranking import rank_symbols
 from skilltune.words import words
 
 _DOCSTRING_CHARS = 3000
@@ -57,7 +56,7 @@ def short_form_drafts(context: DraftingContext, model: Model, leads: Sequence[st
 def _symbols(context: DraftingContext, leads: Sequence[str]) -> list[Symbol]:
     """Those not yet written about, by their likely use. With leads, only those that share the most words with them."""
     sdk, groups = context.environment.start.sdk, {task.group for task in context.tasks}
-    ranked = (sdk.symbols[name] for name in rank_symbols(sdk, list(sdk.symbols)))
+    ranked = (sdk.symbols[name] for name in most_used_symbols(context.environment))
     symbols = [symbol for symbol in ranked if _group(symbol) not in groups]
     wanted = {word for word in words(" ".join(leads)) if len(word) > 3}.difference(sdk.import_names)
 
