@@ -17,6 +17,8 @@ class GateSettings(NamedTuple):
 
     first_look: float = 0.1  # of the chance of a false win, spent on stopping after one round
     hopeless_after: float = 30  # pairs with no gain and no saving
+    # With a dozen sealed tasks more, a loss of 5 points stays unseen in so many pairs under one time in twenty.
+    level_after: int = 48  # pairs in which no score moved, before a saving may end the gate
 
 
 DEFAULT_GATE = GateSettings()
@@ -34,18 +36,22 @@ class Gate(NamedTuple):
 def run_gate(matchup: Matchup, tasks: Sequence[Task], rounds: int = 1, settings: GateSettings = DEFAULT_GATE) -> Gate:
     """Compares the two in up to `rounds` rounds of a pair of rollouts on every task. More rounds take out more luck.
 
-    It has two chances to pass, after the first round and after the last, and its p-values allow for both. Giving
-    up can only lower the chance of a false win. Stopping when the second round repeats the first cannot raise it,
-    since that does not depend on which side is which.
+    It has two chances to pass, after the first round and after the last, and its p-values allow for both. A saving
+    shows long before a small loss of score does, so one that passes at once must hold for `level_after` pairs. That,
+    and giving up, can only lower the chance of a false win. Stopping when the second round repeats the first cannot
+    raise it, since that does not depend on which side is which.
     """
     units = len({task.unit for task in tasks})
     first_look = settings.first_look if rounds > 1 and 2.0**-units <= settings.first_look * ALPHA else 0
-    played, results = PairedRollouts(), None
+    played, results, has_held = PairedRollouts(), None, True
     for number in range(1, rounds + 1):
         latest = matchup.play(tasks, "gate")
         result = compare(matchup, played := played.followed_by(latest))
         pairs = matchup.pairs(played)
-        is_clear = bool(number == 1 and first_look) and _is_clear(_at_look(matchup, result, pairs, first_look), pairs)
+        early = _at_look(matchup, result, pairs, first_look) if first_look and has_held else None
+        has_held = passes_gate(early) and not moved_units(pairs)
+        has_gained = bool(number == 1 and early and early.p_value <= early.needed)
+        is_clear = has_gained or (has_held and len(played.tasks) >= settings.level_after)
         last_results, results = results, _results(matchup, latest)
         is_hopeless = len(played.tasks) >= settings.hopeless_after and _is_hopeless(result)
         if is_clear or is_hopeless or (number == 2 and results == last_results):
@@ -61,11 +67,6 @@ def _at_look(matchup: Matchup, result: Comparison, pairs: Sequence[Pair], look: 
     saving = {"p_value": shares.saving_p_value, "needed": shares.saving_needed}
     effort = result.effort and result.effort.model_copy(update=saving)
     return result.model_copy(update={"p_value": shares.p_value, "needed": shares.needed, "effort": effort})
-
-
-def _is_clear(result: Comparison, pairs: Sequence[Pair]) -> bool:
-    """A saving ends the gate only if no score has moved, since more rounds could show a gain or a loss."""
-    return result.p_value <= result.needed or (passes_gate(result) and not moved_units(pairs))
 
 
 def _is_hopeless(result: Comparison) -> bool:

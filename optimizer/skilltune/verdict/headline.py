@@ -6,7 +6,14 @@ from skilltune.verdict import claim_of, objection, passes_gate
 from skilltune.verdict.effort_wording import describe_saving, joined
 from skilltune.verdict.rule import SMALLEST_SAVING, risen
 from skilltune.verdict.triggering_wording import describe_attempted, describe_masking
-from skilltune.verdict.wording import describe_kinds, describe_loss, describe_no_skill, describe_stop, describe_tasks
+from skilltune.verdict.wording import (
+    describe_difference,
+    describe_kinds,
+    describe_loss,
+    describe_no_skill,
+    describe_stop,
+    describe_tasks,
+)
 
 FRESH_TASKS = "Add fresh tasks: the count starts again once over half of the held-out ones are new."
 
@@ -149,7 +156,7 @@ def _why_not(result: RunResult, gate: Comparison) -> str:
     took = f"A {'sealed' if latest is test else 'validation'} task {took}"
     match objection(gate, test):
         case "score fell":
-            return f"{took}, but the score {_went(latest)}. A saving counts only if the score holds."
+            return f"{took}, but the score {_went(latest)}. A saving counts only if the score holds.{_luck(latest)}"
         case "small saving" if latest is test:
             return f"The gate passed, but the sealed test does not bear out a saving of {SMALLEST_SAVING:.0%}. {took}."
         case "small saving":
@@ -173,7 +180,7 @@ def _why_not(result: RunResult, gate: Comparison) -> str:
         case "no skill" if latest.baseline == "no skill":
             return "The agent may do better without this skill, since faults hid some of its results with none."
         case "no skill":
-            does = "may do" if latest.no_skill and latest.no_skill.score <= latest.no_skill.with_skill else "does"
+            does = "does" if latest.no_skill and latest.no_skill.high < 0 else "may do"
             return f"The agent {does} better without this skill. {' '.join(describe_no_skill(latest))}"
         case "worn":
             size = f"a {'saving' if is_saving else 'gain'} of this size"
@@ -188,6 +195,13 @@ def _why_not(result: RunResult, gate: Comparison) -> str:
 def _went(comparison: Comparison) -> str:
     before, after = f"{comparison.before:.1%}", f"{comparison.after:.1%}"
     return f"stayed at {after}" if before == after else f"went from {before} to {after}"
+
+
+def _luck(comparison: Comparison) -> str:
+    """The rule refuses any fall that it sees, which is not to say that the edits caused it."""
+    return f" These tasks cannot tell that fall from bad luck: {describe_difference(comparison)}." * (
+        comparison.high > 0
+    )
 
 
 def _not_ruled_out(test: Comparison) -> str:

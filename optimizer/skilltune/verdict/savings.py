@@ -15,6 +15,7 @@ from skilltune.verdict.statistics import margin_of_sum, sign_flip_p_value
 
 # In the test, no pair counts for more than this ratio either way, so that one runaway rollout cannot decide it.
 LARGEST_RATIO = 3
+MOSTLY_RIGHT = 0.5  # a lower score is a wrong answer, such as a quick guess, however badly the start did
 
 _Measure = Callable[[Effort], float]
 _Column = NDArray[np.float64]
@@ -46,8 +47,8 @@ def compare_effort(pairs: Sequence[Pair]) -> EffortChange | None:
 
 
 def earns(pair: Pair) -> bool:
-    """Whether less effort in this pair is a saving: the challenger did not fail, and scored as well, to a sliver."""
-    return pair.after > 0 and pair.after >= (1 - PAIR_SLIVER) * pair.before
+    """Whether less effort in this pair is a saving: the challenger was mostly right, and no worse, to a sliver."""
+    return pair.after >= max(MOSTLY_RIGHT, (1 - PAIR_SLIVER) * pair.before)
 
 
 def p_of_saving(pairs: Sequence[Pair]) -> float:

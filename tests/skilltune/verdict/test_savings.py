@@ -121,8 +121,8 @@ def test_the_rule(val, test, verdict):
 
 @pytest.mark.parametrize(
     "case",
-    [Case(QUITS, Did(0)), Case(HALF._replace(score=0.9)), Case(Did(0, 2, 4000))],
-    ids=["gives up on a hopeless task", "scores lower", "is wrong"],
+    [Case(QUITS, Did(0)), Case(HALF._replace(score=0.9)), Case(Did(0, 2, 4000)), Case(Did(0.2, 1, 500), Did(0.2))],
+    ids=["gives up on a hopeless task", "scores lower", "is wrong", "guesses, where the start was as wrong"],
 )
 def test_a_pair_that_failed_or_scored_lower_saves_nothing_in_the_test_or_the_figures(case):
     effort = Judged([case] * 8).gate.effort
@@ -172,8 +172,9 @@ def test_used_tasks_ask_more_of_a_saving_too():
 @pytest.mark.parametrize(
     ("cases", "luck", "played"),
     [
-        (SAVES * 12, 1, 1),  # clear at the first look
-        (SAVES * 11 + FIXED, 1, 5),  # but a score has moved
+        (SAVES * 48, 1, 1),  # clear at the first look
+        (SAVES * 12, 1, 4),  # but a small loss needs more pairs to show
+        (SAVES * 11 + FIXED, 1, 5),  # and here a score has moved
         (SAVES * 6, 1, 5),  # the scores repeat, and the efforts do not
         (SAVES * 6, 0, 2),
         (SAME * 12, 1, 3),  # no hope of either claim
@@ -216,6 +217,10 @@ def test_twelve_tasks_confirm_a_halving_and_seldom_noise():
 
     assert wins(savings.HALVING) >= 32
     assert wins(replace(savings.NOTHING, luck=savings.student)) <= 2
+
+
+def test_the_rounds_that_were_set_aside_catch_a_saving_that_loses_a_little():
+    assert sum("effort" in savings.trial(replace(savings.HALVING, gain=-0.05), 5, seed) for seed in range(60)) <= 6
 
 
 def test_more_tasks_and_rounds_confirm_a_smaller_saving():

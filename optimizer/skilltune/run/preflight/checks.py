@@ -95,7 +95,10 @@ def check_tasks(context: RunContext, candidate: Candidate) -> None:
     if gain := suite.confirmable_gain:
         progress.say(f"The gate will confirm a true gain of {gain * 100:.0f} points four times in five.")
     if saving := suite.confirmable_saving:
-        progress.say(f"The gate will confirm a true saving of {saving:.0%} of the effort four times in five.")
+        progress.say(
+            f"The gate will confirm a true saving of {saving:.0%} of the effort four times in five, "
+            "or far less often if the agent fails at random."
+        )
 
 
 def _require_no_submodule_edit(workspace: Workspace, candidate: Candidate) -> None:
