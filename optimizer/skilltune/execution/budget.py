@@ -19,6 +19,7 @@ class SearchBudget:
     def __init__(self, meter: Meter, minimum: MinimumBudget, proposals_before: int = 0) -> None:
         self._meter = meter
         self._minimum = minimum
+        self.final_rollouts = minimum.final  # of the gate and the sealed test
         self._proposals_before = proposals_before
         self._readings = deque([meter.spent_on_rollouts()])
         self._origin = self._readings[0]

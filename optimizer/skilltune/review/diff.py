@@ -8,12 +8,12 @@ from rich.text import Text
 
 from skilltune.printable import printable
 from skilltune.review.file_diffs import FileDiff, as_diffs, show_files
-from skilltune.review.summaries import show_verdict
+from skilltune.review.summaries import show_scripts, show_verdict
 from skilltune.review.text import effort_change, grid, points
 from skilltune.store import Cut, SectionWorth
 from skilltune.store.run_reader import read_run
-from skilltune.store.run_records import KeptEdit, RunResult
-from skilltune.verdict.wording import describe_cut, describe_docstrings_seen, describe_scripts
+from skilltune.store.run_records import KeptEdit, RunResult, scripts_in
+from skilltune.verdict.wording import describe_cut, describe_docstrings_seen
 
 MOST_MOVED_SHOWN = 12
 
@@ -39,15 +39,15 @@ def read_diff(runs: Path, run: str | None) -> RunDiff:
             EditDiff(**dict(edit), files=as_diffs(record.files_of(edit.id)), is_cut=bool(result.cut) and place == 0)
             for place, edit in enumerate(result.edits)
         )
-        return RunDiff(**dict(result) | {"edits": edits}, files=as_diffs(record.files))
+        own = {"edits": edits, "scripts": scripts_in(record.files)}  # also of a run that has not ended
+        return RunDiff(**dict(result) | own, files=as_diffs(record.files))
 
 
 def show_diff(console: Console, diff: RunDiff) -> None:
     show_verdict(console, diff)
     if diff.baseline == "no skill":
         console.print("\nThe run measured the skill as it stood, and changed nothing.")
-    for warning in describe_scripts([each.file for each in diff.files]):
-        console.print(printable(f"\n{warning}"), style="bold yellow")
+    show_scripts(console, diff.scripts)
     for edit in diff.edits:
         console.print()
         show_edit_heading(console, edit)

@@ -54,5 +54,7 @@ def _unified(file: ChangedFile) -> str:
     new = "/dev/null" if file.after is None else f"b/{file.path}"
     if not (texts := file.texts):
         return f"Binary files {old} and {new} differ\n"
-    lines = difflib.unified_diff(split_lines(texts[0]), split_lines(texts[1]), old, new)
+    lines = list(difflib.unified_diff(split_lines(texts[0]), split_lines(texts[1]), old, new))
+    if file.executable and file.before is None:  # only git's own heading can carry a mode
+        lines[:0] = [f"diff --git a/{file.path} {new}\n", "new file mode 100755\n"]
     return "".join(line if line.endswith(("\r", "\n")) else f"{line}\n\\ No newline at end of file\n" for line in lines)

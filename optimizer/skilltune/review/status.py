@@ -20,6 +20,7 @@ from skilltune.store.checking import is_checking
 from skilltune.store.run_reader import RunState, read_run
 from skilltune.store.run_records import RunResult
 from skilltune.verdict.headline import describe_verdict, headline
+from skilltune.verdict.wording import describe_resuming
 from skilltune.workspace import Budget
 
 RECENT = 5
@@ -162,7 +163,7 @@ def _show_unfinished(console: Console, status: RunStatus) -> None:
         console.print("\nLatest proposals:", style="bold")
         console.print(grid([(p.outcome, p.proposer, f"{p.reason:.100}") for p in status.recent]))
     if status.resumable:
-        console.print(f"\n`{status.how_to_resume}` goes on from here.", style="bold")
+        console.print(f"\n{describe_resuming(status.how_to_resume)}", style="bold")
 
 
 def _other_runs(runs: Path, shown: str) -> list[OtherRun]:

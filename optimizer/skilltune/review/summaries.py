@@ -18,7 +18,7 @@ from skilltune.review.tables import (
 )
 from skilltune.review.text import counted, duration, effort_change, facts, grid, points, price, share, spend
 from skilltune.store.eval_records import Against, Diagnosis, Evaluation, Finding
-from skilltune.store.run_records import EARLY_ENDS, RunResult
+from skilltune.store.run_records import EARLY_ENDS, RunResult, Scripts
 from skilltune.tasks import SPLITS
 from skilltune.verdict import objection
 from skilltune.verdict.effort_wording import describe_effort
@@ -40,6 +40,7 @@ from skilltune.verdict.wording import (
     describe_gate,
     describe_kinds,
     describe_score_shift,
+    describe_scripts,
     describe_stop,
     describe_test,
     versions_of,
@@ -71,6 +72,7 @@ def show_run(console: Console, result: RunResult, how_to_resume: str | None = No
         show_effort(console, comparison, f"Effort {tasks}", versions_of(result))
         show_triggering_change(console, comparison, f"Triggering, {tasks}", versions_of(result))
     show_edits(console, result)
+    show_scripts(console, result.scripts)
     tokens, searched = result.skill_tokens, result.stopped != "tried"
     proposals = f"{counted(result.proposals, 'proposal')}, " if searched else ""
     lines = [
@@ -119,6 +121,11 @@ def show_edits(console: Console, result: RunResult) -> None:
     if earned and not is_about_saving(result):
         shares = (f"{name} {100 * earned[name]:+.0f}" for name in sorted(earned, key=lambda name: -earned[name]))
         console.print(f"By proposer: {', '.join(shares)}.")
+
+
+def show_scripts(console: Console, scripts: Scripts) -> None:
+    for warning in describe_scripts(scripts):
+        console.print(printable(f"\n{warning}"), style="bold yellow")
 
 
 def show_evaluation(console: Console, evaluation: Evaluation) -> None:

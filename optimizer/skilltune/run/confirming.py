@@ -25,7 +25,7 @@ def take_gate(run: Run) -> Gate:
     jobs = [Job(side, task) for task in tasks for side in (run.baseline, challenger)]
     unpaid, a_round = run.executor.unpaid(jobs * rounds, "gate").total(), len(jobs) * len(context.models)
     matchup = _begin_matchup(run, challenger, "val", needed=unpaid)
-    run.recorder.expected_rollouts = context.meter.rollouts + unpaid + run.final_rollouts - a_round
+    run.recorder.expected_rollouts = context.meter.rollouts + unpaid + run.budget.final_rollouts - a_round
     context.progress.begin("Gate", a_round * rounds)
     gate = run_gate(matchup, tasks, rounds)
     require_a_chance(tasks, gate.rollouts)
@@ -46,8 +46,7 @@ def take_sealed_test(run: Run, winner: Candidate) -> Comparison:
 
 
 def _held_out(run: Run, split: Split) -> list[Task]:
-    """Against no skill the requests are left out, since that side would have nothing to load."""
-    return [task for task in run.context.suite.split(split) if not (task.is_request and run.inputs.no_skill)]
+    return run.context.suite.held_out(split, no_skill=run.inputs.no_skill)
 
 
 def _begin_matchup(run: Run, challenger: Candidate, split: Split, *, needed: int) -> Matchup:

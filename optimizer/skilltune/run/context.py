@@ -105,12 +105,15 @@ class RunContext:
             ProposerSetup(self.environment, self.checker, training, lambda: self.proposer_model, seconds_left, own)
         )
 
-    def minimum_budget(self, challenger: Candidate | None = None, *, explore: bool) -> MinimumBudget:
-        """The least that a run will cost. With a `challenger` it has no search."""
+    def minimum_budget(
+        self, challenger: Candidate | None = None, *, explore: bool, no_skill: bool = False
+    ) -> MinimumBudget:
+        """The least that a run will cost. With a `challenger` it has no search. `no_skill` may be its baseline."""
         skill, seconds = (challenger or self.start.candidate).body, time.monotonic() - self._began
         models = [model for (section, _), model in self.runner.open_models(()).items() if section == "agent"]
+        final = 0 if explore else self.suite.final_rollouts(no_skill=no_skill)
         return guess_minimum_budget(
-            self.workspace, self.suite, models, skill, searches=not challenger, explore=explore, seconds=seconds
+            self.workspace, self.suite, models, skill, searches=not challenger, final=final, seconds=seconds
         )
 
     def record(self, store: Literal["run", "eval"] | RunStore) -> Recorder:

@@ -22,7 +22,7 @@ def guess_minimum_budget(
     skill: str,
     *,
     searches: bool,
-    explore: bool,
+    final: int,
     seconds: float,
 ) -> MinimumBudget:
     """A low guess, so that no budget that might do is refused on it. `seconds` were taken by the checks."""
@@ -41,7 +41,7 @@ def guess_minimum_budget(
     return MinimumBudget(
         workspace,
         search=count * jobs if searches else 0,
-        final=0 if explore else suite.final_rollouts,
+        final=final,
         guess=Cost({"rollouts": 1.0, "hours": hours, **each}, call),
         hours_to_begin=seconds / 3600,
     )

@@ -110,4 +110,4 @@ def _estimate_end(run: Run, still_to_measure: int = 0) -> None:
     jobs = max(
         0.0, min(left.rollouts, still_to_measure + context.overrides.search.rollouts_per_proposal * left.proposals)
     )
-    run.recorder.expected_rollouts = context.meter.rollouts + jobs * len(context.models) + run.final_rollouts
+    run.recorder.expected_rollouts = context.meter.rollouts + jobs * len(context.models) + run.budget.final_rollouts

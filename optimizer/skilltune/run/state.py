@@ -1,8 +1,8 @@
 """A run under way: its store, its executor, and what it has established so far."""
 
 import shutil
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict, Unpack
 
 from skilltune.errors import SkilltuneError
 from skilltune.execution.budget import SearchBudget
@@ -11,10 +11,10 @@ from skilltune.run.commit.branches import Branches
 from skilltune.run.context import RunContext
 from skilltune.run.start_copy import keep_start
 from skilltune.skill import Candidate
-from skilltune.store import RunStore
+from skilltune.store import Comparison, Cut, Pair, RolloutRow, RunStore
 from skilltune.store.digests import digests_in
 from skilltune.store.resume_records import Checkpoint, Successor
-from skilltune.store.run_records import KeptEdit, RunInputs, changed_files
+from skilltune.store.run_records import ChangedFile, KeptEdit, RunInputs, SearchEstimates, changed_files
 from skilltune.verdict import passes_gate
 from skilltune.verdict.gate import Gate
 from skilltune.verdict.sealed import without_skill
@@ -29,6 +29,29 @@ class RunPlan(NamedTuple):
     resumed: Recorder | None = None  # of the run to go on with; without one, a new run is stored
     predecessor: RunStore | None = None  # an unfinished run, whose rollouts the new one takes over
     on_stored: Callable[[], None] = lambda: None
+
+    def search_budget(self, rows: Sequence[RolloutRow]) -> SearchBudget:
+        """`rows` are the rollouts so far, which tell what more of them will cost."""
+        inputs = self.inputs
+        minimum = self.context.minimum_budget(explore=inputs.explore, no_skill=inputs.no_skill)
+        return SearchBudget(self.context.meter, minimum.recalling(rows), inputs.proposals_before)
+
+
+class Findings(TypedDict, total=False):
+    """The fields of a `Checkpoint` that a run's stages change."""
+
+    trimmed_start: Candidate
+    best: Candidate
+    is_chosen: bool
+    estimates: SearchEstimates
+    proposals: int
+    stopped: str
+    cut: Cut
+    gate_rounds: int
+    gate: Comparison
+    gate_pairs: tuple[Pair, ...]
+    gate_looks: int
+    test: Comparison
 
 
 class Run:
@@ -46,9 +69,8 @@ class Run:
         elif self.checkpoint.is_chosen:
             self.reopen()
         self.executor = self.context.executor(self.recorder)
-        minimum = self.context.minimum_budget(explore=self.inputs.explore).recalling(self.store.rollout_rows())
-        self.budget = SearchBudget(self.context.meter, minimum, self.inputs.proposals_before)
-        self.recorder.expected_rollouts = self.final_rollouts = minimum.final  # of the gate and the sealed test
+        self.budget = plan.search_budget(self.store.rollout_rows())
+        self.recorder.expected_rollouts = self.budget.final_rollouts
 
     @property
     def baseline(self) -> Candidate:
@@ -84,11 +106,11 @@ class Run:
     def _may_confirm(self) -> bool:
         return self.checkpoint.is_chosen and not self.inputs.explore
 
-    def update(self, **found: Any) -> None:
+    def update(self, **found: Unpack[Findings]) -> None:
         """Changes fields of the checkpoint in memory. A resumed search finds these again by itself."""
         self.checkpoint = self.checkpoint.model_copy(update=found)
 
-    def save(self, **found: Any) -> None:
+    def save(self, **found: Unpack[Findings]) -> None:
         """Changes fields of the checkpoint, and stores it."""
         self.update(**found)
         self.store.checkpoint.put(self.checkpoint)
@@ -109,7 +131,7 @@ class Run:
             KeptEdit(
                 id=edit.id,
                 proposer=edit.proposer,
-                reason=edit.reason,
+                reason=edit.whole_reason,
                 tokens=estimates.added_tokens.get(edit.id, first),
                 effect=estimates.effects.get(edit.id),
                 saving=estimates.savings.get(edit.id),
@@ -118,10 +140,13 @@ class Run:
             for edit in candidate.edits
         )
 
+    def changed_files(self, candidate: Candidate) -> list[ChangedFile]:
+        return changed_files(self.context.start.candidate, candidate, self.context.environment.original)
+
     def store_files(self, candidate: Candidate) -> None:
         """Stores what the candidate changes, so that it can be read and applied after its branch has been deleted."""
         self.store.changed_files.delete()
-        for file in changed_files(self.context.start.candidate, candidate, self.context.environment.original):
+        for file in self.changed_files(candidate):
             self.store.changed_files.put(file, file.path)
         self.store.digests.put(digests_in(self.store.skill_folder))
 

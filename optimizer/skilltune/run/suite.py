@@ -6,6 +6,8 @@ from contextlib import closing
 
 from skilltune.errors import InputError
 from skilltune.models.local import is_local
+from skilltune.proposers.reflect import can_research
+from skilltune.proposers.registry import proposer_names
 from skilltune.rollout.requests import added_requests, without_requests
 from skilltune.search import DEFAULT_SEARCH
 from skilltune.store import WorkspaceStore
@@ -45,10 +47,14 @@ class Suite:
         """How many independent tasks or groups a split has. Bundled requests seldom move, so they do not count."""
         return len({task.unit for task in self.split(name) if task.id not in self._bundled})
 
-    @property
-    def final_rollouts(self) -> int:
-        """What the gate and the sealed test cost."""
-        return 2 * self._models * len(self.split("val")) + self.sealed_rollouts(self.split("test"))
+    def held_out(self, name: Split, *, no_skill: bool = False) -> list[Task]:
+        """Against no skill the requests are left out, since that side would have nothing to load."""
+        return [task for task in self.split(name) if not (task.is_request and no_skill)]
+
+    def final_rollouts(self, *, no_skill: bool = False) -> int:
+        """What the gate and the sealed test cost. `no_skill` says that no skill is their baseline."""
+        validation, sealed = self.held_out("val", no_skill=no_skill), self.held_out("test", no_skill=no_skill)
+        return 2 * self._models * len(validation) + self.sealed_rollouts(sealed, no_skill=no_skill)
 
     def sealed_rollouts(self, tasks: Sequence[Task], *, no_skill: bool = False) -> int:
         """What a sealed test costs: a pair on each task, and one with no skill on each that is attempted.
@@ -91,8 +97,11 @@ class Suite:
         budget = config.budget
         if not self.gate_round or budget.hours or budget.tokens or budget.dollars:
             return 1
-        left = ((budget.rollouts or math.inf) - self.final_rollouts) / len(config.agent.model)
+        left = ((budget.rollouts or math.inf) - self.final_rollouts()) / len(config.agent.model)
         measured = DEFAULT_SEARCH.tasks_to_measure(len(self.split("train")), left)
+        has_researcher = "reflect" in proposer_names(config) and can_research(config)
+        if has_researcher and left - measured <= DEFAULT_SEARCH.few_rollouts:  # its edits get them all
+            return 1
         return DEFAULT_SEARCH.gate_rounds(
             measured, left - measured, budget.proposals or math.inf, a_round=self.gate_round
         )
@@ -122,7 +131,7 @@ class Suite:
     def require_enough(self, *, explore: bool) -> None:
         if shortage := self._shortage(explore):
             raise InputError(shortage, file=self._workspace.tasks_file)
-        finals = 0 if explore else self.final_rollouts
+        finals = 0 if explore else self.final_rollouts()
         measured = self._models * DEFAULT_SEARCH.tasks_to_measure(len(self.split("train")), 0)
         searching = self._models * FEWEST_SEARCH_ROLLOUTS
         needed = measured + searching + finals
@@ -140,8 +149,9 @@ class Suite:
             raise InputError(f"{cause}; add tasks", file=self._workspace.tasks_file)
         if shortage := self._held_out_shortage("add tasks, or compare without a gate by `eval --against`"):
             raise InputError(shortage, file=self._workspace.tasks_file)
-        if (allowed := self._workspace.config.budget.rollouts) and allowed < self.final_rollouts:
-            cause = f"{allowed} is too few; the gate and the sealed test need {self.final_rollouts}{self._with_models}"
+        needed = self.final_rollouts(no_skill=no_skill)
+        if (allowed := self._workspace.config.budget.rollouts) and allowed < needed:
+            cause = f"{allowed} is too few; the gate and the sealed test need {needed}{self._with_models}"
             raise self._workspace.problem("budget.rollouts", cause)
 
     @property

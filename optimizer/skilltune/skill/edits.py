@@ -33,6 +33,7 @@ class Edit(Frozen):
     changes: tuple[_StoredChange, ...] = Field(min_length=1)
     proposer: str
     reason: str
+    earlier_reasons: tuple[str, ...] = ()  # of the edits whose text a rewrite began from, and whose place it takes
     failures: tuple[str, ...] = ()  # the tasks that prompted it
     concerns: tuple[str, ...] = ()  # the tasks that it should be screened on first
     sources: tuple[str, ...] = ()  # the tasks that it shows as examples, which can no longer measure it
@@ -42,6 +43,11 @@ class Edit(Frozen):
     @cached_property
     def id(self) -> str:
         return hashlib.sha256(self.model_dump_json(include={"changes"}).encode()).hexdigest()[:8]
+
+    @property
+    def whole_reason(self) -> str:
+        """The reasons for all that it changes in the start, in the order in which the changes were made."""
+        return " ".join([*(f"{reason.removesuffix('.')}. Then:" for reason in self.earlier_reasons), self.reason])
 
     @property
     def new_text(self) -> str:

@@ -21,6 +21,7 @@ from skilltune.store.run_records import (
     SkillTokens,
     StoredCandidate,
     changed_files,
+    scripts_in,
     totals_by_model,
 )
 from skilltune.tasks import Split
@@ -78,7 +79,8 @@ class RunRecord:
         best, heartbeat = self.best_so_far[-1], self.heartbeat
         if self._final and self._is_set_aside:
             tokens = self._final.skill_tokens.model_copy(update={"after": best.tokens})
-            own = {"outcome": "unconfirmed", "edits": best.edits, "skill_tokens": tokens}
+            scripts = scripts_in(self.files)
+            own = {"outcome": "unconfirmed", "edits": best.edits, "scripts": scripts, "skill_tokens": tokens}
             return self._final.model_copy(update=own | {"branch": None, "commits": (), "test": None})
         if self._final:
             return self._final.model_copy(update={"resumable": False}) if self.successor else self._final

@@ -18,6 +18,8 @@ from skilltune.workspace import Config
 # cut: a start over the cap was made to fit, and no win is claimed.
 RunOutcome = Literal["win", "cut", "unconfirmed", "unchanged"]
 
+Scripts = dict[str, Literal["new", "changed"]]  # by path, the programs that edits leave for users' agents to run
+
 EARLY_ENDS = ("interrupted", "error")  # of `RunResult.stopped`
 BY_HAND = "hand"  # the proposer of the edit that `try` measures
 
@@ -105,6 +107,10 @@ def changed_files(before: Candidate, after: Candidate, original: Callable[[str],
         if old != new:
             files.append(ChangedFile(path=path, before=old, after=new, executable=after.executable.get(path, False)))
     return files
+
+
+def scripts_in(files: Sequence[ChangedFile]) -> Scripts:
+    return {file.path: "new" if file.before is None else "changed" for file in files if file.is_script}
 
 
 class KeptEdit(Frozen):
@@ -218,6 +224,7 @@ class RunResult(Frozen):
     models: dict[str, ModelTotals] = {}  # noqa: RUF012 (empty unless there are several)
     skill_tokens: SkillTokens
     edits: tuple[KeptEdit, ...]
+    scripts: Scripts = {}  # noqa: RUF012 (empty until the run has ended)
     cut: Cut | None
     gate: Comparison | None
     test: Comparison | None

@@ -1,9 +1,7 @@
 """A run's findings in words that commits, the terminal, reports and packs share."""
 
-from collections.abc import Sequence
-
 from skilltune.store import ALPHA, Comparison, Cut, Difference, Loss
-from skilltune.store.run_records import ChangedFile, KeptEdit, RunResult
+from skilltune.store.run_records import ChangedFile, KeptEdit, RunResult, Scripts, scripts_in
 from skilltune.verdict import passes_gate
 from skilltune.verdict.effort_wording import describe_effort_shift, describe_saving, describe_unearned
 from skilltune.verdict.triggering_wording import describe_requests
@@ -27,6 +25,10 @@ def describe_stop(result: RunResult) -> str:
     if result.stopped == "tried" and result.baseline == "no skill":
         return "The run made no search: it measured the skill against no skill."
     return _STOPPED.get(result.stopped, f"The search stopped because its budget of {result.stopped} was spent.")
+
+
+def describe_resuming(command: str) -> str:
+    return f"`{command}` goes on from here."
 
 
 def describe_gate(gate: Comparison) -> str:
@@ -159,12 +161,12 @@ def describe_cut(cut: Cut) -> str:
 
 def script_label(file: ChangedFile) -> str:
     """Marks a file that agents will run. Empty for any other."""
-    return "" if not file.is_script else "new script" if file.before is None else "changed script"
+    return "".join(f"{state} script" for state in scripts_in([file]).values())
 
 
-def describe_scripts(files: Sequence[ChangedFile]) -> list[str]:
-    """Names the scripts among the files. The paths are a model's or a user's text."""
-    named = [f"{script_label(file).capitalize()}: {file.path}." for file in files if file.is_script]
+def describe_scripts(scripts: Scripts) -> list[str]:
+    """The paths are a model's or a user's text."""
+    named = [f"{state.capitalize()} script: {path}." for path, state in scripts.items()]
     return [" ".join([*named, READ_SCRIPTS])] if named else []
 
 

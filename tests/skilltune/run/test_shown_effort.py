@@ -10,6 +10,7 @@ import pytest
 import skilltune
 from benchmarks import browser
 from skilltune.store import RunStore
+from skilltune.verdict.statistics import confirmable_saving
 from tests.skilltune.review.report.test_browser import CONTRASTS, TOO_WIDE, UNFOLD
 from tests.skilltune.support.project import SKILL, copycat, make_tasks
 from tests.skilltune.support.server import completion, failure
@@ -108,6 +109,9 @@ def test_each_refusal_of_a_saving_has_its_own_words(project):
     worn = {"earlier_gates": 9, "p_value": 1, "needed": 0, "saving_p_value": 0.02, "saving_needed": 0.001}
     for changed, words in [
         ({"after": 0.9}, "but the score went from 100.0% to 90.0%. A saving counts only if the score holds."),
+        ({"after": 0.75, "low": -0.9, "high": 0.4}, "cannot tell that fall from bad luck: -25.0 points (95% interval"),
+        ({"no_skill": test["no_skill"] | {"with_skill": 0.75}}, "The agent may do better without this skill."),
+        ({"no_skill": test["no_skill"] | {"with_skill": 0, "high": -0.3}}, "The agent does better without this skill."),
         ({"effort": effort | {"size": level}}, "the sealed test does not bear out a saving of 10%"),
         ({"effort": effort | {"tokens": rose}}, "That is no saving, since tokens rose beyond chance."),
         ({"no_skill": test["no_skill"] | {"effort": effort | {"size": rose}}}, "does as well without this skill"),
@@ -135,6 +139,7 @@ def test_a_win_by_score_says_that_its_effort_rose(project, server):
 
 def test_a_good_skill_is_published_on_its_evidence_against_no_skill(project, server, tmp_path):
     project.write(SKILL_FILE, GOOD)
+    project.configure(budget={"rollouts": 20})  # a pair on each held-out task, and no third rollout
     before = project.git("status", "--porcelain"), project.git("branch")
     result = project.json("try", "--no-skill")
 
@@ -213,6 +218,13 @@ def test_doctor_compares_the_skill_with_none(project, server, skill, knows, find
     assert all(part in said for part in (words, "only a hint", f"{found['confirmable_saving']:.0%} or more"))
 
 
+def test_doctor_counts_on_one_round_where_a_researcher_will_get_all_of_a_small_budget(project, server):
+    project.configure(agent={"temperature": 1}, budget={"rollouts": 120})
+    assert project.json("doctor")["confirmable_saving"] == confirmable_saving(6, rounds=3)
+    project.configure(proposer={"use": "reflect", "model": "openai/p", "api_base": server.url})
+    assert project.json("doctor")["confirmable_saving"] == confirmable_saving(6, rounds=1)
+
+
 def test_eval_states_the_effort_of_each_version(project):
     project.write(SKILL_FILE, GOOD)
     said = project.cli("eval", "--split", "train", "--against", "HEAD").stdout
@@ -224,7 +236,10 @@ def test_a_new_script_stands_out_and_its_name_stays_text(project):
     project.write(SKILL_FILE, GOOD)
     name = "skills/abacus/scripts/<b>@me #1.py"
     project.write(name, "print(1)\n")
-    branch = project.json("try")["branch"]
+    assert f"New script: {name}. Agents will run this code" in flat(project.cli("try").stdout)
+    status = project.json("status")
+    branch = status["branch"]
+    assert status["scripts"] == {name: "new"}
     page = (project.root / project.json("report")["path"]).read_text()
     assert "NEW SCRIPT" in project.cli("diff").stdout
     assert [file["path"] for file in project.json("diff")["files"] if file["is_script"]] == [name]

@@ -1,6 +1,7 @@
 """Scripts and references that a proposer writes, from the proposal to the pack."""
 
 import os
+import re
 import sys
 
 from tests.skilltune.support.project import SKILL
@@ -39,13 +40,45 @@ def test_a_researchers_rewrite_and_scripts_are_run_committed_applied_and_packed(
     assert modes.split() == ["100755"] * 2
     diffs = {file["path"]: file["diff"] for file in project.json("diff")["files"]}
     assert "-echo 0\n+echo 4\n" in diffs[OLD]
-    assert "--- /dev/null" in diffs[NEW]
+    project.git("apply", str(project.write("../new.patch", diffs[NEW])))
+    assert os.access(project.root / NEW, os.X_OK)
+    (project.root / NEW).unlink()
     assert "-This library was first written" in diffs["skills/abacus/SKILL.md.j2"]
     project.json("publish", "--out", "../pack")
     packed = list((project.root.parent / "pack").rglob("*.sh"))
     project.json("apply")
     assert [os.access(file, os.X_OK) for file in (*packed, project.root / OLD, project.root / NEW)] == [True] * 4
     assert (project.root / "skills/abacus/SKILL.md.j2").read_text() == body
+
+
+def test_the_commit_of_a_rewrite_gives_the_reasons_of_the_edits_that_it_took_in(project, server):
+    def session(messages):
+        sessions.append(len(messages) == 2)
+        if messages[2:]:
+            return "Done."
+        return fenced(rewrite("Run", "Shorten it.") if sum(sessions) == 1 else rewrite("Use", "Mend a word"))
+
+    def rewrite(verb, reason):
+        body = SKILL[: SKILL.index("A library")] + f"{verb} scripts/old.sh and scripts/new.sh.\n"
+        write = f"pathlib.Path('project/skills/abacus/SKILL.md.j2').write_text({body!r})"
+        return f"ROOT = 'project'{EDITS}{write}\ndeliver({reason!r}, rewrite=True)"
+
+    def respond(messages):
+        if messages[0]["content"].startswith("You improve"):
+            return session(messages)
+        is_right = "Use scripts/" in messages[0]["content"] or re.search("Solve [01][.]", messages[-1]["content"])
+        return fenced(USES if is_right else "submit(0)")
+
+    sessions = []
+    prepare(project, server)
+    server.script = respond
+    project.configure(proposer={"use": "reflect", "model": "openai/p", "api_base": server.url}, budget={"proposals": 2})
+    project.commit()
+
+    result = project.json("run")
+
+    assert [edit["reason"] for edit in result["edits"]] == ["Shorten it. Then: Mend a word"]
+    assert "- Shorten it. Then: Mend a word (reflect" in project.git("log", "-1", result["branch"])
 
 
 def test_a_command_changes_a_script_that_can_be_applied_alone(project, server):

@@ -81,7 +81,7 @@ class Deliveries:
         try:
             if len(staying) >= MOST_EDITS:
                 raise UnusableEditError(f"a session may deliver {MOST_EDITS} edits")
-            edit = self._edit(self._changes(beneath, files, is_rewrite=is_rewrite), asked.reason or "")
+            edit = self._edit(self._changes(beneath, files, is_rewrite=is_rewrite), asked.reason or "", kept)
             candidate = start.build([*kept, edit])
             self._vet(candidate, edit)
             snippets = check_snippets(self._setup, edit, beneath, candidate, next(iter(self._tasks.values()), None))
@@ -106,7 +106,7 @@ class Deliveries:
         )
         return [*edited, *named]
 
-    def _edit(self, changes: Sequence[Change], reason: str) -> Edit:
+    def _edit(self, changes: Sequence[Change], reason: str, kept: Sequence[Edit]) -> Edit:
         if not changes:
             raise UnusableEditError("nothing has changed in the skill, its references/ and scripts/, or the SDK")
         written = "".join(text_of(changes).split())
@@ -118,6 +118,7 @@ class Deliveries:
             changes=tuple(changes),
             proposer=self._proposer,
             reason=hide_private(" ".join(reason.split()))[:200] or "The researcher gave no reason",
+            earlier_reasons=tuple(edit.whole_reason for edit in self.candidate.edits if edit not in kept),
             failures=self._failures,
             sources=tuple(
                 task.id for task in self._tasks.values() if is_copied(task.prompt) or is_copied(task.solution)

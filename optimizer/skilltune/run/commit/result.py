@@ -17,7 +17,7 @@ from skilltune.store.run_records import (
     RunOutcome,
     RunResult,
     SkillTokens,
-    changed_files,
+    scripts_in,
     totals_by_model,
 )
 from skilltune.verdict import claim_of, objection, passes_gate
@@ -27,6 +27,7 @@ from skilltune.verdict.wording import (
     describe_cut,
     describe_gate,
     describe_models,
+    describe_resuming,
     describe_scripts,
     describe_sealed_effort,
     describe_test,
@@ -85,7 +86,7 @@ def _end_early(run: Run, *, is_interrupt: bool) -> None:
 
 def _say_how_to_resume(run: Run) -> None:
     with suppress(OSError):  # the terminal may be gone
-        run.context.progress.say(f"`{run.inputs.how_to_resume(run.store.id)}` goes on from here.")
+        run.context.progress.say(describe_resuming(run.inputs.how_to_resume(run.store.id)))
 
 
 def _end(run: Run, *, resumable: bool) -> RunResult:
@@ -147,6 +148,7 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
             before=context.start.candidate.tokens, after=final.tokens, cap=context.start.max_tokens
         ),
         edits=run.kept_edits(final),
+        scripts=scripts_in(run.changed_files(final)),
         cut=found.cut,
         gate=found.gate,
         test=found.test,
@@ -159,7 +161,7 @@ def _make_branches(run: Run, final: Candidate, result: RunResult) -> tuple[str, 
     context, store = run.context, run.store
 
     def commit_to(branch: str, candidate: Candidate, label: str, evidence: list[str]) -> tuple[str, ...]:
-        scripts = describe_scripts(changed_files(context.start.candidate, candidate, context.environment.original))
+        scripts = describe_scripts(scripts_in(run.changed_files(candidate)))
         kept, evidence = run.kept_edits(candidate), [*evidence, *scripts, *_footer(context, result)]
         commits = plan_commits(context.start, candidate, kept, label=label, evidence=evidence, run=store.id)
         is_provisional = result.resumable and branch == result.unconfirmed_branch

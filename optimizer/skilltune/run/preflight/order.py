@@ -8,6 +8,7 @@ from skilltune.run.preflight import checks
 from skilltune.run.preflight.models import check_budget, check_graders, check_model, check_prices
 from skilltune.run.state import RunPlan
 from skilltune.skill import Candidate
+from skilltune.verdict.wording import describe_resuming
 
 
 def preflight(plan: RunPlan) -> None:
@@ -17,19 +18,24 @@ def preflight(plan: RunPlan) -> None:
         return  # it was checked a moment ago
     chosen = found.best if inputs.command == "try" else context.start.candidate if found.is_chosen else None
     if not plan.resumed:
-        check_everything(context, chosen, is_new=True, explore=inputs.explore)
+        check_everything(context, chosen, is_new=True, explore=inputs.explore, no_skill=inputs.no_skill)
     elif not (found.is_chosen and (found.test or inputs.explore)):
         # Asking the model comes last. A run that cannot pay for that can still be ended.
         with plan.resumed.counting(), suppress(BudgetSpentError):
             try:
                 check_everything(context, chosen)
             except KeyboardInterrupt:
-                context.progress.say(f"`{inputs.how_to_resume(plan.resumed.store.id)}` goes on from here.")
+                context.progress.say(describe_resuming(inputs.how_to_resume(plan.resumed.store.id)))
                 raise
 
 
 def check_everything(
-    context: RunContext, chosen: Candidate | None = None, *, is_new: bool = False, explore: bool = False
+    context: RunContext,
+    chosen: Candidate | None = None,
+    *,
+    is_new: bool = False,
+    explore: bool = False,
+    no_skill: bool = False,
 ) -> None:
     """Makes the quick and free checks first. A `chosen` version is checked in the start's place, with no proposers."""
     workspace, progress, runner = context.workspace, context.progress, context.runner
@@ -52,7 +58,7 @@ def check_everything(
         progress.say("A solution is checked only up to its first call to the sandbox's model.")
     check_prices(workspace, models)
     if is_new:  # a resumed run may have too little left for anything but ending
-        check_budget(models, context.minimum_budget(chosen, explore=explore))
+        check_budget(models, context.minimum_budget(chosen, explore=explore, no_skill=no_skill))
     for (section, name), model in models.items():
         check_model(workspace, section, name, model, progress)
     check_graders(context, candidate)

@@ -6,7 +6,6 @@ That happens when another release of skilltune began it, whose search took other
 from contextlib import suppress
 
 from skilltune.errors import UnusableEditError
-from skilltune.execution.budget import SearchBudget
 from skilltune.run.commands.start import first_checkpoint, new_inputs
 from skilltune.run.context import RunContext
 from skilltune.run.state import RunPlan
@@ -29,15 +28,15 @@ def plan_successor(context: RunContext, store: RunStore) -> RunPlan:
             earlier_edits=edits,
             proposals_before=old.inputs.proposals_before + max(0, len(old.proposals) - len(edits)),
         )
-        checkpoint = first_checkpoint(context, inputs.base)
-        budget = SearchBudget(context.meter, context.minimum_budget(explore=inputs.explore).recalling(old.rows))
+        plan = RunPlan(context, inputs, first_checkpoint(context, inputs.base), predecessor=store)
+        budget = plan.search_budget(old.rows)
         with budget.reserving():
             left = budget.remaining()
         can_check_them = left.rollouts >= DEFAULT_SEARCH.rollouts_per_proposal * len(edits)
         if old.best.edits[old.began_over_cap :] and not can_check_them:
             with suppress(UnusableEditError):  # they may not fit a start that now renders differently
-                checkpoint = _with_its_best(context, old, stopped=left.limit)
-    return RunPlan(context, inputs, checkpoint, predecessor=store)
+                return plan._replace(checkpoint=_with_its_best(context, old, proposals=len(edits), stopped=left.limit))
+    return plan
 
 
 def _promising_edits(old: RunRecord) -> list[Edit]:
@@ -49,7 +48,7 @@ def _promising_edits(old: RunRecord) -> list[Edit]:
     return list({edit.id: edit for edit in [*best, *survivors, *waiting] if edit.proposer != LAYOUT_PROPOSER}.values())
 
 
-def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Checkpoint:
+def _with_its_best(context: RunContext, old: RunRecord, *, proposals: int, stopped: str) -> Checkpoint:
     """With too little budget left to check each edit again, the old search's choice goes to the gate as it is."""
     edits, cut = [old.edits[edit] for edit in old.best.edits], old.result.cut
     return Checkpoint(
@@ -58,7 +57,7 @@ def _with_its_best(context: RunContext, old: RunRecord, *, stopped: str) -> Chec
         best=context.start.build(edits),
         is_chosen=True,
         estimates=old.estimates,
-        proposals=len(_promising_edits(old)),
+        proposals=proposals,
         stopped=stopped,
         cut=cut,
     )
