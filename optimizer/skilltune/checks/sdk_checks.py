@@ -37,7 +37,7 @@ def tests_problem(environment: CandidateEnvironment, candidate: Candidate) -> st
         return None
     root = environment.tests_root
     with environment.session(candidate, policy=environment.tests_policy(candidate)) as session:
-        execution = session.run(pytest_code(environment.tests, root))
+        execution = session.run(pytest_code(environment.tests, root, environment.start.sdk))
     if execution.error:
         return f"the SDK's tests cannot run: {execution.error.summary}"
     if execution.answer != 0:
@@ -78,10 +78,10 @@ class UserChecks:
                 if execution.error:
                     return f"`{command}` cannot run: {execution.error.summary}"
                 if execution.answer != 0:
-                    return f"`{command}` fails: {_first_complaint(execution.output.splitlines())}"
+                    return f"`{command}` fails: {first_complaint(execution.output.splitlines())}"
         return None
 
 
-def _first_complaint(lines: Sequence[str]) -> str:
+def first_complaint(lines: Sequence[str]) -> str:
     said = [line.strip() for line in lines if line.strip()]
     return f"{next((line for line in said if 'error' in line.lower()), said[0] if said else 'it says nothing'):.200}"

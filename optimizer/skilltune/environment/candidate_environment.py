@@ -11,6 +11,7 @@ from skilltune.environment.candidate_files import CandidateFiles
 from skilltune.environment.cluster import joined_cluster
 from skilltune.environment.copying.copier import VersionCopier
 from skilltune.environment.policy import base_policy
+from skilltune.environment.programs import working_links
 from skilltune.environment.services import Services
 from skilltune.environment.whole_version import as_candidate
 from skilltune.gateway import Gateway, SessionMeter
@@ -38,7 +39,8 @@ class CandidateEnvironment:
         self.copier = VersionCopier(workspace, training, self._folder)
         self.private_paths = self.copier.private_paths
         self.tuned_paths = self.copier.tuned_paths
-        self._policy = base_policy(workspace, self.copier)
+        self._policy = base_policy(workspace, self.copier, self._folder / "programs")
+        self._links = working_links(workspace)
         self.services = Services(workspace)
         self.gateway = Gateway(workspace.config)
         self.root = self._folder / "start"
@@ -121,7 +123,7 @@ class CandidateEnvironment:
         with (
             nullcontext(policy) if policy else self.gateway.connected(usual, session_meter) as chosen,
             self.services.connected(chosen) as connected,
-            start(connected, files=files or own, links=links or {}, watch=watch) as session,
+            start(connected, files=files or own, links={**self._links, **(links or {})}, watch=watch) as session,
         ):
             yield session
 

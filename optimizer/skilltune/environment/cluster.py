@@ -19,7 +19,7 @@ def joined_cluster(
     if not find_spec("distributed"):
         raise workspace.problem("cluster.scheduler", "needs Dask; install skilltune with its extra `cluster`")
     for key, value in settings:
-        if value and key in ("connect", "service", "model"):
+        if value and key in ("connect", "service", "model", "programs", "links"):
             raise workspace.problem(f"sandbox.{key}", "leads to this machine, so it cannot be used with [cluster]")
     requirements = WorkerRequirements(
         backend=settings.backend,

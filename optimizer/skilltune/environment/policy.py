@@ -6,17 +6,20 @@ from pathlib import Path
 from skilltune.environment.copying.copier import VersionCopier
 from skilltune.environment.copying.ignored_files import is_metadata
 from skilltune.environment.copying.package_tests import TEST_FOLDERS, is_test_file
+from skilltune.environment.programs import install_programs
 from skilltune.sandbox import Limits, Policy
 from skilltune.sandbox.visible_files import inspect_interpreter
+from skilltune.skill import SKILL_FILES
 from skilltune.workspace import Checkout, Workspace
 
 
-def base_policy(workspace: Workspace, copier: VersionCopier) -> Policy:
-    """The policy of [sandbox], before any candidate's files are added to it."""
+def base_policy(workspace: Workspace, copier: VersionCopier, programs: Path) -> Policy:
+    """The policy of [sandbox], before any candidate's files are added to it. It fills the folder `programs`."""
     section = workspace.config.sandbox
     return Policy(
         python=workspace.sandbox_python,
-        read=workspace.sandbox_read,
+        read=(*workspace.sandbox_read, *install_programs(workspace, programs)),
+        program_paths=(programs,) if section.programs else (),
         hide=(*copier.private_paths, *_hidden_in_readable(workspace, copier)),
         env=workspace.sandbox_env | _variables(workspace),
         limits=Limits.model_validate(section.model_dump(include=set(Limits.model_fields))),
@@ -47,6 +50,8 @@ def _hidden_in_readable(workspace: Workspace, copier: VersionCopier) -> list[Pat
     read = workspace.sandbox_read
     environment = {path.resolve() for path in inspect_interpreter(workspace.sandbox_python).needs}
     found = {*copier.withheld, *_tests(workspace), *_installed_tests(workspace, copier, environment)}
+    # A rollout with no skill, or with another version, must not find this one.
+    found.update(workspace.root / workspace.skill_folder / name for name in SKILL_FILES)
     for folder in filter(Path.is_dir, read):
         checkout = Checkout(folder)
         hidden = {path for path in checkout.untracked_hidden() if environment.isdisjoint(path.parents)}

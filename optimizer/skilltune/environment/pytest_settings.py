@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skilltune.errors import InputError
+from skilltune.sdk import Sdk
 from skilltune.user_files import read_text
 
 # In the order in which pytest looks for them, each with the place of its settings.
@@ -30,9 +31,11 @@ _DROPPED_WITH_VALUE = re.compile(
 )
 _DROPPED_ALONE = re.compile(r"-n(\d+|auto|logical)|--(cov-[\w-]+|no-cov[\w-]*|self-contained-html|pdb)")
 
+_IMPORT = re.compile(rb"(?m)^[ \t]*(?:import|from) +(\w+)")
+
 # Paths in the settings are meant from the project's root, and we start in the scratch folder.
 _RUN = """
-import os, pytest
+import os, re, pytest
 
 class Paths:
     def pytest_configure(self, config):
@@ -41,13 +44,42 @@ class Paths:
             if paths:
                 paths[:] = [os.path.join(config.inipath.parent, path) for path in paths]
 
-submit(int(pytest.main({arguments!r}, plugins=[Paths()])))
+class Extras:
+    lacking, passed = None, False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self):
+        report = (yield).get_result()
+        missing = report.failed and re.search(r"(?m)^E .*No module named '(\\w+)'", report.longreprtext)
+        if missing and missing[1] in {optional!r}:
+            self.lacking = missing[0]
+            report.outcome, report.longrepr = "skipped", (report.nodeid, 0, missing[0])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        yield from self.pytest_make_collect_report()
+
+    def pytest_runtest_logreport(self, report):
+        self.passed |= report.when == "call" and report.passed
+
+extras = Extras()
+status = int(pytest.main({arguments!r}, plugins=[Paths(), extras]))
+if extras.lacking and not extras.passed:
+    print(extras.lacking)
+    status = status or 1
+submit(status)
 """
 
 
-def pytest_code(tests: Path, root: Path) -> str:
-    """Submits pytest's exit status. `root` is a copy that holds `tests` and the `PYTEST_FILES` above them."""
-    return _RUN.format(tests=str(tests), arguments=_arguments(tests, root))
+def pytest_code(tests: Path, root: Path, sdk: Sdk) -> str:
+    """Submits pytest's exit status. `root` is a copy that holds `tests` and the `PYTEST_FILES` above them.
+
+    The SDK is known to import. So a package that it names and the sandbox lacks is an extra, and tests that need one
+    are skipped, as long as some other test passes.
+    """
+    named = {name.decode() for source in sdk.sources.values() for name in _IMPORT.findall(source)}
+    optional = sorted(named - set(sdk.import_names))
+    return _RUN.format(tests=str(tests), arguments=_arguments(tests, root), optional=optional)
 
 
 def _arguments(tests: Path, root: Path) -> list[str]:

@@ -67,7 +67,7 @@ def _environment(policy: Policy, scratch: Path) -> dict[str, str]:
     programs = inspect_interpreter(policy.python).executable.parent
     import_paths = [*(str(path.absolute()) for path in policy.import_paths), policy.env.get("PYTHONPATH")]
     return {
-        "PATH": f"{programs}:/usr/local/bin:/usr/bin:/bin",
+        "PATH": os.pathsep.join(map(str, [*policy.program_paths, programs, "/usr/local/bin:/usr/bin:/bin"])),
         "USER": "sandbox",
         "LANG": "C.UTF-8",
         "TZ": "UTC",

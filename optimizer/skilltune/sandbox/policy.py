@@ -35,6 +35,8 @@ class Policy(Frozen):
     import_paths: tuple[Path, ...] = ()
     """Readable, and first on `sys.path`, so that they beat an installed copy."""
     read: tuple[Path, ...] = ()
+    program_paths: tuple[Path, ...] = ()
+    """Folders that come first on PATH."""
     hide: tuple[Path, ...] = ()
     """Unreadable even inside something readable. A readable path strictly inside one stays readable."""
     copies: dict[Path, Path] = {}  # noqa: RUF012

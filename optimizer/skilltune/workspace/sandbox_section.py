@@ -23,7 +23,7 @@ def _can_be_set(name: str) -> str:
 
 def _has_no_null(text: str) -> str:
     if "\0" in text:
-        raise ValueError("a variable cannot hold a null character")
+        raise ValueError("it cannot hold a null character")
     return text
 
 
@@ -36,6 +36,19 @@ def _is_text_or_path(value: object) -> object:
     return value
 
 
+def _is_a_file_name(name: str) -> str:
+    if "/" in _stays_inside(name):
+        raise ValueError(f"{name!r} should be the name that the program is run by, not a path")
+    return name
+
+
+def _stays_inside(name: str) -> str:
+    if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):
+        raise ValueError(f"{name!r} should be a plain relative name")
+    return name
+
+
+Text = Annotated[str, AfterValidator(_has_no_null)]
 LoopbackAddress = Annotated[str, AfterValidator(_on_loopback)]
 VariableName = Annotated[str, AfterValidator(_can_be_set)]
 
@@ -51,7 +64,7 @@ class ServiceSection(Frozen):
 
     command: str = Field(min_length=1)
     address: LoopbackAddress = "127.0.0.1:8000"
-    variables: dict[VariableName, Annotated[str, AfterValidator(_has_no_null)]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    variables: dict[VariableName, Text] = {}  # noqa: RUF012 (pydantic copies defaults)
     env: OneOrMany[str] = ()
     seconds: Amount = 30
 
@@ -69,6 +82,8 @@ class SandboxSection(Frozen):
     backend: BackEndName = "auto"
     python: str | None = None
     read: OneOrMany[str] = ()
+    programs: dict[Annotated[str, AfterValidator(_is_a_file_name)], Text] = {}  # noqa: RUF012
+    links: dict[Annotated[str, AfterValidator(_stays_inside)], Text] = {}  # noqa: RUF012
     env: OneOrMany[str] = ()
     variables: dict[VariableName, Annotated[str | WorkspacePath, BeforeValidator(_is_text_or_path)]] = {}  # noqa: RUF012
     connect: OneOrMany[LoopbackAddress] = ()

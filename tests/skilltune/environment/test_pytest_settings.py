@@ -5,6 +5,7 @@ import pytest
 from skilltune.checks.sdk_checks import tests_problem as problem_in_tests
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.environment.pytest_settings import pytest_code
+from skilltune.sdk import Sdk
 from skilltune.workspace import Workspace
 
 OPTIONS = (
@@ -45,4 +46,22 @@ def test_settings_are_found_where_pytest_finds_them(project, name, text):
     project.write("pyproject.toml", "[project]\nname = 'abacus'\n")
     project.write("setup.cfg", "[tool:pytest]\naddopts = --outranked\n")
     file = project.write(name, text)
-    assert f"'-c', '{file}', '-o', 'addopts=', '-k', '100%', '-x'" in pytest_code(project.root / "tests", project.root)
+    code = pytest_code(project.root / "tests", project.root, Sdk())
+    assert f"'-c', '{file}', '-o', 'addopts=', '-k', '100%', '-x'" in code
+
+
+@pytest.mark.parametrize(
+    ("test", "has_others", "passes"),
+    [
+        ("import abacus.plots", True, True),
+        ("def test_it():\n    import abacus.plots", True, True),
+        ("def test_it():\n    import abacus.plots", False, False),
+        ("import only_for_tests", True, False),
+        ("import abacus.gone", True, False),
+    ],
+)
+def test_only_tests_that_lack_an_extra_are_skipped(project, test, has_others, passes):
+    project.write("src/abacus/plots.py", "import absent_extra\n")
+    project.write("tests/test_a.py" if has_others else "tests/test_abacus.py", test)
+    found = problem(project)
+    assert found is None if passes else "No module named" in found
