@@ -8,6 +8,7 @@ from typing import Self
 from skilltune import api_types, store
 from skilltune.api.results import Comparison, Evaluation, Result, Shift
 from skilltune.errors import InputError, StoppedError
+from skilltune.onboarding.render import render_skill
 from skilltune.printable import printable
 from skilltune.run.commands.evaluate import Thresholds, score_version
 from skilltune.run.commands.start import start_run
@@ -97,6 +98,13 @@ def root_of(path: Path) -> Path:
     if not (path := path.expanduser()).exists():  # or a misspelt folder would stand for the workspace above it
         raise InputError("no such file or folder", file=path)
     return open_workspace(path).root
+
+
+def rendered_skill(root: Path, out: Path | None) -> str:
+    rendered = render_skill(Workspace(root), out)
+    for note in rendered.notes:
+        LoggedProgress().say(note)
+    return rendered.skill
 
 
 def stored_result(root: Path, run: str | None) -> Result:

@@ -73,6 +73,12 @@ class Workspace:
         with calls.WorkspaceCall(self._root, agent=agent, proposer=proposer, scorer=scorer) as call:
             return call.resume(run)
 
+    def render(self, out: str | os.PathLike[str] | None = None) -> str:
+        """Gives the working tree's SKILL.md as an agent would read it. With `out`, writes its whole folder there."""
+        from skilltune.api import calls
+
+        return calls.rendered_skill(self._root, None if out is None else Path(out))
+
     def result(self, run: str | None = None) -> Result:
         """Reads the outcome of a stored run, finished or not; the latest unless one is named."""
         from skilltune.api import calls

@@ -13,7 +13,7 @@ import click
 
 from skilltune.cli.handoff import handoff
 from skilltune.cli.lint import lint
-from skilltune.cli.onboarding import init, tasks
+from skilltune.cli.onboarding import init, render, tasks
 from skilltune.cli.options import Share, json_option
 from skilltune.cli.output import plain_console, printing_result
 from skilltune.cli.reviewing import apply, diff, publish, report, show, status
@@ -207,5 +207,5 @@ def ask(question: str, as_json: bool) -> None:
             sys.exit(1)
 
 
-for command in (handoff, status, diff, show, report, apply, lint, publish):
+for command in (handoff, status, diff, show, report, apply, render, lint, publish):
     main.add_command(command)

@@ -1,4 +1,4 @@
-"""The commands that set up a workspace: `init` and `tasks`."""
+"""The commands that set up a workspace: `init`, `tasks` and `render`."""
 
 import sys
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from skilltune.cli.options import json_option
-from skilltune.cli.output import printing_result
+from skilltune.cli.output import plain_console, printing_result
 from skilltune.errors import InputError
+from skilltune.printable import printable
 
 
 @click.command()
@@ -15,17 +16,33 @@ from skilltune.errors import InputError
 @click.option(
     "--package", "packages", metavar="NAME", multiple=True, help="The package to tune, by name or folder; repeatable."
 )
+@click.option(
+    "--program", "programs", metavar="COMMAND", multiple=True, help="Tune a skill for this program; repeatable."
+)
+@click.option("--model", metavar="NAME", help="Have this model write the skill, and set it in the config.")
 @click.option("--skill", metavar="FOLDER", type=click.Path(path_type=Path), help="The skill to use, of several.")
 @click.option("--example", metavar="NAME", help="Copy a bundled example instead: search or sqlite-utils.")
 @json_option
-def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: str | None, as_json: bool) -> None:
-    """Make a workspace for the library found here.
+def init(
+    folder: Path,
+    packages: tuple[str, ...],
+    programs: tuple[str, ...],
+    model: str | None,
+    skill: Path | None,
+    example: str | None,
+    as_json: bool,
+) -> None:
+    """Make a workspace for the library or program found here.
 
-    It writes a config and a first skill, and makes a git repo if there is none. It writes over nothing.
+    It writes a config and a first skill, and makes a git repo if there is none. It writes over nothing of yours.
     """
     with printing_result(as_json) as print_result:
-        if example is not None and (packages or skill):
-            raise InputError("--package and --skill are for your own library, and do not go with --example")
+        if example is not None and (packages or programs or model or skill):
+            raise InputError("--package, --program, --model and --skill are for your own library, not for --example")
+        if packages and programs:
+            raise InputError("--program tunes the skill alone, so it does not go with --package")
+        if model is not None and not (model.strip() and model.isprintable()):
+            raise InputError('--model needs a name as litellm spells it, or "handoff"')
         from skilltune.onboarding.init.from_example import show_new_workspace, write_example
         from skilltune.onboarding.init.from_library import show_library_workspace, start_workspace
 
@@ -35,7 +52,7 @@ def init(folder: Path, packages: tuple[str, ...], skill: Path | None, example: s
         from skilltune.cli.display import Display
 
         with Display() as display:
-            new = start_workspace(folder, display, packages=packages, skill=skill)
+            new = start_workspace(folder, display, packages=packages, programs=programs, skill=skill, model=model)
         print_result(new, show_library_workspace)
 
 
@@ -122,3 +139,26 @@ def tasks(
         with Display() as display:
             drafting = draft_tasks(here, display, options)
         print_result(drafting, show_drafting)
+
+
+@click.command()
+@click.option("--out", metavar="DIR", type=click.Path(file_okay=False), help="Write the skill's whole folder here.")
+@json_option
+def render(out: str | None, as_json: bool) -> None:
+    """Print the skill as an agent would read it.
+
+    It needs no run, model or sandbox, and writes over nothing.
+    """
+    with printing_result(as_json) as print_result:
+        if out == "":
+            raise InputError("--out is empty; name a folder")
+        from skilltune import workspace
+        from skilltune.onboarding.render import render_skill, show_written_skill
+
+        rendered = render_skill(workspace.open_workspace(Path()), Path(out) if out else None)
+        if out or as_json:
+            print_result(rendered, show_written_skill)
+        else:  # a pipe gets the very bytes
+            click.echo(printable(rendered.skill) if sys.stdout.isatty() else rendered.skill.encode(), nl=False)
+        for note in () if as_json else rendered.notes:
+            plain_console(stderr=True).print(printable(note), style="yellow")

@@ -9,6 +9,7 @@ from skilltune.onboarding.init.first_skill import find_skill
 from skilltune.onboarding.init.library import find_library
 from skilltune.onboarding.init.python import find_python, install_advice
 from tests.skilltune.support.private import EMAIL
+from tests.skilltune.support.project import SDK
 
 README = "# abacus\n\n```sh\npip install abacus\n```\n\n```python\nimport abacus\nabacus.total([len('{{ x }}')])\n```\n"
 
@@ -104,3 +105,30 @@ def test_the_environment_is_found_and_what_it_lacks_is_named(tmp_path):
 
     advice = install_advice(tmp_path, python, ("Has-It", "pytest>=8", "old; python_version < '3'"))
     assert advice.startswith("venv/bin/python lacks pytest: run `venv/bin/python -m pip install 'pytest>=8'`")
+
+
+def test_an_extra_is_neither_demanded_nor_needed(library):
+    needs = """python = ">=3.9"
+absent-one = { version = "1", optional = true }
+absent-two = [{ version = "1", optional = true }]
+absent-on-windows = { version = "1", platform = "win32" }
+absent-needed = [{ version = "1", python = ">=3.9" }]
+"""
+    library.write("pyproject.toml", f'[tool.poetry]\nname = "abacus"\n[tool.poetry.dependencies]\n{needs}')
+    library.write(
+        "src/abacus/plots.py", 'import absent_one\n\n\ndef plot():\n    """\n    >>> plot()\n    1\n    """\n'
+    )
+    library.write("tests/test_plots.py", "from abacus.plots import plot\n\n\ndef test_it():\n    assert plot() == 1\n")
+    example = '"""Adds up the values.\n\n    >>> total([1200, 34, 567])\n    1801\n    """'
+    library.write("src/abacus/__init__.py", SDK.replace('"""Adds up."""', example))
+
+    new = library.json("init")
+
+    assert (new["notes"], new["tests"]) == ([], "tests")
+    assert find_library(library.root, ()).dependencies == ("absent-needed",)
+    assert library.json("tasks", "--count", "5")["suite"]["tasks"] > 0
+
+
+def test_a_package_that_reads_its_own_metadata_is_to_be_installed(library):
+    library.write("src/abacus/__init__.py", "import importlib.metadata\nimportlib.metadata.version('abacus')\n")
+    assert "-m pip install -e .`" in library.json("init")["notes"][0]

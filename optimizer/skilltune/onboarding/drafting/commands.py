@@ -3,21 +3,18 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 
 from filelock import FileLock, Timeout
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import BudgetSpentError, InputError, SkilltuneError
-from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.models import Model, ModelSettings, is_handed_off, is_local, open_model
-from skilltune.models.retrying import RetryingModel
+from skilltune.models import Model, is_handed_off, is_local
 from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOptions, Flaw, Source, TaskDraft
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter
 from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, reworded
@@ -27,14 +24,13 @@ from skilltune.onboarding.drafting.results import DraftingResult, Measurement, S
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import fairness_flaw, grading_flaw, prompt_flaw
 from skilltune.onboarding.drafting.suite_builder import WORKERS, SuiteBuilder
+from skilltune.onboarding.opening import OpenRole, opening_models, with_proposers_keys
 from skilltune.rollout import RolloutRunner
 from skilltune.run.preflight.checks import check_sandbox
 from skilltune.run.suite import Suite
 from skilltune.store import WorkspaceStore
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace
-
-_OpenRole = Callable[[str, ModelSettings], RetryingModel]
 
 _SHORTEST_GIVEN_AWAY = 10  # in a user's own task, a short answer may be one of the choices that the prompt offers
 _USUAL_SIZE = 100
@@ -58,7 +54,7 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
         if len(older) < size or options.measure:
             # A few more are drafted than are wanted, so that the easiest of those tried can give way.
             most = size + min(sample_size // 2, max(0, size - len(older)))
-            open_role = held.enter_context(_models(workspace, progress, meter, with_agent=bool(sample_size)))
+            open_role = held.enter_context(opening_models(workspace, progress, meter, with_agent=bool(sample_size)))
             context = held.enter_context(_context(workspace, progress, options, open_role, suite, most))
             _fill(suite, context, sources, most)
         was_full = len(suite.tasks) >= size
@@ -131,7 +127,7 @@ def _sample_size(workspace: Workspace, options: DraftingOptions) -> int:
     return 0 if is_handed_off(agent) and not is_handed_off(options.model) else _USUAL_SAMPLE
 
 
-def _measured(context: DraftingContext, open_role: _OpenRole, meter: Meter, sample: list[Task]) -> Measurement | None:
+def _measured(context: DraftingContext, open_role: OpenRole, meter: Meter, sample: list[Task]) -> Measurement | None:
     """An agent that cannot be run is an error only if the user asked for it."""
     try:
         runner = RolloutRunner(context.environment, open_role, require_time=meter.require_time)
@@ -180,13 +176,12 @@ def _context(
     workspace: Workspace,
     progress: Progress,
     options: DraftingOptions,
-    open_role: _OpenRole,
+    open_role: OpenRole,
     suite: SuiteBuilder,
     size: float,
 ) -> Iterator[DraftingContext]:
     aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
-    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields)) | {"model": options.model}
-    model = open_role("task author", ModelSettings.model_validate(settings)) if options.model else None
+    model = open_role("task author", with_proposers_keys(workspace, options.model)) if options.model else None
     with _checked_environment(workspace, progress) as environment:
         yield DraftingContext(
             workspace=workspace,
@@ -217,23 +212,6 @@ def _checked_environment(workspace: Workspace, progress: Progress) -> Iterator[C
     with closing(CandidateEnvironment(workspace)) as environment:
         check_sandbox(workspace, environment, progress)
         yield environment
-
-
-@contextmanager
-def _models(workspace: Workspace, progress: Progress, meter: Meter, *, with_agent: bool) -> Iterator[_OpenRole]:
-    """Yields the call that opens a role's model. All are held to the one budget."""
-    with ExitStack() as held:
-        handoff = cache(lambda: held.enter_context(handing_off(workspace, progress.say)))
-        if with_agent and "agent" in workspace.config.handed_off:
-            handoff()  # at once, so that whoever starts the workers knows to wait for this command
-
-        def open_role(role: str, settings: ModelSettings) -> RetryingModel:
-            if is_handed_off(settings.model):
-                return meter.watch(handoff()(role.replace(".model", "'s model")))
-            progress.pause()  # a download draws its own bar
-            return meter.watch(held.enter_context(closing(open_model(settings, workspace.root))))
-
-        yield open_role
 
 
 def _reworded(draft: TaskDraft | Flaw, model: Model) -> TaskDraft | Flaw:

@@ -6,13 +6,14 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.sdk.layout import PROJECT_FILES
 from skilltune.user_files import read_text
 
-_NOT_THE_LIBRARY = re.compile(
+NOT_THE_LIBRARY = re.compile(
     r"\..*|tests?|testing|docs?|examples?|samples|bench\w*|scripts|tools|build|dist|target|runs|evals"
     r"|_?vendor|third_party|node_modules|site-packages|__pycache__"
 )
@@ -22,16 +23,31 @@ _DEEPEST = 4
 class Library(Frozen):
     """What is known of the library in a folder. Paths are relative to the workspace."""
 
-    packages: tuple[str, ...]
-    project: str  # the folder with its metadata
     name: str
-    summary: str
-    dependencies: tuple[str, ...]
-    tests: str | None
+    summary: str = ""
+    language: str = "Python"  # empty for a bare executable
+    packages: tuple[str, ...] = ()  # of Python
+    project: str = "."  # the folder with its metadata
+    dependencies: tuple[str, ...] = ()  # without those of its extras
+    tests: str | None = None
+    # What the sandbox needs where there is no Python package, as [sandbox] spells it.
+    programs: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    tools: dict[str, str] = {}  # noqa: RUF012 (programs too, but the language's own)
+    read: tuple[str, ...] = ()
+    links: dict[str, str] = {}  # noqa: RUF012
+
+
+def has_package(root: Path) -> bool:
+    return bool(_importable(root))
+
+
+def is_python(root: Path) -> bool:
+    """Whether the folder is a Python project. A project in another language may have a helper package somewhere."""
+    return any((_project(root, package) / name).is_file() for package in _importable(root) for name in PROJECT_FILES)
 
 
 def find_library(root: Path, chosen: Sequence[str]) -> Library:
-    found = list(_packages(root, _DEEPEST)) or _modules(root)
+    found = _importable(root)
     packages = [_named(root, found, name) for name in dict.fromkeys(chosen)] or _the_obvious(root, found)
     project = _project(root, packages[0])
     name, summary, dependencies = _metadata(project)
@@ -60,11 +76,15 @@ def is_environment(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")  # noqa: PTH110
 
 
+def _importable(root: Path) -> list[Path]:
+    return list(_packages(root, _DEEPEST)) or _modules(root)
+
+
 def _packages(folder: Path, depth: int) -> Iterator[Path]:
     for child in sorted(folder.iterdir()):
         if child.is_symlink() or not child.is_dir() or not os.access(child, os.R_OK | os.X_OK):
             continue
-        if _NOT_THE_LIBRARY.fullmatch(child.name) or is_environment(child):
+        if NOT_THE_LIBRARY.fullmatch(child.name) or is_environment(child):
             continue
         if child.name.isidentifier() and (child / "__init__.py").is_file():
             yield child
@@ -99,7 +119,7 @@ def _the_obvious(root: Path, found: list[Path]) -> list[Path]:
     if not found:
         raise InputError(
             "no import package (a folder with __init__.py) was found; name one with --package, "
-            "or start from an example with --example",
+            "name a program in any language with --program, or start from an example with --example",
             file=root,
         )
     if len(found) == 1:
@@ -123,6 +143,19 @@ def _project(root: Path, package: Path) -> Path:
     return next((folder for folder in above if any((folder / name).is_file() for name in PROJECT_FILES)), root)
 
 
+def _required(dependencies: list[str] | dict[str, Any]) -> tuple[str, ...]:
+    """Poetry lists among them Python, those of extras, and those for some platforms or versions only."""
+    if not isinstance(dependencies, dict):
+        return tuple(map(str, dependencies))
+
+    def is_required(need: Any) -> bool:
+        if isinstance(need, list):
+            return any(isinstance(each, dict) and is_required(each | {"python": None}) for each in need)
+        return not (isinstance(need, dict) and any(map(need.get, ("optional", "markers", "platform", "python"))))
+
+    return tuple(name for name, need in dependencies.items() if name != "python" and is_required(need))
+
+
 def _metadata(project: Path) -> tuple[str, str, tuple[str, ...]]:
     """A project's name, summary and requirements."""
     path = project / "pyproject.toml"
@@ -130,7 +163,7 @@ def _metadata(project: Path) -> tuple[str, str, tuple[str, ...]]:
         if path.is_file():
             tables = tomllib.loads(read_text(path))
             if table := tables.get("project") or tables.get("tool", {}).get("poetry"):
-                needs = tuple(str(need) for need in table.get("dependencies", ()) if need != "python")
+                needs = _required(table.get("dependencies", ()))
                 return str(table.get("name", "")), str(table.get("description", "")), needs
         path, parser = project / "setup.cfg", configparser.ConfigParser(interpolation=None)
         parser.read_string(read_text(path) if path.is_file() else "")

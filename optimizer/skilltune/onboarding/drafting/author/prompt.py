@@ -145,6 +145,8 @@ def _library(context: DraftingContext) -> str:
         f"Import it as {', '.join(start.sdk.module_names)}. Its source is in {sources}."
         if sources
         else "It is not a Python library, so solutions and tests run its programs with subprocess.",
+        *([f"On the PATH: {', '.join(sandbox.programs)}."] if sandbox.programs else []),
+        *([f"It is linked into every working folder as {', '.join(sandbox.links)}."] if sandbox.links else []),
         f"Its present instructions for agents are in {PROJECT}{start.skill_file}. Copy no example from them.",
         f"A run of a task's code has {sandbox.seconds:g} seconds.",
     ]

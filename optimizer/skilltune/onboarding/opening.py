@@ -1,0 +1,36 @@
+"""Opens the models that `init` and `tasks` use."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+
+from skilltune.execution.handoff import handing_off
+from skilltune.execution.meter import Meter
+from skilltune.execution.progress import Progress
+from skilltune.models import ModelSettings, is_handed_off, open_model
+from skilltune.models.retrying import RetryingModel
+from skilltune.workspace import Workspace
+
+OpenRole = Callable[[str, ModelSettings], RetryingModel]
+
+
+def with_proposers_keys(workspace: Workspace, model: str) -> ModelSettings:
+    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
+    return ModelSettings.model_validate(settings | {"model": model})
+
+
+@contextmanager
+def opening_models(workspace: Workspace, progress: Progress, meter: Meter, *, with_agent: bool) -> Iterator[OpenRole]:
+    """Yields the call that opens a role's model. All are held to the one budget."""
+    with ExitStack() as held:
+        handoff = cache(lambda: held.enter_context(handing_off(workspace, progress.say)))
+        if with_agent and "agent" in workspace.config.handed_off:
+            handoff()  # at once, so that whoever starts the workers knows to wait for this command
+
+        def open_role(role: str, settings: ModelSettings) -> RetryingModel:
+            if is_handed_off(settings.model):
+                return meter.watch(handoff()(role.replace(".model", "'s model")))
+            progress.pause()  # a download draws its own bar
+            return meter.watch(held.enter_context(closing(open_model(settings, workspace.root))))
+
+        yield open_role
