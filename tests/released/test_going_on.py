@@ -5,6 +5,7 @@ import json
 import pytest
 
 import skilltune
+from skilltune.sdk import Symbol
 from tests.released.stored import agent_calls, differences
 
 
@@ -61,3 +62,10 @@ def test_the_cut_of_a_run_that_was_killed_while_weighing_is_no_edit_to_check_aga
     project = restore("c0233f6/killed_in_cut")
     refused = project.cli("run", "--from", project.runs[0])
     assert (refused.exit_code, "kept no edit to check again" in refused.stderr) == (2, True), refused.stderr
+
+
+def test_a_run_goes_on_with_the_sdk_as_its_release_read_it(restore, monkeypatch):
+    project = restore("c0233f6/killed_in_gate")
+    monkeypatch.setattr("skilltune.sdk.surface.Symbol", lambda **fields: Symbol(**fields | {"deprecated": "New mark."}))
+    result = project.json("run", "--resume")
+    assert (result["run"], result["outcome"]) == (project.runs[0], "win")

@@ -69,7 +69,8 @@ def _show(console: "Console", result: "LintResult") -> None:
         for problem in problems:
             repeats.setdefault(problem.model_copy(update={"line": None}), []).append(problem.line)
         for problem, (line, *others) in repeats.items():
-            place = f"{result.file}:{line}" if line else result.file
+            file = str(Path(result.file).parent / problem.file) if problem.file else result.file
+            place = f"{file}:{line}" if line else file
             message = problem.message.rsplit("; ", 1)[0] if label else problem.message  # a fix needs no cure
             again = f" (again on line {', '.join(map(str, others))})" if others else ""
             tag = f" [{problem.rule}{', fixable' if problem.fixable and not label else ''}]"

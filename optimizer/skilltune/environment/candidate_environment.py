@@ -14,10 +14,13 @@ from skilltune.environment.policy import base_policy
 from skilltune.environment.programs import working_links
 from skilltune.environment.services import Services
 from skilltune.environment.whole_version import as_candidate
+from skilltune.errors import SkilltuneError
 from skilltune.gateway import Gateway, SessionMeter
+from skilltune.printable import listed
 from skilltune.sandbox import Limits, Policy, Sandbox, Session, choose_sandbox, require_platform
 from skilltune.sdk import Sdk
-from skilltune.skill import Candidate, Start, revised_sdk
+from skilltune.sdk.live import Corrections, live_check
+from skilltune.skill import Candidate, Start, StartFiles, revised_sdk
 from skilltune.tasks import Task
 from skilltune.workspace import Workspace, read_if_there
 
@@ -30,8 +33,15 @@ class CandidateEnvironment:
     The copy is taken once, at the start, so the user may go on editing during a run.
     """
 
-    def __init__(self, workspace: Workspace, *, ref: str | Path | None = None, training: Sequence[Task] = ()) -> None:
-        """`ref` is as for `VersionCopier.take`. `training` decides which of a large SDK's symbols the skill shows."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        ref: str | Path | None = None,
+        training: Sequence[Task] = (),
+        stored: StartFiles | None = None,
+    ) -> None:
+        """`ref` and `stored` are as for `VersionCopier.take`. `training` decides which symbols the skill shows."""
         require_platform()
         self.workspace = workspace
         self._open = ExitStack()
@@ -44,13 +54,16 @@ class CandidateEnvironment:
         self.services = Services(workspace)
         self.gateway = Gateway(workspace.config)
         self.root = self._folder / "start"
-        self.start = self.copier.take(ref, self.root)
+        self.start = self.copier.take(ref, self.root, stored)
         self.files = CandidateFiles(self.start, self.root, self._folder, self._policy.python)
         self.tests_root = self._folder / "tests"
         self.tests = workspace.sdk_tests and self.copier.copy_tests(workspace.sdk_tests, self.tests_root)
         self.sandbox: Sandbox = choose_sandbox(workspace.config.sandbox.backend)
         self.workers: WorkerPool | None = None  # until the cluster is joined
         self._versions: dict[str, Start] = {}  # of the candidates that are whole versions, by their ids
+        self.signatures_note: str | None = None
+        if self.start.api_detail(self.start.candidate) and not stored:
+            self._check_signatures()
 
     def join_cluster(self, say: Callable[[str], None]) -> None:
         """From now on, agents' sessions run on the workers of [cluster]."""
@@ -129,6 +142,23 @@ class CandidateEnvironment:
 
     def close(self) -> None:
         self._open.close()
+
+    def _check_signatures(self) -> None:
+        """Corrects the signatures that the skill shows, where the live objects have others."""
+        start = self.start
+        code = live_check(start.sdk, {*start.api_choice.scope(start.sdk), *start.candidate.shown})
+        # A sandbox or an import that fails is for the checks of a run to explain.
+        try:
+            with Session(self.sandbox, self.policy(start.candidate)) as session:
+                execution = session.run(code)
+            cause = execution.error and execution.error.summary
+        except SkilltuneError as error:
+            cause = str(error)
+        if cause:
+            self.signatures_note = f"The skill's signatures could not be checked against the live SDK: {cause}."
+        elif corrections := Corrections(start.sdk, execution.answer):
+            self.start = self.copier.correct(start, self.root, corrections)
+            self.signatures_note = f"The live SDK corrects the signature of {listed(corrections.names)}."
 
     @cached_property
     def _tests_in_packages(self) -> dict[str, bytes]:

@@ -27,6 +27,14 @@ def check_skill(text: str, *, folder_name: str, resources: Collection[str], sdk:
     return sorted(problems, key=lambda problem: problem.line or 0)
 
 
+def check_resource(name: str, text: str, sdk: Sdk) -> list[Problem]:
+    """Checks the code in one of a skill's other files against the SDK, if it is Markdown or Python."""
+    text = LINE_END.sub("\n", text)
+    passages = [Passage(text, 1, "python")] if name.endswith(".py") else []
+    passages += read_passages(text, 1) if name.endswith(".md") else []
+    return [problem.model_copy(update={"file": name}) for problem in dict.fromkeys(check_sdk_names(passages, sdk))]
+
+
 def new_problems(before: str, after: str, *, resources: Collection[str], sdk: Sdk) -> list[Problem]:
     """Finds what an edit adds that must not be published: errors, and text that a client substitutes. Not the cap."""
     folder_name = read_frontmatter(before).name or ""
@@ -42,9 +50,7 @@ def new_file_problems(name: str, before: str, after: str, sdk: Sdk) -> list[Prob
 
     def errors(text: str) -> list[Problem]:
         text = LINE_END.sub("\n", text)
-        passages = [Passage(text, 1, "python")] if name.endswith(".py") else []
-        passages += read_passages(text, 1) if name.endswith(".md") else []
-        return [p for p in (*check_invisible(text), *check_sdk_names(passages, sdk)) if p.severity == "error"]
+        return [p for p in (*check_invisible(text), *check_resource(name, text, sdk)) if p.severity == "error"]
 
     return _unmatched(errors(after), errors(before))
 

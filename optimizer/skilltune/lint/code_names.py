@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from skilltune.lint.sdk_members import MemberIndex, SdkObject
 
@@ -18,6 +18,8 @@ _ASSIGNED = re.compile(r"[ \t]*(?::[^=\n]+)?=(?!=)[ \t]*")
 _SET = re.compile(r"[ \t]*=(?!=)")
 _ENTERED = re.compile(r"[ \t]+as[ \t]+(\w+)")
 _STATEMENT_END = re.compile(r"[ \t]*(?:[\n;]|\Z)")
+_KEYWORD = re.compile(r"[\s.]*([^\W\d]\w*)\s*=(?!=)")  # dots continue a doctest
+_PUNCTUATION = re.compile(r"[()\[\]{},]|\blambda\b[^:]*")
 _ENDINGS = (
     "ai|app|cfg|cn|co|com|conf|csv|db|de|dev|exe|gz|html|ini|io|ipynb|js|json|jsonl|lock|log|md|net|org|pdf|png|py|pyc|"
     "pyi|rs|rst|sh|so|sqlite|svg|toml|ts|txt|whl|xml|yaml|yml|zip"
@@ -25,17 +27,18 @@ _ENDINGS = (
 _FILE_OR_HOST = re.compile(rf"[\w.-]*?(?:\.(?:{_ENDINGS})(?![\w(]|\.\w)|[/@]\w|-[a-z])")
 
 
-class MissingName(NamedTuple):
-    """A name that code looks up on an object of the SDK, which lacks it."""
+class Misuse(NamedTuple):
+    """A member or a keyword that code expects of an object of the SDK, which lacks it or has deprecated it."""
 
+    kind: Literal["name", "keyword", "deprecated"]
     offset: int
     owner: SdkObject
-    name: str
+    name: str  # empty if the owner itself is deprecated
     root: SdkObject  # what the lookup started from
 
 
 class NameScanner:
-    """Finds missing names in code. It remembers variables from one piece of code to the next, as a reader does."""
+    """Finds misuses in code. It remembers variables from one piece of code to the next, as a reader does."""
 
     def __init__(self, index: MemberIndex, packages: Collection[str], names: dict[str, SdkObject]) -> None:
         self._index = index
@@ -46,7 +49,7 @@ class NameScanner:
     def copy(self) -> "NameScanner":
         return NameScanner(self._index, self._packages, self.names)
 
-    def scan(self, code: str) -> Iterator[MissingName]:
+    def scan(self, code: str) -> Iterator[Misuse]:
         code = _LITERALS.sub(lambda literal: re.sub(r"[^\n]", " " if literal[0][0] == "#" else "\0", literal[0]), code)
         targets: dict[int, str] = {}  # of assignments, by where their values start
         entered: dict[int, SdkObject] = {}  # by where the name after `as` stands
@@ -64,14 +67,14 @@ class NameScanner:
             elif name in self.names and self._may_be_rebound(name, before, code[end : end + 1]):
                 del self.names[name]
             elif name in self.names and not _FILE_OR_HOST.match(code, start):
-                obj, end, missing = self._follow(code, end, self.names[name])
-                yield from missing
+                obj, end, misuses = self._follow(code, end, self.names[name])
+                yield from misuses
                 if start in targets:
                     self.names.pop(targets[start], None)
                     if obj and _STATEMENT_END.match(code, end):
                         self.names[targets[start]] = obj
-                elif (target := _ENTERED.match(code, end)) and obj and (gives := self._index.member(obj, "__enter__")):
-                    entered[target.start(1)] = SdkObject("instance", gives.name)
+                elif (target := _ENTERED.match(code, end)) and obj and (gives := self._index.entered(obj)):
+                    entered[target.start(1)] = gives
 
     def _may_be_rebound(self, name: str, before: str, following: str) -> bool:
         """Whether this use may give the name another value. It errs towards yes, which can only miss a problem."""
@@ -79,24 +82,40 @@ class NameScanner:
             return bool(re.search(r"\b(?:def|class)$", before))
         return self.names[name].kind == "instance" or bool(re.search(r"\b(?:for|def|class|lambda|as)\b[^=:]*$", before))
 
-    def _follow(self, code: str, position: int, root: SdkObject) -> tuple[SdkObject | None, int, list[MissingName]]:
+    def _follow(self, code: str, position: int, root: SdkObject) -> tuple[SdkObject | None, int, list[Misuse]]:
         obj: SdkObject | None = root
+        found: list[Misuse] = []
         while obj:
             if attribute := _ATTRIBUTE.match(code, position):
                 if obj.kind != "module" and _SET.match(code, attribute.end()):
                     self._given.add(attribute[1])
                 is_pattern = code.startswith("*", attribute.end())
-                if self._lacks(obj, attribute[1]) and attribute[1] not in self._given and not is_pattern:
-                    return None, position, [MissingName(attribute.start(1), obj, attribute[1], root)]
+                if self._index.lacks(obj, attribute[1]) and attribute[1] not in self._given and not is_pattern:
+                    return None, position, [*found, Misuse("name", attribute.start(1), obj, attribute[1], root)]
+                symbol = self._index.find(obj, attribute[1])
+                if symbol and symbol.kind == "property" and symbol.deprecated is not None:
+                    found.append(Misuse("deprecated", attribute.start(1), SdkObject("function", symbol.name), "", root))
                 obj, position = self._index.member(obj, attribute[1]), attribute.end()
             elif code.startswith("(", position):
-                obj = SdkObject("instance", obj.name) if obj.kind in ("class", "function") else None
-                position = _after_call(code, position)
+                keywords, end = _read_call(code, position)
+                if obj.kind in ("class", "function"):
+                    found += self._check_call(obj, position, keywords, root)
+                obj, position = self._index.result(obj), end
             else:
                 break
-        return obj, position, []
+        return obj, position, found
 
-    def _import(self, found: re.Match[str]) -> Iterator[MissingName]:
+    def _check_call(self, obj: SdkObject, offset: int, keywords: dict[str, int], root: SdkObject) -> Iterator[Misuse]:
+        symbol, taken = self._index.symbol(obj), self._index.keywords(obj)
+        if symbol.deprecated is not None:
+            yield Misuse("deprecated", offset, obj, "", root)
+        for keyword, place in keywords.items():
+            if keyword in symbol.deprecated_parameters:
+                yield Misuse("deprecated", place, obj, keyword, root)
+            elif taken is not None and keyword not in taken:
+                yield Misuse("keyword", place, obj, keyword, root)
+
+    def _import(self, found: re.Match[str]) -> Iterator[Misuse]:
         group = "names" if found["origin"] else "modules"
         for item in _IMPORTED.finditer(found[group]):
             package, *path = ".".join(filter(None, [found["origin"], item[1]])).split(".")
@@ -106,8 +125,8 @@ class NameScanner:
                 continue
             obj: SdkObject | None = SdkObject("module", package)
             for depth, part in enumerate(filter(None, path), 1):
-                if obj and self._lacks(obj, part):
-                    yield MissingName(found.start(group) + item.start(1), obj, part, SdkObject("module", package))
+                if obj and self._index.lacks(obj, part):
+                    yield Misuse("name", found.start(group) + item.start(1), obj, part, SdkObject("module", package))
                 # On the way down a name is a module, even where a function of the same name hides it.
                 is_module = depth < len(path) or not found["origin"]
                 obj = obj and (
@@ -116,15 +135,15 @@ class NameScanner:
             if obj := obj if item[2] or found["origin"] else SdkObject("module", package):
                 self.names[bound] = obj
 
-    def _lacks(self, obj: SdkObject, name: str) -> bool:
-        members = self._index.members(obj)
-        return members is not None and name not in members and not name.startswith("__")
 
-
-def _after_call(code: str, opening: int) -> int:
+def _read_call(code: str, opening: int) -> tuple[dict[str, int], int]:
+    """Where each of a call's own keywords stands, and where the call ends."""
+    keywords: dict[str, int] = {}
     depth = 0
-    for bracket in re.compile("[()]").finditer(code, opening):
-        depth += 1 if bracket[0] == "(" else -1
+    for mark in _PUNCTUATION.finditer(code, opening):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
         if not depth:
-            return bracket.end()
-    return len(code)
+            return keywords, mark.end()
+        if depth == 1 and mark[0] in "(," and (keyword := _KEYWORD.match(code, mark.end())):
+            keywords[keyword[1]] = keyword.start(1)
+    return {}, len(code)  # in a fragment that never closes, later lines would pass for arguments

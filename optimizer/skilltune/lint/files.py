@@ -2,18 +2,20 @@
 
 import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.lint.checks import check_skill
+from skilltune.lint.checks import check_resource, check_skill
 from skilltune.lint.context import LintContext, find_context, locate_skill, read_packages
 from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
+from skilltune.sdk import Sdk
 from skilltune.skill import SKILL_FILES, list_resources, read_skill_bytes, read_start, tags_in
+from skilltune.skill.folder import is_editable
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.user_files import UTF8, Decoded, decode, is_unicode, text_or_none
 from skilltune.workspace import Checkout, replace_files
@@ -86,7 +88,7 @@ def _with_fixes(file: Path, source: Decoded, *, can_convert: bool) -> Decoded:
 
 def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> LintResult:
     text = source.text
-    resources = _resources(file)
+    resources = written = _resources(file)
     notes = [*context.notes, *context.sdk.notes]
     if _is_template(file):
         start = read_start(
@@ -109,7 +111,11 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
         problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
     if _is_template(file):
         problems = with_source_lines(problems, source.text, text, context.sdk)
-    problems = [*_file_problems(file, source, fixed, context), *problems]
+    problems = [
+        *_file_problems(file, source, fixed, context),
+        *problems,
+        *_in_resources(file, written, text, context.sdk),
+    ]
     frontmatter = read_frontmatter(text)
     return LintResult(
         file=str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file),
@@ -130,6 +136,13 @@ def _resources(file: Path) -> list[str]:
     behind = {file, *Checkout(file.parent).untracked_hidden()}
     paths = {name: file.parent / name for name in list_resources(file.parent)}
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
+
+
+def _in_resources(file: Path, names: Sequence[str], skill: str, sdk: Sdk) -> Iterator[Problem]:
+    """Checks the standard folders, and what the skill names. Its folder may be a whole project's, changelog and all."""
+    for name in names if sdk.packages else ():
+        if name.endswith((".md", ".py")) and (is_editable(name) or name in skill):
+            yield from check_resource(name, text_or_none(read_skill_bytes(file.parent / name)) or "", sdk)
 
 
 def _file_problems(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> list[Problem]:

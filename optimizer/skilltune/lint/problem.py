@@ -15,6 +15,7 @@ class Problem(Frozen):
     line: int | None  # None where it concerns the whole file
     message: str  # says the cure, and never the line, so that a problem is known again after its text has moved
     fixable: bool = False
+    file: str | None = None  # in the skill's folder; None for the skill itself
 
 
 def error(rule: str, line: int | None, message: str) -> Problem:

@@ -8,7 +8,7 @@ from skilltune.sdk import Sdk, Symbol
 from skilltune.skill import tags_in
 from skilltune.skill.document import LINE_END
 
-_ENTRY = re.compile(r"`([\w.]+)(?:[(:].*)?`$")
+_ENTRY = re.compile(r"`([\w.]+)(?:[(:].*)?`(?: Deprecated.*)?$")
 
 
 def with_source_lines(problems: list[Problem], source: str, rendered: str, sdk: Sdk) -> list[Problem]:

@@ -25,7 +25,7 @@ from skilltune.rollout import RolloutRunner
 from skilltune.run.minimum_budget import guess_minimum_budget
 from skilltune.run.suite import Suite
 from skilltune.search import DEFAULT_SEARCH, SearchSettings
-from skilltune.skill import Candidate
+from skilltune.skill import Candidate, StartFiles
 from skilltune.store import RunStore, create_run
 from skilltune.user_function import UserFunction
 from skilltune.verdict.kinds import find_kinds
@@ -60,6 +60,7 @@ class RunContext:
         *,
         budget: Budget,
         ref: str | Path | None = None,
+        stored: StartFiles | None = None,
         overrides: Overrides = NO_OVERRIDES,
     ) -> None:
         check_proposer_names(workspace)
@@ -76,7 +77,7 @@ class RunContext:
             if self.config.handed_off:  # at once, so that whoever starts the workers knows to wait for this command
                 self._handoff_model = opened.enter_context(handing_off(workspace, progress.say))
             self.environment = opened.enter_context(
-                closing(CandidateEnvironment(workspace, ref=ref, training=suite.split("train")))
+                closing(CandidateEnvironment(workspace, ref=ref, training=suite.split("train"), stored=stored))
             )
             self.start = self.environment.start
             self.runner = RolloutRunner(

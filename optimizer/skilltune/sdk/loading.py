@@ -2,6 +2,7 @@
 
 import ast
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,11 +12,14 @@ from typing import Any
 
 import griffe
 
+from skilltune.sdk.deprecation import WHOLE_DECORATOR, Definition, deprecations, last_name
 from skilltune.sdk.syntax import mask_after_error
 
 UNRESOLVED = (griffe.AliasResolutionError, griffe.CyclicAliasError, KeyError, ValueError)
 
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+# These decorators leave alone what a function takes and gives.
+_TRANSPARENT = ("staticmethod", "classmethod", "property", "cached_property", "abstractmethod", "override", "final")
+_DYNAMIC = re.compile(r"__getattr__|__getattribute__|__dict__|setattr")
 
 
 class ModuleTree(griffe.Extension):
@@ -30,10 +34,18 @@ class ModuleTree(griffe.Extension):
         self.namesakes: dict[griffe.Object, griffe.Object | griffe.Alias] = {}
         self.bound: dict[griffe.Object, set[str]] = {}  # by unpacking, in loops, or on `self`
         self.constructs: dict[griffe.Object, list[str]] = {}  # what a function without annotation returns a call of
+        self.declared: dict[griffe.Object, dict[str, griffe.Attribute]] = {}  # in a class's own body
+        self.metadata: dict[griffe.Attribute, list[griffe.Expr | None]] = {}  # from `Annotated`
+        self.deprecations: dict[griffe.Object, dict[str, str]] = {}
+        self.plain: set[griffe.Object] = set()  # functions that no decorator changes
+        self.closed: set[griffe.Object] = set()  # those of them that refuse a keyword which they do not name
+        self.dynamic: set[griffe.Object] = set()  # classes that may make up members
         self._loader = griffe.GriffeLoader(
             extensions=griffe.load_extensions(self), search_paths=[], allow_inspection=False
         )
         self._file = ""
+        self._lines: list[str] = []
+        self._may_deprecate = False
 
     def load(self, names: Mapping[str, str], sources: Mapping[str, bytes]) -> None:
         """Parses every file. `names` has the dotted name of each file's module."""
@@ -63,22 +75,54 @@ class ModuleTree(griffe.Extension):
         except UNRESOLVED:
             return None
 
+    def origin(self, path: str) -> str:
+        """Where a name of another library comes from, even if the SDK passes it on through modules of its own."""
+        try:
+            return str(self._loader.modules_collection.get_member(path).canonical_path)
+        except griffe.AliasResolutionError as error:
+            return error.alias.target_path
+        except UNRESOLVED:
+            return path
+
     def on_module_instance(self, *, node: Any, mod: griffe.Module, **_: Any) -> None:
         self.bound.setdefault(mod, set()).update(_bound_in(node))
 
     def on_class_instance(self, *, node: Any, cls: griffe.Class, **_: Any) -> None:
         self.files[cls] = self._file
         self.bound[cls] = set(_bound_in(node))
+        self._note_deprecations(node, cls)
+        if any(map(_DYNAMIC.search, self._lines[node.lineno - 1 : node.end_lineno])):
+            self.dynamic.add(cls)
 
-    def on_attribute_instance(self, *, node: Any, attr: griffe.Attribute, **_: Any) -> None:
-        if isinstance(node, _Definition):
+    def on_attribute_instance(self, *, node: Any, attr: griffe.Attribute, agent: Any, **_: Any) -> None:
+        if isinstance(node, Definition):
             self._note_function(node, attr)
+        elif agent.current.is_class:
+            self.declared.setdefault(agent.current, {})[attr.name] = attr
+            if (notes := getattr(getattr(node, "annotation", None), "slice", None)) and "Annotated[" in str(
+                attr.annotation
+            ):
+                # griffe takes each string in an annotation for a type, even in `Field(alias="id")`.
+                read = (
+                    griffe.safe_get_expression(n, agent.current, parse_strings=False)
+                    for n in getattr(notes, "elts", ())
+                )
+                self.metadata[attr] = list(read)[1:]
 
     def on_function_instance(self, *, node: Any, func: griffe.Function, **_: Any) -> None:
         self._note_function(node, func)
 
+    def _note_deprecations(self, node: Definition, target: griffe.Object) -> None:
+        if self._may_deprecate and (found := deprecations(node)):
+            self.deprecations[target] = found
+
     def _note_function(self, node: Any, function: griffe.Object) -> None:
         self.files[function] = self._file
+        self._note_deprecations(node, function)
+        if all(name in _TRANSPARENT or WHOLE_DECORATOR.fullmatch(name) for name in map(last_name, node.decorator_list)):
+            self.plain.add(function)
+            if not node.args.kwarg or _refuses(node.body, node.args.kwarg.arg):
+                self.closed.add(function)
         for statement in _statements(node):
             if isinstance(statement, ast.Return):
                 if isinstance(statement.value, ast.Call) and not node.returns:
@@ -104,6 +148,7 @@ class ModuleTree(griffe.Extension):
 
     def _visit(self, name: str, text: str) -> griffe.Module:
         above, _, own = name.rpartition(".")
+        self._lines, self._may_deprecate = text.split("\n"), bool(re.search("(?i)deprecat|@.*rename", text))
         return griffe.visit(
             own,
             Path(self._file),
@@ -162,11 +207,22 @@ def _promote_overloads(stub: griffe.Object, module: griffe.Object | None) -> Non
             _promote_overloads(member, None)
 
 
+def _refuses(body: list[ast.stmt], rest: str) -> bool:
+    """Whether the first thing that a function does with its `**rest` is to insist that it is empty."""
+    uses = (s for s in body if any(isinstance(node, ast.Name) and node.id == rest for node in ast.walk(s)))
+    match next(uses, None):
+        case ast.Assert(test):
+            return ast.unparse(test) in (f"not {rest}", f"len({rest}) == 0", f"{rest} == {{}}")
+        case ast.If(test, [ast.Raise()]):
+            return ast.unparse(test) in (rest, f"len({rest}) > 0", f"len({rest}) != 0")
+    return False
+
+
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
     """The statements of one scope, nested blocks included."""
     for field in ("body", "orelse", "handlers", "finalbody", "cases"):
         for statement in getattr(node, field, ()):
-            if not isinstance(statement, _Definition):
+            if not isinstance(statement, Definition):
                 yield statement
                 yield from _statements(statement)
 

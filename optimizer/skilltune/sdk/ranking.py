@@ -23,7 +23,7 @@ def rank_by_use(sdk: Sdk, uses: Mapping[str, float]) -> list[str]:
         name
         for name, symbol in sdk.symbols.items()
         if (symbol.reach != "unlisted" or uses.get(_last(name)))
-        and not (_GENERATED.search(symbol.file) or _is_deprecated(symbol))
+        and not (_GENERATED.search(symbol.file) or symbol.deprecated is not None)
     ]
 
     # A class that users never name, such as a database's table, shows its use in the members that only it has.
@@ -77,7 +77,7 @@ def rank_symbols(sdk: Sdk, names: Sequence[str]) -> list[str]:
             + (0.25 * math.log1p(len(symbol.docstring)) if symbol.docstring else -1)
             - 2 * symbol.signature.endswith("# async")
             - 3 * bool(is_exception)
-            - 4 * _is_deprecated(symbol)
+            - 4 * (symbol.deprecated is not None)
             - 6 * bool(_GENERATED.search(symbol.file))
         )
 
@@ -88,10 +88,6 @@ def rank_symbols(sdk: Sdk, names: Sequence[str]) -> list[str]:
         scores[name] -= 2 * math.sqrt(earlier[_last(name)])
         earlier[_last(name)] += 1
     return sorted(names, key=lambda name: -scores[name])
-
-
-def _is_deprecated(symbol: Symbol) -> bool:
-    return "deprecated" in symbol.docstring[:200].lower()
 
 
 def _owner(name: str) -> str:

@@ -1,5 +1,6 @@
 """An SDK's symbols as text."""
 
+import re
 from collections.abc import Collection
 
 from skilltune.sdk.symbols import ApiDetail, Parameter, Symbol
@@ -11,11 +12,23 @@ LONGEST_RESULT = 40
 _STARS = {"variadic positional": "*", "variadic keyword": "**"}
 
 
-def render_entry(name: str, signature: str, docstring: str, detail: ApiDetail, *, with_tips: bool = False) -> str:
+def render_entry(symbol: Symbol, signature: str, docstring: str, detail: ApiDetail, *, with_tips: bool = False) -> str:
     rest, tips = split_tips(docstring) if with_tips and detail != "full" else (docstring, "")
     text = "" if detail == "signatures" else rest if detail == "full" else rest.partition("\n\n")[0]
     body = f"{text}\n\n{tips}".strip()
-    return f"`{name}{signature}`\n{body}".strip()
+    return f"`{symbol.name}{signature}`{_deprecation(symbol, signature, detail)}\n{body}".strip()
+
+
+def _deprecation(symbol: Symbol, signature: str, detail: ApiDetail) -> str:
+    """What follows the signature on its line. It is there at any detail, since a docstring may be cut or silent."""
+    if symbol.deprecated is not None:
+        return f" Deprecated. {symbol.deprecated}".rstrip()
+    notices = symbol.deprecated_parameters
+    if detail == "full":
+        marks = [f"{name} ({text.rstrip('.')})" if text else name for name, text in notices.items()]
+    else:
+        marks = [name for name in notices if re.search(rf"\b{re.escape(name)}\b", signature)]
+    return f" Deprecated parameters: {', '.join(marks)}." if marks else ""
 
 
 def short_signature(symbol: Symbol, left_out: Collection[str], annotated: Collection[Parameter] = ()) -> str:

@@ -16,7 +16,11 @@ def signature_of(target: griffe.Object, constructor: griffe.Object | None) -> tu
         return f": {target.annotation}" if target.annotation else "", ()
     parameters = list(getattr(constructor or target, "parameters", ()) if constructor or target.is_function else ())
     is_bound = constructor or (target.parent and target.parent.is_class and "staticmethod" not in target.labels)
-    if is_bound and parameters and parameters[0].name in ("self", "cls"):
+    if (
+        is_bound
+        and parameters
+        and (parameters[0].name in ("self", "cls") or (constructor and _is_named(parameters[0])))
+    ):
         del parameters[0]
     returns = target.returns if isinstance(target, griffe.Function) else None
     text = griffe.Function("", parameters=griffe.Parameters(*parameters), returns=returns).signature()
@@ -35,8 +39,20 @@ def classes_given(tree: ModuleTree, target: griffe.Object) -> Iterator[tuple[gri
         paths.append((griffe.ExprName(first, target.parent).canonical_path + dot + rest, True))
     for path, is_whole in paths:
         found = target.parent if path.rpartition(".")[2] in ("Self", "cls") else tree.get(path)
+        if isinstance(found, griffe.Attribute) and isinstance(found.value, griffe.ExprName | griffe.ExprAttribute):
+            found = tree.get(found.value.canonical_path)  # a type alias
         if isinstance(found, griffe.Class):
             yield found, is_whole
+
+
+def names_one_class(annotation: object) -> bool:
+    """Whether a value of this type is of a single class, or else None."""
+    names = [path.rpartition(".")[2] for path, is_whole in _paths(annotation, is_whole=True) if is_whole]
+    return len([name for name in names if name != "Optional"]) == 1
+
+
+def _is_named(parameter: griffe.Parameter) -> bool:
+    return parameter.kind is not griffe.ParameterKind.var_positional
 
 
 def _paths(annotation: object, *, is_whole: bool) -> Iterator[tuple[str, bool]]:

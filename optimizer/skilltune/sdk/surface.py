@@ -5,13 +5,19 @@ from typing import Literal
 
 import griffe
 
+from skilltune.sdk.constructors import Constructor, constructor_of
+from skilltune.sdk.deprecation import WHOLE
 from skilltune.sdk.inheritance import Inheritance
 from skilltune.sdk.loading import ModuleTree, target_of
-from skilltune.sdk.signatures import classes_given, signature_of
-from skilltune.sdk.symbols import Symbol, Visibility
+from skilltune.sdk.signatures import classes_given, names_one_class, signature_of
+from skilltune.sdk.symbols import UNKNOWN_SIGNATURE, Certainty, Parameter, Symbol, Visibility
 
 _SHOWN_OPERATORS = ("__getitem__", "__call__")
 _LEADING_OPERATORS = (*_SHOWN_OPERATORS, "__enter__", "__aenter__", "__iter__", "__aiter__", "__next__")
+_ANYTHING = (
+    Parameter(name="args", kind="variadic positional", required=False),
+    Parameter(name="kwargs", kind="variadic keyword", required=False),
+)
 _NOT_FOR_USERS = ("tests", "test", "conftest", "setup", "vendor", "vendored")
 
 
@@ -65,12 +71,11 @@ class Surface:
         named: dict[griffe.Object, str],
         holders: dict[griffe.Object | None, dict[str, None]],
     ) -> Symbol:
-        name, constructor, heir_of, holds = named[target], None, {}, {}
+        name, constructor, heir_of, holds = named[target], Constructor(None), {}, {}
         kind: Literal["function", "class", "method", "property"]
         returns: str | None
         if isinstance(target, griffe.Class):
-            init = self.inheritance.definition(target, "__init__") or self.inheritance.definition(target, "__new__")
-            constructor, kind, returns = target_of(init) if init else None, "class", name
+            constructor, kind, returns = constructor_of(target, self._tree, self.inheritance), "class", name
             heir_of = {h: None for base in self.inheritance.order(target) for h in holders.get(base, ()) if h != name}
             attributes = (member for member in self._members(target, ()) if member not in self._tree.files)
             holds = {attribute.name: held for attribute in attributes if (held := self._given(attribute, named))}
@@ -79,10 +84,18 @@ class Surface:
             returns = self._given(target, named)
             if returns and str(getattr(target, "annotation", "")).endswith("Self"):
                 returns = name.rpartition(".")[0]
-        signature, parameters = signature_of(target, constructor)
+        signature, parameters = signature_of(target, constructor.function)
+        if not constructor.is_known:
+            signature, parameters = UNKNOWN_SIGNATURE, _ANYTHING
+        notices = dict(constructor.deprecated)
+        for definition in filter(None, (constructor.function, target)):
+            notices |= self._tree.deprecations.get(definition, {})
+        whole, names = notices.pop(WHOLE, None), {parameter.name for parameter in parameters}
+        # A notice for a name that no call can pass is about something else, such as an attribute.
+        takes_more = (constructor.function or target) not in self._tree.closed and not constructor.is_closed
         return Symbol(
             name=name,
-            signature=signature,
+            signature=f"{signature}  # {constructor.remark}" if constructor.remark else signature,
             docstring=target.docstring.value if target.docstring else "",
             file=self._tree.files[target],
             qualified_name=_qualified_name(target),
@@ -95,7 +108,33 @@ class Surface:
             else (),
             heir_of=tuple(heir_of),
             holds=holds,
+            enters=self._entered(target, named),
+            deprecated=whole,
+            deprecated_parameters={key: text for key, text in notices.items() if key in names or takes_more},
+            other_keywords=tuple(key for key in constructor.other_keywords if key not in names),
+            sure_of=tuple(self._certainties(target, constructor)),
         )
+
+    def _certainties(self, target: griffe.Object, constructor: Constructor) -> Iterator[Certainty]:
+        tree, inheritance = self._tree, self.inheritance
+        is_stub = tree.files[target].endswith(".pyi")  # of whose overloads only the first is read
+        if not isinstance(target, griffe.Class):
+            if isinstance(target, griffe.Function) and target in tree.closed and not is_stub:
+                yield "keywords"
+            is_direct = target in tree.plain and "async" not in target.labels and not getattr(target, "overloads", None)
+            if is_direct and names_one_class(getattr(target, "annotation", None)):
+                yield "result"
+        elif inheritance.is_plain(target) and inheritance.names(target) is not None:
+            if constructor.is_closed and not is_stub:
+                yield "keywords"
+            if tree.dynamic.isdisjoint(inheritance.order(target)):
+                yield "members"
+
+    def _entered(self, target: griffe.Object, named: dict[griffe.Object, str]) -> str | None:
+        enter = self.inheritance.definition(target, "__enter__") if isinstance(target, griffe.Class) else None
+        if not isinstance(enter, griffe.Function) or not names_one_class(enter.returns):
+            return None
+        return named[target] if str(enter.returns).endswith("Self") else self._given(enter, named)
 
     def _given(self, target: griffe.Object, named: dict[griffe.Object, str]) -> str | None:
         return next((named[cls] for cls, whole in classes_given(self._tree, target) if whole and cls in named), None)

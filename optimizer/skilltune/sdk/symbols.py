@@ -18,6 +18,9 @@ ParameterKind = Literal[
 ]
 # "unlisted" is for a name without an underscore that `__all__` leaves out and that nothing exported returns.
 Visibility = Literal["exported", "returned", "unlisted"]
+# What the source shows beyond doubt: every keyword that a call takes, every member of a class, the class of a result.
+Certainty = Literal["keywords", "members", "result"]
+UNKNOWN_SIGNATURE = "(...)"  # of a class whose constructor the source does not show
 _BYTE_FOR_BYTE = "latin-1"  # base64 inside the compression would double the size
 
 
@@ -46,6 +49,11 @@ class Symbol(Frozen):
     ancestors: tuple[str, ...] = ()  # of a class: the qualified names of those in the SDK
     heir_of: tuple[str, ...] = ()  # of a class: the names under which its bases' members are symbols, nearest first
     holds: dict[str, str] = Field(default_factory=dict)  # of a class: the SDK's class of each plain attribute
+    enters: str | None = None  # of a class: the SDK's class that `with` gives
+    deprecated: str | None = None  # the SDK's notice, which may be empty; None unless it is deprecated
+    deprecated_parameters: dict[str, str] = Field(default_factory=dict)  # their notices; `parameters` may lack some
+    other_keywords: tuple[str, ...] = ()  # that it takes and does not show, such as a field's other aliases
+    sure_of: tuple[Certainty, ...] = ()
 
 
 class Sdk(Frozen):

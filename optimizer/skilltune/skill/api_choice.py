@@ -143,7 +143,7 @@ class _Selection:
         symbol = self._sdk.symbols[name]
         signature = symbol.signature if how.left_out is None else short_signature(symbol, how.left_out)
         docstring = split_tips(symbol.docstring)[0] if how.tips else symbol.docstring
-        cost = count_tokens(render_entry(name, signature, docstring, poorer(how.detail, self._detail)) + "\n\n")
+        cost = count_tokens(render_entry(symbol, signature, docstring, poorer(how.detail, self._detail)) + "\n\n")
         if cost > min(limit, self._left + self._costs.get(name, 0)):
             return False
         self._left -= cost - self._costs.get(name, 0)

@@ -73,5 +73,5 @@ def _chapter(symbol: Symbol) -> str:
 
 
 def _entry(symbol: Symbol, docstring: str) -> str:
-    entry = render_entry(symbol.name, symbol.signature, docstring, "full")
+    entry = render_entry(symbol, symbol.signature, docstring, "full")
     return f"{entry}\n\nWhat it inherits is listed under {', '.join(symbol.heir_of)}." if symbol.heir_of else entry

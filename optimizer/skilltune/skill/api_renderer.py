@@ -51,7 +51,9 @@ class ApiRenderer:
                 shown[name] = min(detail, shown.get(name, detail), key=API_DETAILS.index)
                 signature = _signature(self._sdk.symbols[old], sdk.symbols[name], how)
                 with_tips = how.tips and call.detail == "full"
-                entries.append(render_entry(name, signature, docstrings[name], detail, with_tips=with_tips))
+                entries.append(
+                    render_entry(sdk.symbols[name], signature, docstrings[name], detail, with_tips=with_tips)
+                )
             texts[call] = "\n\n".join(entries)
         references = {}
         open_ended = [call for call in calls if not call.patterns]

@@ -31,7 +31,7 @@ def sdk(tmp_path):
 
 def render_api(sdk, docstrings, detail):
     listed = (symbol for symbol in sdk.symbols.values() if symbol.reach != "unlisted")
-    return "\n\n".join(render_entry(s.name, s.signature, docstrings[s.name], detail) for s in listed)
+    return "\n\n".join(render_entry(s, s.signature, docstrings[s.name], detail) for s in listed)
 
 
 def test_follows_re_exports_and_lists_each_symbol_once(sdk):

@@ -31,7 +31,9 @@ def test_an_inherited_method_is_one_symbol_under_all_its_names(sdk):
 def test_members_are_known_only_where_the_source_shows_them_all(sdk, tmp_path):
     assert sdk.members[TABLE] == {"count", "insert", "close", "last"}
     assert {"LOW", "HIGH"} <= sdk.members["shop._store"]
-    other = read_sdk(write_files(tmp_path, {"x.py": "import enum\nclass A(enum.Enum): ...\nclass B(A): ..."}), ["x.py"])
+    other = read_sdk(
+        write_files(tmp_path, {"x.py": "import other\nclass A(other.Base): ...\nclass B(A): ..."}), ["x.py"]
+    )
     assert (list(other.symbols), list(other.members)) == (["x.A", "x.B"], ["x"])
 
 

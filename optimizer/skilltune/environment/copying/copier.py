@@ -12,6 +12,7 @@ from skilltune.environment.package_layout import EGG_INFO
 from skilltune.environment.pytest_settings import PYTEST_FILES
 from skilltune.errors import InputError
 from skilltune.sdk import Sdk, read_sdk
+from skilltune.sdk.live import Corrections
 from skilltune.skill import (
     CLIENT_FOLDERS,
     SKILL_FILES,
@@ -19,6 +20,7 @@ from skilltune.skill import (
     ApiChoice,
     ApiPreferences,
     Start,
+    StartFiles,
     list_resources,
     read_start,
 )
@@ -45,6 +47,7 @@ class VersionCopier:
         self._not_the_skills = [path for path in others if not _is_within(self._skill_folder, path)]
         self._skill_files = [Path(workspace.skill_folder, name).as_posix() for name in SKILL_FILES]
         self._choice: ApiChoice | None = None
+        self._corrections: Corrections | None = None
         self._lister = FileLister(workspace, repository, self.private_paths, scratch)
         listed = self._lister.files(self.tuned_paths)
         in_sdk = {path: file for path, file in listed.items() if self._is_the_sdks(path)}
@@ -60,10 +63,11 @@ class VersionCopier:
         """The working tree's files that no copy has as they are."""
         self.left_out = self._worth_naming(self.withheld, taken)
 
-    def take(self, ref: str | Path | None, destination: Path) -> Start:
+    def take(self, ref: str | Path | None, destination: Path, stored: StartFiles | None = None) -> Start:
         """Copies and reads the working tree's version, or that of a git ref, or of a folder with an earlier copy.
 
         Of a large SDK, later versions show the symbols that the first did, so that only their edits are compared.
+        A `stored` start keeps its reading of the SDK and its choice of symbols, which another release may have made.
         """
         workspace = self._workspace
         if isinstance(ref, Path):
@@ -72,10 +76,19 @@ class VersionCopier:
             self._export(ref, destination)
         else:
             self.copy_working_tree(destination)
-        sdk, section = read_sdk(destination, workspace.sdk_folders), workspace.config.sdk
+        sdk = stored.sdk if stored else read_sdk(destination, workspace.sdk_folders)
         if not ref:
             workspace.require_known_symbols(sdk)
         _copy(_metadata(workspace.root, sdk), destination)
+        return self._read(destination, sdk, stored.api if stored else self._choice)
+
+    def correct(self, start: Start, root: Path, corrections: Corrections) -> Start:
+        """Reads the first version again with its true signatures, which later versions then get too."""
+        self._corrections, self._choice = corrections, None
+        return self._read(root, start.sdk, None)
+
+    def _read(self, destination: Path, sdk: Sdk, choice: ApiChoice | None) -> Start:
+        workspace, section = self._workspace, self._workspace.config.sdk
         wishes = ApiPreferences(section.include, section.exclude, self._training) if section else None
         folder = Path(workspace.skill_folder)
         found = ((str(folder / name), name) for name in list_resources(destination / folder))
@@ -83,10 +96,10 @@ class VersionCopier:
         start = read_start(
             destination,
             workspace.skill_folder,
-            sdk,
+            self._corrections.apply(sdk) if self._corrections else sdk,
             workspace.config.skill.max_tokens,
             resources=resources,
-            api=self._choice or wishes,
+            api=choice or wishes,
         )
         if start.api_choice.shown is not None:
             self._choice = start.api_choice

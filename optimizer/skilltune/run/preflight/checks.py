@@ -57,6 +57,8 @@ def check_version(context: RunContext, candidate: Candidate) -> None:
         progress.say(f"The agent imports the candidate's {', '.join(start.sdk.import_names)}{tested}.")
     for note in start.sdk.notes:
         progress.say(f"Note: {note}.")
+    if environment.signatures_note:
+        progress.say(environment.signatures_note)
     over = "; a run will cut it to fit" if candidate.tokens > start.max_tokens else ""
     progress.say(f"The skill has {candidate.tokens:,} of {start.max_tokens:,} tokens ({TOKENIZER}){over}.")
     _warn_of_what_will_not_publish(environment, candidate, progress)

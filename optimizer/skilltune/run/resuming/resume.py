@@ -77,7 +77,13 @@ def _go_on(
     except (FileNotFoundError, tarfile.TarError):
         raise InputError("is missing or damaged, so the run cannot be resumed", file=store.start_archive) from None
     with RunContext(
-        workspace, suite, progress, budget=workspace.config.budget, ref=copy.root, overrides=overrides
+        workspace,
+        suite,
+        progress,
+        budget=workspace.config.budget,
+        ref=copy.root,
+        stored=store.start.get(),
+        overrides=overrides,
     ) as context:
         _require_committable(context, store, inputs)
         copy.restore_tests(context)

@@ -84,7 +84,9 @@ def _refreshed(editor: SdkEditor, symbol: Symbol, edited: dict[Location, Locatio
     function = holder[f"Holder.{header.name}"]
     signature, parameters = signature_of(function, None) if edited[place] == place else signature_of(holder, function)
     text = (docstring or symbol.docstring).rstrip()
-    return symbol.model_copy(update={"signature": signature, "parameters": parameters, "docstring": text})
+    sure_of = tuple(each for each in symbol.sure_of if each != "keywords")  # a decorator may now take more
+    update = {"signature": signature, "parameters": parameters, "docstring": text, "sure_of": sure_of}
+    return symbol.model_copy(update=update)
 
 
 def _with_new_names(sdk: Sdk, editor: SdkEditor, change: changes.ApiChange) -> Sdk:
