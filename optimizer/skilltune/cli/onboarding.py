@@ -79,6 +79,13 @@ def init(
     metavar="N",
     help="Try N tasks on the agent with no skill, and favour the hard; 10 by default if a model writes them.",
 )
+@click.option(
+    "--transcripts",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    metavar="PATH",
+    help="Draw lessons and tasks from Claude Code's or Codex's transcripts.",
+)
 @click.option("--check", is_flag=True, help="Only check the suite, and exit with 3 on any problem.")
 @json_option
 def tasks(
@@ -90,6 +97,7 @@ def tasks(
     reword: bool,
     suites: tuple[Path, ...],
     measure: int | None,
+    transcripts: tuple[Path, ...],
     check: bool,
     as_json: bool,
 ) -> None:
@@ -108,10 +116,10 @@ def tasks(
             )
         if not all(map(str.strip, about)):
             raise InputError("--about is empty; say what the tasks should be about")
-        if check and suites:
-            raise InputError("--check adds nothing, so it does not go with --from")
         if measure and check:
             raise InputError("--measure does not go with --check, which calls no model")
+        if check and (suites or transcripts):
+            raise InputError("--check adds nothing, so it does not go with --from or --transcripts")
         from skilltune import workspace
         from skilltune.cli.display import Display
         from skilltune.onboarding.drafting.commands import check_suite, draft_tasks
@@ -135,6 +143,7 @@ def tasks(
             about=about,
             suites=suites,
             measure=measure,
+            transcripts=transcripts,
         )
         with Display() as display:
             drafting = draft_tasks(here, display, options)

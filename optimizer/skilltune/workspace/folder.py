@@ -71,6 +71,11 @@ class Workspace:
         return self._existing("evals.tasks", self.config.evals.tasks, kind="file")
 
     @property
+    def lessons_file(self) -> Path:
+        """Where the lessons from real use are kept, if there are any."""
+        return self.tasks_file.with_suffix(".lessons.md")
+
+    @property
     def requests_file(self) -> Path | None:
         path = self.config.triggering and self.config.triggering.requests
         return self._existing("triggering.requests", path, kind="file") if path else None

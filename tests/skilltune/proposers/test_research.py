@@ -117,6 +117,18 @@ def test_it_reads_tries_and_rewrites_the_skill_with_a_script(lab):
     assert not find_removal(lab.start, lab.start.candidate, edit)
 
 
+def test_it_is_given_the_lessons_from_real_use_less_held_out_tasks_and_private_data(lab):
+    lessons = ["- Agents guess `mean`.", f"- One was asked: {SECRET.prompt}", f"- Reported by {EMAIL}."]
+    lab.project.write("tasks.lessons.md", "\n\n".join(lessons))
+    with pytest.raises(UnusableEditError):
+        lab.propose(fenced("print(open('lessons.md').read())"))
+    for told in lab.told[:2]:
+        assert "Agents guess `mean`." in told
+        assert "Reported by" in told
+        assert "zebra" not in told
+        assert EMAIL not in told
+
+
 def test_a_try_names_the_rows_that_are_wrong(lab):
     rows = [["a", {"$any": ["1.0", "v1.0"]}], ["b", {"$any": ["2.0", "v2.0"]}]]
     lab.tasks.append(Task(id="rows", prompt="List them.", expected=rows, match="f1", split="train"))

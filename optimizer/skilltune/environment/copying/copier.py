@@ -222,6 +222,7 @@ def _private_paths(workspace: Workspace, repository: Repository) -> tuple[Path, 
     return (
         *filter(Path.is_dir, own_evals),
         *workspace.suite_files,
+        *filter(Path.exists, [workspace.lessons_file]),
         workspace.runs,
         repository.git_folder,
         *(Path(path).resolve() for path in shipped),

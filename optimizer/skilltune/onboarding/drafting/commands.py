@@ -19,6 +19,7 @@ from skilltune.onboarding.drafting.drafts import DraftingContext, DraftingOption
 from skilltune.onboarding.drafting.from_examples import ExampleDrafter
 from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, reworded
 from skilltune.onboarding.drafting.from_suites import imported_drafts
+from skilltune.onboarding.drafting.from_transcripts import transcript_drafts
 from skilltune.onboarding.drafting.measuring import choose_sample, keep_the_hard, measure
 from skilltune.onboarding.drafting.results import DraftingResult, Measurement, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
@@ -82,6 +83,8 @@ def _named_sources(options: DraftingOptions) -> list[Source]:
         sources.append(lambda context: model_drafts(context, options.about))
     if options.suites:
         sources.append(imported_drafts)
+    if options.transcripts:
+        sources.append(transcript_drafts)
     return sources
 
 

@@ -23,6 +23,7 @@ DraftSource = Literal[
     "test",
     "model",
     "import",
+    "transcript",
 ]
 FlawCause = Literal[
     "does_not_run",
@@ -77,6 +78,7 @@ class DraftingOptions:
     reword: bool = False
     about: tuple[str, ...] = ()
     suites: tuple[Path, ...] = ()  # of other tools
+    transcripts: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _SOURCES: dict[DraftSource, str] = {
     "test": "from tests",
     "model": "written by the model",
     "import": "imported",
+    "transcript": "written by the model from real use",
 }
 _CAUSES: dict[FlawCause, str] = {
     "does_not_run": "do not run alone in the sandbox",

@@ -14,8 +14,10 @@ from skilltune.store import Rollout
 from skilltune.store.run_records import ProposalResult
 from skilltune.tasks import Task
 from skilltune.tasks.equality import alternatives, same, whole_answers
+from skilltune.user_files import read_text
 from skilltune.workbench.documents import library_documents
 
+LESSONS = "lessons.md"
 SHORT_OUTPUT = 700  # characters of each output in a transcript's short form
 SHORT_REPLY = 5000
 SHOWN_ROWS = 4
@@ -55,8 +57,10 @@ def study_files(cases: Sequence[Case], index: Sequence[str], training: Sequence[
 
 
 def read_documents(setup: ProposerSetup) -> dict[str, bytes]:
-    """The SDK's documents. Tasks may have been drafted from them, so what gives away a held-out one is taken out."""
-    return library_documents(setup.environment, with_examples=False, censor=setup.checker.leaks.without_held_out)
+    """The SDK's documents and the lessons from real use, less what gives away a held-out task drafted from them."""
+    censor, file = setup.checker.leaks.without_held_out, setup.environment.workspace.lessons_file
+    lessons = {LESSONS: hide_private(censor(read_text(file))).encode()} if file.exists() else {}
+    return lessons | library_documents(setup.environment, with_examples=False, censor=censor)
 
 
 def history_of(earlier: Sequence[ProposalResult]) -> str:

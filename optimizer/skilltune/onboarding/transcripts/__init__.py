@@ -1,0 +1,1 @@
+"""Finds where Claude Code and Codex struggled with a library, in transcripts of their real use."""
