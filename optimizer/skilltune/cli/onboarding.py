@@ -61,7 +61,7 @@ def init(
 @click.option(
     "--seconds", type=click.IntRange(1), metavar="N", default=120, help="For drafting from examples; 120 by default."
 )
-@click.option("--model", metavar="NAME", help="The model that writes more; proposer.model by default.")
+@click.option("--model", metavar="NAME", help="The model that writes tasks; proposer.model by default.")
 @click.option("--no-model", is_flag=True, help="Use no model, even if the config names one.")
 @click.option("--about", metavar="TEXT", multiple=True, help="Have the model write tasks on this; may be repeated.")
 @click.option("--reword", is_flag=True, help="Have the model reword the drafts too, at one call each.")

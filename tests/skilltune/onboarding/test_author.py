@@ -17,6 +17,7 @@ from tests.skilltune.support.server import completion, failure
 
 BROKEN = "import abacus\n\n\ndef width(readings):\n    return abacus.total(readings)\n"
 MENDED = BROKEN.replace("total", "spread")
+WARNS = "import warnings\nwarnings.warn('too old', DeprecationWarning)"
 PROJECT = {
     "prompt": "width() in gauge/app.py should tell how far apart the extremes are. Fix it, with abacus.",
     "files": {"gauge/app.py": BROKEN},
@@ -89,6 +90,7 @@ def test_it_reads_the_documents_and_the_leads_and_each_task_is_saved_as_it_comes
     assert write(library, 2, "--about", "widths {x}")["kept"] == {"model": 2}
     assert "- sums\n- widths {x}" in told(server, 0)
     assert "abacus sums things" in told(server, 0)
+    assert "abacus.total" in told(server, 0)
     assert EMAIL not in told(server, 0)
     assert "# at the till abacus gained spread" in told(server, 1)
 
@@ -101,6 +103,7 @@ def test_it_is_told_why_a_draft_is_refused_and_mends_it(library, server):
         "plain": ({"solution": "print(40 + 2)"}, "does not use the library"),
         "named": ({"prompt": "Use total() on 30 and 4."}, "names total"),
         "told": ({"prompt": "Add 30 and 4 to get 34.", "solution": sum_of("[30, 4]")}, "holds the answer"),
+        "old": ({"solution": f"{WARNS}\n{sum_of('[30, 5]')}"}, "deprecated: too old"),
         "key": ({"expected": 3}, "expected: Extra inputs"),
         "uses": ({"uses": "abacus.nothing"}, "has no abacus.nothing"),
         "other": ({"also": "print(12)"}, "also[0] does not pass"),
@@ -154,6 +157,17 @@ def test_a_project_is_graded_by_tests_that_the_agent_cannot_change(library, serv
     for code, score in ((tampering, 0), (f"open('gauge/app.py', 'w').write({MENDED!r})", 1)):
         server.script = lambda messages, code=code: fenced(code)
         assert library.json("eval", "--split", task["split"])["score"] == score
+
+
+def test_it_writes_tasks_for_a_program_where_there_is_no_sdk(library, server):
+    library.write("skills/abacus/SKILL.md.j2", "---\nname: abacus\ndescription: Does sums.\n---\n\nRun reckon.\n")
+    library.configure(sdk=None, sandbox={"programs": {"reckon": "expr"}})
+    solution = "import subprocess\nprint(int(subprocess.getoutput('reckon 30 + 12')))"
+    server.script = in_turn(question("a.one", solution=solution) + "deliver('a.one')")
+
+    assert library.json("tasks", "--measure", "0", "--count", "1")["kept"] == {"model": 1}
+    assert "On the PATH: reckon." in told(server, 0)
+    assert suite(library)[0]["expected"] == 42
 
 
 def test_the_budget_stops_it_and_keeps_the_sound_drafts_that_are_paid_for(library, server):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from skilltune.onboarding.drafting.author.board import SCENARIOS, Board, Share
 from skilltune.onboarding.drafting.drafts import DraftingContext
+from skilltune.onboarding.drafting.examples import most_used_symbols
 from skilltune.privacy import hide_private
 from skilltune.sandbox.execution import clipped
 from skilltune.tasks import Task
@@ -14,6 +15,7 @@ LEADS = "leads.md"
 README_CHARS = 5000
 LIST_CHARS = 3000
 LEADS_CHARS = 6000
+MOST_SYMBOLS_NAMED = 15  # beyond these come namesakes and internals
 
 INSTRUCTIONS = f"""\
 You write tasks that show how well a coding agent can use a library. Its maintainers will tune the library's \
@@ -126,8 +128,10 @@ def opening(
     readmes = (name for name in documents if name.rpartition("/")[2].lower().startswith("readme"))
     readme = min(readmes, key=lambda name: name.count("/"), default="")
     sizes = ", ".join(f"{name} ({len(text) // 1000 + 1}k)" for name, text in documents.items())
+    most_used = [] if share else most_used_symbols(context.environment)[:MOST_SYMBOLS_NAMED]
     sections = {
         "The library": _library(context),
+        "What its documents and tests use most": ", ".join(most_used),
         readme: readme and clipped(documents[readme].decode(), README_CHARS),
         "Documents and examples in your working folder": clipped(sizes, LIST_CHARS),
         f"The suite so far, with prompts in {SUITE}": clipped(", ".join(task.id for task in board.tasks), LIST_CHARS),
