@@ -14,6 +14,7 @@ from skilltune.search.effort_model import EffortModel
 from skilltune.search.settings import SearchSettings
 from skilltune.skill import Candidate
 from skilltune.store import Effort, Rollout, mean_effort
+from skilltune.store.records import MOSTLY_RIGHT
 from skilltune.task_clusters import TaskClusters
 from skilltune.tasks import Task
 from skilltune.workspace import Objective
@@ -84,7 +85,7 @@ class RolloutHistory:
         """None unless it did as well as the start, so that giving up or a wrong answer never looks like a saving."""
         needed, score = self._start_scores.get(rollout.task, 1) - self._settings.near_enough, rollout.score or 0
         is_attempt = not self.tasks[self._index[rollout.task]].is_request
-        return rollout.effort if is_attempt and score > 0 and score >= needed else None
+        return rollout.effort if is_attempt and score >= max(MOSTLY_RIGHT, needed) else None
 
     def record_replays(self, replays: Iterable[PastRollout]) -> None:
         """Keeps them from the effect model, which has already counted the rollouts that they repeat."""

@@ -25,6 +25,9 @@ class Quality(Frozen):
     missing_names: tuple[str, ...] = ()  # that the agent expected of the SDK
 
 
+MOSTLY_RIGHT = 0.5  # a lower score is a wrong answer, such as a quick guess, and its small effort is no saving
+
+
 class Effort(Frozen):
     """What an attempt took. The counts are whole numbers, except in a mean."""
 

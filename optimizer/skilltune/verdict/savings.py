@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skilltune.store import Effort, EffortChange, Pair, Shift
+from skilltune.store.records import MOSTLY_RIGHT
 from skilltune.verdict.pairs import grouped
 from skilltune.verdict.rule import PAIR_SLIVER
 from skilltune.verdict.statistics import margin_of_sum, sign_flip_p_value
 
 # In the test, no pair counts for more than this ratio either way, so that one runaway rollout cannot decide it.
 LARGEST_RATIO = 3
-MOSTLY_RIGHT = 0.5  # a lower score is a wrong answer, such as a quick guess, however badly the start did
 
 _Measure = Callable[[Effort], float]
 _Column = NDArray[np.float64]

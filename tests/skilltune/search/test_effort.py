@@ -60,6 +60,15 @@ def test_attempts_that_fell_short_take_their_share_off_a_saving():
     assert half == pytest.approx(whole / 2, rel=0.1)
 
 
+def test_a_quick_guess_saves_nothing_even_where_the_start_does_as_badly():
+    class Guessing(EffortWorld):
+        def evaluate(self, jobs, phase):
+            return [each.model_copy(update={"score": 0.2}) for each in super().evaluate(jobs, phase)]
+
+    found, _ = searched(Guessing(CAREFUL, 0, proposals=2))
+    assert max(saving.mean for saving in found.estimates.savings.values()) <= 0
+
+
 def test_few_rollouts_all_go_to_rewrites_that_each_read_the_last_ones_transcripts():
     world = EffortWorld(CAREFUL, 0, rollouts=125)
     found, results = searched(world, concurrency=8)

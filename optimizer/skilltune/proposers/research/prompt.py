@@ -89,7 +89,8 @@ after your code has ended, on the files as they then stand, and its result follo
 grades what it prints last, or passes to submit(), as an agent's answer. Call it for many tasks at once. In your next \
 reply the list `trials` has each one's task, score, answer and output.
 - deliver(reason, rewrite=False): hands in all your changes since the last delivery as one edit. `reason` is one \
-sentence for the commit. The cap, lint, leaks and secrets are checked, and each new Python snippet is run; a fragment \
+sentence for the commit, on how your files differ from the skill that you were given. The cap, lint, leaks and secrets \
+are checked, and each new Python snippet is run; a fragment \
 that leaves a name undefined passes untested. If it is refused, mend it and deliver again: that costs nothing.
   - With rewrite=True, your files are a whole new skill, measured as a rival to the present one. Use it whenever you \
 drop or restructure text. Every later delivery updates that rewrite, so you can deliver early and refine it.
