@@ -130,6 +130,19 @@ def test_task_authors_are_handed_off_and_each_worker_delivers_many_tasks(project
     assert (result_of(drafting)["kept"], len(conversations), left_in_queue(project)) == ({"model": 20}, 2, [])
 
 
+def test_workers_try_the_drafts_and_audit_one_that_always_fails(project, workers, launch):
+    def script(messages):
+        if is_an_agents(messages[0]["content"]):
+            return fenced("submit('no idea')")
+        return '{"reason": "It is hard.", "verdict": "fair"}' if "at fault" in messages[0]["content"] else author(messages)
+
+    project.set_tasks([])
+    drafting = launch("tasks", "--model", "handoff", "--count", "2", "--measure", "1")
+    conversations = workers.serve(script, drafting)
+    [tried] = result_of(drafting)["measured"]["tasks"]
+    assert (tried["difficulty"], tried["scores"], len(conversations), left_in_queue(project)) == ("failed", [0, 0], 4, [])
+
+
 @pytest.mark.parametrize(
     ("sections", "cause"),
     [
