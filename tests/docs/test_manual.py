@@ -85,6 +85,9 @@ def test_the_benchmarks_and_scripts_that_it_names_exist(page):
     text = page.read_text()
     paths = re.findall(r"\b(?:benchmarks/[\w/]+\.py|(?<=`)scripts/[\w-]+)", text)
     modules = [module.replace(".", "/") for module in re.findall(r"python -m ([a-z_.]+)(?![\w.])", text)]
+    modules = [
+        path.replace("task_session", "optimizer/skilltune/agents/program/inside/task_session") for path in modules
+    ]
     assert [path for path in paths if not (ROOT / path).exists()] == []
     assert [path for path in modules if not ((ROOT / path).exists() or (ROOT / f"{path}.py").exists())] == []
 

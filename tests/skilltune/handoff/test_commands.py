@@ -134,13 +134,20 @@ def test_workers_try_the_drafts_and_audit_one_that_always_fails(project, workers
     def script(messages):
         if is_an_agents(messages[0]["content"]):
             return fenced("submit('no idea')")
-        return '{"reason": "It is hard.", "verdict": "fair"}' if "at fault" in messages[0]["content"] else author(messages)
+        return (
+            '{"reason": "It is hard.", "verdict": "fair"}' if "at fault" in messages[0]["content"] else author(messages)
+        )
 
     project.set_tasks([])
     drafting = launch("tasks", "--model", "handoff", "--count", "2", "--measure", "1")
     conversations = workers.serve(script, drafting)
     [tried] = result_of(drafting)["measured"]["tasks"]
-    assert (tried["difficulty"], tried["scores"], len(conversations), left_in_queue(project)) == ("failed", [0, 0], 4, [])
+    assert (tried["difficulty"], tried["scores"], len(conversations), left_in_queue(project)) == (
+        "failed",
+        [0, 0],
+        4,
+        [],
+    )
 
 
 @pytest.mark.parametrize(

@@ -178,6 +178,10 @@ def add(values):
     __import__("warnings").warn("use total", DeprecationWarning, 2)
     return sum(values)
 
+def plus(values):
+    ".. deprecated:: 2.0 Use total."
+    return sum(values)
+
 def tally(values):
     return add(values)
 """
@@ -185,7 +189,7 @@ def tally(values):
 
 @pytest.fixture
 def with_an_old_call(project):
-    project.write("src/abacus/__init__.py", SDK + OLD)
+    project.write("src/abacus/__init__.py", SDK.replace('"spread"', '"spread", "plus"') + OLD)
 
 
 @pytest.mark.parametrize(
@@ -200,6 +204,7 @@ def with_an_old_call(project):
             },
             "deprecated",
         ),
+        ({"expected": 9, "solution": "import abacus\nprint(abacus.plus([9]))", "uses": "abacus.plus"}, "deprecated"),
         ({"check": "assert answer == (4, 5)", "solution": "submit((4, 5))"}, "no_plain_answer"),
         ({"check": "assert list(answer) == [4, 5]", "solution": "submit((4, 5))"}, None),
     ],
@@ -207,6 +212,23 @@ def with_an_old_call(project):
 def test_a_draft_needs_nothing_deprecated_and_takes_an_answer_as_json(with_an_old_call, environment, fields, cause):
     flaw = run_flaw(environment, Task(id="t", prompt="Do it.", **fields))
     assert (flaw and flaw.cause) == cause
+
+
+def test_an_example_whose_prompt_would_lack_an_input_is_not_drafted(project):
+    curried = """
+def take(n, seq=None):
+    "The first n elements."
+    if seq is None:
+        rest = __import__("functools").partial(take, n)
+        rest.__doc__, rest.__name__, rest.__qualname__, rest.__module__ = take.__doc__, "take", "take", __name__
+        return rest
+    return seq[:n]
+"""
+    project.write("src/abacus/__init__.py", curried)
+    project.write("tests/test_abacus.py", "from abacus import take\ndef test():\n  assert take(2)([7, 8, 9]) == [7, 8]")
+    project.set_tasks([])
+    assert project.json("tasks")["dropped"] == {"missing_input": 1}
+    assert all("2" in json.loads(line)["prompt"] for line in (project.root / "tasks.jsonl").read_text().splitlines())
 
 
 def test_a_prompt_that_names_the_library_is_left_alone(environment):

@@ -15,7 +15,7 @@ from skilltune.onboarding.drafting.programs import ExampleProgram, ProgramExtrac
 from skilltune.onboarding.drafting.prompts import NoFairPromptError, write_prompt
 from skilltune.onboarding.drafting.runner import ExampleRunner, Observation, agrees, calls_in
 from skilltune.onboarding.drafting.snippets import Snippet, snippets_in
-from skilltune.onboarding.drafting.soundness import answer_flaw, names_the_call, prompt_flaw, shows
+from skilltune.onboarding.drafting.soundness import answer_flaw, input_flaw, names_the_call, prompt_flaw, shows
 from skilltune.onboarding.drafting.variation import variations
 from skilltune.sdk import names_reached
 from skilltune.tasks import Task
@@ -168,7 +168,7 @@ class ExampleDrafter:
             uses=(use,),
             group=snippet.example.group,
         )
-        return Flaw("given_away") if names_the_call(task) else prompt_flaw(task) or task
+        return Flaw("given_away") if names_the_call(task) else prompt_flaw(task) or input_flaw(task) or task
 
 
 def _agrees(snippet: Snippet, seen: Observation) -> bool:

@@ -21,6 +21,15 @@ from skilltune.words import SPACED_CHARACTER
 
 RUNS = 3
 _LONGEST_ANSWER = 1500
+_IN_WORDS = {
+    2: "two|second|twice|half|halve|pair|double|square",
+    3: "three|third|triple|cube",
+    **dict(enumerate(["four", "five|fifth", "six", "seven|week", "eight", "nine|ninth", "ten", "eleven"], 4)),
+    12: "twelve|dozen|month",
+    24: "day|hour",
+    60: "minute|hour",
+    100: "hundred|cent|%",
+}
 # Notes each deprecation that is laid at the door of the solution, or of a file in the working folder.
 _NOTE_DEPRECATIONS = """\
 import os, warnings
@@ -59,6 +68,25 @@ def prompt_flaw(task: Task, *, shortest: int = 1) -> Flaw | None:
     return None
 
 
+def input_flaw(task: Task) -> Flaw | None:
+    """Checks that the agent is told each number and phrase that the solution passes to a call.
+
+    A single word may be the library's own, which is for the agent to find.
+    """
+    given = "\n".join([task.prompt, task.setup or "", *map(str, task.files.values())]).lower()
+    numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", f"{given} {given.replace(',', '')} 0 1")}
+    numbers |= {number for number, words in _IN_WORDS.items() if re.search(words, given)}
+    calls = (node for node in ast.walk(parse_leniently(task.solution or "")) if isinstance(node, ast.Call))
+    passed = [argument for call in calls for argument in (*call.args, *(each.value for each in call.keywords))]
+    for argument in passed:
+        passed += getattr(argument, "elts", ())
+    for value in (node.value for node in passed if isinstance(node, ast.Constant)):
+        is_phrase = isinstance(value, str) and re.fullmatch(r"\w+( \w+)+", value)
+        if (isinstance(value, int | float) and value not in numbers) or (is_phrase and str(value).lower() not in given):
+            return Flaw("missing_input", f"its solution uses {value!r:.80}, which its prompt does not give")
+    return None
+
+
 def names_the_call(task: Task) -> bool:
     """Whether the prompt spells, as code, a symbol that the agent should have to find."""
     spellings = (rf"\b{name}\(|[`.]{name}\b" for name in (re.escape(_last(use)) for use in task.uses))
@@ -89,6 +117,9 @@ def fairness_flaw(environment: CandidateEnvironment, task: Task, *, as_json: boo
 
     With `as_json`, its answer must also pass as plain data, which is how a program or a function gives one.
     """
+    symbols = environment.start.sdk.symbols
+    for name in (name for name in task.uses if name in symbols and symbols[name].deprecated is not None):
+        return Flaw("deprecated", f"it requires {name}, which is deprecated")
     if not task.solution:
         return None
     with environment.session(environment.start.candidate, task) as sandbox:
