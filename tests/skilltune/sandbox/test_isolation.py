@@ -143,6 +143,24 @@ def test_listeners_receive_nothing(start, tmp_path_factory, kind, where):
         receive()
 
 
+@pytest.mark.parametrize("kind", ["SOCK_SEQPACKET", "SOCK_DGRAM"])
+def test_a_packet_pair_works_and_reaches_only_its_other_end(start, tmp_path_factory, kind):
+    folder = tmp_path_factory.mktemp("s")
+    with socket.socket(socket.AF_UNIX, getattr(socket, kind)) as listener:
+        listener.bind(f"{folder}/s")
+        if kind == "SOCK_SEQPACKET":
+            listener.listen()
+        listener.setblocking(False)
+        session = start(read=[folder])
+        session.run("import socket; a, b = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)")
+        assert session.run(f"a.sendto(b'xy', '{folder}/s'); len(b.recv(9))").answer == 2
+        session.run("b.close()")
+        for attempt in (f"a.connect('{folder}/s')", f"a.sendto(b'x', '{folder}/s')", "a.listen()"):
+            assert session.run(attempt).error
+        with pytest.raises(BlockingIOError):
+            listener.accept() if kind == "SOCK_SEQPACKET" else listener.recv(9)
+
+
 def test_only_declared_variables_arrive(start, monkeypatch):
     monkeypatch.setenv("CANARY_KEY", "sesame")
     code = (

@@ -83,7 +83,7 @@ _DETOURS = {
 
 _LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 _NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
-_AF_INET, _AF_INET6, _SOCK_STREAM, _SOCKET_TYPE_MASK = 2, 10, 1, 0xF
+_AF_INET, _AF_INET6, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCKET_TYPE_MASK = 2, 10, 1, 5, 0xF
 _IPPROTO_TCP, _MSG_FASTOPEN = 6, 0x20000000
 _TERMINAL_IOCTLS, _IOCTL_FAMILY_MASK = 0x5400, 0xFF00
 
@@ -166,8 +166,13 @@ def _assemble(verdicts: dict[tuple[int, int | None], list[bytes]]) -> bytes:
     verdicts = {
         **verdicts,
         **dict.fromkeys(_ALWAYS_REFUSED.values(), _REFUSE),
-        # asyncio needs a stream pair. One end of a datagram pair could send to any Unix socket.
-        _SOCKETPAIR: _if_argument(1, _SOCK_STREAM, _ALLOW, _SOCKET_TYPE_MASK) + _REFUSE,
+        # asyncio needs a stream pair, and Rust a packet pair to start a process. Both stay tied to their other end,
+        # whereas one end of a datagram pair could send to any Unix socket.
+        _SOCKETPAIR: [
+            *_if_argument(1, _SOCK_STREAM, _ALLOW, _SOCKET_TYPE_MASK),
+            *_if_argument(1, _SOCK_SEQPACKET, _ALLOW, _SOCKET_TYPE_MASK),
+            *_REFUSE,
+        ],
     }
     program = [_step(_LOAD, _MACHINE_AT), _step(_IF_EQUAL, identifier, 1), *_REFUSE]
     program += [_step(_LOAD, _NUMBER_AT), _step(_IF_ABOVE, _NEWEST_KNOWN, 0, 1), *_result(errno.ENOSYS)]
