@@ -132,3 +132,12 @@ absent-needed = [{ version = "1", python = ">=3.9" }]
 def test_a_package_that_reads_its_own_metadata_is_to_be_installed(library):
     library.write("src/abacus/__init__.py", "import importlib.metadata\nimportlib.metadata.version('abacus')\n")
     assert "-m pip install -e .`" in library.json("init")["notes"][0]
+
+
+def test_an_import_in_prose_is_used_and_a_missing_plugin_is_named(library):
+    library.write("README.md", "After `import abacus as A`:\n\n```python\n>>> A.total([1, 2])\n3\n```\n")
+    groups = '[dependency-groups]\ndev = ["pytest-absent>=1", "pytest-unused"]\n'
+    library.write("pyproject.toml", f'{groups}[tool.pytest.ini_options]\naddopts = "--absent-skip"\n')
+
+    assert "lacks pytest-absent: run" in library.json("init")["notes"][0]
+    assert "import abacus as A\nA.total([1, 2])  # 3" in library.json("render")["skill"]

@@ -68,7 +68,7 @@ def plain_skill(root: Path, library: Library) -> str:
     """The source of a first SKILL.md.j2, from the library's summary and an example in its README."""
     sdk, name = read_sdk(root, library.packages), skill_name(library)
     # Validators cut a description at three hyphens, and refuse angle brackets.
-    summary = " ".join(re.sub(r"-{3,}|[<>`$]|\{[{%#]", " ", library.summary).split())[:600].rstrip(".")
+    summary = " ".join(re.sub(r"-{3,}|[<>`$\0-\x1f\x7f]|\{[{%#]", " ", library.summary).split())[:600].rstrip(".")
     uses = [f"writing Python that imports {' or '.join(sdk.import_names)}"] if sdk.packages else []
     uses += [f"running {' or '.join(library.programs)}"] if library.programs else []
     uses += [f"writing {library.language} that uses {library.name}"] if library.links else []
@@ -97,6 +97,8 @@ def _examples(root: Path, library: Library, sdk: Sdk) -> Iterator[tuple[str, str
 def _short_examples(readme: Path, sdk: Sdk) -> list[str]:
     examples, imports = [], ""
     for block in code_blocks(readme):
+        if said := re.search(r"`(import [\w.]+(?: as \w+)?)`", block.prose):
+            imports = f"{said[1]}\n"
         try:
             session = doctest.DocTestParser().get_examples(block.code)
             code = "".join(_with_its_output(example) for example in session) or block.code

@@ -19,7 +19,7 @@ from skilltune.onboarding.init.first_skill import find_skill, plain_skill, skill
 from skilltune.onboarding.init.library import Library, find_library, has_package, is_python
 from skilltune.onboarding.init.new_folder import begin_next_steps, require_free
 from skilltune.onboarding.init.other_languages import MANIFESTS, bare_library, find_other, name_of
-from skilltune.onboarding.init.python import find_python, install_advice
+from skilltune.onboarding.init.python import find_python, install_advice, pytest_plugins
 from skilltune.onboarding.init.sandbox_check import TEST_SECONDS, try_in_sandbox
 from skilltune.printable import printable
 from skilltune.sandbox.programs import locate_program
@@ -149,7 +149,8 @@ def _make(
     if library.packages:
         why_no_tests = why_no_tests if library.tests else "no tests were found"
         replace_files(root, {CONFIG_NAME: config(why_no_tests).encode()})
-        needs = (*library.dependencies, *(["pytest"] if library.tests else []))
+        for_tests = ["pytest", *pytest_plugins(root / library.project, why_no_tests or "")] if library.tests else []
+        needs = (*library.dependencies, *for_tests)
         notes = [problem, install_advice(root, python, needs) if problem or why_no_tests else None]
         if why_no_tests:
             notes += [f"sdk.tests is left out: {why_no_tests}. Docstrings can be tuned without it, signatures cannot."]

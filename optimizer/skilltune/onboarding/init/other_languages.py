@@ -35,7 +35,7 @@ def bare_library(root: Path, programs: dict[str, str]) -> Library:
 
 
 def _javascript(root: Path, text: str) -> Library:
-    manifest = json.loads(text.removeprefix("\ufeff"))
+    manifest = json.loads(text)
     name = manifest.get("name") or root.name
     short, scripts = name.rpartition("/")[2], manifest.get("bin") or {}
     scripts = {short: scripts} if isinstance(scripts, str) else scripts

@@ -1,6 +1,7 @@
 """Finds the Python that has a library's dependencies, and what it lacks, without running it."""
 
 import os
+import re
 import shlex
 import sys
 from importlib.metadata import distributions
@@ -10,6 +11,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from skilltune.onboarding.init.library import Library, is_environment
+from skilltune.sdk.layout import PROJECT_FILES
+from skilltune.workspace import read_if_there
 
 
 def find_python(root: Path, library: Library) -> str | None:
@@ -33,6 +36,13 @@ def install_advice(root: Path, python: str | None, requirements: tuple[str, ...]
         f"skilltune's own Python lacks {names}: run `python -m venv .venv && .venv/bin/pip install {install}`, "
         'and set sandbox.python = ".venv/bin/python".'
     )
+
+
+def pytest_plugins(project: Path, complaint: str) -> list[str]:
+    """The plugins that the project lists and whose options pytest refused, as pytest-benchmark for --benchmark-skip."""
+    files = [*(project / name for name in PROJECT_FILES), *project.glob("requirements*.txt")]
+    listed = {name for file in files for name in re.findall(rb"pytest-(\w+)", read_if_there(file) or b"")}
+    return sorted(f"pytest-{name.decode()}" for name in listed if f"--{name.decode()}" in complaint)
 
 
 def _missing(root: Path, python: str | None, requirements: tuple[str, ...]) -> list[Requirement]:
