@@ -15,6 +15,7 @@ from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
 from skilltune.sdk import Sdk
 from skilltune.skill import SKILL_FILES, list_resources, read_skill_bytes, read_start, tags_in
+from skilltune.skill.api_pages import INDEX_HEAD
 from skilltune.skill.folder import is_editable
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.user_files import UTF8, Decoded, decode, is_unicode, text_or_none
@@ -142,7 +143,15 @@ def _in_resources(file: Path, names: Sequence[str], skill: str, sdk: Sdk) -> Ite
     """Checks the standard folders, and what the skill names. Its folder may be a whole project's, changelog and all."""
     for name in names if sdk.packages else ():
         if name.endswith((".md", ".py")) and (is_editable(name) or name in skill):
-            yield from check_resource(name, text_or_none(read_skill_bytes(file.parent / name)) or "", sdk)
+            problems = check_resource(name, _text(file.parent / name), sdk)
+            # Generated pages quote the SDK's docstrings, whose examples lack their context and are not the skill's own.
+            index = (file.parent / name).with_name("index.md")
+            is_generated = problems and index.is_file() and _text(index).startswith(INDEX_HEAD)
+            yield from (p.model_copy(update={"severity": "warning"}) if is_generated else p for p in problems)
+
+
+def _text(file: Path) -> str:
+    return text_or_none(read_skill_bytes(file)) or ""
 
 
 def _file_problems(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> list[Problem]:

@@ -8,6 +8,7 @@ from skilltune.sdk import Sdk, Symbol, render_entry
 
 READABLE = 3800  # characters: the sandbox shows 4,000 of a call's output
 FEW_FILES = 60  # hosts limit a skill's files, so beyond about this many they grow instead
+INDEX_HEAD = "# API reference\n\nEach entry starts with a line of its dotted name and signature."
 
 
 class ApiPages:
@@ -58,7 +59,7 @@ class ApiPages:
         return pages
 
     def _index(self) -> str:
-        lines = ["# API reference", "", "Each entry starts with a line of its dotted name and signature.", ""]
+        lines = [INDEX_HEAD, ""]
         for path, names in self._pages.items():
             span = " to ".join(dict.fromkeys((names[0], names[-1])))
             lines.append(f"- {path.rpartition('/')[2]}: {span}")

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from skilltune.cli import main
 from skilltune.lint import lint_path
 from skilltune.sdk import read_sdk
+from skilltune.skill.api_pages import ApiPages
 from tests.skilltune.lint.helpers import check, skill
 
 SOURCE = """
@@ -129,3 +130,13 @@ def test_the_skills_other_files_are_checked_and_named(root, tmp_path):
     places = [(problem["file"], problem["line"]) for problem in json.loads(printed.stdout)["problems"]]
     assert places == [("more.md", 4), ("references/recipes.md", 4), ("scripts/run.py", 2)]
     assert (shown.exit_code, "shop/references/recipes.md:4: error" in shown.output) == (3, True)
+
+
+def test_generated_pages_that_have_gone_stale_only_warn(root, tmp_path):
+    (tmp_path / "shop.py").write_text("def gone(): ...")
+    pages = ApiPages(read_sdk(tmp_path, ["shop.py"]), ["shop.gone"], ()).files({})
+    (tmp_path / "shop/references/api").mkdir(parents=True)
+    for name, content in (pages | {"SKILL.md": b"---\nname: shop\ndescription: Shops.\n---\nShop.\n"}).items():
+        (tmp_path / "shop" / name).write_bytes(content)
+    [problem] = lint_path(tmp_path / "shop", sdk_folders=[root / "shop.py"]).problems
+    assert (problem.severity, problem.file) == ("warning", "references/api/shop.md")
