@@ -27,7 +27,7 @@ def test_its_commands_and_settings_exist(project):
         for word in line.split():
             if word.startswith("-"):
                 assert word in {option for param in command.params for option in param.opts}, line
-            elif word.islower():
+            elif word.islower() and hasattr(command, "commands"):  # or else it is an option's value
                 command = command.commands[word]
     settings = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", text)[1])
     config = Config.model_validate({"skill": {"path": "skill"}, "evals": {"tasks": "tasks.jsonl"}} | settings)
