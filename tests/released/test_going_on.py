@@ -69,3 +69,13 @@ def test_a_run_goes_on_with_the_sdk_as_its_release_read_it(restore, monkeypatch)
     monkeypatch.setattr("skilltune.sdk.surface.Symbol", lambda **fields: Symbol(**fields | {"deprecated": "New mark."}))
     result = project.json("run", "--resume")
     assert (result["run"], result["outcome"]) == (project.runs[0], "win")
+
+
+def test_a_new_run_writes_an_old_ones_api_changes_in_todays_form(restore):
+    project = restore("c0233f6/signatures")
+    project.configure(budget={"proposals": 2})
+    earlier = project.printed["diff", project.runs[0]]
+    result = project.json("run", "--explore", "--from", project.runs[0])
+    assert {edit["id"] for edit in result["edits"]} == {edit["id"] for edit in earlier["edits"]}
+    diff = "".join(file["diff"] for file in project.json("diff")["files"])
+    assert ('@_keyword_alias("numbers", of="values")' in diff, "_UNSET" in diff) == (True, False)

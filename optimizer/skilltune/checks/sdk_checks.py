@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.environment.pytest_settings import pytest_code
+from skilltune.sdk.transforms import Annotate, ApiChange, annotation_watch
 from skilltune.skill import Candidate
 
 # A namespace has no file, and a single module no path.
@@ -32,12 +33,24 @@ def import_problem(environment: CandidateEnvironment, candidate: Candidate) -> s
     return None
 
 
-def tests_problem(environment: CandidateEnvironment, candidate: Candidate) -> str | None:
+def tests_problem(
+    environment: CandidateEnvironment,
+    candidate: Candidate,
+    changes: Sequence[ApiChange] = (),  # noqa: PT028
+) -> str | None:
+    """Why the SDK's tests fail, or do not bear out an annotation among the changes."""
     if not environment.tests:
         return None
     root = environment.tests_root
+    annotated = [change for change in changes if isinstance(change, Annotate)]
     with environment.session(candidate, policy=environment.tests_policy(candidate)) as session:
+        if annotated and (error := session.run(annotation_watch(environment.sdk_of(candidate), annotated)).error):
+            return f"its annotation cannot be checked: {error.summary}"
         execution = session.run(pytest_code(environment.tests, root, environment.start.sdk))
+        if annotated and execution.answer == 0:
+            watched = session.run("submit(unproven() or '')")
+            if why := watched.error.summary if watched.error else watched.answer:
+                return f"the SDK's tests do not bear out the annotation of {why}"
     if execution.error:
         return f"the SDK's tests cannot run: {execution.error.summary}"
     if execution.answer != 0:

@@ -82,7 +82,7 @@ class EditChecker:
         context = self._context(before, after)
         yield from (target.check(edit, context) for target in TARGETS if target.changes_in(edit))
         if edit.touches_sdk:
-            yield tests_problem(environment, after)
+            yield tests_problem(environment, after, edit.api_changes)
             yield self.user_checks.problem(after)
 
     def _file_problem(self, change: WriteFile, after: Candidate) -> str | None:

@@ -39,10 +39,11 @@ ONLY_THE_DESCRIPTION = f"Of the frontmatter, change only the description. {ABOUT
 
 NO_CODE = "Change none of the SDK's code."
 SOME_CODE = """\
-In the SDK's code you may only add another name for a function, method or keyword, rename one, export a name, give a \
-required parameter a literal default, or add annotations. Old spellings are kept working for you. To have a parameter \
-accept one item or a list, or an error name the right call, write a JSON list to the file {changes}, like \
-[{{"kind": "one_or_many", "symbol": "pkg.find", "parameter": "tags", "takes": "many"}}, \
+In the SDK's code you may only add another name for a function, method or keyword, rename a function, a class or \
+an optional keyword of one (not of a method), export a name, give a required parameter the default that the functions \
+beside it give it, or add annotations that the SDK's tests bear out. Old spellings are kept working for you. To \
+have a parameter accept one item or a list, or an error name the right call, write a JSON list to the file {changes}, \
+like [{{"kind": "one_or_many", "symbol": "pkg.find", "parameter": "tags", "takes": "many"}}, \
 {{"kind": "point_to", "symbol": "pkg.find", "guess": "pkg.search"}}]. `takes` is what the parameter takes today."""
 
 NAMED_CHANGES = "changes.json"

@@ -18,7 +18,6 @@ from skilltune.sdk.transforms import (
     AliasName,
     ApiChange,
     Export,
-    GiveDefault,
     PointTo,
     describe_change,
 )
@@ -55,7 +54,7 @@ class _GuessProposer(ConfiguredProposer):
         sdk = revised_sdk(self._start.sdk, brief.candidate.edits)
         made = {change for edit in brief.candidate.edits for change in edit.changes}
         costs = _rank(sdk, [*brief.failures, *brief.other_failures, *brief.wasteful])
-        costs = {guess: tasks for guess, tasks in costs.items() if _api_fix(sdk, guess) not in made}
+        costs = {guess: tasks for guess, tasks in costs.items() if made.isdisjoint(_api_fixes(sdk, guess))}
         tried, aimed_at = brief.tried, {case.task.id for case in (*brief.failures, *brief.wasteful)}
         for guess, tasks in costs.items():
             if aimed_at.isdisjoint(tasks):
@@ -87,7 +86,7 @@ class ApiErrorsProposer(_GuessProposer):
         return cls(setup.start) if setup.config.scope.signatures else None
 
     def _fixes(self, sdk: Sdk, brief: Brief, guess: Guess, costs: dict[Guess, list[str]]) -> Iterator[_Fix]:
-        if _is_attested(guess, costs) and (change := _api_fix(sdk, guess)):
+        for change in _api_fixes(sdk, guess) if _is_attested(guess, costs) else ():
             yield (change,), describe_change(change)
             # Fixing one mistake gains nothing where the same code goes on to make another.
             if len(together := _with_related_fixes(sdk, guess, costs, change)) > 1:
@@ -132,32 +131,39 @@ def _rank(sdk: Sdk, cases: list[Case]) -> dict[Guess, list[str]]:
     tasks: dict[Guess, list[str]] = defaultdict(list)
     for case in cases:
         for guess in sorted(wrong_guesses(sdk, case)):
-            mistake = guess._replace(right="", fits=False)
+            mistake = guess._replace(right="", fits=False, candidates=())
             votes[mistake][guess] += 1
             tasks[mistake] += [case.task.id] * (case.task.id not in tasks[mistake])
     ranked = {}
     for mistake in sorted(tasks, key=lambda mistake: -len(tasks[mistake])):
-        guess = max(votes[mistake], key=lambda guess: (bool(guess.right), votes[mistake][guess]))
-        # A default must be what every one of them wanted.
-        ranked[mistake if guess.kind == "missing" and len(votes[mistake]) > 1 else guess] = tasks[mistake]
+        guess = max(
+            votes[mistake],
+            key=lambda guess: (bool(guess.right), bool(guess.right or guess.candidates), votes[mistake][guess]),
+        )
+        ranked[guess] = tasks[mistake]
     return ranked
 
 
 def _is_attested(guess: Guess, costs: dict[Guess, list[str]]) -> bool:
-    """Whether enough tasks made the guess. One cannot show that an unlike name is meant, or a default suits all."""
-    if len(costs[guess]) >= FEWEST_TASKS:
+    """Whether enough tasks made the guess. One cannot show that an unlike name is meant, unless no other could be."""
+    if len(costs[guess]) >= FEWEST_TASKS or guess.kind not in ("name", "keyword") or len(guess.candidates) == 1:
         return True
-    if guess.kind in ("name", "keyword"):
-        meant = guess.right.rpartition(".")[2]
-        return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest_variant(guess.wrong, [meant]))
-    return guess.kind != "missing"
+    meant = guess.right.rpartition(".")[2]
+    return bool({*guess.wrong.split("_")} & {*meant.split("_")} or closest_variant(guess.wrong, [meant]))
 
 
 def _with_related_fixes(sdk: Sdk, guess: Guess, costs: dict[Guess, list[str]], own: ApiChange) -> tuple[ApiChange, ...]:
-    """A fix, with those for the guesses that most of the same tasks also made."""
+    """A fix, with the likeliest for each other guess that most of the same tasks also made."""
     alongside = [other for other, tasks in costs.items() if 2 * len({*tasks} & {*costs[guess]}) >= len(costs[guess])]
-    fixes = [_api_fix(sdk, other) for other in alongside if _is_attested(other, costs)]
-    return tuple(sorted({own, *list(filter(None, fixes))[:MOST_TOGETHER]}, key=describe_change))
+    others = [other for other in alongside if other != guess and _is_attested(other, costs)]
+    fixes = [fix for other in others for fix in _api_fixes(sdk, other)[:1]]
+    return tuple(sorted({own, *fixes[: MOST_TOGETHER - 1]}, key=describe_change))
+
+
+def _api_fixes(sdk: Sdk, guess: Guess) -> list[ApiChange]:
+    """The changes after which the guess may be right, the likeliest first."""
+    meanings = [guess, *(guess._replace(right=candidate, fits=True) for candidate in guess.candidates)]
+    return list(dict.fromkeys(filter(None, (_api_fix(sdk, meaning) for meaning in meanings))))
 
 
 def _api_fix(sdk: Sdk, guess: Guess) -> ApiChange | None:
@@ -171,8 +177,6 @@ def _api_fix(sdk: Sdk, guess: Guess) -> ApiChange | None:
             return AliasName(symbol=meant.name, name=guess.wrong)
     if guess.kind == "keyword" and guess.right:
         return AliasKeyword(symbol=guess.about, parameter=guess.right, name=guess.wrong)
-    if guess.kind == "missing" and guess.right:
-        return GiveDefault(symbol=guess.about, parameter=guess.parameter, value=guess.right)
     if guess.kind == "shape":
         return AcceptOneOrMany(
             symbol=guess.about, parameter=guess.parameter, takes="one" if guess.right == "one" else "many"

@@ -56,12 +56,13 @@ ONLY_THE_SDK = "The skill's blocks may not be changed in this run."
 API_INSTRUCTIONS = """\
 These actions change the target symbol's signature, and its old spelling keeps working. Those that name a parameter \
 take it as "parameter":
-- alias, rename: the text is another name for it; only a rename shows in the documentation
-- alias_keyword, rename_keyword: the text is another name for the parameter
+- alias, rename: the text is another name for it; only a rename shows in the documentation, and no method is renamed
+- alias_keyword, rename_keyword: the text is another name for the parameter; only an optional one of a function \
+or constructor is renamed
 - export: the text is a module that should also have it
 - one_or_many: the parameter accepts one item or a list; the text is what it takes today, "one" or "many"
-- default: the text is a Python literal for the required parameter
-- annotate: the text is the type of the parameter, or of "return"
+- default: the text is the default that the functions beside it already give that parameter
+- annotate: the text is the type of the parameter, or of "return", which the SDK's tests must bear out
 - point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
 
 

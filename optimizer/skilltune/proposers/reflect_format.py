@@ -84,7 +84,5 @@ def reply_schema(blocks: list[str], symbols: list[str], scope: Scope) -> dict[st
         forms.append(record(action={"enum": ["docstring"]}, target={"enum": symbols}, text=text))
     if symbols and scope.signatures:
         forms.append(record(action={"enum": ["alias"]}, target={"enum": symbols}, text=text))
-        forms.append(
-            record(action={"enum": ["alias_keyword", "default"]}, target={"enum": symbols}, parameter=text, text=text)
-        )
+        forms.append(record(action={"enum": ["alias_keyword"]}, target={"enum": symbols}, parameter=text, text=text))
     return record(reason=text, edits={"type": "array", "items": {"anyOf": forms}, "minItems": 1, "maxItems": 1})

@@ -3,12 +3,13 @@
 import ast
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skilltune.proposers.base import Case
 from skilltune.proposers.waste import last_run, lessons_in
-from skilltune.sdk import Sdk, Symbol
+from skilltune.sdk import Parameter, Sdk, Symbol
 from skilltune.sdk.binding import bind
 from skilltune.sdk.code_analysis import Absent, Call, CodeAnalysis, analyse
 
@@ -27,8 +28,11 @@ SAME_VALUE = 0.85
 
 _COLLECTION = re.compile(r"(\w+\.)*(list|List|Sequence|Iterable|Collection|set|Set|tuple|Tuple)\b")
 
+_SCALARS = {"str": (str,), "bytes": (bytes,), "bool": (bool,), "int": (int,), "float": (int, float)}
+
 SAME_WORD = 0.8  # by difflib's ratio
 SHORTEST_STEM = 3
+MOST_CANDIDATES = 4  # with more, which of them passes a replay says little
 
 
 class Guess(NamedTuple):
@@ -38,7 +42,7 @@ class Guess(NamedTuple):
     | import  | a package         | what it imported    |                                          |
     | name    | a module or class | the name            | the symbol that it meant                 |
     | keyword | a symbol          | the keyword         | the parameter that it meant              |
-    | missing | a symbol          |                     | the literal that solutions give, if any  |
+    | missing | a symbol          |                     |                                          |
     | shape   | a symbol          | "one" or "many"     | the other                                |
     | value   | a symbol          | the string          | its right spelling                       |
     | result  | a symbol          | what it did with it | the type that came back; `item` likewise |
@@ -50,6 +54,8 @@ class Guess(NamedTuple):
     right: str = ""
     parameter: str = ""
     fits: bool = False  # of a name: the agent's arguments would have suited the symbol that it meant
+    # Of a name or a keyword that no solution explains: the few that it could have meant, for a replay to tell.
+    candidates: tuple[str, ...] = ()
 
 
 def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
@@ -68,7 +74,8 @@ def wrong_guesses(sdk: Sdk, case: Case) -> set[Guess]:
     guesses |= {_name(sdk, absent, tried, working) for absent in _absent(sdk, tried, errors)}
     for call in tried.calls:
         guesses |= {*_argument_guesses(call, tried, working)}
-    return guesses
+    # Anything but a replay of a failure would take rollouts to tell the candidates apart.
+    return guesses if rollout.replayable and not has_passed else {guess._replace(candidates=()) for guess in guesses}
 
 
 def _imports(sdk: Sdk, errors: Iterable[str]) -> Iterator[Guess]:
@@ -110,15 +117,41 @@ def _name(sdk: Sdk, absent: Absent, tried: CodeAnalysis, working: CodeAnalysis) 
     namesakes = [
         symbol for symbol in sdk.symbols.values() if _last(symbol) == absent.name and symbol.reach != "unlisted"
     ]
+    solved = lacking.get(absent.name) or in_its_place.get(_closest(absent.name, in_its_place) or "")
     meant = (
-        lacking.get(absent.name)
-        or in_its_place.get(_closest(absent.name, in_its_place) or "")
+        solved
         or next(iter(namesakes), None)
         or beside.get(closest_variant(absent.name, beside) or "")
         or lacking.get(_closest(absent.name, lacking) or "")
     )
     fits = bool(meant and (bind(meant, absent.call).fits if absent.call else meant.kind != "method"))
-    return Guess("name", absent.owner, absent.name, meant.name if meant else "", fits=fits)
+    suited = {name: symbol.name for name, symbol in beside.items() if not solved and _suits(symbol, absent, tried)}
+    candidates = tuple(suited[name] for name in _few(absent.name, suited))
+    return Guess("name", absent.owner, absent.name, meant.name if meant else "", fits=fits, candidates=candidates)
+
+
+def _suits(symbol: Symbol, absent: Absent, tried: CodeAnalysis) -> bool:
+    """Whether the code could have used the symbol as it used the absent name."""
+    if absent.call is None or symbol.kind == "property":
+        return absent.call is None and symbol.kind == "property"
+    binding, own = bind(symbol, absent.call), {parameter.name: parameter for parameter in symbol.parameters}
+    return binding.fits and all(_may_take(own[name], tried.literal(value)) for name, value in binding.given.items())
+
+
+def _may_take(parameter: Parameter, value: ast.expr) -> bool:
+    """False for a constant where the annotation, or else the default, is plainly of another type."""
+    takes = set(parameter.annotation.split(" | ")) - {"None"}
+    if not parameter.annotation:
+        with suppress(ValueError, SyntaxError):
+            takes = {type(ast.literal_eval(parameter.default)).__name__}
+    if not isinstance(value, ast.Constant) or value.value is None or not takes <= _SCALARS.keys():
+        return True
+    return any(type(value.value) in _SCALARS[name] for name in takes)
+
+
+def _few(wrong: str, names: Collection[str]) -> list[str]:
+    """The names, the most alike first, or none if they are many."""
+    return sorted(names, key=lambda name: (-_ratio(wrong, name), name)) if len(names) <= MOST_CANDIDATES else []
 
 
 def _results(sdk: Sdk, tried: CodeAnalysis, errors: Iterable[str], problem: str) -> Iterator[Guess]:
@@ -151,11 +184,15 @@ def _argument_guesses(call: Call, tried: CodeAnalysis, working: CodeAnalysis) ->
         same = (name for name in unfilled if name in right and ast.dump(right[name]) == ast.dump(tried.literal(value)))
         expected = [name for name in unfilled if name in right or name in binding.missing]
         expected = [name for name in expected if _could_be(tried.literal(value), right.get(name))]
-        meant = next(same, None) or closest_variant(keyword, unfilled) or (expected[0] if len(expected) == 1 else "")
-        yield Guess("keyword", symbol.name, keyword, meant)
+        shown = next(same, None)
+        meant = shown or closest_variant(keyword, unfilled) or (expected[0] if len(expected) == 1 else "")
+        # Unless it is for a required parameter, that one stays missing.
+        places = binding.missing if len(binding.missing) >= len(binding.unknown) else unfilled
+        suited = [p.name for p in symbol.parameters if p.name in places and _may_take(p, tried.literal(value))]
+        candidates = () if shown or meant in right else tuple(_few(keyword, suited))
+        yield Guess("keyword", symbol.name, keyword, meant, candidates=candidates)
     for name in [] if binding.unknown else binding.missing:
-        literal = ast.unparse(right[name]) if isinstance(right.get(name), ast.Constant) else ""
-        yield Guess("missing", symbol.name, right=literal, parameter=name)
+        yield Guess("missing", symbol.name, parameter=name)
     annotations = {parameter.name: parameter.annotation for parameter in symbol.parameters}
     for name, given in binding.given.items():
         value, takes = tried.literal(given), _takes(annotations[name], right.get(name))

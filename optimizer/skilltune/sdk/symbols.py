@@ -67,6 +67,8 @@ class Sdk(Frozen):
     members: dict[str, frozenset[str]] = Field(default_factory=dict)
     sources: dict[str, bytes] = Field(default_factory=dict)  # of every .py and .pyi
     notes: tuple[str, ...] = ()  # on what could not be read
+    # An earlier release stored it. Its run's API changes are written as they were measured, without today's guards.
+    has_old_forms: bool = False
 
     @property
     def module_names(self) -> tuple[str, ...]:
@@ -102,16 +104,17 @@ class Sdk(Frozen):
 def _pack(sdk: Sdk) -> str:
     """An SDK as compressed text, for a run to keep: a large one has tens of megabytes of source."""
     fields = sdk.model_dump(mode="json", exclude={"sources"}, exclude_defaults=True)
+    fields["has_old_forms"] = sdk.has_old_forms  # the earlier releases left it out
     fields["sources"] = {file: source.decode(_BYTE_FOR_BYTE) for file, source in sdk.sources.items()}
     return base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()
 
 
 def _unpack(stored: object) -> object:
     if isinstance(stored, dict):  # from before it was compressed
-        return Sdk.model_validate_json(json.dumps(stored))
+        return Sdk.model_validate_json(json.dumps({"has_old_forms": True} | stored))
     if not isinstance(stored, str):
         return stored
-    fields = json.loads(zlib.decompress(base64.b64decode(stored)))
+    fields = {"has_old_forms": True} | json.loads(zlib.decompress(base64.b64decode(stored)))
     sources = {file: source.encode(_BYTE_FOR_BYTE) for file, source in fields.pop("sources").items()}
     return Sdk.model_validate(fields).model_copy(update={"sources": sources})
 

@@ -1,10 +1,11 @@
 import sys
+from contextlib import nullcontext
 
 import pytest
 
 from skilltune.checks.vetting import EditChecker
 from skilltune.errors import UnusableEditError
-from skilltune.sdk.transforms import AliasKeyword, AliasName
+from skilltune.sdk.transforms import AliasKeyword, AliasName, Annotate
 from skilltune.skill import (
     AddBlock,
     AddFile,
@@ -145,3 +146,17 @@ def test_a_change_may_build_on_an_earlier_one_of_the_same_edit(vet):
 def test_an_edit_with_something_private_is_rejected_without_repeating_it(vet, change, what):
     with pytest.raises(UnusableEditError, match=rf"^it holds {what}( \([a-z-]+\))?$"):
         vet(change)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "parameter", "annotation", "why"),
+    [
+        ("total", "values", "list[int]", None),
+        ("total", "return", "float", None),
+        ("total", "values", "list[str]", "one has a list that does not fit"),
+        ("spread", "values", "list[int]", "none shows its type"),
+    ],
+)
+def test_an_annotation_must_be_true_of_the_calls_that_the_sdks_tests_make(vet, symbol, parameter, annotation, why):
+    with pytest.raises(UnusableEditError, match=why) if why else nullcontext():
+        vet(Annotate(symbol=f"abacus.{symbol}", parameter=parameter, annotation=annotation))

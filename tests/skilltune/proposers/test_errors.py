@@ -71,7 +71,7 @@ def failure(code, solution=None, error="", task="t"):
         ("shelf.find(query='a')", None, "", ("keyword", "shop.Shelf.find", "query", "text")),
         ("shelf.find('a', zzz=1)", None, "", ("keyword", "shop.Shelf.find", "zzz")),
         ("shelf.insert(pk='id')", "shelf.insert({})", "", ("keyword", "shop.Shelf.insert", "pk")),
-        ("shop.Store('p')", "", "", ("missing", "shop.Store", "", "'r'", "mode")),
+        ("shop.Store('p')", "", "", ("missing", "shop.Store", "", "", "mode")),
         ("shelf.find('a', tags='x')", None, "", ("shape", "shop.Shelf.find", "one", "many", "tags")),
         ("rows = [{}]\nshelf.insert(rows)", None, "", ("shape", "shop.Shelf.insert", "many", "one", "item")),
         (
@@ -98,7 +98,7 @@ def failure(code, solution=None, error="", task="t"):
 )
 def test_reads_what_the_agent_expected(sdk, code, solution, error, guess):
     case = failure(OPEN + code, None if solution is None else OPEN + solution, error)
-    assert wrong_guesses(sdk, case) == {Guess(*guess)}
+    assert {found._replace(candidates=()) for found in wrong_guesses(sdk, case)} == {Guess(*guess)}
 
 
 @pytest.mark.parametrize(
@@ -165,12 +165,34 @@ def test_the_dearest_guess_comes_first_and_its_cheapest_cure(sdk):
     assert len(proposals(sdk, Scope(skill=False), [*limit, *add])) == 1
 
 
-def test_a_default_is_proposed_only_if_every_task_wants_the_same(sdk):
-    def reasons(*modes):
-        cases = [failure("shop.Store('p')", f"shop.Store('p', {mode!r})", task=str(n)) for n, mode in enumerate(modes)]
-        return proposals(sdk, Scope(skill=False, docstrings=False, signatures=True), cases)
+def test_no_default_is_proposed_whatever_the_tasks_pass(sdk):
+    cases = [failure("shop.Store('p')", "shop.Store('p', 'r')", task=task) for task in "abc"]
+    assert proposals(sdk, Scope(signatures=True), cases) == [
+        "Say in shop.Store: Needs `mode`",
+        "Say in the skill: `shop.Store` needs `mode`",
+    ]
 
-    assert (reasons("r", "r"), reasons("r", "w"), reasons("r")) == (["Default `mode` to `'r'` in shop.Store"], [], [])
+
+@pytest.mark.parametrize(
+    ("code", "solution", "tasks", "meanings"),
+    [
+        ("shelf.look('a')", None, "ab", ["shop.Shelf.find", "shop.Shelf.insert"]),
+        ("shelf.look('a')", "shelf.find('a')", "ab", ["shop.Shelf.find"]),
+        ("shelf.look('a')", None, "a", []),
+        ("shelf.look('a', count=1)", None, "a", ["shop.Shelf.find"]),
+        ("shelf.find('a', amount=3)", None, "ab", ["`count` in shop.Shelf.find", "`tags` in shop.Shelf.find"]),
+        ("shop.Store('p', flags='r')", None, "a", ["`mode` in shop.Store"]),
+    ],
+)
+def test_what_no_solution_explains_is_offered_each_meaning_that_fits(sdk, code, solution, tasks, meanings):
+    def offered(**rollout):
+        cases = [failure(OPEN + code, solution and OPEN + solution, task=task) for task in tasks]
+        cases = [case.model_copy(update={"rollout": case.rollout.model_copy(update=rollout)}) for case in cases]
+        reasons = proposals(sdk, Scope(signatures=True), cases)
+        return [reason.partition("name for ")[2] for reason in reasons if reason.startswith("Accept")]
+
+    assert offered() == meanings
+    assert offered(replayable=False) == (meanings if solution else [])
 
 
 def test_one_task_does_not_make_an_unlike_name_an_alias(sdk):

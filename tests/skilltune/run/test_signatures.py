@@ -46,6 +46,18 @@ def test_wrong_guesses_become_aliases_at_no_cost_in_screening_and_are_checked_ag
     assert [edit["id"] for edit in again["edits"]] == [fates["add"][1]]
 
 
+def test_guesses_that_no_solution_explains_are_tried_by_replay_alone(project, server):
+    project.set_tasks([task | {"solution": None} for task in make_tasks(train=2, val=0, test=0)])
+    result = project.json("run", "--explore")
+
+    tried = [edit for edit in project.json("show")["edits"] if edit["proposer"] == "errors:api"]
+    assert sorted((edit["reason"].split()[6], edit["fate"]) for edit in tried if "`add`" in edit["reason"]) == [
+        ("abacus.spread", "pruned"),
+        ("abacus.total", "kept"),
+    ]
+    assert "screen" not in [rollout["phase"] for rollout in project.rollouts(result["run"])]
+
+
 def test_cures_that_need_no_rollout_are_tried_before_any_other_edit(project):
     project.configure(proposer={"use": ["examples", "trim", "errors"]}, budget={"proposals": 2})
     edits = project.json("run", "--explore")["edits"]
@@ -79,6 +91,22 @@ def test_a_commands_edits_to_code_and_docstrings_go_into_separate_commits(projec
     assert subjects == ["Tune the SDK's docstrings (unconfirmed)", "Tune the SDK's API (unconfirmed)"]
     assert "Adds up." in project.git("show", f"{result['unconfirmed_branch']}~:{SDK_FILE}")
     assert "The agent saw the new docstring of abacus.total in" in project.cli("diff").stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"kind": "default", "parameter": "values", "value": "(1, 8)"}, "may suit no user"),
+        ({"kind": "annotate", "parameter": "return", "annotation": "str"}, "do not bear out"),
+    ],
+)
+def test_a_change_that_a_command_names_meets_the_same_guards(project, change, why):
+    project.write("named.json", json.dumps([change | {"symbol": "abacus.total"}]))
+    command = f"sh -c 'cp {project.root}/named.json $SKILLTUNE_CHANGES'"
+    project.configure(proposer={"use": ["command"], "command": command}, budget={"proposals": 1})
+    project.json("run", "--explore")
+    (edit,) = project.json("show")["edits"]
+    assert (edit["fate"], why in edit["detail"]) == ("rejected", True), edit["detail"]
 
 
 def test_a_docstring_that_only_help_shows_is_the_candidates_and_is_counted_as_seen(project, server):
@@ -135,7 +163,7 @@ def test_a_skill_that_shows_a_new_name_is_published_with_the_patch(project, serv
         if len(messages) > 1 and messages[0]["content"].startswith("You improve"):
             steps = [
                 {"action": "rename", "target": "abacus.total", "text": "add"},
-                {"action": "rename_keyword", "target": "abacus.spread", "parameter": "values", "text": "numbers"},
+                {"action": "alias_keyword", "target": "abacus.spread", "parameter": "values", "text": "numbers"},
             ]
             return json.dumps({"reason": "Use the names that agents expect", "edits": steps})
         return stubborn(messages)

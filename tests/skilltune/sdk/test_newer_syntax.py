@@ -84,7 +84,7 @@ def test_a_signature_is_changed_beside_its_type_parameters(sdk):
 
 
 def test_a_parameter_that_an_f_string_spells_out_is_not_renamed(project):
-    project.write(FILE, 'def show(counts):\n    return f"{counts["all"]=}"\n')
+    project.write(FILE, 'def show(counts=None):\n    return f"{counts["all"]=}"\n')
     change = t.RenameKeyword(symbol="abacus.show", parameter="counts", name="sums")
     with pytest.raises(t.RefusedChangeError, match="more than the parameter"):
         t.apply_api_change(read_sdk(project.root, ["src/abacus"]), change)

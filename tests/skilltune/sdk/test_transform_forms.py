@@ -13,12 +13,13 @@ from skilltune.skill import RewriteDocstring, Start
 
 SOURCE = '''"""Shapes."""
 
-from typing import overload
+from typing import final, overload
 
 
+@final
 class Grid:
     @classmethod
-    def of(cls, size: int) -> int:
+    def of(cls, size: int = 1) -> int:
         """Make one.
 
         Parameters
@@ -59,7 +60,8 @@ USE = """import shapes
 
 assert shapes.Grid.make(width=3) == shapes.Grid().of(size=3) == shapes.Grid.of(3) == 3
 assert shapes.Grid().surface(edge=3) == shapes.Grid.area(side=3) == 9
-number: int = shapes.multiply(2, factor=3)
+number: int = shapes.multiply(2, times=3)
+assert shapes.scale(2, factor=3) == number  # type: ignore[call-overload]
 text: str = shapes.scale("a", times=3)
 assert (number, text, shapes.scale(1)) == (6, "aaa", 2)
 """

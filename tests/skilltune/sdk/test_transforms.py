@@ -41,7 +41,15 @@ def pick(columns: List[str], sep):
     return sep.join(columns)
 
 
-def hidden(): return 1
+def hidden(sep="-"):
+    """Hide.
+
+    Args:
+        sep: The mark.
+    """
+    return 1
+
+
 @overload
 def get(raw: int) -> int: ...
 @overload
@@ -57,7 +65,7 @@ FILES = {
     "__init__.py": "from .core import AsyncTable, Table, View, pick\n\n"
     '__all__ = ["AsyncTable", "Table", "View", "pick"]\n',
     "core.py": CORE,
-    "core.pyi": "def pick(columns: list[str], sep): ...\n",
+    "core.pyi": "def pick(columns: list[str], sep): ...\ndef hidden(sep='-'): ...\n",
     "extra.py": "from pkg import Table\n\n\ndef late():\n    return Table\n",
 }
 INSERT, PICK = "pkg.Table.insert", "pkg.pick"
@@ -91,7 +99,8 @@ def run(sdk, folder, code):
             [t.Rename(symbol="pkg.Table", name="Sheet"), LIMIT],
             "pkg.Sheet().insert(1, limit=0) == [] and pkg.AsyncSheet",
         ),
-        ([t.RenameKeyword(symbol=INSERT, parameter="count", name="n")], "pkg.View().insert(1, n=3) == ('view', 3)"),
+        ([LIMIT], "pkg.View().insert(1, limit=3) == ('view', 3)"),
+        ([t.RenameKeyword(symbol="pkg.Table", parameter="name", name="title")], "pkg.View(title='a').name == 'a'"),
         ([t.AliasKeyword(symbol="pkg.Table", parameter="name", name="title")], "pkg.View(title=None).name is None"),
         ([t.Export(symbol="pkg.core.hidden", module="pkg")], "pkg.hidden() == 1"),
         ([COLS, MANY, SEP], "pkg.pick(cols='ab') == 'ab' and pkg.pick(cols=['a', 'b']) == 'a-b'"),
@@ -122,20 +131,21 @@ def test_both_spellings_work(sdk, tmp_path, changes, new):
 
 @pytest.mark.parametrize("sdk", ["\r\n"], indirect=True)
 def test_stubs_docstrings_symbols_and_line_ends_follow(sdk, tmp_path):
-    after = t.apply_api_change(t.apply_api_change(sdk, LIMIT), COLS)
-    assert b"cols: list[str] = ..." in after.sources["pkg/core.pyi"]
+    mark = t.AliasKeyword(symbol="pkg.core.hidden", parameter="sep", name="mark")
+    after = t.apply_api_change(t.apply_api_change(sdk, mark), COLS)
+    assert b"mark=..." in after.sources["pkg/core.pyi"]
     assert b"\n" not in after.sources["pkg/core.py"].replace(b"\r\n", b"")
-    assert "count: How often. Also accepted as `limit`." in after.symbols[INSERT].docstring
-    assert "missing required argument: 'columns'" in run(after, tmp_path, "import pkg; pkg.pick(sep='')")
-    assert "got both" in run(after, tmp_path, "import pkg; pkg.Table().insert(1, 2, limit=3)")
-    assert read_sdk(tmp_path, ["pkg"]).symbols[INSERT] == after.symbols[INSERT]
+    assert "sep: The mark. Also accepted as `mark`." in after.symbols[mark.symbol].docstring
+    assert "required positional argument: 'columns'" in run(after, tmp_path, "import pkg; pkg.pick(sep='')")
+    assert "got both" in run(after, tmp_path, "import pkg; pkg.core.hidden(1, mark=3)")
+    assert read_sdk(tmp_path, ["pkg"]).symbols[mark.symbol].docstring == after.symbols[mark.symbol].docstring
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
         (t.AliasKeyword(symbol="pkg.core.Series.head", parameter="n", name="rows"), "no code in its body"),
-        (t.AliasKeyword(symbol="pkg.core.get", parameter="raw", name="value"), "overloads of get differ"),
+        (t.GiveDefault(symbol="pkg.core.get", parameter="raw", value="1"), "overloads of get differ"),
         (t.AliasName(symbol=INSERT, name="log"), "already has"),
         (t.AliasName(symbol=INSERT, name="x = 1; y"), "not a public Python name"),
         (t.Export(symbol="pkg.extra.late", module="pkg"), "cycle"),
@@ -153,10 +163,14 @@ def test_unsafe_changes_are_refused(sdk, change, reason):
 @pytest.mark.parametrize(
     ("old", "new", "change"),
     [
-        ("sep):", "sep='-'):", SEP),
+        ("], sep):", "], sep='-'):", SEP),
         ("def pick(", "def choose(", t.Rename(symbol=PICK, name="choose")),
         ("    def drop", "    add = insert\n    def drop", t.AliasName(symbol=INSERT, name="add")),
-        ("sep", "glue", t.RenameKeyword(symbol=PICK, parameter="sep", name="glue")),
+        (
+            "sep):\n    return sep",
+            "glue):\n    return glue",
+            t.RenameKeyword(symbol=PICK, parameter="sep", name="glue"),
+        ),
     ],
 )
 def test_edits_by_hand_are_recognised(sdk, old, new, change):

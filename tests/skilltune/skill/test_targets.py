@@ -44,7 +44,7 @@ SAMPLES = {
     api.PointTo(symbol=TOTAL, guess="abacus.add"): "68314d92",
 }
 # These need other edits or a larger SDK to have an effect, or cannot be applied at all.
-NOT_ALONE = ("reverse", "limit_examples", "export", "one_or_many", "edit_file")
+NOT_ALONE = ("reverse", "limit_examples", "export", "one_or_many", "edit_file", "rename_keyword", "default")
 
 
 def edit_of(*changes):

@@ -82,7 +82,7 @@ def _go_on(
         progress,
         budget=workspace.config.budget,
         ref=copy.root,
-        stored=store.start.get(),
+        stored=None if _would_add_old_forms(store, inputs) else store.start.get(),
         overrides=overrides,
     ) as context:
         _require_committable(context, store, inputs)
@@ -107,7 +107,7 @@ def _go_on(
 def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
     context = plan.context
     try:
-        if has_same_start(context, store):
+        if has_same_start(context, store) and not _would_add_old_forms(store, plan.inputs):
             return run_pipeline(plan)
         if plan.checkpoint.is_chosen:  # a new run would be a second chance at the gate, on the old run's budget
             by_hand = "`skilltune try --no-skill`" if plan.inputs.no_skill else "`skilltune try`"
@@ -125,6 +125,13 @@ def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
         "A new run takes over its edits, its rollouts and what is left of its budget."
     )
     return run_pipeline(plan_successor(context, store))
+
+
+def _would_add_old_forms(store: RunStore, inputs: RunInputs) -> bool:
+    """Whether the run has yet to choose its API changes, and would write them without today's guards."""
+    start, checkpoint = store.start.get(), store.checkpoint.get()
+    is_choosing = inputs.config.scope.signatures and not (checkpoint and checkpoint.is_chosen)
+    return bool(is_choosing and start and start.sdk.has_old_forms)
 
 
 def _require_committable(context: RunContext, store: RunStore, inputs: RunInputs) -> None:

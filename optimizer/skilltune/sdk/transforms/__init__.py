@@ -20,7 +20,7 @@ from skilltune.sdk.transforms.changes import (
 )
 from skilltune.sdk.transforms.generated import is_generated
 from skilltune.sdk.transforms.infer import infer_changes
-from skilltune.sdk.transforms.smoke_script import smoke_script
+from skilltune.sdk.transforms.smoke_script import annotation_watch, smoke_script
 
 __all__ = [
     "AcceptOneOrMany",
@@ -34,6 +34,7 @@ __all__ = [
     "RefusedChangeError",
     "Rename",
     "RenameKeyword",
+    "annotation_watch",
     "apply_api_change",
     "breaking_changes",
     "describe_change",

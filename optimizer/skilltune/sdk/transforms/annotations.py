@@ -8,8 +8,16 @@ from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.forwarding import aliases, is_sentinel, type_sentinels
 from skilltune.sdk.transforms.parameter_docs import document_type, update_docstring
 from skilltune.sdk.transforms.parameters import functions_taking, is_declaration, refit, set_parameter
-from skilltune.sdk.transforms.source import Function, bindings, last_line, last_name, parameters
-from skilltune.sdk.transforms.type_hints import alternatives, arguments, is_lazy, may_be_none, unquoted, widened
+from skilltune.sdk.transforms.source import Function, bindings, flatten, last_line, last_name, parameters
+from skilltune.sdk.transforms.type_hints import (
+    alternatives,
+    arguments,
+    is_lazy,
+    may_be_none,
+    may_hold,
+    unquoted,
+    widened,
+)
 
 _TYPING = ("typing", "typing_extensions", "collections.abc")
 _GENERIC_BUILTINS = ("list", "dict", "set", "frozenset", "tuple", "type")
@@ -22,6 +30,8 @@ def annotate(editor: SdkEditor, change: Annotate) -> None:
         raise RefusedChangeError(f"`{name}` of {change.symbol} is already annotated")
     for place in places:
         _check_agrees(editor, place, places[0], name, hint)
+        if not (editor.sdk.has_old_forms or place.is_stub):
+            _check_holds_constants(editor, place, name, hint)
         known = aliases(editor.functions(editor.with_stub(place)[0])[-1])
         for index in range(len(editor.functions(place))):
             for spelling in [name, *(alias for alias, original in known.items() if original == name)]:
@@ -61,6 +71,21 @@ def _check_agrees(editor: SdkEditor, place: Location, target: Location, name: st
         is_own = any(isinstance(part, ast.Name) and editor.resolve(target.file, part) for part in ast.walk(hint))
         if is_own or any(isinstance(part, ast.Yield) for part in ast.walk(nodes[-1])):
             raise RefusedChangeError(f"its twin {place.qualified_name} may return another type")
+
+
+def _check_holds_constants(editor: SdkEditor, place: Location, name: str, hint: ast.expr) -> None:
+    """Refuses a type that the default, or a constant that is returned, belies. The SDK's tests judge the rest."""
+    node = editor.functions(place)[-1]
+    if name == "return":
+        values = [part.value or ast.Constant(None) for part in flatten(node.body) if isinstance(part, ast.Return)]
+    else:  # a default of None widens the type
+        values = [value for value in [parameters(node)[name][1]] if value and ast.unparse(value) != "None"]
+    for value in values:
+        if isinstance(value, ast.Constant) and not may_hold(editor, place, hint, value.value):
+            what = "return" if name == "return" else f"have `{name}` as"
+            raise RefusedChangeError(
+                f"{place.qualified_name} may {what} {value.value!r}, which is no `{ast.unparse(hint)}`"
+            )
 
 
 def _parse(text: str) -> ast.expr:

@@ -21,7 +21,7 @@ from skilltune.sdk.transforms.keywords import add_keyword_name
 from skilltune.sdk.transforms.names import add_name
 from skilltune.sdk.transforms.one_or_many import accept_either
 from skilltune.sdk.transforms.pointers import point_to
-from skilltune.sdk.transforms.source import bindings, cached_source_file
+from skilltune.sdk.transforms.source import bindings
 
 
 @gc_paused()
@@ -121,7 +121,7 @@ def _with_new_names(sdk: Sdk, editor: SdkEditor, change: changes.ApiChange) -> S
 def _module_members(editor: SdkEditor) -> dict[str, frozenset[str]]:
     members = dict(editor.sdk.members)
     for file in (file for file, data in editor.sources.items() if data != editor.sdk.sources[file]):
-        before = cached_source_file(editor.sdk.sources[file]).tree.body
+        before = editor.original(file).tree.body
         # Our `__getattr__` adds no names, and whoever sees one in `members` stops checking that module.
         added = set(bindings(editor[file].tree.body)) - set(bindings(before)) - {"__getattr__"}
         for other, module in editor.modules.items():

@@ -2,26 +2,21 @@
 
 import ast
 import math
+import re
 
+from skilltune.sdk import Symbol
 from skilltune.sdk.transforms.changes import GiveDefault, RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.forwarding import missing_checks
 from skilltune.sdk.transforms.parameter_docs import document_default, update_docstring
 from skilltune.sdk.transforms.parameters import check_overloads_agree, functions_taking, refit, set_parameter
-from skilltune.sdk.transforms.source import last_line, last_name, parameters
-from skilltune.sdk.transforms.type_hints import alternatives, arguments
+from skilltune.sdk.transforms.source import last_line, parameters
+from skilltune.sdk.transforms.type_hints import may_hold
 
-_FITS: dict[str, type | tuple[type, ...]] = {
-    "str": str,
-    "bytes": bytes,
-    "int": int,
-    "float": (int, float),
-    "bool": bool,
-    "tuple": tuple,
-    "Tuple": tuple,
-    **dict.fromkeys(("Sequence", "Iterable", "Collection"), tuple),
-    **dict.fromkeys(("list", "List", "dict", "Dict", "set", "Set", "Mapping", "Callable", "Path"), ()),
-}
+_DESTROYS = re.compile(
+    r"(?:^|_)a?(?:drop|del|delete|remove|rm|clear|purge|truncate|destroy|erase|wipe|discard|unlink|kill|reset|revoke"
+    r"|cancel|terminate|overwrite)(?:_|[A-Z]|$)"
+)
 
 
 def give_default(editor: SdkEditor, change: GiveDefault) -> None:
@@ -29,6 +24,8 @@ def give_default(editor: SdkEditor, change: GiveDefault) -> None:
     name, places = functions_taking(editor, change.symbol, change.parameter)
     for place in places:
         _check(editor, place, name, value)
+    if not editor.sdk.has_old_forms:
+        _check_is_the_sdks_own(editor, change.symbol, name, value)
     for place in places:
         source = editor[place.file]
         text = source.string(value) if isinstance(value, str) else source.unparse(ast.parse(ascii(value)))
@@ -76,17 +73,24 @@ def _check(editor: SdkEditor, place: Location, name: str, value: object) -> None
         for later in positional[positional.index(name) + 1 :] if name in positional else ():
             if own[later][1] is None:
                 raise RefusedChangeError(f"{where} comes before `{later}`, which is required")
-        if arg.annotation and not any(_fits(editor, place, member, value) for member in alternatives(arg.annotation)):
+        if arg.annotation and not may_hold(editor, place, arg.annotation, value):
             raise RefusedChangeError(f"{value!r} does not fit {where}, which is `{ast.unparse(arg.annotation)}`")
 
 
-def _fits(editor: SdkEditor, place: Location, member: ast.expr, value: object) -> bool:
-    """Whether a value fits one member of a union. True where that cannot be told, as of a type alias."""
-    if isinstance(member, ast.Constant):
-        return value is member.value
-    if last_name(member) == "Literal":
-        return repr(value) in map(ast.unparse, arguments(member))
-    if last_name(member) in _FITS:
-        return isinstance(value, _FITS[last_name(member)])
-    found = editor.resolve(place.file, member)
-    return not (found and editor.class_at(found))
+def _check_is_the_sdks_own(editor: SdkEditor, symbol: str, name: str, value: object) -> None:
+    """Refuses a default that the SDK does not already give such a parameter. What tasks pass says nothing of users."""
+    target = editor.sdk.symbols[editor.locate(symbol)[0]]
+    if _DESTROYS.search(target.name.rpartition(".")[2]):
+        raise RefusedChangeError(f"{symbol} destroys what it is given, so its caller must name that")
+    hint = next((own.annotation for own in target.parameters if own.name == name), "")
+    beside = [other for other in editor.sdk.symbols.values() if _scope(other) == _scope(target)]
+    given = {p.default for other in beside for p in other.parameters if (p.name, p.annotation) == (name, hint)} - {""}
+    if given != {repr(value)}:
+        raise RefusedChangeError(
+            f"{value!r} is not the default that the functions beside {symbol} give `{name}`, so it may suit no user"
+        )
+
+
+def _scope(symbol: Symbol) -> tuple[str, str]:
+    """The file and class of a method or a constructor, or the file of a function."""
+    return symbol.file, symbol.qualified_name if symbol.kind == "class" else symbol.qualified_name.rpartition(".")[0]

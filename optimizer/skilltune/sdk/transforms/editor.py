@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -16,7 +17,10 @@ from skilltune.sdk.transforms.source import (
     cached_source_file,
     flatten,
     second_name,
+    usual_width,
 )
+
+_FILES_FOR_WIDTH = 30
 
 
 class Location(NamedTuple):
@@ -67,8 +71,18 @@ class SdkEditor:
         data = self.sources[file]
         if file not in self._parsed:
             # Half-edited versions stay out of the shared cache, where each would hold megabytes.
-            self._parsed[file] = cached_source_file(data) if data is self.sdk.sources[file] else SourceFile(data)
+            parse = cached_source_file if data is self.sdk.sources[file] else SourceFile
+            self._parsed[file] = parse(data, self._width)
         return self._parsed[file]
+
+    def original(self, file: str) -> SourceFile:
+        return cached_source_file(self.sdk.sources[file], self._width)
+
+    @cached_property
+    def _width(self) -> int | None:
+        """By the files nearest the top, which are seldom generated. The old forms went by each file alone."""
+        nearest = sorted(self.sdk.sources, key=lambda file: (file.count("/"), file))[:_FILES_FOR_WIDTH]
+        return None if self.sdk.has_old_forms else usual_width(tuple(self.sdk.sources[file] for file in nearest))
 
     def __setitem__(self, file: str, data: bytes) -> None:
         if data != self.sources[file]:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 from skilltune.sdk.transforms.changes import Export, RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
@@ -28,6 +29,8 @@ def export(editor: SdkEditor, change: Export) -> None:
         if not (is_unlisted and is_there and editor.look_up(Location(file, ""), name) == place):
             check_free(editor, Location(file, ""), name)
             is_delicate = not file.endswith(".pyi") and _check_cycles(editor, file, change.module, home)
+            if not editor.sdk.has_old_forms:
+                _check_needs_nothing_new(editor, change.module, home)
             add_import(editor, file, _spelling(editor, file, home), name, is_export=True, at_end=is_delicate)
         add_to_all(editor, file, name)
 
@@ -41,6 +44,20 @@ def _check_cycles(editor: SdkEditor, file: str, module: str, home: str) -> bool:
     if is_loaded_today and home.startswith(f"{module}."):
         return True
     raise RefusedChangeError(f"{home} imports {module}, so importing it in {file} would make a cycle")
+
+
+def _check_needs_nothing_new(editor: SdkEditor, module: str, home: str) -> None:
+    """Refuses to load a module that needs an optional package, which the sandbox may have and users may not."""
+
+    def needs(start: str) -> set[str]:
+        loaded = {*_lineage(start), *(name for each in _lineage(start) for name in _loaded_by(editor, each, []))}
+        body = [node for name in loaded for file in editor.files(name)[:1] for node in editor[file].tree.body]
+        names = [alias.name for node in body if isinstance(node, ast.Import) for alias in node.names]
+        names += [node.module or "" for node in body if isinstance(node, ast.ImportFrom) and not node.level]
+        return {name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, *editor.sdk.import_names}
+
+    if new := needs(home) - needs(module):
+        raise RefusedChangeError(f"importing {module} would begin to need {min(new)}, which {home} imports")
 
 
 def _loaded_by(editor: SdkEditor, module: str, under_way: list[str]) -> set[str]:

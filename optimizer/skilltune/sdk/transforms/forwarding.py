@@ -5,10 +5,11 @@ import re
 
 from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.imports import from_typing, top_of
-from skilltune.sdk.transforms.source import Function, last_line, parameters, statements
+from skilltune.sdk.transforms.imports import from_standard, top_of
+from skilltune.sdk.transforms.source import Definition, Function, last_line, parameters, statements
 
 _SENTINEL = re.compile(r"_UNSET_*")
+ALIAS_DECORATORS = ("_keyword_alias", "_async_keyword_alias")
 
 
 def is_sentinel(node: ast.expr | None) -> bool:
@@ -26,22 +27,44 @@ def sentinel(editor: SdkEditor, place: Location, *, is_typed: bool) -> str:
         return name
     while name in editor.names(Location(place.file, "")):
         name += "_"
-    hint = f": {from_typing(editor, place.file, 'Any')}" if is_typed else ""
-    source = editor[place.file]
+    hint = f": {from_standard(editor, place.file, 'Any')}" if is_typed else ""
+    add_constant(editor, place, f"{name}{hint} = object()")
+    return name
+
+
+def first_definition(editor: SdkEditor, place: Location) -> ast.stmt:
+    """The file's first function or class, or the statement before that which holds this function."""
     line = editor.functions(place)[0].lineno
-    first = next(node for node in source.tree.body if hasattr(node, "decorator_list") or last_line(node) >= line)
-    above = source.tree.body[: source.tree.body.index(first)]
-    definition = f"{name}{hint} = object()"
-    if above:
+    return next(
+        node for node in editor[place.file].tree.body if isinstance(node, Definition) or last_line(node) >= line
+    )
+
+
+def add_constant(editor: SdkEditor, place: Location, definition: str) -> None:
+    source, first = editor[place.file], first_definition(editor, place)
+    if above := source.tree.body[: source.tree.body.index(first)]:
         editor[place.file] = source.insert(last_line(above[-1]), ["", definition])
     else:
         editor[place.file] = source.insert(top_of(source, first), [definition, "", ""])
-    return name
 
 
 def aliases(node: Function) -> dict[str, str]:
     """Each keyword that only stands for another parameter, with that parameter."""
     return dict(pair for statement in forwarding_statements(node) if (pair := _alias(node, statement)))
+
+
+def decorated_aliases(node: Definition) -> dict[str, str]:
+    """Each keyword that a decorator accepts in place of a parameter, with that parameter."""
+    found = {}
+    for decorator in node.decorator_list:
+        match decorator:
+            case ast.Call(
+                func=ast.Name(id=helper),
+                args=[ast.Constant(value=str(alias))],
+                keywords=[ast.keyword(value=ast.Constant(value=str(name)))],
+            ) if helper in ALIAS_DECORATORS:
+                found[alias] = name
+    return found
 
 
 def missing_checks(node: Function) -> dict[str, ast.If]:
@@ -76,7 +99,10 @@ def add_statements(editor: SdkEditor, place: Location, lines: list[str], *, firs
     indent, known = body_indent(editor, place), forwarding_statements(node)
     line = last_line(known[-1]) if known and not first else top_of(source, statements(node)[0])
     is_definition_next = hasattr(statements(node)[0], "decorator_list") and source.lines[line].strip()
-    editor[place.file] = source.insert(line, lines + [""] * bool(is_definition_next), indent)
+    # A body that is written in paragraphs gets one more.
+    has_gaps = not all(map(str.strip, source.lines[line - 1 : last_line(node)]))
+    is_spaced = has_gaps and not known and not editor.sdk.has_old_forms
+    editor[place.file] = source.insert(line, lines + [""] * bool(is_definition_next or is_spaced), indent)
 
 
 def _alias(node: Function, statement: ast.If) -> tuple[str, str] | None:
@@ -102,6 +128,6 @@ def type_sentinels(editor: SdkEditor, file: str) -> None:
     """Annotates a file's marks for "not given" as `Any`, so that they may be the default of any parameter."""
     for name, node in editor.names(Location(file, "")).items():
         if _SENTINEL.fullmatch(name) and ast.unparse(node) == f"{name} = object()":
-            hint = from_typing(editor, file, "Any")
+            hint = from_standard(editor, file, "Any")
             end = editor[file].start(editor.names(Location(file, ""))[name]) + len(name)
             editor[file] = editor[file].replace((end, end, f": {hint}"))

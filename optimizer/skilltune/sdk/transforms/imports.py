@@ -99,20 +99,25 @@ def add_import(editor: SdkEditor, file: str, module: str, name: str, *, is_expor
         editor[file] = source.insert(top_of(source, body[0]) if body else len(source.lines), [line, *gap])
 
 
-def from_typing(editor: SdkEditor, file: str, name: str) -> str:
-    """How the file spells this name of `typing`, which it imports if it must."""
+def from_standard(editor: SdkEditor, file: str, name: str) -> str:
+    """How the file spells this name of `typing`, or `functools.wraps`, which it imports if it must."""
+    module = "functools" if name == "wraps" else "typing"
     names = bindings(editor[file].tree.body, at_run_time=True)
     node = names.get(name)
-    if isinstance(node, ast.ImportFrom) and node.module in ("typing", "typing_extensions"):
+    if isinstance(node, ast.ImportFrom) and node.module in (module, "typing_extensions", "collections.abc"):
         return name
     for known, statement in names.items():
-        if isinstance(statement, ast.Import) and ("typing", known) in [
+        if isinstance(statement, ast.Import) and (module, known) in [
             (a.name, a.asname or a.name) for a in statement.names
         ]:
             return f"{known}.{name}"
     if name in bindings(editor[file].tree.body):
-        raise RefusedChangeError(f"{file} needs `typing.{name}` but has a `{name}` of its own")
-    add_import(editor, file, "typing", name, is_export=False)
+        if name == "Callable" and "from __future__ import annotations" in editor[file].text:
+            return name  # it is imported for type checkers alone, and only they read it
+        raise RefusedChangeError(f"{file} needs `{module}.{name}` but has a `{name}` of its own")
+    if name == "Callable" and "from collections.abc import" in editor[file].text:
+        module = "collections.abc"
+    add_import(editor, file, module, name, is_export=False)
     return name
 
 

@@ -8,7 +8,7 @@ from skilltune.sdk import Sdk
 from skilltune.sdk.transforms import changes
 from skilltune.sdk.transforms.changes import ApiChange, RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.forwarding import aliases, forwarding_statements
+from skilltune.sdk.transforms.forwarding import ALIAS_DECORATORS, aliases, decorated_aliases, forwarding_statements
 from skilltune.sdk.transforms.source import (
     Definition,
     Function,
@@ -98,7 +98,10 @@ def _function(before: SdkEditor, place: Location, old: Function, new: Function) 
         part.id = names.get(part.id, part.id)
     if [*map(_shape, bodies[0])] != [*map(_shape, bodies[1])]:
         raise _refusal(place, new)
-    if _text(old.args) == _text(new.args) and _text(old.returns) == _text(new.returns):
+    decorated = sorted(decorated_aliases(new).items() - decorated_aliases(old).items())
+    if decorated_aliases(old).items() - decorated_aliases(new).items():
+        raise _refusal(place, new)
+    if _text(old.args) == _text(new.args) and _text(old.returns) == _text(new.returns) and not decorated:
         return
     symbol = _symbol(before, place.owner if place.name == "__init__" else place, new)
     pairs = [("return", old.returns, new.returns)]
@@ -116,7 +119,7 @@ def _function(before: SdkEditor, place: Location, old: Function, new: Function) 
             if earlier_hint:
                 raise _refusal(place, new)
             yield changes.Annotate(symbol=symbol, parameter=name, annotation=_text(hint))
-    for alias, original in added.items():
+    for alias, original in [*added.items(), *decorated]:
         if alias not in was:
             yield changes.AliasKeyword(symbol=symbol, parameter=names.get(original, original), name=alias)
 
@@ -142,7 +145,8 @@ def _is_plumbing(node: ast.stmt) -> bool:
 
 def _header(node: Definition) -> list[object]:
     stars = [_text(node.args.vararg), _text(node.args.kwarg), len(node.args.args)] if isinstance(node, Function) else []
-    return [type(node), *stars, *map(_text, node.decorator_list + getattr(node, "bases", []))]
+    others = [decorator for decorator in node.decorator_list if last_name(decorator) not in ALIAS_DECORATORS]
+    return [type(node), *stars, *map(_text, others + getattr(node, "bases", []))]
 
 
 def _shape(node: ast.AST) -> str:

@@ -9,13 +9,15 @@ from skilltune.sdk.syntax import is_f_string
 from skilltune.sdk.transforms.changes import AliasKeyword, RefusedChangeError, RenameKeyword
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.formatting import raise_statement
-from skilltune.sdk.transforms.forwarding import add_statements, body_indent, is_sentinel, sentinel
+from skilltune.sdk.transforms.forwarding import add_statements, body_indent, decorated_aliases, is_sentinel, sentinel
+from skilltune.sdk.transforms.keyword_decorator import decorate_with_alias
 from skilltune.sdk.transforms.parameter_docs import document_alias, document_rename, update_docstring
 from skilltune.sdk.transforms.parameters import (
     add_keyword,
     check_overloads_agree,
     functions_taking,
     is_declaration,
+    is_overridable,
     refit,
     set_parameter,
 )
@@ -27,6 +29,13 @@ from skilltune.sdk.transforms.type_hints import may_be_none, widened
 def add_keyword_name(editor: SdkEditor, change: AliasKeyword | RenameKeyword) -> None:
     check_identifier(change.name)
     old, places = functions_taking(editor, change.symbol, change.parameter)
+    if not editor.sdk.has_old_forms and (why := _why_signature_stays(editor, places, old)):
+        if isinstance(change, RenameKeyword):
+            raise RefusedChangeError(f"`{old}` of {change.symbol} cannot be renamed, only given an alias: {why}")
+        for place in (place for place in places if not place.is_stub):
+            _check_free(editor, place, old, change.name)
+            decorate_with_alias(editor, place, change.name, old)
+        return
     for place in places:
         _check(editor, place, old, change.name)
     if isinstance(change, RenameKeyword):
@@ -36,23 +45,48 @@ def add_keyword_name(editor: SdkEditor, change: AliasKeyword | RenameKeyword) ->
             for node in reversed(editor.functions(place)):
                 editor[place.file] = editor[place.file].rewrite(node, lambda own: own.visit(_Renamer(old, change.name)))
             _add_alias(editor, place, old, change.name)
-            update_docstring(editor, place, document_rename(old, change.name))
+            update_docstring(editor, place, document_rename(old, change.name, in_notes=editor.sdk.has_old_forms))
         else:
             _add_alias(editor, place, change.name, old)
             update_docstring(editor, place, document_alias(old, change.name))
         refit(editor, place)
 
 
-def _check(editor: SdkEditor, place: Location, old: str, new: str) -> None:
+def _why_signature_stays(editor: SdkEditor, places: list[Location], name: str) -> str | None:
+    """Why a second parameter would be less strict than the one, or upset type checks of today's code, if it would."""
+    for place in places:
+        nodes = editor.functions(place)
+        arg, default = parameters(nodes[-1]).get(name, (None, None))
+        if is_overridable(editor, place):
+            return "other people's overrides would no longer match the method"
+        if len(nodes) > 1:
+            return "each of its overloads would take both keywords at once"
+        if arg is None or default is None:
+            return "it would need a default, so a call without it would pass type checks"
+        if not _was_given(editor, place, name) and not place.is_stub:
+            return "a call with both keywords could not be told from one with the default"
+        if name in decorated_aliases(nodes[-1]).values():
+            return "a decorator knows it by this name"
+    return None
+
+
+def _check_free(editor: SdkEditor, place: Location, old: str, new: str) -> None:
     node, where = editor.functions(place)[-1], place.qualified_name
     check_decorators(editor, place, new)
-    check_overloads_agree(editor, place, [old, *_made_optional(node, old)])
     if old in [arg.arg for arg in node.args.posonlyargs]:
         raise RefusedChangeError(f"`{old}` of {where} is positional-only")
     if node.args.kwarg:
         raise RefusedChangeError(
             f"{where} takes any keyword in **{node.args.kwarg.arg}, so `{new}` has a meaning today"
         )
+    if new in parameters(node) or new in decorated_aliases(node):
+        raise RefusedChangeError(f"{where} already takes `{new}`")
+
+
+def _check(editor: SdkEditor, place: Location, old: str, new: str) -> None:
+    node, where = editor.functions(place)[-1], place.qualified_name
+    _check_free(editor, place, old, new)
+    check_overloads_agree(editor, place, [old, *_made_optional(node, old)])
     if new in _variables(node):
         raise RefusedChangeError(f"{where} already uses the name `{new}`")
     if any(isinstance(n, ast.Call) and not n.args and last_name(n) in ("locals", "vars") for n in ast.walk(node)):
@@ -88,7 +122,10 @@ def _bound_by(node: ast.AST) -> list[str]:
 
 
 def _made_optional(node: Function, name: str) -> list[str]:
-    """The parameters that need a default before an alias can replace `name`: it, and the required ones after it."""
+    """The parameters that need a default before an alias can replace `name`: it, and the required ones after it.
+
+    Only the old forms have any.
+    """
     own, positional = parameters(node), [arg.arg for arg in node.args.args]
     following = positional[positional.index(name) :] if name in positional else [name]
     return [other for other in following if other in own and own[other][1] is None]
@@ -99,8 +136,9 @@ def _add_alias(editor: SdkEditor, place: Location, alias: str, name: str) -> Non
     arg, default = parameters(node)[name]
     required = _made_optional(node, name)
     is_none = isinstance(default, ast.Constant) and default.value is None
-    # None can stand for "not given" only where it would not be a value of its own.
-    uses_none = is_none or not (required or is_sentinel(default) or may_be_none(editor, place.file, arg.annotation))
+    # The old forms also took None for "not given" where that made the type wider.
+    widens = not (required or is_sentinel(default) or may_be_none(editor, place.file, arg.annotation))
+    uses_none = is_none or (widens and editor.sdk.has_old_forms)
     is_typed = bool(node.returns) or any(arg.annotation for arg, _ in parameters(node).values())
     unset = "None" if uses_none else "..." if place.is_stub else sentinel(editor, place, is_typed=is_typed)
     for index in range(len(editor.functions(place))):

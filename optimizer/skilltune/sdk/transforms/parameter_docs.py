@@ -7,10 +7,15 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.source import cached_source_file, last_line
+from skilltune.sdk.transforms.source import last_line
 
 _GOOGLE_HEADING = re.compile(r"(?:Keyword |Other )?(?:Args|Arguments|Parameters|Params):")
 _NUMPY_HEADING = re.compile(r"(?:Other )?Parameters")
+_VERSION_NOTE = re.compile(
+    r"^\s*(?:(?:\.\.|!!!) (?:version[\w-]+|deprecated)|(?:changelog|history|deprecated):?\s*$)"
+    r"|\b(?:new|added|changed|renamed|removed|deprecated) (?:in|since) (?:version |v)?\d",
+    re.I,
+)
 
 
 class ParameterEntry(NamedTuple):
@@ -79,6 +84,20 @@ class ParameterDocs:
             wrapped = textwrap.wrap(sentence, self._width, initial_indent=margin, subsequent_indent=margin)
             self.lines[last : last + 1] = [line, *wrapped]
 
+    def version_notes(self) -> set[int]:
+        """The lines of the notes on what changed when: each with the rest of its paragraph, and all that it indents."""
+        found: set[int] = set()
+        for start, line in enumerate(self.lines):
+            if _VERSION_NOTE.search(line):
+                found.add(start)
+                is_prose = not line.lstrip().startswith(("..", "!!!", ":"))
+                for index, later in enumerate(self.lines[start + 1 :], start + 1):
+                    is_prose &= _depth(later) >= _depth(line) and later.lstrip()[:1] not in ("", ":")
+                    if later.strip() and _depth(later) <= _depth(line) and not is_prose:
+                        break
+                    found.add(index)
+        return found
+
     def code(self, text: str) -> str:
         marks = "``" if re.search(r"(?<!`)``\w|:param ", "\n".join(self.lines)) else "`"
         return f"{marks}{text}{marks}"
@@ -97,7 +116,7 @@ def update_docstring(editor: SdkEditor, place: Location, update: DocstringUpdate
             start, end = source.offset(literal.lineno), source.end(literal) - 3
             if source.text[end : end + 3] in ('"""', "'''") and literal.lineno < last_line(literal):
                 lines = source.text[start:end].split(source.newline)
-                docstring = ParameterDocs(lines, cached_source_file(editor.sdk.sources[place.file]).width, source.unit)
+                docstring = ParameterDocs(lines, editor.original(place.file).width, source.unit)
                 update(docstring)
                 editor[place.file] = source.replace((start, end, "\n".join(docstring.lines)))
 
@@ -110,13 +129,17 @@ def document_alias(name: str, alias: str) -> DocstringUpdate:
     return lambda docstring: docstring.add_sentence(name, f"Also accepted as {docstring.code(alias)}.")
 
 
-def document_rename(old: str, new: str) -> DocstringUpdate:
+def document_rename(old: str, new: str, *, in_notes: bool) -> DocstringUpdate:
+    """Renames a parameter in its entry and where it is quoted. Notes on earlier versions must keep their words."""
+
     def update(docstring: ParameterDocs) -> None:
         if entry := docstring.entry(old):
             head = rf"\b{old}(?=:)" if entry.style == "sphinx" else rf"\b{old}\b"
             docstring.lines[entry.start] = re.sub(head, new, docstring.lines[entry.start], count=1)
         mention = rf"(?<=`){old}(?=`|=[^`]*`)|(?<=:type ){old}(?=:)"
-        docstring.lines[:] = [re.sub(mention, new, line) for line in docstring.lines]
+        kept = set() if in_notes else docstring.version_notes()
+        for index in set(range(len(docstring.lines))) - kept:
+            docstring.lines[index] = re.sub(mention, new, docstring.lines[index])
         document_alias(new, old)(docstring)
 
     return update

@@ -9,9 +9,9 @@ from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.counterparts import counterparts
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.formatting import bracketed_list, fitted, with_items
-from skilltune.sdk.transforms.forwarding import aliases
+from skilltune.sdk.transforms.forwarding import aliases, decorated_aliases
 from skilltune.sdk.transforms.safety import check_decorators, check_runs_its_body
-from skilltune.sdk.transforms.source import Function, SourceFile, cached_source_file, decorators, parameters
+from skilltune.sdk.transforms.source import Function, SourceFile, decorators, parameters
 
 
 def function_of(editor: SdkEditor, symbol: str) -> Location:
@@ -33,6 +33,13 @@ def own_parameters(place: Location, node: Function) -> list[str]:
     return list(parameters(node))[bool(is_bound) :]
 
 
+def is_overridable(editor: SdkEditor, place: Location) -> bool:
+    """Whether callers may reach other people's overrides by this name."""
+    owner = editor.class_at(place.owner)
+    nodes = [owner, *editor.definitions(place)] if owner and place.name != "__init__" else []
+    return bool(nodes) and not any("final" in decorators(node) for node in nodes)
+
+
 def functions_taking(
     editor: SdkEditor, symbol: str, parameter: str, *, to_annotate: bool = False
 ) -> tuple[str, list[Location]]:
@@ -42,7 +49,7 @@ def functions_taking(
     """
     target = function_of(editor, symbol)
     node = editor.functions(target)[-1]
-    parameter = aliases(node).get(parameter, parameter)
+    parameter = (aliases(node) | decorated_aliases(node)).get(parameter, parameter)
     if parameter not in own_parameters(target, node) and not (to_annotate and parameter == "return"):
         raise RefusedChangeError(f"{symbol} has no named parameter {parameter!r}")
     if target.is_stub:
@@ -122,7 +129,7 @@ def add_keyword(editor: SdkEditor, place: Location, index: int, text: str) -> No
 
 def refit(editor: SdkEditor, place: Location) -> None:
     """Wraps a function's parameters to the line length that the file had before the change."""
-    width = cached_source_file(editor.sdk.sources[place.file]).width
+    width = editor.original(place.file).width
     for node in reversed(editor.functions(place)):
         editor[place.file] = fitted(editor[place.file], _opening(editor[place.file], node), width)
 

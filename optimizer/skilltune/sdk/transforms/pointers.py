@@ -3,11 +3,12 @@
 import ast
 import copy
 
+from skilltune.sdk.transforms.attribute_hooks import check_not_served, gives_up
 from skilltune.sdk.transforms.changes import PointTo, RefusedChangeError
 from skilltune.sdk.transforms.counterparts import counterparts
 from skilltune.sdk.transforms.editor import Location, SdkEditor
 from skilltune.sdk.transforms.formatting import raise_statement
-from skilltune.sdk.transforms.imports import from_typing, top_of
+from skilltune.sdk.transforms.imports import from_standard, top_of
 from skilltune.sdk.transforms.parameters import own_parameters
 from skilltune.sdk.transforms.safety import check_identifier, has_member
 from skilltune.sdk.transforms.source import Function, decorators, last_line, last_name, parameters
@@ -53,10 +54,12 @@ def _call(editor: SdkEditor, place: Location) -> str:
 def _explain(editor: SdkEditor, scope: Location, name: str, call: str) -> None:
     if "__getattr__" not in editor.names(scope):
         _add_hook(editor, scope)
+    if not editor.sdk.has_old_forms:
+        check_not_served(editor, scope, name)
     source, hooks = editor[scope.file], editor.functions(scope.child("__getattr__"))
     where = scope.qualified_name or editor.modules[scope.file]
     last = hooks[-1].body[-1] if hooks else None
-    if last is None or not source.starts_line(last) or not _gives_up(last):
+    if last is None or not source.starts_line(last) or not gives_up(last):
         raise RefusedChangeError(f"the `__getattr__` of {where} may answer to `{name}`")
     hook = hooks[-1]
     if any(isinstance(part, ast.Constant) and part.value == name for part in ast.walk(hook)):
@@ -72,17 +75,11 @@ def _explain(editor: SdkEditor, scope: Location, name: str, call: str) -> None:
     editor[scope.file] = source.insert(top_of(source, last), lines, indent)
 
 
-def _gives_up(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Raise):
-        return node.exc is not None and last_name(node.exc) == "AttributeError"
-    return ast.unparse(node) == "return object.__getattribute__(self, name)"
-
-
 def _add_hook(editor: SdkEditor, scope: Location) -> None:
     """Adds a `__getattr__`, hidden from type checkers, which would otherwise accept any misspelling from then on."""
     if scope.qualified_name:
         _check_inherits_none(editor, scope)
-    guard = f"if not {from_typing(editor, scope.file, 'TYPE_CHECKING')}:"
+    guard = f"if not {from_standard(editor, scope.file, 'TYPE_CHECKING')}:"
     source = editor[scope.file]
     body = source.scope(scope.qualified_name)
     if not source.starts_line(body[-1]):

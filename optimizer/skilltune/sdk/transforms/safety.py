@@ -8,8 +8,10 @@ import io
 import keyword
 import re
 
+from skilltune.sdk.transforms.attribute_hooks import check_not_served
 from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.editor import Location, SdkEditor
+from skilltune.sdk.transforms.forwarding import ALIAS_DECORATORS
 from skilltune.sdk.transforms.source import Definition, Function, decorators, flatten, last_name, statements
 
 # These neither read a function's parameters nor file it under its name.
@@ -17,6 +19,7 @@ _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "overload", "final", "override", "deprecated", "no_type_check"),
     *("contextmanager", "asynccontextmanager", "lru_cache", "cache", "abstractmethod"),
     *("dataclass", "total_ordering", "runtime_checkable", "unique"),
+    *ALIAS_DECORATORS,
 }
 
 
@@ -39,6 +42,8 @@ def check_free(editor: SdkEditor, scope: Location, name: str) -> None:
     for other in [scope, *(editor.descendants(scope) if scope.qualified_name else [])]:
         if has_member(editor, other, name):
             raise RefusedChangeError(f"{other.qualified_name or where} already has a `{name}`")
+    if not editor.sdk.has_old_forms:
+        check_not_served(editor, scope, name)
     if scope.qualified_name:
         # In a class body, a method named `list` would capture the annotation `list[str]` below it.
         is_read = any(name in _read_in_scope(node) for node in source.scope(scope.qualified_name))

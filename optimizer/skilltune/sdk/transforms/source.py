@@ -18,6 +18,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Located = ast.stmt | ast.expr | ast.arg | ast.alias | ast.keyword
 _USUAL_WIDTHS = (79, 88, 100, 120)
+_WITHIN_WIDTH = 0.998
 
 
 class SourceFile:
@@ -26,7 +27,8 @@ class SourceFile:
     `ast` finds things in it, since libcst is far slower.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, width: int | None = None) -> None:
+        self._width = width
         try:
             self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
             self.text = data.decode(self.encoding)
@@ -51,9 +53,10 @@ class SourceFile:
 
     @cached_property
     def width(self) -> int:
-        """The line length that the code keeps to. Strings and comments often overrun it, so they do not count."""
-        code = re.sub(r"""(?s)(\"{3}|'{3}).*?\1""", "'", self.text).splitlines()
-        longest = max((len(line.rstrip()) for line in code if not re.search(r"""["'#]""", line)), default=0)
+        """The line length to keep to: the one that was given, or else one that holds this file's longest line."""
+        if self._width:
+            return self._width
+        longest = max(_code_lengths(self.text), default=0)
         widths = _USUAL_WIDTHS if len(self.lines) > 300 else _USUAL_WIDTHS[1:]
         return next((width for width in widths if longest <= width), longest)
 
@@ -131,8 +134,23 @@ class SourceFile:
 
 
 @lru_cache(maxsize=256)
-def cached_source_file(data: bytes) -> SourceFile:
-    return SourceFile(data)
+def cached_source_file(data: bytes, width: int | None = None) -> SourceFile:
+    return SourceFile(data, width)
+
+
+@lru_cache(maxsize=32)
+def usual_width(files: tuple[bytes, ...]) -> int:
+    """The line length that these files keep to. A few lines overrun any, as when a formatter cannot split them."""
+    lengths = sorted(length for data in files for length in _code_lengths(data.decode(errors="replace")))
+    longest = lengths[int(len(lengths) * _WITHIN_WIDTH)] if lengths else 0
+    widths = _USUAL_WIDTHS if len(lengths) > 300 else _USUAL_WIDTHS[1:]
+    return next((width for width in widths if longest <= width), longest)
+
+
+def _code_lengths(text: str) -> list[int]:
+    """Strings and comments often overrun the line length, so they do not count."""
+    code = re.sub(r"""(?s)(\"{3}|'{3}).*?\1""", "'", text).splitlines()
+    return [len(line.rstrip()) for line in code if not re.search(r"""["'#]""", line)]
 
 
 def last_line(node: Located) -> int:
@@ -189,6 +207,16 @@ def last_name(node: ast.expr) -> str:
 
 def decorators(node: Definition) -> set[str]:
     return set(map(last_name, node.decorator_list))
+
+
+def is_coroutine(node: Function) -> bool:
+    """Whether a call of it is awaited, unlike one of an asynchronous generator."""
+    return isinstance(node, ast.AsyncFunctionDef) and not any(isinstance(part, ast.Yield) for part in ast.walk(node))
+
+
+def is_typed(node: ast.AST) -> bool:
+    """Whether a function, or any in a class or a module, has an annotation."""
+    return any(getattr(part, "returns", None) or getattr(part, "annotation", None) for part in ast.walk(node))
 
 
 def statements(node: Definition | ast.Module) -> list[ast.stmt]:

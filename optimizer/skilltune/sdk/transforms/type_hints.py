@@ -3,12 +3,23 @@
 import ast
 
 from skilltune.sdk.transforms.editor import Location, SdkEditor
-from skilltune.sdk.transforms.imports import from_typing
+from skilltune.sdk.transforms.imports import from_standard
 from skilltune.sdk.transforms.source import Function, SourceFile, flatten, last_name
 
 _PLAIN_TYPES = {
     *("str", "bytes", "int", "float", "bool", "list", "dict", "set", "frozenset", "tuple", "type", "Literal"),
     *("List", "Dict", "Set", "Tuple", "Type", "Iterable", "Sequence", "Collection", "Mapping", "Callable", "Path"),
+}
+_FITS: dict[str, type | tuple[type, ...]] = {
+    "str": str,
+    "bytes": bytes,
+    "int": int,
+    "float": (int, float),
+    "bool": bool,
+    "tuple": tuple,
+    "Tuple": tuple,
+    **dict.fromkeys(("Sequence", "Iterable", "Collection"), tuple),
+    **dict.fromkeys(("list", "List", "dict", "Dict", "set", "Set", "Mapping", "Callable", "Path"), ()),
 }
 
 
@@ -51,6 +62,22 @@ def may_be_none(editor: SdkEditor, file: str, annotation: ast.expr | None) -> bo
     return annotation is None or not all(map(is_something_else, alternatives(annotation)))
 
 
+def may_hold(editor: SdkEditor, place: Location, annotation: ast.expr, value: object) -> bool:
+    return any(_fits(editor, place, member, value) for member in alternatives(annotation))
+
+
+def _fits(editor: SdkEditor, place: Location, member: ast.expr, value: object) -> bool:
+    """Whether a value fits one member of a union. True where that cannot be told, as of a type alias."""
+    if isinstance(member, ast.Constant):
+        return value is member.value
+    if last_name(member) == "Literal":
+        return repr(value) in map(ast.unparse, arguments(member))
+    if last_name(member) in _FITS:
+        return isinstance(value, _FITS[last_name(member)])
+    found = editor.resolve(place.file, member)
+    return not (found and editor.class_at(found))
+
+
 def is_lazy(source: SourceFile, place: Location) -> bool:
     """Whether annotations are never evaluated."""
     futures = (node for node in source.tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
@@ -67,13 +94,13 @@ def widened(editor: SdkEditor, place: Location, annotation: ast.expr, extra: str
         index = 0 if first else len(members) - (members[-1] == "None")
         text = " | ".join([*members[:index], extra, *members[index:]])
     elif extra == "None":
-        text = f"{from_typing(editor, place.file, 'Optional')}[{text}]"
+        text = f"{from_standard(editor, place.file, 'Optional')}[{text}]"
     else:
         is_union = last_name(inner) in ("Union", "Optional")
         members = [source.unparse(member) for member in arguments(inner)] if is_union else [text]
         members = [extra, *members] if first else [*members, extra]
         members += ["None"] * (last_name(inner) == "Optional")
-        text = f"{from_typing(editor, place.file, 'Union')}[{', '.join(members)}]"
+        text = f"{from_standard(editor, place.file, 'Union')}[{', '.join(members)}]"
     return text if inner is annotation else source.string(text)
 
 
