@@ -101,7 +101,8 @@ def _with_preferences(context: LintContext, workspace: "Workspace") -> LintConte
     preferences = ApiPreferences(section.include, section.exclude)
     try:
         has_tasks = (workspace.root / workspace.config.evals.tasks).exists()
-        tasks = assign_splits(list(workspace.load_tasks().values()), peek_splits(workspace.runs)) if has_tasks else []
+        loaded = list(workspace.load_tasks(may_be_empty=True).values()) if has_tasks else []
+        tasks = assign_splits(loaded, peek_splits(workspace.runs)) if loaded else []
     except InputError as broken:
         return context._replace(preferences=preferences, tasks_problem=str(broken))
     return context._replace(
