@@ -146,6 +146,7 @@ tests: [{{vars: {{city: Paris}}, assert: [{assertion}]}}]"""
         ({"assert": [{"type": "python", "value": "file://grade.py:main"}]}, "would run or convert grade.py"),
         ({"assert": [{"type": "python", "value": "context['trace']"}]}, "reads 'trace'"),
         ({"assert": [{"type": "regex", "value": r"\p{L}"}]}, "cannot run its JavaScript pattern"),
+        ({"vars": {"q": " "}}, "its prompt is empty"),
         ({"threshold": 0.5}, "has 'threshold'"),
         ({"options": {"transform": "output.x"}}, "has 'options.transform'"),
         ({"vars": {"other": 1}}, "'q' is undefined"),
@@ -192,6 +193,7 @@ def test_promptfoo_files_defaults_and_lists_are_followed(suite):
         (r"(?<x>é)\k<x>", "i", "Éé", "é"),
         (r"caf\b", "", "café", "cafe"),
         (r"[\w$.]\s", "", "$\xa0", "é "),
+        (r"[\W]", "i", "é", "k"),
         (r"a{,2}", "", "a{,2}", "aa"),
     ],
 )

@@ -16,12 +16,14 @@ assert answer is not None and output.strip(), "no answer\""""
 
 _SPACES = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 _LINE_ENDS = r"\n\r\u2028\u2029"
-_WORD = "[0-9A-Z_a-z]"
 _REGEX_PART = re.compile(r"(?s)\\k<\w+>|\\.|\[(?:\\.|[^\]\\])*\]|\(\?<(?=\w)|\(\?[^:=!<]|\{,|[*+?}]\+|.")
-_IN_A_CLASS = {r"\d": "0-9", r"\w": _WORD[1:-1], r"\s": _SPACES}
+_CLASSES = {r"\d": "0-9", r"\w": "0-9A-Z_a-z", r"\s": _SPACES}
+# It skips four letters which Python, when it ignores case, takes for i, k and s.
+_NOT_WORD = r"\x00-/:-@\[-^`{-\u012f\u0132-\u017e\u0180-\u2129\u212b-\U0010ffff"
+_IN_A_CLASS = _CLASSES | {r"\D": r"\x00-/:-\U0010ffff", r"\W": _NOT_WORD}
 _IN_PYTHON = {
-    **{escape: f"[{members}]" for escape, members in _IN_A_CLASS.items()},
-    **{escape.upper(): f"[^{members}]" for escape, members in _IN_A_CLASS.items()},
+    **{escape: f"[{members}]" for escape, members in _CLASSES.items()},
+    **{escape.upper(): f"[^{members}]" for escape, members in _CLASSES.items()},
     r"\b": r"(?a:\b)",
     r"\B": r"(?a:\B)",
     "(?<": "(?P<",
@@ -41,6 +43,8 @@ class Conditions:
     rubric: list[str] = field(default_factory=list)
 
     def task(self, prompt: str, **fields: Any) -> Task:
+        if not prompt.strip():
+            raise CannotCarryError("its prompt is empty")
         if not (self.on_reply or self.on_files or self.rubric):
             raise CannotCarryError("it has no condition that an attempt could fail")
         statements = [*([_READ_REPLY, *self.on_reply] if self.on_reply else []), *self.on_files]

@@ -42,6 +42,8 @@ def _rows(document: Any) -> list[Any]:
 def _tasks(row: Any) -> Iterator[Task]:
     problem = _Problem.model_validate(row)
     name, solution, unread = problem.entry_point, problem.solution, problem.model_extra or {}
+    if not problem.prompt.strip():
+        raise CannotCarryError("its prompt is empty")
     if not name.isidentifier():
         raise CannotCarryError(f"its entry point {name!r:.60} is not a plain name")
     if tests := [key for key in _OTHER_TESTS if unread.get(key)]:
