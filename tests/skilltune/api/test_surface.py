@@ -26,7 +26,7 @@ SURFACE = {
     "SkilltuneError": "",
     "Task": "id prompt expected rubric",
     "Workspace": "root evaluate(split,ref,against,with_skill,agent,scorer) "
-    "run(seed,explore,from_run,agent,proposer,scorer) resume(run,agent,proposer,scorer) result(run)",
+    "run(seed,explore,from_run,agent,proposer,scorer) resume(run,agent,proposer,scorer) render(out) result(run)",
 }
 
 
