@@ -29,9 +29,12 @@ from skilltune.workspace.config import AgentSection, ProposerSection
 BUILT_IN = "built-in"
 # A program's answer is a file, so what a solution prints or submits goes there.
 _TO_FILE = """\
-def print(*values, _file=__import__("os").path.abspath("answer.json"), **_):
-    import json
+def print(*values, _file=__import__("os").path.abspath("answer.json"), _all=__import__("io").StringIO(), **how):
+    import builtins, json
+    builtins.print(*values, **how | dict(file=_all))
     value = values[0] if len(values) == 1 else " ".join(map(str, values))
+    if {wants_lines}:
+        value = _all.getvalue().strip("\\n")
     if isinstance(value, str) and not {wants_text}:
         with __import__("contextlib").suppress(ValueError):
             value = json.loads(value)
@@ -65,7 +68,9 @@ class Solver(ScriptedServer):
         task, tools = self.tasks[int(number[1])], [tool["function"]["name"] for tool in request.get("tools", ())]
         if not tools:
             return {"content": f"``````python\n{task.solution}\n``````"}
-        code = f"{_TO_FILE.format(wants_text=isinstance(task.expected, str))}exec({task.solution!r})"
+        is_text = isinstance(task.expected, str)
+        to_file = _TO_FILE.format(wants_text=is_text, wants_lines=is_text and "\n" in str(task.expected))
+        code = f"{to_file}exec({task.solution!r})"
         command = f"python {'-m task_session' if 'task_session' in said else '-'} <<'END'\n{code}\nEND"
         is_codex = "exec_command" in tools
         arguments = {"cmd": command, "yield_time_ms": 30_000} if is_codex else {"command": command}

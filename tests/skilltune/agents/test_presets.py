@@ -119,5 +119,5 @@ def test_every_shape_of_draft_passes_by_its_solution_and_fails_without(project, 
     if agent != BUILT_IN:
         install(agent, monkeypatch)
     idle = {"id": "idle", "prompt": "Append to `rows`.", "solution": "rows.count(7)"}
-    project.set_tasks([*SHAPES, SHAPES[2] | idle])
-    assert failures_under(project.root, agent) == (6, {"idle": "the check raised AssertionError"})
+    project.set_tasks([*SHAPES, SHAPES[3] | idle])
+    assert failures_under(project.root, agent) == (7, {"idle": "the check raised AssertionError"})

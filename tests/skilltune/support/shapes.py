@@ -10,6 +10,12 @@ SHAPES = [
         "uses": ["abacus.total"],
     },
     {
+        "id": "prints-lines",
+        "prompt": "With abacus, print the total of 4 and 5 and then their spread, each after its name.",
+        "expected": "total 9\nspread 1",
+        "solution": "import abacus\nprint('total', abacus.total([4, 5]))\nprint('spread', abacus.spread([4, 5]))",
+    },
+    {
         "id": "reads-a-variable",
         "prompt": "`db` is a connection. Add up the column x of its table t.",
         "setup": "import sqlite3\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t as select 17 as x')",
