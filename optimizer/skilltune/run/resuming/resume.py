@@ -19,6 +19,7 @@ from skilltune.run.scratch import own_temporary_folder
 from skilltune.run.start_copy import StartCopy
 from skilltune.run.state import RunPlan, has_same_start
 from skilltune.run.suite import Suite
+from skilltune.skill import StartFiles
 from skilltune.store import RunStore, open_run, run_names
 from skilltune.store.checking import RunOptions, forget_options, is_checking, unfinished_options
 from skilltune.store.run_reader import read_run
@@ -82,7 +83,7 @@ def _go_on(
         progress,
         budget=workspace.config.budget,
         ref=copy.root,
-        stored=None if _would_add_old_forms(store, inputs) else store.start.get(),
+        stored=_stored_start(store, inputs),
         overrides=overrides,
     ) as context:
         _require_committable(context, store, inputs)
@@ -125,6 +126,14 @@ def _follow_or_hand_over(plan: RunPlan, store: RunStore) -> RunResult:
         "A new run takes over its edits, its rollouts and what is left of its budget."
     )
     return run_pipeline(plan_successor(context, store))
+
+
+def _stored_start(store: RunStore, inputs: RunInputs) -> StartFiles | None:
+    """The start as the run read it, so that its rollouts still count. New API changes get today's guards."""
+    start = store.start.get()
+    if start and _would_add_old_forms(store, inputs):
+        return start.model_copy(update={"sdk": start.sdk.model_copy(update={"has_old_forms": False})})
+    return start
 
 
 def _would_add_old_forms(store: RunStore, inputs: RunInputs) -> bool:
