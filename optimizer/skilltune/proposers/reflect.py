@@ -61,7 +61,7 @@ take it as "parameter":
 or constructor is renamed
 - export: the text is a module that should also have it
 - one_or_many: the parameter accepts one item or a list; the text is what it takes today, "one" or "many"
-- default: the text is the default that the functions beside it already give that parameter
+- default: the text is the default that several functions beside it already give that parameter
 - annotate: the text is the type of the parameter, or of "return", which the SDK's tests must bear out
 - point_to: the text is a dotted name that agents wrongly try; its error will name the symbol"""
 

@@ -337,6 +337,7 @@ def test_a_renamed_keyword_leaves_version_notes_alone(change, note):
 STORE = """\
 class Store:
     def table(self, name: str = "main"): return name
+    def rows(self, name: str = "main", by=1): return name
     def count(self, name: str): return name
     def drop_table(self, name: str): return name
     def size(self, name: bytes): return name
@@ -382,3 +383,9 @@ def test_an_export_brings_no_optional_package_into_a_plain_import(tmp_path):
     (tmp_path / "acme/plugin.py").write_text("import mypy.plugin\n\ndef hook(): return 1\n")
     with pytest.raises(t.RefusedChangeError, match="importing acme would begin to need mypy"):
         t.apply_api_change(read_sdk(tmp_path, ["acme"]), t.Export(symbol="acme.plugin.hook", module="acme"))
+
+
+def test_a_class_whose_repr_has_its_name_keeps_that_name(change):
+    source = "class Base:\n    def __repr__(self): return type(self).__name__\nclass Table(Base): pass\n"
+    with pytest.raises(t.RefusedChangeError, match="shows its own name"):
+        change(source, t.Rename(symbol="acme.Table", name="Sheet"))

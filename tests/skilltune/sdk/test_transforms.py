@@ -55,6 +55,7 @@ def get(raw: int) -> int: ...
 @overload
 def get(raw: str) -> str: ...
 def get(raw): return raw
+def glue(sep="-"): return sep
 def register(cls): return cls
 @register
 class Series:
@@ -65,7 +66,7 @@ FILES = {
     "__init__.py": "from .core import AsyncTable, Table, View, pick\n\n"
     '__all__ = ["AsyncTable", "Table", "View", "pick"]\n',
     "core.py": CORE,
-    "core.pyi": "def pick(columns: list[str], sep): ...\ndef hidden(sep='-'): ...\n",
+    "core.pyi": "def pick(columns: list[str], sep): ...\ndef hidden(sep='-'): ...\ndef glue(sep='-'): ...\n",
     "extra.py": "from pkg import Table\n\n\ndef late():\n    return Table\n",
 }
 INSERT, PICK = "pkg.Table.insert", "pkg.pick"

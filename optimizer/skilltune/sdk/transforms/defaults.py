@@ -84,10 +84,12 @@ def _check_is_the_sdks_own(editor: SdkEditor, symbol: str, name: str, value: obj
         raise RefusedChangeError(f"{symbol} destroys what it is given, so its caller must name that")
     hint = next((own.annotation for own in target.parameters if own.name == name), "")
     beside = [other for other in editor.sdk.symbols.values() if _scope(other) == _scope(target)]
-    given = {p.default for other in beside for p in other.parameters if (p.name, p.annotation) == (name, hint)} - {""}
-    if given != {repr(value)}:
+    alike = [p for other in beside for p in other.parameters if (p.name, p.annotation) == (name, hint)]
+    given = [parameter.default for parameter in alike if parameter.default]
+    # One namesake is no habit: the `fmt` of a `format` need not be that of a `strptime`.
+    if len(given) < 2 or set(given) != {repr(value)}:
         raise RefusedChangeError(
-            f"{value!r} is not the default that the functions beside {symbol} give `{name}`, so it may suit no user"
+            f"{value!r} is not the usual default of `{name}` beside {symbol}, so it may suit no user"
         )
 
 

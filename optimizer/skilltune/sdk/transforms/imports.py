@@ -1,6 +1,7 @@
 """Adds names to a file's imports and to its `__all__`, in their order if they have one."""
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from skilltune.sdk.transforms.changes import RefusedChangeError
 from skilltune.sdk.transforms.editor import SdkEditor
 from skilltune.sdk.transforms.formatting import fitted, with_items
 from skilltune.sdk.transforms.source import SourceFile, bindings, first_line, flatten, last_line, statements
+
+_ABC_CALLABLE = re.compile(rb"from collections\.abc import .*\bCallable\b")
 
 
 def exports(source: SourceFile) -> list[ast.List | ast.Tuple] | None:
@@ -115,7 +118,7 @@ def from_standard(editor: SdkEditor, file: str, name: str) -> str:
         if name == "Callable" and "from __future__ import annotations" in editor[file].text:
             return name  # it is imported for type checkers alone, and only they read it
         raise RefusedChangeError(f"{file} needs `{module}.{name}` but has a `{name}` of its own")
-    if name == "Callable" and "from collections.abc import" in editor[file].text:
+    if name == "Callable" and any(map(_ABC_CALLABLE.search, editor.sources.values())):
         module = "collections.abc"
     add_import(editor, file, module, name, is_export=False)
     return name

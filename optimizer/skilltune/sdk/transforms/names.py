@@ -1,6 +1,7 @@
 """Gives a function, method or class a second name, or a new one."""
 
 import ast
+import re
 
 import libcst as cst
 
@@ -21,6 +22,8 @@ from skilltune.sdk.transforms.source import (
     parameters,
     second_name,
 )
+
+_OWN_NAME = re.compile(r"(?:type\(self\)|__class__|\bcls)\.__(?:qual)?name__")
 
 
 def add_name(editor: SdkEditor, change: AliasName | Rename) -> None:
@@ -73,6 +76,9 @@ def _check(editor: SdkEditor, place: Location, name: str, change: AliasName | Re
     check_free(editor, place.owner, name)
     if isinstance(change, Rename):
         check_decorators(editor, place, place.name)
+        lineage = filter(None, map(editor.class_at, [place, *editor.ancestors(place)]))
+        if not editor.sdk.has_old_forms and any(_OWN_NAME.search(ast.unparse(node)) for node in lineage):
+            raise RefusedChangeError(f"{place.name} cannot be renamed, only given an alias: it shows its own name")
         if any(place.name in editor.names(base) for base in editor.ancestors(place.owner)) and (
             editor.locate(change.symbol)[1] == place
         ):
