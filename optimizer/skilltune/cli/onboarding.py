@@ -64,6 +64,7 @@ def init(
 @click.option("--model", metavar="NAME", help="The model that writes tasks; proposer.model by default.")
 @click.option("--no-model", is_flag=True, help="Use no model, even if the config names one.")
 @click.option("--about", metavar="TEXT", multiple=True, help="Have the model write tasks on this; may be repeated.")
+@click.option("--since", metavar="REF", help="Show what changed in the SDK since a git ref, and draft tasks on it.")
 @click.option("--reword", is_flag=True, help="Have the model reword the drafts too, at one call each.")
 @click.option(
     "--from",
@@ -94,6 +95,7 @@ def tasks(
     model: str | None,
     no_model: bool,
     about: tuple[str, ...],
+    since: str | None,
     reword: bool,
     suites: tuple[Path, ...],
     measure: int | None,
@@ -101,7 +103,7 @@ def tasks(
     check: bool,
     as_json: bool,
 ) -> None:
-    """Draft tasks from doctests, the README and tests.
+    """Draft tasks from the library's docs, examples and tests.
 
     Sound ones are added to the suite, whose own tasks are never changed. It needs no model.
     """
@@ -116,6 +118,8 @@ def tasks(
             )
         if not all(map(str.strip, about)):
             raise InputError("--about is empty; say what the tasks should be about")
+        if since is not None and (check or reword):
+            raise InputError("--since does not go with --check or --reword")
         if measure and check:
             raise InputError("--measure does not go with --check, which calls no model")
         if check and (suites or transcripts):
@@ -141,6 +145,7 @@ def tasks(
             model=model,
             reword=reword,
             about=about,
+            since=since,
             suites=suites,
             measure=measure,
             transcripts=transcripts,

@@ -1,4 +1,5 @@
 import ast
+from pathlib import PurePosixPath
 
 import pytest
 
@@ -40,5 +41,6 @@ def stock():
 def test_a_test_is_read_with_what_is_prepared_for_it(tmp_path, test, before):
     (tmp_path / "conftest.py").write_text(CONFTEST)
     (tmp_path / "test_shop.py").write_text(test)
-    snippet = next(snippets_in(next(read_tests(tmp_path / "test_shop.py", tmp_path))))
+    files = {file.name: file for file in tmp_path.iterdir()}
+    snippet = next(snippets_in(next(read_tests(PurePosixPath("test_shop.py"), files))))
     assert ("; ".join(map(ast.unparse, snippet.before)), ast.unparse(snippet.expression)) == (before, "shop.size()")

@@ -93,9 +93,10 @@ def test_a_page_and_the_script_that_it_includes_become_scripts_to_finish(library
     # The documents' own answers are 45 and 105, and 23.
     assert (page["expected"], script["expected"]) == ("so far 51\nso far 117", "took 29.0")
     assert "Add a price to the till. Use `till`, where price is `price` and times is `2`." in page["prompt"]
-    assert "A drawer that keeps a running sum. Here opening is `5`." in page["prompt"]
+    assert "till = abacus.Till(opening=" in page["prompt"]
+    assert "TODO_1: A drawer that keeps a running sum.\n" in script["prompt"]
     for task in tasks:
-        assert not any(word in task["prompt"] for word in ("ring_up", "Till", "mend", "in all"))
+        assert not any(word in task["prompt"] for word in ("ring_up", "mend", "in all"))
         assert "ring_up(" in task["solution"]
 
 
@@ -124,7 +125,7 @@ def test_a_test_prints_what_it_asserted_and_keeps_its_expectation_to_itself(libr
 def test_a_client_with_an_address_gives_way_to_an_earlier_one_and_random_data_is_seeded(library):
     blocks = [
         "import random\nfrom abacus import TillClient\nclient = TillClient()",
-        "client = TillClient(url='somewhere')",
+        "client = TillClient(url='somewhere')\nclient = TillClient('store://somewhere')",
         "client.ring_up(random.randint(100, 900))\nprint('sum', client.sum)",
     ]
     library.write("docs/start.md", "".join(f"```python\n{block}\n```\n" for block in blocks))

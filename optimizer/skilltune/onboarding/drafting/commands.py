@@ -21,6 +21,7 @@ from skilltune.onboarding.drafting.from_model import can_explore, model_drafts, 
 from skilltune.onboarding.drafting.from_suites import imported_drafts
 from skilltune.onboarding.drafting.from_transcripts import transcript_drafts
 from skilltune.onboarding.drafting.measuring import choose_sample, keep_the_hard, measure
+from skilltune.onboarding.drafting.release.source import ReleaseSource
 from skilltune.onboarding.drafting.results import DraftingResult, Measurement, SuiteCheck, SuiteSize, TaskProblem
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.onboarding.drafting.soundness import fairness_flaw, grading_flaw, prompt_flaw
@@ -41,7 +42,10 @@ _USUAL_ROOM = 20  # for a source that the user names
 
 def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptions) -> DraftingResult:
     """Adds sound tasks to the suite: from the sources that the options name, or else from the whole library."""
+    release = None if options.since is None else ReleaseSource(workspace, options.since)
     began, sources = time.monotonic(), _named_sources(options)
+    if release:
+        sources.insert(0, release)
     if not (sources or workspace.sdk_folders or options.model or options.measure):
         raise workspace.problem("sdk.path", "there is no Python SDK to draft from; pass --model, or write tasks")
     if sources == [imported_drafts]:
@@ -72,6 +76,7 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
         usage=meter.usage,
         seconds=round(time.monotonic() - began, 1),
         measured=measured,
+        since=release.changes if release else None,
         suite=_suite_size(workspace, len(suite.tasks)),
     )
 
@@ -92,7 +97,8 @@ def _fill(suite: SuiteBuilder, context: DraftingContext, sources: list[Source], 
     if context.room():
         context.progress.begin("Drafting tasks", context.room())
         for source in sources:
-            suite.fill(context.environment, source(context), size)
+            is_timed = isinstance(source, ReleaseSource) and not context.model
+            suite.fill(context.environment, source(context), size, context.options.seconds if is_timed else math.inf)
         if not sources:
             _fill_from_library(suite, context, int(size))
 

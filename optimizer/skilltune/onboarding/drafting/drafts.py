@@ -77,6 +77,7 @@ class DraftingOptions:
     model: str | None = None
     reword: bool = False
     about: tuple[str, ...] = ()
+    since: str | None = None  # a git ref
     suites: tuple[Path, ...] = ()  # of other tools
     transcripts: tuple[Path, ...] = ()
 

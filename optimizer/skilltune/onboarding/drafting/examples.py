@@ -5,16 +5,15 @@ import doctest
 import hashlib
 import os
 import re
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.onboarding.drafting.drafts import DraftSource
 from skilltune.onboarding.drafting.fixtures import Fixtures, without_self
-from skilltune.onboarding.init.library import find_test_files, find_tests
+from skilltune.onboarding.init.library import find_tests
 from skilltune.onboarding.readmes import code_blocks, find_readmes
 from skilltune.sdk import Sdk, names_reached, rank_by_use
 from skilltune.sdk.syntax import parse_leniently
@@ -23,13 +22,15 @@ from skilltune.user_files import text_or_none
 _FOLDERS = ("docs", "doc", "examples", "example", "samples", "tutorials")
 _PAGES = (".md", ".mdx", ".rst")
 _MOST_TEST_FILES = 150
+_TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 _ROWS = 3  # of a parametrized test
 _WEIGHT_OF_A_TEST = 0.25  # tests reach every corner, and documents show what users need
 _INCLUDED = re.compile(r"literalinclude(?:::|\}) *(\S+\.py)\b")
 # doctest refuses a whole text for one option that a project has registered for itself.
 _OPTION = re.compile(r"# *doctest:(?!.*\+SKIP).*")
-_CONNECTION = re.compile(r"(?i)client|connect|server|session")
+_CONNECTION = re.compile(r"(?i)client|connect|server|session|^(read|scan|fetch|download|urlopen)")
 _ADDRESS = re.compile(r"\b(\w*url|host|port)=|://|localhost")
+_STORE = re.compile(r"(?!https?:|file:|sqlite)[a-z][\w+]*://")  # such as s3://, which is seldom mere data
 
 
 class Step(NamedTuple):
@@ -59,9 +60,7 @@ class Example(NamedTuple):
 
 def library_examples(environment: CandidateEnvironment) -> list[Example]:
     """All the examples of the working tree."""
-    sdk, root = environment.start.sdk, environment.workspace.root
-    tests = environment.workspace.sdk_tests or find_tests(root, root / sdk.packages[0])
-    return [*documented_examples(environment, sdk), *(_of_tests(environment, tests) if tests else ())]
+    return [*documented_examples(environment, environment.start.sdk), *examples_in_tests(environment)]
 
 
 def documented_examples(environment: CandidateEnvironment, sdk: Sdk, ref: str | None = None) -> Iterator[Example]:
@@ -82,6 +81,19 @@ def documented_examples(environment: CandidateEnvironment, sdk: Sdk, ref: str | 
         printed = listed.get(f"{name.removesuffix('.py')}.out")
         steps = _steps(parse_leniently(listed[name].source.read_bytes()).body)
         yield Example("example", name, name, f"example:{name}", steps, output=_text(printed.source) if printed else "")
+
+
+def examples_in_tests(environment: CandidateEnvironment, ref: str | None = None) -> Iterator[Example]:
+    """The SDK's tests. No file that git ignores is read, so that no key gets into a task."""
+    workspace = environment.workspace
+    tests = workspace.sdk_tests or find_tests(workspace.root, workspace.root / environment.start.sdk.packages[0])
+    if not tests:
+        return
+    conftests = [str(folder / "conftest.py") for folder in PurePosixPath(tests).parents]
+    files = {name: file.source for name, file in environment.copier.files([tests, *conftests], ref).items()}
+    names = [name for name in files if name == tests or _TEST_FILE.fullmatch(PurePosixPath(name).name)]
+    for name in sorted(names, key=lambda name: short_hash(PurePosixPath(name).name))[:_MOST_TEST_FILES]:
+        yield from read_tests(PurePosixPath(name), files)
 
 
 def count_uses(examples: Iterable[Example]) -> dict[str, float]:
@@ -145,18 +157,10 @@ def _session(text: str, prose: str = "") -> Iterator[Step]:
             prose = "" if shown.strip() else prose
 
 
-def _of_tests(environment: CandidateEnvironment, tests: str) -> list[Example]:
-    """The SDK's tests. They are read from a copy, so that no key that git ignores gets into a task."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder)
-        files = find_test_files(environment.copier.copy_tests(tests, copy))
-        files.sort(key=lambda file: short_hash(file.name))
-        return [example for file in files[:_MOST_TEST_FILES] for example in read_tests(file, copy)]
-
-
-def read_tests(path: Path, root: Path) -> Iterator[Example]:
-    conftests = [folder / "conftest.py" for folder in reversed(path.parents) if folder.is_relative_to(root)]
-    modules = [parse_leniently(file.read_bytes()).body for file in [*conftests, path] if file.is_file()]
+def read_tests(path: PurePosixPath, files: Mapping[str, Path]) -> Iterator[Example]:
+    """The tests of one file. `files` says where to read it and each `conftest.py`."""
+    names = map(str, [*(folder / "conftest.py" for folder in reversed(path.parents)), path])
+    modules = [parse_leniently(files[name].read_bytes()).body for name in names if name in files]
     shared = _steps(
         node
         for nodes in modules
@@ -168,7 +172,7 @@ def read_tests(path: Path, root: Path) -> Iterator[Example]:
         group = f"test:{path.stem}.{getattr(node, 'name', '')}"
         for test in (each for each in members if isinstance(each, ast.FunctionDef) and each.name.startswith("test")):
             prepared = Fixtures([*modules, members]).for_test(test)
-            steps, place = _steps(map(without_self, test.body)), f"{path.relative_to(root)}:{test.lineno}"
+            steps, place = _steps(map(without_self, test.body)), f"{path}:{test.lineno}"
             for row in _parameters(test):
                 yield Example("test", place, path.name, group, steps, shared + _steps([*prepared, *row]))
 
@@ -198,9 +202,14 @@ def _steps(statements: Iterable[ast.stmt], shown: str | None = None, prose: str 
 
 def _connects(statement: ast.stmt) -> bool:
     """Whether it connects to an address, which is out of the sandbox's reach. Without it, an earlier client serves."""
-    calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
-    opened = (call for call in calls if _CONNECTION.search(getattr(call.func, "attr", getattr(call.func, "id", ""))))
-    return any(_ADDRESS.search(ast.unparse(call)) for call in opened)
+    for node in ast.walk(statement):
+        match node:
+            case ast.Constant(value=str(text)) if _STORE.match(text):
+                return True
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if _CONNECTION.search(name):
+                if _ADDRESS.search(ast.unparse(node)):
+                    return True
+    return False
 
 
 def _text(file: Path) -> str:

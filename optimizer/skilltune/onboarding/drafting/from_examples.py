@@ -30,8 +30,15 @@ _PAGES = ("readme", "docs")
 class ExampleDrafter:
     """Drafts tasks from a library's examples, with no model."""
 
-    def __init__(self, context: DraftingContext, runner: ExampleRunner, topics: Collection[str] | None = None) -> None:
-        """With `topics`, every task is about one of those symbols."""
+    def __init__(
+        self,
+        context: DraftingContext,
+        runner: ExampleRunner,
+        topics: Collection[str] | None = None,
+        stale: Collection[str] = (),
+    ) -> None:
+        """With `topics`, every task is about one of those symbols. None is made of `stale` statements alone."""
+        self._stale = stale
         self._context, self._runner = context, runner
         self._sdk = sdk = context.environment.start.sdk
         self._skill = context.environment.start.candidate.skill
@@ -79,7 +86,9 @@ class ExampleDrafter:
         In an area, the docstrings of the symbols that are used most come first.
         """
         pairs = [(example_of(item), item) for item in items]
-        pairs.sort(key=lambda pair: (-self._uses[pair[0].subject or ""], short_hash(pair[0].group + pair[0].area)))
+        pairs.sort(
+            key=lambda pair: (-self._uses.get(pair[0].subject or "", 0), short_hash(pair[0].group + pair[0].area))
+        )
         sizes = Counter(area for area, _ in {(example.area, example.group) for example, _ in pairs})
         in_group: Counter[str] = Counter()
         in_area: Counter[tuple[str, int]] = Counter()
@@ -95,6 +104,8 @@ class ExampleDrafter:
         script = example.group not in self._served and self._extractor.script(example)
         if not script or self._names.isdisjoint(names_reached(script.statements)):
             return None
+        if all(ast.unparse(step.statement) in self._stale for step in script.steps):
+            return None
         script = as_a_user_would_write(script)
         task_id = f"script-{short_hash(script.code)}"
         if not (script.steps and self._context.wants(task_id, example.group)):
@@ -103,7 +114,7 @@ class ExampleDrafter:
 
     def _of_snippet(self, snippet: Snippet) -> TaskDraft | Flaw | None:
         program = self._extractor.extract(snippet)
-        if not program or program.subject not in self._names:
+        if not program or program.subject not in self._names or ast.unparse(snippet.expression) in self._stale:
             return None
         task_id = f"{program.subject}-{short_hash(program.setup + ast.unparse(program.expression))}"
         draft = self._draft(task_id, snippet, program) if self._context.wants(task_id, snippet.example.group) else None

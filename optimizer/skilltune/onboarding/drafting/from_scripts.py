@@ -15,12 +15,13 @@ from skilltune.onboarding.drafting.programs import Script
 from skilltune.onboarding.drafting.runner import ExampleRunner, ScriptRun, agrees, calls_in
 from skilltune.onboarding.drafting.soundness import answer_flaw, names_the_call, prompt_flaw, shows
 from skilltune.onboarding.drafting.variation import variations
-from skilltune.sdk import Sdk
+from skilltune.sdk import Sdk, names_reached
 from skilltune.tasks import Task
 
 _LONGEST_SCRIPT = 3500
 _GUESSABLE = re.compile(r"\W*(True|False|None|0|1)?\W*")  # as a line of output
 _NO_USERS_CODE = re.compile(r"(?<!self)\._[a-z]|\b(pytest|mock|unittest)\b")
+_SET = re.compile(r"\{'[^']*', |set\(\{")  # of texts, whose order is by chance
 _RANDOM = re.compile(r"\b((?:np\.|numpy\.)?random)\.\w+\(")
 
 
@@ -42,7 +43,7 @@ class ScriptDrafter:
             return Flaw("does_not_run")
         if not _agrees(example, script, run):
             return Flaw("disagrees")
-        if not (printing := _printing(script, run)):
+        if not (printing := _printing(example, script, run)):
             return None
         original = self._task(task_id, example, printing)
         if isinstance(original, Flaw) or example.source == "test":
@@ -66,9 +67,13 @@ class ScriptDrafter:
             return Flaw("trivial")
         if flaw := answer_flaw(answer):
             return flaw
-        # What few examples use is what this one is about.
+        if _SET.search(answer):
+            return Flaw("unstable")
+        # It is about what its own steps call and few other examples do.
+        own = names_reached(step.statement for step in example.steps)
         preferred = sorted(
-            symbols, key=lambda name: (not self._is_topic(symbols[name]), name != example.subject, self._uses[name])
+            filter(own.__contains__, symbols),
+            key=lambda name: (not self._is_topic(symbols[name]), name != example.subject, self._uses.get(name, 0)),
         )
         callees = {call: callee for call, (callee, symbol) in called.items() if symbol}
         written = write_gap_prompt(script, callees, " and ".join(self._sdk.import_names), preferred)
@@ -79,7 +84,9 @@ class ScriptDrafter:
             id=task_id, prompt=prompt, expected=answer, solution=script.code, uses=symbols[subject], group=example.group
         )
         is_shown = all(_GUESSABLE.fullmatch(line) or shows(prompt, line) for line in answer.splitlines())
-        return Flaw("given_away") if is_shown or names_the_call(task) else prompt_flaw(task) or task
+        # A record that is made and printed only repeats its inputs.
+        is_echo = len(script.steps) <= 2 and all(self._sdk.symbols[name].kind == "class" for name in symbols.values())
+        return Flaw("given_away") if is_shown or is_echo or names_the_call(task) else prompt_flaw(task) or task
 
 
 def as_a_user_would_write(script: Script) -> Script:
@@ -89,7 +96,10 @@ def as_a_user_would_write(script: Script) -> Script:
         pairs = ((step, _Rewriter().visit(copy.deepcopy(step.statement))) for step in steps)
         return tuple(step._replace(statement=statement) for step, statement in pairs if isinstance(statement, ast.stmt))
 
-    script = script._replace(context=rewritten(script.context), steps=rewritten(script.steps))
+    return seeded(script._replace(context=rewritten(script.context), steps=rewritten(script.steps)))
+
+
+def seeded(script: Script) -> Script:
     unseeded = sorted(name for name in set(_RANDOM.findall(script.code)) if f"{name}.seed(" not in script.code)
     seeds = (Step(ast.parse(f"{name}.seed(1)").body[0]) for name in unseeded)
     return script._replace(context=(*seeds, *script.context))
@@ -119,31 +129,36 @@ def _agrees(example: Example, script: Script, run: ScriptRun) -> bool:
     return all(agrees(shown, output) for shown, output in pairs if shown and shown.strip())
 
 
-def _printing(script: Script, run: ScriptRun) -> Script | None:
-    """The script without the context that failed, and with a print for each value that it shows. None if silent."""
+def _printing(example: Example, script: Script, run: ScriptRun) -> Script | None:
+    """The script with a print for each value that it shows, and less the context that failed. None if it is silent."""
     results = run.results[len(script.import_lines) :]
-    statements = [step.statement for step, result in zip(script.context, results, strict=False) if not result.error]
-    prints = False
+    context = [step.statement for step, result in zip(script.context, results, strict=False) if not result.error]
+    own, prints = [], False
     for step, result in zip(script.steps, results[len(script.context) :], strict=True):
-        is_shown = bool(step.shown or step is script.steps[-1]) and bool(result.value) and " at 0x" not in result.value
+        is_shown = bool(step.shown and result.value) and " at 0x" not in result.value
         statement = step.statement
-        statements.append(_print(statement.value) if is_shown and isinstance(statement, ast.Expr) else statement)
+        own.append(_print(statement.value) if is_shown and isinstance(statement, ast.Expr) else statement)
         prints = prints or is_shown or bool(result.printed)
-    match statements:
-        case [*_, ast.Assign(targets=[ast.Name(id=name)], value=value)] if not prints and calls_in(value):
-            statements.append(_print(ast.Name(name, ast.Load())))
-        case _ if not prints:
+    match own[-1]:
+        case _ if prints:
+            pass
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call()) if example.source in ("readme", "docs"):
+            own.append(_print(ast.Name(name, ast.Load())))  # a page often ends a block with its result
+        case _:
             return None
-    # A test's expected value, which nothing compares with any more, would give the answer away.
-    read = {n.id for s in statements for n in ast.walk(s) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-    return script.with_statements(statement for statement in statements if not _is_idle(statement, read))
+    return script.with_statements(_without_idle(context, own))
 
 
-def _is_idle(statement: ast.stmt, read: set[str]) -> bool:
-    match statement:
-        case ast.Assign(targets=[ast.Name(id=name)], value=value):
-            return name not in read and not calls_in(value)
-    return False
+def _without_idle(context: list[ast.stmt], own: list[ast.stmt]) -> list[ast.stmt]:
+    """Leaves out variables that nothing reads, such as a test's expected value, which would give the answer away."""
+    statements = [*context, *own]
+    for statement in statements[::-1]:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if statement in context or not calls_in(value):
+                names = (node for each in statements for node in ast.walk(each) if isinstance(node, ast.Name))
+                if not any(node.id == name and isinstance(node.ctx, ast.Load) for node in names):
+                    statements.remove(statement)
+    return statements
 
 
 def _print(value: ast.expr) -> ast.stmt:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from skilltune.onboarding.drafting.programs import Script
+from skilltune.onboarding.drafting.programs import Script, code_of
 from skilltune.onboarding.drafting.prompts import NoFairPromptError, arguments_in, joined_with_and, request_in
 from skilltune.onboarding.drafting.runner import Callee, calls_in
 
@@ -51,10 +51,12 @@ def _prompt(script: Script, callees: Mapping[ast.Call, Callee], library: str, na
     cutter = _GapCutter(
         {new: callees[old] for new, old in copies if old in callees and name_called(old) in names}, script
     )
-    code = script.with_statements(map(cutter.visit, statements)).code
+    imports = [line for line in script.import_lines if set(names).isdisjoint(line.split())]
+    code = code_of(imports, list(map(cutter.visit, statements)))
     gaps = "\n".join(f"- {mark}: {words}" for words, mark in cutter.marks.items())
-    # A call that was never reached, or a subclass, would spell the name out.
-    is_spelt = any(re.search(rf"\b{name}\(|(\.|import .*\b){name}\b", f"{code}\n{gaps}") for name in names)
+    # A call that was never reached, a bare decorator or a subclass would spell the name out.
+    spellings = (rf"\b{name}\b" if name in script.imports else rf"\b{name}\(|\.{name}\b" for name in names)
+    is_spelt = any(re.search(spelling, f"{code}\n{gaps}") for spelling in spellings)
     if is_spelt or len(cutter.marks) > _MOST_GAPS:
         raise NoFairPromptError
     calls = "call" if len(cutter.marks) == 1 else "calls"

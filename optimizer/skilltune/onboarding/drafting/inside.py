@@ -5,13 +5,13 @@ from __future__ import annotations
 import inspect
 import io
 import itertools
+import json
 import math
 import os
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import redirect_stdout, suppress
-from pathlib import Path
 from typing import Any
 
 _MOST_ITEMS = 100
@@ -56,26 +56,40 @@ def observe(setup: str, expression: str, reference: tuple[str, str] | None) -> d
     }
 
 
-def run_steps(steps: list[tuple[str, bool]]) -> dict[str, Any]:
-    """Runs each step, in a new folder and past any error, and returns the fields of a `ScriptRun`."""
-    callees, names = _noting_namespace()
-    home, results = Path.cwd(), []
-    os.chdir(tempfile.mkdtemp(dir=home))
-    try:
-        for code, is_expression in steps:
-            printed, value, error = io.StringIO(), "", ""
-            with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed):
-                warnings.simplefilter("always")
-                try:
-                    result = eval(compile(code, "<example>", "eval" if is_expression else "exec"), names)
-                    value = "" if result is None else repr(result)
-                except (Exception, SystemExit) as raised:
-                    error = f"{type(raised).__name__}: {raised}"
-            texts = {"printed": printed.getvalue(), "value": value, "error": error, "deprecation": _deprecation(warned)}
-            results.append({key: text[:_LONGEST_TEXT] for key, text in texts.items()})
-    finally:
-        os.chdir(home)
-    return {"callees": callees, "results": results}
+def run_script(imports: list[str], steps: list[tuple[str, bool]]) -> Any:
+    """Runs a script in a process of its own, since examples change global settings, and returns a `ScriptRun`'s fields.
+
+    The imports are made here first, so that later scripts need not wait for them.
+    """
+    for line in imports:
+        with suppress(Exception):
+            exec(line, {})
+    with tempfile.TemporaryDirectory(dir=".") as folder, tempfile.TemporaryFile("w+", dir=".") as report:
+        if child := os.fork():
+            os.waitpid(child, 0)
+            report.seek(0)
+            return json.load(report)
+        try:
+            os.chdir(folder)
+            callees, names = _noting_namespace()
+            results = [_run_step(*step, names) for step in [*((line, False) for line in imports), *steps]]
+            json.dump({"callees": callees, "results": results}, report)
+            report.flush()
+        finally:
+            os._exit(0)
+
+
+def _run_step(code: str, is_expression: bool, names: dict[str, Any]) -> dict[str, str]:
+    printed, value, error = io.StringIO(), "", ""
+    with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed):
+        warnings.simplefilter("always")
+        try:
+            result = eval(compile(code, "<example>", "eval" if is_expression else "exec"), names)
+            value = "" if result is None else repr(result)
+        except BaseException as raised:  # such as an exit, or a panic in Rust
+            error = f"{type(raised).__name__}: {raised}"
+    texts = {"printed": printed.getvalue(), "value": value, "error": error, "deprecation": _deprecation(warned)}
+    return {key: text[:_LONGEST_TEXT] for key, text in texts.items()}
 
 
 def _noting_namespace() -> tuple[dict[int, dict[str, Any]], dict[str, Any]]:

@@ -50,11 +50,14 @@ class Script(NamedTuple):
 
     @property
     def code(self) -> str:
-        body = ast.unparse(ast.fix_missing_locations(ast.Module(self.statements, [])))
-        return "\n".join([*self.import_lines, "", body]).strip()
+        return code_of(self.import_lines, self.statements)
 
     def with_statements(self, statements: Iterable[ast.stmt]) -> "Script":
         return Script(self.imports, (), tuple(map(Step, statements)))
+
+
+def code_of(imports: Sequence[str], statements: list[ast.stmt]) -> str:
+    return "\n".join([*imports, "", ast.unparse(ast.fix_missing_locations(ast.Module(statements, [])))]).strip()
 
 
 class ProgramExtractor:

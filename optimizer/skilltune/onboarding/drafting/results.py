@@ -9,6 +9,7 @@ from rich.console import Console
 from skilltune.frozen import Frozen
 from skilltune.models import Usage
 from skilltune.onboarding.drafting.drafts import DraftSource, FlawCause
+from skilltune.onboarding.drafting.release.differences import ReleaseChanges, show_changes
 from skilltune.onboarding.drafting.soundness import RUNS
 from skilltune.printable import printable
 from skilltune.store import Effort
@@ -115,6 +116,7 @@ class DraftingResult(Frozen):
     kept: dict[DraftSource, int]
     dropped: dict[FlawCause, int]
     left_out: tuple[LeftOutTask, ...]
+    since: ReleaseChanges | None
     as_documented: int
     stopped: str  # "count", "exhausted", "seconds", "audit", or the budget's limit
     usage: Usage
@@ -142,6 +144,8 @@ class SuiteCheck(Frozen):
 
 
 def show_drafting(console: Console, result: DraftingResult) -> None:
+    if result.since:
+        show_changes(console, result.since)
     for task in result.left_out:
         console.print(printable(f"Left out {task.id}: {task.message}"))
     console.print(printable(f"Added {sum(result.kept.values())} to {result.file} in {result.seconds:.0f} s."))

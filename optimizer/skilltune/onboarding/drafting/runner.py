@@ -97,14 +97,15 @@ def agrees(shown: str, output: str) -> bool:
 
 
 class ExampleRunner:
-    """Runs examples in one long session, which is quick. The tasks that are kept are checked again in fresh ones."""
+    """Runs examples in long sessions, which is quick. The tasks that are kept are checked again in fresh ones."""
 
     def __init__(self, environment: CandidateEnvironment, candidate: Candidate | None = None) -> None:
         """The examples import the candidate's SDK, or else the start's."""
         self._environment = environment
         self._candidate = candidate or environment.start.candidate
         self._open = ExitStack()
-        self._session: Session | None = None
+        # Scripts have their own, since a library that has started its threads cannot be forked.
+        self._sessions: dict[type, Session] = {}
 
     def observe(self, program: ExampleProgram, reference: tuple[str, str] | None = None) -> Observation | None:
         """Runs a program, and compares it with the `reference` value, if any. None if it does not run."""
@@ -114,12 +115,17 @@ class ExampleRunner:
     def run(self, script: Script) -> ScriptRun | None:
         """Runs every statement of a script. None if it breaks a limit."""
         are_expressions = (isinstance(statement, ast.Expr) for statement in script.statements)
-        steps = [(line, False) for line in script.import_lines]
-        steps += zip(_noted(script.statements), are_expressions, strict=True)
-        return self._ask(f"run_steps({steps!r})", ScriptRun)
+        steps = list(zip(_noted(script.statements), are_expressions, strict=True))
+        return self._ask(f"run_script({script.import_lines!r}, {steps!r})", ScriptRun)
+
+    def close(self) -> None:
+        self._sessions.clear()
+        self._open.close()
 
     def _ask(self, call: str, kind: type[Seen]) -> Seen | None:
-        execution = (self._session or self._start()).run(f"submit({call})")
+        if kind not in self._sessions:
+            self._sessions[kind] = self._start()
+        execution = self._sessions[kind].run(f"submit({call})")
         if not execution.alive:
             self.close()
         try:
@@ -127,18 +133,13 @@ class ExampleRunner:
         except ValidationError:
             return None
 
-    def close(self) -> None:
-        self._session = None
-        self._open.close()
-
     def _start(self) -> Session:
-        candidate = self._candidate
-        policy = self._environment.policy(candidate)
+        policy = self._environment.policy(self._candidate)
         limits = policy.limits.model_copy(update={"seconds": min(policy.limits.seconds, _SECONDS)})
-        session = self._environment.session(candidate, policy=policy.model_copy(update={"limits": limits}))
-        self._session = self._open.enter_context(session)
-        self._session.setup(resources.files(__package__).joinpath("inside.py").read_text(encoding="utf-8"))
-        return self._session
+        opening = self._environment.session(self._candidate, policy=policy.model_copy(update={"limits": limits}))
+        session = self._open.enter_context(opening)
+        session.setup(resources.files(__package__).joinpath("inside.py").read_text(encoding="utf-8"))
+        return session
 
 
 def _noted(code: Sequence[ast.AST]) -> list[str]:
