@@ -30,8 +30,12 @@ kinds are cheap, nearly all of the remaining effort goes to those others, so the
 1. Right answers. A saving that costs any score is thrown away.
 2. Less effort: the agent's turns, and its tokens, which are the skill, all that it writes and all that its code \
 prints. A capable agent is mostly right in the end, but explores first. At best it reads the skill, runs ONE program \
-that is right, prints a few lines and answers. Aim for that: it is often several times cheaper. One turn of exploring \
-costs more than a whole skill, so never drop a fact only because no training task needs it.
+that is right, prints a few lines and answers. Aim for that: it is often several times cheaper.
+
+The skill is paid for on every task, and exploring only where it happens. The transcripts show what exploring costs \
+here. Where it costs more than a whole skill, never drop a fact only because no training task needs it. But the result \
+must also take less effort than having NO skill. So where a capable agent knows the library already, or finds its way \
+cheaply, say only what it would get wrong or look up, in a few hundred tokens.
 
 Measuring an edit is dear, and only a few will be measured. So deliver one that you have tested, and go for the whole \
 gain in it.
