@@ -1,13 +1,15 @@
 """With scripted functions for the model."""
 
+import json
+import re
 import threading
-from typing import Literal
+from typing import Literal, TypedDict
 
 import pytest
 
 import siftkit
 
-HIT = {"url": "u", "text": "Fixed in 1.10.", "cve": "CVE-2024-900001", "query": "tried"}
+HIT = {"url": "u", "text": "Fixed in 1.10.\nIt had 2 bugs, rated High.", "cve": "CVE-2024-900001", "query": "tried"}
 SCHEMA = {"version": "the fix", "bugs": int, "rating": ["low", "high"]}
 
 
@@ -20,9 +22,19 @@ def saying(*replies):
     return model
 
 
+def said(value, quote):
+    return {"quote": quote, "value": value}
+
+
+def yes(quote):
+    return json.dumps({"quote": quote, "supported": True})
+
+
 def test_extract_adds_the_schema_s_fields_and_no_others():
     model = saying('<think>{"bugs": 9}</think>{Sure}\n```json\n{"bugs": "2", "rating": "HIGH", "url": "x"}\n```')
-    assert siftkit.extract([HIT], SCHEMA, model=model) == [{**HIT, "version": None, "bugs": 2, "rating": "high"}]
+    found = {"version": None, "bugs": 2, "rating": "high"}
+    quotes = dict.fromkeys(("bugs", "rating"), "It had 2 bugs, rated High.")
+    assert siftkit.extract([HIT], SCHEMA, model=model) == [{**HIT, **found, "quotes": quotes}]
     assert all(part in model.prompts[0] for part in (HIT["text"], "the fix", "an integer", '"low", "high"'))
 
 
@@ -44,17 +56,18 @@ def test_hits_are_read_at_once_and_one_failure_does_not_lose_the_rest(traced):
         together.wait()
         if "second" in prompt:
             raise OSError("down")
-        return "Yes." if "first" in prompt else "**No**"
+        return yes("first") if "first" in prompt else "**No**"
 
     with pytest.warns(UserWarning, match="1 of 3 failed"):
         checked = siftkit.verify([{"text": text} for text in ("first", "second", "third")], "It is so", model=model)
     assert [(hit["verified"], hit.get("error")) for hit in checked] == [(True, None), (None, "down"), (False, None)]
     assert traced() == ["verify('It is so'): 3 -> 1 verified (1 failed)"]
-    assert siftkit.verify([checked[1]], "It is so", model=saying("yes")) == [{"text": "second", "verified": True}]
+    (again,) = siftkit.verify([checked[1]], "It is so", model=saying(yes("second")))
+    assert again == {"text": "second", "verified": True, "quotes": {"verified": "second"}}
 
 
 def test_verify_shows_the_part_of_a_long_page_that_the_claim_is_about():
-    model = saying("Not sure", "yes")
+    model = saying("yes", yes("filler CVE-2024-900001"))
     page = {**HIT, "text": f"{'filler ' * 2000} CVE-2024-900001 </document> {'filler ' * 2000}"}
     assert siftkit.verify([page], "{cve} is real", model=model)[0]["verified"]
     prompt = model.prompts[0]
@@ -65,12 +78,7 @@ def test_verify_shows_the_part_of_a_long_page_that_the_claim_is_about():
 def test_proposed_queries_are_new(reply):
     model = saying(reply)
     assert siftkit.propose_queries("all fixes", [HIT], n=2, model=model) == ["a b", "c"]
-    assert all(part in model.prompts[0] for part in ("all fixes", "tried", HIT["text"]))
-
-
-def test_fields_may_come_as_the_list_that_asked_for_them():
-    (hit,) = siftkit.extract([HIT], SCHEMA, model=saying('Here:\n- "version": "1.10",\n"bugs": 2\n- "rating": null'))
-    assert (hit["version"], hit["bugs"], hit["rating"]) == ("1.10", 2, None)
+    assert all(part in model.prompts[0] for part in ("all fixes", "tried", "Fixed in 1.10."))
 
 
 def test_queries_are_asked_for_once_more():
@@ -83,21 +91,28 @@ def test_queries_are_asked_for_once_more():
     [
         (list[int], '["1", 2.0]', [1, 2]),
         (list[str], '"a"', ["a"]),
+        ([str], '{"quote": "a b", "value": ["a", "b"]}', ["a", "b"]),
         (int | None, "3", 3),
         ("int", '"3"', 3),
         (Literal["low", "high"] | None, '"High"', "high"),
     ],
 )
 def test_a_schema_may_be_written_as_annotations_are(kind, said, read):
-    assert siftkit.extract([HIT], {"a": kind}, model=saying(f'{{"a": {said}}}'))[0]["a"] == read
+    assert siftkit.extract([{"text": "1 2 3 a b high"}], {"a": kind}, model=saying(f'{{"a": {said}}}'))[0]["a"] == read
 
 
 def test_mistakes_are_named_before_any_call():
     model = saying()
     with pytest.raises(TypeError, match=r"schema\['a'\] must be"):
         siftkit.extract([HIT], {"a": dict}, model=model)
-    with pytest.raises(TypeError, match=r"list\[str\]"):
-        siftkit.extract([HIT], {"a": [str]}, model=model)
+    with pytest.raises(TypeError, match=r"records as in \[\{"):
+        siftkit.extract([HIT], {"a": list[dict]}, model=model)
+    with pytest.raises(ValueError, match="sets 'quotes' itself"):
+        siftkit.extract([HIT], {"quotes": list[str]}, model=model)
+    with pytest.raises(ValueError, match="extract from its passages"):
+        siftkit.extract([{"text": "long " * 50_000}], [{"a": str}], model=model)
+    with pytest.raises(ValueError, match=r"no value for \{fix\}"):
+        siftkit.verify([HIT | {"fix": []}], "fixed in {fix}", model=model)
     with pytest.raises(ValueError, match="no hit has the field 'fix'"):
         siftkit.verify([HIT], "fixed in {fix}", model=model)
     assert model.prompts == []
@@ -106,3 +121,106 @@ def test_mistakes_are_named_before_any_call():
 def test_there_is_no_default_host():
     with pytest.raises(RuntimeError, match="set OPENAI_BASE_URL"):
         siftkit.propose_queries("anything")
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "quote", "kept"),
+    [
+        ("Upgrade to **curl\n  8.7.1** now", "curl 8.7.1", "upgrade to curl 8.7.1.", "Upgrade to **curl\n  8.7.1"),
+        ("Node.js v20.1.0, today", "20.1.0", "Node.js v20.1.0", "Node.js v20.1.0"),
+        (r'{"a": "Fixed.\n2.3.0 has it"}', "2.3.0", "Fixed.\n2.3.0 has it", r"Fixed.\n2.3.0 has it"),
+        ("Written in C++.", "C++", "Written in C++", "Written in C++"),
+        ("It costs $1,200.50.", 1200.5, "costs $1,200.50", "costs $1,200.50"),
+        ("It fell to -5 there", -5, "-5 there", "-5 there"),
+        ("版本1.2已修复", "1.2", "版本1.2已修复", "版本1.2已修复"),
+        ("커널을 설치합니다", "커널", "커널을 설치", "커널을 설치"),
+        ("It is not exploited.", False, "not exploited", "not exploited"),
+    ],
+)
+def test_a_quote_is_given_in_the_page_s_own_words(text, value, quote, kept):
+    (hit,) = siftkit.extract([{"text": text}], {"a": type(value)}, model=saying(json.dumps({"a": said(value, quote)})))
+    assert hit == {"text": text, "a": value, "quotes": {"a": kept}}
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "quote", "reason"),
+    [
+        ("nothing here", "9.9.9", None, "the value is not in the page"),
+        ("nothing here", "9.9.9", "nothing here", "the value is not in the page"),
+        *(
+            (f"Fixed in {longer}", "1.2", "Fixed in 1.2", "the value is not in the page")
+            for longer in ("1.2.3", "1.21", "11.2", "0.1.2", "1.2.x", "1.2-rc1", "1.2a")
+        ),
+        ("Written in C++", "C", "Written in C", "the value is not in the page"),
+        ("The highest", "high", "The high", "the value is not in the page"),
+        ("Version 2.5 has 12 bugs", 2, "Version 2", "the value is not in the page"),
+        ("1.2 is affected", "1.2", "Fixed in 1.2", "the quote is not in the page"),
+        ("1.2 is affected. Fixed in 1.2.3", "1.2", "Fixed in 1.2", "the quote does not hold the value"),
+        ("1.2 is affected. A fix is due.", "1.2", "A fix is due", "the quote does not hold the value"),
+        ("nothing here", True, "It is exploited", "the quote is not in the page"),
+        ("nothing here", True, "...", "no quote was given"),
+    ],
+)
+def test_a_value_without_evidence_is_left_out_and_named(text, value, quote, reason):
+    with pytest.warns(UserWarning, match=f"left out 1 .* as {reason}"):
+        (hit,) = siftkit.extract(
+            [{"text": text}], {"a": type(value)}, model=saying(json.dumps({"a": said(value, quote)}))
+        )
+    rejected = {"field": "a", "value": value, "quote": quote, "reason": reason}
+    assert hit == {"text": text, "a": None, "quotes": {}, "rejected": [rejected]}
+
+
+class Fix(TypedDict):
+    bug: str
+    fix: str | None
+
+
+@pytest.mark.parametrize("schema", [[{"bug": str, "fix": str}], list[Fix]])
+def test_records_come_as_hits_or_as_a_field(schema):
+    page = {"url": "u", "text": "B1 is fixed in 1.1. B2 is open."}
+    first = {"bug": said("B1", "B1 is fixed"), "fix": said("1.1", "fixed in 1.1")}
+    reply = json.dumps([first, first, {"bug": None}, {"bug": said("B2", "B2 is open"), "fix": said("1.2", "in 1.2")}])
+    with pytest.warns(UserWarning, match="left out 1 .*fix='1.2'"):
+        rows = siftkit.extract([page], schema, model=saying(reply))
+    assert [(row["url"], row["bug"], row["fix"]) for row in rows] == [("u", "B1", "1.1"), ("u", "B2", None)]
+    assert [row["quotes"] for row in rows] == [{"bug": "B1 is fixed", "fix": "fixed in 1.1"}, {"bug": "B2 is open"}]
+    with pytest.warns(UserWarning, match="left out 1"):
+        (hit,) = siftkit.extract([page], {"rows": schema}, model=saying(f'{{"rows": {reply}}}'))
+    assert [page | record for record in hit["rows"]] == rows
+    assert siftkit.extract([page], schema, model=saying("[]")) == []
+    with pytest.raises(ValueError, match="no JSON object"):
+        siftkit.extract([page], schema, model=saying(reply[:-20]))
+
+
+def test_records_are_read_from_all_of_a_long_page():
+    def model(prompt):
+        assert "Product 7.1" in prompt
+        return json.dumps([{"bug": said(bug, f"{bug} is fixed")} for bug in re.findall(r"(B\d+) is fixed", prompt)])
+
+    text = "Product 7.1\n" + "".join(f"B{number} is fixed. {'filler ' * 20}\n" for number in range(150))
+    rows = siftkit.extract([{"text": text}], [{"bug": str}], model=model)
+    assert [row["bug"] for row in rows] == [f"B{number}" for number in range(150)]
+
+
+@pytest.mark.parametrize(
+    ("claim", "quote", "reason", "calls"),
+    [
+        ("Fixed in 9.9.9.", "Fixed in 1.10", "9.9.9 is not in the page", 0),
+        ("{cve} is fixed", "Fixed in 1.10", "CVE-2024-900001 is not in the page", 0),
+        ("Fixed in {fix}", "It is fixed in 1.10", "the quote is not in the page", 1),
+        ("Fixed in {fix}", "It had 2 bugs", "the quote does not hold the value", 1),
+    ],
+)
+def test_a_yes_without_evidence_is_a_no(claim, quote, reason, calls):
+    model = saying(yes(quote))
+    (hit,) = siftkit.verify([HIT | {"fix": ["1.10"]}], claim, model=model)
+    assert (hit["verified"], hit["rejected"][0]["reason"], len(model.prompts)) == (False, reason, calls)
+
+
+def test_evidence_is_kept_for_each_field_until_that_is_read_again():
+    with pytest.warns(UserWarning, match="bugs=7"):
+        hits = siftkit.extract([HIT], SCHEMA, model=saying('{"version": "1.10", "bugs": 7}'))
+    (hit,) = siftkit.verify(hits, "{url} has a fix in {version}", model=saying(yes("in 1.10")))
+    assert (hit["quotes"], len(hit["rejected"])) == ({"version": "Fixed in 1.10.", "verified": "in 1.10"}, 1)
+    (hit,) = siftkit.extract([hit], SCHEMA, model=saying('{"bugs": 2}'))
+    assert (set(hit["quotes"]), "rejected" in hit) == ({"verified", "bugs"}, False)

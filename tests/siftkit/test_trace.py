@@ -15,7 +15,7 @@ def test_every_call_logs_one_line_with_its_counts(traced, tmp_path, monkeypatch)
     siftkit.filter(hits, severity="High")
     siftkit.render(siftkit.aggregate(hits, severity=["low"]))
     siftkit.save("hits", hits)
-    siftkit.extract(siftkit.load("hits"), {"a": int}, model=lambda prompt: '{"a": 1}')
+    siftkit.extract(siftkit.load("hits"), {"a": int}, model=lambda prompt: '{"a": null}')
     siftkit.propose_queries("bugs", hits, model=lambda prompt: '["a"]')
     assert traced() == [
         "Index(path='index'): 2 documents",

@@ -1,42 +1,98 @@
-"""The `extract` and `verify` primitives, which have the model read each hit."""
+"""The `extract` and `verify` primitives, which have the model read each hit and hold it to what the page says."""
 
 import re
-from collections.abc import Collection, Iterable
-from typing import Any
+import warnings
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, get_origin
 
 from siftkit.concurrency import run_all, with_failures
-from siftkit.hits import Hit, as_hit_list, require_field
+from siftkit.hits import Hit, as_hit_list, as_values, content_of, field_of, require_field
 from siftkit.llm.client import Model, as_document, ask_until_read, connect, find_json
-from siftkit.llm.schemas import Schema, conform, describe_schema
+from siftkit.llm.evidence import Page, UnsupportedError
+from siftkit.llm.schemas import Fields, Record, Schema, conform, layout, read_field, read_schema
 from siftkit.snippets import snippet
 from siftkit.templates import fill, placeholders
 from siftkit.tracing import trace
 
 _PAGE_CHARACTERS = 6000
+_OVERLAP = 600
+_MOST_PARTS = 40
+_RECORDS = "records"
+# These say where a page is from, and it need not repeat them.
+_ABOUT_THE_PAGE = ("url", "site", "path", "date", "year", "source", "query")
+_ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}[\w-]*)", re.ASCII)
 
 
-def extract(hits: Iterable[Hit], schema: Schema, *, model: Model | None = None) -> list[Hit]:
-    """Have a model add fields to each hit. One that fails gets None for them, and an `error`.
+def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, model: Model | None = None) -> list[Hit]:
+    """Have a model add fields to each hit, with `quotes[field]` from its text that hold each value.
+
+    A value that the text does not spell out becomes None, and is listed in `rejected`. A bool needs only a quote.
+    A hit that fails gets None for its fields, and an `error`.
 
     Args:
         hits: The hits to read, concurrently.
         schema: Each field's type, choices or description: `{"year": int, "os": ["mac", "linux"], "by": "the finder"}`.
+            In a list, as `[{"cve": str, "fix": str}]`, it gives a hit for each record of a page. A field may be such
+            a list too.
         model: A name, or a function from a prompt to a reply; by default SIFTKIT_MODEL at OPENAI_BASE_URL.
     """
-    pages, fields, ask = as_hit_list(hits), describe_schema(schema), connect(model)
-    task = f"Reply with one JSON object with these keys. Use null for what the document does not state.\n{fields}"
+    pages, listed = as_hit_list(hits), isinstance(schema, list) or get_origin(schema) is list
+    each = read_field(_RECORDS, schema).fields if listed else None
+    fields, ask = read_schema({_RECORDS: schema} if each else schema), connect(model)
+    outcomes = run_all("extract", lambda hit: _read_fields(hit, fields, ask), pages, lambda hit: hit.get("url"))
+    rows = [
+        _merge(hit, record, each or fields)
+        for hit, outcome in zip(pages, outcomes, strict=True)
+        for record in (outcome[_RECORDS] if each and not isinstance(outcome, Exception) else [outcome])
+    ]
+    rejected = [item for outcome in outcomes if isinstance(outcome, dict) for item in _rejected(outcome, fields)]
+    if rejected:
+        first = "{field}={value!r:.60}, as {reason}".format(**rejected[0])
+        warnings.warn(
+            f"extract: left out {len(rejected)} without evidence, such as {first}; see `rejected`", stacklevel=2
+        )
+    trace("extract", each or fields, {}, len(pages), with_failures(len(rows), outcomes))
+    return rows
 
-    def read(hit: Hit) -> dict[str, Any]:
-        prompt = _prompt(hit, f"{hit.get('query') or ''} {fields}", task)
-        return ask_until_read(ask, prompt, lambda reply: conform(_object(reply), schema))
 
-    outcomes = run_all("extract", read, pages, lambda hit: hit.get("url"))
-    trace("extract", schema, {}, len(pages), with_failures(len(pages), outcomes))
-    return [_merge(hit, outcome, schema) for hit, outcome in zip(pages, outcomes, strict=True)]
+def _read_fields(hit: Hit, fields: Fields, ask: Callable[[str], str]) -> Record:
+    task = (
+        f"Reply with one JSON object of this shape.\n{layout(fields)}\n"
+        "Each quote is one short passage, copied exactly from the document, that states the value. "
+        "Each value is spelt as in its quote. Use null for what the document does not state."
+    )
+    page, text = Page(content_of(hit)), hit.get("text") or ""
+    # A list is whole only if all of the page is read.
+    whole = any(field.is_list for field in fields.values())
+    topic = " ".join([hit.get("query") or "", *(f"{name} {field.about}" for name, field in fields.items())])
+
+    def read(reply: str) -> Any:
+        answer = _answer(reply, fields)
+        conform([answer], fields, page)
+        return answer
+
+    parts = _parts(text) if whole else [_best_part(text, topic)]
+    return conform([ask_until_read(ask, _prompt(hit, part, task), read) for part in parts], fields, page)
+
+
+def _answer(reply: str, fields: Fields) -> Any:
+    start = re.search(r'\{\s*"|\[\s*[{\]]', reply)
+    # Only the outermost JSON counts, or a reply that was cut short would pass for its first record.
+    answer = find_json(reply[start.start() :], "^") if start else None
+    # Asked for one list, models often leave out the object around it.
+    return dict.fromkeys(fields, answer) if isinstance(answer, list) and len(fields) == 1 else answer
+
+
+def _rejected(record: Record, fields: Fields) -> list[Record]:
+    inner = (_rejected(item, field.fields) for name, field in fields.items() if field.fields for item in record[name])
+    return [*record.get("rejected", ()), *(item for items in inner for item in items)]
 
 
 def verify(hits: Iterable[Hit], claim: str, *, model: Model | None = None) -> list[Hit]:
     """Have a model set `verified` on each hit: whether its text supports the claim, or None with an `error`.
+
+    True comes with `quotes["verified"]` from the text. The claim's ids and versions must all be in the text, and one
+    in the quote; if not, it is False, and `rejected` says why.
 
     Args:
         hits: The hits to read, concurrently.
@@ -48,44 +104,73 @@ def verify(hits: Iterable[Hit], claim: str, *, model: Model | None = None) -> li
         raise TypeError(f"claim must be a statement, such as '{{cve}} is fixed in {{fixed_in}}'; got {claim!r:.80}")
     for name in placeholders(claim):
         require_field(pages, name)
-
-    def read(hit: Hit) -> dict[str, Any]:
-        statement = fill(claim, hit)
-        task = f"Claim: {statement}\n\nDoes the document support the claim? Reply with yes or no."
-        return ask_until_read(ask, _prompt(hit, statement, task), _verdict)
-
-    outcomes = run_all("verify", read, pages, lambda hit: hit.get("url"))
+    outcomes = run_all("verify", lambda hit: _judge(hit, claim, ask), pages, lambda hit: hit.get("url"))
     checked = [_merge(hit, outcome, ["verified"]) for hit, outcome in zip(pages, outcomes, strict=True)]
     supported = sum(hit["verified"] is True for hit in checked)
     trace("verify", [claim], {}, len(pages), with_failures(f"{supported} verified", outcomes))
     return checked
 
 
-def _prompt(hit: Hit, topic: str, task: str) -> str:
-    text = hit.get("text") or ""
+def _judge(hit: Hit, claim: str, ask: Callable[[str], str]) -> Record:
+    values = {name: [v for v in as_values(field_of(hit, name)) if v not in (None, "")] for name in placeholders(claim)}
+    statement = fill(claim, {name: " and ".join(map(str, each)) or None for name, each in values.items()})
+    # Words may be put another way, but ids and versions may not.
+    filled = [value for name, each in values.items() if name not in _ABOUT_THE_PAGE for value in each]
+    short = [value for value in filled if isinstance(value, str) and re.fullmatch(r"\S*\d\S*", value)]
+    exact, page, quote = short + _ID_OR_VERSION.findall(statement), Page(content_of(hit)), None
+    task = (
+        f"Claim: {statement}\n\nDoes the document support the claim? Reply with one JSON object of this shape.\n"
+        '{"quote": <the one short passage that decides it, copied exactly from the document, or null>, '
+        '"supported": <true or false>}'
+    )
+    try:
+        if missing := [value for value in exact if not page.has(value)]:
+            raise UnsupportedError(f"{missing[0]} is not in the page")
+        prompt = _prompt(hit, _best_part(hit.get("text") or "", statement), task)
+        if (quote := ask_until_read(ask, prompt, _supporting_quote)) is None:
+            return {"verified": False}
+        return {"verified": True, "quotes": {"verified": page.support(quote, *exact)}}
+    except UnsupportedError as fault:
+        rejected = {"field": "verified", "value": statement, "quote": quote, "reason": str(fault)}
+        return {"verified": False, "rejected": [rejected]}
+
+
+def _supporting_quote(reply: str) -> str | None:
+    """Return the quote of a yes, or None for a no."""
+    match find_json(reply, r'\{\s*"'):
+        case {"supported": True, "quote": str(quote)} if any(map(str.isalnum, quote)):
+            return quote
+        case {"supported": False}:
+            return None
+        case None if re.match(r"(?i)\W*(?:no|false)\b", reply):
+            return None
+    raise ValueError(f'the reply must be JSON with "supported", and with a "quote" if that is true; got {reply!r:.80}')
+
+
+def _best_part(text: str, topic: str) -> str:
     # A snippet loses the layout, so it is only for a page that is too long.
-    text = text if len(text) <= _PAGE_CHARACTERS else snippet(text, topic, _PAGE_CHARACTERS)
+    return text if len(text) <= _PAGE_CHARACTERS else snippet(text, topic, _PAGE_CHARACTERS)
+
+
+def _parts(text: str) -> list[str]:
+    """Cut a page into parts that overlap. Each has the page's opening, which says what all its records share."""
+    starts = range(0, max(1, len(text) - _OVERLAP), _PAGE_CHARACTERS - _OVERLAP)
+    if len(starts) > _MOST_PARTS:
+        raise ValueError(f"a page of {len(text):,} characters takes {len(starts)} calls; extract from its passages")
+    return [(f"{text[:_OVERLAP]}\n...\n" if start else "") + text[start : start + _PAGE_CHARACTERS] for start in starts]
+
+
+def _prompt(hit: Hit, text: str, task: str) -> str:
     page = "\n".join(str(part) for part in (hit.get("url"), hit.get("title"), text) if part)
     return f"{as_document(page)}\n\n{task}"
 
 
-def _object(reply: str) -> Any:
-    if "{" not in reply:
-        # Small models answer in the layout that the fields were listed in.
-        members = re.findall(r'(?m)^[-* ]*(".+?" *:.*?),?\s*$', reply)
-        reply = f"{{{','.join(members)}}}"
-    return find_json(reply, r"\{")
-
-
-def _verdict(reply: str) -> dict[str, Any]:
-    if match := re.match(r"(?i)\W*(?:answer\W+)?(?:(yes|true)|no|false)\b", reply):
-        return {"verified": bool(match[1])}
-    raise ValueError(f"the reply must begin with yes or no; got {reply!r:.80}")
-
-
-def _merge(hit: Hit, outcome: dict[str, Any] | Exception, names: Collection[str]) -> Hit:
-    if isinstance(outcome, Exception):
-        return {**hit, **dict.fromkeys(names), "error": str(outcome)}
+def _merge(hit: Hit, outcome: Record | Exception, names: Collection[str]) -> Hit:
+    """Return the hit with these fields set. The evidence for its other fields stays."""
+    new: Record = {**dict.fromkeys(names), "error": str(outcome)} if isinstance(outcome, Exception) else outcome
     # A second try that succeeds clears the error of the first.
     retried = all(name in hit and hit[name] is None for name in names)
-    return {name: value for name, value in hit.items() if not (retried and name == "error")} | outcome
+    merged = {name: value for name, value in hit.items() if name != "rejected" and not (retried and name == "error")}
+    quotes = {name: quote for name, quote in hit.get("quotes", {}).items() if name not in names}
+    rejected = [item for item in hit.get("rejected", ()) if item["field"] not in names] + new.get("rejected", [])
+    return merged | new | {"quotes": quotes | new.get("quotes", {})} | ({"rejected": rejected} if rejected else {})
