@@ -1,6 +1,7 @@
 """Search engines on the live web, which stand where an index does."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -14,6 +15,12 @@ from siftkit.urls import as_site, canonical_url, site_of
 
 _MOST_PERPLEXITY_RESULTS = 20
 _MOST_SEARXNG_PAGES = 5
+# SearXNG takes a word such as !go, :de or <3 out of the query, as a choice of engine, language or timeout.
+_SEARXNG_COMMAND = re.compile(r"(?<!\S)(?:[!:]|<(?=\d+(?!\S)))+")
+_SEARXNG_CURES = {
+    403: "refuses JSON; add json to search.formats in its settings.yml",
+    429: "answered 429; its limiter allows 4 JSON requests an hour, unless your address is in pass_ip in limiter.toml",
+}
 
 
 class _Engine(Searchable):
@@ -77,7 +84,8 @@ class SearXNG(_Engine):
         self._url = f"{url.rstrip('/').removesuffix('/search')}/search"
 
     def _results(self, request: Request) -> Iterator[Hit]:
-        query = f"site:{request.site} {request.query}" if request.site else request.query
+        words = _SEARXNG_COMMAND.sub("", request.query)
+        query = f"site:{request.site} {words}" if request.site else words
         seen: set[str] = set()
         for page in range(1, _MOST_SEARXNG_PAGES + 1):
             try:
@@ -98,12 +106,12 @@ class SearXNG(_Engine):
         from siftkit.transport import ServiceError, call
 
         try:
-            reply = call(f"{self._url}?{urlencode({'q': query, 'format': 'json', 'pageno': page})}")
+            # The limiter counts the requests that it refuses too, so a 429 is not tried again.
+            url = f"{self._url}?{urlencode({'q': query, 'format': 'json', 'pageno': page})}"
+            reply = call(url, retry=(502, 503, 504))
         except ServiceError as error:
-            if error.status == 403:
-                raise ServiceError(
-                    f"{self._url} refuses JSON; add json to search.formats in its settings.yml"
-                ) from None
+            if error.status in _SEARXNG_CURES:
+                raise ServiceError(f"{self._url} {_SEARXNG_CURES[error.status]}") from None
             raise
         hits = _to_hits(reply, "content", "publishedDate")
         if page == 1 and not hits and reply.get("unresponsive_engines"):

@@ -1,5 +1,6 @@
 """siftkit's tests that need sockets, models, data or this repository, and so cannot run in skilltune's sandbox."""
 
+import gzip
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,15 +15,21 @@ class Handler(BaseHTTPRequestHandler):
         url, content = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = json.loads(content) if content else dict(parse_qsl(url.query))
         self.server.requests.append(
-            SimpleNamespace(method=self.command, path=url.path, body=body, key=self.headers["Authorization"])
+            SimpleNamespace(
+                method=self.command, path=url.path, body=body, key=self.headers["Authorization"], headers=self.headers
+            )
         )
         reply = self.server.answer(body)
         status, reply, headers = reply if isinstance(reply, tuple) else (200, reply, {})
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
+        content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+        if "gzip" in self.headers["Accept-Encoding"]:
+            self.send_header("Content-Encoding", "gzip")
+            content = gzip.compress(content)
         self.end_headers()
-        self.wfile.write((reply if isinstance(reply, str) else json.dumps(reply)).encode())
+        self.wfile.write(content)
 
     def do_POST(self):
         self.do_GET()

@@ -104,3 +104,28 @@ def test_searxng_s_failures_do_not_pass_for_no_results(server, reply, message):
     server.answer = lambda body: reply
     with pytest.raises(OSError, match=message):
         siftkit.retrieve("a", index=siftkit.SearXNG(server.url))
+
+
+def test_searxng_s_limiter_is_passed_until_its_hourly_limit_which_is_named(server):
+    def limited(body):
+        """Refuses what searx/limiter.py does: by four headers, and then by the count of JSON requests."""
+        headers = server.requests[-1].headers
+        passes = (
+            "text/html" in headers["Accept"]
+            and {"gzip", "deflate"} & set(map(str.strip, headers["Accept-Encoding"].split(",")))
+            and headers.get("Accept-Language", "").strip()
+            and not headers.get("User-Agent", "unknown").startswith(("unknown", "Python", "python-requests", "curl"))
+        )
+        return results("https://a.example") if passes and len(server.requests) <= 4 else (429, "Too Many Requests", {})
+
+    server.answer, engine = limited, siftkit.SearXNG(server.url)
+    assert [len(siftkit.retrieve("a", limit=1, index=engine)) for _ in range(4)] == [1] * 4
+    with pytest.raises(OSError, match="pass_ip"):
+        siftkit.retrieve("a", index=engine)
+    assert len(server.requests) == 5
+
+
+def test_no_word_of_a_query_is_a_command_to_searxng(server):
+    server.answer = lambda body: results()
+    siftkit.retrieve("!!g css :is !go <3 <div> std::map a!", index=siftkit.SearXNG(server.url))
+    assert server.requests[0].body["q"] == "g css is go 3 <div> std::map a!"
