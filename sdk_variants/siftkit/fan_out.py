@@ -2,39 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 from siftkit import retrieval
 from siftkit.concurrency import run_all, with_failures
 from siftkit.default_index import choose_index
 from siftkit.hits import Hit, as_values
-from siftkit.request import Mode, Searchable
 from siftkit.templates import fill, placeholders
 from siftkit.tracing import trace, untraced
 
 Each = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]]
 
-
-class Options(TypedDict, total=False):
-    """The keyword arguments of `retrieve`."""
-
-    site: str | None
-    source: str | None
-    year: int | None
-    since: str | None
-    until: str | None
-    limit: int | None
-    mode: Mode
-    index: Searchable | None
+_VARYING = ("site", "source", "year", "since", "until", "path")
 
 
-_VARYING = ("site", "source", "year", "since", "until")
-
-
-def fanout(queries: Iterable[str], *, each: Each | None = None, **options: Unpack[Options]) -> list[Hit]:
+def fanout(queries: Iterable[str], *, each: Each | None = None, **options: Any) -> list[Hit]:
     """Run several queries concurrently, each with the same `retrieve` options.
 
-    `each={"app": [...], "year": [...]}` runs every combination, filling in "{app}" and setting options.
+    `each={"app": [...], "year": [...]}` runs every combination, filling in "{app}" and setting options or fields.
 
     Returns:
         One flat list in query order, repeats included. Each hit also has its `query`.
@@ -45,12 +30,14 @@ def fanout(queries: Iterable[str], *, each: Each | None = None, **options: Unpac
     shared: dict[str, Any] = {name: value for name, value in options.items() if name != "index"}
     # Chosen here, or each thread would build its own.
     index = choose_index(options.get("index"))
+    # Rows may carry keys that mean nothing here, but each list in a dict is there to be searched by.
+    fields = set(each).difference(*map(placeholders, texts)) if isinstance(each, Mapping) else set()
     jobs = list(product(texts, [{}] if each is None else _combinations(each, texts)))
 
     def search(job: tuple[str, dict[str, Any]]) -> list[Hit]:
         template, values = job
         query = template if each is None else fill(template, values)
-        varied = {name: values[name] for name in _VARYING if name in values}
+        varied = {name: value for name, value in values.items() if name in _VARYING or name in fields}
         tags = {name: value for name, value in values.items() if name in varied or name in placeholders(template)}
         with untraced():
             hits = retrieval.retrieve(query, index=index, **shared | varied)
@@ -74,8 +61,6 @@ def _combinations(each: Each, templates: list[str]) -> list[dict[str, Any]]:
     used = {name for template in templates for name in placeholders(template)}
     if isinstance(each, Mapping):
         for name, values in each.items():
-            if name not in used and name not in _VARYING:
-                raise ValueError(f"each has {name!r}, but no query has {{{name}}} and it is not one of {_VARYING}")
             if isinstance(values, str) or not isinstance(values, Iterable):
                 raise TypeError(f"each[{name!r}] must be a list; got {values!r}")
         rows = [dict(zip(each, values, strict=True)) for values in product(*each.values())]

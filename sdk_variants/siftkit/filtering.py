@@ -16,6 +16,8 @@ def filter(hits: Iterable[Hit], predicate: Callable[[Hit], object] | None = None
     for name in fields:
         require_field(candidates, name)
         require_comparable(candidates, name, choices[name])
+    if candidates and None not in choices.get("year", [None]) and not any(field_of(hit, "year") for hit in candidates):
+        raise ValueError("no hit has a date, so leave out year, or add it with parse_fields")
     kept = [
         hit
         for hit in candidates

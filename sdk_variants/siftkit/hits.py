@@ -6,8 +6,12 @@ from numbers import Number
 from typing import Any
 
 from siftkit.dates import parse_date
+from siftkit.urls import canonical_url
 
 Hit = dict[str, Any]
+
+# Fields that are no mistake to ask for, though the hits at hand may all lack them.
+_IMPLIED_BY = {"year": "date", "page": "path", "lines": "path", "heading": "path", "partial": "query"}
 
 
 def as_hit_list(hits: Iterable[Hit]) -> list[Hit]:
@@ -25,7 +29,7 @@ def require_field(hits: list[Hit], name: str) -> None:
     """Raise if no hit has the field, since a misspelt name would otherwise pass for an empty result."""
     if not isinstance(name, str):
         raise TypeError(f"pass each field name as a string of its own; got {reprlib.repr(name)}")
-    if hits and not any(name in hit or (name == "year" and "date" in hit) for hit in hits):
+    if hits and not any(name in hit or _IMPLIED_BY.get(name) in hit for hit in hits):
         known = ", ".join(dict.fromkeys(field for hit in hits for field in hit))
         raise ValueError(f"no hit has the field {name!r}; choose from {known}, or add it with parse_fields")
 
@@ -49,6 +53,11 @@ def field_of(hit: Hit, name: str) -> Any:
     if name == "year" and name not in hit:
         return parse_date("date", hit["date"]).year if hit.get("date") else None
     return hit.get(name)
+
+
+def identity(hit: Hit) -> Hashable:
+    """Return what is the same for two hits only if they are the same page, or the same part of it."""
+    return canonical_url(str(hit["url"])), hashable(hit.get("passage")), hashable(hit.get("record"))
 
 
 def as_values(value: Any) -> list[Any]:

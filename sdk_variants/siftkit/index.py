@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from mmap import mmap
 from pathlib import Path
@@ -15,7 +14,7 @@ from siftkit.hits import Hit
 from siftkit.keyword_writer import write_keywords
 from siftkit.keywords import Keywords
 from siftkit.request import Request, Searchable
-from siftkit.terms import find_operator, split_terms
+from siftkit.terms import split_terms
 from siftkit.tracing import given, trace
 
 _FUSION_DEPTH = 100
@@ -80,12 +79,9 @@ class Index(Searchable):
         self._vectors = map_vectors(folder)
 
     def _search(self, request: Request) -> list[Hit]:
-        if request.mode == "all" and (operator := find_operator(request.query)):
-            instead = "for alternatives use fanout or mode='any', and to narrow use site= or filter"
-            warnings.warn(f"queries have no operators, so {operator!r} is searched as words; {instead}", stacklevel=3)
         limit = len(self) if request.limit is None else min(request.limit, len(self))
-        if request.mode in ("all", "any") or not len(self):
-            return [self._keywords.hit(address, score) for score, address in self._keywords.rank(request, limit)]
+        if request.mode not in ("dense", "hybrid") or not len(self):
+            return self._keywords.search(request, limit)
         if not self._vectors:
             raise ValueError(f"mode={request.mode!r} needs an index built with embed=True; try mode='any'")
         if self._embedder is None:

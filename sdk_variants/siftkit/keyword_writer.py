@@ -7,11 +7,12 @@ import tantivy
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from siftkit.dates import parse_date
-from siftkit.hits import Hit
+from siftkit.hits import Hit, as_values
 from siftkit.serial import to_json
-from siftkit.terms import spaced_terms
+from siftkit.terms import find_names, spaced_terms
 
 LABELS = ("site", "source")
+_NOT_FIELDS = {"url", "title", "text", "date", "score", "query", "partial", *LABELS}
 
 # The first is the least that tantivy accepts; a corpus that outgrows its heap spills into more segments.
 _HEAP_IN_MEMORY, _HEAP_ON_DISK = 15_000_000, 200_000_000
@@ -22,8 +23,10 @@ def write_keywords(documents: Iterable[Hit], folder: Path | None, stem: str | No
     builder = tantivy.SchemaBuilder()
     # Terms are cut in Python, because keeping versions whole needs look-ahead, which tantivy's regexes lack.
     builder.add_text_field("terms", tokenizer_name="terms")
+    builder.add_text_field("names", tokenizer_name="whitespace", index_option="freq")
     for label in LABELS:
         builder.add_text_field(label, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("fields", tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("day", fast=True)
     builder.add_integer_field("row", indexed=True, fast=True)
     builder.add_bytes_field("document", stored=True)
@@ -56,6 +59,11 @@ def analyzer(stem: str | None, *, drop_stop_words: bool = False) -> TextAnalyzer
         raise ValueError(f"stem must be a language such as 'english', or None; got {stem!r}") from None
 
 
+def field_term(key: str, value: object) -> str:
+    """Return the term that a document has for a value of one of its own fields."""
+    return f"{key}\x1f{value if isinstance(value, str) else to_json(value)}"
+
+
 def _to_entry(row: int, document: Hit) -> tantivy.Document:
     entry = tantivy.Document()
     entry.add_integer("row", row)
@@ -63,9 +71,15 @@ def _to_entry(row: int, document: Hit) -> tantivy.Document:
     # As two values, so that a phrase cannot run from the title into the text.
     for part in (document["title"], document["text"]):
         entry.add_text("terms", spaced_terms(part))
+        if names := find_names(part):
+            entry.add_text("names", " ".join(names))
     for label in LABELS:
         if document[label]:
             entry.add_text(label, document[label])
+    for key in document.keys() - _NOT_FIELDS:
+        for value in as_values(document[key]):
+            if isinstance(value, str | int | float):
+                entry.add_text("fields", field_term(key, value))
     if document["date"] is not None:
         entry.add_integer("day", parse_date("date", document["date"]).toordinal())
     return entry

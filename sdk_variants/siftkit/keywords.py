@@ -1,21 +1,21 @@
 """BM25 search over a tantivy index, which also holds the documents."""
 
 import json
-from datetime import date
-from functools import cached_property
+import warnings
 from typing import cast
 
 import tantivy
 from tantivy import DocAddress, Occur, Query
 
 from siftkit.hits import Hit
-from siftkit.keyword_writer import LABELS, analyzer
+from siftkit.matching import Matcher
+from siftkit.queries import find_operator, is_question
 from siftkit.request import Request
-from siftkit.terms import split_phrases
-from siftkit.urls import as_site
+from siftkit.restrictions import Restrictions
 
-_CHOICES_SHOWN = 20
 _SPARE_FOR_TIES = 10
+# Past `search`, the index and `retrieve`.
+_CALLER = 4
 
 
 class Keywords:
@@ -25,14 +25,44 @@ class Keywords:
         index.config_reader(reload_policy="manual")
         self._schema = index.schema
         self._searcher = index.searcher()
-        self._stem = stem
+        self._matcher = Matcher(self._schema, self._searcher, stem)
+        self._restrictions = Restrictions(self._schema, self._searcher)
 
     def __len__(self) -> int:
         return self._searcher.num_docs
 
+    def search(self, request: Request, limit: int) -> list[Hit]:
+        """Return the best hits in the modes that need no embeddings."""
+        query, auto = request.query, request.mode == "auto"
+        if request.mode != "any" and (operator := find_operator(query)):
+            instead = "for alternatives use fanout or mode='any', and to narrow use site= or filter"
+            message = f"queries have no operators, so {operator!r} is searched as words; {instead}"
+            warnings.warn(message, stacklevel=_CALLER)
+        # A caller who asks for every hit wants a set, which loose matching would swell to most of the index.
+        if auto and request.limit is None and is_question(query):
+            message = "with limit=None every word of a question must match; give a limit, or pass mode='any'"
+            warnings.warn(message, stacklevel=_CALLER)
+        if not auto or request.limit is None:
+            return self._hits(self.rank(request, limit))
+        if is_question(query):
+            return self._hits(self._rank(self._matcher.question(query), request, limit))
+        if (found := self.rank(request, limit)) or (nearest := self._matcher.nearest(query)) is None:
+            return self._hits(found)
+        if found := self._rank(nearest, request, limit):
+            message = "nothing has every word, so the nearest hits are given, with partial=True; mode='all' gives none"
+            warnings.warn(message, stacklevel=_CALLER)
+        return [{**hit, "partial": True} for hit in self._hits(found)]
+
     def rank(self, request: Request, limit: int) -> list[tuple[float, DocAddress]]:
         """Return the score and address of the best matches, with ties in the order of their rows."""
-        words, restrictions = self._match_words(request), self._restrictions(request)
+        match = self._matcher.every_word if request.mode in ("auto", "all") else self._matcher.any_word
+        return self._rank(match(request.query), request, limit)
+
+    def _hits(self, matches: list[tuple[float, DocAddress]]) -> list[Hit]:
+        return [self.hit(address, score) for score, address in matches]
+
+    def _rank(self, words: Query | None, request: Request, limit: int) -> list[tuple[float, DocAddress]]:
+        restrictions = self._restrictions.of(request)
         if limit == 0:
             return []
         if words is None:
@@ -58,8 +88,8 @@ class Keywords:
         return cast("list[int]", self._searcher.fast_field_values("row", [address for _, address in matches]))
 
     def allowed_rows(self, request: Request) -> list[int] | None:
-        """Return the rows that pass the request's site, source and dates, or None if it has none."""
-        if not self._restrictions(request):
+        """Return the rows that pass the request's restrictions, or None if it has none."""
+        if not self._restrictions.of(request):
             return None
         return self.rows(self.rank(request._replace(query=""), len(self)))
 
@@ -70,51 +100,12 @@ class Keywords:
     def hit(self, address: DocAddress, score: float) -> Hit:
         """Return a new copy of a document, with its score."""
         hit: Hit = json.loads(self._searcher.doc(address)["document"][0].decode())
+        # A document that was once a hit has that search's tags, which are not its own.
+        if "score" in hit:
+            hit.pop("query", None)
+            hit.pop("partial", None)
         hit["score"] = score
         return hit
-
-    def _match_words(self, request: Request) -> Query | None:
-        phrases = split_phrases(request.query)
-        if self._stem or not request.query.isascii():
-            # An analyzer cannot be shared between threads.
-            stems, telling = analyzer(self._stem), analyzer(self._stem, drop_stop_words=True)
-            if request.mode != "all":
-                phrases = [terms for terms in phrases if len(terms) > 1 or telling.analyze(terms[0])] or phrases
-            phrases = [stems.analyze(" ".join(terms)) for terms in phrases]
-        clauses = [self._match_phrase(terms) for terms in phrases]
-        occur = Occur.Must if request.mode == "all" else Occur.Should
-        return Query.boolean_query([(occur, clause) for clause in clauses]) if clauses else None
-
-    def _match_phrase(self, terms: list[str]) -> Query:
-        if len(terms) == 1:
-            return Query.term_query(self._schema, "terms", terms[0], index_option="freq")
-        return Query.phrase_query(self._schema, "terms", [*terms])
-
-    def _restrictions(self, request: Request) -> list[Query]:
-        labels = zip(LABELS, (request.site, request.source), strict=True)
-        clauses = [self._match_label(label, value) for label, value in labels if value is not None]
-        if request.since or request.until:
-            if not self._has_dates:
-                raise ValueError("no document has a date, so leave out year, since and until")
-            clauses.append(self._match_days(request.since or date.min, request.until or date.max))
-        return clauses
-
-    @cached_property
-    def _has_dates(self) -> bool:
-        return not len(self) or bool(self._searcher.search(self._match_days(date.min, date.max), 1, count=False).hits)
-
-    def _match_days(self, first: date, last: date) -> Query:
-        return Query.range_query(self._schema, "day", tantivy.FieldType.Integer, first.toordinal(), last.toordinal())
-
-    def _match_label(self, label: str, value: str) -> Query:
-        spellings = (value, as_site(value) if label == "site" else value) if isinstance(value, str) else ()
-        known = next((spelling for spelling in spellings if self._searcher.doc_freq(label, spelling)), None)
-        if known is None:
-            choices = sorted(term for term, _ in self._searcher.terms_with_prefix(label, "", limit=_CHOICES_SHOWN + 1))
-            shown = ", ".join(map(repr, choices[:_CHOICES_SHOWN])) or "nothing, as no document has one"
-            more = ", ..." if len(choices) > _CHOICES_SHOWN else ""
-            raise ValueError(f"unknown {label} {value!r}; choose from {shown}{more}")
-        return Query.term_query(self._schema, label, known, index_option="basic")
 
 
 def _all_of(clauses: list[Query]) -> Query:

@@ -23,7 +23,7 @@ def render(
     max_tokens: int = 1000,
     count_tokens: Callable[[str], int] | None = None,
 ) -> str:
-    """Return text to print, within a token budget: a snippet of each hit, or a table of the named fields.
+    """Return text to print, within a token budget: each hit's place and match, or a table of the named fields.
 
     Args:
         hits: The hits, most wanted first. A last line counts those that did not fit.
@@ -61,7 +61,7 @@ def fit_hits(
     if not fields and not any("text" in hit for hit in hits):
         fields = tuple(dict.fromkeys(name for hit in hits for name in hit))
     if fields:
-        rows = (" | ".join(_cell(field_of(hit, name)) for name in fields) for hit in hits)
+        rows = (" | ".join(_column(hit, name, query) for name in fields) for hit in hits)
         return _fit([" | ".join(map(_cell, fields))], rows, len(hits), max_tokens, count)
     for size in _SNIPPET_SIZES:
         entries = (_entry(number, hit, query, size) for number, hit in enumerate(hits, start=1))
@@ -90,8 +90,40 @@ def _fit(
 
 
 def _entry(number: int, hit: Hit, query: str | None, size: int) -> str:
-    heading = " | ".join(_cell(part) for part in (hit.get("title"), hit.get("url"), hit.get("date")) if part)
-    return f"[{number}] {heading}\n    {_line(snippet(hit.get('text') or '', query or hit.get('query') or '', size))}"
+    # A file's title is often its path, or the first of its headings.
+    place, title, heading = _place(hit), hit.get("title"), hit.get("heading")
+    if title and (title == hit.get("path") or str(heading or "").startswith(str(title))):
+        title = None
+    label = " | ".join(_cell(part) for part in (title, heading, place, hit.get("date")) if part)
+    return f"[{number}] {label}\n    {_line(_match(hit, query, size))}"
+
+
+def _place(hit: Hit) -> str:
+    """Return what to cite, such as guide.md:12-40 or manual.pdf p.3."""
+    url = str(hit.get("url") or "")
+    path = hit.get("path") if url.startswith("file:") or not url else None
+    if isinstance(hit.get("page"), int):
+        return f"{path or url} p.{hit['page']}"
+    if lines := _lines(hit):
+        return f"{path}:{lines}" if path else f"{url} lines {lines}"
+    return str(path or url)
+
+
+def _lines(hit: Hit) -> str | None:
+    match hit.get("lines"):
+        case [int(first), int(last)]:
+            return str(first) if first == last else f"{first}-{last}"
+    return None
+
+
+def _match(hit: Hit, query: str | None, size: int) -> str:
+    return snippet(str(hit.get("text") or ""), query or str(hit.get("query") or ""), size)
+
+
+def _column(hit: Hit, name: str, query: str | None) -> str:
+    if name == "text" and hit.get("text"):
+        return _cell(_match(hit, query, _LONGEST_CELL - len("...  ...")))
+    return _cell((name == "lines" and _lines(hit)) or field_of(hit, name))
 
 
 def _cell(value: object) -> str:

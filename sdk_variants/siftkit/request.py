@@ -4,9 +4,9 @@ from datetime import MAXYEAR, date
 from typing import Literal, NamedTuple, get_args
 
 from siftkit.dates import parse_date
-from siftkit.hits import Hit
+from siftkit.hits import Hit, as_values
 
-Mode = Literal["all", "any", "dense", "hybrid"]
+Mode = Literal["auto", "all", "any", "dense", "hybrid"]
 
 # So that 24 is refused, and does not just find nothing.
 _FIRST_YEAR = 1000
@@ -22,6 +22,8 @@ class Request(NamedTuple):
     until: date | None
     limit: int | None
     mode: Mode
+    # The values wanted of `path` and of a document's own fields.
+    fields: dict[str, list[object]]
 
 
 class Searchable:
@@ -41,6 +43,7 @@ def make_request(
     until: str | None,
     limit: int | None,
     mode: Mode,
+    fields: dict[str, object],
 ) -> Request:
     """Check the arguments of a search."""
     if not isinstance(query, str):
@@ -56,7 +59,8 @@ def make_request(
             raise ValueError(f"year must be an int such as 2024; got {year!r}{several}")
         starts.append(date(year, 1, 1))
         ends.append(date(year, 12, 31))
-    return Request(query, site, source, max(starts, default=None), min(ends, default=None), limit, mode)
+    wanted = {name: as_values(value) for name, value in fields.items() if value is not None}
+    return Request(query, site, source, max(starts, default=None), min(ends, default=None), limit, mode, wanted)
 
 
 def check_limit(limit: int | None) -> None:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal, SupportsFloat
 
 from siftkit.fusion import fuse
-from siftkit.hits import Hit, as_hit_list, content_of, hashable
+from siftkit.hits import Hit, as_hit_list, content_of, hashable, identity
 from siftkit.request import check_limit
 from siftkit.tracing import given, trace
-from siftkit.urls import canonical_url
 
 
 def rerank(
@@ -20,7 +19,7 @@ def rerank(
     model: str | os.PathLike[str] | None = None,
     limit: int | None = None,
 ) -> list[Hit]:
-    """Reorder hits by a new `score`, best first. Fusion merges a fanout's queries, with each page once.
+    """Reorder hits by a new `score`, best first. Fusion merges a fanout's queries, with each passage once.
 
     Args:
         hits: Hits, or several lists of them that are each best first.
@@ -57,15 +56,15 @@ def _by_query(hits: list[Hit]) -> list[list[Hit]]:
 
 
 def _fused(lists: list[list[Hit]]) -> list[tuple[float, Hit]]:
-    pages: dict[str, Hit] = {}
+    pages: dict[Hashable, Hit] = {}
     rankings = []
     for hits in lists:
         if not all(isinstance(hit.get("url"), str) for hit in hits):
             raise ValueError("fusion tells pages apart by their url, and a hit has none")
-        rankings.append([canonical_url(hit["url"]) for hit in hits])
-        for url, hit in zip(rankings[-1], hits, strict=True):
-            pages.setdefault(url, hit)
-    return [(score, pages[url]) for score, url in fuse(rankings)]
+        rankings.append([identity(hit) for hit in hits])
+        for key, hit in zip(rankings[-1], hits, strict=True):
+            pages.setdefault(key, hit)
+    return [(score, pages[key]) for score, key in fuse(rankings)]
 
 
 def _cross_encoder(hits: list[Hit], query: str | None, model: str | os.PathLike[str] | None) -> Callable[[Hit], float]:

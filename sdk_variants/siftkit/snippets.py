@@ -1,8 +1,15 @@
 """Choosing the passage of a page that is most about a query."""
 
+import functools
 from collections import Counter
 
-from siftkit.terms import locate_terms, split_terms
+from siftkit.keyword_writer import analyzer
+from siftkit.queries import QUESTION_WORDS, split_words
+from siftkit.terms import locate_terms
+
+# A hit does not say how its index was stemmed, so in any language words that start alike may be what matched.
+_SHARED_START = 5
+_SLIGHT, _ALIKE, _SAME, _EXACT = 0.05, 0.5, 1.0, 3.0
 
 
 def snippet(text: str, query: str, size: int) -> str:
@@ -21,9 +28,7 @@ def snippet(text: str, query: str, size: int) -> str:
 
 
 def _best_start(text: str, query: str, size: int) -> int:
-    wanted = set(split_terms(query))
-    found = [(place, term) for place, term in locate_terms(text) if term in wanted] if wanted else []
-    commonness = Counter(term for _, term in found)
+    found, weights = _matches(text, query)
     lead = size // 8
     best, start, end = 0.0, 0, 0
     window: Counter[str] = Counter()
@@ -31,7 +36,44 @@ def _best_start(text: str, query: str, size: int) -> int:
         while end < len(found) and found[end][0] < place + size - 2 * lead:
             window[found[end][1]] += 1
             end += 1
-        if (score := sum(1 + 1 / commonness[name] for name in wanted if window[name])) > best:
+        if (score := sum(weight for name, weight in weights.items() if window[name])) > best:
             best, start = score, place - lead
         window[term] -= 1
     return start
+
+
+# `render` asks again for each size that it tries.
+@functools.lru_cache(maxsize=64)
+def _matches(text: str, query: str) -> tuple[list[tuple[int, str]], dict[str, float]]:
+    """Return the place of everything in the text that the query asks for, and what each kind is worth."""
+    if not (words := split_words(query)):
+        return [], {}
+    located, names = locate_terms(text)
+    terms = [term for _, term in located]
+    stems, telling = analyzer("english"), analyzer("english", drop_stop_words=True)
+    roots = {term: _root("".join(stems.analyze(term))) for term in set(terms)}
+    found: list[tuple[int, str]] = []
+    weights: dict[str, float] = {}
+
+    def add(kind: str, worth: float, places: list[int]) -> None:
+        if places and kind not in weights:
+            found.extend((place, kind) for place in places)
+            weights[kind] = worth * (1 + 1 / len(places))
+
+    for word in words:
+        for name in word.names:
+            add(f"name {name}", _EXACT, [place for place, other in names if other == name])
+        for run in (word.terms, *word.pieces):
+            slight = len(run) == 1 and (run[0] in QUESTION_WORDS or not telling.analyze(run[0]))
+            starts = [at for at, term in enumerate(terms) if term == run[0] and terms[at : at + len(run)] == run]
+            worth = _EXACT if word.exact else _SLIGHT if slight else _SAME
+            add(f"run {run}", worth, [located[at][0] for at in starts])
+        for term in word.terms:
+            if term not in QUESTION_WORDS and (stem := telling.analyze(term)):
+                root = _root(stem[0])
+                add(f"root {root}", _ALIKE, [place for place, other in located if roots[other] == root])
+    return sorted(found), weights
+
+
+def _root(stem: str) -> str:
+    return stem[:_SHARED_START] if stem.isalpha() else stem

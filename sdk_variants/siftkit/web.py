@@ -27,6 +27,8 @@ class _Engine(Searchable):
     def _search(self, request: Request) -> list[Hit]:
         if request.source is not None or request.mode in ("dense", "hybrid"):
             raise ValueError("the web has no source labels or embeddings; narrow it by site and date")
+        if request.fields:
+            raise ValueError(f"the web cannot be searched by {', '.join(request.fields)}; narrow it by site and date")
         if not request.query.strip():
             raise ValueError("the web cannot be searched with an empty query")
         if request.site is not None:

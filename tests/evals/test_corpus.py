@@ -1,12 +1,19 @@
 import re
 from random import Random
 
+import pytest
+
 import siftkit
 from evals.build import CORPUS_FILE, ROOT, SEED, build_files
 from evals.facts import generate_facts
 from evals.vocabulary import CWE_BY_WEAKNESS
 
 FACTS = generate_facts(Random(f"facts {SEED}"))
+
+
+@pytest.fixture(autouse=True)
+def example_index(monkeypatch):
+    monkeypatch.setenv("SIFTKIT_INDEX", ":example:")
 
 
 def test_committed_files_are_what_the_generator_writes():

@@ -10,6 +10,11 @@ TASKS = [json.loads(line) for line in TASKS_FILE.read_text().splitlines()]
 KINDS = ("severity", "fix", "url", "release", "count", "fixes", "weakness")
 
 
+@pytest.fixture(autouse=True)
+def example_index(monkeypatch):
+    monkeypatch.setenv("SIFTKIT_INDEX", ":example:")
+
+
 def of_kind(kind):
     return [task for task in TASKS if task["id"].startswith(f"{kind}-")]
 

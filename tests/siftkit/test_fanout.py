@@ -17,8 +17,9 @@ def test_options_apply_to_each_query(index):
     assert [hit["title"] for hit in hits] == ["Copy", "Use-after-free"]
 
 
-def test_searches_the_default_index():
-    assert siftkit.fanout([""]) == [{**hit, "query": ""} for hit in siftkit.retrieve("")]
+def test_searches_the_default_index(monkeypatch):
+    monkeypatch.setenv("SIFTKIT_INDEX", ":example:")
+    assert siftkit.fanout([""]) == siftkit.retrieve("") != []
 
 
 def test_errors_reach_the_caller(index):
@@ -58,12 +59,12 @@ def test_one_failure_does_not_lose_the_rest(index, traced):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"each": {"word": ["a"], "yeer": [2024]}}, "each has 'yeer'"),
+        ({"each": {"word": ["a"], "yeer": [2024]}}, "no document has a field 'yeer'"),
         ({"each": [{"yeer": 2024}]}, "no key is"),
         ({"each": {"year": [2024]}}, "each has no 'word'"),
         ({"each": {"word": "heap"}}, "must be a list"),
         ({"each": ["heap"]}, "dict of lists"),
-        ({"vendor": "a"}, "unexpected keyword argument 'vendor'"),
+        ({"vendor": "a"}, "no document has a field 'vendor'"),
     ],
 )
 def test_bad_options_are_named(index, options, message):

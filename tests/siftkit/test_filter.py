@@ -65,3 +65,8 @@ def test_choices_may_come_from_a_generator_and_numbers_of_any_type():
 def test_the_year_of_a_date_is_a_field_for_every_primitive(index):
     hits = siftkit.dedupe(siftkit.filter(siftkit.retrieve("", index=index), year=[2023, 2024]), "year")
     assert siftkit.render(hits, "year") == "year\n2023\n2024"
+
+
+def test_a_year_cannot_be_asked_of_hits_without_dates():
+    with pytest.raises(ValueError, match="no hit has a date"):
+        siftkit.filter([{"date": None}], year=2024)

@@ -86,10 +86,54 @@ def test_records_by_path():
 
 def test_records_by_regex():
     assert rows("head\n* a=1\nmore\n* a=2", per=r"^\* ", a=r"a=(\d)", size=lambda hit: len(hit["text"])) == [
+        (None, 4),
         ("1", 10),
         ("2", 5),
     ]
-    assert rows("nothing", "cve", per="^# ") == []
+
+
+def texts(per, *pages):
+    return [hit["text"] for hit in siftkit.parse_fields([{"url": "u", "text": page} for page in pages], per=per)]
+
+
+@pytest.mark.parametrize(
+    ("per", "page", "expected"),
+    [
+        ("section", "intro\n# A\n```\n# no\n```\n## B\ntwo", ["intro", "# A\n```\n# no\n```", "## B\ntwo"]),
+        ("section", "---\na: b\n---\nA\n===\none\n\nB\n---\n", ["---\na: b\n---", "A\n===\none", "B\n---"]),
+        ("section", "none", ["none"]),
+        ("paragraph", "a\nb\n \n\nc\r\n\r\nd\n", ["a\nb", "c", "d"]),
+        ("line", "a\n\nb\n", ["a", "b"]),
+        ("row", "a,1\nb,2", ["a,1", "b,2"]),
+    ],
+)
+def test_records_by_unit(per, page, expected):
+    assert texts(per, page) == expected
+
+
+def test_no_text_is_lost():
+    assert texts("^## ", "intro\n## A", "plain") == ["intro", "## A", "plain"]
+    assert texts("$.a[*]", '{"a": [1]}', "plain") == ["1", "plain"]
+    assert "## Downloads" in siftkit.parse_fields([{"text": POST}], per="cve")[0]["context"]
+    with pytest.warns(UserWarning, match="per='sentence' matches nothing.*'paragraph'"):
+        assert texts("sentence", "One. Two.") == ["One. Two."]
+
+
+def test_records_cite_their_own_lines_and_are_not_repeats_of_each_other():
+    page = {"url": "u", "text": "# A\none\n\n# B\ntwo", "lines": [11, 15]}
+    sections = siftkit.parse_fields([page], per="section")
+    assert [hit["lines"] for hit in sections] == [[11, 12], [14, 15]]
+    lines = siftkit.parse_fields(sections, per="line")
+    assert siftkit.dedupe(lines + lines) == lines
+    assert len(siftkit.rerank([lines, lines])) == 4
+    assert len(siftkit.dedupe(lines, by="url")) == 1
+    assert siftkit.parse_fields([{**page, "lines": [1, 90]}], per="section")[1]["lines"] == [1, 90]
+
+
+@pytest.mark.parametrize("options", [{"per": "cve"}, {"per": "$.a"}, {"a": "$.a"}])
+def test_a_passage_is_not_read_as_if_it_were_a_whole_document(options):
+    with pytest.raises(ValueError, match=r"index\.whole"):
+        siftkit.parse_fields([{"text": '{"a": [', "passage": 0}], **options)
 
 
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

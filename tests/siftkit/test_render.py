@@ -44,3 +44,41 @@ def test_a_page_cannot_forge_a_row_or_reach_the_terminal():
 
 def test_invisible_parts_of_words_are_not_shown_as_damage():
     assert siftkit.render([{"title": "a\u200cb\u200dc\xadd\x1b"}]) == "title\na\u200cb\u200dcd?"
+
+
+@pytest.mark.parametrize(
+    ("query", "decoy", "match"),
+    [
+        ("rotation", "", "Key rotation"),
+        ("How are the keys rotated?", "How the rest are. ", "Key rotation"),
+        ("cafe", "", "Café"),
+        ("C#", "Plain C. ", "in C#"),
+        ("is_some_and", "Some is new and old. ", "is_some_and"),
+        ('"free after"', "After all, free it. ", "free after"),
+        ("カーネル", "ルールとカードのネット。", "カーネル"),
+        ("커널", "널리 커지다 ", "커널을"),
+    ],
+)
+def test_a_hit_shows_its_match_without_being_told_the_query(query, decoy, match):
+    padding = "Other words here. " * 30
+    index = siftkit.Index([{"url": "u", "text": f"{decoy * 3}{padding * 3}{match} {padding}"}])
+    hits = siftkit.retrieve(query, index=index)
+    assert match in siftkit.render(hits, max_tokens=70)
+    assert match in siftkit.render(hits, "text")
+
+
+@pytest.mark.parametrize(
+    ("keys", "label"),
+    [
+        ({"title": "a.py", "path": "a.py", "lines": [3, 9]}, "a.py:3-9"),
+        ({"title": "Guide", "path": "a.pdf", "page": 4}, "Guide | a.pdf p.4"),
+        ({"title": "Guide", "path": "a.md", "heading": "Guide > Keys", "lines": [3, 3]}, "Guide > Keys | a.md:3"),
+        ({"url": "https://a.example/x", "path": "x", "lines": [1, 2]}, "https://a.example/x lines 1-2"),
+    ],
+)
+def test_a_passage_is_cited_by_path_and_page_or_lines(keys, label):
+    assert siftkit.render([{"url": "file:///notes/a", "text": "words", **keys}]) == f"[1] {label}\n    words"
+
+
+def test_a_table_may_ask_for_a_page_that_these_files_lack():
+    assert siftkit.render([{"path": "a", "lines": [1, 5]}], "lines", "page") == "lines | page\n1-5 | None"

@@ -76,10 +76,19 @@ def test_changing_a_hit_leaves_the_index_alone(index):
     assert siftkit.retrieve("heap", index=index)[0]["title"] == "Heap bug"
 
 
-def test_default_index_is_the_generated_corpus():
-    hits = siftkit.retrieve("", limit=None)
+def test_the_fictional_advisories_are_searched_only_on_request():
+    with pytest.raises(ValueError, match=r"no index to search; pass index=.*:example:"):
+        siftkit.retrieve("advisory")
+    hits = siftkit.retrieve("", limit=None, index=":example:")
     assert {hit["source"] for hit in hits} == {"vendor", "third-party"}
-    assert {tuple(hit) for hit in hits} == {("url", "title", "site", "date", "source", "text", "score")}
+    assert {tuple(hit) for hit in hits} == {("url", "title", "site", "date", "source", "text", "score", "query")}
+
+
+def test_a_saved_index_may_be_named_by_its_path(tmp_path):
+    siftkit.Index([{"url": "1", "text": "heap"}], path=tmp_path / "saved")
+    assert pages(siftkit.retrieve("heap", index=tmp_path / "saved")) == [1]
+    with pytest.raises(FileNotFoundError, match="index: no index in"):
+        siftkit.retrieve("heap", index=str(tmp_path / "absent"))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +103,7 @@ def test_default_index_is_the_generated_corpus():
         ({"year": [2023, 2024]}, "use since and until"),
         ({"since": "May"}, "since must be an ISO date"),
         ({"limit": -1}, "None for all hits; got -1"),
-        ({"mode": "or"}, "'or'; choose from 'all', 'any', 'dense', 'hybrid'"),
+        ({"mode": "or"}, "'or'; choose from 'auto', 'all', 'any', 'dense', 'hybrid'"),
         ({"mode": "hybrid"}, "built with embed=True"),
     ],
 )
@@ -107,7 +116,7 @@ def test_arguments_of_the_wrong_type_are_named():
     with pytest.raises(TypeError, match="fanout"):
         siftkit.retrieve(["heap", "parser"])
     with pytest.raises(TypeError, match="must be an Index"):
-        siftkit.retrieve("heap", index="advisories")
+        siftkit.retrieve("heap", index=[{"url": "u", "text": "heap"}])
 
 
 def test_any_mode_ranks_by_whichever_words_match(index):

@@ -27,6 +27,22 @@ def finds(query, text, **options):
         ("CWE-416", "(CWE-416)"),
         ("हिन्दी", "हिन्दी भाषा"),
         ('"東京" python', "東京でPythonを使う"),
+        ("カーネル", "Linuxカーネルの設定"),
+        ("内核", "配置内核参数"),
+        ("커널", "커널을 설치합니다"),
+        ("python", "Python을 설치합니다"),
+        ("ภาษาไทย", "ฉันเรียนภาษาไทยทุกวัน"),
+        ("C#", "Use C#."),
+        ("c++ 17", "C++17"),
+        ('"C# compiler"', "the C# compiler"),
+        (".NET", "ASP.NET Core"),
+        ("notepad", "Notepad++"),
+        ("max_size", "DEFAULT_MAX_SIZE"),
+        ("os.path.is_file()", "os.path.is_file"),
+        ("node.js", "Node JS"),
+        ("x86_64", "linux-x86_64"),
+        ("openssl_3.0.1", "openssl_3.0.1"),
+        ('"fixed in"', "fixed_in: 3"),
     ],
 )
 def test_a_word_is_found_however_it_is_encoded_or_joined(query, text):
@@ -36,7 +52,20 @@ def test_a_word_is_found_however_it_is_encoded_or_joined(query, text):
 
 @pytest.mark.parametrize(
     ("query", "text"),
-    [("हिन्दी", "हिना दो"), ("CWE-416", "CWE-20 on line 416"), ('"京東"', "東京"), ("“free use”", "use free")],
+    [
+        ("हिन्दी", "हिना दो"),
+        ("CWE-416", "CWE-20 on line 416"),
+        ('"京東"', "東京"),
+        ("“free use”", "use free"),
+        ("カーネル", "ネットのルールとカード"),
+        ("内核", "核心内容"),
+        ("커널", "널리 커지다"),
+        ("ไทย", "ยาไปทำ"),
+        ("C#", "Vitamin C, C++ and a.c#top"),
+        ("C++", "C and C#"),
+        (".NET", "a fishing net...net"),
+        ("is_some_and", "and some of it is"),
+    ],
 )
 def test_the_parts_of_a_word_or_phrase_are_not_enough(query, text):
     assert not finds(query, text)
@@ -45,14 +74,24 @@ def test_the_parts_of_a_word_or_phrase_are_not_enough(query, text):
 @pytest.mark.parametrize("operator", ["OR", "NOT", "-parser", "site:a.example", "pars*"])
 def test_an_operator_is_not_taken_for_words_silently(index, operator):
     with pytest.warns(UserWarning, match="no operators") as caught:
-        siftkit.retrieve(f"heap {operator} bug", index=index)
+        siftkit.retrieve(f"heap {operator} bug", limit=None, index=index)
     assert repr(operator) in str(caught[0].message)
     with warnings.catch_warnings(action="error"):
-        siftkit.retrieve(f'use-after-free or "heap {operator} bug"', index=index)
+        siftkit.retrieve(f'use-after-free or "heap {operator} bug"', limit=None, index=index)
 
 
 def test_documents_and_queries_are_cut_into_the_same_terms():
     random = Random(0)
     for _ in range(500):
-        text = "".join(random.choices("vVa18.-_ \n\xa0ß²İ٣東™\xad\u0301\u093f\u2011", k=12))
+        text = "".join(random.choices("vVa18.-_ \n\xa0ß²İ٣東커ก\u0e35™\xad\u0301\u093f\u2011", k=12))
         assert spaced_terms(text).split() == split_terms(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "prose"),
+    [("to_string", "to string"), ("--force", "force"), ("os.path.join", "join os path"), ("apt-get", "get apt")],
+)
+def test_a_name_ranks_above_the_same_words_in_prose(name, prose):
+    texts = [prose, f"Try {name} on any value that you have"]
+    index = siftkit.Index({"url": text, "text": text} for text in texts)
+    assert [hit["text"] for hit in siftkit.retrieve(name, index=index)] == texts[::-1]

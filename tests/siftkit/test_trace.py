@@ -46,7 +46,7 @@ def test_a_new_process_is_silent_until_asked_and_imports_nothing_heavy():
 import sys
 sys.path.insert(0, {str(Path(siftkit.__file__).parents[1])!r})
 import siftkit
-siftkit.parse_fields(siftkit.retrieve("heap"), "cve")
+siftkit.parse_fields(siftkit.retrieve("heap", index=":example:"), "cve")
 siftkit.show_trace()
 siftkit.filter([])
 siftkit.show_trace(False)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import siftkit
-from benchmarks import retrieval, retrieval_speed
+from benchmarks import retrieval, retrieval_questions, retrieval_speed
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 
@@ -39,6 +39,17 @@ def test_the_data_may_be_packed_or_not(tmp_path, monkeypatch, capsys):
 @pytest.mark.skipif(not (DATA / "scifact.tar.xz").exists(), reason="SciFact is not in ../shared/data")
 def test_bm25_on_scifact(monkeypatch, capsys):
     assert run(monkeypatch, capsys, DATA)["ndcg10"] >= 0.67
+
+
+def test_recall_is_the_share_of_a_question_s_paragraphs_that_come_first():
+    assert retrieval_questions.recall([7, 1, 8, 9, 10, 2], {1, 2}) == 0.5
+
+
+@pytest.mark.skipif(not (DATA / "musique.tar.xz").exists(), reason="MuSiQue is not in ../shared/data")
+def test_the_default_mode_answers_questions_as_well_as_bm25s():
+    results = retrieval_questions.measure(DATA)
+    for stem in ("none", "english"):
+        assert results[stem]["auto"] >= results[stem]["bm25s"] - 0.01 > 0.3
 
 
 def test_siftkit_and_raw_tantivy_are_timed_on_the_same_work(tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ def test_perplexity_is_asked_as_its_api_has_it(server, perplexity):
         "search_before_date_filter": "01/01/2025",
     }
     page = {"url": "https://docs.a.example/1", "title": "T", "site": "docs.a.example", "date": "2024-03-20"}
-    assert hits == [{**page, "source": None, "text": "S", "score": 1.0}]
+    assert hits == [{**page, "source": None, "text": "S", "score": 1.0, "query": "heap"}]
     assert siftkit.retrieve("heap", since="2024-03-21", index=perplexity) == []
 
 

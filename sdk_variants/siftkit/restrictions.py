@@ -1,0 +1,110 @@
+"""Limiting a search by site, source, date, path and a document's own fields."""
+
+from collections.abc import Iterable
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import tantivy
+from tantivy import Query
+
+from siftkit.keyword_writer import LABELS, field_term
+from siftkit.matching import has_field
+from siftkit.request import Request
+from siftkit.urls import as_site
+
+_CHOICES_SHOWN = 20
+
+
+class Restrictions:
+    """Makes the queries that a hit must also pass. A name or value that no document has is an error."""
+
+    def __init__(self, schema: tantivy.Schema, searcher: tantivy.Searcher) -> None:
+        self._schema, self._searcher = schema, searcher
+
+    def of(self, request: Request) -> list[Query]:
+        """Return a query for each of the request's restrictions."""
+        labels = zip(LABELS, (request.site, request.source), strict=True)
+        clauses = [self._match_label(label, value) for label, value in labels if value is not None]
+        if request.since or request.until:
+            clauses.append(self._match_period(request.since or date.min, request.until or date.max))
+        return clauses + [self._match_field(name, wanted) for name, wanted in request.fields.items()]
+
+    def _match_label(self, label: str, value: str) -> Query:
+        spellings = (value, as_site(value) if label == "site" else value) if isinstance(value, str) else ()
+        known = next((spelling for spelling in spellings if self._searcher.doc_freq(label, spelling)), None)
+        if known is None:
+            raise _unknown(label, value, (term for term, _ in self._searcher.terms_with_prefix(label, "")))
+        return Query.term_query(self._schema, label, known, index_option="basic")
+
+    def _match_period(self, first: date, last: date) -> Query:
+        if self._has_dates:
+            return self._match_days(first, last)
+        # A table's column may be called "year", which the option of that name would otherwise hide.
+        years = [year for year in self._values("year") if year.isdecimal()] if self._has_fields else []
+        if not years:
+            raise ValueError("no document has a date, so leave out year, since and until")
+        return self._match_values("year", [year for year in years if first.year <= int(year) <= last.year])
+
+    def _match_days(self, first: date, last: date) -> Query:
+        return Query.range_query(self._schema, "day", tantivy.FieldType.Integer, first.toordinal(), last.toordinal())
+
+    def _match_field(self, name: str, wanted: list[object]) -> Query:
+        if not self._has_fields:
+            raise ValueError(f"this index is too old to be searched by {name}; build it again, or use filter")
+        values: list[object] = []
+        for value in wanted:
+            if not isinstance(value, str | int | float):
+                raise TypeError(f"{name} must be a string, a number or a list; got {value!r:.80}. For more, use filter")
+            values.extend(_paths_like(str(value), self._paths) if name == "path" else [value])
+        if not wanted or any(self._searcher.doc_freq("fields", field_term(name, value)) for value in values):
+            return self._match_values(name, values)
+        if choices := self._values(name):
+            raise _unknown(name, wanted[0] if len(wanted) == 1 else wanted, choices)
+        names = {term.partition("\x1f")[0] for term, _ in self._searcher.terms_with_prefix("fields", "")}
+        options = ", ".join([*sorted(names)[:_CHOICES_SHOWN], "site, source, year, since, until, limit, mode, index"])
+        raise ValueError(f"no document has a field {name!r} to search by; choose from {options}, or use filter")
+
+    def _match_values(self, name: str, values: Iterable[object]) -> Query:
+        return Query.term_set_query(self._schema, "fields", [field_term(name, value) for value in values])
+
+    def _values(self, name: str) -> list[str]:
+        start = field_term(name, "")
+        return [term.removeprefix(start) for term, _ in self._searcher.terms_with_prefix("fields", start)]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return self._values("path")
+
+    @cached_property
+    def _has_fields(self) -> bool:
+        return has_field(self._searcher, "fields")
+
+    @cached_property
+    def _has_dates(self) -> bool:
+        dated = self._match_days(date.min, date.max)
+        return not self._searcher.num_docs or bool(self._searcher.search(dated, 1, count=False).hits)
+
+
+def _paths_like(written: str, paths: list[str]) -> list[str]:
+    """Return the paths that a file, a folder or a glob means: from the top if it can, and otherwise at any depth."""
+    name = written.removeprefix("./").rstrip("/")
+    if name in ("", "."):
+        return paths
+    # Taken literally first, since brackets are common in the names of files.
+    if literal := [path for path in paths if f"{path}/".startswith(f"{name}/")]:
+        return literal
+    globs = {f"{glob}{below}" for glob in (name, name.replace("**/", "")) for below in ("", "/*")}
+    for above in ("", "*/"):
+        if found := [path for path in paths if any(fnmatchcase(path, above + glob) for glob in globs)]:
+            return found
+    return []
+
+
+def _unknown(name: str, value: object, known: Iterable[str]) -> ValueError:
+    choices = sorted(known)
+    if name == "path" and len(choices) > _CHOICES_SHOWN:
+        choices = sorted({"".join(path.partition("/")[:2]) for path in choices})
+    shown = ", ".join(f"{choice!r:.80}" for choice in choices[:_CHOICES_SHOWN]) or "nothing, as no document has one"
+    more = ", ..." if len(choices) > _CHOICES_SHOWN else ""
+    return ValueError(f"unknown {name} {value!r:.200}; choose from {shown}{more}")
