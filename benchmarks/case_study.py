@@ -46,7 +46,7 @@ def case_study(files: Files, years: Sequence[int], grid: Sequence[Sizes] = GRID)
     sites = {vendor: sites_of([found for found in key if found.vendor == vendor]) for vendor in VENDORS}
     program = reference_program(years, sites_of(key))
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, SIFTKIT_INDEX=f"{folder}/index"):
-        siftkit.Index(advisory_pages(files), path=f"{folder}/index")
+        siftkit.Index(advisory_pages(files), path=f"{folder}/index", passages=False)
         with redirect_stdout(StringIO()) as printed:
             exec(program, {})
         table = [line for line in printed.getvalue().splitlines() if line.startswith("https://")]

@@ -82,13 +82,13 @@ def build_index(folder: Path, *, embed: bool, cache: Path | None) -> siftkit.Ind
     corpus = folder / "corpus.jsonl"
     documents = [{"url": row["_id"], "title": row["title"], "text": row["text"]} for row in _read_jsonl(corpus)]
     if not embed:
-        return siftkit.Index(documents, stem="english")
+        return siftkit.Index(documents, stem="english", passages=False)
     # Named by its content, so that a cache is never taken for another corpus's.
     path = cache and cache / hashlib.sha256(corpus.read_bytes()).hexdigest()[:16]
     if path and path.exists():
         return siftkit.Index.open(path)
     print(f"Embedding {len(documents):,} documents, at about ten a second on one core.", file=sys.stderr)
-    return siftkit.Index(documents, path=path, stem="english", embed=True)
+    return siftkit.Index(documents, path=path, stem="english", passages=False, embed=True)
 
 
 def read_labels(path: Path) -> Labels:

@@ -59,7 +59,7 @@ def write_workspace(
         for name, text in texts.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text, encoding="utf-8")
-        siftkit.Index(pages, path=root / "index")
+        siftkit.Index(pages, path=root / "index", passages=False)
         # Its own repository even inside another, where the data must not be committed.
         subprocess.run(["git", "init", "--quiet", root], check=True)
         Repository(root).commit_working_tree(["."], f"Start the {suite} suite")

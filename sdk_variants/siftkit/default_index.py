@@ -5,7 +5,9 @@ import json
 import os
 from pathlib import Path
 
+from siftkit.building import Options
 from siftkit.index import Index
+from siftkit.keyword_writer import write_keywords
 from siftkit.request import Searchable
 from siftkit.tracing import untraced
 
@@ -38,7 +40,7 @@ def _generated_index() -> Index:
     # Every new process builds this, and its documents are known to be complete, so they skip the checks.
     index = Index.__new__(Index)
     with GENERATED_CORPUS.open(encoding="utf-8") as lines:
-        index._build(map(json.loads, lines), None, None)
+        index._hold(write_keywords(map(json.loads, lines), None, None), b"", {}, Options())
     return index
 
 

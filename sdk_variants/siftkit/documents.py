@@ -1,4 +1,4 @@
-"""Reading the documents that an index is built from."""
+"""Reading and checking the documents that are given as dicts or as a JSONL file."""
 
 import io
 import json
@@ -20,18 +20,13 @@ def read_documents(documents: Documents) -> Iterator[Hit]:
         if isinstance(documents, Mapping) or not isinstance(documents, Iterable):
             raise TypeError(f"documents must be a list of dicts, a JSONL file or a folder; got {documents!r:.80}")
         return _read_dicts(documents)
-    path = Path(documents).expanduser()
-    if path.is_dir():
-        from siftkit.folders import read_folder
-
-        return _read_dicts(read_folder(path))
-    return _read_jsonl(path)
+    return _read_jsonl(Path(documents).expanduser())
 
 
 def _read_dicts(documents: Iterable[Mapping[str, Any]]) -> Iterator[Hit]:
     for place, document in enumerate(documents):
         try:
-            yield _complete(document)
+            yield complete(document)
         except (TypeError, ValueError) as error:
             raise type(error)(f"documents[{place}]: {error}") from None
 
@@ -47,7 +42,7 @@ def _read_jsonl(path: Path) -> Iterator[Hit]:
                 document = _parse(line.rstrip())
                 if isinstance(document, dict) and document.get("url") in (None, ""):
                     document["url"] = f"{address}?line={number}"
-                yield _complete(document)
+                yield complete(document)
             except (TypeError, ValueError, RecursionError) as error:
                 raise ValueError(f"{path}, line {number}: {error}") from None
 
@@ -64,7 +59,7 @@ def _parse(line: str) -> Any:
         raise ValueError(f"it is not one JSON object ({error.msg} at column {error.colno})") from None
 
 
-def _complete(document: Mapping[str, Any]) -> Hit:
+def complete(document: Mapping[str, Any]) -> Hit:
     """Check a document, and return a copy that has every standard key as well as its own."""
     if not isinstance(document, Mapping):
         raise TypeError(f"a document must be a dict with 'url' and 'text'; got {document!r:.80}")

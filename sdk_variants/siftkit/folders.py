@@ -1,101 +1,107 @@
-"""Reading a folder of text files as documents."""
+"""Reading a folder's files as documents, and telling which have changed since it was last read."""
 
-import codecs
-import json
+import hashlib
 import os
-import re
-import warnings
-from collections.abc import Iterator
-from html.parser import HTMLParser
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from siftkit.dates import day_or_none
+import ignore
+
+from siftkit.documents import complete
 from siftkit.hits import Hit
 from siftkit.index_folder import MANIFEST
-from siftkit.structure import read_front_matter
+from siftkit.passages import cut
+from siftkit.readers import MOST_BYTES, UnreadableError, read
 
-_SNIFFED_BYTES = 8192
-_HEADING = re.compile(r"\s*# +(.+)")
+# Wraps the names of the files to read, as tqdm does.
+Progress = Callable[[list[str]], Iterable[str]]
 
 
-def read_folder(folder: Path) -> Iterator[Hit]:
-    """Yield a document for each text file at any depth, in name order. Hidden files and saved indexes are left out."""
-    if (folder / MANIFEST).exists():
-        raise ValueError(f"{folder} is a saved index; open it with Index.open")
-    skipped, garbled = [], []
-    for path in _files(folder.resolve()):
-        name = path.relative_to(folder.resolve()).as_posix()
-        if (content := _read_text(path)) is None:
-            skipped.append(name)
+class File(NamedTuple):
+    """What an index remembers of a file."""
+
+    # None if the file could not be opened, so that it is tried again.
+    digest: str | None
+    # The rows that its passages have.
+    start: int
+    stop: int
+    fault: str | None
+
+
+class Folder:
+    """The files of a folder, set against those that an index holds."""
+
+    def __init__(self, root: Path, known: Mapping[str, File]) -> None:
+        if (root / MANIFEST).exists():
+            raise ValueError(f"{root} is a saved index; open it with Index.open")
+        self._root = root
+        # Whoever names a folder wants it read, even if a .gitignore above it leaves all of it out.
+        names, faults = _walk(root, parents=True)
+        if not names:
+            names, faults = _walk(root, parents=False)
+        self.files = {name: known[name] for name in names if name in known and self._is_same(name, known[name])}
+        self.changed = [name for name in names if name not in self.files]
+        self.outdated = {name: file for name, file in known.items() if name not in self.files}
+        self.files.update({fault: File(None, 0, 0, "it cannot be listed") for fault in faults})
+
+    def read(self, *, passages: bool, progress: Progress) -> Iterator[Hit]:
+        """Yield the hits of the new and edited files, and add those to `files`, with rows after all the others."""
+        row = self.next_row
+        for name in progress(self.changed):
+            digest, hits = None, []
+            try:
+                data = self._bytes_of(name)
+                digest = hashlib.sha256(data).hexdigest()
+                page = read(data, name)
+            except (UnreadableError, OSError) as error:
+                fault: str | None = getattr(error, "strerror", None) or str(error)
+            else:
+                url = (self._root / name).as_uri()
+                document = complete({"url": url, "title": name, **page.fields, "text": page.text, "path": name})
+                hits, fault = list(cut(document, page)) if passages else [document], page.fault
+            self.files[name] = File(digest, row, row + len(hits), fault)
+            row += len(hits)
+            yield from hits
+
+    @property
+    def next_row(self) -> int:
+        return max((file.stop for file in self.files.values()), default=0)
+
+    def _is_same(self, name: str, file: File) -> bool:
+        # Times would miss a copy that keeps them, and take a fresh checkout for all new.
+        try:
+            return hashlib.sha256(self._bytes_of(name)).hexdigest() == file.digest
+        except (UnreadableError, OSError):
+            return False
+
+    def _bytes_of(self, name: str) -> bytes:
+        path = self._root / name
+        if path.is_dir():
+            raise UnreadableError("it is a link to a folder, and those are not followed")
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise UnreadableError("it is a broken link, or not an ordinary file")
+        if path.stat().st_size > MOST_BYTES:
+            raise UnreadableError(f"it is over {MOST_BYTES // 10**6} MB; split it")
+        return path.read_bytes()
+
+
+def _walk(root: Path, *, parents: bool) -> tuple[list[str], list[str]]:
+    """Return the files that are not hidden, ignored or in a saved index, and the folders that cannot be listed."""
+    walk = ignore.WalkBuilder(root).require_git(False).git_global(False).parents(parents).build()
+    paths, closed = [], []
+    while True:
+        try:
+            path = next(walk).path()
+        except StopIteration:
+            break
+        except (ignore.Error, ignore.IOError):  # A folder that cannot be listed, noted below, or a bad pattern.
             continue
-        if "\ufffd" in content:
-            garbled.append(name)
-        page = _read_page(path.suffix.lower(), content)
-        yield {**page, "url": path.as_uri(), "title": page.get("title") or name, "path": name}
-    if garbled:
-        warnings.warn(f"{folder}: {len(garbled)} not in UTF-8 lost some letters, such as {garbled[0]!r}", stacklevel=1)
-    if skipped:
-        warnings.warn(f"{folder}: left out {len(skipped)} binary or unreadable, such as {skipped[0]!r}", stacklevel=1)
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and not Path(parent, name, MANIFEST).exists())
-        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
-
-
-def _read_text(path: Path) -> str | None:
-    # Opening a named pipe would wait for ever.
-    if not path.is_file():
-        return None
-    try:
-        with path.open("rb") as file:
-            start = file.read(_SNIFFED_BYTES)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
-            return path.read_text(encoding=json.detect_encoding(start), errors="replace")
-        if b"\0" in start or start.startswith(b"%PDF"):
-            return None
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return None
-
-
-def _read_page(suffix: str, content: str) -> Hit:
-    if suffix in (".html", ".htm"):
-        page = _Page()
-        page.feed(content)
-        page.close()
-        return {"title": page.title.strip(), "text": re.sub(r"\s*\n\s*", "\n", "".join(page.parts)).strip()}
-    if suffix not in (".md", ".mdx", ".markdown"):
-        return {"text": content}
-    front, body = read_front_matter(content)
-    title, heading = front.get("title"), _HEADING.match(body)
-    title = title if title and isinstance(title, str) else heading and heading[1]
-    return {"title": title, "date": day_or_none(front.get("date")), "text": content}
-
-
-class _Page(HTMLParser):
-    """The title of an HTML page, and the text that a reader sees."""
-
-    _INLINE = frozenset(("a", "abbr", "b", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"))
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.title = ""
-        self.parts: list[str] = []
-        self._inside = ""
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-        self._inside = tag
-
-    def handle_endtag(self, tag: str) -> None:
-        self._inside = ""
-        if tag not in self._INLINE:
-            self.parts.append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if self._inside == "title":
-            self.title = self.title or data
-        elif self._inside not in ("script", "style"):
-            self.parts.append(data)
+        # In a folder that cannot be entered, even asking what a file is would raise.
+        if not os.access(path, os.F_OK) or path.is_symlink() or not path.is_dir():
+            paths.append(path.relative_to(root))
+        elif not os.access(path, os.R_OK):
+            closed.append(path.relative_to(root).as_posix())
+    indexes = {path.parent for path in paths if path.name == MANIFEST}
+    return sorted(path.as_posix() for path in paths if indexes.isdisjoint(path.parents)), closed

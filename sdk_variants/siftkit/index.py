@@ -1,33 +1,42 @@
 """A searchable collection of documents, in memory or on disk."""
 
-import io
 import os
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable
+from itertools import islice
 from mmap import mmap
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self, overload
 
-from siftkit.documents import Documents, read_documents
+import tantivy
+
+from siftkit.building import Options, build, save
+from siftkit.documents import Documents
 from siftkit.embedding import Embed, Embedder, choose_embedder
 from siftkit.fusion import fuse
-from siftkit.hits import Hit
-from siftkit.keyword_writer import write_keywords
+from siftkit.hits import Hit, as_hit_list
+from siftkit.index_folder import locate, map_vectors, opening, read_settings
 from siftkit.keywords import Keywords
+from siftkit.passages import join
 from siftkit.request import Request, Searchable
 from siftkit.terms import split_terms
 from siftkit.tracing import given, trace
 
 _FUSION_DEPTH = 100
+_FAULTS_SHOWN = 3
 
 
 class Index(Searchable):
-    """Index dicts with url and text, a JSONL file or a folder, to pass as `index=`.
+    """Index a folder (PDF, Word, HTML, Markdown, CSV, code), a JSONL file or dicts with url and text, for `index=`.
+
+    Hits are passages, with path, heading and page or lines where those apply. `skipped` maps unread files to why.
 
     Args:
         documents: Their other keys are kept on their hits.
-        path: A folder to save the index in, for `Index.open`. Without it, the index is in memory.
+        path: A folder to save the index in, for `Index.open`. The next time, only changed files are read.
         stem: A language, such as "english", in which all forms of a word match each other.
         embed: For modes "dense" and "hybrid": True, a model's name or folder, or a function from texts to vectors.
+        passages: False keeps each document as one hit, as `parse_fields` may need.
     """
 
     def __init__(
@@ -37,14 +46,20 @@ class Index(Searchable):
         path: str | os.PathLike[str] | None = None,
         stem: str | None = None,
         embed: Embed | None = None,
+        passages: bool = True,
     ) -> None:
-        embedder = choose_embedder(embed)
+        options = Options(stem, choose_embedder(embed), passages)
         if path is None:
-            self._build(read_documents(documents), stem, embedder)
+            self._hold(*build(documents, options), options)
         else:
             folder = Path(path).expanduser().resolve()
-            _save(read_documents(documents), folder, stem, embedder)
-            self._load(folder, embedder)
+            save(documents, folder, options)
+            self._load(folder, options.embedder)
+        if self.skipped:
+            named = ", ".join(f"{name} ({fault})" for name, fault in islice(self.skipped.items(), _FAULTS_SHOWN))
+            warnings.warn(f"{len(self.skipped)} not read in full, all listed in index.skipped: {named}", stacklevel=2)
+        elif not len(self) and isinstance(documents, str | os.PathLike):
+            warnings.warn(f"no text in {documents}; hidden files and those in .gitignore are left out", stacklevel=2)
         trace("Index", [], given(path=path and str(path), stem=stem, embed=embed), f"{len(self)} documents")
 
     @classmethod
@@ -52,7 +67,7 @@ class Index(Searchable):
         """Open a saved index, read-only.
 
         Args:
-            path: The folder that it was built in.
+            path: The folder that it was built in, or that `siftkit index` was run on.
             embed: Needed only if it was built with a function, or with a model's folder that has moved.
         """
         index = cls.__new__(cls)
@@ -63,20 +78,43 @@ class Index(Searchable):
     def __len__(self) -> int:
         return len(self._keywords)
 
-    def _build(self, documents: Iterator[Hit], stem: str | None, embedder: Embedder | None) -> None:
-        vectors = io.BytesIO()
-        self._keywords = Keywords(write_keywords(_embedding(documents, embedder, vectors), None, stem), stem)
-        self._embedder = embedder
-        self._vectors: bytes | mmap | None = vectors.getvalue()
+    @overload
+    def whole(self, hits: Hit) -> Hit: ...
+    @overload
+    def whole(self, hits: Iterable[Hit]) -> list[Hit]: ...
+    def whole(self, hits: Hit | Iterable[Hit]) -> Hit | list[Hit]:
+        """Return the whole document of a passage, or those of a list of passages, once each."""
+        if isinstance(hits, dict):
+            return self.whole([hits])[0]
+        documents: list[Hit] = []
+        done = set()
+        for hit in as_hit_list(hits):
+            if not isinstance(hit.get("passage"), int):
+                documents.append(dict(hit))
+            elif hit["url"] not in done:
+                done.add(hit["url"])
+                if not (parts := self._keywords.parts(hit["url"])):
+                    raise ValueError(f"this index has no passages of {hit['url']}; ask the index that gave the hit")
+                searched = {key: hit[key] for key in ("score", "query") if key in hit}
+                documents.extend(document | searched for document in join(parts))
+        return documents
+
+    def _hold(self, keywords: tantivy.Index, vectors: bytes, skipped: dict[str, str], options: Options) -> None:
+        self._keywords = Keywords(keywords, options.stem)
+        self._embedder = options.embedder
+        self._vectors: bytes | mmap | None = vectors
+        self._runs = [[0, len(self)]]
+        self.skipped = skipped
 
     def _load(self, folder: Path, embedder: Embedder | None) -> None:
-        from siftkit.index_folder import map_vectors, opening, read_settings
-
+        folder = locate(folder)
         settings = read_settings(folder)
         with opening(folder) as index:
             self._keywords = Keywords(index, settings["stem"])
         self._embedder = embedder or settings["model"]
         self._vectors = map_vectors(folder)
+        self._runs = settings.get("rows") or [[0, len(self)]]
+        self.skipped = settings.get("skipped", {})
 
     def _search(self, request: Request) -> list[Hit]:
         limit = len(self) if request.limit is None else min(request.limit, len(self))
@@ -91,24 +129,8 @@ class Index(Searchable):
         from siftkit.neural.vectors import nearest
 
         depth, rows = max(limit, _FUSION_DEPTH), self._keywords.allowed_rows(request)
-        ranking = nearest(self._vectors, len(self), self._embedder, request.query, rows, depth)
+        ranking = nearest(self._vectors, self._runs, self._embedder, request.query, rows, depth)
         if request.mode == "hybrid":
             matches = self._keywords.rank(request, depth) if split_terms(request.query) else []
             ranking = fuse([self._keywords.rows(matches), [row for _, row in ranking]])
         return [self._keywords.hit(self._keywords.address(row), score) for score, row in ranking[:limit]]
-
-
-def _save(documents: Iterator[Hit], folder: Path, stem: str | None, embedder: Embedder | None) -> None:
-    from siftkit.index_folder import KEYWORDS, VECTORS, building
-
-    settings = {"stem": stem, "model": embedder if isinstance(embedder, str) else None}
-    with building(folder, settings) as new, (new / VECTORS).open("wb") as vectors:
-        write_keywords(_embedding(documents, embedder, vectors), new / KEYWORDS, stem)
-
-
-def _embedding(documents: Iterator[Hit], embedder: Embedder | None, output: BinaryIO) -> Iterator[Hit]:
-    if not embedder:
-        return documents
-    from siftkit.neural.vectors import write_vectors
-
-    return write_vectors(documents, embedder, output)

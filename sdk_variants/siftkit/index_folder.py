@@ -11,30 +11,50 @@ from typing import Any
 
 import tantivy
 
-MANIFEST, KEYWORDS, VECTORS = "siftkit.json", "keywords", "vectors.f32"
+MANIFEST, KEYWORDS, VECTORS, FILES = "siftkit.json", "keywords", "vectors.f32", "files.json"
+# Where the command keeps a folder's index, unless it is told otherwise.
+BESIDE_FILES = ".siftkit-index"
+FORMAT = 2
 
-_FORMAT = 1
+_READABLE_FORMATS = (1, FORMAT)
 
 
 @contextmanager
 def building(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
-    """Yield a new folder that takes the place of `folder` once it is whole, so that a failed build loses nothing."""
+    """Yield a new folder that takes the place of `folder` once it is whole, so that a failed build loses nothing.
+
+    The block may add to the settings.
+    """
     if folder.exists():
         names = {path.name for path in folder.iterdir()}
-        if names and not {MANIFEST} <= names <= {MANIFEST, KEYWORDS, VECTORS}:
-            raise FileExistsError(f"{folder} holds files that are not an index; give path= a new or empty folder")
+        if names and not {MANIFEST} <= names <= {MANIFEST, KEYWORDS, VECTORS, FILES, ".gitignore"}:
+            raise FileExistsError(f"{folder} holds files that are not an index; save it in a new or empty folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
         new = Path(scratch, "new")
         (new / KEYWORDS).mkdir(parents=True)
+        if folder.name == BESIDE_FILES:
+            (new / ".gitignore").write_text("*\n", encoding="utf-8")
         yield new
-        (new / MANIFEST).write_text(json.dumps({"format": _FORMAT, **settings}), encoding="utf-8")
+        (new / MANIFEST).write_text(json.dumps({"format": FORMAT, **settings}), encoding="utf-8")
         # tantivy makes these readable by their owner alone.
         for path in (new / KEYWORDS).glob("*.json"):
             shutil.copymode(new / MANIFEST, path)
         if folder.exists():
-            folder.rename(Path(scratch, "old"))
+            shutil.rmtree(_set_aside(folder), ignore_errors=True)
+            folder.rename(_set_aside(folder))
         new.rename(folder)
+        shutil.rmtree(_set_aside(folder), ignore_errors=True)
+
+
+def locate(folder: Path) -> Path:
+    """Return where the index is: in the folder, beside its files, or set aside by a build that stopped at the end."""
+    places = (folder, _set_aside(folder), folder / BESIDE_FILES, _set_aside(folder / BESIDE_FILES))
+    return next((place for place in places if (place / MANIFEST).is_file()), folder)
+
+
+def _set_aside(folder: Path) -> Path:
+    return folder.parent / f".{folder.name}.replaced"
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -42,10 +62,11 @@ def read_settings(folder: Path) -> dict[str, Any]:
     try:
         settings = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError):
-        raise FileNotFoundError(f"no index in {folder}; build one with Index(documents, path=...)") from None
+        cure = "build one with `siftkit index FOLDER` or Index(documents, path=...)"
+        raise FileNotFoundError(f"no index in {folder}; {cure}") from None
     except ValueError:
         settings = None
-    if not isinstance(settings, dict) or settings.get("format") != _FORMAT:
+    if not isinstance(settings, dict) or settings.get("format") not in _READABLE_FORMATS:
         raise ValueError(f"the index in {folder} is damaged or from another version of siftkit; build it again")
     return settings
 

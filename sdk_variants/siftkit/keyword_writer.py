@@ -8,18 +8,21 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from siftkit.dates import parse_date
 from siftkit.hits import Hit, as_values
+from siftkit.passages import Passage
 from siftkit.serial import to_json
 from siftkit.terms import find_names, spaced_terms
 
 LABELS = ("site", "source")
-_NOT_FIELDS = {"url", "title", "text", "date", "score", "query", "partial", *LABELS}
+_NOT_FIELDS = {"url", "title", "text", "date", "score", "query", "partial", "record", "lines", "passage", *LABELS}
 
 # The first is the least that tantivy accepts; a corpus that outgrows its heap spills into more segments.
 _HEAP_IN_MEMORY, _HEAP_ON_DISK = 15_000_000, 200_000_000
 
 
-def write_keywords(documents: Iterable[Hit], folder: Path | None, stem: str | None) -> tantivy.Index:
-    """Index the documents in a folder, or in memory. A document's row is its place in the order given."""
+def write_keywords(
+    documents: Iterable[Hit], folder: Path | None, stem: str | None, first_row: int = 0, dropped: Iterable[range] = ()
+) -> tantivy.Index:
+    """Add the documents, as rows in the order given, to the index in a folder or a new one in memory."""
     builder = tantivy.SchemaBuilder()
     # Terms are cut in Python, because keeping versions whole needs look-ahead, which tantivy's regexes lack.
     builder.add_text_field("terms", tokenizer_name="terms")
@@ -30,12 +33,18 @@ def write_keywords(documents: Iterable[Hit], folder: Path | None, stem: str | No
     builder.add_integer_field("day", fast=True)
     builder.add_integer_field("row", indexed=True, fast=True)
     builder.add_bytes_field("document", stored=True)
+    # Only passages have these: their document's URL, and what else is needed to put it together.
+    builder.add_text_field("part_of", tokenizer_name="raw", index_option="basic")
+    builder.add_bytes_field("joint", stored=True)
     index = tantivy.Index(builder.build(), path=str(folder) if folder else None)
     index.config_reader(reload_policy="manual")
     index.register_tokenizer("terms", analyzer(stem))
     writer = index.writer(heap_size=_HEAP_ON_DISK if folder else _HEAP_IN_MEMORY, num_threads=1)
     try:
-        for row, document in enumerate(documents):
+        for rows in filter(None, dropped):
+            span = tantivy.Query.range_query(index.schema, "row", tantivy.FieldType.Integer, rows[0], rows[-1])
+            writer.delete_documents_by_query(span)
+        for row, document in enumerate(documents, start=first_row):
             writer.add_document(_to_entry(row, document))
         writer.commit()
     finally:
@@ -68,8 +77,14 @@ def _to_entry(row: int, document: Hit) -> tantivy.Document:
     entry = tantivy.Document()
     entry.add_integer("row", row)
     entry.add_bytes("document", to_json(document).encode())
-    # As two values, so that a phrase cannot run from the title into the text.
-    for part in (document["title"], document["text"]):
+    if isinstance(document, Passage):
+        entry.add_text("part_of", to_json(document["url"]))
+        entry.add_bytes("joint", to_json([document.gap, document.document]).encode())
+    # As separate values, so that a phrase cannot run from one into the next.
+    parts = [document["title"], document["text"]]
+    if isinstance(document.get("heading"), str):
+        parts.append(document["heading"])
+    for part in parts:
         entry.add_text("terms", spaced_terms(part))
         if names := find_names(part):
             entry.add_text("names", " ".join(names))
@@ -79,7 +94,8 @@ def _to_entry(row: int, document: Hit) -> tantivy.Document:
     for key in document.keys() - _NOT_FIELDS:
         for value in as_values(document[key]):
             if isinstance(value, str | int | float):
-                entry.add_text("fields", field_term(key, value))
+                # tantivy refuses the lone surrogates of a file name that is not UTF-8.
+                entry.add_text("fields", field_term(key, value).encode(errors="replace").decode())
     if document["date"] is not None:
         entry.add_integer("day", parse_date("date", document["date"]).toordinal())
     return entry

@@ -9,9 +9,11 @@ from tantivy import DocAddress, Occur, Query
 
 from siftkit.hits import Hit
 from siftkit.matching import Matcher
+from siftkit.passages import Passage
 from siftkit.queries import find_operator, is_question
 from siftkit.request import Request
 from siftkit.restrictions import Restrictions
+from siftkit.serial import to_json
 
 _SPARE_FOR_TIES = 10
 # Past `search`, the index and `retrieve`.
@@ -106,6 +108,17 @@ class Keywords:
             hit.pop("partial", None)
         hit["score"] = score
         return hit
+
+    def parts(self, url: str) -> list[Passage]:
+        """Return the passages of the documents with this URL, in order."""
+        query = Query.term_query(self._schema, "part_of", to_json(url), index_option="basic")
+        most = self._searcher.doc_freq("part_of", to_json(url)) or 1
+        passages = []
+        for _, address in self._searcher.search(query, most, False, "row", order=tantivy.Order.Asc).hits:
+            stored = self._searcher.doc(address)
+            passages.append(passage := Passage(json.loads(stored["document"][0])))
+            passage.gap, passage.document = json.loads(stored["joint"][0])
+        return passages
 
 
 def _all_of(clauses: list[Query]) -> Query:

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, date):
+    if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)

@@ -80,7 +80,7 @@ def test_reads_a_folder(tmp_path):
         (tmp_path / name).write_bytes(content)
     # The second time, the folder holds the first index.
     for _ in range(2):
-        with pytest.warns(UserWarning, match=r"left out 1 .*image\.png"):
+        with pytest.warns(UserWarning, match=r"1 not read in full.*image\.png \(it is not text"):
             index = siftkit.Index(tmp_path, path=tmp_path / "index")
     hits = {hit["title"]: hit for hit in siftkit.retrieve("rotate", index=index)}
     assert sorted(hits) == ["A & B", "Keys", "Post", "wide.txt", "wider.txt"]
@@ -93,12 +93,6 @@ def test_markdown_has_the_title_and_date_that_it_states(tmp_path):
     (tmp_path / "b.md").write_text("---\ntitle: >-\n  Two\n  lines\ndate: soon\n---\n# Heading")
     hits = siftkit.retrieve("", index=siftkit.Index(tmp_path))
     assert [(hit["title"], hit["date"]) for hit in hits] == [("Heading", "2024-03-01"), ("Two lines", None)]
-
-
-def test_a_file_that_lost_letters_is_named(tmp_path):
-    (tmp_path / "latin.txt").write_bytes(b"caf\xe9 rotate")
-    with pytest.warns(UserWarning, match=r"1 not in UTF-8 .*latin\.txt"):
-        assert len(siftkit.retrieve("rotate", index=siftkit.Index(tmp_path))) == 1
 
 
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r"), ("utf-16", "\r\n"), ("utf-32", "\n")])

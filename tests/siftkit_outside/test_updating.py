@@ -1,0 +1,112 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import siftkit
+from siftkit import folders
+from siftkit.__main__ import main
+
+WORDS = ("cat", "dog", "owl", "bee")
+
+
+def embed(texts):
+    return [[word in text for word in WORDS] for text in texts]
+
+
+def write(folder, **files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def paths(index, query="", **options):
+    return sorted(hit["path"] for hit in siftkit.retrieve(query, index=index, **options))
+
+
+@pytest.fixture
+def notes(tmp_path):
+    write(tmp_path / "notes", a="cat", b="dog", c="owl")
+    siftkit.Index(tmp_path / "notes", path=tmp_path / "index", embed=embed)
+    return tmp_path / "notes"
+
+
+def test_gitignore_is_honoured_at_every_depth(tmp_path):
+    files = dict.fromkeys(("a.js", "a.log", "built/b.js", "src/keep.log", "src/x.log", "src/own", "own"), "x")
+    write(tmp_path, **files, **{".gitignore": "built/\n*.log", "src/.gitignore": "!keep.log\n/own"})
+    assert paths(siftkit.Index(tmp_path)) == ["a.js", "own", "src/keep.log"]
+    assert paths(siftkit.Index(tmp_path / "src")) == ["keep.log"]
+    write(tmp_path, **{".gitignore": "*"})
+    assert paths(siftkit.Index(tmp_path / "built")) == ["b.js"]
+    with pytest.warns(UserWarning, match="no text in"):
+        siftkit.Index(tmp_path)
+
+
+def test_only_changed_files_are_read_and_embedded(notes, tmp_path, monkeypatch):
+    read, embedded, really_read = [], [], folders.read
+    monkeypatch.setattr(folders, "read", lambda data, name: read.append(name) or really_read(data, name))
+    before = (notes / "b").stat()
+    write(notes, b="bee", d="dog")
+    os.utime(notes / "b", ns=(before.st_atime_ns, before.st_mtime_ns))
+    (notes / "a").unlink()
+    index = siftkit.Index(notes, path=tmp_path / "index", embed=lambda texts: embedded.extend(texts) or embed(texts))
+    assert read == ["b", "d"]
+    # The first only shows that the function is the same.
+    assert embedded == ["a\ncat", "b\nbee", "d\ndog"]
+    assert paths(index) == ["b", "c", "d"]
+    assert paths(index, "cat") == []
+
+
+def test_vectors_stay_with_their_text_through_many_updates(notes, tmp_path):
+    for change in ({"a": "bee"}, {"c": "cat"}, {}, {"c": "owl", "d": "cat"}, {"b": "cat", "d": "dog"}):
+        write(notes, **change)
+        index = siftkit.Index(notes, path=tmp_path / "index", embed=embed)
+        assert len(index) == len(list(notes.iterdir()))
+        for file in notes.iterdir():
+            for mode in ("all", "dense", "hybrid"):
+                assert paths(index, file.read_text(), mode=mode, limit=1) == [file.name]
+
+
+def test_other_options_or_another_function_build_it_again(notes, tmp_path):
+    index = siftkit.Index(notes, path=tmp_path / "index", embed=lambda texts: [row[::-1] for row in embed(texts)])
+    assert paths(index, "dog", mode="dense", limit=1) == ["b"]
+    assert paths(siftkit.Index(notes, path=tmp_path / "index", stem="english"), "cats") == ["a"]
+
+
+@pytest.mark.parametrize("renames", [0, 1])
+def test_an_interrupted_update_loses_nothing(notes, tmp_path, monkeypatch, renames):
+    write(notes, a="bee")
+    allowed = [Path.rename] * renames
+
+    def rename(path, target):
+        if not allowed:
+            raise KeyboardInterrupt
+        allowed.pop()(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", rename)
+        with pytest.raises(KeyboardInterrupt):
+            siftkit.Index(notes, path=tmp_path / "index", embed=embed)
+    assert paths(siftkit.Index.open(tmp_path / "index", embed=embed), "cat", mode="dense", limit=1) == ["a"]
+    assert paths(siftkit.Index(notes, path=tmp_path / "index", embed=embed), "bee") == ["a"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["index", "notes"]
+
+
+def test_the_command_names_what_it_cannot_read_and_keeps_its_options(tmp_path, capsys):
+    write(tmp_path, a="cats", b="dog", **{"c.pdf": "torn", os.fsdecode(b"caf\xe9"): "owl"})
+    os.mkfifo(tmp_path / "pipe")
+    main(["index", str(tmp_path), "--stem", "english"])
+    assert "4 new or changed, 0 unchanged, 0 removed; 2 not read" in capsys.readouterr().out
+    (tmp_path / "b").unlink()
+    main(["index", str(tmp_path)])
+    out, errors = capsys.readouterr()
+    assert "0 new or changed, 3 unchanged, 1 removed; 2 not read" in out
+    assert "c.pdf: it is a damaged" in errors
+    assert "pipe: it is a broken link, or not an ordinary file" in errors
+    assert paths(siftkit.Index.open(tmp_path), "cat") == ["a"]
+
+
+def test_the_command_does_not_drop_a_functions_vectors(notes, tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        main(["index", str(notes), "--to", str(tmp_path / "index")])
+    assert "--no-embed" in capsys.readouterr().err
