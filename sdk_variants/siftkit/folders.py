@@ -13,6 +13,7 @@ from siftkit.hits import Hit
 from siftkit.index_folder import MANIFEST
 from siftkit.passages import cut
 from siftkit.readers import MOST_BYTES, UnreadableError, read
+from siftkit.readers.page import check_size
 
 # Wraps the names of the files to read, as tqdm does.
 Progress = Callable[[list[str]], Iterable[str]]
@@ -82,8 +83,7 @@ class Folder:
         # Opening a named pipe would wait for ever.
         if not path.is_file():
             raise UnreadableError("it is a broken link, or not an ordinary file")
-        if path.stat().st_size > MOST_BYTES:
-            raise UnreadableError(f"it is over {MOST_BYTES // 10**6} MB; split it")
+        check_size(path.stat().st_size, MOST_BYTES)
         return path.read_bytes()
 
 

@@ -100,6 +100,14 @@ def test_what_gives_no_text_says_why(data, name, why):
         read(data, name)
 
 
+def test_what_is_unpacked_is_bounded():
+    with zipfile.ZipFile(word := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", " " * 5000)
+    for data, name in ((word.getvalue(), "a.docx"), (gzip.compress(b" " * 5000), "a.gz")):
+        with pytest.raises(UnreadableError, match=r"^it holds more than 1,000 bytes"):
+            read(data, name, most_bytes=1000)
+
+
 def test_html_is_cited_by_the_lines_of_its_source(tmp_path):
     page = f"<style>\np {{}}\n</style>\n<h1>A</h1>\n<p>{FILLER}\n<h2>B</h2><p>{FILLER}\n<pre>if x:\n  y</pre>\n</html>"
     first, second = hits_of(tmp_path, "a.html", page)

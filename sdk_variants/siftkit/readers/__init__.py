@@ -7,7 +7,7 @@ import re
 import zlib
 from pathlib import PurePosixPath
 
-from siftkit.readers.page import Page, UnreadableError
+from siftkit.readers.page import Page, UnreadableError, check_size
 from siftkit.readers.plain import read_code, read_data, read_markdown, read_prose
 from siftkit.readers.tables import read_table
 
@@ -39,12 +39,14 @@ _CONVERT_TO = {
 _HTML_START = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
 
 
-def read(data: bytes, name: str = "", content_type: str | None = None) -> Page:
-    """Read a file by its HTTP content type, or else by its name. Raise `UnreadableError` if it gives no text."""
+def read(data: bytes, name: str = "", content_type: str | None = None, *, most_bytes: int = MOST_BYTES) -> Page:
+    """Read a file by its HTTP content type, or else by its name.
+
+    Raise `UnreadableError` if it gives no text, or unpacks to more than `most_bytes`.
+    """
     if data.startswith(b"\x1f\x8b"):
-        data, name = _unzip(data), name.removesuffix(".gz")
-    if len(data) > MOST_BYTES:
-        raise UnreadableError(f"it is over {MOST_BYTES // 10**6} MB; split it")
+        data, name = _unzip(data, most_bytes + 1), name.removesuffix(".gz")
+    check_size(len(data), most_bytes)
     suffix = _SUFFIXES.get((content_type or "").partition(";")[0].strip().lower(), PurePosixPath(name).suffix.lower())
     if suffix in _CONVERT_TO:
         raise UnreadableError(f"{suffix} files are not read; save it as {_CONVERT_TO[suffix]}")
@@ -55,7 +57,7 @@ def read(data: bytes, name: str = "", content_type: str | None = None) -> Page:
     if suffix == ".docx":
         from siftkit.readers.markup import read_word
 
-        return read_word(data)
+        return read_word(data, most_bytes)
     if suffix in (".html", ".htm", ".xhtml") or (not suffix and _HTML_START.match(data)):
         from siftkit.readers.markup import read_html
 
@@ -68,9 +70,9 @@ def read(data: bytes, name: str = "", content_type: str | None = None) -> Page:
     return page
 
 
-def _unzip(data: bytes) -> bytes:
+def _unzip(data: bytes, size: int) -> bytes:
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(size)
     except (OSError, EOFError, zlib.error) as error:
         raise UnreadableError(f"it is a damaged gzip file ({error})") from None
 

@@ -2,10 +2,11 @@
 
 import io
 import re
+import zipfile
 from html.parser import HTMLParser
 
 from siftkit.dates import day_or_none
-from siftkit.readers.page import Heading, Page, UnreadableError, sections_under
+from siftkit.readers.page import Heading, Page, UnreadableError, check_size, sections_under
 
 _BLOCKS = frozenset(
     re.findall(
@@ -35,14 +36,17 @@ def read_html(markup: str) -> Page:
     return Page(text, fields, sections_under(parser.headings, text), parser.source_lines)
 
 
-def read_word(data: bytes) -> Page:
+def read_word(data: bytes, most_bytes: int) -> Page:
     """Read a .docx file, with its tables and footnotes. It has neither pages nor lines until it is laid out."""
     import mammoth
 
     try:
+        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()), most_bytes)
         converted = mammoth.convert_to_html(
             io.BytesIO(data), convert_image=lambda image: [], style_map="p[style-name='Title'] => h1:fresh"
         )
+    except UnreadableError:
+        raise
     except Exception as error:  # Those of zipfile, the XML parser and mammoth share no base class.
         raise UnreadableError(f"it is a damaged or locked Word file ({error})") from None
     return read_html(converted.value)._replace(source_lines=())

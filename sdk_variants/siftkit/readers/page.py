@@ -50,6 +50,12 @@ class Page(NamedTuple):
     fault: str | None = None
 
 
+def check_size(size: int, most_bytes: int) -> None:
+    """Raise if a file, or what it unpacks to, is too large to hold in memory."""
+    if size > most_bytes:
+        raise UnreadableError(f"it holds more than {most_bytes:,} bytes")
+
+
 def sections_under(headings: Iterable[Heading], text: str) -> list[Section]:
     """Cut a text at its headings. A heading with nothing under it goes with the next."""
     sections: list[Section] = []
