@@ -109,6 +109,8 @@ def test_mistakes_are_named_before_any_call():
         siftkit.extract([HIT], {"a": list[dict]}, model=model)
     with pytest.raises(ValueError, match="sets 'quotes' itself"):
         siftkit.extract([HIT], {"quotes": list[str]}, model=model)
+    with pytest.raises(ValueError, match="rename the hits' own field"):
+        siftkit.verify([HIT | {"rejected": "no"}], "It is so", model=model)
     with pytest.raises(ValueError, match="extract from its passages"):
         siftkit.extract([{"text": "long " * 50_000}], [{"a": str}], model=model)
     with pytest.raises(ValueError, match=r"no value for \{fix\}"):
@@ -220,7 +222,8 @@ def test_a_yes_without_evidence_is_a_no(claim, quote, reason, calls):
 def test_evidence_is_kept_for_each_field_until_that_is_read_again():
     with pytest.warns(UserWarning, match="bugs=7"):
         hits = siftkit.extract([HIT], SCHEMA, model=saying('{"version": "1.10", "bugs": 7}'))
-    (hit,) = siftkit.verify(hits, "{url} has a fix in {version}", model=saying(yes("in 1.10")))
+    claim = "{path} has a fix in {version}"
+    (hit,) = siftkit.verify([hits[0] | {"path": "notes-2024-01.md"}], claim, model=saying(yes("in 1.10")))
     assert (hit["quotes"], len(hit["rejected"])) == ({"version": "Fixed in 1.10.", "verified": "in 1.10"}, 1)
     (hit,) = siftkit.extract([hit], SCHEMA, model=saying('{"bugs": 2}'))
     assert (set(hit["quotes"]), "rejected" in hit) == ({"verified", "bugs"}, False)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from collections.abc import Iterator
 
 Span = tuple[int, int]
@@ -18,14 +19,14 @@ class UnsupportedError(Exception):
     """The page does not bear out what the model said."""
 
 
-class Page:
+class PageText:
     """A hit's text, in which quotes and values are looked up."""
 
     def __init__(self, text: str) -> None:
         self._text = unicodedata.normalize("NFC", text)
         self._plain = _plain(self._text)
         # Models respell the spaces, punctuation and markup of a quote, so only its letters and digits are compared.
-        self._places = [place for place, character in enumerate(self._plain) if character.isalnum()]
+        self._places = array("I", (place for place, character in enumerate(self._plain) if character.isalnum()))
         self._letters = _letters(self._plain)
 
     def has(self, value: str) -> bool:

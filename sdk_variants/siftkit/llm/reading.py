@@ -8,7 +8,7 @@ from typing import Any, get_origin
 from siftkit.concurrency import run_all, with_failures
 from siftkit.hits import Hit, as_hit_list, as_values, content_of, field_of, require_field
 from siftkit.llm.client import Model, as_document, ask_until_read, connect, find_json
-from siftkit.llm.evidence import Page, UnsupportedError
+from siftkit.llm.evidence import PageText, UnsupportedError
 from siftkit.llm.schemas import Fields, Record, Schema, conform, layout, read_field, read_schema
 from siftkit.snippets import snippet
 from siftkit.templates import fill, placeholders
@@ -20,7 +20,7 @@ _MOST_PARTS = 40
 _RECORDS = "records"
 # These say where a page is from, and it need not repeat them.
 _ABOUT_THE_PAGE = ("url", "site", "path", "date", "year", "source", "query")
-_ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}[\w-]*)", re.ASCII)
+_ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*(?:-(?i:rc|alpha|beta|m\d)\w*)?)", re.ASCII)
 
 
 def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, model: Model | None = None) -> list[Hit]:
@@ -36,7 +36,7 @@ def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, mo
             a list too.
         model: A name, or a function from a prompt to a reply; by default SIFTKIT_MODEL at OPENAI_BASE_URL.
     """
-    pages, listed = as_hit_list(hits), isinstance(schema, list) or get_origin(schema) is list
+    pages, listed = _pages(hits), isinstance(schema, list) or get_origin(schema) is list
     each = read_field(_RECORDS, schema).fields if listed else None
     fields, ask = read_schema({_RECORDS: schema} if each else schema), connect(model)
     outcomes = run_all("extract", lambda hit: _read_fields(hit, fields, ask), pages, lambda hit: hit.get("url"))
@@ -61,7 +61,7 @@ def _read_fields(hit: Hit, fields: Fields, ask: Callable[[str], str]) -> Record:
         "Each quote is one short passage, copied exactly from the document, that states the value. "
         "Each value is spelt as in its quote. Use null for what the document does not state."
     )
-    page, text = Page(content_of(hit)), hit.get("text") or ""
+    page, text = PageText(content_of(hit)), hit.get("text") or ""
     # A list is whole only if all of the page is read.
     whole = any(field.is_list for field in fields.values())
     topic = " ".join([hit.get("query") or "", *(f"{name} {field.about}" for name, field in fields.items())])
@@ -99,7 +99,7 @@ def verify(hits: Iterable[Hit], claim: str, *, model: Model | None = None) -> li
         claim: A statement, with a hit's fields in braces: "{cve} is fixed in {fixed_in}".
         model: As for `extract`.
     """
-    pages, ask = as_hit_list(hits), connect(model)
+    pages, ask = _pages(hits), connect(model)
     if not isinstance(claim, str) or not claim.strip():
         raise TypeError(f"claim must be a statement, such as '{{cve}} is fixed in {{fixed_in}}'; got {claim!r:.80}")
     for name in placeholders(claim):
@@ -117,7 +117,7 @@ def _judge(hit: Hit, claim: str, ask: Callable[[str], str]) -> Record:
     # Words may be put another way, but ids and versions may not.
     filled = [value for name, each in values.items() if name not in _ABOUT_THE_PAGE for value in each]
     short = [value for value in filled if isinstance(value, str) and re.fullmatch(r"\S*\d\S*", value)]
-    exact, page, quote = short + _ID_OR_VERSION.findall(statement), Page(content_of(hit)), None
+    exact, page, quote = short + _ID_OR_VERSION.findall(" ".join([claim, *map(str, filled)])), PageText(content_of(hit)), None
     task = (
         f"Claim: {statement}\n\nDoes the document support the claim? Reply with one JSON object of this shape.\n"
         '{"quote": <the one short passage that decides it, copied exactly from the document, or null>, '
@@ -147,6 +147,15 @@ def _supporting_quote(reply: str) -> str | None:
     raise ValueError(f'the reply must be JSON with "supported", and with a "quote" if that is true; got {reply!r:.80}')
 
 
+def _pages(hits: Iterable[Hit]) -> list[Hit]:
+    pages = as_hit_list(hits)
+    for hit in pages:
+        rejected = as_values(hit.get("rejected", ()))
+        if not isinstance(hit.get("quotes", {}), dict) or not all(isinstance(item, dict) for item in rejected):
+            raise ValueError("evidence is kept in `quotes` and `rejected`, so rename the hits' own field of that name")
+    return pages
+
+
 def _best_part(text: str, topic: str) -> str:
     # A snippet loses the layout, so it is only for a page that is too long.
     return text if len(text) <= _PAGE_CHARACTERS else snippet(text, topic, _PAGE_CHARACTERS)
@@ -172,5 +181,5 @@ def _merge(hit: Hit, outcome: Record | Exception, names: Collection[str]) -> Hit
     retried = all(name in hit and hit[name] is None for name in names)
     merged = {name: value for name, value in hit.items() if name != "rejected" and not (retried and name == "error")}
     quotes = {name: quote for name, quote in hit.get("quotes", {}).items() if name not in names}
-    rejected = [item for item in hit.get("rejected", ()) if item["field"] not in names] + new.get("rejected", [])
+    rejected = [item for item in hit.get("rejected", ()) if item.get("field") not in names] + new.get("rejected", [])
     return merged | new | {"quotes": quotes | new.get("quotes", {})} | ({"rejected": rejected} if rejected else {})

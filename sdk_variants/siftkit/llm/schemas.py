@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from siftkit.llm.evidence import Page, UnsupportedError
+from siftkit.llm.evidence import PageText, UnsupportedError
 
 # For each field: its type, a list of the values allowed, a description of a string, or [fields] for records.
 Kind = type | UnionType | str | Sequence[Any]
@@ -86,7 +86,7 @@ def _describe(field: Field) -> str:
     return ", ".join(filter(None, (_TYPES[field.type], field.about)))
 
 
-def conform(answers: list[Any], fields: Fields, page: Page) -> Record:
+def conform(answers: list[Any], fields: Fields, page: PageText) -> Record:
     """Return the record in the answers about a page's parts, with its `quotes` and what was `rejected`.
 
     A list has the items of all the answers, and another field the first value that the page supports.
@@ -125,7 +125,7 @@ def _items(said: Any, field: Field, quote: str | None = None) -> list[tuple[Any,
     return [] if said is None else [(said, quote)]
 
 
-def _records(items: list[tuple[Any, str | None]], fields: Fields, page: Page) -> list[Record]:
+def _records(items: list[tuple[Any, str | None]], fields: Fields, page: PageText) -> list[Record]:
     records: dict[str, Record] = {}
     for item, _ in items:
         record = conform([item], fields, page)
