@@ -3,6 +3,7 @@
 from siftkit.aggregation import aggregate
 from siftkit.deduplication import dedupe
 from siftkit.fan_out import fanout
+from siftkit.fetching.pages import fetch
 from siftkit.filtering import filter
 from siftkit.index import Index
 from siftkit.llm.queries import propose_queries
@@ -19,6 +20,7 @@ from siftkit.web import Perplexity, SearXNG
 __all__ = [  # noqa: RUF022
     "retrieve",
     "fanout",
+    "fetch",
     "filter",
     "dedupe",
     "parse_fields",

@@ -14,7 +14,11 @@ _THREADS = 4
 
 
 def run_all(
-    call: str, work: Callable[[Job], Result], jobs: Sequence[Job], name: Callable[[Job], object]
+    call: str,
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    name: Callable[[Job], object],
+    threads: int = _THREADS,
 ) -> list[Result | Exception]:
     """Return each job's result or error, in order. Errors give one warning, or are raised if nothing succeeded."""
     # Threads that share a queue, since a pool's future for each job costs a tenth of a quick search.
@@ -30,7 +34,7 @@ def run_all(
                 except Exception as error:
                     done[place] = error
 
-    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(_THREADS, len(jobs)) - 1)]
+    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(threads, len(jobs)) - 1)]
     try:
         for helper in helpers:
             helper.start()

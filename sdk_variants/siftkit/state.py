@@ -13,16 +13,24 @@ from siftkit.tracing import trace
 
 def save(name: str, value: Any) -> None:
     """Keep hits, or any JSON value, in a file for a later `load`."""
-    path, text = _path(name), to_json(value)
+    write_whole(_path(name), to_json(value))
+    trace("save", [name], {}, _size(value), "1 file")
+
+
+def state_folder() -> Path:
+    """Return where siftkit keeps things between processes."""
+    return Path(os.environ.get("SIFTKIT_STATE") or ".siftkit")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file beside its place first, so that an interruption leaves the older one whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Written beside it first, so that an interrupted save leaves the older value whole.
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         partial.write_text(text, encoding="utf-8")
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    trace("save", [name], {}, _size(value), "1 file")
 
 
 def load(name: str) -> Any:
@@ -44,7 +52,7 @@ def _path(name: str) -> Path:
         raise TypeError(f"the name comes first, as in save('hits', hits); got {name!r:.80}")
     if not re.fullmatch(r"\w[\w .-]{0,79}", name):
         raise ValueError(f"a name is up to 80 letters, digits, spaces, dots and dashes; got {name!r:.80}")
-    return Path(os.environ.get("SIFTKIT_STATE") or ".siftkit", f"{name}.json")
+    return state_folder() / f"{name}.json"
 
 
 def _size(value: object) -> int:

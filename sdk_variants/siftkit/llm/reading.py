@@ -20,7 +20,9 @@ _MOST_PARTS = 40
 _RECORDS = "records"
 # These say where a page is from, and it need not repeat them.
 _ABOUT_THE_PAGE = ("url", "site", "path", "date", "year", "source", "query")
-_ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*(?:-(?i:rc|alpha|beta|m\d)\w*)?)", re.ASCII)
+_ID_OR_VERSION = re.compile(
+    r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*(?:-(?i:rc|alpha|beta|m\d)\w*)?)", re.ASCII
+)
 
 
 def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, model: Model | None = None) -> list[Hit]:
@@ -117,7 +119,11 @@ def _judge(hit: Hit, claim: str, ask: Callable[[str], str]) -> Record:
     # Words may be put another way, but ids and versions may not.
     filled = [value for name, each in values.items() if name not in _ABOUT_THE_PAGE for value in each]
     short = [value for value in filled if isinstance(value, str) and re.fullmatch(r"\S*\d\S*", value)]
-    exact, page, quote = short + _ID_OR_VERSION.findall(" ".join([claim, *map(str, filled)])), PageText(content_of(hit)), None
+    exact, page, quote = (
+        short + _ID_OR_VERSION.findall(" ".join([claim, *map(str, filled)])),
+        PageText(content_of(hit)),
+        None,
+    )
     task = (
         f"Claim: {statement}\n\nDoes the document support the claim? Reply with one JSON object of this shape.\n"
         '{"quote": <the one short passage that decides it, copied exactly from the document, or null>, '

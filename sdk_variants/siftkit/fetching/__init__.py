@@ -1,0 +1,1 @@
+"""Downloading the pages that hits point to."""

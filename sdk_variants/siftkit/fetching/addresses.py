@@ -1,0 +1,30 @@
+"""Which addresses `fetch` may connect to. A page or a search result must not steer it into the user's own network."""
+
+import socket
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+# Gateways turn these into the IPv4 address in their last four bytes.
+_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+
+
+def is_public(written: str) -> bool:
+    """Return whether an IP address is one host's on the internet, and so is any IPv4 address that it wraps."""
+    address = ip_address(written)
+    if isinstance(address, IPv6Address):
+        inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
+        return is_public(str(inner)) if inner else address in _GLOBAL_UNICAST and address.is_global
+    return address.is_global and not address.is_multicast
+
+
+def resolve(host: str, port: int, *, allow_private: bool) -> list[str]:
+    """Return a host's addresses, or raise if any of them may not be connected to."""
+    try:
+        addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    except socket.gaierror as fault:
+        raise OSError(f"cannot find {host}: {fault.strerror}") from None
+    if not allow_private and (private := [address for address in addresses if not is_public(address)]):
+        raise PermissionError(
+            f"{host} is at the private address {private[0]}; if the user meant this host, pass allow_private=[{host!r}]"
+        )
+    return addresses
