@@ -72,7 +72,7 @@ def read_questions(data: Path) -> Any:
 
 def rank(paragraphs: list[tuple[str, str]], asked: list[str], stem: str | None) -> dict[str, list[list[int]]]:
     documents = ({"url": str(number), "title": title, "text": text} for number, (title, text) in enumerate(paragraphs))
-    index = siftkit.Index(documents, stem=stem)
+    index = siftkit.Index(documents, stem=stem, passages=False)
     rankings: dict[str, list[list[int]]] = {
         mode: [
             [int(hit["url"]) for hit in siftkit.retrieve(text, limit=DEPTH, mode=mode, index=index)] for text in asked

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from siftkit.building import Options
 from siftkit.index import Index
+from siftkit.index_folder import locate
 from siftkit.keyword_writer import write_keywords
 from siftkit.request import Searchable
 from siftkit.tracing import untraced
@@ -46,7 +47,7 @@ def _generated_index() -> Index:
 
 def _saved_index(path: str) -> Index:
     # A new build takes the folder's place, so the same name may be another index by now.
-    folder = Path(path).expanduser()
+    folder = locate(Path(path).expanduser())
     status = folder.stat() if folder.exists() else None
     return _open(path, status and (status.st_ino, status.st_mtime_ns))
 

@@ -10,7 +10,7 @@ from tantivy import DocAddress, Occur, Query
 from siftkit.hits import Hit
 from siftkit.matching import Matcher
 from siftkit.passages import Passage
-from siftkit.queries import find_operator, is_question
+from siftkit.queries import find_operator, is_question, split_words
 from siftkit.request import Request
 from siftkit.restrictions import Restrictions
 from siftkit.serial import to_json
@@ -40,6 +40,8 @@ class Keywords:
             instead = "for alternatives use fanout or mode='any', and to narrow use site= or filter"
             message = f"queries have no operators, so {operator!r} is searched as words; {instead}"
             warnings.warn(message, stacklevel=_CALLER)
+        if query.strip("* ") and not any(map(str.isalnum, query)):
+            warnings.warn(f"punctuation alone is not searched, so {query!r} matches everything", stacklevel=_CALLER)
         # A caller who asks for every hit wants a set, which loose matching would swell to most of the index.
         if auto and request.limit is None and is_question(query):
             message = "with limit=None every word of a question must match; give a limit, or pass mode='any'"
@@ -47,7 +49,11 @@ class Keywords:
         if not auto or request.limit is None:
             return self._hits(self.rank(request, limit))
         if is_question(query):
-            return self._hits(self._rank(self._matcher.question(query), request, limit))
+            found = self._rank(self._matcher.question(query), request, limit)
+            if limit and not found and (exact := [" ".join(word.terms) for word in split_words(query) if word.exact]):
+                message = f"the question's hits must have one of {exact}, and none does; mode='any' does not need them"
+                warnings.warn(message, stacklevel=_CALLER)
+            return self._hits(found)
         if (found := self.rank(request, limit)) or (nearest := self._matcher.nearest(query)) is None:
             return self._hits(found)
         if found := self._rank(nearest, request, limit):

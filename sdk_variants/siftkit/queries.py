@@ -13,7 +13,7 @@ _JOINED = re.compile(
       \b [a-z]++ - \d++ \b (?![-.]\d)
     | (?<![\w.]) \. [a-z]\w*+
     | (?<![\w.]) (?=[a-z0-9]*+_) \w++ (?![-.]\d) | (?<=\.) (?=[a-z_]) (?=[a-z0-9]*+_) \w++ (?![-.]\d)
-    | (?<!\w) [a-z]++ (?:\+\+ | \#(?!\w))
+    | (?<!\w) [a-z]++ (?:\+\+ | \#(?![a-z_]))
     | (?<![\w-]) -- [a-z][\w-]*+
     )""",
     re.VERBOSE | re.ASCII,
@@ -42,7 +42,7 @@ class Word(NamedTuple):
 
 def split_words(query: str, *, first_format: bool = False) -> list[Word]:
     """Cut a query into its words and phrases."""
-    if query.isascii() and query.replace(" ", "").isalnum():
+    if _is_plain(query):
         return [Word([term]) for term in query.lower().split()]
     words = []
     # Splitting by a pattern with one group leaves its matches at the odd places.
@@ -57,6 +57,8 @@ def split_words(query: str, *, first_format: bool = False) -> list[Word]:
 
 def find_compounds(query: str) -> list[Word]:
     """Return the runs of words that a query joins with punctuation, each as a phrase."""
+    if _is_plain(query):
+        return []
     runs = (split_terms(run) for run in _COMPOUND.findall(query))
     return [Word(terms) for terms in runs if len(terms) > 1]
 
@@ -71,8 +73,15 @@ def is_question(query: str) -> bool:
 
 def find_operator(query: str) -> str | None:
     """Return the first part of a query that other search engines would take for an operator."""
+    if _is_plain(query) and query.islower():
+        return None
     match = _OPERATOR.search(_QUOTED.sub(" ", query))
     return match[0] if match else None
+
+
+def _is_plain(query: str) -> bool:
+    """Tell the commonest queries, which are spared the regexes, as those cost as much as a quick search."""
+    return query.isascii() and query.replace(" ", "").isalnum()
 
 
 def _plain_words(text: str, first_format: bool) -> list[Word]:

@@ -8,6 +8,7 @@ from siftkit.hits import Hit, as_values
 
 Mode = Literal["auto", "all", "any", "dense", "hybrid"]
 
+_MODES = get_args(Mode)
 # So that 24 is refused, and does not just find nothing.
 _FIRST_YEAR = 1000
 
@@ -49,8 +50,8 @@ def make_request(
     if not isinstance(query, str):
         raise TypeError(f"query must be one string (fanout takes several); got {query!r}")
     check_limit(limit)
-    if mode not in get_args(Mode):
-        raise ValueError(f"unknown mode {mode!r}; choose from {', '.join(map(repr, get_args(Mode)))}")
+    if mode not in _MODES:
+        raise ValueError(f"unknown mode {mode!r}; choose from {', '.join(map(repr, _MODES))}")
     starts = [] if since is None else [parse_date("since", since)]
     ends = [] if until is None else [parse_date("until", until)]
     if year is not None:

@@ -57,20 +57,22 @@ class Restrictions:
             if not isinstance(value, str | int | float):
                 raise TypeError(f"{name} must be a string, a number or a list; got {value!r:.80}. For more, use filter")
             values.extend(_paths_like(str(value), self._paths) if name == "path" else [value])
-        if not wanted or any(self._searcher.doc_freq("fields", field_term(name, value)) for value in values):
-            return self._match_values(name, values)
+        if self._finds(query := self._match_values(name, values)) or not wanted:
+            return query
         if choices := self._values(name):
             raise _unknown(name, wanted[0] if len(wanted) == 1 else wanted, choices)
         names = {term.partition("\x1f")[0] for term, _ in self._searcher.terms_with_prefix("fields", "")}
         options = ", ".join([*sorted(names)[:_CHOICES_SHOWN], "site, source, year, since, until, limit, mode, index"])
-        raise ValueError(f"no document has a field {name!r} to search by; choose from {options}, or use filter")
+        raise ValueError(f"{name!r} is not an option or a field to search by; choose from {options}, or use filter")
 
     def _match_values(self, name: str, values: Iterable[object]) -> Query:
         return Query.term_set_query(self._schema, "fields", [field_term(name, value) for value in values])
 
     def _values(self, name: str) -> list[str]:
         start = field_term(name, "")
-        return [term.removeprefix(start) for term, _ in self._searcher.terms_with_prefix("fields", start)]
+        # Without a filter, the terms of files that an update has removed would be listed too.
+        terms = self._searcher.terms_with_prefix("fields", start, filter_query=Query.all_query())
+        return [term.removeprefix(start) for term, _ in terms]
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -82,8 +84,10 @@ class Restrictions:
 
     @cached_property
     def _has_dates(self) -> bool:
-        dated = self._match_days(date.min, date.max)
-        return not self._searcher.num_docs or bool(self._searcher.search(dated, 1, count=False).hits)
+        return not self._searcher.num_docs or self._finds(self._match_days(date.min, date.max))
+
+    def _finds(self, query: Query) -> bool:
+        return bool(self._searcher.search(query, 1, count=False).hits)
 
 
 def _paths_like(written: str, paths: list[str]) -> list[str]:

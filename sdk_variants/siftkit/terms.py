@@ -17,7 +17,7 @@ _TERM = r"""
 _NAME = re.compile(
     r"""
       (?<!\w) (?=[a-z0-9]*+_) _*+ [a-z0-9] \w*+  # is_some_and, __init__
-    | (?<!\w) [a-z]++ (?:\+\+ | \#(?!\w))        # c++, c#, but not a URL's anchor
+    | (?<!\w) [a-z]++ (?:\+\+ | \#(?![a-z_]))    # c++, c#, but not a URL's anchor
     | (?<![\w-]) -- [a-z][\w-]*+                  # --dry-run
     """,
     re.VERBOSE | re.ASCII,

@@ -59,12 +59,12 @@ def test_one_failure_does_not_lose_the_rest(index, traced):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"each": {"word": ["a"], "yeer": [2024]}}, "no document has a field 'yeer'"),
+        ({"each": {"word": ["a"], "yeer": [2024]}}, "'yeer' is not an option"),
         ({"each": [{"yeer": 2024}]}, "no key is"),
         ({"each": {"year": [2024]}}, "each has no 'word'"),
         ({"each": {"word": "heap"}}, "must be a list"),
         ({"each": ["heap"]}, "dict of lists"),
-        ({"vendor": "a"}, "no document has a field 'vendor'"),
+        ({"vendor": "a"}, "'vendor' is not an option"),
     ],
 )
 def test_bad_options_are_named(index, options, message):

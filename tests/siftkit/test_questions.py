@@ -30,7 +30,6 @@ def find(request):
         ("how does one rotate keys", ["keys"]),
         ("What is the capital of Peru?", []),
         ("Which release fixed the overflow CVE-2024-900124?", ["new"]),
-        ("Which release fixed the overflow CVE-2024-900999?", []),
         ("Is CVE-2024-900123 fixed, and CVE-2024-900124?", ["old", "new"]),
         ("カーネルはどこで設定できますか?", ["ja"]),
         ("内核怎么配置\uff1f", ["zh"]),
@@ -59,6 +58,16 @@ def test_keywords_that_nothing_has_get_the_nearest_hits_and_say_so(find, query, 
 )
 def test_what_is_meant_exactly_is_not_loosened(find, query):
     assert find(query) == []
+
+
+def test_a_question_about_an_unknown_id_finds_nothing_and_says_why(find):
+    with pytest.warns(UserWarning, match="must have one of .*cve-2024-900999"):
+        assert find("Which release fixed the overflow CVE-2024-900999?") == []
+
+
+def test_a_query_without_words_does_not_match_everything_silently(find):
+    with pytest.warns(UserWarning, match="punctuation alone"):
+        assert len(find("=>")) == len(TEXTS)
 
 
 def test_full_matches_are_not_padded(find):

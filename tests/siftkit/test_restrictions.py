@@ -54,7 +54,7 @@ def test_a_fanout_varies_them(files):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"language": "de"}, "no document has a field 'language' to search by; choose from draft, lang, path"),
+        ({"language": "de"}, "'language' is not an option or a field to search by; choose from draft, lang, path"),
         ({"top_k": 3}, "limit, mode"),
         ({"lang": "DE"}, "unknown lang 'DE'; choose from 'de', 'en', 'fr'"),
         ({"path": "doc"}, "unknown path 'doc'; choose from 'a.md', 'docs/b.md'"),
@@ -64,3 +64,16 @@ def test_a_fanout_varies_them(files):
 def test_a_mistake_is_not_an_empty_result(files, options, message):
     with pytest.raises((TypeError, ValueError), match=re.escape(message)):
         siftkit.retrieve("disk", index=files, **options)
+
+
+def test_a_file_that_an_update_removed_is_unknown(tmp_path):
+    notes, saved = tmp_path / "notes", tmp_path / "saved"
+    notes.mkdir()
+    for name in "abc":
+        (notes / f"{name}.md").write_text("disk")
+    siftkit.Index(notes, path=saved)
+    assert len(siftkit.retrieve("disk", path="a.md", index=saved)) == 1
+    (notes / "a.md").unlink()
+    siftkit.Index(notes, path=saved)
+    with pytest.raises(ValueError, match=re.escape("unknown path 'a.md'; choose from 'b.md', 'c.md'")):
+        siftkit.retrieve("disk", path="a.md", index=saved)
