@@ -86,7 +86,8 @@ def _is_plain(query: str) -> bool:
 
 def _plain_words(text: str, first_format: bool) -> list[Word]:
     words: list[Word] = []
-    runs = [text] if text.isascii() else re.split("(" + "|".join(f"[{script}]+" for script in _PIECES) + ")", text)
+    scripts = [script for script in _PIECES if not first_format or script not in (HANGUL, THAI)]
+    runs = [text] if text.isascii() else re.split("(" + "|".join(f"[{script}]+" for script in scripts) + ")", text)
     for place, run in enumerate(runs):
         terms = split_terms(run, first_format=first_format)
         if not place % 2:

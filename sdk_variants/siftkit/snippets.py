@@ -9,6 +9,7 @@ from siftkit.terms import locate_terms
 
 # A hit does not say how its index was stemmed, so in any language words that start alike may be what matched.
 _SHARED_START = 5
+_ROOM_FOR_A_WORD = 30
 _SLIGHT, _ALIKE, _SAME, _EXACT = 0.05, 0.5, 1.0, 3.0
 
 
@@ -33,7 +34,7 @@ def _best_start(text: str, query: str, size: int) -> int:
     best, start, end = 0.0, 0, 0
     window: Counter[str] = Counter()
     for place, term in found:
-        while end < len(found) and found[end][0] < place + size - 2 * lead:
+        while end < len(found) and found[end][0] < place + size - lead - max(lead, _ROOM_FOR_A_WORD):
             window[found[end][1]] += 1
             end += 1
         if (score := sum(weight for name, weight in weights.items() if window[name])) > best:

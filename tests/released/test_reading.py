@@ -104,3 +104,11 @@ def test_a_saved_index_finds_what_it_found(name, tmp_path):
     for search in searches:
         hits = siftkit.retrieve("parser", index=index, **search["arguments"])
         assert (differences(search["json"], json.loads(json.dumps(hits))), bool(hits)) == ([], True)
+
+
+def test_an_index_of_the_first_format_says_what_it_cannot_search(tmp_path):
+    unpack("c0233f6/index", tmp_path)
+    with pytest.warns(UserWarning, match="too old to hold 'parser#' whole; build it again"):
+        assert siftkit.retrieve("parser#", index=tmp_path / "index")
+    with pytest.raises(ValueError, match="too old to be searched by meta; build it again"):
+        siftkit.retrieve("parser", meta=1, index=tmp_path / "index")

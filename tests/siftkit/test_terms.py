@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 import siftkit
+from siftkit.queries import split_words
 from siftkit.terms import spaced_terms, split_terms
 
 
@@ -95,3 +96,8 @@ def test_a_name_ranks_above_the_same_words_in_prose(name, prose):
     texts = [prose, f"Try {name} on any value that you have"]
     index = siftkit.Index({"url": text, "text": text} for text in texts)
     assert [hit["text"] for hit in siftkit.retrieve(name, index=index)] == texts[::-1]
+
+
+def test_korean_and_thai_are_left_uncut_for_an_index_of_the_first_format():
+    words = split_words("python을 커널을 ภาษาไทย", first_format=True)
+    assert [word.terms for word in words] == [["python을"], ["커널을"], ["ภาษาไทย"]]
