@@ -27,6 +27,10 @@ import siftkit
         ("fixed_in", "It is fixed in 8.7.1.", "8.7.1"),
         ("fixed_in", "It was fixed in March 2024.", None),
         ("fixed_in", "Upgrade to 2.x soon", None),
+        ("fixed_in", "Upgrading to MiNiFi C++ 0.15.0 corrects it", "0.15.0"),
+        ("fixed_in", "Please upgrade the version of Linkis to version [1.3.2].", "1.3.2"),
+        ("fixed_in", "Update to at least version 2.4.56", "2.4.56"),
+        ("fixed_in", "Upgrade to bRPC > 1.6.0", None),
         pytest.param("fixed_in", '{"a":' * 600 + "1" + "}" * 600, None, id="deep"),
         ("fixed_in", '{"status": "unknown", "lessThan": "8.5.0"}', None),
         ("fixed_in", '{"status": "affected", "lessThan": "1.10.0*"}', None),
@@ -77,3 +81,10 @@ def test_a_pattern_may_be_compiled_and_its_line_may_end_as_on_windows():
     assert (hit["x"], hit["y"]) == ("1", "2")
     with pytest.raises(ValueError, match="go by position"):
         siftkit.parse_fields([hit], fields=["cve"])
+
+
+def test_prose_about_several_cves_has_a_record_for_each_unless_it_names_its_own():
+    text = "Fixes CVE-2031-1001 and CVE-2031-1002, of low severity.\n\nCVE-2031-1003 is of high severity."
+    records = siftkit.parse_fields([{"url": "a", "text": text}], "cve", "severity", per="cve")
+    assert [(each["cve"][-1], each["severity"]) for each in records] == [("1", "low"), ("2", "low"), ("3", "high")]
+    assert len(siftkit.parse_fields([{"url": "a/CVE-2031-1001", "text": text}], "cve", per="cve")) == 1

@@ -68,7 +68,7 @@ def test_a_dependency_s_version_is_not_an_entry_s_fix():
 
 
 def test_other_pages_are_one_record_or_one_for_each_cve_that_they_list():
-    assert rows("CVE-2024-900001 is like CVE-2024-900002", "cve", per="cve") == [("CVE-2024-900001",)]
+    assert rows("CVE-2024-900001 is bad. Mend CVE-2024-900001.", "cve", per="cve") == [("CVE-2024-900001",)]
     assert rows('{"id": "X-1", "related": ["CVE-2024-900001", "CVE-2024-900002"]}', "cve", per="cve") == [
         ("CVE-2024-900001",),
         ("CVE-2024-900002",),

@@ -3,7 +3,7 @@
 import re
 
 from siftkit.hits import Hit
-from siftkit.records import Record, cut, whole
+from siftkit.records import Record, cut, part, whole
 from siftkit.structure import read_json
 
 CVE = r"\bCVE-\d{4}-\d{4,}"
@@ -22,7 +22,21 @@ def split_by_cve(hit: Hit) -> list[Record]:
     spans = [match.span() for match in re.finditer(_YAML_ENTRY, text)] or _sections(text)
     # In "Incomplete fix of CVE-A (CVE-B)", the entry is the last one's.
     entries = [entry._replace(cve=re.findall(CVE, entry.content.partition("\n")[0])[-1]) for entry in cut(hit, spans)]
-    return entries or [whole(hit)]
+    return entries or _mentions(hit) or [whole(hit)]
+
+
+def _mentions(hit: Hit) -> list[Record]:
+    """Return the paragraphs on each CVE, for prose about several whose title and URL name none as its own."""
+    text = hit.get("text") or ""
+    cves = list(dict.fromkeys(re.findall(CVE, text)))
+    if len(cves) < 2 or re.search(f"(?i){CVE}", f"{hit.get('title')} {hit.get('url')}"):
+        return []
+    paragraphs = [(paragraph, re.findall(CVE, paragraph)) for paragraph in re.split(r"\n\s*\n", text)]
+    shared = "\n\n".join(paragraph for paragraph, named in paragraphs if not named)
+    return [
+        part(hit, "\n\n".join(paragraph for paragraph, named in paragraphs if cve in named), shared=shared, cve=cve)
+        for cve in cves
+    ]
 
 
 def listed_cves(data: object) -> list[str]:

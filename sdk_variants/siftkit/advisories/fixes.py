@@ -13,7 +13,9 @@ _VERSION = rf"\d+(?:\.\d+)*{_SUFFIX}"
 # In prose a bare number is more likely a year or a count.
 _DOTTED = rf"\d+(?:\.\d+)+{_SUFFIX}(?!\.[x\d])"
 _PROSE = (
-    r"\b(?:fixed\s+in|(?:upgrade|update)(?:\s+(?P<object>\S+)(?:\s+and\s+\S+)?)?\s+to):?\s+(?P<name>(?:[a-z]+\s+){0,3})"
+    r"\b(?:fixed\s+(?:in|by)|up(?:grad|dat)(?:e|ing)"
+    r"(?:\s+(?:the\s+version\s+of\s+)?(?P<object>\S+(?:\s+(?!and\b)\S+)??)(?:\s+and\s+\S+)?)??\s+to)"
+    r":?\s+(?:at\s+least\s+|one\s+of\s+)?(?P<name>(?:[a-z][a-z+'-]*\s+){0,4})(?:>=\s*|\[)?"
     rf"(?P<versions>v?{_DOTTED}(?:(?:,|,?\s+or|,?\s+and)\s+v?{_DOTTED})*)"
 )
 
@@ -34,7 +36,7 @@ def find_fixes(record: Record) -> list[Fix]:
         or _in_yaml(everything)
         or _on_affected_lines(_in_downloads(everything), record)
         # Not the prose around an entry, where a version is as likely a dependency's.
-        or _in_prose(record.content)
+        or _in_prose(record.content if data is None else record.content.replace("\\n", "\n"))
     )
     return list(dict.fromkeys(fixes))
 
