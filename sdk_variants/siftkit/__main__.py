@@ -1,4 +1,4 @@
-"""The `siftkit` command, which indexes a folder."""
+"""The `siftkit` command, which indexes a folder or installs the skill."""
 
 import argparse
 import sys
@@ -12,19 +12,31 @@ from siftkit.building import Options, save
 from siftkit.embedding import choose_embedder
 from siftkit.index import Index
 from siftkit.index_folder import BESIDE_FILES, locate, read_settings
+from siftkit.skill import install_skill
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(prog="siftkit", description="Search as Code. Search from Python: help(siftkit).")
     about = "Index a folder. Run it again to read only the files that changed; it keeps the options that it had."
-    command = parser.add_subparsers(required=True).add_parser("index", help=about, description=about)
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("index", help=about, description=about)
     command.add_argument("source", type=Path, help="a folder, or a JSONL file")
     command.add_argument("--to", type=Path, help=f"the index's folder; by default {BESIDE_FILES} in the source")
     command.add_argument("--stem", metavar="LANGUAGE", help="match all forms of a word, as in english")
     command.add_argument("--embed", action=argparse.BooleanOptionalAction, help="add vectors, for hybrid search")
     command.add_argument("--whole", action=argparse.BooleanOptionalAction, help="do not cut documents into passages")
+    about = "Install the skill that teaches siftkit to Claude Code, Codex and other coding agents."
+    skill = commands.add_parser("skill", help=about, description=about)
+    skill.add_argument("project", type=Path, nargs="?", default=".", help="by default this folder; ~ for every project")
+    skill.add_argument("--overwrite", action="store_true", help="replace a copy that differs")
     given = parser.parse_args(arguments)
+    if "project" in given:
+        try:
+            print(*(f"Installed {each}" for each in install_skill(given.project, given.overwrite)), sep="\n")
+        except OSError as error:
+            parser.exit(1, f"siftkit: {error}\n")
+        return
     source = given.source.expanduser()
     if not source.exists():
         command.error(f"there is no {source}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 
 import siftkit
+from siftkit.skill import SKILL
 
 PACKAGE = Path(siftkit.__file__).parent
 MANUAL = PACKAGE.parents[1] / "docs" / "siftkit.md"
@@ -14,7 +15,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(tmp_path):
     (wheel,) = WheelBuilder(str(PACKAGE)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
-    files = [*PACKAGE.rglob("*.py"), PACKAGE / "py.typed", *PACKAGE.glob("data/*")]
+    files = [*PACKAGE.rglob("*.py"), PACKAGE / "py.typed", *PACKAGE.glob("data/*"), *SKILL.rglob("*.*")]
     assert held == {path.relative_to(PACKAGE.parent).as_posix() for path in files}
 
 
