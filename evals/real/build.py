@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evals.real.backports import backport_suite
 from evals.real.jobs import job_tasks, read_jobs
 from evals.real.key import read_key
 from evals.real.lookups import lookup_tasks
@@ -38,6 +39,12 @@ def build_jobs(folder: Path, files: Files) -> Built:
     pages = list(advisory_pages(files))
     tasks = job_tasks(read_jobs(), files, pages)
     write_workspace(folder, "jobs", pages, {"tasks": tasks}, skill="advisories", with_tool_caller=False)
+    return Built(len(pages), {"tasks": len(tasks)})
+
+
+def build_backports(folder: Path, files: Files, changelog: str) -> Built:
+    pages, tasks = backport_suite(files, changelog)
+    write_workspace(folder, "jobs", pages, {"tasks": tasks}, skill="research", with_tool_caller=False)
     return Built(len(pages), {"tasks": len(tasks)})
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import yaml
 
 from evals.real.publishers import APACHE, CISA, MOZILLA
-from evals.real.sources import Files, reading
+from evals.real.sources import Files, skipping_odd
 
 Fact = Literal["weakness", "introduced", "impact", "reporter"]
 _Stated = Iterator[tuple[str, Fact, str]]
@@ -19,7 +19,7 @@ def read_facts(files: Files) -> defaultdict[tuple[str, Fact], set[str]]:
     facts = defaultdict[tuple[str, Fact], set[str]](set)
     for source, read in ((APACHE, _apache), (CISA, _cisa), (MOZILLA, _mozilla)):
         for path, content in source.files_in(files).items():
-            with reading(path):
+            with skipping_odd(path):
                 for cve, fact, value in read(content):
                     facts[cve, fact].add(value)
     return facts

@@ -1,4 +1,4 @@
-"""The answer key, from the vendors' structured fields. It shares no code with siftkit, whose reading it grades."""
+"""The answer key, from the vendors' fields and words. It shares no code with siftkit, whose reading it grades."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from evals.real.publishers import APACHE, APACHE_PROJECTS, CURL, MOZILLA, NODE, NODE_KEY, url_of
-from evals.real.sources import Files, reading
+from evals.real.sources import Files, skipping_odd
 
 VENDORS = {"mozilla": "Mozilla", "apache": "Apache", "nodejs": "Node.js", "curl": "curl"}
 # Their `lessThan` contradicts their own prose, so an answer from either could be defended.
@@ -22,9 +22,15 @@ RATING_WORDS = {
 
 _SCALE = {word: rating for rating, words in RATING_WORDS.items() for word in words}
 _VERSION = r"\d+(?:\.\d+)+(?:-\w+)*"
-_RELEASE = rf"{_VERSION}(?!\.?[\dx])"  # and not a line of releases, such as 4.10.x
+_RELEASE = rf"(?<!> )(?<![\d.]){_VERSION}(?!\.?[\dx])"  # and not a bound or a line of releases: > 1.6.0, 4.10.x
 _NAMED = r"This issue affects (Apache [A-Za-z -]*[A-Za-z]):"
-_ADVICE = r"(?i)\b(?:upgrade|move) to (.*?)(?:\.\s|\n|$)"
+# The wordings in which Apache's records name a fix, found by reading those that have no field for it.
+_ADVICE = (
+    r"\b(?:upgrade|upgrading|update|move|bumping up) to (.*?)(?:\.\s|\n|$| or set )",
+    r"\bupgrade (?:(?:Apache |the version of )?\w+) to (.*?)(?:\.\s|\n|$)",
+    r"\bfixed (?:by the releases|in version) (.*?)(?:\.\s|\n|$)",
+    rf"({_VERSION}(?: and {_VERSION})?) (?:restrict|mitigates this)",
+)
 
 
 class Fix(NamedTuple):
@@ -69,8 +75,8 @@ class Finding(NamedTuple):
 
 
 def read_key(files: Files) -> list[Finding]:
-    """Reads the answer key of the lookups and tables: the CVEs whose fix is in a structured field."""
-    return [found for found in read_findings(files) if found.fixes and found.is_structured]
+    """Reads the answer key of the lookups and tables: the CVEs whose vendor states a fix, in a field or in words."""
+    return [found for found in read_findings(files) if found.fixes]
 
 
 def read_findings(files: Files) -> list[Finding]:
@@ -78,7 +84,7 @@ def read_findings(files: Files) -> list[Finding]:
     key: dict[tuple[str, str], Finding] = {}
     for source, read in ((MOZILLA, _mozilla), (APACHE, _apache), (NODE_KEY, _node), (CURL, _curl)):
         for path, content in source.files_in(files).items():
-            with reading(path):
+            with skipping_odd(path):
                 for found in read(content.decode(), url_of(source, path), files):
                     if re.fullmatch(r"CVE-\d{4}-\d+", found.cve):
                         known = key.get((found.vendor, found.cve), found)
@@ -119,7 +125,8 @@ def _apache(text: str, url: str, files: Files) -> Iterator[Finding]:
     ]
     # A release that the record recommends in words is right too, unless a range gives it to another product.
     description = cna["descriptions"][0]["value"]
-    advice = re.findall(_RELEASE, " ".join(re.findall(_ADVICE, description)))
+    said = (words for wording in _ADVICE for words in re.findall(wording, description, re.IGNORECASE))
+    advice = re.findall(_RELEASE, " ".join(said))
     in_words = [version for version in advice if version not in {end for _, end in ends}]
     fixed = ends + [(span.product, version) for span in spans for version in in_words]
     if len({span.product for span in spans}) == 1:  # whose name in words may differ from its field

@@ -72,7 +72,9 @@ print([hit["cve"] for hit in hits])"""
 def lookup_tasks(key: Sequence[Finding], years: Collection[int], seed: int = 0) -> list[Task]:
     """The lookup tasks, with no advisory, release or Apache project in two splits. A small key gives fewer."""
     tasks, numbers = [], Counter[str]()
-    for place, (split, groups) in enumerate(_deal(key, Random(seed)).items()):
+    # A lookup's few lines must be sure of their answer, and a fix in words can escape them.
+    structured = [found for found in key if found.is_structured]
+    for place, (split, groups) in enumerate(_deal(structured, Random(seed)).items()):
         findings = _vendors_in_turn(groups, years)
         for kind, sizes in SIZES.items():
             questions = _releases(groups, years) if kind == "release" else _about(kind, findings)

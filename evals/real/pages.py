@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from evals.real import publishers
-from evals.real.sources import Files, Source, reading
+from evals.real.sources import Files, Source, skipping_odd
 
 Page = dict[str, str | None]
 
@@ -20,16 +20,16 @@ def advisory_pages(files: Files) -> Iterator[Page]:
     updated = _apache_dates(files)
     for source in (*publishers.VENDORS, *publishers.THIRD_PARTIES):
         for path, content in source.files_in(files).items():
-            with reading(path):
+            with skipping_odd(path):
                 text = content.decode()
                 title, date = _title_and_date(source, text)
-            yield {
-                "url": publishers.url_of(source, path),
-                "title": title,
-                "date": (date or updated.get(PurePosixPath(path).name, ""))[:10] or None,
-                "source": "vendor" if source in publishers.VENDORS else "third-party",
-                "text": text,
-            }
+                yield {
+                    "url": publishers.url_of(source, path),
+                    "title": title,
+                    "date": (date or updated.get(PurePosixPath(path).name, ""))[:10] or None,
+                    "source": "vendor" if source in publishers.VENDORS else "third-party",
+                    "text": text,
+                }
 
 
 def _title_and_date(source: Source, text: str) -> tuple[str, str | None]:

@@ -25,9 +25,10 @@ def survey(years: list[int], sites: list[str]) -> list[Hit]:
     verified = []
     for r in siftkit.filter(records, source="vendor"):
         fixes = [(r["product"], r["fixed_in"])]
-        if r["site"].endswith("apache.org"):  # only the end of an affected range counts
+        if r["site"].endswith("apache.org"):  # the end of an affected range, or else the release advised in words
             ranges = [(a.get("product"), v) for a in r["affected"] or [] for v in a.get("versions", [])]
             fixes = [(p, v.get("lessThan", "").split(",")[0]) for p, v in ranges if v["status"] == "affected"]
+            fixes += [(p, r["fixed_in"]) for p, v in ranges if v["status"] == "affected"]
         fixes = [(p, v) for p, v in fixes if re.fullmatch(r"\d+(\.\d+)*(-\w+)*", v or "")]
         if fixes and r["cve"] and int(r["cve"][4:8]) in years:
             verified.append(r | {"product": fixes[0][0], "fix": fixes[0][1]})

@@ -1,5 +1,6 @@
 """Public files, read into memory from their git repositories, from an archive or from a folder."""
 
+import logging
 import lzma
 import os
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,6 +76,21 @@ def reading(path: str) -> Iterator[None]:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, YAMLError) as error:
         raise InputError(f"not in its publisher's usual format ({type(error).__name__}: {error})", file=path) from None
+
+
+@contextmanager
+def skipping_odd(path: str) -> Iterator[None]:
+    """Names a file that cannot be parsed and goes on without it, as upstream has drafts and placeholders."""
+    try:
+        with reading(path):
+            yield
+    except InputError:
+        _name_skipped(path)
+
+
+@cache  # several readers go through the same files
+def _name_skipped(path: str) -> None:
+    logging.getLogger(__name__).warning("Skipped %r, which is not in its publisher's usual format.", path)
 
 
 def _read_folder(folder: Path, source: Source) -> Files:

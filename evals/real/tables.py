@@ -51,7 +51,7 @@ def _table(name: str, vendors: Sequence[str], years: Sequence[int], findings: Se
         f"for {', '.join(VENDORS[vendor] for vendor in vendors)}. Third parties' ratings do not count.",
         "apache" in vendors
         and 'Apache\'s "important" is high, and its CVSS class counts where it gives no such word. Take only its '
-        "records in which an affected range has a version as `lessThan`.",
+        "records that name a fixed release: as an affected range's `lessThan`, or in words. A new setting is no fix.",
         added and f"Count {', '.join(added)} as high, as Node.js's security working group does.",
         left_out and f"Leave out {', '.join(left_out)}.",
         "Answer with a list of rows [CVE, product, fix version, URL], one for each CVE. The URL is the vendor's own "

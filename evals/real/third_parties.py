@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from evals.real.publishers import ALMALINUX, BITNAMI, CISA
-from evals.real.sources import Files, reading
+from evals.real.sources import Files, skipping_odd
 
 
 class Erratum(NamedTuple):
@@ -28,7 +28,7 @@ class ThirdParties:
         self.errata = defaultdict[str, set[Erratum]](set)
         for source, add in ((CISA, self._add_scores), (BITNAMI, self._add_rating), (ALMALINUX, self._add_errata)):
             for path, content in source.files_in(files).items():
-                with reading(path):
+                with skipping_odd(path):
                     add(json.loads(content))
 
     def _add_scores(self, record: dict[str, Any]) -> None:

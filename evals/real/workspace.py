@@ -15,7 +15,7 @@ from skilltune.workspace import Repository
 
 TOOL_CALLER = "tool_caller"
 
-_TEMPLATES = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 _IGNORED = "__pycache__/\nindex/\nruns/\n"
 
 
@@ -45,22 +45,35 @@ def write_workspace(
         copies = {"sdk_variants/siftkit": PROJECT / "sdk_variants/siftkit"}
         texts = {
             ".gitignore": _IGNORED,
-            "skilltune.toml": (_TEMPLATES / f"{suite}.toml").read_text(),
-            "skills_templates/siftkit/SKILL.md.j2": (_TEMPLATES / f"{skill or suite}.md.j2").read_text(),
+            "skilltune.toml": (TEMPLATES / f"{suite}.toml").read_text(),
+            "skills_templates/siftkit/SKILL.md.j2": (TEMPLATES / f"{skill or suite}.md.j2").read_text(),
         }
         if with_tool_caller:
-            texts[f"{TOOL_CALLER}/skilltune.toml"] = (_TEMPLATES / f"{TOOL_CALLER}.toml").read_text()
+            texts[f"{TOOL_CALLER}/skilltune.toml"] = (TEMPLATES / f"{TOOL_CALLER}.toml").read_text()
             for name in ("sdk_variants/siftkit", "sdk_variants/onecall", "skills_templates/onecall"):
                 copies[f"{TOOL_CALLER}/{name}"] = PROJECT / name
-        for name, source in copies.items():
-            shutil.copytree(source, root / name, ignore=shutil.ignore_patterns("__pycache__", "data"))
-        for name, each in tasks.items():
-            texts[f"evals/{name}.jsonl"] = "".join(f"{task.model_dump_json(exclude_defaults=True)}\n" for task in each)
-        for name, text in texts.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(text, encoding="utf-8")
+        texts |= {f"evals/{name}.jsonl": task_lines(each) for name, each in tasks.items()}
+        write_files(root, texts, copies)
         siftkit.Index(pages, path=root / "index", passages=False)
-        # Its own repository even inside another, where the data must not be committed.
-        subprocess.run(["git", "init", "--quiet", root], check=True)
-        Repository(root).commit_working_tree(["."], f"Start the {suite} suite")
+        commit_workspace(root, suite)
         root.replace(folder)
+
+
+def task_lines(tasks: Iterable[Task]) -> str:
+    return "".join(f"{task.model_dump_json(exclude_defaults=True)}\n" for task in tasks)
+
+
+def write_files(root: Path, files: Mapping[str, str | bytes], copies: Mapping[str, Path] | None = None) -> None:
+    """Writes files, and copies of the project's folders, under their names."""
+    for name, source in (copies or {}).items():
+        # The skill that siftkit ships would help every side of a comparison.
+        shutil.copytree(source, root / name, ignore=shutil.ignore_patterns("__pycache__", "data", ".agents"))
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def commit_workspace(root: Path, suite: str) -> None:
+    # Its own repository even inside another, where the data must not be committed.
+    subprocess.run(["git", "init", "--quiet", root], check=True)
+    Repository(root).commit_working_tree(["."], f"Start the {suite} suite")

@@ -23,11 +23,11 @@ POST = "https://nodejs.org/en/blog/vulnerability/may"
 
 def test_the_real_key_has_the_known_counts(real_key):
     found = severe(real_key, YEARS)
-    assert Counter(each.vendor for each in found) == {"mozilla": 253, "apache": 116, "nodejs": 26, "curl": 1}
+    assert Counter(each.vendor for each in found) == {"mozilla": 253, "apache": 259, "nodejs": 26, "curl": 1}
     assert Counter(each.vendor for each in found if not each.gradable) == {"nodejs": 6, "apache": 3}
-    assert len(table_tasks(real_key, YEARS)[-1].expected) == 387
+    assert len(table_tasks(real_key, YEARS)[-1].expected) == 530
     # Records of 2022 keep their rating under another key.
-    assert sum(each.vendor == "apache" for each in severe(real_key, [2022])) == 19
+    assert sum(each.vendor == "apache" for each in severe(real_key, [2022])) == 31
 
 
 def test_no_real_advisory_or_release_is_in_two_splits(real_key):
@@ -62,6 +62,7 @@ def test_pages_are_the_files_as_they_are_without_the_key():
         (["CVE-2031-2001", "Apache Anvil", "3.0.1", f"{ANVIL}CVE-2031-2001.cve.json"], True),
         (["CVE-2031-2001", "Apache Anvil", "3.0.1", ANVIL], False),
         (["CVE-2031-2002", "Apache Anvil", "2.10", ANVIL], False),  # the last affected version
+        (["CVE-2031-2002", "Apache Anvil", "2.11", f"{ANVIL}CVE-2031-2002.cve.json"], True),  # only in words
         (["CVE-2031-3001", "Node.js", "v40.3001.1", POST], True),  # as the post spells it
         (["cve-2031-3001 ", "nodejs", " 40.3001.1", f"{POST}/"], True),
         (["CVE-2031-3001", "Node.js", "v40.3001", POST], False),
@@ -81,9 +82,9 @@ def test_pages_are_the_files_as_they_are_without_the_key():
 )
 def test_a_row_is_right_if_the_cited_advisory_states_it(row, is_right):
     table = table_tasks(read_key(upstream()), [2031])[-1]
-    assert len(table.expected) == 9
+    assert len(table.expected) == 10
     assert "Leave out CVE-2031-3002." in table.prompt
-    assert match_answer([row], table.expected, table.match) == pytest.approx(0.2 * is_right)
+    assert match_answer([row], table.expected, table.match) == pytest.approx(2 / 11 * is_right)
 
 
 @pytest.mark.parametrize(

@@ -2,23 +2,34 @@ import re
 
 import pytest
 
-from benchmarks.case_study import case_study
+from benchmarks.case_study import backports, case_study
 from benchmarks.real_agents import mentioned
 from benchmarks.serial_reader import Sizes, tokens_to_read
+from evals.real.backports import COMPONENTS
 from evals.real.build import YEARS
 from evals.real.key import read_key
 from evals.real.tables import reference_program, severe
 from skilltune.tasks import Task
-from tests.evals.real.upstream import upstream
+from tests.evals.real.upstream import apache, upstream
 
 
 def test_the_program_holds_on_another_year_and_is_charged_for_its_text():
     result = case_study(upstream(), [2031], [Sizes(5, 80)])
     # Only the key rates that one high.
-    assert (result["cves"], result["missed"], result["wrong"]) == (9, ["CVE-2031-3003"], [])
+    assert (result["cves"], result["missed"], result["wrong"]) == (10, ["CVE-2031-3003"], [])
     assert result["ungradable"] == ["CVE-2031-3002"]
     assert result["program_tokens"] > result["program_text_tokens"] + result["table_tokens"]
     assert result["token_saving"] == pytest.approx(1 - result["program_tokens"] / result["serial_tokens"])
+
+
+def test_listing_every_page_does_worse_where_only_a_search_picks_the_pages():
+    files, changelog = upstream(), ""
+    for number, component in enumerate((*COMPONENTS, "mod_lua"), 2101):
+        ((path, text),) = apache(number, "httpd", "low", f"A flaw in {component} of Apache HTTP Server.").items()
+        files[path] = text.replace('"product"', '"vendor": "Apache Software Foundation", "product"').encode()
+        changelog = f"apache2 (9.{number}) sid; urgency=low\n\n  * CVE-2031-{number} and CVE-2031-2101\n{changelog}"
+    scores = backports(files, changelog).values()
+    assert [(each["f1"], each["f1_without_search"]) for each in scores] == [(1, pytest.approx(1 / 3))] * 4
 
 
 def test_the_program_names_no_cve_and_imports_only_siftkit():

@@ -7,6 +7,8 @@ from click.testing import CliRunner
 
 from evals.real import publishers
 from evals.real.__main__ import main
+from evals.real.key import read_key
+from evals.real.pages import advisory_pages
 from evals.real.publishers import clone_advisories, read_advisories
 from evals.real.sources import clone
 from skilltune.errors import SkilltuneError
@@ -49,13 +51,24 @@ def test_an_archive_reads_as_its_folder_does_and_writes_nothing(tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+def test_an_odd_file_is_named_once_and_skipped(caplog):
+    odd = {
+        "apache/content/projects/dummy/_index.md": b"",
+        "apache/static/projects/anvil/CVE-2031-2999.cve.json": b"{}",
+        "mozilla/announce/2031/draft.yml": b"a: [",
+        "curl/docs/CVE-2031-4999.md": b"\xff",
+    }
+    assert list(advisory_pages(upstream() | odd)) == list(advisory_pages(upstream()))
+    assert read_key(upstream() | odd) == read_key(upstream())
+    assert [caplog.text.count(path) for path in odd] == [1] * len(odd)
+
+
 @pytest.mark.parametrize(
     ("files", "data", "cause"),
     [
         ({}, "nowhere", "no such file or folder"),
         ({"a.tar.xz": b"text"}, "a.tar.xz", "not a whole tar archive"),
         ({"other": b""}, ".", "it has no mozilla/announce/*/*.yml"),
-        (upstream() | {"mozilla/announce/2031/x.yml": b"a: ["}, ".", "2031/x.yml: not in its publisher's usual format"),
         (upstream(), ".", "no high or critical CVE of 2023, 2024, 2025"),
         (upstream() | {"out/mine": b""}, ".", "already exists"),
     ],
