@@ -11,7 +11,7 @@ from tqdm import tqdm
 from siftkit.building import Options, save
 from siftkit.embedding import choose_embedder
 from siftkit.index import Index
-from siftkit.index_folder import BESIDE_FILES, locate, read_settings
+from siftkit.index_folder import BESIDE_FILES, locate, map_vectors, read_settings
 from siftkit.skill import install_skill
 
 
@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
     earlier: dict[str, Any] = {}
     with suppress(FileNotFoundError, ValueError):
         earlier = read_settings(locate(folder))
-    if given.embed is None and earlier.get("function"):
+    if given.embed is None and not earlier.get("model") and map_vectors(locate(folder)):
         command.error("a function embedded this index; update it with Index(..., embed=function), or add --no-embed")
     options = Options(
         given.stem or earlier.get("stem"),

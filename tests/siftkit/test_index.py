@@ -91,7 +91,8 @@ def test_reads_a_folder(tmp_path):
 def test_markdown_has_the_title_and_date_that_it_states(tmp_path):
     (tmp_path / "a.md").write_bytes(b"---\r\nid: 1\r\n\r\ndate: 2024-03-01\r\n---\r\n# Heading\r\ntitle: body")
     (tmp_path / "b.md").write_text("---\ntitle: >-\n  Two\n  lines\ndate: soon\n---\n# Heading")
-    hits = siftkit.retrieve("", index=siftkit.Index(tmp_path))
+    with pytest.warns(UserWarning, match=r"b\.md \(the date 'soon' is not read"):
+        hits = siftkit.retrieve("", index=siftkit.Index(tmp_path))
     assert [(hit["title"], hit["date"]) for hit in hits] == [("Heading", "2024-03-01"), ("Two lines", None)]
 
 

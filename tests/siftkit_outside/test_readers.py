@@ -138,6 +138,11 @@ def test_each_row_is_a_hit_with_its_cells(tmp_path, delimiter):
     assert siftkit.Index(tmp_path).whole(nut)["text"] == table
 
 
+def test_a_search_is_limited_by_a_column_even_beside_one_without_a_name(tmp_path):
+    (tmp_path / "a.csv").write_text(",city\n0,Rome\n1,Oslo\n")
+    assert [hit["lines"] for hit in siftkit.retrieve("", city="Rome", index=siftkit.Index(tmp_path))] == [[2, 2]]
+
+
 def test_a_broken_table_is_named_and_still_searched(tmp_path):
     with pytest.warns(UserWarning, match="line 2: a quote is not closed"):
         (hit,) = hits_of(tmp_path, "a.csv", 'a,b\n1,"x\n2,y\n')

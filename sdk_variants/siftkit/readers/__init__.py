@@ -67,6 +67,12 @@ def read(data: bytes, name: str = "", content_type: str | None = None, *, most_b
         page = _TEXT_READERS.get(suffix, read_code)(text)
     if "\ufffd" in page.text and "\ufffd".encode() not in data:
         return page._replace(fault="some letters were lost; save it as UTF-8")
+    # A search by date would otherwise miss these in silence.
+    stated = (
+        fields for fields in (page.fields, *(section.fields for section in page.sections)) if "date" not in fields
+    )
+    if unread := next((fields["own_date"] for fields in stated if fields.get("own_date")), None):
+        return page._replace(fault=f"the date {unread!r:.40} is not read; write dates as 2024-03-27")
     return page
 
 

@@ -74,12 +74,13 @@ def own_fields(stated: Mapping[str, Any]) -> dict[str, Any]:
     """Return a row's cells or a page's front matter as fields of a hit."""
     fields = {}
     for key, value in stated.items():
-        if key.lower() == "date" and (day := day_or_none(value)):
-            fields["date"] = day
+        if key.lower() == "date":
+            day = day_or_none(value)
+            fields["date" if day else "own_date"] = day or value
         elif key.lower() == "title" and value and isinstance(value, str):
             fields["title"] = value
         elif key == "source" and isinstance(value, str):
             fields[key] = value
         elif key:
-            fields[f"own_{key}" if key in _TAKEN or key in ("date", "title", "source") else key] = value
+            fields[f"own_{key}" if key in _TAKEN or key in ("title", "source") else key] = value
     return fields

@@ -32,7 +32,8 @@ def read_table(text: str) -> Page:
                 sections.append(
                     Section(start, end, {**own_fields(dict(zip(names, cells, strict=False))), "heading": header})
                 )
-            elif sum(map(bool, cells)) > width / 2:
+            # A first column of row labels often has no name.
+            elif 1 + sum(map(bool, cells[1:])) > width / 2:
                 names, header = _distinct(cells), text[start:end].strip()
             else:
                 sections.append(Section(start, end, {}))
