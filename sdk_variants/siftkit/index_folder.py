@@ -1,10 +1,11 @@
 """The folder that a saved index is kept in."""
 
+import glob
 import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ BESIDE_FILES = ".siftkit-index"
 FORMAT = 2
 
 _READABLE_FORMATS = (1, FORMAT)
+_LOCK = "siftkit-build.lock"
 
 
 @contextmanager
@@ -30,8 +32,8 @@ def building(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
         if names and not {MANIFEST} <= names <= {MANIFEST, KEYWORDS, VECTORS, FILES, ".gitignore"}:
             raise FileExistsError(f"{folder} holds files that are not an index; save it in a new or empty folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        new = Path(scratch, "new")
+    with _scratch(folder) as scratch:
+        new = scratch / "new"
         (new / KEYWORDS).mkdir(parents=True)
         if folder.name == BESIDE_FILES:
             (new / ".gitignore").write_text("*\n", encoding="utf-8")
@@ -51,6 +53,20 @@ def locate(folder: Path) -> Path:
     """Return where the index is: in the folder, beside its files, or set aside by a build that stopped at the end."""
     places = (folder, _set_aside(folder), folder / BESIDE_FILES, _set_aside(folder / BESIDE_FILES))
     return next((place for place in places if (place / MANIFEST).is_file()), folder)
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """Yield a temporary folder beside an index, after removing those that killed builds left there."""
+    from filelock import FileLock
+
+    prefix = f".{folder.name}-"
+    for lock in list(folder.parent.glob(f"{glob.escape(prefix)}*/{_LOCK}")):
+        # A build that is still going holds its lock, and the timeout is an OSError.
+        with suppress(OSError), FileLock(lock, timeout=0):
+            shutil.rmtree(lock.parent)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent) as scratch, FileLock(Path(scratch, _LOCK)):
+        yield Path(scratch)
 
 
 def _set_aside(folder: Path) -> Path:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,21 @@ def test_an_interrupted_update_loses_nothing(notes, tmp_path, monkeypatch, renam
             siftkit.Index(notes, path=tmp_path / "index", embed=embed)
     assert paths(siftkit.Index.open(tmp_path / "index", embed=embed), "cat", mode="dense", limit=1) == ["a"]
     assert paths(siftkit.Index(notes, path=tmp_path / "index", embed=embed), "bee") == ["a"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["index", "notes"]
+
+
+def test_what_a_killed_build_left_is_removed_but_not_a_running_ones(notes, tmp_path):
+    build = "import os, sys, siftkit; siftkit.Index(map(os._exit, [9]), path=sys.argv[1])"
+    killed = subprocess.run(
+        [sys.executable, "-c", build, tmp_path / "index"], cwd=Path(siftkit.__file__).parents[1], check=False
+    )
+    assert (killed.returncode, len(list(tmp_path.glob(".index-*")))) == (9, 1)
+
+    def documents():
+        assert len(siftkit.Index(notes, path=tmp_path / "index")) == 3
+        yield {"url": "u", "text": "t"}
+
+    assert len(siftkit.Index(documents(), path=tmp_path / "index")) == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["index", "notes"]
 
 
