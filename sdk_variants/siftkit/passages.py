@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from siftkit.hits import Hit
-from siftkit.readers.page import Page, Section
+from siftkit.readers.page import Page, Section, by_page
 from siftkit.readers.plain import RECORD_LENGTH, read_markdown
 from siftkit.structure import read_json
 
@@ -46,6 +46,9 @@ def cut_long(documents: Iterable[Hit]) -> Iterator[Hit]:
         text = document["text"]
         if len(text) <= _DICT_LENGTH or (len(text) <= RECORD_LENGTH and read_json(text) is not None):
             yield document
+        elif "\f" in text and "page" not in document:
+            # As in a PDF that was fetched, whose lines no reader could find.
+            yield from cut(document, Page(text, sections=by_page([Section(0, len(text), {})], text), source_lines=()))
         else:
             yield from cut(document, read_markdown(text))
 

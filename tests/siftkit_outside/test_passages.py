@@ -60,6 +60,11 @@ def test_a_long_dict_is_many_hits_and_many_vectors(tmp_path):
         assert "passage" not in whole
 
 
+def test_a_long_dict_with_form_feeds_is_cited_by_page():
+    hits = everything(siftkit.Index([{"url": "u", "text": "\f".join([FILLER, "", *[FILLER] * 4])}]))
+    assert [(hit["page"], hit.get("lines")) for hit in hits] == [(page, None) for page in (1, 3, 4, 5, 6)]
+
+
 def test_what_stays_whole():
     short = [{"url": "abstract", "text": FILLER * 3}, {"url": "record", "text": json.dumps([FILLER] * 9)}]
     index = siftkit.Index(short)

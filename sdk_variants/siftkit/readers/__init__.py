@@ -36,6 +36,8 @@ _CONVERT_TO = {
     **dict.fromkeys((".xls", ".xlsx", ".ods"), ".csv"),
     **dict.fromkeys((".ppt", ".pptx", ".odp", ".epub"), ".pdf"),
 }
+# Bold by overstriking, as nroff writes it, and the colours of a log. They break up words, and make text look binary.
+_TERMINAL_STYLE = re.compile(r".\x08|\x1b\[[\d;]*m")
 _HTML_START = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
 
 
@@ -97,8 +99,11 @@ def _decode(data: bytes, content_type: str | None, *, declares_charset: bool) ->
 
         # Every byte is looked at, or an accent near the end would be missed.
         era = chardet.EncodingEra.MODERN_WEB
-        encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+        plain = data.replace(b"\b", b"").replace(b"\x1b[", b"")
+        encoding = chardet.detect(plain, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
         if encoding is None:
             raise UnreadableError("it is not text")
         text = data.decode(encoding, "replace")
+    if "\b" in text or "\x1b" in text:
+        text = _TERMINAL_STYLE.sub("", text)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -70,6 +70,18 @@ def sections_under(headings: Iterable[Heading], text: str) -> list[Section]:
     return sections
 
 
+def by_page(sections: Iterable[Section], text: str) -> list[Section]:
+    """Cut sections that cover a text at its form feeds, and give each its page."""
+    cut, number = [], 1
+    for section in sections:
+        start, pieces = section.start, text[section.start : section.end].split("\f")
+        for page, piece in enumerate(pieces, start=number):
+            cut.append(Section(start, start + len(piece), {"page": page, **section.fields}))
+            start += len(piece) + 1
+        number += len(pieces) - 1
+    return cut
+
+
 def own_fields(stated: Mapping[str, Any]) -> dict[str, Any]:
     """Return a row's cells or a page's front matter as fields of a hit."""
     fields = {}

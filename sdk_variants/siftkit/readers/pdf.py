@@ -7,7 +7,7 @@ from itertools import accumulate
 import pypdfium2
 from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-from siftkit.readers.page import Heading, Page, Section, UnreadableError, sections_under
+from siftkit.readers.page import Heading, Page, UnreadableError, by_page, sections_under
 
 # PDFium is not safe in threads, even on different files.
 _ONE_AT_A_TIME = threading.Lock()
@@ -37,13 +37,7 @@ def read_pdf(data: bytes) -> Page:
         for number, level, name in marks
         if number is not None and number < len(texts)
     ]
-    sections, number = [], 1
-    for section in sections_under(sorted(headings), text):
-        start = section.start
-        for piece in text[start : section.end].split("\f"):
-            sections.append(Section(start, start + len(piece), {"page": number, **section.fields}))
-            start, number = start + len(piece) + 1, number + 1
-        number -= 1
+    sections = by_page(sections_under(sorted(headings), text), text)
     scans = ", ".join(str(number) for number, (_, is_scan) in enumerate(pages, start=1) if is_scan)
     fault = f"these pages are pictures, which need OCR: {scans}" if scans else None
     return Page(text, {"title": title} if title else {}, sections, (), whole_up_to=0, fault=fault)
