@@ -15,7 +15,8 @@ from evals.real.tables import sites_of
 from onecall import search
 from skilltune.models import count_tokens
 
-# The narrowest that still find every row, with the words that put the fix in the passages.
+# The narrowest that find every fix in a field, with the words that put it in the passages. The reader is told where
+# each fix in words is, which favours it.
 QUERIES = {
     "mozilla": ['"impact high"', '"impact critical"'],
     "apache": [
