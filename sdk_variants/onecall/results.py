@@ -1,5 +1,6 @@
 """A page of results, as a search API gives it."""
 
+import warnings
 from typing import Any
 
 import siftkit
@@ -51,7 +52,8 @@ def search(
     end = page * page_size
     for words, mode in _readings(query):
         limit = None if below else end + 1
-        hits = siftkit.retrieve(words, limit=limit, mode=mode, index=index or None, **narrowing)
+        with warnings.catch_warnings(action="ignore"):  # they advise on options that this tool lacks
+            hits = siftkit.retrieve(words, limit=limit, mode=mode, index=index or None, **narrowing)
         if hits := [hit for hit in hits if not below or address in hit["url"]]:
             break
     results = [_result(hit, query, snippets, snippet_chars) for hit in hits[end - page_size : end]]
