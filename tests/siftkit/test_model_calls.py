@@ -9,7 +9,12 @@ import pytest
 
 import siftkit
 
-HIT = {"url": "u", "text": "Fixed in 1.10.\nIt had 2 bugs, rated High.", "cve": "CVE-2024-900001", "query": "tried"}
+HIT = {
+    "url": "u",
+    "text": "Fixed in 1.10.\nIt had 2 bugs in all, rated High.",
+    "cve": "CVE-2024-900001",
+    "query": "tried",
+}
 SCHEMA = {"version": "the fix", "bugs": int, "rating": ["low", "high"]}
 
 
@@ -33,7 +38,7 @@ def yes(quote):
 def test_extract_adds_the_schema_s_fields_and_no_others():
     model = saying('<think>{"bugs": 9}</think>{Sure}\n```json\n{"bugs": "2", "rating": "HIGH", "url": "x"}\n```')
     found = {"version": None, "bugs": 2, "rating": "high"}
-    quotes = dict.fromkeys(("bugs", "rating"), "It had 2 bugs, rated High.")
+    quotes = dict.fromkeys(("bugs", "rating"), "It had 2 bugs in all, rated High.")
     assert siftkit.extract([HIT], SCHEMA, model=model) == [{**HIT, **found, "quotes": quotes}]
     assert all(part in model.prompts[0] for part in (HIT["text"], "the fix", "an integer", '"low", "high"'))
 
@@ -131,6 +136,7 @@ def test_there_is_no_default_host():
         ("Upgrade to **curl\n  8.7.1** now", "curl 8.7.1", "upgrade to curl 8.7.1.", "Upgrade to **curl\n  8.7.1"),
         ("Node.js v20.1.0, today", "20.1.0", "Node.js v20.1.0", "Node.js v20.1.0"),
         (r'{"a": "Fixed.\n2.3.0 has it"}', "2.3.0", "Fixed.\n2.3.0 has it", r"Fixed.\n2.3.0 has it"),
+        ("B-1:\n  title: A leak\nB-2:", "B-1", "A leak", "B-1:\n  title: A leak"),
         ("Written in C++.", "C++", "Written in C++", "Written in C++"),
         ("It costs $1,200.50.", 1200.5, "costs $1,200.50", "costs $1,200.50"),
         ("It fell to -5 there", -5, "-5 there", "-5 there"),
@@ -157,8 +163,13 @@ def test_a_quote_is_given_in_the_page_s_own_words(text, value, quote, kept):
         ("The highest", "high", "The high", "the value is not in the page"),
         ("Version 2.5 has 12 bugs", 2, "Version 2", "the value is not in the page"),
         ("1.2 is affected", "1.2", "Fixed in 1.2", "the quote is not in the page"),
-        ("1.2 is affected. Fixed in 1.2.3", "1.2", "Fixed in 1.2", "the quote does not hold the value"),
-        ("1.2 is affected. A fix is due.", "1.2", "A fix is due", "the quote does not hold the value"),
+        ("1.2 is affected. Fixed in 1.2.3", "1.2", "Fixed in 1.2", "the quote is not in the page"),
+        (
+            "1.2 is affected, as are all before it. A fix is due.",
+            "1.2",
+            "A fix is due",
+            "the quote does not hold the value",
+        ),
         ("nothing here", True, "It is exploited", "the quote is not in the page"),
         ("nothing here", True, "...", "no quote was given"),
     ],
@@ -210,7 +221,7 @@ def test_records_are_read_from_all_of_a_long_page():
         ("Fixed in 9.9.9.", "Fixed in 1.10", "9.9.9 is not in the page", 0),
         ("{cve} is fixed", "Fixed in 1.10", "CVE-2024-900001 is not in the page", 0),
         ("Fixed in {fix}", "It is fixed in 1.10", "the quote is not in the page", 1),
-        ("Fixed in {fix}", "It had 2 bugs", "the quote does not hold the value", 1),
+        ("Fixed in {fix}", "rated High", "the quote does not hold the value", 1),
     ],
 )
 def test_a_yes_without_evidence_is_a_no(claim, quote, reason, calls):

@@ -10,9 +10,12 @@ Span = tuple[int, int]
 # A letter or digit that would go on with a word. From Thai upward, scripts put no space before a word or its ending.
 _LETTER = r"[^\W_\u0e00-\u1dff\u2e80-\U0010ffff]"
 _NUMBER = re.compile(rf"(?<!{_LETTER})(?<!\d\.)-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?(?!\.?\d)")
+_MID_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\.\d|(?<=\d\.)\d")
 # Each is swapped for one character, so that places in the page stay as they are.
 _PLAIN = str.maketrans("\u2010\u2011\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
 _AROUND = 120
+_BESIDE = 20
+_MOST_PLACES = 100
 
 
 class UnsupportedError(Exception):
@@ -49,14 +52,19 @@ class PageText:
             return (before.rpartition("\n")[2] + self._text[start:end] + after.partition("\n")[0]).strip()
         found = re.finditer(re.escape(letters), self._letters)
         quoted = [(self._places[match.start()], self._places[match.end() - 1] + 1) for match in found]
+        quoted = [span for span in quoted if not any(_MID_WORD.match(self._plain, edge) for edge in span)]
         if not quoted:
             raise UnsupportedError("the quote is not in the page")
-        for start, end in quoted:
-            for first, last in held or [(start, end)]:
-                # Signs, as in C++ or -5, may stand out of the quote.
-                if not _letters(self._plain[first:start] + self._plain[end:last]):
-                    return self._text[min(start, first) : max(end, last)]
-        raise UnsupportedError("the quote does not hold the value")
+        # Models often quote what stands under an id and leave out the id, so a quote takes in a value beside it.
+        spans = [
+            (min(start, first), max(end, last))
+            for start, end in quoted[:_MOST_PLACES]
+            for first, last in held or [(start, end)]
+            if max(first - end, start - last) <= _BESIDE
+        ]
+        if not spans:
+            raise UnsupportedError("the quote does not hold the value")
+        return self._text[slice(*min(spans, key=lambda span: span[1] - span[0]))]
 
     def _spans_of_value(self, value: str | float) -> Iterator[Span]:
         if not isinstance(value, str):
