@@ -1,12 +1,12 @@
 """Writing documents into a tantivy index."""
 
 from collections.abc import Iterable
+from datetime import date
 from pathlib import Path
 
 import tantivy
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from siftkit.dates import parse_date
 from siftkit.hits import Hit, as_values
 from siftkit.passages import Passage
 from siftkit.serial import to_json
@@ -97,5 +97,6 @@ def _to_entry(row: int, document: Hit) -> tantivy.Document:
                 # tantivy refuses the lone surrogates of a file name that is not UTF-8.
                 entry.add_text("fields", field_term(key, value).encode(errors="replace").decode())
     if document["date"] is not None:
-        entry.add_integer("day", parse_date("date", document["date"]).toordinal())
+        # A checked document's date begins with its ISO day.
+        entry.add_integer("day", date.fromisoformat(document["date"][:10]).toordinal())
     return entry
