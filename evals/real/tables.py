@@ -61,11 +61,13 @@ def _table(name: str, vendors: Sequence[str], years: Sequence[int], findings: Se
         f'rows += siftkit.dedupe(siftkit.filter(verified, cve={added}), "cve")\n' * bool(added)
         + f'submit([[r["cve"], r["product"], r["fix"], r["url"]] for r in rows if r["cve"] not in {left_out}])'
     )
+    # A solution must be wholly right, and the program misses a few fixes that are only in words.
+    is_solved = all(found.is_structured for found in findings)
     return Task(
         id=name,
         split="test",
         prompt=" ".join(sentence for sentence in sentences if isinstance(sentence, str)),
         expected=[right_rows(found) for found in findings if found.gradable],
         match="f1",
-        solution=reference_program(years, sites_of(findings)) + ending,
+        solution=reference_program(years, sites_of(findings)) + ending if is_solved else None,
     )

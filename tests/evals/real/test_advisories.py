@@ -109,7 +109,9 @@ def test_a_lookup_takes_other_spellings_and_no_other_values(real_key, kind, resp
 
 def test_every_solution_passes(workspace):
     for name in ("tasks", "tables"):
-        for task in load_tasks(workspace / f"evals/{name}.jsonl").values():
+        solved = [task for task in load_tasks(workspace / f"evals/{name}.jsonl").values() if task.solution]
+        assert solved
+        for task in solved:
             answers = []
             exec(task.solution, {"print": lambda *said, to=answers: to.append(said[0]), "submit": answers.append})
             assert match_answer(answers[-1], task.expected, task.match) == 1, task.id
