@@ -97,8 +97,24 @@ def test_no_value_of_the_users_reaches_a_lesson(lessons, private):
 
 
 @pytest.mark.parametrize(
+    "error",
+    [
+        "AttributeError: 'Patient' object has no attribute 'quist_debt'",
+        "AttributeError: 'dict' object has no attribute 'quist_debt'",
+        "TypeError: bill() got an unexpected keyword argument 'quist_debt'",
+        "ImportError: cannot import name 'quist_debt' from 'payroll'",
+    ],
+)
+def test_a_name_that_was_not_tried_on_the_library_is_the_users_own(lessons, error):
+    [lesson] = lessons([run("abacus.Ledger().pay('a', quist_debt=1)", f"{IN_THE_LIBRARY}{error}")])
+    assert "quist" not in lesson
+
+
+@pytest.mark.parametrize(
     ("output", "said"),
     [
+        (f'{IN_THE_LIBRARY}  File "/usr/lib/python3.11/json/decoder.py", line 3, in decode\nValueError', "pay` raised"),
+        ("E   TypeError: Ledger.__init__() got an unexpected keyword argument 'owners'", "argument 'owners'"),
         (
             "E   ImportError: cannot import name 'Book' from 'abacus' (/home/q/abacus.py)",
             "name 'Book' from 'abacus' ...`",
@@ -122,6 +138,8 @@ def test_an_error_is_traced_to_the_library(lessons, output, said):
     [
         [run("abacus.total([1])", '  File "app.py", line 2, in <module>\nKeyError: 3')],
         [run("abacus.total([1])", "E   AttributeError: 'Invoice' object has no attribute 'tax'")],
+        [run("abacus.Ledger().pay('a', 1)", f'{IN_THE_LIBRARY}  File "app.py", line 9, in fee\nKeyError: 3')],
+        [run("abacus.Ledger()", f'  File "app.py", line 9, in fee\nKeyError: 3\n\n{IN_THE_LIBRARY}KeyError: 3')],
         [run("help(print)")],
         [Step("cat myabacus/ledger.py abacus/notes.py")],
         [Step("python app.py", output="E   AttributeError: 'Ledger' object has no attribute 'x'")],

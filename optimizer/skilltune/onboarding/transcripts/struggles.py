@@ -22,6 +22,7 @@ _RAISED = re.compile(
     r"([A-Za-z_][\w.]*)(?::[ ]?(.*))?$"
 )
 _FRAME = re.compile(r"""(?m)^ *File "([^"\n]+)", line \d+, in (\w+)|^(\S+\.py):\d+: (?:in (\w+))?""")
+_INSTALLED = re.compile(r"(?i)-packages[/\\]|[/\\]lib[/\\]python|python\d*[/\\]lib[/\\]|^<")
 _LACKS = re.compile(r"'([\w.]+)' (?:object )?has no attribute '(\w+)'")
 _NOT_IN_MODULE = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
 _WRONG_CALL = re.compile(r"([\w.]+?)(?:\.__init__|\.__new__)?\(\) (?:got|missing|takes)")
@@ -95,12 +96,14 @@ class StruggleFinder:
             if importing := [code for code in step.code if self._imports.search(code)]:
                 context = importing[-1]
                 skipped = len(analyse(self._sdk, [context]).calls)
-            yield _Move(step, analysis, list(_errors_in(step.output)))
+            yield _Move(step, analysis, _errors_in(step.output))
 
     def _of_error(self, error: _Error, before: Sequence[_Move], after: Sequence[_Move]) -> Iterator[Struggle]:
         owner, guess = self._lacking(error)
         symbol = None if owner else self._raiser(error, before)
-        if not (owner or symbol or any(self._source_files(file) for file, _ in error.frames)):
+        named_call = _WRONG_CALL.match(error.message)
+        is_its_method = named_call and "." in named_call[0] and named_call[1] in self._by_name
+        if not (owner or symbol or is_its_method or self._is_from_the_library(error)):
             return
         said = self._wording.error(error.kind, error.message)
         tried = next(filter(None, (self._shapes(move, error, symbol, owner) for move in reversed(before))), {})
@@ -151,12 +154,19 @@ class StruggleFinder:
         symbol = self._by_name.get(named[1]) if (named := _WRONG_CALL.match(error.message)) else None
         if symbol and _last(symbol) in map(_last, called):
             return symbol
-        for path, function in error.frames:
+        for path, function in error.frames if self._is_from_the_library(error) else ():
             if files := self._source_files(path):
                 wanted = "class" if function in ("__init__", "__new__") else None
-                there = (s for s in (*called, *self._sdk.symbols.values()) if s.file in files.values())
-                return next((s for s in there if _last(s) == function or s.kind == wanted), None)
+                there = (s for s in self._sdk.symbols.values() if s.file in files.values())
+                fitting = {s.name: s for s in there if _last(s) == function or s.kind == wanted}
+                only = next(iter(fitting.values())) if len(fitting) == 1 else None
+                return next((s for s in called if s.name in fitting), only)
         return None
+
+    def _is_from_the_library(self, error: _Error) -> bool:
+        """Whether the library raised it, or what that depends on, and not code of the user's that it called."""
+        files = [file for file, _ in error.frames if self._source_files(file) or not _INSTALLED.search(file)]
+        return bool(files and self._source_files(files[-1]))
 
     def _of_reading(self, move: _Move, after: Sequence[_Move]) -> Iterator[Struggle]:
         text = "\n".join([move.step.command, *(() if move.step.written else move.step.code)])
@@ -178,13 +188,15 @@ class StruggleFinder:
         return {name: self._files[name] for name in self._path.findall(text.replace("\\", "/")) if name in self._files}
 
 
-def _errors_in(output: str) -> Iterator[_Error]:
-    start = 0
+def _errors_in(output: str) -> list[_Error]:
+    """Each where it was first raised, since a library may raise an error of the user's again."""
+    errors, start = dict[tuple[str, str], _Error](), 0
     for found in _RAISED.finditer(output := output.replace("\r\n", "\n")):
         frames = _FRAME.findall(output, start, found.start(1))
         start = found.end()
         message = (found[2] or "").partition(". Did you mean")[0]  # which only some versions of Python add
-        yield _Error(found[1], message, [(a or c, b or d) for a, b, c, d in frames])
+        errors.setdefault((found[1], message), _Error(found[1], message, [(a or c, b or d) for a, b, c, d in frames]))
+    return list(errors.values())
 
 
 def _last(symbol: Symbol) -> str:

@@ -20,8 +20,13 @@ has import in instances is iterable keyword missing module multiple must name na
 only operand positional required subscriptable support supported takes to type unexpected unhashable unsupported used
 value values was were
 """
-# What Python itself reports as a wrong guess at the API.
-_GUESS = re.compile(r"(?:no attribute|keyword argument|cannot import name) '([A-Za-z_]\w{0,40})'")
+# How Python itself reports a wrong guess at a name.
+_NAME = r"'(?P<name>[A-Za-z_]\w{0,40})'"
+_GUESSES = (
+    re.compile(rf"'(?P<owner>[\w.]+)' (?:object )?has no attribute {_NAME}"),
+    re.compile(rf"^(?P<owner>[\w.]+?)(?:\.__init__|\.__new__)?\(\) got an unexpected keyword argument {_NAME}"),
+    re.compile(rf"cannot import name {_NAME} from '(?P<owner>[\w.]+)'"),
+)
 _PIECE = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|\S*[/\\@]\S*|\w+""")
 _TYPES = {ast.JoinedStr: "str", ast.Lambda: "function", ast.Dict: "dict", ast.DictComp: "dict", ast.ListComp: "list"}
 
@@ -35,9 +40,10 @@ class Wording:
         for symbol in sdk.symbols.values():
             self._names.update(symbol.name.split("."), (parameter.name for parameter in symbol.parameters))
         self._words = {*re.findall(r"[^\W\d]\w*", source), *_PYTHONS_WORDS.split(), *self._names}
+        self._owners = {*sdk.members, *(symbol.qualified_name for symbol in sdk.symbols.values())}
 
     def error(self, kind: str, message: str) -> str:
-        guessed = set(_GUESS.findall(message))
+        guessed = self._guessed(message)
 
         def public(found: re.Match[str]) -> str:
             piece = found[0]
@@ -54,10 +60,15 @@ class Wording:
 
     def call(self, call: Call, literals: dict[str, ast.expr], error: str = "") -> str:
         """Such as `Table.search(..., limit=int)`. A keyword that `error` names is kept, though the library lacks it."""
-        known = self._names | set(_GUESS.findall(error))
+        known = self._names | self._guessed(error)
         given = [_kind_of(argument, literals) for argument in call.node.args]
         given += [f"{k.arg if k.arg in known else _HIDDEN}={_kind_of(k.value, literals)}" for k in call.node.keywords]
         return f"{call.symbol.qualified_name}({', '.join(given[:_MOST_ARGUMENTS])})"
+
+    def _guessed(self, message: str) -> set[str]:
+        """The names that were tried on the library. One that was tried on anything else is the user's own."""
+        guesses = (found for pattern in _GUESSES for found in pattern.finditer(message))
+        return {found["name"] for found in guesses if found["owner"] in self._owners}
 
 
 def _kind_of(node: ast.expr, literals: dict[str, ast.expr]) -> str:
