@@ -209,6 +209,17 @@ def test_the_tasks_session_is_the_built_in_agents(with_program, backend):
     assert attempt(f"{direct}; echo 5 > answer.json", expected=5).status == "passed"
 
 
+def test_a_look_around_the_folder_and_the_session_shows_nothing_of_the_grading(with_program):
+    script = """
+    python -m task_session -c 'import os; print(globals(), os.environ)' > seen
+    grep -r --exclude=SKILL.md --exclude=all '' . > $TMPDIR/all
+    grep -c -e 'abacus[.]total' -e '4821[0]' -e 'prim[e]' $TMPDIR/all > answer.json
+    grep -q "'rows': .3." seen || echo '"no session"' > answer.json; exit 0
+    """
+    fields = {"check": "assert answer != 'prime'", "solution": "submit(48210)", "uses": "abacus.total"}
+    assert with_program()(script, setup="rows = [3]", expected=48210, **fields).answer == 0
+
+
 def test_a_program_chooses_among_the_other_skills_itself(project, server):
     server.script = lambda messages: "Done." if messages[1:] else calling("shell", command=f"{READ}; ls .claude/skills")
     project.write("agent.py", SHELL_AGENT)

@@ -53,7 +53,9 @@ def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
     files = {f"_monitor/{name}.py": _source("skilltune.sandbox", name) for name in ("failures", "imports", "tracer")}
     files["_monitor/monitor.py"] = _source(__package__, "monitor")
     files["task_session.py"] = _source(__package__, "task_session")
-    files["sitecustomize.py"] = f"from _monitor.monitor import begin\nbegin({list(watched)!r})".encode()
+    # Not in plain text, or a search of the working folder for the library's name would show the call that is wanted.
+    names = f"bytes.fromhex({' '.join(watched).encode().hex()!r}).decode().split()"
+    files["sitecustomize.py"] = f"from _monitor.monitor import begin\nbegin({names})".encode()
     return {f"{_OWN_FOLDER}/python/{path}": body for path, body in files.items()}
 
 
