@@ -96,6 +96,12 @@ def signatures(project, server):
     project.commit().json("run")
 
 
+def killed_in_signatures(project, server):
+    """It has replayed two changes to the API, and is measuring them."""
+    project.configure(sdk={"tune": ["docstrings", "signatures"]}, proposer={"use": ["errors"]})
+    run_until(project.commit(), server, signal.SIGKILL, lambda skill, task: task["split"] == "train", calls=9)
+
+
 def every_change(project, server):
     """A run that was offered each action of a proposer's reply."""
     actions = [
@@ -144,6 +150,7 @@ WORKSPACES = [
     cut,
     killed_in_cut,
     signatures,
+    killed_in_signatures,
     every_change,
     explored,
 ]

@@ -112,3 +112,22 @@ def test_a_run_that_was_killed_while_it_cut_its_start_needs_no_budget_for_a_sear
     project = restore("c0233f6/killed_in_cut")
     project.configure(budget={"rollouts": project.printed["status", project.runs[0]]["rollouts"] + 20})
     assert project.json("run", "--resume")["skill_tokens"]["after"] <= 260
+
+
+@pytest.mark.parametrize("rollouts", [None, 37])  # the second leaves nothing to check the changes again
+def test_a_run_that_was_choosing_api_changes_commits_them_in_todays_forms(restore, server, rollouts):
+    project = restore("c0233f6/killed_in_signatures")
+    (old,) = project.runs
+    stopped, stored = project.printed["status", old], project.rollouts(old)
+    project.configure(budget={"rollouts": rollouts})
+
+    result = project.json("run", "--resume")
+
+    assert (result["run"] != old, result["outcome"], project.rollouts(old)) == (True, "win", stored)
+    assert {edit["id"] for edit in result["edits"]} == {edit["id"] for edit in stopped["edits"]}
+    assert result["rollouts"] == stopped["rollouts"] + 1 + len(agent_calls(server))
+    source = project.git("show", f"{result['branch']}:src/abacus/__init__.py")
+    assert "_UNSET" not in source
+    names = {}
+    exec(source, names)
+    assert (names["add"]([1, 2]), names["spread"](numbers=[1, 4])) == (3, 3)
