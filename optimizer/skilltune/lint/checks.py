@@ -2,8 +2,9 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.links import check_links
@@ -14,8 +15,11 @@ from skilltune.lint.sdk_names import check_sdk_names
 from skilltune.lint.specification import check_specification
 from skilltune.models import count_tokens
 from skilltune.sdk import Sdk
+from skilltune.skill.api_pages import INDEX_HEAD
 from skilltune.skill.document import LINE_END
+from skilltune.skill.folder import is_editable
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
+from skilltune.user_files import text_or_none
 
 
 def check_skill(text: str, *, folder_name: str, resources: Collection[str], sdk: Sdk, max_tokens: int) -> list[Problem]:
@@ -27,7 +31,18 @@ def check_skill(text: str, *, folder_name: str, resources: Collection[str], sdk:
     return sorted(problems, key=lambda problem: problem.line or 0)
 
 
-def check_resource(name: str, text: str, sdk: Sdk) -> list[Problem]:
+def check_resources(skill: str, names: Collection[str], read: Callable[[str], bytes], sdk: Sdk) -> Iterator[Problem]:
+    """Checks the standard folders, and what the skill names. Its folder may be a whole project's, changelog and all."""
+    for name in names if sdk.packages else ():
+        if name.endswith((".md", ".py")) and (is_editable(name) or name in skill):
+            problems = _check_resource(name, text_or_none(read(name)) or "", sdk)
+            # Generated pages quote the SDK's docstrings, whose examples lack their context and are not the skill's own.
+            index = str(PurePosixPath(name).with_name("index.md"))
+            is_generated = problems and index in names and (text_or_none(read(index)) or "").startswith(INDEX_HEAD)
+            yield from (p.model_copy(update={"severity": "warning"}) if is_generated else p for p in problems)
+
+
+def _check_resource(name: str, text: str, sdk: Sdk) -> list[Problem]:
     """Checks the code in one of a skill's other files against the SDK, if it is Markdown or Python."""
     text = LINE_END.sub("\n", text)
     passages = [Passage(text, 1, "python")] if name.endswith(".py") else []
@@ -50,7 +65,7 @@ def new_file_problems(name: str, before: str, after: str, sdk: Sdk) -> list[Prob
 
     def errors(text: str) -> list[Problem]:
         text = LINE_END.sub("\n", text)
-        return [p for p in (*check_invisible(text), *check_resource(name, text, sdk)) if p.severity == "error"]
+        return [p for p in (*check_invisible(text), *_check_resource(name, text, sdk)) if p.severity == "error"]
 
     return _unmatched(errors(after), errors(before))
 

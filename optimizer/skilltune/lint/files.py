@@ -2,21 +2,18 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
-from skilltune.lint.checks import check_resource, check_skill
+from skilltune.lint.checks import check_resources, check_skill
 from skilltune.lint.context import LintContext, find_context, locate_skill, read_packages
 from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import with_source_lines
 from skilltune.models import count_tokens
-from skilltune.sdk import Sdk
 from skilltune.skill import SKILL_FILES, list_resources, read_skill_bytes, read_start, tags_in
-from skilltune.skill.api_pages import INDEX_HEAD
-from skilltune.skill.folder import is_editable
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 from skilltune.user_files import UTF8, Decoded, decode, is_unicode, text_or_none
 from skilltune.workspace import Checkout, replace_files
@@ -115,7 +112,7 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
     problems = [
         *_file_problems(file, source, fixed, context),
         *problems,
-        *_in_resources(file, written, text, context.sdk),
+        *check_resources(text, written, lambda name: read_skill_bytes(file.parent / name), context.sdk),
     ]
     frontmatter = read_frontmatter(text)
     return LintResult(
@@ -137,21 +134,6 @@ def _resources(file: Path) -> list[str]:
     behind = {file, *Checkout(file.parent).untracked_hidden()}
     paths = {name: file.parent / name for name in list_resources(file.parent)}
     return [name for name, path in paths.items() if behind.isdisjoint((path, *path.parents))]
-
-
-def _in_resources(file: Path, names: Sequence[str], skill: str, sdk: Sdk) -> Iterator[Problem]:
-    """Checks the standard folders, and what the skill names. Its folder may be a whole project's, changelog and all."""
-    for name in names if sdk.packages else ():
-        if name.endswith((".md", ".py")) and (is_editable(name) or name in skill):
-            problems = check_resource(name, _text(file.parent / name), sdk)
-            # Generated pages quote the SDK's docstrings, whose examples lack their context and are not the skill's own.
-            index = (file.parent / name).with_name("index.md")
-            is_generated = problems and index.is_file() and _text(index).startswith(INDEX_HEAD)
-            yield from (p.model_copy(update={"severity": "warning"}) if is_generated else p for p in problems)
-
-
-def _text(file: Path) -> str:
-    return text_or_none(read_skill_bytes(file)) or ""
 
 
 def _file_problems(file: Path, source: Decoded, fixed: Decoded, context: LintContext) -> list[Problem]:

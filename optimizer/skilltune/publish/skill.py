@@ -1,9 +1,10 @@
 """The measured skill in the form that is published."""
 
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from skilltune.errors import InputError
-from skilltune.lint import Problem, check_skill, make_portable
+from skilltune.lint import Problem, check_resources, check_skill, make_portable
 from skilltune.publish.files import PackFile, PackFiles
 from skilltune.publish.integrity import SKILL_FILE, changed_sdk_files, read_verified_files
 from skilltune.sdk import Sdk
@@ -14,6 +15,7 @@ from skilltune.store.run_reader import RunRecord
 _FORCIBLE_RULES = (
     "tokens",
     "sdk-name",
+    "sdk-keyword",
     "broken-link",
     "outside-link",
     "missing-file",
@@ -55,16 +57,20 @@ def read_skill(record: RunRecord) -> PublishedSkill:
         text=text,
         files=files | {SKILL_FILE: PackFile(text.encode())},
         is_mended=text != measured,
-        problems=check_skill(text, folder_name=name, resources=resources, sdk=sdk, max_tokens=start.max_tokens),
+        problems=[
+            *check_skill(text, folder_name=name, resources=resources, sdk=sdk, max_tokens=start.max_tokens),
+            *check_resources(text, resources, lambda path: files[path].content, sdk),
+        ],
         unchecked=unchecked,
     )
 
 
 def require_lint_passes(skill: PublishedSkill, record: RunRecord, *, force: bool) -> None:
-    file, source = record.skill_folder / SKILL_FILE, record.start_files.skill_file
     fatal = [problem for problem in skill.errors if problem.rule not in _FORCIBLE_RULES]
     if errors := fatal or ([] if force else skill.errors):
         more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
         otherwise = "; clients would reject it, so --force does not help" if fatal else ", or publish it with --force"
-        line = None if skill.is_mended else errors[0].line  # mending moves the lines
+        source, other = PurePosixPath(record.start_files.skill_file), errors[0].file
+        file, source = record.skill_folder / (other or SKILL_FILE), source.parent / (other or source.name)
+        line = None if skill.is_mended and not other else errors[0].line  # mending moves the lines
         raise InputError(f"{errors[0].message}{more}. Mend {source} and run again{otherwise}", file=file, line=line)

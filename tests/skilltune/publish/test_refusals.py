@@ -54,6 +54,17 @@ def test_force_overrides_lint_but_not_the_specification(tuned, out):
     assert "references/absent.md" in (out / "README.md").read_text().splitlines()[2]
 
 
+@pytest.mark.parametrize("path", ["SKILL.md", "references/more.md"])
+@pytest.mark.parametrize(("call", "cause"), [("nothing()", "no abacus.nothing"), ("total(nil=1)", "no parameter nil")])
+def test_wrong_code_in_any_of_the_skills_files_takes_force(tuned, out, path, call, cause):
+    code = f"\n```python\nimport abacus\nabacus.{call}\n```\n"
+    tuned.later_run(**{"skill": lambda text: text + code} if path == "SKILL.md" else {"files": {path: code}})
+    refusal = tuned.refusal("--out", out)
+    assert (cause in refusal, f"Mend skills/abacus/{path}" in refusal) == (True, True), refusal
+    tuned.publish("--out", out, "--force")
+    assert cause in (out / "README.md").read_text()
+
+
 @pytest.mark.parametrize("name", ["größe", "claude-sums"])
 def test_a_name_that_no_marketplace_takes_can_only_be_installed(tuned, out, name):
     tuned.later_run(skill=lambda text: text.replace("name: abacus", f"name: {name}"))
