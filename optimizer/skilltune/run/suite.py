@@ -111,6 +111,18 @@ class Suite:
         return confirmable_gain(self.units("val"), self.likely_gate_rounds)
 
     @property
+    def gate_power(self) -> str:
+        """The confirmable gain in words, with what it rests on, since another budget or agent changes it."""
+        if not (gain := self.confirmable_gain):
+            return ""
+        rounds, said = self.likely_gate_rounds, f"The gate will confirm a true gain of {gain * 100:.0f} points"
+        if rounds == 1:
+            return f"{said} four times in five, in the one round that this agent and budget give it."
+        once = confirmable_gain(self.units("val"))
+        fewer = f"; with one round it needs {once * 100:.0f}" if once else ""
+        return f"{said} four times in five, in the {rounds} rounds that this agent and budget give it{fewer}."
+
+    @property
     def confirmable_saving(self) -> float | None:
         """The share of effort whose saving the gate would confirm four times in five. None if it would confirm none."""
         is_goal = self._workspace.config.objective.is_default

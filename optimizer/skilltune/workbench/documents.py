@@ -10,9 +10,21 @@ from skilltune.privacy import hide_private
 from skilltune.user_files import text_or_none
 
 MOST_DOCUMENT_BYTES = 5_000_000
+DOCS_FOLDERS = ("docs", "doc")
+EXAMPLE_FOLDERS = (
+    "examples",
+    "example",
+    "samples",
+    "sample",
+    "tutorials",
+    "tutorial",
+    "cookbook",
+    "recipes",
+    "demos",
+    "demo",
+)
 
-_DOCUMENT = r"(readme|change(s|log)|history|news|releases?([-_]notes)?|docs?)(\.(md|rst|txt))?"
-_EXAMPLES = r"examples?|samples?|tutorials?|cookbook|recipes|demos?"
+_DOCUMENT = rf"(readme|change(s|log)|history|news|releases?([-_]notes)?|{'|'.join(DOCS_FOLDERS)})(\.(md|rst|txt))?"
 _PROSE = ("", ".md", ".mdx", ".rst", ".txt")
 
 
@@ -24,7 +36,7 @@ def library_documents(
     They are those that git would commit. `with_examples` adds folders of examples, and the programs among the docs.
     """
     start, root, documents, room = environment.start, environment.workspace.root, {}, MOST_DOCUMENT_BYTES
-    wanted = re.compile(f"{_DOCUMENT}|{_EXAMPLES}" if with_examples else _DOCUMENT, re.IGNORECASE)
+    wanted = re.compile("|".join([_DOCUMENT, *EXAMPLE_FOLDERS]) if with_examples else _DOCUMENT, re.IGNORECASE)
     suffixes = (*_PROSE, ".py") if with_examples else _PROSE
     packages = [PurePosixPath(package) for package in start.sdk.packages]
     folders = {PurePosixPath(), *packages, *(up for package in packages for up in package.parents)}

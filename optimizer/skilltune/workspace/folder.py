@@ -114,7 +114,10 @@ class Workspace:
         python = None
         with suppress(InputError):  # `lint` needs no sandbox, and what does need one will name the missing program
             python = self.sandbox_python
-        return load_tasks(file or self.tasks_file, may_be_empty=may_be_empty, python=python)
+        tasks = load_tasks(file or self.tasks_file, may_be_empty=may_be_empty or not file, python=python)
+        if not (tasks or may_be_empty):
+            raise InputError("there are no tasks in this file; `skilltune tasks` drafts some", file=self.tasks_file)
+        return tasks
 
     def _existing(self, key: str, path: str, kind: Literal["file", "folder", "file or folder"]) -> Path:
         try:

@@ -125,7 +125,7 @@ def test_it_is_told_why_a_draft_is_refused_and_mends_it(library, server):
     assert "Sound: a.crash, with the answer 42" in told(server, 2)
     assert "NOT delivered a.guess" in told(server, 2)
     assert [(task["id"], task["expected"]) for task in suite(library)] == [("a.crash", 42)]
-    assert (sum(result["dropped"].values()), result["stopped"]) == (len(refused) - 1, "exhausted")
+    assert (sum(result["dropped"].values()), result["stopped"]) == (len(refused) - 1, "sources")
 
 
 def test_a_task_with_only_its_values_changed_is_refused_and_an_undelivered_one_is_not_kept(library, server):

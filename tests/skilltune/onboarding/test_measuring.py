@@ -12,7 +12,7 @@ from skilltune.onboarding.drafting.drafts import TaskDraft
 from skilltune.onboarding.drafting.soundness import naming_the_library, run_flaw
 from skilltune.store import Rollout
 from skilltune.tasks import Task, load_tasks
-from tests.skilltune.support.project import SDK
+from tests.skilltune.support.project import SDK, SKILL, make_tasks
 from tests.skilltune.support.scripted import ScriptedModel, fenced
 from tests.skilltune.support.server import failure
 
@@ -86,6 +86,40 @@ def test_no_headroom_is_said_plainly_and_a_small_suite_keeps_its_easy_tasks(proj
         ("easy-2", False),
         ("easy-3", False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("asides", "difficulty", "headroom"), [(0, "struggled", "effort"), (150, "easy", "smaller_skill")]
+)
+def test_a_skill_that_costs_more_than_it_could_save_has_no_headroom(project, offer, asides, difficulty, headroom):
+    project.write("skills/abacus/SKILL.md.j2", SKILL + "\nBeads slide on rods in a frame." * asides)
+    offer(task("reads", 2))
+    measured = project.json("tasks", "--measure", "1")["measured"]
+    assert ([tried["difficulty"] for tried in measured["tasks"]], measured["headroom"]) == ([difficulty], headroom)
+    project.write("tasks.jsonl", OWN)
+    shown = " ".join(project.cli("tasks", "--measure", "1").stdout.split())
+    assert (f"a skill of {measured['skill_tokens']:,} tokens cannot pay for itself" in shown) == bool(asides)
+
+
+def test_the_advice_fits_what_was_done(project, offer):
+    project.write("tasks.jsonl", "")
+    assert "`skilltune tasks` drafts some" in " ".join(project.cli("doctor").stderr.split())
+    project.write("other.yaml", "- {vars: {prompt: Say hello}, assert: [{type: contains, value: hello}]}")
+    shown = " ".join(project.cli("tasks", "--from", "other.yaml").stdout.split())
+    assert ("1 imported" in shown, "nothing more" in shown) == (True, False)
+    assert "`skilltune tasks --count 1 --measure 10`" in shown
+    assert shown.endswith("`skilltune tasks --model NAME`.")
+
+
+def test_the_gates_power_is_given_with_the_rounds_that_it_rests_on(project, offer):
+    project.set_tasks(make_tasks(3, 7, 2))
+    said = []
+    for rollouts in (2000, 90):
+        project.configure(agent={"temperature": 1}, budget={"rollouts": rollouts, "proposals": 60})
+        said.append(" ".join(project.cli("tasks", "--count", "1").stdout.split()))
+    many, once = re.search(r"gain of (\d+) points .* \d+ rounds .* one round it needs (\d+)", said[0]).groups()
+    assert int(many) < int(once)
+    assert f"gain of {once} points four times in five, in the one round" in said[1]
 
 
 def test_tasks_that_were_there_are_audited_and_never_changed(project, offer):
@@ -214,7 +248,7 @@ def test_a_draft_needs_nothing_deprecated_and_takes_an_answer_as_json(with_an_ol
     assert (flaw and flaw.cause) == cause
 
 
-def test_an_example_whose_prompt_would_lack_an_input_is_not_drafted(project):
+def test_an_example_whose_prompt_would_lack_an_input_is_kept_whole_and_not_counted_as_dropped(project):
     curried = """
 def take(n, seq=None):
     "The first n elements."
@@ -227,8 +261,9 @@ def take(n, seq=None):
     project.write("src/abacus/__init__.py", curried)
     project.write("tests/test_abacus.py", "from abacus import take\ndef test():\n  assert take(2)([7, 8, 9]) == [7, 8]")
     project.set_tasks([])
-    assert project.json("tasks")["dropped"] == {"missing_input": 1}
-    assert all("2" in json.loads(line)["prompt"] for line in (project.root / "tasks.jsonl").read_text().splitlines())
+    assert project.json("tasks")["dropped"] == {}
+    [kept] = suite_of(project).values()
+    assert (kept.id.startswith("script-"), "2" in kept.prompt) == (True, True)
 
 
 def test_a_prompt_that_names_the_library_is_left_alone(environment):

@@ -3,9 +3,12 @@ import subprocess
 
 import pytest
 
+from skilltune.onboarding.drafting import commands
 from skilltune.onboarding.drafting.release import source
 from skilltune.onboarding.drafting.release.api_changes import api_findings
 from skilltune.sdk import read_sdk
+from tests.skilltune.support.authors import author, question
+from tests.skilltune.support.scripted import fenced
 
 OLD = '''"""Sums."""
 import os
@@ -106,6 +109,14 @@ def test_a_setting_that_one_example_changes_does_not_reach_the_next(project):
     assert differences(project.json("tasks", "--since", "v1")) == []
 
 
+@pytest.mark.parametrize(("shown", "found"), [("{b, a}", 0), ("{a, c}", 1), ("[b, a]", 1)])
+def test_a_set_in_another_order_is_no_change(project, shown, found):
+    source = 'def kinds():\n    """\n    >>> kinds()\n    """\n    print({!r})\n'.format
+    release(project, source(f"{shown[0]}a, b{shown[-1]}"))
+    project.write("src/abacus/__init__.py", source(shown))
+    assert len(differences(project.json("tasks", "--since", "v1"))) == found
+
+
 def test_old_code_that_does_not_import_is_known_by_the_output_that_it_shows(project):
     release(project, OLD.replace("import os", "import os, an_extension_never_built").replace(">>> token()", ""))
     shown = project.cli("tasks", "--since", "v1").stdout
@@ -122,6 +133,25 @@ def test_a_model_gets_the_changes_as_leads_with_the_breaking_ones_first(project,
     assert project.json("tasks", "--since", "v1", "--measure", "0")["kept"] == {}
     assert len(asked) == 5
     assert asked[0].endswith("no attribute 'span'\nThe old code: print(abacus.span([3, 50]))")
+
+
+def test_each_source_that_a_model_writes_for_gets_its_own_tasks(project, server, monkeypatch):
+    on_sums = [fenced(question("sums.one") + "deliver('sums.one')")]
+
+    def script(messages):
+        if "- long sums" not in messages[1]["content"]:
+            return author(messages)
+        return on_sums.pop() if on_sums else "Done."
+
+    monkeypatch.setattr(commands, "_USUAL_ROOM", 4)
+    release(project)
+    project.configure(proposer={"model": "openai/scripted", "api_base": server.url})
+    server.script = script
+
+    result = project.json("tasks", "--since", "v1", "--about", "long sums", "--measure", "0")
+
+    assert (result["kept"], result["stopped"], len(differences(result))) == ({"model": 5}, "sources", 5)
+    assert "Since v1. Removed: abacus.span" in server.requests[0]["messages"][1]["content"]
 
 
 @pytest.mark.parametrize("ref", ["v9", "", "--all", "v1:docs"])

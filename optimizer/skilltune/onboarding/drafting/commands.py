@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -66,13 +66,15 @@ def draft_tasks(workspace: Workspace, progress: Progress, options: DraftingOptio
         sample = choose_sample(suite.tasks[len(older) :], older if options.measure else (), sample_size)
         if sample and (measured := _measured(context, open_role, meter, sample)):
             measured = keep_the_hard(suite, measured, size)
+    at_the_end = "sources" if sources else "exhausted"
     return DraftingResult(
         file=workspace.config.evals.tasks,
         kept=suite.kept,
         dropped=suite.dropped,
         left_out=tuple(suite.left_out),
         as_documented=suite.as_documented,
-        stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "audit" if was_full else "exhausted"),
+        stopped=suite.stopped or ("count" if len(suite.tasks) >= size else "audit" if was_full else at_the_end),
+        model=options.model,
         usage=meter.usage,
         seconds=round(time.monotonic() - began, 1),
         measured=measured,
@@ -97,10 +99,17 @@ def _fill(suite: SuiteBuilder, context: DraftingContext, sources: list[Source], 
     if context.room():
         context.progress.begin("Drafting tasks", context.room())
         for source in sources:
+            context = replace(context, room=_room(suite, size))
             is_timed = isinstance(source, ReleaseSource) and not context.model
             suite.fill(context.environment, source(context), size, context.options.seconds if is_timed else math.inf)
         if not sources:
             _fill_from_library(suite, context, int(size))
+
+
+def _room(suite: SuiteBuilder, size: float) -> Callable[[], int]:
+    """How many more tasks are wanted. With no size, each source has its own room, whatever the others have added."""
+    aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
+    return lambda: max(0, aim - len(suite.tasks))
 
 
 def _fill_from_library(suite: SuiteBuilder, context: DraftingContext, size: int) -> None:
@@ -162,7 +171,7 @@ def check_suite(workspace: Workspace, progress: Progress) -> SuiteCheck:
             )
             for ((line, _), task), flaw in zip(tasks.items(), ran, strict=True):
                 flaws = filter(None, [flaw, prompt_flaw(task, shortest=_SHORTEST_GIVEN_AWAY)])
-                problems += [TaskProblem(id=task.id, line=line, cause=cause, message=text) for cause, text, _ in flaws]
+                problems += [TaskProblem(id=task.id, line=line, cause=f.cause, message=f.detail) for f in flaws]
                 progress.advance()
         finally:
             pool.shutdown(cancel_futures=True)
@@ -189,7 +198,6 @@ def _context(
     suite: SuiteBuilder,
     size: float,
 ) -> Iterator[DraftingContext]:
-    aim = len(suite.tasks) + _USUAL_ROOM if size == math.inf else int(size)
     model = open_role("task author", with_proposers_keys(workspace, options.model)) if options.model else None
     with _checked_environment(workspace, progress) as environment:
         yield DraftingContext(
@@ -200,7 +208,7 @@ def _context(
             model=model,
             tasks=suite.tasks,
             wants=suite.wants,
-            room=lambda: max(0, aim - len(suite.tasks)),
+            room=_room(suite, size),
         )
 
 
@@ -237,5 +245,7 @@ def _suite_size(workspace: Workspace, tasks: int) -> SuiteSize:
         suite.require_enough(explore=False)
     except InputError as error:
         shortage = str(error).removeprefix(f"{workspace.tasks_file}: ").replace(f"{workspace.root}/", "")
+        shortage = shortage if tasks else "the suite is empty"
         return SuiteSize(tasks=tasks, enough=False, shortage=shortage, confirmable_gain=None)
-    return SuiteSize(tasks=tasks, enough=True, shortage=None, confirmable_gain=suite.confirmable_gain)
+    gain, power = suite.confirmable_gain, suite.gate_power
+    return SuiteSize(tasks=tasks, enough=True, shortage=None, confirmable_gain=gain, power=power)

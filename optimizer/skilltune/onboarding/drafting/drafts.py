@@ -54,6 +54,7 @@ class TaskDraft(NamedTuple):
     as_documented: bool = False  # its inputs, and so its answer, can be read in a docstring or the README
     checked: bool = False  # its source has run `run_flaw` on it, and may be slow to give the next
     as_given: bool = False  # a person wrote it: it is kept word for word, or else named with the reason
+    is_whole: bool = False  # it is a whole example, whose group's parts then do not count as dropped
 
 
 class Flaw(NamedTuple):
@@ -62,6 +63,7 @@ class Flaw(NamedTuple):
     cause: FlawCause
     detail: str = ""
     task: str = ""  # its name, if the user should be told of this very one
+    part_of: str | None = None  # the group of an example that may yet be kept whole
 
 
 Drafts = Iterator[TaskDraft | Flaw]

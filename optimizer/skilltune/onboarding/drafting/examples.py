@@ -18,8 +18,9 @@ from skilltune.onboarding.readmes import code_blocks, find_readmes
 from skilltune.sdk import Sdk, names_reached, rank_by_use
 from skilltune.sdk.syntax import parse_leniently
 from skilltune.user_files import text_or_none
+from skilltune.workbench.documents import DOCS_FOLDERS, EXAMPLE_FOLDERS
 
-_FOLDERS = ("docs", "doc", "examples", "example", "samples", "tutorials")
+_FOLDERS = (*DOCS_FOLDERS, *EXAMPLE_FOLDERS)
 _PAGES = (".md", ".mdx", ".rst")
 _MOST_TEST_FILES = 150
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")

@@ -110,7 +110,8 @@ class ExampleDrafter:
         task_id = f"script-{short_hash(script.code)}"
         if not (script.steps and self._context.wants(task_id, example.group)):
             return None
-        return Flaw("unstable") if _CLOCK.search(script.code) else self._scripts.draft(task_id, example, script)
+        draft = Flaw("unstable") if _CLOCK.search(script.code) else self._scripts.draft(task_id, example, script)
+        return draft._replace(is_whole=True) if isinstance(draft, TaskDraft) else draft
 
     def _of_snippet(self, snippet: Snippet) -> TaskDraft | Flaw | None:
         program = self._extractor.extract(snippet)
@@ -118,7 +119,9 @@ class ExampleDrafter:
             return None
         task_id = f"{program.subject}-{short_hash(program.setup + ast.unparse(program.expression))}"
         draft = self._draft(task_id, snippet, program) if self._context.wants(task_id, snippet.example.group) else None
-        return None if isinstance(draft, TaskDraft) and draft.task.uses[0] not in self._topics else draft
+        if isinstance(draft, Flaw):
+            return draft._replace(part_of=snippet.example.group)
+        return draft if draft and draft.task.uses[0] in self._topics else None
 
     def _draft(self, task_id: str, snippet: Snippet, program: ExampleProgram) -> TaskDraft | Flaw:
         if _CLOCK.search(program.setup + ast.unparse(program.expression)):

@@ -9,20 +9,24 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
+from statistics import geometric_mean
 
 from skilltune.errors import BudgetSpentError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.execution.rollout_pool import RolloutPool
+from skilltune.models import count_tokens
 from skilltune.onboarding.drafting.audit import audit
 from skilltune.onboarding.drafting.drafts import DraftingContext, Flaw
 from skilltune.onboarding.drafting.results import Difficulty, Measurement, TriedTask
 from skilltune.onboarding.drafting.soundness import naming_the_library
 from skilltune.onboarding.drafting.suite_builder import SuiteBuilder
+from skilltune.proposers.waste import last_run
 from skilltune.rollout import Job, RolloutRunner
 from skilltune.run.commands.doctor import passed_at_once, summarise_sample
 from skilltune.skill import Candidate
-from skilltune.store import Rollout
+from skilltune.store import Effort, Rollout
 from skilltune.tasks import Task
+from skilltune.verdict.rule import SMALLEST_SAVING
 from skilltune.verdict.sealed import without_skill
 
 TRIES = 2  # a task that fails this many times is audited
@@ -69,10 +73,13 @@ def measure(context: DraftingContext, runner: RolloutRunner, meter: Meter, sampl
     if faults and not any(tries.values()):
         raise SkilltuneError(f"every rollout met a fault: {faults[0].problem}")
     sound = [rollouts[0] for task, rollouts in tries.items() if rollouts and task not in flaws]
+    left = {task.id: _least_left(task, tries[task.id][0], start.candidate.tokens) for task in sample if tries[task.id]}
     return Measurement(
         model=model,
-        tasks=tuple(_tried(tries[task.id], flaws.get(task.id)) for task in sample if tries[task.id]),
+        tasks=tuple(_tried(tries[task], flaws.get(task), left[task]) for task in left),
         no_skill=summarise_sample(sound) if sound else None,
+        skill_tokens=start.candidate.tokens,
+        most_saved=1 - geometric_mean([left[rollout.task] for rollout in sound] or [1]),
         rollouts=meter.rollouts,
         stopped=stopped,
     )
@@ -92,9 +99,16 @@ def keep_the_hard(suite: SuiteBuilder, measurement: Measurement, size: float) ->
     return measurement.model_copy(update={"tasks": tasks})
 
 
-def _tried(rollouts: Sequence[Rollout], flaw: Flaw | None) -> TriedTask:
+def _least_left(task: Task, rollout: Rollout, skill_tokens: int) -> float:
+    """The share of its effort that an attempt would still take, had the skill led it straight to its last step."""
+    tokens = skill_tokens + count_tokens(task.prompt) + count_tokens(last_run(rollout))
+    return Effort(turns=1, tokens=tokens).size / rollout.effort.size if rollout.effort else 1
+
+
+def _tried(rollouts: Sequence[Rollout], flaw: Flaw | None, least_left: float) -> TriedTask:
     first = rollouts[0]
-    difficulty: Difficulty = "failed" if first.status != "passed" else "easy" if passed_at_once(first) else "struggled"
+    is_easy = passed_at_once(first) or least_left > 1 - SMALLEST_SAVING
+    difficulty: Difficulty = "failed" if first.status != "passed" else "easy" if is_easy else "struggled"
     return TriedTask(
         id=first.task,
         difficulty="broken" if flaw else difficulty,

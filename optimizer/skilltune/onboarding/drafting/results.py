@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 from rich.console import Console
 
 from skilltune.frozen import Frozen
@@ -15,8 +15,10 @@ from skilltune.printable import printable
 from skilltune.store import Effort
 from skilltune.store.eval_records import Sample
 from skilltune.verdict.effort_wording import describe_effort
+from skilltune.verdict.rule import SMALLEST_SAVING
 
-# easy: it passed with its first run of code. struggled: it passed, with more. broken: it failed by the task's fault.
+# easy: it passed at once, or for less than it could with the skill. struggled: it passed, with more effort than that.
+# broken: it failed by the task's fault.
 Difficulty = Literal["failed", "struggled", "easy", "broken"]
 DROPPED_FILE = "dropped-drafts.jsonl"  # among the runs
 
@@ -42,7 +44,7 @@ _CAUSES: dict[FlawCause, str] = {
     "duplicate": "repeat another task",
     "missing_input": "lack an input that the agent needs",
     "unfair_grader": "refuse another right answer",
-    "too_easy": "were passed at once with no skill, and gave way to others",
+    "too_easy": "were passed easily with no skill, and gave way to others",
     "passes_empty": "pass with an empty answer",
     "solution_fails": "fail in a fresh sandbox",
     "unstable": f"read the clock, or do not pass {RUNS} times of {RUNS}",
@@ -52,12 +54,16 @@ _CAUSES: dict[FlawCause, str] = {
 _DIFFICULTIES: dict[Difficulty, str] = {
     "failed": "failed",
     "struggled": "passed after exploring or mending errors",
-    "easy": "passed at once",
+    "easy": "passed at once, or for less than the skill would cost",
     "broken": "failed by the task's own fault",
 }
 _HEADROOM = {
     "score": "There is headroom: a skill could raise the score.",
     "effort": "There is no headroom in the score, so a skill could only save effort.",
+    "smaller_skill": (
+        "There is no headroom in the score, and a skill of {tokens:,} tokens cannot pay for itself: reading it costs "
+        "about as much as it could save, or more. Add harder tasks, or lower skill.max_tokens, before you tune."
+    ),
     "none": "There is no headroom: this agent needs no skill for tasks like these. Add harder ones before you tune.",
 }
 
@@ -69,6 +75,7 @@ class SuiteSize(Frozen):
     enough: bool  # for a run
     shortage: str | None
     confirmable_gain: float | None
+    power: str = Field(default="", exclude=True)  # that gain in words
 
 
 class LeftOutTask(Frozen):
@@ -97,16 +104,20 @@ class Measurement(Frozen):
     model: str
     tasks: tuple[TriedTask, ...]
     no_skill: Sample | None  # first tries at all that are not broken, whether or not they were kept
+    skill_tokens: int
+    most_saved: float  # the share of effort that a skill of that size saves, if each task then takes only its last step
     rollouts: int
     stopped: str | None  # the limit of the budget that cut it short
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def headroom(self) -> Literal["score", "effort", "none"] | None:
+    def headroom(self) -> Literal["score", "effort", "smaller_skill", "none"] | None:
         """What a skill could improve."""
         if not (sample := self.no_skill):
             return None
-        return "none" if sample.at_once else "score" if sample.score < 1 else "effort"
+        if sample.at_once or sample.score < 1:
+            return "none" if sample.at_once else "score"
+        return "effort" if self.most_saved >= SMALLEST_SAVING else "smaller_skill"
 
 
 class DraftingResult(Frozen):
@@ -118,7 +129,8 @@ class DraftingResult(Frozen):
     left_out: tuple[LeftOutTask, ...]
     since: ReleaseChanges | None
     as_documented: int
-    stopped: str  # "count", "exhausted", "seconds", "audit", or the budget's limit
+    stopped: str  # "count", "exhausted", "sources", "seconds", "audit", or the budget's limit
+    model: str | None  # that wrote drafts
     usage: Usage
     seconds: float
     measured: Measurement | None
@@ -157,11 +169,13 @@ def show_drafting(console: Console, result: DraftingResult) -> None:
         console.print(f"{count:>6} {_CAUSES[cause]}")
     stops = {
         "count": "The suite has the size asked for; raise --count for more.",
-        "exhausted": "There is nothing more to draft from; write more tasks, or have a model do so with --model.",
+        "exhausted": "The model wrote no more." if result.model else "There is nothing more to draft from.",
+        "sources": "",
         "seconds": "Time ran out; run it again to go on, or raise --seconds.",
         "audit": "That leaves the suite short; run it again to fill it.",
     }
-    console.print(stops.get(result.stopped, f"The model's budget of {result.stopped} is spent."))
+    if stop := stops.get(result.stopped, f"The model's budget of {result.stopped} is spent."):
+        console.print(stop)
     if result.usage.tokens:
         price = "" if result.usage.dollars is None else f", ${result.usage.dollars:.2f}"
         console.print(f"The model used {result.usage.tokens:,} tokens{price}.")
@@ -170,8 +184,12 @@ def show_drafting(console: Console, result: DraftingResult) -> None:
     if result.measured:
         _show_measurement(console, result.measured)
     elif result.kept:
-        console.print("None was tried on the agent; `--measure 10` shows whether it needs a skill for them.")
+        # Without a count, that would first draft more, perhaps with a model that is paid for.
+        command = f"skilltune tasks --count {result.suite.tasks} --measure 10"
+        console.print(f"None was tried on the agent; `{command}` shows whether it needs a skill.")
     _show_suite_size(console, result.suite)
+    if not result.model and (result.stopped == "exhausted" or not result.suite.enough):
+        console.print("For more tasks, write your own, or have a model write them: `skilltune tasks --model NAME`.")
     if result.kept and result.suite.enough:
         console.print("\nNext: read the prompts, which were checked by machine only, then run `skilltune doctor`.")
 
@@ -198,7 +216,8 @@ def _show_measurement(console: Console, measured: Measurement) -> None:
         took = f", and a task took {describe_effort(sample.effort)}" if sample.effort else ""
         console.print(f"It scored {sample.score:.0%} on the {sample.tasks} that are sound{took}.")
     if measured.headroom:
-        console.print(_HEADROOM[measured.headroom], style="yellow" if measured.headroom == "none" else None)
+        style = None if measured.headroom in ("score", "effort") else "yellow"
+        console.print(_HEADROOM[measured.headroom].format(tokens=measured.skill_tokens), style=style)
     if any(task.dropped for task in measured.tasks):
         console.print(f"The drafts that this dropped are in runs/{DROPPED_FILE}, and will not be drafted again.")
     console.print()
@@ -208,6 +227,4 @@ def _show_suite_size(console: Console, suite: SuiteSize) -> None:
     if not suite.enough:
         console.print(printable(f"Not enough for a run: {suite.shortage}"), style="yellow")
         return
-    gain = suite.confirmable_gain
-    power = f": the gate will confirm a true gain of {gain * 100:.0f} points four times in five" if gain else ""
-    console.print(f"The suite's {suite.tasks} tasks are enough for a run{power}.")
+    console.print(f"The suite's {suite.tasks} tasks are enough for a run. {suite.power}".strip())

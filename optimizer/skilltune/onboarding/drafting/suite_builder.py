@@ -5,7 +5,7 @@ import math
 import os
 import tempfile
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -41,6 +41,7 @@ class SuiteBuilder:
         self._pending: deque[tuple[TaskDraft, Future[Flaw | None]]] = deque()
         self._written = self._original = file.read_bytes()
         self._added: list[TaskDraft] = []  # to `_original`, which gives `_written`
+        self._dropped_parts = defaultdict[str | None, Counter[FlawCause]](Counter)  # by group
         self._dropped_file = workspace.runs / DROPPED_FILE
         self._dropped_before = _ids_in(self._dropped_file)
 
@@ -127,6 +128,7 @@ class SuiteBuilder:
 
     def _drop(self, flaw: Flaw, draft: TaskDraft | None = None) -> None:
         self.dropped[flaw.cause] += 1
+        self._dropped_parts[flaw.part_of][flaw.cause] += 1
         if name := draft.task.id if draft and draft.as_given else flaw.task:
             self.left_out.append(LeftOutTask(id=name, cause=flaw.cause, message=flaw.detail))
 
@@ -146,6 +148,8 @@ class SuiteBuilder:
         self._added.append(draft)
         self.tasks.append(draft.task)
         self.kept[draft.source] += 1
+        if draft.is_whole:
+            self.dropped -= self._dropped_parts.pop(draft.task.group, Counter())
         self.as_documented += draft.as_documented
         self._progress.advance()
 

@@ -9,7 +9,7 @@ from skilltune.checks.task_checks import task_problem
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.lint import check_skill
+from skilltune.lint import check_resources, check_skill
 from skilltune.models import TOKENIZER
 from skilltune.printable import listed
 from skilltune.run.context import RunContext
@@ -94,8 +94,8 @@ def check_tasks(context: RunContext, candidate: Candidate) -> None:
     )
     if requests := sum(task.is_request for task in suite.tasks):
         progress.say(f"{requests} of them are requests that are scored only on whether the skill is loaded.")
-    if gain := suite.confirmable_gain:
-        progress.say(f"The gate will confirm a true gain of {gain * 100:.0f} points four times in five.")
+    if power := suite.gate_power:
+        progress.say(power)
     if saving := suite.confirmable_saving:
         progress.say(
             f"The gate will confirm a true saving of {saving:.0%} of the effort four times in five, "
@@ -119,5 +119,8 @@ def _warn_of_what_will_not_publish(environment: CandidateEnvironment, candidate:
     problems = check_skill(
         candidate.skill, folder_name=name, resources=candidate.resources, sdk=start.sdk, max_tokens=candidate.tokens
     )
+    files = environment.files.resource_files(candidate)
+    problems += check_resources(candidate.skill, files, lambda path: files[path].read_bytes(), start.sdk)
     if errors := [problem for problem in problems if problem.severity == "error" and not problem.fixable]:
-        progress.say(f"`publish` will refuse this skill until it passes `lint`: {errors[0].message}.")
+        place = f"{errors[0].file}: " if errors[0].file else ""
+        progress.say(f"`publish` will refuse this skill until it passes `lint`: {place}{errors[0].message}.")

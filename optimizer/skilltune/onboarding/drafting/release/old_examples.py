@@ -2,25 +2,58 @@
 
 import ast
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 
+from skilltune.onboarding.drafting.drafts import DraftingContext
 from skilltune.onboarding.drafting.examples import Example
 from skilltune.onboarding.drafting.programs import Script
 from skilltune.onboarding.drafting.release.differences import Finding
 from skilltune.onboarding.drafting.runner import ExampleRunner, ScriptRun, StepResult, agrees, calls_in
+from skilltune.onboarding.drafting.suite_builder import WORKERS
 from skilltune.sdk import Sdk
+from skilltune.skill import Candidate
 
 _RUNS = 5  # of each version, before other output counts as a change and not as chance
 _LONGEST_DETAIL = 160
 _LONGEST_CODE = 600
 _WORDED = re.compile(r"[^\s─-╿]")  # as a table's border is not
 _ADDRESS = re.compile(r" at 0x\w+")
+_SET = re.compile(r"(?<=\{)[^{}:()\n]+(?=\})")
 _PATH = re.compile(r" \(/.*\)$")  # of the sandbox's copy, in an ImportError
 _ABSENT = ("NameError", "ModuleNotFoundError", "FileNotFoundError")  # which the sandbox or a fragment may cause
 
 
-class ExampleComparer:
+def compare_examples(
+    context: DraftingContext, old: Candidate | None, scripts: Sequence[tuple[Example, Script]]
+) -> list[Finding | None]:
+    """Each example's difference, in their order. Several run at once, and each worker has its own sandboxes."""
+    environment, waiting = context.environment, deque(enumerate(scripts))
+    found: list[Finding | None] = [None] * len(scripts)
+
+    def work() -> None:
+        with closing(ExampleRunner(environment)) as today, closing(ExampleRunner(environment, old)) as earlier:
+            comparer = _ExampleComparer(environment.start.sdk, today, earlier if old else None)
+            while True:
+                try:
+                    place, (example, script) = waiting.popleft()
+                except IndexError:
+                    return
+                found[place] = comparer.finding(example, script)
+                context.progress.advance()
+
+    with ThreadPoolExecutor(WORKERS) as pool:
+        try:
+            for worker in as_completed([pool.submit(work) for _ in range(WORKERS)]):
+                worker.result()
+        finally:
+            waiting.clear()
+    return found
+
+
+class _ExampleComparer:
     """Compares what an old example does today with what it did."""
 
     def __init__(self, sdk: Sdk, today: ExampleRunner, earlier: ExampleRunner | None) -> None:
@@ -89,8 +122,9 @@ def _steady(runner: ExampleRunner, script: Script, runs: int) -> Sequence[StepRe
 
 
 def _lines(output: str) -> Counter[str]:
-    """The lines in no order, since rows often come in none."""
-    return Counter(" ".join(line.split()) for line in _ADDRESS.sub("", output).splitlines())
+    """The lines in no order, since rows often come in none. A set's order may differ from one sandbox to another."""
+    output = _SET.sub(lambda found: ", ".join(sorted(found[0].split(", "))), _ADDRESS.sub("", output))
+    return Counter(" ".join(line.split()) for line in output.splitlines())
 
 
 def _short(text: str) -> str:

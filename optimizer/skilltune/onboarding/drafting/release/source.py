@@ -13,7 +13,7 @@ from skilltune.onboarding.drafting.from_scripts import seeded
 from skilltune.onboarding.drafting.programs import ProgramExtractor, Script
 from skilltune.onboarding.drafting.release.api_changes import api_findings
 from skilltune.onboarding.drafting.release.differences import Finding, ReleaseChanges, merged
-from skilltune.onboarding.drafting.release.old_examples import ExampleComparer
+from skilltune.onboarding.drafting.release.old_examples import compare_examples
 from skilltune.onboarding.drafting.release.old_version import old_version
 from skilltune.onboarding.drafting.runner import ExampleRunner
 from skilltune.workspace import Repository, Workspace
@@ -31,9 +31,7 @@ class ReleaseSource:
         except InputError as error:
             raise InputError(f"--since: {error}") from None
         self._ref = ref
-        self._unchanged: set[str] = (
-            set()
-        )  # code that teaches nothing of the release, as it was there before and still works
+        self._unchanged = set[str]()  # code that was there before and still works, so teaches nothing of the release
         self.changes: ReleaseChanges | None = None
 
     def __call__(self, context: DraftingContext) -> Drafts:
@@ -60,19 +58,15 @@ class ReleaseSource:
         extractor = ProgramExtractor(old.sdk, examples)
         scripts = [(example, seeded(script)) for example in examples if (script := extractor.script(example))]
         context.progress.begin("Running the old examples", len(scripts))
-        with (
-            closing(ExampleRunner(environment)) as today,
-            closing(ExampleRunner(environment, old.candidate)) as earlier,
-        ):
+        with closing(ExampleRunner(environment, old.candidate)) as earlier:
             imports = Script({}, (), tuple(Step(ast.parse(f"import {name}").body[0]) for name in sdk.module_names))
             old_code_ran = bool((run := earlier.run(imports)) and not any(result.error for result in run.results))
-            comparer = ExampleComparer(sdk, today, earlier if old_code_ran else None)
-            for example, script in scripts:
-                if found := comparer.finding(example, script):
-                    findings.append(found)
-                else:
-                    self._unchanged.update(ast.unparse(step.statement) for step in script.steps)
-                context.progress.advance()
+        found = compare_examples(context, old.candidate if old_code_ran else None, scripts)
+        for (_, script), finding in zip(scripts, found, strict=True):
+            if finding:
+                findings.append(finding)
+            else:
+                self._unchanged.update(ast.unparse(step.statement) for step in script.steps)
         self.changes = ReleaseChanges(
             ref=self._ref,
             differences=merged(findings),
