@@ -1,6 +1,7 @@
 """Every request goes to a server that the test starts on loopback."""
 
 import gzip
+import os
 import socket
 import ssl
 import subprocess
@@ -16,6 +17,7 @@ import pytest
 import siftkit
 from siftkit.fetching import visits
 from siftkit.fetching.addresses import is_public
+from siftkit.fetching.reading import read_download
 
 HTML = {"Content-Type": "text/html; charset=iso-8859-1"}
 
@@ -258,3 +260,35 @@ def test_mistakes_are_named():
         siftkit.fetch([{"text": "t"}])
     with pytest.raises(ValueError, match="timeout must be"):
         siftkit.fetch([], timeout=None)
+
+
+def test_old_pages_leave_the_cache_unless_the_call_would_use_them(serve, tmp_path):
+    site, cache = serve({"/a": "a", "/b": "b"}), tmp_path / "state/fetched"
+    fetch(f"{site.url}/a")
+    (old,) = cache.iterdir()
+    (cache / "mine").touch()
+    for path in cache.iterdir():
+        os.utime(path, (0, 0))
+    fetch(f"{site.url}/b", max_age=float("inf"))
+    assert old.exists()
+    fetch(f"{site.url}/b")
+    assert (old.exists(), len(list(cache.iterdir()))) == (False, 2)
+
+
+def test_a_look_up_that_hangs_is_given_up(serve, monkeypatch):
+    site, released = serve({}), threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **options: released.wait() and [])
+    with pytest.raises(TimeoutError, match=r"finding 127\.0\.0\.1 took too long"):
+        fetch(site.url, timeout=0.01)
+    released.set()
+
+
+def test_long_and_packed_pages_are_read_apart_and_within_the_time(serve):
+    long = ("<title>Maß</title>" + "<p>Größe" * 20_000).encode("latin-1")
+    site = serve({"/long": (200, HTML, long), "/torn": "%PDF-1.4 cut short"})
+    with pytest.warns(UserWarning, match="1 of 2 failed"):
+        page, torn = fetch([f"{site.url}/long", f"{site.url}/torn"])
+    assert (page["title"], page["text"].split()) == ("Maß", ["Größe"] * 20_000)
+    assert torn["error"].startswith("it is a damaged or locked PDF")
+    with pytest.raises(TimeoutError, match="reading the page took too long"):
+        read_download(long, "", "text/html", len(long), 0.001)

@@ -1,6 +1,8 @@
 """Which addresses `fetch` may connect to. A page or a search result must not steer it into the user's own network."""
 
 import socket
+import threading
+from concurrent.futures import Future
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 # Gateways turn these into the IPv4 address in their last four bytes.
@@ -17,10 +19,22 @@ def is_public(written: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def resolve(host: str, port: int, *, allow_private: bool) -> list[str]:
+def resolve(host: str, port: int, seconds: float, *, allow_private: bool) -> list[str]:
     """Return a host's addresses, or raise if any of them may not be connected to."""
+    found: Future[list[str]] = Future()
+
+    def look_up() -> None:
+        try:
+            found.set_result([str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])
+        except Exception as fault:
+            found.set_exception(fault)
+
+    # A look-up has no timeout and cannot be stopped, so a slow one is left behind.
+    threading.Thread(target=look_up, daemon=True).start()
     try:
-        addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        addresses = found.result(seconds)
+    except TimeoutError:
+        raise TimeoutError(f"finding {host} took too long; to wait longer, raise timeout") from None
     except socket.gaierror as fault:
         raise OSError(f"cannot find {host}: {fault.strerror}") from None
     if not allow_private and (private := [address for address in addresses if not is_public(address)]):

@@ -7,17 +7,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from siftkit.concurrency import run_all, with_failures
 from siftkit.hits import Hit, as_hit_list
-from siftkit.readers import read
 from siftkit.state import state_folder, write_whole
 from siftkit.tracing import trace
 from siftkit.urls import site_of
 
 _THREADS = 8
+_KEPT_FOR = 7 * 86_400
 # What a hit says of its old text, or of an earlier try.
 _OUTDATED = ("passage", "lines", "page", "heading", "error", "final_url")
 
@@ -42,6 +43,7 @@ def fetch(
         allow_private: Hosts that may be on a private network or this machine, as ["wiki.corp"]; True for all.
     """
     # Imported on first use, as the HTTP library is slow to.
+    from siftkit.fetching.reading import read_download
     from siftkit.fetching.visits import Visitor
 
     given: Any = [hits] if isinstance(hits, str | Mapping) else hits
@@ -54,21 +56,19 @@ def fetch(
     hosts = [allow_private] if isinstance(allow_private, str) else allow_private
     allowed = hosts if isinstance(hosts, bool) else sorted(host.lower() for host in hosts)
     visitor = Visitor(allowed, timeout, int(max_bytes))
+    cache = state_folder() / "fetched"
+    _drop_older(cache, max(max_age, _KEPT_FOR))
 
     def get(url: str) -> Hit:
         # What a call was allowed to reach is part of the key, so that the cache lends no other call its leave.
-        path = state_folder() / "fetched" / hashlib.sha256(json.dumps([url, allowed]).encode()).hexdigest()
+        path = cache / hashlib.sha256(json.dumps([url, allowed]).encode()).hexdigest()
         with suppress(OSError, ValueError):
             if max_age and time.time() - path.stat().st_mtime < max_age:
                 return dict(json.loads(path.read_bytes()))
         target, reply = visitor.page(url)
         name, kind = unquote(target.url.path or ""), reply.headers.get("Content-Type")
-        document = read(reply.body, name, kind, most_bytes=int(max_bytes))
-        if not document.text.strip():
-            raise ValueError("the page has no text; it may need JavaScript")
-        page = {key: str(document.fields[key]) for key in ("title", "date") if document.fields.get(key)}
-        page |= {"error": f"read in part: {document.fault}"} if document.fault else {}
-        page |= {"text": document.text} | ({"final_url": target.url.url} if target != target.of(url) else {})
+        page = read_download(reply.body, name, kind, int(max_bytes), timeout)
+        page |= {"final_url": target.url.url} if target != target.of(url) else {}
         if "no-store" not in reply.headers.get("Cache-Control", ""):
             # A folder that cannot be written to must not lose the page.
             with suppress(OSError):
@@ -79,6 +79,13 @@ def fetch(
     outcomes = dict(zip(urls, run_all("fetch", get, urls, str, _THREADS), strict=True))
     trace("fetch", [], {}, len(wanted), with_failures(len(wanted), [outcomes[_address(hit)] for hit in wanted]))
     return [_merge(hit, outcomes[_address(hit)]) for hit in wanted]
+
+
+def _drop_older(cache: Path, seconds: float) -> None:
+    for path in cache.glob("[0-9a-f]" * 64):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > seconds:
+                path.unlink()
 
 
 def _address(hit: Hit) -> str:

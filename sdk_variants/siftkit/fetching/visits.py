@@ -68,7 +68,9 @@ class Visitor:
         budget = _Time(self._seconds)
         for _ in range(_MOST_REDIRECTS + 1):
             allowed = self._allowed if isinstance(self._allowed, bool) else target.host in self._allowed
-            addresses = resolve(target.host, target.port, allow_private=allowed)
+            start = time.monotonic()
+            addresses = resolve(target.host, target.port, budget.left, allow_private=allowed)
+            budget.left -= time.monotonic() - start
             if is_page and not self._rules(target).can_fetch(target.url.url, AGENT):
                 raise PermissionError(f"the robots.txt of {target.host} forbids {target.url.request_uri:.200}")
             reply = self._ask(target, addresses, budget, self._most_bytes + 1 if is_page else _ROBOTS_BYTES)
