@@ -37,8 +37,10 @@ def render(
         raise ValueError(f"max_tokens must be an int of 1 or more; got {max_tokens!r}")
     if query is not None and not isinstance(query, str):
         raise TypeError(f"query must be one string; got {query!r:.80}")
+    # Which of these a hit has depends on its kind of document, which a caller cannot know before searching.
     for name in fields:
-        require_field(listed, name)
+        if name not in ("path", "page", "lines", "heading") or not any("url" in hit for hit in listed):
+            require_field(listed, name)
     text, shown = fit_hits(listed, fields, query, max_tokens, count_tokens or estimate_tokens)
     trace("render", fields, {"max_tokens": max_tokens}, len(listed), shown)
     return text
@@ -123,6 +125,8 @@ def _match(hit: Hit, query: str | None, size: int) -> str:
 def _column(hit: Hit, name: str, query: str | None) -> str:
     if name == "text" and hit.get("text"):
         return _cell(_match(hit, query, _LONGEST_CELL - len("...  ...")))
+    if name == "path" and "path" not in hit:
+        return _cell(hit.get("url"))
     return _cell((name == "lines" and _lines(hit)) or field_of(hit, name))
 
 

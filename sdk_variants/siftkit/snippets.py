@@ -1,36 +1,50 @@
 """Choosing the passage of a page that is most about a query."""
 
 import functools
+import re
 from collections import Counter
 
 from siftkit.keyword_writer import analyzer
 from siftkit.queries import QUESTION_WORDS, split_words
-from siftkit.terms import locate_terms
+from siftkit.terms import HAN, HIRAGANA, KATAKANA, THAI, locate_terms
 
 # A hit does not say how its index was stemmed, so in any language words that start alike may be what matched.
 _SHARED_START = 5
 _ROOM_FOR_A_WORD = 30
 _SLIGHT, _ALIKE, _SAME, _EXACT = 0.05, 0.5, 1.0, 3.0
+# The dots that lead to a page number in a table of contents are a token each.
+_LEADER = re.compile(r"(?: ?\.){6,}")
+_LETTER = rf"[^\W{HAN}{HIRAGANA}{KATAKANA}{THAI}]"
+# Best first: at a space, outside a word, id or version, and outside a word.
+_EDGES = (r"(?<= )|(?= )", rf"(?<!{_LETTER})(?<!\w[-.])|(?!{_LETTER}|[-.]\w)", rf"(?<!{_LETTER})|(?!{_LETTER})")
+_FURTHEST_EDGE = 60
 
 
 def snippet(text: str, query: str, size: int) -> str:
     """Return about `size` characters: those with the most of the query's rarer terms, or else the first."""
-    text = " ".join(text.split())
+    text = _LEADER.sub(" ...", " ".join(text.split()))
     if len(text) <= size:
         return text
-    start = max(0, min(_best_start(text, query, size), len(text) - size))
-    end = start + size
-    # Cut between words, where there are any.
-    if start > 0 and (space := text.find(" ", start - 1, start + size // 10)) >= 0:
-        start = space + 1
-    if end < len(text) and (space := text.rfind(" ", end - size // 10, end + 1)) >= 0:
-        end = space
-    return f"{'... ' if start else ''}{text[start:end]}{' ...' if end < len(text) else ''}"
-
-
-def _best_start(text: str, query: str, size: int) -> int:
-    found, weights = _matches(text, query)
     lead = size // 8
+    match = _best_place(text, query, size, lead)
+    start = max(0, min(match - lead, len(text) - size))
+    end = start + size
+    if start > 0:
+        start = _edge(text, range(start, min(match, start + _FURTHEST_EDGE) + 1))
+    if end < len(text):
+        end = _edge(text, range(end, max(match, end - _FURTHEST_EDGE), -1))
+    return f"{'... ' if start else ''}{text[start:end].strip()}{' ...' if end < len(text) else ''}"
+
+
+def _edge(text: str, places: range) -> int:
+    """Return the first of these places that is between words, since 8.7.10 cut short would read as another version."""
+    edges = (place for edge in map(re.compile, _EDGES) for place in places if edge.match(text, place))
+    return next(edges, places.start)
+
+
+def _best_place(text: str, query: str, size: int, lead: int) -> int:
+    """Return where the first match of the best stretch is."""
+    found, weights = _matches(text, query)
     best, start, end = 0.0, 0, 0
     window: Counter[str] = Counter()
     for place, term in found:
@@ -38,7 +52,7 @@ def _best_start(text: str, query: str, size: int) -> int:
             window[found[end][1]] += 1
             end += 1
         if (score := sum(weight for name, weight in weights.items() if window[name])) > best:
-            best, start = score, place - lead
+            best, start = score, place
         window[term] -= 1
     return start
 

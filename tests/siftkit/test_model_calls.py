@@ -238,3 +238,10 @@ def test_evidence_is_kept_for_each_field_until_that_is_read_again():
     assert (hit["quotes"], len(hit["rejected"])) == ({"version": "Fixed in 1.10.", "verified": "in 1.10"}, 1)
     (hit,) = siftkit.extract([hit], SCHEMA, model=saying('{"bugs": 2}'))
     assert (set(hit["quotes"]), "rejected" in hit) == ({"verified", "bugs"}, False)
+
+
+@pytest.mark.parametrize("quote", ["-5 is the least", "$5 buys 10%", "Written in C++"])
+def test_a_quote_keeps_the_signs_at_its_ends(quote):
+    hits = [{"url": "u", "text": f"Notes: {quote}, it says."}]
+    (hit,) = siftkit.verify(hits, "It is so", model=lambda prompt: f'{{"quote": "{quote}", "supported": true}}')
+    assert hit["quotes"]["verified"] == quote

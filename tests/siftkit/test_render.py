@@ -82,3 +82,20 @@ def test_a_passage_is_cited_by_path_and_page_or_lines(keys, label):
 
 def test_a_table_may_ask_for_a_page_that_these_files_lack():
     assert siftkit.render([{"path": "a", "lines": [1, 5]}], "lines", "page") == "lines | page\n1-5 | None"
+
+
+@pytest.mark.parametrize("between", [" ", '","'])
+@pytest.mark.parametrize("word", ["8.7.10", "_R_CHECK_FUTURE_FILE_TIMESTAMPS_", "Donaudampfschifffahrtsgesellschaft"])
+def test_a_snippet_holds_only_whole_words(word, between):
+    hit = {"url": "u", "text": between.join([word] * 200 + ["needle"] + [word] * 200), "query": "needle"}
+    for budget in (170, 250, 380, 560):
+        shown = siftkit.render([hit], max_tokens=budget, count_tokens=len).split("\n")[1]
+        assert set(re.findall(r'[^\s",]+', shown)) == {"...", word, "needle"}
+
+
+def test_the_dots_of_a_table_of_contents_are_shortened():
+    assert siftkit.render([{"url": "u", "text": f"Keys{' .' * 30} 57"}]) == "[1] u\n    Keys ... 57"
+
+
+def test_a_table_can_ask_for_the_place_of_any_hit():
+    assert siftkit.render(HITS[:1], "path", "page") == "path | page\nu0 | None"

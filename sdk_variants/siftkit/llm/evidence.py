@@ -13,6 +13,7 @@ _NUMBER = re.compile(rf"(?<!{_LETTER})(?<!\d\.)-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(
 _MID_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\.\d|(?<=\d\.)\d")
 # Each is swapped for one character, so that places in the page stay as they are.
 _PLAIN = str.maketrans("\u2010\u2011\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
+_SIGN, _UNIT = re.compile(r"(?<![\w-])[-$€£]{1,2}\Z"), re.compile(r"[%°€#]|\+\+?")
 _AROUND = 120
 _BESIDE = 20
 _MOST_PLACES = 100
@@ -64,7 +65,10 @@ class PageText:
         ]
         if not spans:
             raise UnsupportedError("the quote does not hold the value")
-        return self._text[slice(*min(spans, key=lambda span: span[1] - span[0]))]
+        start, end = min(spans, key=lambda span: span[1] - span[0])
+        # Only letters and digits were compared, but -5 is not 5, nor 10% 10.
+        sign, unit = _SIGN.search(self._plain, max(0, start - 2), start), _UNIT.match(self._plain, end)
+        return self._text[sign.start() if sign else start : unit.end() if unit else end]
 
     def _spans_of_value(self, value: str | float) -> Iterator[Span]:
         if not isinstance(value, str):
