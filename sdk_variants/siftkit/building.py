@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
@@ -20,6 +20,10 @@ from siftkit.passages import cut_long
 
 if TYPE_CHECKING:
     from siftkit.folders import File, Folder, Progress
+
+# tantivy only marks a row as deleted, so its text stays on disk and in BM25's counts until the rest is written again.
+# That is quick for a small index, and a large one waits until this share of it is stale.
+_SMALL, _MOST_STALE = 10_000, 0.02
 
 
 class Options(NamedTuple):
@@ -57,12 +61,18 @@ def save(documents: Documents, folder: Path, options: Options, progress: "Progre
             from siftkit.neural.vectors import drop_vectors
 
             drop_vectors(new / VECTORS, _runs(known), outdated)
+        runs = _runs(files.files) if files else []
+        stale = sum(map(len, outdated)) + (read_settings(locate(folder)).get("stale", 0) if known else 0)
+        left = sum(stop - start for start, stop in runs)
+        kept: Iterable[tuple[int, Hit]] = ()
+        if stale and (left <= _SMALL or stale > left * _MOST_STALE):
+            kept, outdated, stale = _take_out(new, runs, stem), [], 0
         with (new / VECTORS).open("ab") as vectors:
             first_row = files.next_row if files else 0
-            write_keywords(_embedding(hits, embedder, vectors), new / KEYWORDS, stem, first_row, outdated)
+            write_keywords(_embedding(hits, embedder, vectors), new / KEYWORDS, stem, first_row, outdated, kept)
         if files:
             (new / FILES).write_text(json.dumps(files.files), encoding="utf-8")
-            settings.update(rows=_runs(files.files), skipped=_faults(files))
+            settings.update(rows=_runs(files.files), stale=stale, skipped=_faults(files))
     return files
 
 
@@ -111,6 +121,17 @@ def _take_over(old: Path, new: Path, settings: dict[str, Any], embedder: Embedde
     if old.stat().st_ino != build:
         raise OSError(f"another process has just updated {old}; try again")
     return known
+
+
+def _take_out(new: Path, runs: list[list[int]], stem: str | None) -> Iterator[tuple[int, Hit]]:
+    """Empty the keyword index in `new`, and return what it had in these rows."""
+    aside = new.with_name("old")
+    aside.mkdir()
+    (new / KEYWORDS).rename(aside / KEYWORDS)
+    (new / KEYWORDS).mkdir()
+    with opening(aside) as index:
+        keywords = Keywords(index, stem)
+    return ((row, keywords.stored(keywords.address(row))) for start, stop in runs for row in range(start, stop))
 
 
 def _runs(files: "dict[str, File]") -> list[list[int]]:

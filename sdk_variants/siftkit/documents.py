@@ -44,7 +44,8 @@ def _read_jsonl(path: Path) -> Iterator[Hit]:
                     document["url"] = f"{address}?line={number}"
                 yield complete(document)
             except (TypeError, ValueError, RecursionError) as error:
-                raise ValueError(f"{path}, line {number}: {error}") from None
+                cure = "" if path.suffix in (".jsonl", ".json") else ". A file is read as JSONL; else give its folder"
+                raise ValueError(f"{path}, line {number}: {error}{cure}") from None
 
 
 def _parse(line: str) -> Any:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,8 @@ from siftkit.readers.page import check_size
 
 # Wraps the names of the files to read, as tqdm does.
 Progress = Callable[[list[str]], Iterable[str]]
+
+_PRIVATE_KEY = re.compile(rb"(?s)\s*(?=-----BEGIN ).*?-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
 class File(NamedTuple):
@@ -37,10 +41,11 @@ class Folder:
         if (root / MANIFEST).exists():
             raise ValueError(f"{root} is a saved index; open it with Index.open")
         self._root = root
-        # Whoever names a folder wants it read, even if a .gitignore above it leaves all of it out.
         names, faults = _walk(root, parents=True)
-        if not names:
+        # Whoever names a folder wants it read, even if a .gitignore above it leaves all of it out.
+        if _is_wholly_ignored(root) and not names:
             names, faults = _walk(root, parents=False)
+        self._names = set(names)
         self.files = {name: known[name] for name in names if name in known and self._is_same(name, known[name])}
         self.changed = [name for name in names if name not in self.files]
         self.outdated = {name: file for name, file in known.items() if name not in self.files}
@@ -83,8 +88,17 @@ class Folder:
         # Opening a named pipe would wait for ever.
         if not path.is_file():
             raise UnreadableError("it is a broken link, or not an ordinary file")
+        if path.is_symlink() and self._is_left_out(path.resolve()):
+            raise UnreadableError("it is a link to a hidden or ignored file")
         check_size(path.stat().st_size, MOST_BYTES)
-        return path.read_bytes()
+        if _PRIVATE_KEY.match(data := path.read_bytes()):
+            raise UnreadableError("it is a private key")
+        return data
+
+    def _is_left_out(self, target: Path) -> bool:
+        if target.is_relative_to(self._root):
+            return target.relative_to(self._root).as_posix() not in self._names
+        return _is_hidden(target.relative_to(os.path.commonpath([target, self._root])))
 
 
 def _walk(root: Path, *, parents: bool) -> tuple[list[str], list[str]]:
@@ -98,10 +112,40 @@ def _walk(root: Path, *, parents: bool) -> tuple[list[str], list[str]]:
             break
         except (ignore.Error, ignore.IOError):  # A folder that cannot be listed, noted below, or a bad pattern.
             continue
+        # A pattern such as `!.*` makes the walk yield these, and with them .git/config.
+        if _is_hidden(path.relative_to(root)):
+            continue
         # In a folder that cannot be entered, even asking what a file is would raise.
         if not os.access(path, os.F_OK) or path.is_symlink() or not path.is_dir():
             paths.append(path.relative_to(root))
         elif not os.access(path, os.R_OK):
             closed.append(path.relative_to(root).as_posix())
+        else:
+            _patterns_in(path)
     indexes = {path.parent for path in paths if path.name == MANIFEST}
     return sorted(path.as_posix() for path in paths if indexes.isdisjoint(path.parents)), closed
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
+def _is_wholly_ignored(root: Path) -> bool:
+    """Tell whether a pattern above a folder, such as `data/*`, leaves out its files whatever their names."""
+    return any(
+        fnmatchcase(f"{top}{root.relative_to(parent).as_posix()}/\0", pattern)
+        for parent in root.parents
+        for pattern in _patterns_in(parent)
+        for top in ("", "/")
+    )
+
+
+def _patterns_in(folder: Path) -> list[str]:
+    """Return a folder's ignore patterns. Raise at a byte that is not UTF-8, after which the walk would obey none."""
+    patterns: list[str] = []
+    for path in filter(os.path.isfile, (folder / ".gitignore", folder / ".ignore")):
+        try:
+            patterns.extend(line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines())
+        except UnicodeError:
+            raise ValueError(f"cannot tell what {path} leaves out; save it as UTF-8") from None
+    return patterns

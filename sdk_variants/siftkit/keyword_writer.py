@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 import tantivy
@@ -20,9 +21,17 @@ _HEAP_IN_MEMORY, _HEAP_ON_DISK = 15_000_000, 200_000_000
 
 
 def write_keywords(
-    documents: Iterable[Hit], folder: Path | None, stem: str | None, first_row: int = 0, dropped: Iterable[range] = ()
+    documents: Iterable[Hit],
+    folder: Path | None,
+    stem: str | None,
+    first_row: int = 0,
+    dropped: Iterable[range] = (),
+    kept: Iterable[tuple[int, Hit]] = (),
 ) -> tantivy.Index:
-    """Add the documents, as rows in the order given, to the index in a folder or a new one in memory."""
+    """Add the documents, as rows in the order given, to the index in a folder or a new one in memory.
+
+    `kept` has the rows and documents to carry over from another index.
+    """
     builder = tantivy.SchemaBuilder()
     # Terms are cut in Python, because keeping versions whole needs look-ahead, which tantivy's regexes lack.
     builder.add_text_field("terms", tokenizer_name="terms")
@@ -44,7 +53,7 @@ def write_keywords(
         for rows in filter(None, dropped):
             span = tantivy.Query.range_query(index.schema, "row", tantivy.FieldType.Integer, rows[0], rows[-1])
             writer.delete_documents_by_query(span)
-        for row, document in enumerate(documents, start=first_row):
+        for row, document in chain(kept, enumerate(documents, start=first_row)):
             writer.add_document(_to_entry(row, document))
         writer.commit()
     finally:

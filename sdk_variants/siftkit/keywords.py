@@ -115,16 +115,22 @@ class Keywords:
         hit["score"] = score
         return hit
 
+    def stored(self, address: DocAddress) -> Hit:
+        """Return a document or passage as it was written."""
+        stored = self._searcher.doc(address)
+        document: Hit = json.loads(stored["document"][0])
+        if not stored["joint"]:
+            return document
+        passage = Passage(document)
+        passage.gap, passage.document = json.loads(stored["joint"][0])
+        return passage
+
     def parts(self, url: str) -> list[Passage]:
         """Return the passages of the documents with this URL, in order."""
         query = Query.term_query(self._schema, "part_of", to_json(url), index_option="basic")
         most = self._searcher.doc_freq("part_of", to_json(url)) or 1
-        passages = []
-        for _, address in self._searcher.search(query, most, False, "row", order=tantivy.Order.Asc).hits:
-            stored = self._searcher.doc(address)
-            passages.append(passage := Passage(json.loads(stored["document"][0])))
-            passage.gap, passage.document = json.loads(stored["joint"][0])
-        return passages
+        found = self._searcher.search(query, most, False, "row", order=tantivy.Order.Asc).hits
+        return [cast("Passage", self.stored(address)) for _, address in found]
 
 
 def _all_of(clauses: list[Query]) -> Query:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 import tantivy
-from tantivy import Query
+from tantivy import Occur, Query
 
 from siftkit.keyword_writer import LABELS, field_term
 from siftkit.matching import has_field
@@ -21,6 +21,7 @@ class Restrictions:
 
     def __init__(self, schema: tantivy.Schema, searcher: tantivy.Searcher) -> None:
         self._schema, self._searcher = schema, searcher
+        self._labels_found: set[tuple[str, str]] = set()
 
     def of(self, request: Request) -> list[Query]:
         """Return a query for each of the request's restrictions."""
@@ -32,19 +33,22 @@ class Restrictions:
 
     def _match_label(self, label: str, value: str) -> Query:
         spellings = (value, as_site(value) if label == "site" else value) if isinstance(value, str) else ()
-        known = next((spelling for spelling in spellings if self._searcher.doc_freq(label, spelling)), None)
-        if known is None:
-            raise _unknown(label, value, (term for term, _ in self._searcher.terms_with_prefix(label, "")))
-        return Query.term_query(self._schema, label, known, index_option="basic")
+        for spelling in spellings:
+            query = Query.term_query(self._schema, label, spelling, index_option="basic")
+            if (label, spelling) in self._labels_found or self._finds(query):
+                self._labels_found.add((label, spelling))
+                return query
+        raise _unknown(label, value, self._terms(label, ""))
 
     def _match_period(self, first: date, last: date) -> Query:
-        if self._has_dates:
+        if not self._years:
+            if not self._has_dates:
+                raise ValueError("no document has a date, so leave out year, since and until")
             return self._match_days(first, last)
         # A table's column may be called "year", which the option of that name would otherwise hide.
-        years = [year for year in self._values("year") if year.isdecimal()] if self._has_fields else []
-        if not years:
-            raise ValueError("no document has a date, so leave out year, since and until")
-        return self._match_values("year", [year for year in years if first.year <= int(year) <= last.year])
+        years = self._match_values("year", [year for year in self._years if first.year <= int(year) <= last.year])
+        undated = Query.boolean_query([(Occur.Must, years), (Occur.MustNot, self._match_days(date.min, date.max))])
+        return Query.boolean_query([(Occur.Should, self._match_days(first, last)), (Occur.Should, undated)])
 
     def _match_days(self, first: date, last: date) -> Query:
         return Query.range_query(self._schema, "day", tantivy.FieldType.Integer, first.toordinal(), last.toordinal())
@@ -56,7 +60,10 @@ class Restrictions:
         for value in wanted:
             if not isinstance(value, str | int | float):
                 raise TypeError(f"{name} must be a string, a number or a list; got {value!r:.80}. For more, use filter")
-            values.extend(_paths_like(str(value), self._paths) if name == "path" else [value])
+            meant = _paths_like(str(value), self._paths) if name == "path" else [value]
+            if not meant and self._paths:
+                raise _unknown(name, value, self._paths)
+            values.extend(meant)
         if self._finds(query := self._match_values(name, values)) or not wanted:
             return query
         if choices := self._values(name):
@@ -69,14 +76,20 @@ class Restrictions:
         return Query.term_set_query(self._schema, "fields", [field_term(name, value) for value in values])
 
     def _values(self, name: str) -> list[str]:
-        start = field_term(name, "")
+        return self._terms("fields", field_term(name, ""))
+
+    def _terms(self, field: str, start: str) -> list[str]:
         # Without a filter, the terms of files that an update has removed would be listed too.
-        terms = self._searcher.terms_with_prefix("fields", start, filter_query=Query.all_query())
+        terms = self._searcher.terms_with_prefix(field, start, filter_query=Query.all_query())
         return [term.removeprefix(start) for term, _ in terms]
 
     @cached_property
     def _paths(self) -> list[str]:
         return self._values("path")
+
+    @cached_property
+    def _years(self) -> list[str]:
+        return [year for year in self._values("year") if year.isdecimal()] if self._has_fields else []
 
     @cached_property
     def _has_fields(self) -> bool:

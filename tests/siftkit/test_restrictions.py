@@ -77,3 +77,9 @@ def test_a_file_that_an_update_removed_is_unknown(tmp_path):
     siftkit.Index(notes, path=saved)
     with pytest.raises(ValueError, match=re.escape("unknown path 'a.md'; choose from 'b.md', 'c.md'")):
         siftkit.retrieve("disk", path="a.md", index=saved)
+
+
+def test_a_year_column_counts_beside_dated_documents():
+    rows = [{"year": "2024"}, {"year": "2023"}, {"date": "2024-05-01"}, {"date": "2023-05-01", "year": "2024"}]
+    index = siftkit.Index([{"url": str(number), "text": "disk", **row} for number, row in enumerate(rows)])
+    assert [hit["url"] for hit in siftkit.retrieve("disk", year=2024, index=index)] == ["0", "2"]

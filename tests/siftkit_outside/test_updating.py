@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import siftkit
-from siftkit import folders
+from siftkit import building, folders
 from siftkit.__main__ import main
 
 WORDS = ("cat", "dog", "owl", "bee")
@@ -127,3 +127,77 @@ def test_the_command_does_not_drop_a_functions_vectors(notes, tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["index", str(notes), "--to", str(tmp_path / "index")])
     assert "--no-embed" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:no text in")
+@pytest.mark.parametrize(
+    ("patterns", "expected"),
+    [("secret", []), ("logs/*\ns*t", []), ("\ufeffsecret", []), ("/data/*", ["secret"]), ("**/data/**", ["secret"])],
+)
+def test_only_a_pattern_for_the_whole_folder_is_set_aside(tmp_path, patterns, expected):
+    write(tmp_path, **{".gitignore": patterns, "data/secret": "x"})
+    assert paths(siftkit.Index(tmp_path / "data")) == expected
+
+
+def test_hidden_files_stay_out_though_gitignore_takes_them_in(tmp_path):
+    write(tmp_path, a="x", **{".gitignore": "!.*", ".env": "x", ".git/config": "x"})
+    assert paths(siftkit.Index(tmp_path)) == ["a"]
+
+
+@pytest.mark.parametrize("where", ["", "notes", "notes/deep"])
+def test_a_gitignore_that_would_be_obeyed_in_part_is_an_error(tmp_path, where):
+    write(tmp_path, **{"notes/deep/secret": "x"})
+    (tmp_path / where / ".gitignore").write_bytes("# Schlüssel\nsecret\n".encode("latin-1"))
+    with pytest.raises(ValueError, match=r"\.gitignore leaves out; save it as UTF-8"):
+        siftkit.Index(tmp_path / "notes")
+
+
+def test_keys_and_links_to_what_is_left_out_are_named_and_not_read(tmp_path):
+    key = "-----BEGIN OPENSSH PRIVATE KEY-----\nx"
+    write(tmp_path, shared="x", **{".aws/credentials": "x"})
+    write(
+        tmp_path / "notes", id=key, guide=f"It looks like\n{key}", secret="x", **{".gitignore": "secret", ".env": "x"}
+    )
+    for name, target in {
+        "a": ".env",
+        "b": "secret",
+        "c": "../.aws/credentials",
+        "d": "../shared",
+        "e": "guide",
+    }.items():
+        (tmp_path / "notes" / name).symlink_to(target)
+    with pytest.warns(UserWarning, match="4 not read"):
+        index = siftkit.Index(tmp_path / "notes")
+    assert (paths(index), list(index.skipped)) == (["d", "e", "guide"], ["a", "b", "c", "id"])
+
+
+def test_an_update_scores_as_a_new_index_does_and_keeps_no_dropped_text(notes, tmp_path):
+    long = "# Cats\n\n" + "A cat sleeps.\n\n" * 200
+    write(notes, secret="cat hunter2", **{"long.md": long})
+    siftkit.Index(notes, path=tmp_path / "index")
+    write(notes, b="dog cat", **{".gitignore": "secret"})
+    index = siftkit.Index(notes, path=tmp_path / "index")
+    hits = siftkit.retrieve("cat", index=index)
+    assert hits == siftkit.retrieve("cat", index=siftkit.Index(notes))
+    assert index.whole(siftkit.filter(hits, path="long.md"))[0]["text"] == long
+    assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "index/keywords").iterdir())
+
+
+def test_a_large_index_is_written_again_once_enough_is_stale(tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "_SMALL", 0)
+    notes = tmp_path / "notes"
+    write(notes, **{"old.md": "---\nsource: old\n---\ncat"}, **{str(n): "dog" if n else "cat" for n in range(60)})
+    siftkit.Index(notes, path=tmp_path / "index")
+    for name, is_exact in (("old.md", False), ("59", True)):
+        (notes / name).unlink()
+        index = siftkit.Index(notes, path=tmp_path / "index")
+        assert (siftkit.retrieve("cat", index=index) == siftkit.retrieve("cat", index=siftkit.Index(notes))) == is_exact
+        for options in ({"source": "old"}, {"path": "old.md"}, {"path": ["0", "old.md"]}):
+            with pytest.raises(ValueError, match=r"unknown \w+ 'old"):
+                siftkit.retrieve("cat", index=index, **options)
+
+
+def test_one_file_that_is_not_jsonl_is_told_the_cure(tmp_path):
+    write(tmp_path, **{"a.md": "cat"})
+    with pytest.raises(ValueError, match="give its folder"):
+        siftkit.Index(tmp_path / "a.md")
