@@ -229,6 +229,7 @@ def test_a_rewrite_is_a_rival_to_the_edits_before_it_and_keeps_their_files(lab):
 
     candidate = lab.start.build([rival])
     assert (rival.queued, candidate.files["skills/abacus/scripts/a.sh"]) == ((), b"ls")
+    assert rival.earlier_reasons == ("Tip",)  # and not those of this session's own drafts
     assert "Highest minus lowest." in candidate.body
     tip = Edit(changes=(AddBlock(text="A tip."),), proposer="", reason="")
     assert lab.start.build([rival, tip]).body.endswith("A tip.")

@@ -118,7 +118,7 @@ class Deliveries:
             changes=tuple(changes),
             proposer=self._proposer,
             reason=hide_private(" ".join(reason.split()))[:200] or "The researcher gave no reason",
-            earlier_reasons=tuple(edit.whole_reason for edit in self.candidate.edits if edit not in kept),
+            earlier_reasons=tuple(edit.whole_reason for edit in self._brief.candidate.edits if edit not in kept),
             failures=self._failures,
             sources=tuple(
                 task.id for task in self._tasks.values() if is_copied(task.prompt) or is_copied(task.solution)

@@ -79,8 +79,9 @@ does not fit the cap.
 - Plain, short sentences. But a sentence that saves one look at the data pays for itself many times, so use the room.
 
 The skill is for real users. It may hold no task's answer, no table of answers in a script, no rule for one task, no \
-key or personal data, and nothing about this test bench, such as submit(), which their agents lack. Use made-up values \
-in examples of results.
+key or personal data, and nothing about this test bench, such as submit(), which their agents lack. It must not \
+save a turn by a step that a careful engineer would not take, such as changing a user's file without reading it. Use \
+made-up values in examples of results.
 
 # Your sandbox
 
