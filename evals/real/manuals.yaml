@@ -247,7 +247,7 @@
         - {item: "With migrations switched off for the test database, its tables were never created.", is: ["32012", "3.1.2"], says: "database setting (#32012)"}
         - {item: "In the admin's side navigation, action links broke across lines in Chinese and Japanese.", is: ["31853", "3.1.1"], says: "#31853"}
         - {item: "An inline's check for edit permission was handed an object on the add page, where it should get None.", is: ["30050", "2.1.5"], says: "#30050"}
-        - {item: "Line breaks appeared between the parts of a widget that is made of several inputs.", is: ["28890", "2.0.1"], says: "#28890", in: releases/2.*}
+        - {item: "Line breaks appeared between the parts of a widget that is made of several inputs. Give the fix in the 2.0 series.", is: ["28890", "2.0.1"], says: "#28890", in: releases/2.*}
     - ask: >-
         A customer is still on Django 2.2.7, and I need arguments for the latest 2.2 patch release. List the bug fixes
         since their version that the notes describe as possible loss of data. Cite the notes of the 2.2 release with each.
@@ -363,7 +363,7 @@
         - {item: "Printing a robust command's real definition on the terminal.", is: [ShowCommand, "32"], says: \ShowCommand knows that}
         - {item: "Describing an included picture for readers who cannot see it.", is: [alt, "34"], says: "A new key, alt, has been added"}
         - {item: "Ending a column in multicols early without stretching its contents.", is: [newcolumn, "34"], says: This version also adds \newcolumn}
-        - {item: "Calling a command whose name is built from text, without an @ in the code.", is: [UseName, "35"], says: there is \UseName which takes its argument}
+        - {item: "Calling a command whose name is built from text, without an @ in the code.", is: [UseName, "35"], says: \UseName}
     - ask: >-
         A manuscript loads these packages of LaTeX's tools bundle: array, bm, dcolumn, enumerate, hhline, longtable,
         multicol, showkeys, tabularx, varioref, xr and xspace. The printer's TeX dates from the end of 2020. By the front
