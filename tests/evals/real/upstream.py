@@ -15,7 +15,8 @@ def mozilla(release, **impacts):
 
 
 def apache(number, product, rating, prose="A flaw.", **span):
-    metric = {"cvssV3_1": {"baseSeverity": rating}} if rating.isupper() else {"other": {"content": {"text": rating}}}
+    cvss = {"cvssV3_1": {"baseScore": 8.1, "baseSeverity": rating}}
+    metric = cvss if rating.isupper() else {"other": {"content": {"text": rating}}}
     cna = {
         "title": "A flaw",
         "affected": [{"product": f"Apache {product}", "versions": [{"status": "affected", "version": "0"} | span]}],
