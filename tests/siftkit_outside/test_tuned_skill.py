@@ -14,7 +14,8 @@ PACKAGED = PROJECT / "sdk_variants/siftkit/.agents/skills/siftkit"
 
 
 def files_in(folder):
-    return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def printed_by(code):
