@@ -29,7 +29,10 @@ def test_text_that_harms_moves_to_references_in_the_commit_the_working_tree_and_
     assert project.git("show", f"{result['branch']}:{FOLDER}/SKILL.md.j2") == skill
     assert project.git("show", f"{result['branch']}:{FOLDER}/references/calls.md") == moved
     assert "references/calls.md" in project.cli("diff").stdout
-    project.json("publish", "--out", tmp_path / "pack")
+    # The moved text still names a call that the SDK lacks.
+    refused = project.cli("publish", "--out", tmp_path / "pack")
+    assert (refused.exit_code != 0, "references/calls.md:3: the SDK has no" in refused.stderr) == (True, True)
+    project.json("publish", "--out", tmp_path / "pack", "--force")
     assert (tmp_path / "pack" / FOLDER / "references/calls.md").read_text() == moved
     project.json("apply")
     assert (project.root / FOLDER / "SKILL.md.j2").read_text() == skill
