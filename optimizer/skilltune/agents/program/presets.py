@@ -14,6 +14,7 @@ class Preset(Frozen):
     install: str
     arguments: tuple[str, ...]
     env: dict[str, str]
+    instructions_file: str = ""  # what it reads in its working folder before any task, if anything
     prompt_option: str | None = None  # for one that does not read its task from standard input
     finds_skills: bool = True
     shows_descriptions_with: str = ""  # the option without which it lists skills by name alone
@@ -46,6 +47,7 @@ _CLAUDE_CODE = Preset(
         "ENABLE_TOOL_SEARCH": "false",  # which needs the help of Anthropic's server
         "IS_SANDBOX": "1",  # or root may not skip the questions
     },
+    instructions_file="CLAUDE.md",
 )
 
 _CODEX = Preset(
@@ -75,6 +77,7 @@ _CODEX = Preset(
         ),
     ),
     env={},
+    instructions_file="AGENTS.md",
     shows_descriptions_with="--disable omit_skill_descriptions",
 )
 
