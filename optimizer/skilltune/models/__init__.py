@@ -17,7 +17,7 @@ from skilltune.models.base import (
     Reply,
     Usage,
 )
-from skilltune.models.faults import ProviderError, RefusedRequestError
+from skilltune.models.faults import DeclinedError, ProviderError, RefusedRequestError
 from skilltune.models.handoff import is_handed_off
 from skilltune.models.hosted import HostedModel
 from skilltune.models.local import full_name, is_local, open_local_model
@@ -30,6 +30,7 @@ __all__ = [
     "ContextOverflowError",
     "ConversationMark",
     "CostBounded",
+    "DeclinedError",
     "Hints",
     "Message",
     "Model",

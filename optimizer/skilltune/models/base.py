@@ -47,6 +47,7 @@ class ModelSettings(Frozen):
     # Left unset, a hosted model uses its provider's default: some reasoning models reject any other.
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: int | None = Field(default=None, gt=0)
+    context_tokens: int | None = Field(default=None, gt=0)  # only Ollama lets a request choose it
     price: Price | None = None
 
 

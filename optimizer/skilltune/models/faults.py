@@ -26,10 +26,26 @@ _REFUSALS = {
     404: "the model or its address was not found",
 }
 _NO_KEY = re.compile(r"missing credentials|missing \w+ api key|api key not valid|unable to locate credentials", re.I)
-# These come with the status of a rate limit or of a bad request, and no waiting cures them.
+# These come with the status of a rate limit, a bad request or a bad key, and no waiting cures them.
 _NO_QUOTA = re.compile(
-    r"insufficient_quota|credit.balance|(spend|usage).limit|insufficient (balance|credits)|\blimit: 0,", re.I
+    r"insufficient_quota|credit.balance|(spend|usage).limit|insufficient (balance|credits)"
+    r"|credits are depleted|spend(ing)? cap|\blimit: 0,|quotaId\W+\w+PerDay"  # Gemini
+    r"|key limit exceeded|free-models-per-day",  # OpenRouter
+    re.I,
 )
+# litellm knows only some of the words for a filter and for an overflow, and only from some providers.
+_FILTERED = re.compile(
+    r"content filtering policy"  # Anthropic
+    r"|violating our usage policy|limited access to this content|\b(cyber|bio)_policy|_policy_violation"  # OpenAI
+    r"|requires moderation|flagged_input",  # OpenRouter
+    re.I,
+)
+_OVERFLOWED = re.compile(r"context_length_exceeded|maximum context length|exceeds the context (length|window)", re.I)
+# vLLM, SGLang and OpenRouter refuse a prompt that would fit, if the longest reply allowed would not fit after it.
+_COUNTS_THE_REPLY = re.compile(
+    r"(in|for) the (completion|output)\b|\d output tokens|too large: \d+\. This model|greater than max_model_len"
+)
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini sends no Retry-After
 _OVER_THE_RATE_BY_ITSELF = re.compile(r"request too large", re.I)
 _NEVER_SENT = re.compile(r"Connect(or\w*)?(Error|Timeout)|ConnectionRefused|gaierror|ProxyError")
 _PASSING = (408, 409, 424, 425, 429, 498, 499)
@@ -45,6 +61,10 @@ class ProviderError(InfrastructureError):
         self.billed = billed or Usage()  # what it may have cost
         self.retry_after = retry_after
         self.if_repeated: Reply | None = None  # the answer, should it prove to be no accident
+
+
+class DeclinedError(InfrastructureError):
+    """A provider's filter refused a request, or broke off the reply. An edit can be the cause."""
 
 
 class RefusedRequestError(SkilltuneError):
@@ -63,19 +83,20 @@ def status_of(error: BaseException) -> int | None:
 def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneError:
     """Our error for one of litellm's. `detail` is its text without secrets, and `most` the call's greatest cost."""
     kinds = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
-    said = " ".join(f"{link} {getattr(link, 'body', '')}" for link in _chain(error))
+    said = _words_of(error)
+    # First, since the error may quote the prompt, which can hold any of the words below.
+    if any(map(is_filtered, _chain(error))) or _FILTERED.search(said):
+        return ProviderError(f"{name}: its content filter declined ({detail})", "declined")
     status = 401 if _NO_KEY.search(said) else status_of(error)
-    wait = retry_after(headers_of(error))
+    wait = float(delay[1]) if (delay := _RETRY_DELAY.search(said)) else retry_after(headers_of(error))
     if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(said)):
         return SkilltuneError(f"{name}: the account's credit or quota is spent ({detail})")
     if status == 429 and _OVER_THE_RATE_BY_ITSELF.search(said):
         return SkilltuneError(f"{name}: one call is over the account's rate limit; lower max_reply_tokens ({detail})")
     if status == 429:
         return ProviderError(f"{name}: rate limited ({detail})", "limited", retry_after=wait)
-    if any(map(is_overflow, _chain(error))) or status == 413:
+    if any(map(is_overflow, _chain(error))) or _OVERFLOWED.search(said) or status == 413:
         return ContextOverflowError(f"{name}: {detail}")
-    if any(map(is_filtered, _chain(error))):
-        return ProviderError(f"{name}: its content filter declined ({detail})", "declined")
     if status and 300 <= status < 500 and status not in _PASSING:
         refusal = RefusedRequestError if status in (400, 422) else SkilltuneError
         return refusal(f"{name}: {_REFUSALS.get(status, 'the request was refused')} ({detail})")
@@ -87,6 +108,11 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
     if _NEVER_SENT.search(kinds) and "ServerDisconnected" not in kinds:
         return ProviderError(f"{name}: cannot connect ({detail})", "unreachable")
     return ProviderError(f"{name}: the reply was cut off or malformed ({detail})", billed=most)
+
+
+def has_no_room_for_the_limit(error: Exception) -> bool:
+    """Whether a server found its context too small for the prompt and the limit on the reply together."""
+    return status_of(error) == 400 and bool(_COUNTS_THE_REPLY.search(_words_of(error)))
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
@@ -104,6 +130,10 @@ def _date(text: str) -> datetime | None:
         date = parsedate_to_datetime(text)
         return date if date.tzinfo else date.replace(tzinfo=UTC)
     return None
+
+
+def _words_of(error: BaseException) -> str:
+    return " ".join(f"{link} {getattr(link, 'body', '')}" for link in _chain(error))
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

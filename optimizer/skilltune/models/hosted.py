@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from skilltune.errors import SkilltuneError
 from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, PreparedCall, Reply, Usage
-from skilltune.models.faults import ProviderError, explain, status_of
-from skilltune.models.litellm_adapter import AbandonedError, call, find_provider
+from skilltune.models.faults import ProviderError, RefusedRequestError, explain, has_no_room_for_the_limit
+from skilltune.models.litellm_adapter import AbandonedError, call, endings_of, find_provider
 from skilltune.models.pricing import Pricing
 from skilltune.models.request_options import Adjustment, RequestOptions
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
@@ -21,8 +21,12 @@ REPLY_TOKENS = 8192
 REPLY_RANGE = (4096, 32_768)  # the limit falls if a model refuses it, and rises only for reasoning
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
+OLLAMAS_CONTEXT = 32_768  # its own default can be 4,096; it lowers this to what the model can take
 
+# A server failed partway through a reply, and says so only here: OpenRouter, vLLM, DeepSeek and Zhipu.
+_BROKEN_OFF = {"error", "abort", "insufficient_system_resource", "network_error"}
 _LITELLMS_WORDS = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -)\s*)+|Traceback \(most.*")
+_WANTS_RESPONSES = re.compile(r"(use|only supported in) /?v1/responses", re.I)
 _OPENING = re.compile(r"\s*<(think|thinking)>")
 _FENCE = re.compile(r"(?m)^[ \t]*```+(\w*)|```(python)$")
 _MOST_TAGS = 100
@@ -34,7 +38,10 @@ class HostedModel:
     def __init__(self, settings: ModelSettings) -> None:
         self._name = settings.model
         provider, key = find_provider(settings.model, settings.api_base)
-        self._route = {"model": settings.model} | _route(settings.api_base, provider, key)
+        self._route = (
+            {"model": settings.model} | _route(settings.api_base, provider, key) | _for_ollama(settings, provider)
+        )
+        self._responses_name = f"{provider}/responses/{settings.model.removeprefix(f'{provider}/')}"
         self._pricing = Pricing(settings)
         self._in_errors = known_secrets(settings.api_base)
         self._in_replies = secrets_sent_to(provider, settings.api_base)
@@ -72,22 +79,35 @@ class HostedModel:
         except AbandonedError:
             failure: SkilltuneError = ProviderError(f"{self._name}: no whole reply in {seconds:.0f} s", billed=most)
         except Exception as error:  # litellm's errors have no common base
-            failure = self._explain(error, options, most)
+            if options.limit_name and has_no_room_for_the_limit(error):
+                # Without a limit the reply gets the rest of the context, which is less, so `most` still holds.
+                return self._send(messages, options.model_copy(update={"limit_name": None}), most, hints)
+            failure = self._explain(error, options, most, request["model"])
         else:
             return self._read(response, _as_billed(messages, hints), options, hints)
         raise failure  # out here, so that it does not carry the provider's own words along
 
     def _read(self, response: Any, messages: Sequence[Message], options: RequestOptions, hints: Hints) -> Reply:
         choice = response.choices[0] if response.choices else None
-        message, ending = getattr(choice, "message", None), getattr(choice, "finish_reason", None)
+        message, endings = getattr(choice, "message", None), endings_of(choice)
         whole, apart = (_text(getattr(message, part, None)) for part in ("content", "reasoning_content"))
         text = without_reasoning(whole)
         calling = _calling(message, text) if hints.tools else ""
         usage = self._pricing.bill(response, messages, calling or apart + whole)
+        # Whatever came before such an ending is half a reply, and must be neither run nor scored.
+        if "content_filter" in endings or getattr(message, "refusal", None):
+            raise ProviderError(f"{self._name}: its content filter declined", "declined", usage)
+        if endings & _BROKEN_OFF:
+            raise ProviderError(f"{self._name}: the provider failed partway through the reply", billed=usage)
+        if getattr(response, "system_fingerprint", None) == "fp_ollama":
+            raise SkilltuneError(
+                f"{self._name}: through OpenAI's API, Ollama shortens a long prompt without saying so; "
+                f'write model = "ollama_chat/{self._name.partition("/")[2]}", and take /v1 off api_base'
+            )
         reply = Reply(
             text=hide_only(text, self._in_replies),
             usage=usage,
-            cut_short=ending == "length",
+            cut_short="length" in endings,
             native=json.loads(hide_only(calling, self._in_replies)) if calling else None,
         )
         if reply.cut_short:
@@ -96,19 +116,22 @@ class HostedModel:
             if reasoned and (adjustment := options.after_reasoning_to_the_limit()):
                 raise self._adjust(adjustment, options, usage)
         elif not (text.strip() or calling):
-            if ending == "content_filter":
-                raise ProviderError(f"{self._name}: its content filter declined", "declined", usage)
             fault = ProviderError(f"{self._name}: the reply was empty", billed=usage)
             if choice and any(earlier.role == "assistant" for earlier in messages):
                 fault.if_repeated = reply  # a model that has done its task may have nothing to add
             raise fault
         return reply
 
-    def _explain(self, error: Exception, options: RequestOptions, most: Usage) -> SkilltuneError:
+    def _explain(self, error: Exception, options: RequestOptions, most: Usage, sent_to: str) -> SkilltuneError:
         detail = _LITELLMS_WORDS.sub("", " ".join(hide(_text(str(error)), self._in_errors).split()))
-        if status_of(error) in (400, 422) and (adjustment := options.after_refusal(detail)):
+        failure = explain(error, self._name, detail.strip()[:300] or "no cause given", most)
+        # litellm makes this change by itself only at OpenAI's own address. It would lose a query, which `client` holds.
+        if _WANTS_RESPONSES.search(detail) and "responses/" not in sent_to and "client" not in self._route:
+            self._route = self._route | {"model": self._responses_name}
+            return ProviderError(f"{self._name}: it asks for the Responses API, which is now used", "adapted")
+        if isinstance(failure, RefusedRequestError) and (adjustment := options.after_refusal(detail)):
             return self._adjust(adjustment, options, Usage())
-        return explain(error, self._name, detail.strip()[:300] or "no cause given", most)
+        return failure
 
     def _adjust(self, adjustment: Adjustment, used: RequestOptions, billed: Usage) -> ProviderError:
         with self._lock:
@@ -155,6 +178,17 @@ def _route(address: str | None, provider: str, key: str | None) -> dict[str, Any
             base_url=route["api_base"], api_key=route["api_key"], default_query=dict(parse_qsl(query)), max_retries=0
         )
     return route
+
+
+def _for_ollama(settings: ModelSettings, provider: str) -> dict[str, Any]:
+    """The arguments that make Ollama refuse a conversation that is too long. By default it drops a part, unseen."""
+    if provider not in ("ollama", "ollama_chat"):
+        return {}
+    return {
+        "model": f"ollama_chat/{settings.model.partition('/')[2]}",  # "ollama/" would flatten it into one message
+        "num_ctx": settings.context_tokens or OLLAMAS_CONTEXT,
+        "extra_body": {"truncate": False, "shift": False},
+    }
 
 
 def _text(content: object) -> str:

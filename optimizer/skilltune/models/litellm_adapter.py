@@ -7,6 +7,7 @@ No other module imports it. These go beyond its documented API, and are why its 
   outside our budget, and act on a request's own tools and addresses, outside the sandbox.
 - The folder of its copy of a tiktoken encoding, so that counting tokens needs no network.
 - The headers on its errors, which hold a provider's Retry-After.
+- Its table of finish reasons, since it reports "tool_calls" for a reply that a filter broke off after one.
 """
 
 # ruff: noqa: TID251
@@ -52,6 +53,7 @@ def _litellm() -> Any:
 
     library.disable_hf_tokenizer_download = True
     library.suppress_debug_info = True
+    library.drop_params = False  # whatever the environment says: we must know what was not sent
     logging.getLogger("LiteLLM").disabled = True  # it logs providers' errors as they are, keys and all
     return library
 
@@ -106,6 +108,14 @@ def is_overflow(error: BaseException) -> bool:
 
 def is_filtered(error: BaseException) -> bool:
     return isinstance(error, _litellm().ContentPolicyViolationError)
+
+
+def endings_of(choice: Any) -> set[str]:
+    """Why a reply ended, in the provider's own word and in that of chat completions."""
+    from litellm.litellm_core_utils.core_helpers import map_finish_reason
+
+    own = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+    return {getattr(choice, "finish_reason", ""), *([own, map_finish_reason(own)] if isinstance(own, str) else [])}
 
 
 def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[], bool], prices: bool) -> Any:

@@ -27,7 +27,7 @@ class RequestOptions(Frozen):
     reply_tokens: int
     reply_range: tuple[int, int]  # within which that limit may move
     marks_cache: bool
-    limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    limit_name: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"  # None sends no limit
     has_system_role: bool = True
 
     def request(self, messages: Sequence[Message], hints: Hints) -> dict[str, Any]:
@@ -42,12 +42,13 @@ class RequestOptions(Frozen):
                 text = {"type": "text", "text": message["content"]}
                 message |= mark if message["role"] == "tool" else {"content": [text | mark]}
         tools = {"tools": deepcopy(list(hints.tools)), "tool_choice": hints.tool_choice} if hints.tools else {}
-        return {"messages": chat, "temperature": self.temperature, self.limit_name: self.reply_tokens, **tools}
+        limit: dict[str, int] = {self.limit_name: self.reply_tokens} if self.limit_name else {}
+        return {"messages": chat, "temperature": self.temperature, **limit, **tools}
 
     def after_refusal(self, complaint: str) -> Adjustment | None:
         if self.temperature is not None and "temperature" in complaint.lower():
             return Adjustment({"temperature": None}, "it rejects this temperature, so its own default is used")
-        if self.reply_tokens > (first := self.reply_range[0]) and re.search(r"max\w*_tokens|context", complaint):
+        if self.reply_tokens > (first := self.reply_range[0]) and re.search(r"max\w*_tokens", complaint):
             lower = max(first, self.reply_tokens // 2)
             change = {"reply_tokens": lower, "reply_range": (first, lower)}
             return Adjustment(change, f"it refuses a longer reply than {lower:,} tokens")
@@ -63,7 +64,7 @@ class RequestOptions(Frozen):
 
     def after_reasoning_to_the_limit(self) -> Adjustment | None:
         higher = min(2 * self.reply_tokens, self.reply_range[1])
-        if higher <= self.reply_tokens:
+        if higher <= self.reply_tokens or not self.limit_name:
             return None
         return Adjustment(
             {"reply_tokens": higher}, f"its reasoning used up the reply, which may now be {higher:,} tokens"

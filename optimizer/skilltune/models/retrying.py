@@ -12,6 +12,7 @@ from skilltune.models import (
     NO_HINTS,
     ContextOverflowError,
     CostBounded,
+    DeclinedError,
     Hints,
     Message,
     Model,
@@ -32,7 +33,10 @@ LONGEST_PAUSE_IF_BILLED = 300
 
 FAILURES_BEFORE_A_PROBE = 2
 PROBE = (Message(role="user", content="Reply with the word ready."),)
-CUT_SHORT = "A reply was cut short by max_reply_tokens, and is scored as it is. A model that reasons needs more."
+CUT_SHORT = (
+    "A reply was cut short by max_reply_tokens or a full context, and is scored as it is. "
+    "A model that reasons needs more."
+)
 
 
 class CallMeter(Protocol):
@@ -100,7 +104,9 @@ class RetryingModel:
                 if probing or is_down or fault.kind in ("limited", "unavailable"):
                     self._wait_for_the_provider(fault, round_, tried)
                     continue
-            if fault.kind == "declined" or failures == len(RETRY_WAITS):
+            if fault.kind == "declined":
+                raise DeclinedError(str(fault))
+            if failures == len(RETRY_WAITS):
                 raise InfrastructureError(str(fault))
             failures, answers_then = failures + 1, throttle.answers
             self._wait_alone(fault, max(RETRY_WAITS[failures - 1], min(fault.retry_after, LONGEST_OUTAGE)))

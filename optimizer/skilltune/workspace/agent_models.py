@@ -37,6 +37,7 @@ class ModelKeys(Frozen):
     api_base: Address | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: Count | None = None
+    context_tokens: Count | None = None
     price: Price | None = None
 
     def applied_to(self, own: ModelSettings) -> ModelSettings:

@@ -13,7 +13,9 @@ class Caller:
     def __init__(self, server, provider, name="scripted", budget=None, api_base=None, **settings):
         self.said = []
         self.meter = Meter(budget or Budget(), self.said.append)
-        address = api_base or (server.url.removesuffix("/v1") if provider == "anthropic" else server.url)
+        address = api_base or (
+            server.url.removesuffix("/v1") if provider.startswith(("anthropic", "ollama")) else server.url
+        )
         self.model = self.meter.watch(
             open_model(ModelSettings(model=f"{provider}/{name}", api_base=address, **settings), None)
         )
@@ -25,6 +27,9 @@ class Caller:
 @pytest.fixture
 def connect(server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "canary-key-of-anthropic")
+    monkeypatch.setenv("GEMINI_API_KEY", "canary-key-of-gemini")
+    monkeypatch.setenv("OPENROUTER_API_KEY", "canary-key-of-openrouter")
+    monkeypatch.setenv("OLLAMA_API_BASE", server.url.removesuffix("/v1"))  # where litellm looks up its prices
     return lambda provider="openai", *name, **options: Caller(server, provider, *name, **options)
 
 

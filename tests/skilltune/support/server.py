@@ -1,4 +1,4 @@
-"""A server on loopback that speaks OpenAI's and Anthropic's APIs, whose replies a test scripts."""
+"""A server on loopback that speaks the APIs of OpenAI, Anthropic, Gemini and Ollama, whose replies a test scripts."""
 
 import json
 import threading
@@ -23,6 +23,33 @@ def anthropic_message(text, *, model="scripted", stop_reason="end_turn", **usage
     }
 
 
+def openai_response(text, *, model="scripted", **fields):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    body = {"id": "resp_1", "object": "response", "created_at": 0, "model": model, "status": "completed"}
+    return body | {"output": [message], "usage": usage} | fields
+
+
+def gemini_content(text, *more_parts, model="scripted", finish_reason="STOP"):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}, *more_parts]}, "finishReason": finish_reason}
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
+    return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
+
+
+def ollama_chat(text, *, model="scripted"):
+    ending = {"done": True, "done_reason": "stop", "prompt_eval_count": 100, "eval_count": 10}
+    return {"model": model, "message": {"role": "assistant", "content": text}} | ending
+
+
+_FORMS = {
+    "/messages": anthropic_message,
+    "/responses": openai_response,
+    ":generateContent": gemini_content,
+    "/api/chat": ollama_chat,
+}
+
+
 def failure(status, message="scripted failure", *, code=None, **headers):
     """Its body has the fields of both APIs."""
     body = {"type": "error", "error": {"message": message, "type": "error", "code": code}}
@@ -41,13 +68,17 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if self.path == "/api/show":  # litellm asks Ollama about its model
+                    self.answer(200, {})
+                    return
                 server.requests.append(request | {"authorization": self.headers["Authorization"], "path": self.path})
-                reply = server.script(request["messages"])
+                reply = server.script(request.get("messages") or request.get("input") or request["contents"])
                 if callable(reply):
                     reply(self)
                 elif isinstance(reply, str):
-                    wrap = anthropic_message if self.path.endswith("/messages") else completion
-                    self.answer(200, wrap(reply, model=request["model"]))
+                    path = self.path.partition("?")[0]
+                    wrap = next((form for end, form in _FORMS.items() if path.endswith(end)), completion)
+                    self.answer(200, wrap(reply, model=request.get("model", "scripted")))
                 else:
                     self.answer(*reply)
 
