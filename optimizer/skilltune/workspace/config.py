@@ -15,6 +15,7 @@ from skilltune.frozen import Frozen, OneOrMany
 from skilltune.models import ModelSettings, is_handed_off, is_local
 from skilltune.user_files import DEEPEST, TOO_DEEP, first_problem, is_too_deep, line_at, read_text
 from skilltune.workspace.agent_models import ModelKeys, ModelList, by_name
+from skilltune.workspace.local_limits import LocalLimits, move_old_limits
 from skilltune.workspace.quantities import Amount, Count, Weight
 from skilltune.workspace.sandbox_section import SandboxSection
 
@@ -78,6 +79,7 @@ class AgentSection(ModelKeys):
     seconds: Amount = PROGRAM_SECONDS
     max_turns: Count = 3
     concurrency: Count = 8
+    local: LocalLimits = Field(default=LocalLimits(), exclude=True)  # a run stores the values that it used
 
     @model_validator(mode="before")
     @classmethod
@@ -113,6 +115,7 @@ class ProposerSection(ModelKeys):
     command: str | None = Field(default=None, min_length=1)
     seconds: Amount = 3600
     max_turns: Count = 40
+    local: LocalLimits = Field(default=LocalLimits(), exclude=True)
 
     @property
     def model_settings(self) -> ModelSettings:
@@ -234,7 +237,26 @@ class Config(Frozen):
             name: _with_defaults(getattr(self, name), getattr(earlier, name).model_dump(include=set(keys)))
             for name, keys in CAPABLE_DEFAULTS.items()
         }
-        return self.model_copy(update=kept)
+        # Earlier releases gave the local model's limits to any model.
+        used = earlier.agent.model_dump(include=set(self.agent.local.given))
+        return self.model_copy(update=kept | {"agent": _with_defaults(kept["agent"], used)})
+
+    @property
+    def unused_limits_note(self) -> str | None:
+        """What the user should know if limits that were set for a local model do not hold."""
+        unused = [
+            f"{name}.{key} = {value:g}"
+            for name, section in (("agent", self.agent), ("proposer", self.proposer))
+            for key, value in section.local.given.items()
+            if section.model and getattr(section, key) != value
+        ]
+        return f"Not used, since they are for the local model: {', '.join(unused)}." if unused else None
+
+    @field_validator("agent", "proposer")
+    @classmethod
+    def _limits_a_local_model(cls, section: AgentSection | ProposerSection) -> AgentSection | ProposerSection:
+        names = section.models if isinstance(section, AgentSection) else [section.model or ""]
+        return section.model_copy(update=section.local.given) if all(map(is_local, names)) else section
 
     @field_validator(*CAPABLE_DEFAULTS)
     @classmethod
@@ -263,6 +285,7 @@ def load_config(path: Path) -> Config:
     try:
         if is_too_deep(tables := tomllib.loads(text)):
             raise InputError(TOO_DEEP, file=path)
+        move_old_limits(tables, text)
         return Config.model_validate(tables)
     except RecursionError:
         raise InputError(TOO_DEEP, file=path) from None
