@@ -36,7 +36,8 @@ class Price(Frozen):
 
     prompt: _Rate
     reply: _Rate
-    cached: _Rate | None = None
+    cached: _Rate | None = None  # of a prompt, read from the provider's cache
+    cache_write: _Rate | None = None
 
 
 class ModelSettings(Frozen):
@@ -66,6 +67,7 @@ class Usage(Frozen):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     dollars: float | None = 0.0
+    cached_tokens: int = Field(default=0, exclude=True)  # of the prompt's, read from the provider's cache
     # Seconds lost to the provider's faults and to limits. It is summed here so that a rollout's time can leave it out.
     waited: float = Field(default=0.0, exclude=True)
 
@@ -78,6 +80,7 @@ class Usage(Frozen):
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             reply_tokens=self.reply_tokens + other.reply_tokens,
             dollars=None if self.dollars is None or other.dollars is None else self.dollars + other.dollars,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
             waited=self.waited + other.waited,
         )
 

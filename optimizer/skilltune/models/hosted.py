@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from skilltune.errors import SkilltuneError
 from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, PreparedCall, Reply, Usage
+from skilltune.models.caching import marks_for
 from skilltune.models.faults import ProviderError, RefusedRequestError, explain, has_no_room_for_the_limit
 from skilltune.models.litellm_adapter import AbandonedError, call, endings_of, find_provider
 from skilltune.models.pricing import Pricing
@@ -50,7 +51,7 @@ class HostedModel:
             temperature=settings.temperature,
             reply_tokens=fixed or REPLY_TOKENS,
             reply_range=(fixed, fixed) if fixed else REPLY_RANGE,
-            marks_cache=provider == "anthropic" or "claude" in settings.model.lower(),
+            cache_marks=marks_for(provider, settings.model),
         )
         self._lock = threading.Lock()
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from skilltune.frozen import Frozen
 from skilltune.models.base import Hints, Message
+from skilltune.models.caching import Marks, mark_prefixes, refuses_marks
 
 _NO_SYSTEM_ROLE = re.compile(
     r"(system|developer)\W+(role|message|prompt|instruction)|role\b.{0,60}\bsystem|roles must alternate", re.I
@@ -26,7 +27,7 @@ class RequestOptions(Frozen):
     temperature: float | None
     reply_tokens: int
     reply_range: tuple[int, int]  # within which that limit may move
-    marks_cache: bool
+    cache_marks: Marks | None
     limit_name: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"  # None sends no limit
     has_system_role: bool = True
 
@@ -34,16 +35,10 @@ class RequestOptions(Frozen):
         chat = [deepcopy(message.native or message.model_dump()) for message in messages]  # litellm alters them
         if not self.has_system_role:
             chat = _as_the_users(chat)
-        if self.marks_cache:
-            # Every task shares the system prompt, and the next turn shares the whole conversation.
-            shared = [message for message in chat if message["role"] == "system"][-1:]
-            for message in shared + (chat[-1:] if hints.may_continue and chat[-1:] != shared else []):
-                mark = {"cache_control": {"type": "ephemeral"}}
-                text = {"type": "text", "text": message["content"]}
-                message |= mark if message["role"] == "tool" else {"content": [text | mark]}
+        caching = mark_prefixes(chat, self.cache_marks, may_continue=hints.may_continue) if self.cache_marks else {}
         tools = {"tools": deepcopy(list(hints.tools)), "tool_choice": hints.tool_choice} if hints.tools else {}
         limit: dict[str, int] = {self.limit_name: self.reply_tokens} if self.limit_name else {}
-        return {"messages": chat, "temperature": self.temperature, **limit, **tools}
+        return {"messages": chat, "temperature": self.temperature, **limit, **tools, **caching}
 
     def after_refusal(self, complaint: str) -> Adjustment | None:
         if self.temperature is not None and "temperature" in complaint.lower():
@@ -54,8 +49,8 @@ class RequestOptions(Frozen):
             return Adjustment(change, f"it refuses a longer reply than {lower:,} tokens")
         if self.limit_name == "max_tokens" and "max_completion_tokens" in complaint:
             return Adjustment({"limit_name": "max_completion_tokens"}, "it takes its limit as max_completion_tokens")
-        if self.marks_cache and "cache_control" in complaint:
-            return Adjustment({"marks_cache": False}, "it rejects cache_control, so prompts go unmarked")
+        if self.cache_marks and refuses_marks(complaint):
+            return Adjustment({"cache_marks": None}, f"it rejects {self.cache_marks}, so prompts go unmarked")
         if self.has_system_role and _NO_SYSTEM_ROLE.search(complaint):
             return Adjustment(
                 {"has_system_role": False}, "it has no system role, so the user's message holds the skill"

@@ -37,6 +37,8 @@ CUT_SHORT = (
     "A reply was cut short by max_reply_tokens or a full context, and is scored as it is. "
     "A model that reasons needs more."
 )
+MOST_CUT_SHORT = 3
+ALWAYS_CUT_SHORT = f"{MOST_CUT_SHORT} replies in a row were cut short; raise proposer.max_reply_tokens"
 
 
 class CallMeter(Protocol):
@@ -65,6 +67,7 @@ class RetryingModel:
         self._throttle = Throttle(self._require_not_given_up)
         self._given_up = ""  # why
         self._overrun = Usage()  # the dearest call that broke its bound, as from a server that ignores the limit
+        self._cut_in_a_row = 0
         self._said: set[str] = set()
         self._last_notice = -math.inf
 
@@ -125,8 +128,7 @@ class RetryingModel:
         reply, sent = self._meter.pay_for(call, hints, serves_rollouts=self._serves_rollouts)
         if reply.usage.tokens > max(call.most.tokens, self._overrun.tokens):
             self._overrun = reply.usage
-        if reply.cut_short:
-            self._say_once(CUT_SHORT)
+        self._note_ending(reply)
         if reply.usage.waited >= SHORTEST_OUTAGE and self._serves_rollouts:  # for a worker of the hand-off
             self._meter.note_outage(reply.usage.waited)
         if (trouble := self._throttle.speed_up(sent)) >= SHORTEST_OUTAGE:
@@ -134,6 +136,15 @@ class RetryingModel:
             self._meter.say(f"The model answers again, after {_roughly(trouble)}.")
             self._last_notice = -math.inf
         return reply, sent
+
+    def _note_ending(self, reply: Reply) -> None:
+        """A rollout's reply that is cut short is scored. A proposer's is lost, so more of them are not paid for."""
+        self._cut_in_a_row = self._cut_in_a_row + 1 if reply.cut_short else 0
+        if reply.cut_short and self._serves_rollouts:
+            self._say_once(CUT_SHORT)
+        elif self._cut_in_a_row >= MOST_CUT_SHORT:
+            self._given_up = ALWAYS_CUT_SHORT
+            self._say_once(f"The proposer's model is asked no more: {ALWAYS_CUT_SHORT}.")
 
     def _wait_for_the_provider(self, fault: ProviderError, round_: int, tried: float) -> None:
         pause, so_far = self._throttle.slow_down(fault, round_, tried)

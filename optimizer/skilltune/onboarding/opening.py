@@ -7,15 +7,21 @@ from functools import cache
 from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.models import ModelSettings, is_handed_off, open_model
+from skilltune.models import ModelSettings, is_handed_off, is_local, open_model
+from skilltune.models.pricing import price_note
 from skilltune.models.retrying import RetryingModel
 from skilltune.workspace import Workspace
 
 OpenRole = Callable[[str, ModelSettings], RetryingModel]
+WRITERS = ("task author", "skill writer")  # the roles that take the proposer's keys
 
 
 def with_proposers_keys(workspace: Workspace, model: str) -> ModelSettings:
-    settings = workspace.config.proposer.model_dump(include=set(ModelSettings.model_fields))
+    """A model that stands in for the proposer's. What was set for a local one is not given to a hosted one."""
+    proposer = workspace.config.proposer
+    if is_local(proposer.model or "") and not is_local(model):
+        return ModelSettings(model=model)
+    settings = proposer.model_dump(include=set(ModelSettings.model_fields))
     return ModelSettings.model_validate(settings | {"model": model})
 
 
@@ -31,6 +37,9 @@ def opening_models(workspace: Workspace, progress: Progress, meter: Meter, *, wi
             if is_handed_off(settings.model):
                 return meter.watch(handoff()(role.replace(".model", "'s model")))
             progress.pause()  # a download draws its own bar
-            return meter.watch(held.enter_context(closing(open_model(settings, workspace.root))))
+            model = held.enter_context(closing(open_model(settings, workspace.root)))
+            if note := price_note(settings):
+                progress.say(note)
+            return meter.watch(model, serves_rollouts=role not in WRITERS)
 
         yield open_role

@@ -18,6 +18,7 @@ from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.execution.recorder import Recorder
 from skilltune.models import Model, ModelSettings, is_handed_off, open_model
+from skilltune.models.pricing import price_note
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
@@ -73,6 +74,8 @@ class RunContext:
         self.repository = Repository(workspace.root)
         self.meter = Meter(budget, progress.say)
         self._began = time.monotonic()
+        if note := self.config.unused_limits_note:
+            progress.say(note)
         with ExitStack() as opened:
             if self.config.handed_off:  # at once, so that whoever starts the workers knows to wait for this command
                 self._handoff_model = opened.enter_context(handing_off(workspace, progress.say))
@@ -152,4 +155,6 @@ class RunContext:
             model = self.overrides.wrap_model(model, settings)
         except InputError as error:
             raise self.workspace.problem(f"{section}.model", str(error)) from None
+        if note := price_note(settings):
+            self.progress.say(note)
         return self.meter.watch(self._open.enter_context(closing(model)), serves_rollouts=section != "proposer")

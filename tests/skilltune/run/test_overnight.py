@@ -9,7 +9,7 @@ import pytest
 
 from skilltune.models import retrying as patience
 from tests.skilltune.support.project import copycat, make_tasks
-from tests.skilltune.support.server import failure
+from tests.skilltune.support.server import completion, failure
 
 KEY, OTHER_KEY, PASSWORD, IN_QUERY = (
     "canary-0f-the-provider",
@@ -85,3 +85,16 @@ def test_an_unpriced_model_is_refused_before_any_call(project, server):
     project.set_tasks(make_tasks(1, 0, 0))
     refused = project.cli("run", "--explore")
     assert (refused.exit_code, server.requests, "add price = " in refused.stderr) == (2, [], True)
+
+
+@pytest.mark.parametrize("max_turns", [1, 40])
+def test_a_proposer_whose_replies_are_all_cut_short_is_not_paid_for_again(project, server, max_turns):
+    proposer = {"use": ["reflect"], "model": "openai/p", "api_base": server.url, "max_reply_tokens": 50}
+    project.configure(proposer=proposer | {"max_turns": max_turns}, budget={"proposals": 20})
+    cut = completion("The failures have in common that")
+    cut["choices"][0]["finish_reason"] = "length"
+    server.script = lambda messages: (200, cut) if len(messages[-1]["content"]) > 60 else copycat(messages)
+    ran = project.cli("run")
+    assert ran.exit_code == 0
+    assert "cut short; raise proposer.max_reply_tokens" in " ".join(ran.stderr.split())
+    assert sum(request["model"] == "p" for request in server.requests) == 1 + 3  # with the check that it answers

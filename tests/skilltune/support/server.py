@@ -71,7 +71,8 @@ class Server:
                 if self.path == "/api/show":  # litellm asks Ollama about its model
                     self.answer(200, {})
                     return
-                server.requests.append(request | {"authorization": self.headers["Authorization"], "path": self.path})
+                self.asked = request | {"authorization": self.headers["Authorization"], "path": self.path}
+                server.requests.append(self.asked)
                 reply = server.script(request.get("messages") or request.get("input") or request["contents"])
                 if callable(reply):
                     reply(self)

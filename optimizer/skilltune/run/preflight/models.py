@@ -27,7 +27,8 @@ def check_prices(workspace: Workspace, models: Models) -> None:
             raise workspace.problem(
                 "budget.dollars",
                 f"litellm has no price for {name}; limit tokens instead, or add "
-                f"price = {{ prompt = 3, reply = 15 }} to {place}, with its dollars for a million tokens",
+                f"price = {{ prompt = 3, reply = 15, cached = 0.3, cache_write = 3.75 }} to {place}, "
+                "with its dollars for a million tokens",
             )
 
 
