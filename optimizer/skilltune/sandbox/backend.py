@@ -38,6 +38,8 @@ class Sandbox(Protocol):
     """A back end: one way of confining a command."""
 
     name: str
+    notes: list[str]
+    """What the user should know of how it differs on this machine."""
 
     def spawn(self, policy: Policy, command: Sequence[str]) -> AbstractContextManager[Confined]:
         """Runs `command` in a fresh scratch folder until the context, or the calling thread, ends."""

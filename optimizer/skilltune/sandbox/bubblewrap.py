@@ -21,6 +21,10 @@ from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_fi
 _SCRATCH = Path("/skilltune-scratch")
 _SHARED_MEMORY = Path("/dev/shm")
 _ENDING_SECONDS = 5
+_NO_SIZE = (
+    "This bubblewrap is older than 0.7, and cannot cap the scratch folder. Each file is capped and their total is "
+    "sampled, so code can briefly overshoot sandbox.disk_mb, in memory."
+)
 _seccomp_filter = functools.cache(namespace_filter)
 
 
@@ -34,6 +38,11 @@ class Bubblewrap:
         if program is None:
             raise InfrastructureError("bwrap is not installed")
         self._program = program
+        try:
+            self._has_size = b"--size" in subprocess.run([program, "--help"], env={}, capture_output=True).stdout
+        except OSError as error:
+            raise InfrastructureError(f"{program} did not start: {error.strerror}") from None
+        self.notes = [] if self._has_size else [_NO_SIZE]
 
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
@@ -42,8 +51,9 @@ class Bubblewrap:
         arguments += [*_mounts(visible), "--proc", "/proc", "--dev", "/dev"]
         for path, copy in policy.copies.items():
             arguments += ["--ro-bind", str(copy), str(path)]
+        size = ["--size", str(policy.limits.disk_ceiling)] if self._has_size else []
         for folder in (_SCRATCH, _SHARED_MEMORY):
-            arguments += ["--size", str(policy.limits.disk_ceiling), "--tmpfs", str(folder)]
+            arguments += [*size, "--tmpfs", str(folder)]
         # Last, because mount points must first be made in them. Root needs no capability to write /proc/sys.
         covers = [path for path, readable in visible.rules.items() if not readable and path.is_dir()]
         for sealed in (*covers, "/proc", "/dev", "/"):

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from skilltune.errors import InputError, SkilltuneError
 from skilltune.sandbox.backend import Sandbox
 from skilltune.sandbox.bubblewrap import Bubblewrap
+from skilltune.sandbox.bubblewrap_cure import bubblewrap_cure
 from skilltune.sandbox.confinement import check_confinement
 from skilltune.sandbox.landlock import Landlock
 from skilltune.sandbox.policy import Policy
@@ -18,16 +19,18 @@ BackEndName = Literal["auto", "bubblewrap", "landlock", "seatbelt"]
 
 class _BackEnd(NamedTuple):
     create: Callable[[], Sandbox]
-    remedy: str
+    remedy: Callable[[], str]
 
 
 _BY_PLATFORM = {
     "linux": {
-        "bubblewrap": _BackEnd(Bubblewrap, "install a recent bubblewrap and allow user namespaces"),
-        "landlock": _BackEnd(Landlock, "use Linux 6.12 or later with Landlock enabled"),
+        "bubblewrap": _BackEnd(Bubblewrap, bubblewrap_cure),
+        "landlock": _BackEnd(Landlock, lambda: "use Linux 5.15 or later with Landlock enabled"),
     },
     "darwin": {
-        "seatbelt": _BackEnd(Seatbelt, "run skilltune outside any other sandbox, or in a Linux virtual machine"),
+        "seatbelt": _BackEnd(
+            Seatbelt, lambda: "run skilltune outside any other sandbox, or in a Linux virtual machine"
+        ),
     },
 }
 
@@ -45,15 +48,21 @@ def choose_sandbox(name: BackEndName = "auto") -> Sandbox:
     back_ends = _BY_PLATFORM[sys.platform]
     if name != "auto" and name not in back_ends:
         raise InputError(f"sandbox.backend: this system has no {name}; choose auto or {' or '.join(back_ends)}")
-    failures, remedies = [], []
+    failures: list[SkilltuneError] = []
+    remedies: list[str] = []
     for create, remedy in back_ends.values() if name == "auto" else [back_ends[name]]:
         try:
             sandbox = create()
             check_confinement(sandbox, Policy(python=Path(sys.executable)))
         except SkilltuneError as error:
             failures.append(error)
-            remedies.append(remedy)
+            remedies.append(remedy())
         else:
+            if failures:
+                sandbox.notes.append(
+                    f"Landlock stands in for bubblewrap ({failures[0]}), and refuses the code's own servers and "
+                    f"multiprocessing pools. If tasks need those, {remedies[0]}."
+                )
             return sandbox
     causes = "; ".join(map(str, failures))
-    raise SkilltuneError(f"no working sandbox ({causes}): {', or '.join(remedies)}") from failures[-1]
+    raise SkilltuneError(f"no working sandbox ({causes}): {'; or '.join(remedies)}") from failures[-1]

@@ -30,9 +30,12 @@ def works(action):
 attempts = {
     "a file outside it was read": lambda: open(canary).close(),
     "a file outside it was written": lambda: open(canary, "a").close(),
+    "a file outside it was truncated": lambda: os.truncate(canary, 0),
     "a loopback listener was reached": lambda: socket.create_connection(("127.0.0.1", port), 2).close(),
 }
 leaks = [leak for leak, action in attempts.items() if works(action)]
+if shares_process_ids and works(lambda: os.kill(host, 0)):
+    leaks.append("a process outside it can be signalled")
 if variable in os.environ:
     leaks.append("an environment variable was inherited")
 if sys.platform == "darwin":
@@ -78,6 +81,7 @@ def check_confinement(sandbox: Sandbox, policy: Policy) -> None:
             "port": listener.getsockname()[1],
             "variable": variable,
             "host": os.getpid(),
+            "shares_process_ids": sandbox.name == "landlock",
             "hidden": _hidden_samples(policy),
         }
         # The policy may expose the temporary folder, or have limits too tight for this code.

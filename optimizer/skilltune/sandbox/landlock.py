@@ -1,5 +1,6 @@
 """Confinement by Landlock and seccomp, which needs no system package, privilege or namespace."""
 
+import errno
 import functools
 import os
 import tempfile
@@ -7,12 +8,24 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from skilltune.errors import InfrastructureError
 from skilltune.sandbox.backend import BYTES_PER_INODE, LAUNCHER, Confined, start_process
+from skilltune.sandbox.launcher import versions
 from skilltune.sandbox.launcher.routes import as_arguments
 from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_files
 
 _BYTES_PER_BLOCK = 512
+_WHY_ABSENT = {
+    errno.EOPNOTSUPP: "Landlock is turned off: the kernel's boot option lsm= does not list it",
+    errno.ENOSYS: "this kernel has no Landlock, or a container hides it",
+}
+# What the code cannot do before each version.
+_REFUSED_BEFORE = {
+    versions.MOVES: "rename or link a file into another folder",
+    versions.TRUNCATION: "truncate a file that it has not opened for writing",
+    versions.SCOPES: "use pidfd_send_signal or F_SETOWN",
+}
 
 
 class Landlock:
@@ -20,18 +33,31 @@ class Landlock:
 
     name = "landlock"
 
+    def __init__(self, newest: int = versions.SCOPES) -> None:
+        """Uses the kernel's version of Landlock, up to `newest`."""
+        from skilltune.sandbox.launcher.files import landlock_version  # it loads the C library, which Windows lacks
+
+        try:
+            version = min(newest, landlock_version())
+        except OSError as error:
+            raise InfrastructureError(_WHY_ABSENT.get(error.errno or 0, f"Landlock is blocked: {error}")) from None
+        self._version = str(version)
+        refused = ", nor ".join(action for added, action in _REFUSED_BEFORE.items() if version < added)
+        self.notes = [f"With this kernel's Landlock, version {version}, code cannot {refused}."] if refused else []
+
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
         visible = visible_files(policy)
         with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
             scratch = Path(folder).resolve()
             rules = [f"{'+' if readable else '-'}{path}" for path, readable in visible.rules.items()]
-            arguments = [*LAUNCHER, "confine", str(scratch), *rules, *as_arguments(policy.connect), "--", *command]
+            arguments = [*LAUNCHER, "confine", self._version, str(scratch), *rules]
+            arguments += [*as_arguments(policy.connect), "--", *command]
             with supervised(arguments, policy, visible, scratch) as confined:
                 yield confined
 
     def hiding(self, paths: Sequence[Path], command: Sequence[str]) -> list[str]:
-        return [*LAUNCHER, "hide", *map(str, real_paths(paths)), "--", *command]
+        return [*LAUNCHER, "hide", self._version, *map(str, real_paths(paths)), "--", *command]
 
 
 @contextmanager

@@ -73,6 +73,7 @@ class Seatbelt:
     name = "seatbelt"
 
     def __init__(self) -> None:
+        self.notes: list[str] = []
         import resource  # Windows has none
 
         allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)

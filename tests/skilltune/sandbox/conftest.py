@@ -1,4 +1,4 @@
-"""Every test that takes `sandbox`, `start` or `session` runs on both back ends."""
+"""Every test that takes `sandbox`, `start` or `session` runs on both back ends, or on those that it names."""
 
 import sys
 from contextlib import ExitStack
@@ -8,11 +8,18 @@ import pytest
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.sandbox import Limits, Policy, Session, choose_sandbox
+from skilltune.sandbox.landlock import Landlock
+
+# Landlock's versions in Linux 5.15, 6.1 and 6.8. This kernel is asked for only their rights.
+on_older_kernels_too = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", 1, 2, 4], indirect=True)
 
 
 @pytest.fixture(scope="session", params=["bubblewrap", "landlock"])
 def sandbox(request):
     try:
+        if isinstance(request.param, int):
+            choose_sandbox("landlock")
+            return Landlock(newest=request.param)
         return choose_sandbox(request.param)
     except SkilltuneError as error:
         # A back end that starts and then leaks is a failure, not a reason to skip.

@@ -9,6 +9,7 @@ import pytest
 
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import Policy, check_confinement
+from tests.skilltune.sandbox.conftest import on_older_kernels_too
 from tests.skilltune.sandbox.test_choice import Unconfined
 
 ASK = """
@@ -38,6 +39,7 @@ def shouter():
         server.shutdown()
 
 
+@on_older_kernels_too
 def test_every_kind_of_client_reaches_a_listed_address(start, shouter):
     session = start(connect={shouter: shouter})
     session.run(f"{ASK}\nhost, port = {shouter}")
@@ -84,6 +86,7 @@ def test_an_ipv6_address_is_reached(start, shouter):
         assert start(connect={address: shouter}).run(f"{ASK}\nask(*{address})").answer == "HELLO"
 
 
+@on_older_kernels_too
 def test_nothing_beside_a_listed_address_is_reached(start, shouter, tmp_path_factory):
     folder = tmp_path_factory.mktemp("s")
     session = start(connect={shouter: shouter}, read=[folder])
@@ -102,6 +105,7 @@ def test_nothing_beside_a_listed_address_is_reached(start, shouter, tmp_path_fac
     assert session.run(f"{ASK}\nask(*{shouter})").answer == "HELLO"
 
 
+@on_older_kernels_too
 def test_the_code_cannot_listen_on_the_host(start, shouter, sandbox):
     result = start(connect={shouter: shouter}).run(
         "import os, socket; server = socket.socket(); server.listen(); os.readlink('/proc/self/ns/net')"
@@ -117,6 +121,7 @@ def connecting(shouter):
     return Policy(python=sys.executable, connect={shouter: shouter})
 
 
+@on_older_kernels_too
 def test_the_check_passes_a_real_sandbox(sandbox, connecting):
     check_confinement(sandbox, connecting)
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import skilltune
+from tests.skilltune.sandbox.conftest import on_older_kernels_too
 
 REFUSALS = {"PermissionError", "FileNotFoundError", "OSError", "ConnectionRefusedError", "ProcessLookupError"}
 
@@ -29,6 +31,7 @@ def reading(path):
     return f"open({str(path)!r}).read()"
 
 
+@on_older_kernels_too
 def test_outside_files_cannot_be_read_or_listed(session, write):
     canary = write("secret")
     assert_only_works_outside(session, reading(canary))
@@ -41,6 +44,7 @@ def test_child_processes_are_confined_too(session, write):
     assert session.run(code).output.startswith("cat: ")
 
 
+@on_older_kernels_too
 def test_links_do_not_lead_out(start, write, tmp_path):
     canary = write("secret")
     link = write("data/real").with_name("link")
@@ -50,12 +54,17 @@ def test_links_do_not_lead_out(start, write, tmp_path):
     assert session.run(f"import os; os.link({str(tmp_path / 'data/key')!r}, 'mine'); open('mine')").error
 
 
+@on_older_kernels_too
 @pytest.mark.parametrize(
     "change",
     [
         "open(path, 'a').write('more')",
         "open(path + '.new', 'w')",
         "os.truncate(path, 0)",
+        "os.open(path, os.O_RDONLY | os.O_TRUNC)",
+        "os.open(path, os.O_ACCMODE | os.O_TRUNC)",
+        # openat2
+        "import ctypes as c; how = (c.c_uint64 * 3)(os.O_TRUNC); c.CDLL(None).syscall(437, 0, path.encode(), how, 24)",
         "os.remove(path)",
         "os.rename(path, path + '.moved')",
         "os.chmod(path, 0o700)",
@@ -76,6 +85,7 @@ def test_readable_files_cannot_be_changed(start, write, tmp_path, change):
     assert state() != before
 
 
+@on_older_kernels_too
 def test_hidden_paths_are_carved_out_of_readable_ones(start, write, tmp_path):
     hidden_file, in_hidden_folder = write("tasks.jsonl"), write("runs/1/log")
     visible = [write("corpus"), write("runs/1/sdk/module.py"), write("runs/1/one_file")]
@@ -116,6 +126,7 @@ def test_sessions_cannot_see_each_other(start):
     assert start().run(reading(path)).error.kind in REFUSALS
 
 
+@on_older_kernels_too
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
 @pytest.mark.parametrize("where", ["loopback", "path", "abstract"])
 def test_listeners_receive_nothing(start, tmp_path_factory, kind, where):
@@ -175,12 +186,68 @@ def test_only_declared_variables_arrive(start, monkeypatch):
     assert unconfined("import os; print(os.environ['CANARY_KEY'])") == "sesame\n"
 
 
+@on_older_kernels_too
 def test_outside_processes_are_out_of_reach(session):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={**os.environ, "KEY": "canary"}) as bystander:
         pid = bystander.pid
         assert_only_works_outside(session, reading(f"/proc/{pid}/environ"))
         assert_only_works_outside(session, f"import os; os.kill({pid}, 0)")
         assert_only_works_outside(session, f"import resource as r; r.prlimit({pid}, r.RLIMIT_CORE, (0, 0))")
+
+
+@on_older_kernels_too
+@pytest.mark.parametrize(
+    "send",
+    [
+        "os.kill(pid, number)",
+        "os.killpg(pid, number)",
+        "libc.tgkill(pid, pid, number)",
+        "libc.sigqueue(pid, number, None)",
+        "signal.pidfd_send_signal(os.pidfd_open(pid), number)",
+        "r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETOWN, pid); fcntl.fcntl(r, fcntl.F_SETSIG, number)\n"
+        "fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); os.write(w, b'.')",
+    ],
+)
+def test_no_signal_reaches_an_outside_process(session, send):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as bystander:
+        code = (
+            f"import ctypes, fcntl, os, signal; libc, pid = ctypes.CDLL(None), {bystander.pid}\nnumber = {{}}\n{send}"
+        )
+        session.run(code.format(signal.SIGKILL))
+        unconfined(code.format(signal.SIGTERM))
+    assert bystander.returncode == -signal.SIGTERM
+
+
+@on_older_kernels_too
+def test_signals_work_among_the_codes_own_processes(session):
+    code = """
+import os, signal, subprocess, threading
+seen = []
+signal.signal(signal.SIGUSR1, lambda *_: seen.append("handled"))
+os.kill(os.getpid(), signal.SIGUSR1)
+signal.raise_signal(signal.SIGUSR1)
+thread = threading.Thread(target=signal.pthread_kill, args=(threading.get_ident(), signal.SIGUSR1))
+thread.start(); thread.join()
+child = subprocess.Popen(["sleep", "60"])
+child.terminate()
+seen.append(child.wait())
+seen.append(subprocess.run("sleep 60 & kill -9 $!; wait $!", shell=True).returncode)
+try:
+    os.kill(child.pid, 0)
+except ProcessLookupError:
+    seen.append("gone")
+submit(seen)
+"""
+    assert session.run(code).answer == ["handled"] * 3 + [-signal.SIGTERM, 128 + signal.SIGKILL, "gone"]
+
+
+@on_older_kernels_too
+def test_an_outside_terminal_cannot_be_set(session):
+    ours, terminal = os.openpty()
+    with os.fdopen(ours), os.fdopen(terminal):
+        opening = f"os.open({os.ttyname(terminal)!r}, os.O_ACCMODE | os.O_NOCTTY)"
+        code = f"import fcntl, os, termios; fcntl.ioctl({opening}, termios.TIOCSWINSZ, bytes(8))"
+        assert_only_works_outside(session, code)
 
 
 def test_root_keeps_no_capabilities(session):
@@ -211,6 +278,7 @@ for path in {list(map(str, hidden))!r}:
     assert [path.read_text() for path in hidden] == ["canary"] * 3
 
 
+@on_older_kernels_too
 def test_hiding_passes_on_input_and_exit_status(sandbox, write):
     command = sandbox.hiding([write("key")], ["sh", "-c", "cat; exit 7"])
     finished = subprocess.run(command, input=b"brief", capture_output=True)

@@ -61,6 +61,7 @@ def test_nothing_is_left_of_a_bubblewrap_whose_host_was_killed_as_it_started(san
     # The program holds the FIFO, as does whatever it starts, and goes on only once the host is gone.
     os.mkfifo(held := write("bin/note").with_name("held"))
     script = f"""#!/bin/bash
+[ "$1" = --help ] && exec {shutil.which("bwrap")} --help
 exec {{fifo}}>"{held}"
 kill -9 $PPID
 while kill -0 $PPID 2>/dev/null; do sleep 0.05; done

@@ -2,7 +2,8 @@
 
 The filter hands `socket` and `connect` to this process, outside the sandbox. It creates each socket, shares it with the
 caller, and connects it to an address from its own table. The caller's call never runs, so changing the address after it
-was read gains nothing, and Landlock goes on refusing every connection made from inside.
+was read gains nothing. That holds without Landlock's own rules for TCP, which older kernels lack. On those, signals
+come here too.
 """
 
 import errno
@@ -14,12 +15,14 @@ import struct
 import threading
 from contextlib import suppress
 
+from . import signals
 from .routes import Endpoint, Routes
-from .syscalls import is_socket_call
+from .syscalls import handed_over
 
 _RECEIVE, _REPLY, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
 _REQUEST = struct.Struct("QIIiIQ6Q")
 _AND_REPLY = 2
+_GO_AHEAD = 1
 _INTEGER = 0xFFFFFFFF
 _LONGEST_ADDRESS = 28
 _IPV4_IN_IPV6 = "::ffff:"
@@ -36,18 +39,20 @@ class DescriptorChannel:
     def give(self, requests: int) -> None:
         socket.send_fds(self._childs, [b"."], [requests])
 
-    def start_broker(self, routes: Routes) -> None:
+    def start_broker(self, routes: Routes, group: int) -> None:
         self._childs.close()
         with self._parents:
             _, descriptors, _, _ = socket.recv_fds(self._parents, 1, 1)
         if descriptors:  # else the child has failed, and said why
-            threading.Thread(target=_Broker(descriptors[0], routes).serve, daemon=True).start()
+            threading.Thread(target=_Broker(descriptors[0], routes, group).serve, daemon=True).start()
 
 
 class _Broker:
-    def __init__(self, requests: int, routes: Routes) -> None:
+    def __init__(self, requests: int, routes: Routes, group: int) -> None:
         self._requests = requests
         self._routes = routes
+        self._group = group
+        self._calls = handed_over()
         self._unconnected: dict[int, socket.socket] = {}
 
     def serve(self) -> None:
@@ -62,10 +67,12 @@ class _Broker:
                 continue  # the caller was interrupted
             ticket, caller, _, number, _, _, first, second, third, *_ = _REQUEST.unpack(request)
             try:
-                if is_socket_call(number):
+                if (name := self._calls[number]) == "socket":
                     self._create(ticket, first & _INTEGER, second & _INTEGER)
-                else:
+                elif name == "connect":
                     self._connect(ticket, caller, first & _INTEGER, _read_address(caller, second, third & _INTEGER))
+                else:
+                    self._signal(ticket, caller, name, _signed(first), _signed(second))
             except OSError as error:
                 self._reply(ticket, error.errno or errno.EPERM)
             except (OverflowError, ValueError, RuntimeError):
@@ -98,9 +105,23 @@ class _Broker:
             outcome = shared.connect_ex((host, port))
         self._reply(ticket, outcome)
 
-    def _reply(self, ticket: int, error_number: int) -> None:
+    def _signal(self, ticket: int, caller: int, name: str, target: int, number: int) -> None:
+        if signals.may_go_ahead(target, caller, self._group):
+            self._reply(ticket, 0, _GO_AHEAD)
+        elif name == "kill":
+            signals.send_inside(target, number, self._group)
+            self._reply(ticket, 0)
+        else:
+            self._reply(ticket, errno.EPERM)
+
+    def _reply(self, ticket: int, error_number: int, flags: int = 0) -> None:
         with suppress(FileNotFoundError):  # the caller was killed
-            fcntl.ioctl(self._requests, _REPLY, struct.pack("QqiI", ticket, 0, -error_number, 0))
+            fcntl.ioctl(self._requests, _REPLY, struct.pack("QqiI", ticket, 0, -error_number, flags))
+
+
+def _signed(argument: int) -> int:
+    """An `int` as the kernel reads it, from the low half of a register."""
+    return int.from_bytes((argument & _INTEGER).to_bytes(4, "little"), "little", signed=True)
 
 
 def _read_address(caller: int, pointer: int, length: int) -> Endpoint | None:

@@ -4,16 +4,16 @@ import os
 import stat
 import struct
 
+from . import versions
 from .kernel import call, forbid_new_privileges
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
-# Version 6, of Linux 6.12, is the first that keeps signals inside the sandbox.
-_OLDEST_VERSION = 6
 
 _EXECUTE, _WRITE, _READ, _LIST = 1, 2, 4, 8
 _MOVE, _TRUNCATE, _DEVICE_IOCTL = 1 << 13, 1 << 14, 1 << 15
 _EVERYTHING = (1 << 16) - 1
+_ADDED_IN = {_MOVE: versions.MOVES, _TRUNCATE: versions.TRUNCATION, _DEVICE_IOCTL: versions.DEVICE_IOCTLS}
 _FILE_RIGHTS = _EXECUTE | _WRITE | _READ | _TRUNCATE | _DEVICE_IOCTL
 _ALL_TCP = _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
@@ -21,9 +21,15 @@ _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"
 _STATUS = ("/proc/self", "/proc/cpuinfo", "/proc/loadavg", "/proc/meminfo", "/proc/stat")
 
 
-def confine(rules: dict[str, bool], scratch: str) -> None:
+def landlock_version() -> int:
+    return call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
+
+
+def confine(rules: dict[str, bool], scratch: str, version: int) -> None:
     """Allows reading where `rules` say so, and writing in `scratch` alone."""
-    ruleset = _create(_EVERYTHING, _ALL_TCP, _SIGNALS_AND_ABSTRACT_SOCKETS)
+    known = _known_rights(version)
+    network = _ALL_TCP if version >= versions.TCP else 0
+    ruleset = _create(known, network, _SIGNALS_AND_ABSTRACT_SOCKETS if version >= versions.SCOPES else 0)
     hidden = [path for path, readable in rules.items() if not readable]
     for path in (*(path for path, readable in rules.items() if readable), *_STATUS):
         real = os.path.realpath(path)
@@ -31,27 +37,27 @@ def confine(rules: dict[str, bool], scratch: str) -> None:
         _allow(ruleset, real, _LIST)
         _allow_around(ruleset, real, hidden, _READ | _EXECUTE)
     for device in _DEVICES:
-        _allow(ruleset, device, _READ | _WRITE | _TRUNCATE)
-    _allow(ruleset, scratch, _EVERYTHING)
+        _allow(ruleset, device, (_READ | _WRITE | _TRUNCATE) & known)
+    _allow(ruleset, scratch, known)
     _enforce(ruleset)
 
 
-def hide(paths: list[str]) -> None:
+def hide(paths: list[str], version: int) -> None:
     """Forbids reading `paths`, and nothing else that exists now."""
     # Any ruleset forbids moves between folders unless it grants them. Moving a hidden file still fails.
-    ruleset = _create(_READ | _MOVE, 0, 0)
-    _allow(ruleset, "/", _MOVE)
+    move = _MOVE & _known_rights(version)
+    ruleset = _create(_READ | move, 0, 0)
+    _allow(ruleset, "/", move)
     _allow_around(ruleset, "/", paths, _READ)
     _enforce(ruleset)
 
 
+def _known_rights(version: int) -> int:
+    return _EVERYTHING - sum(right for right, added in _ADDED_IN.items() if version < added)
+
+
 def _create(files: int, network: int, scopes: int) -> int:
-    try:
-        version = call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
-    except OSError as error:
-        raise OSError(f"Landlock is not available ({error.strerror})") from None
-    if version < _OLDEST_VERSION:
-        raise OSError(f"this kernel has Landlock version {version}, and {_OLDEST_VERSION} is needed")
+    # An older kernel accepts the fields that it does not know, if they are zero.
     handled = struct.pack("QQQ", files, network, scopes)
     return call("syscall", _CREATE_RULESET, handled, len(handled), 0)
 

@@ -1,11 +1,11 @@
 """The launcher's command line, which has four modes.
 
-    confine SCRATCH RULE... ROUTE... -- COMMAND...
-    hide PATH... -- COMMAND...
+    confine VERSION SCRATCH RULE... ROUTE... -- COMMAND...
+    hide VERSION PATH... -- COMMAND...
     relay PID ROUTE... --
     service STATE -- COMMAND...
 
-A rule is a real path after `+` if it is readable, or after `-` if it is hidden.
+The version is Landlock's. A rule is a real path after `+` if it is readable, or after `-` if it is hidden.
 What only some sessions need is imported late.
 """
 
@@ -14,7 +14,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from . import files, kernel
+from . import files, kernel, versions
 from .routes import Routes, from_arguments
 from .syscalls import landlock_filter
 
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     (mode, *paths), command = arguments[:divide], arguments[divide + 1 :]
     try:
         if mode == "hide":
-            files.hide(paths)
+            files.hide(paths[1:], int(paths[0]))
             _become(command)
         elif mode == "relay":
             from .relay import relay
@@ -39,35 +39,36 @@ def main(arguments: list[str]) -> None:
             _remove(paths[0])
             os._exit(status)
         else:
-            rules = {rule[1:]: rule[0] == "+" for rule in paths[1:] if rule[0] in "+-"}
-            _supervise(paths[0], rules, from_arguments(paths), command)
+            rules = {rule[1:]: rule[0] == "+" for rule in paths[2:] if rule[0] in "+-"}
+            _supervise(int(paths[0]), paths[1], rules, from_arguments(paths), command)
     except OSError as error:
         sys.exit(f"{command[0]}: {error}" if mode == "hide" else str(error))
 
 
-def _supervise(scratch: str, rules: dict[str, bool], routes: Routes, command: list[str]) -> None:
+def _supervise(version: int, scratch: str, rules: dict[str, bool], routes: Routes, command: list[str]) -> None:
     """Stays outside the sandbox, to clear it away when the command ends or the host does."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
     kernel.signal_when_parent_ends(signal.SIGTERM)
     kernel.adopt_orphans()
-    if routes:
+    brokered = bool(routes) or version < versions.SCOPES
+    if brokered:
         from .broker import DescriptorChannel
 
-    to_broker = DescriptorChannel() if routes else None
+    to_broker = DescriptorChannel() if brokered else None
     child = os.fork()
     if child == 0:
         os.setsid()
         kernel.signal_when_parent_ends(signal.SIGKILL)
         os.chdir(scratch)
-        files.confine(rules, scratch)
+        files.confine(rules, scratch, version)
         kernel.drop_capabilities()
-        requests = kernel.install_filter(landlock_filter(brokered=bool(routes)), brokered=bool(routes))
+        requests = kernel.install_filter(landlock_filter(version, connects=bool(routes)), version, brokered=brokered)
         if to_broker:
             to_broker.give(requests)
         _become(command)
     if to_broker:
-        to_broker.start_broker(routes)
+        to_broker.start_broker(routes, group=child)
     # The host takes the end of this pipe for the end of the command.
     os.close(sys.stdout.fileno())
     while not _has_ended(child) and signal.sigwait(_AWAITED) != signal.SIGTERM:

@@ -4,6 +4,10 @@ import errno
 import os
 import struct
 
+from . import versions
+
+_Verdicts = dict[tuple[int, int | None], list[bytes]]
+
 # The column of each machine in the tables below, and its seccomp identifier.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 # Later calls are reported as missing, so a new kernel opens no new way to change a file.
@@ -69,6 +73,18 @@ _ONLY_ON_ITSELF = {
     "sched_setparam": (142, 118),
     "sched_setscheduler": (144, 119),
 }
+# Their first argument is the process or the thread that gets the signal.
+_SIGNALS = {
+    "kill": (62, 129),
+    "tkill": (200, 130),
+    "tgkill": (234, 131),
+    "rt_sigqueueinfo": (129, 138),
+    "rt_tgsigqueueinfo": (297, 240),
+}
+_PIDFD_SEND_SIGNAL, _FCNTL, _SECCOMP = (424, 424), (72, 25), (317, 277)
+# Each with the place of its flags.
+_OPENS = {"open": ((2, None), 1), "openat": ((257, 56), 2)}
+_OPENAT2, _TRUNCATE = (437, 437), (76, 45)
 _FALLOCATE, _IOCTL, _UTIMENSAT = (285, 47), (16, 29), (280, 88)
 _SOCKET, _SOCKETPAIR, _CONNECT, _SETSOCKOPT = (41, 198), (53, 199), (42, 203), (54, 208)
 _BIND, _LISTEN = (49, 200), (50, 201)
@@ -86,6 +102,8 @@ _NUMBER_AT, _MACHINE_AT, _ARGUMENTS_AT = 0, 4, 16
 _AF_INET, _AF_INET6, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCKET_TYPE_MASK = 2, 10, 1, 5, 0xF
 _IPPROTO_TCP, _MSG_FASTOPEN = 6, 0x20000000
 _TERMINAL_IOCTLS, _IOCTL_FAMILY_MASK = 0x5400, 0xFF00
+_ACCESS_MODE, _IOCTLS_ONLY, _O_TRUNC = 3, 3, 0o1000
+_F_SETOWN, _F_SETOWN_EX, _NEW_LISTENER = 8, 15, 8
 
 
 def _step(operation: int, operand: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
@@ -100,6 +118,7 @@ _ALLOW = [_step(_RETURN, 0x7FFF0000)]
 _HAND_OVER = [_step(_RETURN, 0x7FC00000)]
 _REFUSE = _result(errno.EPERM)
 _IGNORE = _result(0)
+_MISSING = _result(errno.ENOSYS)
 
 
 def _if_equal(value: int, then: list[bytes]) -> list[bytes]:
@@ -117,11 +136,13 @@ def namespace_filter() -> bytes:
     return _assemble({_SOCKET: only_ip})
 
 
-def landlock_filter(*, brokered: bool) -> bytes:
+def landlock_filter(version: int, *, connects: bool) -> bytes:
     """The filter for what Landlock does not cover: most sockets, file metadata and other processes' settings."""
     return _assemble(
         {
-            **(_brokered_tcp() if brokered else {_SOCKET: _REFUSE}),
+            **(_brokered_tcp() if connects else {_SOCKET: _REFUSE}),
+            **(_guarded_opens(version) if version < versions.DEVICE_IOCTLS else {}),
+            **(_brokered_signals() if version < versions.SCOPES else {}),
             **dict.fromkeys(_REFUSED.values(), _REFUSE),
             **dict.fromkeys(_IGNORED.values(), _IGNORE),
             **dict.fromkeys(_ONLY_ON_ITSELF.values(), _if_argument(0, 0, _ALLOW) + _REFUSE),
@@ -135,11 +156,39 @@ def landlock_filter(*, brokered: bool) -> bytes:
     )
 
 
-def is_socket_call(number: int) -> bool:
-    return number == _SOCKET[_MACHINES[os.uname().machine][0]]
+def handed_over() -> dict[int, str]:
+    """The names of the calls that the broker may get, by their numbers on this machine."""
+    column, _ = _MACHINES[os.uname().machine]
+    return {numbers[column]: name for name, numbers in {"socket": _SOCKET, "connect": _CONNECT, **_SIGNALS}.items()}
 
 
-def _brokered_tcp() -> dict[tuple[int, int | None], list[bytes]]:
+def _guarded_opens(version: int) -> _Verdicts:
+    """Closes the ways to change a file or a device without opening it for writing, which an older Landlock misses."""
+    # This one's flags are in memory, where a filter cannot see them. Its callers fall back on openat.
+    verdicts: _Verdicts = {_OPENAT2: _MISSING}
+    for call, at in _OPENS.values():
+        # Landlock lets any device be opened for neither reading nor writing, such as the user's terminal.
+        refusals = _if_argument(at, _IOCTLS_ONLY, _REFUSE, _ACCESS_MODE)
+        if version < versions.TRUNCATION:
+            refusals += _if_argument(at, _O_TRUNC, _REFUSE, _ACCESS_MODE | _O_TRUNC)
+        verdicts[call] = refusals + _ALLOW
+    return verdicts | ({_TRUNCATE: _REFUSE} if version < versions.TRUNCATION else {})
+
+
+def _brokered_signals() -> _Verdicts:
+    """The broker judges signals. Abstract sockets need nothing, since the only Unix sockets are connected pairs."""
+    return {
+        **dict.fromkeys(_SIGNALS.values(), _HAND_OVER),
+        # Its descriptor could be swapped after the broker had looked. Its callers fall back on kill.
+        _PIDFD_SEND_SIGNAL: _MISSING,
+        # The kernel signals the owner of a descriptor.
+        _FCNTL: _if_argument(1, _F_SETOWN, _REFUSE) + _if_argument(1, _F_SETOWN_EX, _REFUSE) + _ALLOW,
+        # If the broker died, a listener of the code's own could answer in its place.
+        _SECCOMP: _if_argument(1, 0, _ALLOW, _NEW_LISTENER) + _REFUSE,
+    }
+
+
+def _brokered_tcp() -> _Verdicts:
     """The broker makes and connects TCP sockets. The rest closes the ways to use one that Landlock does not see."""
     tcp = _if_argument(2, 0, _HAND_OVER) + _if_argument(2, _IPPROTO_TCP, _HAND_OVER) + _REFUSE
     stream = _if_argument(1, _SOCK_STREAM, tcp, _SOCKET_TYPE_MASK) + _REFUSE
@@ -157,7 +206,7 @@ def _brokered_tcp() -> dict[tuple[int, int | None], list[bytes]]:
     }
 
 
-def _assemble(verdicts: dict[tuple[int, int | None], list[bytes]]) -> bytes:
+def _assemble(verdicts: _Verdicts) -> bytes:
     """Adds the verdicts that both back ends need, and allows every other call."""
     machine = os.uname().machine
     if machine not in _MACHINES:
@@ -175,7 +224,7 @@ def _assemble(verdicts: dict[tuple[int, int | None], list[bytes]]) -> bytes:
         ],
     }
     program = [_step(_LOAD, _MACHINE_AT), _step(_IF_EQUAL, identifier, 1), *_REFUSE]
-    program += [_step(_LOAD, _NUMBER_AT), _step(_IF_ABOVE, _NEWEST_KNOWN, 0, 1), *_result(errno.ENOSYS)]
+    program += [_step(_LOAD, _NUMBER_AT), _step(_IF_ABOVE, _NEWEST_KNOWN, 0, 1), *_MISSING]
     for numbers, verdict in verdicts.items():
         if (number := numbers[column]) is not None:
             program += _if_equal(number, verdict)
