@@ -99,7 +99,9 @@ def test_bad_files_are_named_before_anything_is_spent(project, server, path, tex
 def test_other_failures_are_one_line_too(project, server):
     assert "no runs yet" in one_line_error(project, "diff")
     server.script = lambda messages: failure(401)
-    assert "key is missing or wrong" in one_line_error(project, "run", code=1)
+    assert 'key is missing or wrong; with a subscription and no key, use the model "handoff"' in one_line_error(
+        project, "run", code=1
+    )
     project.git("branch", "skilltune")
     assert "rename it" in one_line_error(project, "run")
     (project.root / "skilltune.toml").unlink()
