@@ -5,6 +5,7 @@ from skilltune.lint.files import LintResult, lint_path
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
 from skilltune.lint.specification import binding_keys
+from skilltune.lint.upload import upload_refusals
 
 __all__ = [
     "LintResult",
@@ -17,4 +18,5 @@ __all__ = [
     "make_portable",
     "new_file_problems",
     "new_problems",
+    "upload_refusals",
 ]

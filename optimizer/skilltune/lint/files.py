@@ -12,6 +12,7 @@ from skilltune.lint.context import LintContext, find_context, locate_skill, read
 from skilltune.lint.fixes import fix_frontmatter
 from skilltune.lint.problem import Problem, error, warning
 from skilltune.lint.source_lines import with_source_lines
+from skilltune.lint.upload import check_upload_name
 from skilltune.models import count_tokens
 from skilltune.skill import SKILL_FILES, list_resources, read_skill_bytes, read_start, tags_in
 from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
@@ -105,6 +106,7 @@ def _check(file: Path, source: Decoded, fixed: Decoded, context: LintContext) ->
     problems = check_skill(
         text, folder_name=file.parent.name, resources=resources, sdk=context.sdk, max_tokens=context.max_tokens
     )
+    problems += check_upload_name(text)
     if fixed.text == source.text.removeprefix("\ufeff"):
         problems = [p.model_copy(update={"fixable": p.rule == "byte-order-mark"}) for p in problems]
     if _is_template(file):

@@ -42,7 +42,7 @@ def is_typed(entry: YamlEntry) -> bool:
     return isinstance(node, yaml.ScalarNode) and bool(node.value) and not node.tag.endswith(":str")
 
 
-def _line(raw: RawFrontmatter, key: str) -> int:
+def key_line(raw: RawFrontmatter, key: str) -> int:
     entry = raw.entry(key)
     return line_at(raw.text, entry.start) if entry else 1
 
@@ -95,15 +95,15 @@ def _keys(raw: RawFrontmatter) -> Iterator[Problem]:
     for key, value in values.items():
         if is_client_key(key, value):
             cost = "it stays for the clients that act on it, though the validator and Claude's apps reject it"
-            yield warning("client-key", _line(raw, key), f"{key} is not in the specification; {cost}")
+            yield warning("client-key", key_line(raw, key), f"{key} is not in the specification; {cost}")
         elif key not in KEYS:
             meant = meant_key(key, values)
             cure = f"did you mean {meant}?" if meant else "move it under metadata"
-            yield error("extra-key", _line(raw, key), f"{key} is not in the specification; {cure}")
+            yield error("extra-key", key_line(raw, key), f"{key} is not in the specification; {cure}")
 
 
 def _name(raw: RawFrontmatter, folder_name: str) -> Iterator[Problem]:
-    name, line = read_frontmatter(raw.text).name, _line(raw, "name")
+    name, line = read_frontmatter(raw.text).name, key_line(raw, "name")
     if name is None:
         yield error("name", line, f"no name; add `name: {nearest_name(folder_name) or 'my-skill'}`")
     elif not is_valid_name(name):
@@ -115,13 +115,13 @@ def _name(raw: RawFrontmatter, folder_name: str) -> Iterator[Problem]:
 
 def _values(raw: RawFrontmatter) -> Iterator[Problem]:
     values = raw.values
-    description, line = read_frontmatter(raw.text).description, _line(raw, "description")
+    description, line = read_frontmatter(raw.text).description, key_line(raw, "description")
     if description is None and not isinstance(values.get("description"), list | dict):
         yield error("description", line, "no description; say what the skill does and when to use it")
     if description and re.search("[<>]", description):
         yield warning("angle-brackets", line, "Anthropic's packager rejects < and > in a description; use words")
     for key in (key for key in KEYS if key in values and key != "metadata"):
-        value, line, entry = values[key], _line(raw, key), raw.entry(key)
+        value, line, entry = values[key], key_line(raw, key), raw.entry(key)
         if not isinstance(value, str):
             problem = error if key in (*REQUIRED_KEYS, *_LONGEST) else warning
             yield problem("not-text", line, f"{key} should be text, not a list or mapping; write it as one string")
@@ -136,7 +136,7 @@ def _values(raw: RawFrontmatter) -> Iterator[Problem]:
 def _metadata(raw: RawFrontmatter) -> Iterator[Problem]:
     metadata, entry = raw.values.get("metadata"), raw.entry("metadata")
     if metadata and not isinstance(metadata, dict):
-        yield error("metadata", _line(raw, "metadata"), "metadata is no mapping; indent `key: value` lines under it")
+        yield error("metadata", key_line(raw, "metadata"), "metadata is no mapping; indent `key: value` lines under it")
     for child in entry.children() if entry else ():
         if is_typed(child) or isinstance(child.value, list | dict):
             message = f"metadata.{child.key} should be text; write it as one quoted string"

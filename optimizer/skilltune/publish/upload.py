@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from skilltune.lint import binding_keys, make_portable
+from skilltune.lint import binding_keys, make_portable, upload_refusals
 from skilltune.publish.files import PackFile, PackFiles
 from skilltune.publish.integrity import SKILL_FILE
 
@@ -17,6 +17,8 @@ class Upload(NamedTuple):
 
 def for_upload(name: str, skill: PackFiles) -> Upload:
     text = skill[SKILL_FILE].content.decode()
+    if refusals := upload_refusals(text):
+        return _withheld(name, "; ".join(refusals))
     if keys := binding_keys(text):
         return _withheld(name, f"they reject {', '.join(keys)}, and without that the skill would behave otherwise")
     nested = [path for path in skill if path != SKILL_FILE and PurePosixPath(path).name.lower() == SKILL_FILE.lower()]

@@ -3,6 +3,7 @@ import zipfile
 import pytest
 
 from tests.skilltune.lint.helpers import skill, validator_says
+from tests.skilltune.support.project import SKILL, SKILL_FILE
 
 
 def with_key(line):
@@ -51,3 +52,24 @@ def test_there_is_no_upload_if_the_second_skill_file_is_needed_by_name(tuned, ou
     tuned.later_run(files={"assets/sample/SKILL.md": skill(), "scripts/new.sh": "cp assets/sample/SKILL.md ."})
     assert "may need assets/sample/SKILL.md" in " ".join(tuned.publish("--out", out)["notes"])
     assert not (out / "abacus.skill").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("name: abacus", "name: claudeception", "the reserved word claude"),
+        ("name: abacus", "name: sums-for-anthropic", "the reserved word anthropic"),
+        ("description: ", "description: For <table> data. ", "an XML tag, such as '<table>'"),
+    ],
+)
+def test_there_is_no_upload_that_the_uploader_would_refuse(tuned, out, old, new, cause):
+    tuned.later_run(skill=lambda text: text.replace(old, new))
+    published = tuned.publish("--out", out)
+    assert cause in " ".join(published["notes"])
+    assert (published["upload"], list(out.glob("*.skill"))) == (False, [])
+    assert new in (out / "skills" / published["name"] / "SKILL.md").read_text()
+
+
+def test_doctor_warns_of_the_name_before_a_run_is_paid_for(project):
+    project.write(SKILL_FILE, SKILL.replace("name: abacus", "name: claude-sums"))
+    assert "refuses a name with the reserved word claude" in project.cli("doctor", "--explore").stderr

@@ -9,7 +9,7 @@ from skilltune.checks.task_checks import task_problem
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.errors import InputError
 from skilltune.execution.progress import Progress
-from skilltune.lint import check_resources, check_skill
+from skilltune.lint import check_resources, check_skill, upload_refusals
 from skilltune.models import TOKENIZER
 from skilltune.printable import listed
 from skilltune.run.context import RunContext
@@ -32,6 +32,8 @@ def check_sandbox(
     with environment.services.checked(environment.policy(environment.start.candidate)) as policy:
         check_confinement(environment.sandbox, policy)
     progress.say(f"The sandbox ({environment.sandbox.name}) keeps out the network, secrets and answer keys.")
+    for note in environment.sandbox.notes:
+        progress.say(f"Note: {note}")
     has_gateway = workspace.config.sandbox.model or (agent and agent.uses_gateway)
     if reached := [*environment.services.addresses, *(["its model's gateway"] if has_gateway else [])]:
         progress.say(f"It connects to {', '.join(reached)}, and to nothing else.")
@@ -124,3 +126,5 @@ def _warn_of_what_will_not_publish(environment: CandidateEnvironment, candidate:
     if errors := [problem for problem in problems if problem.severity == "error" and not problem.fixable]:
         place = f"{errors[0].file}: " if errors[0].file else ""
         progress.say(f"`publish` will refuse this skill until it passes `lint`: {place}{errors[0].message}.")
+    if refusals := upload_refusals(candidate.skill):
+        progress.say(f"Mend this before a run that you mean to publish: {'; '.join(refusals)}.")

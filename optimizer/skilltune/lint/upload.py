@@ -1,0 +1,29 @@
+"""Finds the names and descriptions that meet the specification, and that Claude's apps and API still refuse."""
+
+import re
+
+from skilltune.lint.problem import Problem, warning
+from skilltune.lint.specification import key_line
+from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
+
+# Even inside a longer word.
+_RESERVED = re.compile("anthropic|claude", re.IGNORECASE)
+_XML_TAG = re.compile("<[^<>]+>")
+
+
+def check_upload_name(text: str) -> list[Problem]:
+    """Only warnings, since other clients take such a name. It is no part of `check_skill`: no edit can mend it."""
+    name = read_frontmatter(text).name or ""
+    faults = [f"the reserved word {word}" for word in dict.fromkeys(_RESERVED.findall(name))]
+    if not name.isascii():
+        faults.append("characters beyond a-z, 0-9 and hyphens")
+    message = f"Claude's uploader refuses a name with {' or '.join(faults)}; rename the skill and its folder"
+    return [warning("upload-name", key_line(read_raw_frontmatter(text), "name"), message)] if faults else []
+
+
+def upload_refusals(text: str) -> list[str]:
+    """Why the uploader would refuse this SKILL.md for its name or description, each with the cure."""
+    refusals = [problem.message for problem in check_upload_name(text)]
+    if tag := _XML_TAG.search(read_frontmatter(text).description or ""):
+        refusals.append(f"Claude's uploader refuses a description with an XML tag, such as {tag[0]!r:.40}; use words")
+    return refusals
