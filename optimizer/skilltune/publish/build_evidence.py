@@ -146,7 +146,9 @@ def _held_out(record: RunRecord, split: Split, comparison: Comparison | None) ->
         models={_public_names(record.inputs)[model]: _change(own, sizes) for model, own in comparison.models.items()},
         **dict(_change(comparison, sizes)),
         **comparison.model_dump(include={"tasks", "p_value", "better", "worse", "dropped", "rounds", "triggering"}),
-        **_to_digits(comparison.model_dump(include={"forfeited", "kinds", "interval_by_kind", "no_skill", "effort"})),
+        **_to_digits(
+            comparison.model_dump(include={"forfeited", "kinds", "interval_by_kind", "no_skill", "pointer", "effort"})
+        ),
     )
 
 

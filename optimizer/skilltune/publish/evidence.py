@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.publish.files import digest
-from skilltune.store import Claim, EffortChange, NoSkill, ScoreShift, TriggeringChange
+from skilltune.store import Claim, EffortChange, NoSkill, Pointer, ScoreShift, TriggeringChange
 from skilltune.store.run_records import RunOutcome
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
@@ -57,6 +57,7 @@ class SplitEvidence(ScoreChange):
     kinds: dict[str, ScoreShift] = {}  # noqa: RUF012 (pydantic copies defaults)
     interval_by_kind: tuple[float, float] | None = None
     no_skill: NoSkill | None = None
+    pointer: Pointer | None = None
     effort: EffortChange | None = None
 
 
@@ -127,6 +128,11 @@ class PackEvidence(VersionedFile):
     claim: Claim | None = None  # of a confirmed win
     baseline: Literal["start", "no skill"] = "start"  # what `before` is of
     handed_off: tuple[str, ...] = ()  # the sections of the config whose model was the hand-off
+
+    @property
+    def helpful_pointer(self) -> Pointer | None:
+        """The line that users should add to their agent's instructions, if one was shown to help."""
+        return self.test.pointer if self.test and self.test.pointer and self.test.pointer.helps else None
 
     @property
     def content_digest(self) -> str:

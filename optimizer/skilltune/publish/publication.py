@@ -110,5 +110,7 @@ def _next_steps(publication: Publication) -> Iterator[str]:
             yield "Commit the installed folders, so that everyone in this repository gets the skill."
         else:
             yield 'Build the wheel. With setuptools, first add ".agents/skills/**/*" to the package-data.'
+    if pointer := publication.evidence.helpful_pointer:
+        yield f"Where the skill is installed, add this line to {pointer.file}:\n    {pointer.line}"
     if publication.tag:
         yield f"Push the tag: git push origin {publication.tag}"

@@ -11,13 +11,14 @@ from skilltune.publish import layout
 from skilltune.publish.evidence import PackEvidence, ScoreInterval
 from skilltune.verdict import effort_wording
 from skilltune.verdict.triggering_wording import triggering_table
+from skilltune.verdict.wording import describe_pointer
 
 
 def render_readme(evidences: Sequence[PackEvidence], marketplace: str, uploads: Collection[str]) -> str:
     """Writes a pack's README. `uploads` names the skills that have a file for Claude's apps."""
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"text": escape_markdown, "percent": _percent, "points": _points}
-    environment.globals["effort_wording"] = effort_wording
+    environment.filters |= {"text": escape_markdown, "printable": printable, "percent": _percent, "points": _points}
+    environment.globals |= {"effort_wording": effort_wording, "describe_pointer": describe_pointer}
     template = environment.from_string(files(__package__).joinpath("readme.md.j2").read_text(encoding="utf-8"))
     return template.render(
         evidences=evidences, marketplace=marketplace, uploads=uploads, layout=layout, triggering_table=triggering_table

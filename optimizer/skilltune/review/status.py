@@ -35,6 +35,7 @@ _STEPS: dict[Phase | None, str] = {
     "gate": "at the gate",
     "test": "in the sealed test",
     "no-skill": "in the sealed test, with no skill",
+    "pointer": "in the sealed test, with a pointer to the skill",
     "recheck": "running lost tasks again",
 }
 

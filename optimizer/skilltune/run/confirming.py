@@ -39,10 +39,13 @@ def take_sealed_test(run: Run, winner: Candidate) -> Comparison:
     paired = [Job(side, task) for task in sealed for side in (run.baseline, winner)]
     alone = [Job(without_skill(winner), task) for task in sealed if not (task.is_request or run.inputs.no_skill)]
     unpaid = run.executor.unpaid(paired, "test") + run.executor.unpaid(alone, "no-skill")
+    if suite.pointer_file:
+        unpaid += run.executor.unpaid([Job(winner, task) for task in sealed], "pointer")
     tasks = _affordable(run, sealed, unpaid)
     run.recorder.expected_rollouts = context.meter.rollouts + sum(unpaid[task.id] for task in tasks)
     context.progress.begin("Sealed test", suite.sealed_rollouts(tasks, no_skill=run.inputs.no_skill))
-    return run_sealed_test(matchup, tasks, suite.split("val"), run.passed_gate, suite.earlier_gates(run.store.id))
+    earlier_gates = suite.earlier_gates(run.store.id)
+    return run_sealed_test(matchup, tasks, suite.split("val"), run.passed_gate, earlier_gates, suite.pointer_file)
 
 
 def _held_out(run: Run, split: Split) -> list[Task]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 
+from skilltune.agents.program.presets import PRESETS
 from skilltune.errors import InputError
 from skilltune.models.local import is_local
 from skilltune.proposers.reflect import can_research
@@ -57,11 +58,17 @@ class Suite:
         return 2 * self._models * len(validation) + self.sealed_rollouts(sealed, no_skill=no_skill)
 
     def sealed_rollouts(self, tasks: Sequence[Task], *, no_skill: bool = False) -> int:
-        """What a sealed test costs: a pair on each task, and one with no skill on each that is attempted.
+        """What a sealed test costs: on each task a pair and any pointer, and no skill on each that is attempted.
 
         With `no_skill` as the baseline, the pair has that one already.
         """
-        return self._models * sum(2 + (not (task.is_request or no_skill)) for task in tasks)
+        return self._models * sum(2 + bool(self.pointer_file) + (not (task.is_request or no_skill)) for task in tasks)
+
+    @property
+    def pointer_file(self) -> str:
+        """The instructions file in which the sealed test tries a pointer to the skill, if the agent reads one."""
+        preset = self._workspace.config.agent.preset
+        return PRESETS[preset].instructions_file if preset else ""
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""

@@ -33,6 +33,7 @@ class Candidate(Frozen):
     sdk_files: dict[str, bytes | None]
     # Whether each of those is executable, where it is a new script or was edited by hand. Any other keeps its mode.
     executable: dict[str, bool] = Field(default_factory=dict)
+    pointer: str = ""  # a line about the skill for an agent program's instructions file; no part of `id`
 
     @property
     def files(self) -> dict[str, bytes | None]:

@@ -92,6 +92,16 @@ class NoSkill(Frozen):
     effort: EffortChange | None = None  # `before` is with no skill, and `after` with it
 
 
+class Pointer(Difference):
+    """The sealed tasks with the skill left to be found (`before`), and with a line that points to it (`after`)."""
+
+    file: str  # that the agent program reads before any task, such as AGENTS.md
+    line: str
+    helps: bool  # beyond chance, in score or in effort
+    effort: EffortChange | None
+    triggering: TriggeringChange | None
+
+
 class Reuse(Frozen):
     """The stricter test that a win must pass once its held-out tasks have judged other edits."""
 
@@ -118,6 +128,7 @@ class Comparison(Difference):
     losses: tuple[Loss, ...] = ()
     triggering: TriggeringChange | None = None  # where the agent chose whether to load the skill
     no_skill: NoSkill | None = None  # of a sealed test
+    pointer: Pointer | None = None  # of a sealed test, with a program that reads an instructions file
     reuse: Reuse | None = None  # of a sealed test
 
     @property

@@ -11,8 +11,10 @@ from pydantic import Field, JsonValue
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 
-Phase = Literal["eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test", "no-skill", "recheck"]
-HELD_OUT_PHASES: tuple[Phase, ...] = ("gate", "test", "no-skill", "recheck")
+Phase = Literal[
+    "eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test", "no-skill", "pointer", "recheck"
+]
+HELD_OUT_PHASES: tuple[Phase, ...] = ("gate", "test", "no-skill", "pointer", "recheck")
 NO_SKILL = "no-skill"  # in place of a candidate's id
 Status = Literal["passed", "partial", "failed", "timeout", "overflow", "fault"]
 

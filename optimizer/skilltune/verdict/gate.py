@@ -61,6 +61,12 @@ def run_gate(matchup: Matchup, tasks: Sequence[Task], rounds: int = 1, settings:
     return Gate(result, pairs, 2 if first_look else 1, [*played.later, *played.earlier])
 
 
+def judge_round(matchup: Matchup, played: PairedRollouts) -> Comparison:
+    """What a gate of one round makes of rollouts that have been run already."""
+    pairs = matchup.pairs(played)
+    return _at_look(matchup, compare(matchup, played), pairs, 1).model_copy(update={"losses": plain_losses(pairs)})
+
+
 def _at_look(matchup: Matchup, result: Comparison, pairs: Sequence[Pair], look: float) -> Comparison:
     """The result as judged at a look that has this part of the chance of a false win."""
     shares = share_chance(pairs, matchup.objective, ALPHA, look)

@@ -11,6 +11,7 @@ from skilltune.verdict.wording import (
     describe_kinds,
     describe_loss,
     describe_no_skill,
+    describe_pointer,
     describe_stop,
     describe_tasks,
 )
@@ -126,6 +127,8 @@ def _findings(result: RunResult) -> list[str]:
         return said
     if objection(result.gate, test) not in ("no skill", "needless"):
         said += describe_no_skill(test)
+    if test.pointer:
+        said.append(describe_pointer(test.pointer))
     if is_win(result):
         said += _reach(test, is_saving=is_saving)
     if result.models:

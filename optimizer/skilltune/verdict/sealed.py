@@ -11,6 +11,7 @@ from skilltune.verdict.comparison import compare, difference
 from skilltune.verdict.gate import Gate
 from skilltune.verdict.losses import find_losses, plain_losses, rerun_of
 from skilltune.verdict.pairs import Matchup, PairedRollouts, with_faults_as
+from skilltune.verdict.pointer import measure_pointer
 from skilltune.verdict.rule import needed_p_value, objection
 from skilltune.verdict.savings import compare_effort
 from skilltune.verdict.sharing import share_chance
@@ -22,13 +23,23 @@ def without_skill(candidate: Candidate) -> Candidate:
 
 
 def run_sealed_test(
-    matchup: Matchup, sealed: Sequence[Task], validation: Sequence[Task], gate: Gate | None, earlier_gates: int = 0
+    matchup: Matchup,
+    sealed: Sequence[Task],
+    validation: Sequence[Task],
+    gate: Gate | None,
+    earlier_gates: int = 0,
+    pointer_file: str = "",
 ) -> Comparison:
-    """Compares the challenger with the start and with no skill. `gate` is the one that it passed; a cut has none."""
+    """Compares the challenger with the start and with no skill. `gate` is the one that it passed; a cut has none.
+
+    With a `pointer_file`, it is also run with a line there that points to it, which has no say in the verdict.
+    """
     played = matchup.play(sealed, "test")
     pairs = matchup.pairs(played)
     both = [*(gate.pairs if gate else ()), *pairs]
     figures: dict[str, object] = {"losses": plain_losses(pairs), "no_skill": _against_no_skill(matchup, played)}
+    if pointer_file:
+        figures["pointer"] = measure_pointer(matchup, played, pointer_file)
     if gate and earlier_gates:
         shares = share_chance(both, matchup.objective, needed_p_value(earlier_gates), look=1 / gate.looks)
         figures["reuse"] = Reuse(earlier_gates=earlier_gates, **shares._asdict())

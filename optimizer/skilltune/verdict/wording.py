@@ -1,6 +1,6 @@
 """A run's findings in words that commits, the terminal, reports and packs share."""
 
-from skilltune.store import ALPHA, Comparison, Cut, Difference, Loss
+from skilltune.store import ALPHA, Comparison, Cut, Difference, Loss, Pointer
 from skilltune.store.run_records import ChangedFile, KeptEdit, RunResult, Scripts, scripts_in
 from skilltune.verdict import passes_gate
 from skilltune.verdict.effort_wording import describe_effort_shift, describe_saving, describe_unearned
@@ -117,6 +117,14 @@ def describe_no_skill(test: Comparison) -> list[str]:
         f"With no skill the agent scores {bare.score:.1%} on the {tasks}{faults}, against {bare.with_skill:.1%}.",
         *([f"Against no skill, a task takes {describe_saving(bare.effort)}."] if bare.effort else []),
     ]
+
+
+def describe_pointer(pointer: Pointer) -> str:
+    effort = f" and takes {describe_saving(pointer.effort)}" if pointer.effort else ""
+    return (
+        f"With a line in {pointer.file} that points to the skill, the agent scores {pointer.after:.1%} against "
+        f"{pointer.before:.1%}{effort}, so the line {'helps' if pointer.helps else 'is not shown to help'}."
+    )
 
 
 def describe_difference(comparison: Difference) -> str:

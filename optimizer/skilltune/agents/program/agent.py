@@ -87,7 +87,7 @@ class ProgramAgent(Agent):
         def attempt() -> Attempt:
             return self._completed(run_program(self._program, prompt, task, sandbox), gateway, transcript)
 
-        files = task.contents | files | monitor_files((*task.uses, *task.forbid))
+        files = task.contents | self._pointed(job) | files | monitor_files((*task.uses, *task.forbid))
         with (
             gateway.connected(policy) as policy,
             environment.gateway.connected(policy, session_meter) as policy,
@@ -144,6 +144,13 @@ class ProgramAgent(Agent):
             {f"{home}/{path}": body for home in SKILL_HOMES for path, body in files.items()},
             {f"{home}/{path}": file for home in SKILL_HOMES for path, file in links.items()},
         )
+
+    def _pointed(self, job: Job) -> dict[str, bytes]:
+        """The program's instructions file with the candidate's pointer, after whatever the task has there."""
+        if not (job.candidate.pointer and (preset := self._program.preset)):
+            return {}
+        own = job.task.contents.get(preset.instructions_file)
+        return {preset.instructions_file: (own + b"\n\n" if own else b"") + f"{job.candidate.pointer}\n".encode()}
 
     def _policy(self, policy: Policy) -> Policy:
         limits = policy.limits.model_dump()

@@ -20,6 +20,7 @@ _PHASES: dict[Phase, tuple[str, Split | None]] = {
     "gate": ("Gate", "val"),
     "test": ("Sealed test", "test"),
     "no-skill": ("Sealed test with no skill", "test"),
+    "pointer": ("Sealed test with a pointer to the skill", "test"),
     "recheck": ("Running lost tasks again", None),
 }
 

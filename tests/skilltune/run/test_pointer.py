@@ -1,0 +1,62 @@
+"""A pointer to the skill in a program's instructions file: measured in the sealed test, and offered if it helps."""
+
+import json
+
+import pytest
+
+LINE = "Use the `abacus` skill before you start on any task that it covers. Does sums."
+# It finds the skill by itself only for a plain task, and needs what the task's own AGENTS.md says.
+AGENT = """#!/bin/sh
+grep -q Plain || grep -q '`abacus` skill' AGENTS.md || exit 0
+if test -f .agents/skills/abacus/SKILL.md; then head -1 AGENTS.md > answer.json; fi
+"""
+
+
+def publish(project, sealed_prompts, **agent):
+    prompts = [("train", "Plain"), *[("val", "Plain")] * 5, *(("test", prompt) for prompt in sealed_prompts)]
+    project.set_tasks(
+        [
+            {"id": f"t-{n}", "prompt": f"{prompt} {n}.", "expected": n, "split": split, "files": {"AGENTS.md": str(n)}}
+            for n, (split, prompt) in enumerate(prompts, 1)
+        ]
+    )
+    project.write("agent.sh", AGENT)
+    (project.root / "agent.sh").chmod(0o755)
+    project.configure(agent={"command": "./agent.sh", "max_turns": None, "temperature": 0, **agent})
+    result = project.commit().json("try", "--no-skill")
+    pack = project.root.parent / "pack"
+    said = project.cli("publish", "--out", str(pack)).stdout
+    evidence = json.loads((pack / "evidence/abacus/evidence.json").read_text())
+    return result, evidence["test"], " ".join(said.split()), (pack / "README.md").read_text()
+
+
+def test_a_pointer_that_helps_is_offered_and_kept_out_of_the_skills_own_score(project):
+    result, published, said, readme = publish(project, ["Plain", *["Obscure"] * 5], preset="codex")
+
+    pointer = result["test"]["pointer"]
+    assert (pointer["file"], pointer["line"], pointer["helps"]) == ("AGENTS.md", LINE, True)
+    assert (pointer["before"], pointer["after"]) == pytest.approx((1 / 6, 1))
+    assert result["test"]["after"] == pytest.approx(1 / 6)
+    assert published["pointer"]["line"] == LINE
+    assert f"add this line to AGENTS.md: {LINE}" in said
+    assert f"```text\n{LINE}\n```" in readme
+
+
+def test_a_pointer_whose_gain_may_be_chance_is_not_offered(project):
+    _, published, said, readme = publish(project, ["Plain", "Obscure"], preset="codex")
+
+    assert (published["pointer"]["better"], published["pointer"]["helps"]) == (1, False)
+    assert "is not shown to help" in readme
+    assert LINE not in said + readme
+
+
+def test_no_pointer_is_paid_for_where_no_file_is_known_to_be_read(project):
+    result, published, *_ = publish(project, ["Plain"])
+
+    assert published["pointer"] is None
+    assert "pointer" not in {row["phase"] for row in project.rollouts(result["run"])}
+
+
+def test_the_budget_counts_the_pointers_rollouts(project):
+    project.configure(agent={"preset": "codex", "command": "sh"}, budget={"rollouts": 23})
+    assert "need 24" in " ".join(project.cli("try", "--no-skill").stderr.split())  # 6 pairs, and 4 tasks three ways
