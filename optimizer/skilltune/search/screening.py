@@ -127,8 +127,11 @@ def _is_a_thin_cut(
     if not (is_cut and own and rivals) or own.turns < settings.cut_to * rivals.turns:
         return False
     before, after = (math.exp(-state.saving(each, state.problem.trimmed_start, scores)) for each in (rival, candidate))
-    has_gained = sum(scores.values()) - sum(without) > settings.clear_gain * len(scores)
-    return 0 < before - after < settings.clear_saving and not has_gained
+    return 0 < before - after < settings.clear_saving and not _has_gained(state, scores, without)
+
+
+def _has_gained(state: SearchState, scores: dict[int, float], without: list[float]) -> bool:
+    return sum(scores.values()) - sum(without) > state.settings.clear_gain * len(scores)
 
 
 def _screen_by_rollouts(
@@ -151,7 +154,7 @@ def _screen_by_rollouts(
         scores |= yield from state.roll_out(candidate, batch, "screen")
         without, saving = expected[list(scores)].tolist(), state.saving(candidate, admitted.base, scores)
         is_pruned = not scores or should_prune(trial, step, rule, scores.values(), without, saving=saving)
-        has_gained = sum(scores.values()) - sum(without) > settings.clear_gain * len(scores)
+        has_gained = _has_gained(state, scores, without)
         is_undecided = bool(related) and not has_gained and saving <= settings.clear_saving
         if is_pruned or is_undecided:
             break
