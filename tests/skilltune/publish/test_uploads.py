@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from tests.skilltune.lint.helpers import skill, validator_says
-from tests.skilltune.support.project import SKILL, SKILL_FILE
+from tests.skilltune.support.project import SKILL
 
 
 def with_key(line):
@@ -71,5 +71,5 @@ def test_there_is_no_upload_that_the_uploader_would_refuse(tuned, out, old, new,
 
 
 def test_doctor_warns_of_the_name_before_a_run_is_paid_for(project):
-    project.write(SKILL_FILE, SKILL.replace("name: abacus", "name: claude-sums"))
+    project.write("skills/abacus/SKILL.md.j2", SKILL.replace("name: abacus", "name: claude-sums"))
     assert "refuses a name with the reserved word claude" in project.cli("doctor", "--explore").stderr
