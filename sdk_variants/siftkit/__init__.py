@@ -1,5 +1,6 @@
 """Search as Code: small primitives that a program combines into a search pipeline."""
 
+from siftkit import advisories
 from siftkit.aggregation import aggregate
 from siftkit.deduplication import dedupe
 from siftkit.fan_out import fanout
@@ -36,4 +37,5 @@ __all__ = [  # noqa: RUF022
     "Index",
     "Perplexity",
     "SearXNG",
+    "advisories",
 ]

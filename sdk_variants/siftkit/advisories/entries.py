@@ -7,6 +7,7 @@ from siftkit.records import Record, cut, part, whole
 from siftkit.structure import read_json
 
 CVE = r"\bCVE-\d{4}-\d{4,}"
+_CVE_LIST = rf"{CVE}(?:(?:,|,? and) {CVE})*"
 
 # A YAML key, and all that is indented under it.
 _YAML_ENTRY = rf"(?m)^( +){CVE}:[ \t\r]*$(?:\n(?:\1[ \t].*|[ \t\r]*$))*"
@@ -19,18 +20,33 @@ def split_by_cve(hit: Hit) -> list[Record]:
     text = hit.get("text") or ""
     if (data := read_json(text)) is not None:
         return [whole(hit)._replace(cve=cve) for cve in listed_cves(data)] or [whole(hit)]
+    return find_entries(hit) or _mentions(hit) or [whole(hit)]
+
+
+def find_entries(hit: Hit) -> list[Record]:
+    """Return the parts of a page that a YAML key or a Markdown heading gives to a CVE."""
+    text = hit.get("text") or ""
     spans = [match.span() for match in re.finditer(_YAML_ENTRY, text)] or _sections(text)
-    # In "Incomplete fix of CVE-A (CVE-B)", the entry is the last one's.
-    entries = [entry._replace(cve=re.findall(CVE, entry.content.partition("\n")[0])[-1]) for entry in cut(hit, spans)]
-    return entries or _mentions(hit) or [whole(hit)]
+    # In "Incomplete fix of CVE-A (CVE-B)", the entry is the last one's. In "(CVE-A, CVE-B)", it is of both.
+    return [
+        entry._replace(cve=cve)
+        for entry in cut(hit, spans)
+        for cve in dict.fromkeys(re.findall(CVE, re.findall(_CVE_LIST, entry.content.partition("\n")[0])[-1]))
+    ]
+
+
+def is_about_one(hit: Hit) -> bool:
+    """Return whether a page has a CVE of its own: one in its title or URL, or the only one in its text."""
+    in_text = set(re.findall(CVE, hit.get("text") or ""))
+    return len(in_text) == 1 or bool(re.search(f"(?i){CVE}", f"{hit.get('title')} {hit.get('url')}"))
 
 
 def _mentions(hit: Hit) -> list[Record]:
-    """Return the paragraphs on each CVE, for prose about several whose title and URL name none as its own."""
+    """Return the paragraphs on each CVE, for prose about several."""
+    if is_about_one(hit):
+        return []
     text = hit.get("text") or ""
     cves = list(dict.fromkeys(re.findall(CVE, text)))
-    if len(cves) < 2 or re.search(f"(?i){CVE}", f"{hit.get('title')} {hit.get('url')}"):
-        return []
     paragraphs = [(paragraph, re.findall(CVE, paragraph)) for paragraph in re.split(r"\n\s*\n", text)]
     shared = "\n\n".join(paragraph for paragraph, named in paragraphs if not named)
     return [

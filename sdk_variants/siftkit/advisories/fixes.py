@@ -12,11 +12,12 @@ _SUFFIX = r"(?:[a-z]|[-.](?:m|rc|alpha|beta|incubating)(?:[-.]?\d+)?)?\b"
 _VERSION = rf"\d+(?:\.\d+)*{_SUFFIX}"
 # In prose a bare number is more likely a year or a count.
 _DOTTED = rf"\d+(?:\.\d+)+{_SUFFIX}(?!\.[x\d])"
+_ONWARDS = r"(?:\s+(?:(?:or|and)\s+(?:later|newer|higher|above)|onwards))?"
 _PROSE = (
     r"\b(?:fixed\s+(?:in|by)|up(?:grad|dat)(?:e|ing)"
     r"(?:\s+(?:the\s+version\s+of\s+)?(?P<object>\S+(?:\s+(?!and\b)\S+)??)(?:\s+and\s+\S+)?)??\s+to)"
     r":?\s+(?:at\s+least\s+|one\s+of\s+)?(?P<name>(?:[a-z][a-z+'-]*\s+){0,4})(?:>=\s*|\[)?"
-    rf"(?P<versions>v?{_DOTTED}(?:(?:,|,?\s+or|,?\s+and)\s+v?{_DOTTED})*)"
+    rf"(?P<versions>v?{_DOTTED}(?:{_ONWARDS}(?:,|,?\s+or|,?\s+and)\s+(?:versions?\s+)?v?{_DOTTED})*)"
 )
 
 
@@ -32,19 +33,21 @@ def find_fixes(record: Record) -> list[Fix]:
     data = read_json(record.hit.get("text") or "")
     everything = f"{record.content}\n{record.shared}"
     fixes = (
-        list(_in_json(data))
+        list(fixes_in_json(data))
         or _in_yaml(everything)
         or _on_affected_lines(_in_downloads(everything), record)
         # Not the prose around an entry, where a version is as likely a dependency's.
-        or _in_prose(record.content if data is None else record.content.replace("\\n", "\n"))
+        or fixes_in_prose(record.content if data is None else record.content.replace("\\n", "\n"))
+        or _in_unaffected(record.content)
     )
     return list(dict.fromkeys(fixes))
 
 
-def _in_json(data: object, product: str | None = None, depth: int = 0) -> Iterator[Fix]:
+def fixes_in_json(data: object, product: str | None = None, depth: int = 0) -> Iterator[Fix]:
+    """Yield the fixes that the fields of CVE JSON or OSV give."""
     if isinstance(data, list) and depth < _DEEPEST:
         for item in data:
-            yield from _in_json(item, product, depth + 1)
+            yield from fixes_in_json(item, product, depth + 1)
     if not isinstance(data, dict):
         return
     package = data.get("package")
@@ -59,7 +62,7 @@ def _in_json(data: object, product: str | None = None, depth: int = 0) -> Iterat
     bound = {"affected": data.get("lessThan"), "unaffected": data.get("at")}.get(str(data.get("status", "affected")))
     if isinstance(bound, str) and re.fullmatch(rf"(?i)[< ]*v?{_VERSION}(?:, *{_VERSION})*\s*", bound):
         yield from (Fix(product, version) for version in re.findall(f"(?i){_VERSION}", bound))
-    yield from _in_json(list(data.values()), product, depth)
+    yield from fixes_in_json(list(data.values()), product, depth)
 
 
 def _in_yaml(text: str) -> list[Fix]:
@@ -76,12 +79,23 @@ def _on_affected_lines(fixes: list[Fix], record: Record) -> list[Fix]:
     """Drop the releases of lines that an entry does not name, since one post's downloads are for all its entries."""
     if not fixes or not record.shared:
         return fixes
-    about_lines = [text for text in record.content.split("\n\n") if re.search(r"(?i)\baffects\b|release\s+line", text)]
-    majors = re.findall(r"(?<![\w.-])v?(\d+)\b", " ".join(about_lines))
+    majors = re.findall(r"(?<![\w.-])v?(\d+)\b", affected_lines(record))
     return [fix for fix in fixes if fix.version.partition(".")[0] in majors] or fixes
 
 
-def _in_prose(text: str) -> list[Fix]:
+def affected_lines(record: Record) -> str:
+    """Return the paragraphs in which an entry says which release lines it affects."""
+    paragraphs = re.sub(r"(?im)^(impacts?:)\s+", r"\1 ", record.content).split("\n\n")
+    return " ".join(text for text in paragraphs if re.search(r"(?i)\baffects\b|releases?\s+line|^impacts?:", text))
+
+
+def _in_unaffected(text: str) -> list[Fix]:
+    stated = re.findall(rf"(?im)^[-* ]*not affected versions?:.*?(\w+) [<>].*?(?<=>)= *({_DOTTED})", text)
+    return [Fix(*each) for each in stated]
+
+
+def fixes_in_prose(text: str) -> list[Fix]:
+    """Return the releases that sentences advise, or say that a flaw is fixed in."""
     return [
         Fix(
             match["object"] or re.sub(r"(?i)\b(?:the|versions?|releases?)\b", "", match["name"]).strip() or None,
