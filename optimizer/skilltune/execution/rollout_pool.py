@@ -12,11 +12,13 @@ from typing import Any, Protocol, TypeVar
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.gateway import NeedsModelError
+from skilltune.models import DeclinedError
 from skilltune.models.handoff import GIVEN_UP, MOST_WORKERS, WorkerGoneError
 from skilltune.rollout import Job
 from skilltune.rollout.mean import mean_of, parts_of
 from skilltune.skill import Candidate
 from skilltune.store import Phase, Rollout
+from skilltune.store.records import DECLINED_BY
 
 TRIES = 2
 FAULT_WINDOW = 20
@@ -146,7 +148,8 @@ class RolloutPool:
         with self._lock:
             self._on_rollout(candidate, rollout)
             recent = self._recent_faults[rollout.model]
-            recent.append(rollout.status == "fault")
+            # Refusals under an edit count against the edit, and are no reason to stop.
+            recent.append(rollout.status == "fault" and not (rollout.was_declined and candidate.edits))
             if recent[-1] and sum(recent) >= MOST_FAULTS:
                 cause = rollout.problem
                 raise SkilltuneError(f"{sum(recent)} of the last {len(recent)} rollouts met a fault: {cause}")
@@ -160,6 +163,8 @@ def _with_retries(attempt: Callable[[], Rollout], job: Job, model: str, phase: P
         except WorkerGoneError:  # never a fault, which at the gate could count against the candidate
             if (workers := workers + 1) == MOST_WORKERS:
                 raise SkilltuneError(GIVEN_UP) from None
+        except DeclinedError as error:  # a second try would hide most of the refusals that an edit causes
+            return _fault(job, model, phase, f"{DECLINED_BY}{error}")
         except InfrastructureError as error:
             faults, cause = faults + 1, str(error)
     return _fault(job, model, phase, cause)

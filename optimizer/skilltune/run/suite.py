@@ -25,8 +25,9 @@ WORN_AFTER = 3  # gates
 class Suite:
     """A workspace's tasks in their splits, and what a gate and a sealed test on them would cost and show."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, has_own_agent: bool = False) -> None:
         self._workspace = workspace
+        self._has_own_agent = has_own_agent
         self._models = len(workspace.config.agent.model)
         by_place = workspace.load_tasks()
         self._line_of = {task.id: place.line for place, task in by_place.items()}
@@ -88,9 +89,15 @@ class Suite:
 
     @property
     def is_noisy(self) -> bool:
-        """Whether a second try at a task can end otherwise than the first."""
-        models = self._workspace.config.agent.models.values()
-        return not all(each.temperature == 0 or (each.temperature is None and is_local(each.model)) for each in models)
+        """Whether a second try at a task can end otherwise than the first.
+
+        Only a local model is sure to get the temperature in the config: a provider or a proxy may refuse it, or ignore
+        it without a word. A program or a user's function may sample as it likes.
+        """
+        config = self._workspace.config
+        models = filter(None, [*config.agent.models.values(), config.sandbox.model, config.judge])
+        is_greedy = all(is_local(each.model) and not each.temperature for each in models)
+        return self._has_own_agent or bool(config.agent.program) or not is_greedy
 
     @property
     def gate_round(self) -> int:

@@ -59,6 +59,8 @@ class RolloutHistory:
         lowest = 2 * min([0, *map(self._score, measured)])
         self.effect_model = EffectModel(clusters, settings, lowest=lowest, effort=self.effort_model)
         self._start_scores = {rollout.task: rollout.score for rollout in measured if rollout.score}
+        self._start_ids = {rollout.candidate for rollout in measured}
+        self._declined_anyway: set[int] = set()  # the tasks on which the start was refused
         self._index = {task.id: index for index, task in enumerate(tasks)}
         self._by_task: list[list[tuple[frozenset[str], Rollout]]] = [[] for _ in tasks]
         self._programs: dict[tuple[int, tuple[str, ...]], PastRollout] = {}
@@ -66,7 +68,10 @@ class RolloutHistory:
         self._run: set[int] = set()
 
     def record(self, candidate: Candidate, rollouts: Iterable[Rollout]) -> dict[int, float]:
-        """Learns from a candidate's rollouts, and gives their scores by task, leaving out faults."""
+        """Learns from a candidate's rollouts, and gives their scores by task, leaving out faults.
+
+        A refusal scores zero, as at the gate, unless the start met one on that task too.
+        """
         edits = frozenset(edit.id for edit in candidate.edits)
         scores = {}
         for rollout in rollouts:
@@ -76,6 +81,11 @@ class RolloutHistory:
                 scores[task] = self._score(rollout)
                 self.effect_model.observe(task, edits, scores[task], self._earned_effort(rollout))
                 self._keep(PastRollout(task, edits, rollout))
+            elif rollout.was_declined and candidate.id in self._start_ids:
+                self._declined_anyway.add(task)
+            elif rollout.was_declined and task not in self._declined_anyway:
+                scores[task] = 0.0
+                self.effect_model.observe(task, edits, 0.0, None)
         return scores
 
     def _score(self, rollout: Rollout) -> float:

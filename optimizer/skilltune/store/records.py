@@ -70,6 +70,9 @@ class Judgement(Frozen):
     usage: Usage  # the judge's, which is no part of its rollout's
 
 
+DECLINED_BY = "refused by "  # begins the problem of such a fault
+
+
 class Rollout(Frozen):
     """One attempt of the agent at one task under one candidate, with its score."""
 
@@ -91,6 +94,11 @@ class Rollout(Frozen):
     quality: Quality = Quality()
     judgement: Judgement | None = None
     effort: Effort | None = None  # None after a fault, for a replay, and if an older release stored it
+
+    @property
+    def was_declined(self) -> bool:
+        """Whether its fault is the refusal of a provider's filter, which an edit can bring about."""
+        return self.status == "fault" and self.problem.startswith(DECLINED_BY)
 
     @property
     def reads_docstrings(self) -> bool:

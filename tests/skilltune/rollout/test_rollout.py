@@ -5,7 +5,7 @@ import pytest
 from skilltune.checks.task_checks import task_problem
 from skilltune.checks.vetting import EditChecker
 from skilltune.errors import InfrastructureError, SkilltuneError, UnusableEditError
-from skilltune.models import ContextOverflowError
+from skilltune.models import ContextOverflowError, DeclinedError
 from skilltune.rollout import Job
 from skilltune.skill import AddBlock, Edit, ExtendDocstring
 from skilltune.tasks import Task
@@ -102,6 +102,18 @@ def test_an_overflow_scores_zero_and_a_fault_does_not(environment):
     assert roll_out(environment, fault, fenced(TOTAL)).score == 1
     lost = roll_out(environment, fault, fault)
     assert (lost.status, lost.score, lost.problem) == ("fault", None, "down")
+
+
+def test_a_refusal_gets_no_second_try(environment):
+    refused = roll_out(environment, DeclinedError("a filter"), fenced(TOTAL))
+    assert (refused.was_declined, refused.score, refused.problem) == (True, None, "refused by a filter")
+
+
+def test_refusals_stop_the_run_unless_an_edit_may_be_their_cause(environment):
+    refusing = runner(environment, ScriptedModel(DeclinedError("a filter")))
+    assert len(run_jobs(refusing, [Job(environment.start.build([NOTE]), task())] * 6)) == 6
+    with pytest.raises(SkilltuneError, match="5 of the last 5 rollouts met a fault: refused by a filter"):
+        run_jobs(refusing, [Job(environment.start.candidate, task())] * 6)
 
 
 def test_many_faults_stop_the_run_with_their_cause(environment):

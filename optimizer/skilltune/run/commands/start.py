@@ -29,7 +29,7 @@ def start_run(
 ) -> RunResult:
     """Tunes the skill and the SDK as they stand, uncommitted changes included."""
     with checking(workspace.runs, options) as end_checks:
-        suite = Suite(workspace)
+        suite = Suite(workspace, has_own_agent="agent" in overrides.functions)
         suite.require_enough(explore=options.explore)
         with RunContext(workspace, suite, progress, budget=workspace.config.budget, overrides=overrides) as context:
             require_committable(context)

@@ -70,7 +70,7 @@ def _go_on(
 ) -> RunResult:
     workspace.config = workspace.config.with_defaults_of(inputs.config)
     harmless = compare_configs(store.id, inputs, workspace)
-    suite = Suite(workspace)
+    suite = Suite(workspace, has_own_agent="agent" in overrides.functions)
     added = compare_suites(store.id, inputs, suite.tasks, workspace)
     suite.tasks = list(inputs.tasks)
     try:
