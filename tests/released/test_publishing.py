@@ -30,7 +30,7 @@ def test_publishing_the_run_again_changes_only_the_form_of_its_evidence(project,
     after = files(tmp_path / "pack")
 
     assert (published["version"], published["tag"]) == ("1.0.1", "abacus--v1.0.1")
-    expected = json.loads(before[EVIDENCE]) | {"format": 2, "version": "1.0.1"}
+    expected = json.loads(before[EVIDENCE]) | {"format": 3, "version": "1.0.1"}
     assert differences(expected, json.loads(after[EVIDENCE])) == []
     assert after.keys() == before.keys()
     for path in ("skills/abacus/references/notes.md", "evidence/abacus/sdk.patch", "skills/abacus/SKILL.md"):

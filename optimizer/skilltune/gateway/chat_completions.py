@@ -9,12 +9,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
-from skilltune.gateway.server import Paths, Request, Response, refusal
+from skilltune.gateway.server import EVENTS, Paths, Request, Response, refusal
 from skilltune.gateway.session_meter import RefusedCallError, SessionMeter
 from skilltune.models import NO_HINTS, Hints, Message, Reply
 
 PATH = "/v1/chat/completions"
-EVENTS = "text/event-stream"
 # The caller's own schema goes in the prompt: as a grammar it would be compiled by native code outside the sandbox.
 _ANY_OBJECT = Hints(json_schema={"type": "object"})
 

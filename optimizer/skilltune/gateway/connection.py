@@ -9,10 +9,15 @@ from skilltune.gateway.server import new_key, serving
 from skilltune.gateway.session_meter import Quota, SessionMeter
 from skilltune.models import Model
 from skilltune.sandbox import Policy, as_text
-from skilltune.workspace import Config
+from skilltune.workspace import Budget, Config
 
 DEFAULT_TOKENS = 200_000
 SHARE_OF_THE_BUDGET = 0.1
+
+
+def share_of(budget: Budget) -> tuple[float, float]:
+    """The tokens and the dollars that the sandbox may put at stake at once."""
+    return SHARE_OF_THE_BUDGET * (budget.tokens or math.inf), SHARE_OF_THE_BUDGET * (budget.dollars or math.inf)
 
 
 class Gateway:
@@ -44,5 +49,5 @@ class Gateway:
             return Quota(calls=0, tokens=0)
         if section.tokens_per_rollout:
             return Quota(section.calls_per_rollout, section.tokens_per_rollout)
-        tokens, dollars = (SHARE_OF_THE_BUDGET * (limit or math.inf) for limit in (budget.tokens, budget.dollars))
+        tokens, dollars = share_of(budget)
         return Quota(section.calls_per_rollout, min(DEFAULT_TOKENS, tokens), dollars)

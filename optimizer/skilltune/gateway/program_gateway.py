@@ -1,9 +1,9 @@
-"""Serves `agent.model` to an agent program, in whichever of three APIs it speaks."""
+"""Serves `agent.model` to an agent program, passing its requests through or translating them."""
 
-import json
 import math
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 
@@ -11,41 +11,40 @@ from pydantic import TypeAdapter, ValidationError
 
 from skilltune.errors import InfrastructureError, InputError
 from skilltune.gateway import chat_completions
+from skilltune.gateway.apis import APIS, Api
+from skilltune.gateway.connection import share_of
+from skilltune.gateway.passing import PassedRequest
 from skilltune.gateway.program_request import ProgramRequest
-from skilltune.gateway.server import Request, Response, new_key, refusal, serving
-from skilltune.gateway.session_meter import Quota, RefusedCallError, SessionMeter
+from skilltune.gateway.server import EVENTS, Request, Response, new_key, refusal, serving
+from skilltune.gateway.session_meter import BROKEN, Quota, RefusedCallError, SessionMeter
 from skilltune.gateway.transcript import Transcript, describe_calls
 from skilltune.models import NO_HINTS, Hints, Message, Model, RefusedRequestError, Reply, is_local
-from skilltune.models.litellm_adapter import Json, Translation, from_anthropic_messages, from_openai_responses
+from skilltune.models.litellm_adapter import Json
 from skilltune.sandbox import Policy, as_text
+from skilltune.workspace import Budget
 
 _BODY = TypeAdapter(Json)
-# The three APIs that agent programs speak.
-_APIS: dict[str, Callable[[Json], Translation]] = {
-    chat_completions.PATH: lambda body: Translation(
-        body, chat_completions.as_stream if body.get("stream") else json.dumps
-    ),
-    "/v1/messages": from_anthropic_messages,
-    "/v1/responses": from_openai_responses,
-}
+MOST_BREAKS = 5  # of the replies to one conversation
 
 
 class ProgramGateway:
     """The endpoint of one attempt, which meters the program's calls and adds them to a transcript."""
 
-    def __init__(self, model: Model, name: str, calls: int, transcript: Transcript) -> None:
+    def __init__(self, model: Model, name: str, calls: int, transcript: Transcript, budget: Budget) -> None:
         """`name` is the model's, as in the config."""
         self.meter = SessionMeter(_ForAProgram(model, name), Quota(calls, tokens=math.inf))
         self.refused: str | None = None  # the kind of refusal that the latest call met
         self._name = name
         self._transcript = transcript
+        self._allowance = share_of(budget)
+        self._broken: Counter[tuple[str, ...]] = Counter()
         self._replies: dict[str, Json] = {}
         self._ids: dict[str, str] = {}
 
     @contextmanager
     def connected(self, policy: Policy) -> Iterator[Policy]:
         key = new_key()
-        paths = {path: partial(self._answer, translate) for path, translate in _APIS.items()}
+        paths = {api.path: partial(self._answer, api) for api in APIS}
         with serving(paths, key) as endpoint, closing(self.meter):
             address = f"http://{as_text(endpoint)}"
             env = chat_completions.variables(as_text(endpoint), key) | {
@@ -57,11 +56,20 @@ class ProgramGateway:
             }
             yield policy.model_copy(update={"connect": policy.connect | {endpoint: endpoint}, "env": policy.env | env})
 
-    def _answer(self, translate: Callable[[Json], Translation], call: Request) -> Response:
+    def settle(self) -> None:
+        """Waits for the calls that the program left behind, and raises any failure that was not its own doing."""
+        self.meter.close()
+        self.meter.settle()
+        if self._broken:
+            raise InfrastructureError(f"{self._name}: its reply broke off, and the program did not ask for it again")
+
+    def _answer(self, api: Api, call: Request) -> Response:
         try:
             body = _BODY.validate_json(call.body)
-            translation = translate(body)
+            translation = api.translate(_BODY.validate_json(call.body), call.path)  # litellm alters what it is given
             request = ProgramRequest.model_validate(translation.request, from_attributes=True)
+            original = PassedRequest(api, body, call)
+            own = {"asked": api.asked(body), "allowance": self._allowance, "original": original}
         except ValidationError as error:
             return chat_completions.invalid(error)
         except Exception as error:  # litellm takes a request's form on trust
@@ -70,20 +78,36 @@ class ProgramGateway:
         if not any(message.role == "user" for message in conversation):
             return refusal(400, "invalid_request", "no message is the user's, with some text")
         try:
-            reply = self.meter.complete(conversation, request.hints(), call.hung_up)
+            reply = self._complete(conversation, request.hints().model_copy(update=own), call)
         except RefusedCallError as refused:
             self.refused = refused.kind
             return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
         self.refused = None
         try:
             self._transcript.add(conversation, describe_calls(reply.native) if reply.native else reply.text)
+            if reply.sent and reply.sent.route == "passed through":
+                return original.rest()
             text = request.response_format.unfenced(reply.text) if request.response_format else reply.text
             message = {"role": "assistant", "content": text} | self._calls_of(reply)
             answer = translation.answer(chat_completions.completion(str(body.get("model", "")), message, reply))
-            return Response(200, answer, chat_completions.EVENTS) if body.get("stream") else Response(200, answer)
+            return Response(200, answer, EVENTS) if api.is_streamed(body, call.path) else Response(200, answer)
         except Exception as error:
             self.meter.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
             return refusal(400, "closed", "the session is over")
+
+    def _complete(self, conversation: Sequence[Message], hints: Hints, call: Request) -> Reply:
+        """Calls the model. A conversation whose reply broke off is owed a whole one, or the attempt does not count."""
+        said = tuple(message.content for message in conversation)
+        try:
+            reply = self.meter.complete(conversation, hints, call.hung_up)
+        except RefusedCallError as refused:
+            if refused.kind == BROKEN:
+                self._broken[said] += 1
+                if self._broken[said] >= MOST_BREAKS:
+                    self.meter.fail(InfrastructureError(f"{self._name}: its reply broke off {MOST_BREAKS} times"))
+            raise
+        self._broken.pop(said, None)
+        return reply
 
     def _calls_of(self, reply: Reply) -> Json:
         """A reply's tool calls, under ids that any API can carry. The whole reply is kept for when it comes back."""

@@ -1,4 +1,4 @@
-"""What is passed on of a program's request: text, and functions that the program itself will run.
+"""What is translated of a program's request: text, and functions that the program itself will run.
 
 It is built anew from those parts. A provider's own tools, and the address of an image or a file, would each have
 somebody with a network fetch what the sandbox names.
@@ -46,6 +46,7 @@ class _Message(BaseModel):
 class _Function(BaseModel):
     name: str
     description: str | None = None
+    strict: bool | None = None
     parameters: dict[str, JsonValue] = {"type": "object", "properties": {}}
 
 
@@ -55,7 +56,7 @@ class _Tool(BaseModel):
 
 
 class ProgramRequest(BaseModel):
-    """The parts of a request that reach the model. The config chooses the model and its settings."""
+    """The parts of a request that are translated. Its settings go beside them, in `Hints.asked`."""
 
     messages: list[_Message]
     tools: list[_Tool] = []
@@ -104,12 +105,18 @@ class ProgramRequest(BaseModel):
         if self.response_format and self.response_format.type != "text":
             said.append(Message(role="user", content=self.response_format.demand))
         # Some providers refuse a call of a tool that is not on offer.
-        return said if self.tools else [Message(role=each.role, content=each.content) for each in said]
+        return said if self.tools else [_without_calls(each) for each in said]
+
+
+def _without_calls(message: Message) -> Message:
+    return message if (message.native or {}).get("role") == "system" else message.model_copy(update={"native": None})
 
 
 def _add_text(said: list[Message], role: str, text: str) -> None:
-    """Adds a message. Many models take one system message, and only at the start."""
+    """Adds a message. The system messages at the start are joined, since many models take only one."""
     if role in ("system", "developer") and all(each.role == "system" for each in said):
         said[:] = [Message(role="system", content="\n\n".join([*(each.content for each in said), text]))]
+    elif role in ("system", "developer"):  # only a hosted model can be told which role it really has
+        said.append(Message(role="user", content=text, native={"role": "system", "content": text}))
     else:
         said.append(Message(role="assistant" if role == "assistant" else "user", content=text))

@@ -1,6 +1,7 @@
 """The HTTP server on loopback that one session's code calls. Nothing that it receives is trusted."""
 
 import json
+import re
 import secrets
 import socket
 import threading
@@ -16,24 +17,29 @@ from skilltune.sandbox.launcher.routes import Endpoint
 CALLS_AT_ONCE = 8
 _LONGEST_QUEUE = 1024
 _LONGEST_BODY = 8_000_000
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
 
 
 class Request(NamedTuple):
-    """An HTTP request's body, and a way to ask whether its client has gone."""
+    """An HTTP request, and the line to its client."""
 
     body: bytes
     hung_up: Callable[[], bool]
+    path: str  # with its query
+    headers: Mapping[str, str]  # by names in lower case
+    stream: Callable[[str], None]  # sends events ahead of the response, whose body then ends them
 
 
 class Response(NamedTuple):
-    """An HTTP response."""
+    """An HTTP response. One that is not 200, after events have been streamed, cuts the connection."""
 
     status: int
     body: str
     content_type: str = "application/json"
 
 
-Paths = Mapping[str, Callable[[Request], Response]]
+Paths = Mapping[str, Callable[[Request], Response]]  # by regular expressions
+EVENTS = "text/event-stream"
 
 
 def refusal(status: int, code: str, message: str) -> Response:
@@ -83,43 +89,66 @@ def serving(paths: Paths, key: str) -> Iterator[Endpoint]:
 
 class _Handler(BaseHTTPRequestHandler):
     timeout = 60
+    protocol_version = "HTTP/1.1"  # for chunks, without which a stream that is cut looks whole
+    disable_nagle_algorithm = True
 
     def __init__(self, client: socket.socket, paths: Paths, key: str) -> None:
         self._paths = paths
         self._key = key.encode()
+        self._is_streaming = self._is_gone = False
         super().__init__(client, ("", 0), None)  # type: ignore[arg-type]
 
     def do_POST(self) -> None:
         response = self._response()
-        body = response.body.encode()
-        self.send_response(response.status)
-        self.send_header("Content-Type", response.content_type)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        if not self._is_streaming:
+            body = response.body.encode()
+            self._begin(response.status, {"Content-Type": response.content_type, "Content-Length": str(len(body))})
+            self.wfile.write(body)
+        elif response.status == 200 and not self._is_gone:
+            self._stream(response.body)
+            self.wfile.write(b"0\r\n\r\n")
 
     do_GET = do_POST  # noqa: N815
 
     def log_message(self, *_: object) -> None:
         pass
 
+    def _begin(self, status: int, headers: Mapping[str, str]) -> None:
+        self.send_response(status)
+        for name, value in {**headers, "Connection": "close"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _stream(self, events: str) -> None:
+        """Never raises, since a reply must be read to its end to be metered."""
+        has_begun, self._is_streaming = self._is_streaming, True
+        try:
+            if not has_begun:
+                self._begin(200, {"Content-Type": EVENTS, "Transfer-Encoding": "chunked"})
+            if (data := events.encode()) and not self._is_gone:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+        except OSError:
+            self._is_gone = True
+
     def _response(self) -> Response:
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or float(length) > _LONGEST_BODY:
             return refusal(413, "request_too_large", f"a request may have {_LONGEST_BODY:,} bytes")
         body = self.rfile.read(int(float(length)))  # even of a refused request, or its sender sees only a reset
-        keys = (self.headers.get("Authorization", "").removeprefix("Bearer "), self.headers.get("X-Api-Key", ""))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        keys = (headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
         if not any(secrets.compare_digest(key.encode(), self._key) for key in keys):
             return refusal(401, "invalid_api_key", "the key is not the one in this session's environment")
-        answer = self._paths.get(self.path.partition("?")[0])
+        path = self.path.partition("?")[0]
+        answer = next((each for pattern, each in self._paths.items() if re.fullmatch(pattern, path)), None)
         if not answer or self.command != "POST":
             return refusal(404, "unknown_url", f"only POST is served, at {', '.join(self._paths)}")
-        return answer(Request(body, self._hung_up))
+        return answer(Request(body, self._hung_up, self.path, headers, self._stream))
 
     def _hung_up(self) -> bool:
         self.connection.setblocking(False)
         try:
-            return not self.connection.recv(1, socket.MSG_PEEK)
+            return self._is_gone or not self.connection.recv(1, socket.MSG_PEEK)
         except OSError as error:
             return not isinstance(error, BlockingIOError)
         finally:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from skilltune.errors import InfrastructureError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, Reply, Usage
+from skilltune.models.base import BrokenStreamError
 
 _CHARACTERS_PER_TOKEN = 4
 SLOW_REPLY_SECONDS = 60
-OVERFLOWED, QUOTA_SPENT = "context_length_exceeded", "insufficient_quota"
+LONG_WAIT_SECONDS = 5  # a client that hangs up after less had a reason of its own
+OVERFLOWED, QUOTA_SPENT, BROKEN = "context_length_exceeded", "insufficient_quota", "broken_stream"
 
 
 class Quota(NamedTuple):
@@ -46,7 +48,7 @@ class SessionMeter:
         self._now = now
         self._calls = 0
         self._in_flight: list[int] = []  # the likely prompt tokens of each
-        self._waited = 0.0
+        self._waited = self._waited_in_vain = 0.0
         self._waiting_since = 0.0
         self._fault: Exception | None = None
         self._closed = False
@@ -66,12 +68,17 @@ class SessionMeter:
         try:
             reply = model.complete(messages, hints)
             usage = reply.usage
-            if (usage.waited or self._now() - began > SLOW_REPLY_SECONDS) and hung_up():
+            if (usage.waited > LONG_WAIT_SECONDS or self._now() - began > SLOW_REPLY_SECONDS) and hung_up():
                 raise InfrastructureError("the provider took longer to answer than the sandbox's client would wait")
             return reply
         except ContextOverflowError:
             # Claude Code knows it by these words.
             raise RefusedCallError(OVERFLOWED, "prompt is too long for the model's context") from None
+        except BrokenStreamError as error:
+            with self._changed:
+                self._calls -= 1
+                self._waited_in_vain += self._now() - began
+            raise RefusedCallError(BROKEN, str(error)) from None
         except Exception as error:
             self.fail(error)
         finally:
@@ -94,7 +101,7 @@ class SessionMeter:
     @property
     def delay(self) -> float:
         """Seconds lost to the provider's faults and limits, which calls made at once lose together."""
-        return min(self.usage.waited, self._waited)
+        return min(self.usage.waited + self._waited_in_vain, self._waited)
 
     def close(self) -> None:
         with self._changed:

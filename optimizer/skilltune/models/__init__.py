@@ -14,7 +14,9 @@ from skilltune.models.base import (
     ModelSettings,
     PreparedCall,
     Price,
+    ReasoningEffort,
     Reply,
+    Sent,
     Usage,
 )
 from skilltune.models.faults import DeclinedError, ProviderError, RefusedRequestError
@@ -38,8 +40,10 @@ __all__ = [
     "PreparedCall",
     "Price",
     "ProviderError",
+    "ReasoningEffort",
     "RefusedRequestError",
     "Reply",
+    "Sent",
     "Usage",
     "count_tokens",
     "full_name",

@@ -1,13 +1,15 @@
 """What every model takes and gives."""
 
-from collections.abc import Callable, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, InstanceOf, PlainSerializer
 
-from skilltune.errors import SkilltuneError
+from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.models.secrets import without_credentials
 
@@ -28,6 +30,7 @@ def _is_web_address(address: str) -> str:
 # Whatever is stored or printed goes through JSON.
 Address = Annotated[str, AfterValidator(_is_web_address), PlainSerializer(without_credentials, when_used="json")]
 
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 _Rate = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
@@ -49,7 +52,24 @@ class ModelSettings(Frozen):
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: int | None = Field(default=None, gt=0)
     context_tokens: int | None = Field(default=None, gt=0)  # only Ollama lets a request choose it
+    reasoning_effort: ReasoningEffort | None = None
     price: Price | None = None
+
+
+class CallSettings(Frozen):
+    """The settings in one request. None is a setting that it leaves to the provider."""
+
+    reply_tokens: int | None = Field(default=None, gt=0)
+    effort: str | None = Field(default=None, pattern=r"^[a-z]{1,12}$")
+    temperature: float | None = Field(default=None, allow_inf_nan=False)
+
+
+class Sent(CallSettings):
+    """How a hosted model was really called, which may not be as the config or an agent program asked."""
+
+    api: str
+    route: Literal["direct", "translated", "passed through"] = "direct"  # the last two are for a program's request
+    changed: tuple[str, ...] = ()  # the fields in which one that was passed through differed from the program's
 
 
 class Message(Frozen):
@@ -92,6 +112,43 @@ class Reply(Frozen):
     usage: Usage
     cut_short: bool = False  # by a hosted model's limit on a reply
     native: dict[str, Any] | None = None  # as in `Message`, if it calls tools
+    sent: Sent | None = None  # by a hosted model
+
+
+class Provider(NamedTuple):
+    """A hosted model's provider, and what the config says of how to reach it."""
+
+    name: str  # as litellm has it
+    model: str  # without that name
+    address: str | None  # without the credentials and the query
+    key: str | None  # where litellm finds one
+    headers: Mapping[str, str]
+    query: str
+    secrets: Collection[str]  # what its replies could quote
+
+
+class OriginalRequest(ABC):
+    """An agent program's own request, which is sent in place of the messages if the provider speaks its API."""
+
+    api: str
+    received: int  # characters of the latest try's reply
+
+    @abstractmethod
+    def reaches(self, provider: Provider) -> bool: ...
+
+    @abstractmethod
+    def as_billed(self) -> str:
+        """A text with at least as many bytes as the request has tokens."""
+
+    @abstractmethod
+    def send(
+        self, provider: Provider, settings: CallSettings, seconds: float, called_off: Callable[[], bool]
+    ) -> tuple[dict[str, Any], Sent]:
+        """Makes one try, and gives the reply as a chat completion. Raises as a call through litellm does."""
+
+
+class BrokenStreamError(InfrastructureError):
+    """A program has had part of a reply that then failed, so only the program can ask again."""
 
 
 class ConversationMark(ExitStack):
@@ -111,6 +168,9 @@ class Hints(Frozen):
     conversation: InstanceOf[ConversationMark] | None = Field(default=None, exclude=True)
     tools: tuple[dict[str, Any], ...] = ()  # functions, in the form of chat completions
     tool_choice: str | dict[str, Any] | None = None
+    asked: CallSettings | None = None  # by an agent program; the config's settings come first
+    allowance: tuple[float, float] = (math.inf, math.inf)  # the most tokens and dollars that it may ask a reply to cost
+    original: InstanceOf[OriginalRequest] | None = Field(default=None, exclude=True)
 
 
 NO_HINTS = Hints()

@@ -10,16 +10,38 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from skilltune.errors import SkilltuneError
-from skilltune.models.base import NO_HINTS, Hints, Message, ModelSettings, PreparedCall, Reply, Usage
+from skilltune.models.base import (
+    NO_HINTS,
+    BrokenStreamError,
+    CallSettings,
+    Hints,
+    Message,
+    ModelSettings,
+    OriginalRequest,
+    PreparedCall,
+    Provider,
+    Reply,
+    Sent,
+    Usage,
+)
 from skilltune.models.caching import marks_for
-from skilltune.models.faults import ProviderError, RefusedRequestError, explain, has_no_room_for_the_limit
-from skilltune.models.litellm_adapter import AbandonedError, call, endings_of, find_provider
+from skilltune.models.faults import ProviderError, RefusedRequestError, explain, has_no_room_for_the_limit, status_of
+from skilltune.models.litellm_adapter import (
+    AbandonedError,
+    api_used,
+    as_response,
+    call,
+    effort_arguments,
+    endings_of,
+    find_provider,
+)
 from skilltune.models.pricing import Pricing
 from skilltune.models.request_options import Adjustment, RequestOptions
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
 
 REPLY_TOKENS = 8192
 REPLY_RANGE = (4096, 32_768)  # the limit falls if a model refuses it, and rises only for reasoning
+LONGEST_REPLY = 128_000  # what is held of the budget for a program's request that sets no limit
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
 OLLAMAS_CONTEXT = 32_768  # its own default can be 4,096; it lowers this to what the model can take
@@ -38,57 +60,114 @@ class HostedModel:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._name = settings.model
-        provider, key = find_provider(settings.model, settings.api_base)
-        self._route = (
+        self._settings = settings
+        name, provider, key, address = find_provider(settings.model, settings.api_base)
+        self._route: dict[str, Any] = (
             {"model": settings.model} | _route(settings.api_base, provider, key) | _for_ollama(settings, provider)
         )
         self._responses_name = f"{provider}/responses/{settings.model.removeprefix(f'{provider}/')}"
         self._pricing = Pricing(settings)
         self._in_errors = known_secrets(settings.api_base)
         self._in_replies = secrets_sent_to(provider, settings.api_base)
-        fixed = settings.max_reply_tokens
-        self._options = RequestOptions(
-            temperature=settings.temperature,
-            reply_tokens=fixed or REPLY_TOKENS,
-            reply_range=(fixed, fixed) if fixed else REPLY_RANGE,
-            cache_marks=marks_for(provider, settings.model),
+        self._provider = Provider(
+            name=provider,
+            model=name,
+            address=address and without_credentials(address),
+            key=key,
+            headers=self._route.get("extra_headers", {}),
+            query=urlsplit(settings.api_base or "").query,
+            secrets=self._in_replies,
         )
+        # By what a program asked for, and whether its request is passed through.
+        self._options: dict[tuple[CallSettings | None, bool], RequestOptions] = {}
+        self._takes_originals: dict[str, bool] = {}  # by API, once that is known
         self._lock = threading.Lock()
 
     def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
         return self.prepare(messages, hints).send(hints)
 
     def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall:
-        options = self._options
-        least, most = self._pricing.bounds(_as_billed(messages, hints), options.reply_tokens)
-        return PreparedCall(least, most, partial(self._send, messages, options, most))
+        original = hints.original
+        if original and not (self._takes_originals.get(original.api, True) and original.reaches(self._provider)):
+            original = None
+        with self._lock:
+            if (key := (hints.asked, bool(original))) not in self._options:
+                self._options[key] = self._first_options(hints, is_passed=bool(original))
+            options = self._options[key]
+        billed = [Message(role="user", content=original.as_billed())] if original else _as_billed(messages, hints)
+        least, most = self._pricing.bounds(billed, options.reply_tokens)
+        return PreparedCall(least, most, partial(self._send, messages, original, options, most))
 
     def close(self) -> None:
         """There is nothing to close: litellm owns its connections."""
 
-    def _send(self, messages: Sequence[Message], options: RequestOptions, most: Usage, hints: Hints) -> Reply:
+    def _first_options(self, hints: Hints, *, is_passed: bool) -> RequestOptions:
+        """The config's settings, else those that a program asks for, else our defaults."""
+        settings, asked = self._settings, hints.asked or CallSettings()
+        limit, reply_range, is_limited = REPLY_TOKENS, REPLY_RANGE, True
+        if fixed := settings.max_reply_tokens:
+            limit = min(fixed, asked.reply_tokens or fixed)
+            reply_range = (limit, limit)
+        elif asked.reply_tokens or is_passed:
+            wanted, (tokens, dollars) = asked.reply_tokens or LONGEST_REPLY, hints.allowance
+            cost = self._pricing.bounds([], wanted)[1].dollars
+            affordable = min(tokens, wanted * dollars / cost) if cost else tokens
+            limit = round(min(wanted, max(REPLY_TOKENS, affordable)))
+            reply_range, is_limited = (min(REPLY_RANGE[0], limit), limit), bool(asked.reply_tokens) or limit < wanted
+        options = RequestOptions(
+            temperature=asked.temperature if settings.temperature is None else settings.temperature,
+            effort=settings.reasoning_effort or asked.effort,
+            reply_tokens=limit,
+            reply_range=reply_range,
+            cache_marks=marks_for(self._provider.name, settings.model),
+        )
+        return options.for_passing(is_limited=is_limited) if is_passed else options
+
+    def _send(
+        self,
+        messages: Sequence[Message],
+        original: OriginalRequest | None,
+        options: RequestOptions,
+        most: Usage,
+        hints: Hints,
+    ) -> Reply:
         seconds = max(SHORTEST_DEADLINE, options.reply_tokens / SLOWEST_TOKENS_A_SECOND)
-        request = self._route | options.request(messages, hints)
+        route = self._route
+
+        def called_off() -> bool:
+            """A caller for whom nothing at all is enough has stopped waiting."""
+            return bool(hints.enough and hints.enough(""))
+
         try:
-            # A caller for whom nothing at all is enough has stopped waiting.
-            response = call(
-                request,
-                seconds=seconds,
-                called_off=lambda: bool(hints.enough and hints.enough("")),
-                prices=self._pricing.goes_by_list,
-            )
+            if original:
+                completion, sent = original.send(self._provider, options.settings, seconds, called_off)
+                response, self._takes_originals[original.api] = as_response(completion), True
+            else:
+                request = (
+                    route | options.request(messages, hints) | effort_arguments(self._provider.name, options.effort)
+                )
+                response = call(request, seconds=seconds, called_off=called_off, prices=self._pricing.goes_by_list)
+                api = api_used(route["model"], route.get("api_base"), options.effort, has_tools=bool(hints.tools))
+                sent = Sent(api=api, route="translated" if hints.asked else "direct", **dict(options.settings))
+        except BrokenStreamError:
+            raise
         except AbandonedError:
             failure: SkilltuneError = ProviderError(f"{self._name}: no whole reply in {seconds:.0f} s", billed=most)
         except Exception as error:  # litellm's errors have no common base
             if options.limit_name and has_no_room_for_the_limit(error):
                 # Without a limit the reply gets the rest of the context, which is less, so `most` still holds.
-                return self._send(messages, options.model_copy(update={"limit_name": None}), most, hints)
-            failure = self._explain(error, options, most, request["model"])
+                return self._send(messages, original, options.model_copy(update={"limit_name": None}), most, hints)
+            if original:
+                failure = self._explain_passed(error, original, options)
+            else:
+                failure = self._explain(error, options, most, route["model"])
         else:
-            return self._read(response, _as_billed(messages, hints), options, hints)
+            return self._read(response, _as_billed(messages, hints), options, hints, sent)
         raise failure  # out here, so that it does not carry the provider's own words along
 
-    def _read(self, response: Any, messages: Sequence[Message], options: RequestOptions, hints: Hints) -> Reply:
+    def _read(
+        self, response: Any, messages: Sequence[Message], options: RequestOptions, hints: Hints, sent: Sent
+    ) -> Reply:
         choice = response.choices[0] if response.choices else None
         message, endings = getattr(choice, "message", None), endings_of(choice)
         whole, apart = (_text(getattr(message, part, None)) for part in ("content", "reasoning_content"))
@@ -110,13 +189,14 @@ class HostedModel:
             usage=usage,
             cut_short="length" in endings,
             native=json.loads(hide_only(calling, self._in_replies)) if calling else None,
+            sent=sent,
         )
         if reply.cut_short:
             details = getattr(getattr(response, "usage", None), "completion_tokens_details", None)
             reasoned = any([apart, getattr(details, "reasoning_tokens", 0), text != whole, not text.strip()])
             if reasoned and (adjustment := options.after_reasoning_to_the_limit()):
                 raise self._adjust(adjustment, options, usage)
-        elif not (text.strip() or calling):
+        elif not (text.strip() or calling or (choice and sent.route == "passed through")):  # a program has its own cure
             fault = ProviderError(f"{self._name}: the reply was empty", billed=usage)
             if choice and any(earlier.role == "assistant" for earlier in messages):
                 fault.if_repeated = reply  # a model that has done its task may have nothing to add
@@ -134,10 +214,22 @@ class HostedModel:
             return self._adjust(adjustment, options, Usage())
         return failure
 
+    def _explain_passed(self, error: Exception, original: OriginalRequest, options: RequestOptions) -> SkilltuneError:
+        # A program's limit is far above what a reply that broke off can have cost.
+        written = min(options.reply_tokens, original.received + REPLY_TOKENS)
+        _, lost = self._pricing.bounds([Message(role="user", content=original.as_billed())], written)
+        failure = self._explain(error, options, lost, self._route["model"])
+        is_refused = isinstance(failure, RefusedRequestError) or status_of(error) in (404, 405)
+        # A server that has never taken one may speak only a part of the API.
+        if is_refused and not self._takes_originals.setdefault(original.api, False):
+            return ProviderError(f"{failure}; so the program's requests are now translated", "adapted")
+        return failure
+
     def _adjust(self, adjustment: Adjustment, used: RequestOptions, billed: Usage) -> ProviderError:
         with self._lock:
-            if self._options is used:  # else another call has learnt something since, which is tried first
-                self._options = used.model_copy(update=adjustment.change)
+            for key, options in self._options.items():
+                if options is used:  # else another call has learnt something since, which is tried first
+                    self._options[key] = used.model_copy(update=adjustment.change)
         return ProviderError(f"{self._name}: {adjustment.notice}", "adapted", billed)
 
 

@@ -6,6 +6,7 @@ No other module imports it. These go beyond its documented API, and are why its 
 - The translators behind its Anthropic and Responses endpoints. The documented entry points would also make the call,
   outside our budget, and act on a request's own tools and addresses, outside the sandbox.
 - The folder of its copy of a tiktoken encoding, so that counting tokens needs no network.
+- Its HTTP client, errors, Anthropic credentials and usage, so that a request which is passed through goes as others do.
 - The headers on its errors, which hold a provider's Retry-After.
 - Its table of finish reasons, since it reports "tool_calls" for a reply that a filter broke off after one.
 """
@@ -16,23 +17,27 @@ import asyncio
 import json
 import logging
 import os
+import queue
 import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import wait
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from skilltune.errors import InputError
+from skilltune.models.base import Provider
 
 Json = dict[str, Any]
 
 POLL_SECONDS = 0.25
+LONGEST_SILENCE = 600  # seconds, in a stream
 # litellm suits a translation to the model that is named. `HostedModel` does that later, so none is named here.
 _NO_MODEL = "agent"
 _WHOLE = 10**9  # characters in a piece of a stream
@@ -71,15 +76,70 @@ def tokenizers_folder() -> Path:
     return Path(str(distribution("litellm").locate_file("litellm/litellm_core_utils/tokenizers")))
 
 
-def find_provider(model: str, api_base: str | None) -> tuple[str, str | None]:
-    """The name of a model's provider, and the key that litellm finds for it."""
+def find_provider(model: str, api_base: str | None) -> tuple[str, str, str | None, str | None]:
+    """A model's name at its provider, the provider's name, and the key and the address that litellm finds for it."""
     library = _litellm()
     try:
-        _, provider, key, _ = library.get_llm_provider(model, api_base=api_base)
+        name, provider, key, address = library.get_llm_provider(model, api_base=api_base)
     except library.BadRequestError:
         raise InputError(f"unknown model {model!r}: use 'local', or a litellm name such as 'openai/NAME'") from None
     _event_loop()  # now, since the first calls may come from several threads at once
-    return provider, key
+    return name, provider, key, address
+
+
+def is_openais_own(model: str) -> bool:
+    return bool(_litellm().model_cost.get(model, {}).get("litellm_provider") == "openai")
+
+
+def effort_arguments(provider: str, effort: str | None) -> Json:
+    """litellm refuses an effort for a model that it does not list, though a server of chat completions may take it."""
+    allowed = {"allowed_openai_params": ["reasoning_effort"]} if _takes_chat_completions(provider) else {}
+    return {"reasoning_effort": effort, **allowed} if effort else {}
+
+
+def _takes_chat_completions(provider: str) -> bool:
+    return provider in ("openai", "azure", "openrouter", "mistral", *_litellm().openai_compatible_providers)
+
+
+@cache
+def api_used(model: str, api_base: str | None, effort: str | None, *, has_tools: bool) -> str:
+    """The API in which litellm calls a model. One that only its provider speaks has the provider's name."""
+    name, provider, _, _ = find_provider(model, api_base)
+    if not _takes_chat_completions(provider):
+        return "messages" if provider == "anthropic" else provider
+    tools = [{"type": "function"}] if has_tools else None
+    info, _ = _litellm().main.responses_api_bridge_check(name, provider, None, tools, effort, api_base=api_base)
+    return "responses" if info.get("mode") == "responses" else "chat completions"
+
+
+def anthropic_access(api_base: str | None) -> tuple[str, Mapping[str, str]]:
+    """Anthropic's address, and the headers that carry the key if there is one."""
+    _litellm()
+    from litellm.llms.anthropic.common_utils import AnthropicModelInfo
+
+    return str(AnthropicModelInfo.get_api_base(api_base)), AnthropicModelInfo.get_auth_header(None, api_base) or {}
+
+
+def anthropic_usage(usage: Json) -> Json:
+    """Anthropic's count of tokens in the form of chat completions."""
+    return dict(_litellm().AnthropicConfig().calculate_usage(usage, None).model_dump())
+
+
+def from_chunks(chunks: Sequence[Json]) -> Json:
+    """The chat completion that a stream spells."""
+    library = _litellm()
+    whole = library.stream_chunk_builder(
+        [library.ModelResponseStream(**chunk) for chunk in chunks if chunk.get("choices")]
+    )
+    return {
+        **whole.model_dump(),
+        "usage": next((each["usage"] for each in reversed(chunks) if each.get("usage")), None),
+    }
+
+
+def as_response(completion: Json) -> Any:
+    """A chat completion as `call` gives it."""
+    return _litellm().ModelResponse(**completion)
 
 
 def listed_price(model: str, prompt: int, reply: int, read: int, written: int) -> float | None:
@@ -136,6 +196,63 @@ def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[],
         return future.result()
     finally:
         future.cancel()
+
+
+def post(
+    provider: Provider,
+    url: str,
+    headers: Mapping[str, str],
+    body: Json,
+    *,
+    seconds: float,
+    called_off: Callable[[], bool],
+) -> Generator[bytes, None, None]:
+    """Sends a body as it is, and yields the reply as it arrives. It ends and raises as `call` does."""
+    deadline, arrived = time.monotonic() + seconds, queue.SimpleQueue[bytes | None]()
+    from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
+
+    async def receive() -> Any:
+        client, content = get_async_httpx_client(provider.name).client, json.dumps(body, separators=(",", ":"))
+        silence = min(seconds, LONGEST_SILENCE) if body.get("stream") else seconds
+        how: Json = {"timeout": silence + 5, "follow_redirects": False}  # a redirect would take the key along
+        async with client.stream("POST", url, headers=dict(headers), content=content, **how) as response:
+            if response.is_success:
+                async for chunk in response.aiter_bytes():
+                    arrived.put(chunk)
+            else:
+                await response.aread()
+            return response
+
+    future = asyncio.run_coroutine_threadsafe(receive(), _event_loop())
+    future.add_done_callback(lambda _: arrived.put(None))
+    try:
+        while not called_off() and time.monotonic() < deadline:
+            with suppress(queue.Empty):
+                if (chunk := arrived.get(timeout=POLL_SECONDS)) is None:
+                    break
+                yield chunk
+        else:
+            raise AbandonedError
+        if not (answer := future.result()).is_success:
+            raise_as_litellm(provider, answer.status_code, answer.text, answer.headers)
+    finally:
+        future.cancel()
+
+
+def raise_as_litellm(provider: Provider, status: int, text: str, headers: Mapping[str, str]) -> NoReturn:
+    """Raises the error that litellm makes of a provider's answer."""
+    import httpx
+    from litellm.llms.base_llm.chat.transformation import BaseLLMException
+
+    # Without its encoding, since the text has been decoded.
+    kept = {name: value for name, value in headers.items() if name.lower() != "content-encoding"}
+    response = httpx.Response(status, headers=kept, text=text, request=httpx.Request("POST", "http://provider"))
+    try:
+        raise httpx.HTTPStatusError(f"status {status}", request=response.request, response=response)
+    except httpx.HTTPStatusError:
+        said = BaseLLMException(status, text, kept, response=response)
+        _litellm().exception_type(provider.model, said, provider.name)
+        raise
 
 
 def _blank_log_for(request: Mapping[str, Any]) -> Any:

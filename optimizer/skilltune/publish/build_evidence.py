@@ -82,7 +82,7 @@ def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> Pa
             tokenizer=TOKENIZER,
             frontmatter_mended=skill.is_mended,
         ),
-        agent=_agent(inputs),
+        agent=_agent(record),
         sdk=sdk if sdk.packages else None,
         suite=SuiteFacts(
             hash=inputs.suite_hash,
@@ -120,14 +120,19 @@ def _public_names(inputs: RunInputs) -> dict[str, str]:
     return dict(zip(inputs.models, names, strict=True))
 
 
-def _agent(inputs: RunInputs) -> AgentFacts:
-    agent, names = inputs.config.agent, _public_names(inputs).values()
-    temperatures = [settings.temperature for settings in agent.models.values()]
+def _agent(record: RunRecord) -> AgentFacts:
+    inputs, agent, public = record.inputs, record.inputs.config.agent, _public_names(record.inputs)
+    names, temperatures = public.values(), list[float | None]()
+    for model, settings in zip(inputs.models, agent.models.values(), strict=True):
+        # A model may have refused the config's, and a program may have sent several of its own.
+        used = {sent.temperature for sent in record.sent if sent.model == model} or {settings.temperature}
+        temperatures.append(used.pop() if len(used) == 1 else None)
     return AgentFacts(
         model=describe_agent(list(names), inputs.own),
         program=inputs.program,
         max_turns=agent.max_turns,
         temperature=temperatures[0] if len(set(temperatures)) == 1 else dict(zip(names, temperatures, strict=True)),
+        sent=tuple(sent.model_copy(update={"model": public[sent.model]}) for sent in record.sent),
     )
 
 

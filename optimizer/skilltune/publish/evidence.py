@@ -10,11 +10,12 @@ from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.publish.files import digest
 from skilltune.store import Claim, EffortChange, NoSkill, Pointer, ScoreShift, TriggeringChange
+from skilltune.store.records import SentToModel
 from skilltune.store.run_records import RunOutcome
 from skilltune.tasks import Split
 from skilltune.user_files import first_problem, read_text
 
-FORMAT = 2
+FORMAT = 3
 
 
 class VersionedFile(Frozen):
@@ -79,6 +80,7 @@ class AgentFacts(Frozen):
     program: str | None = None  # unless it was the built-in agent
     max_turns: int
     temperature: float | dict[str, float | None] | None  # by model, if they differ
+    sent: tuple[SentToModel, ...] = ()  # how hosted models were really called; new in format 3
 
 
 class SdkFacts(Frozen):

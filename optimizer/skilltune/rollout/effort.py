@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 
 from skilltune.agents import Attempt
-from skilltune.models import NO_HINTS, Hints, Message, Model, Reply, Usage, count_tokens
+from skilltune.models import NO_HINTS, Hints, Message, Model, Reply, Sent, Usage, count_tokens
 from skilltune.store import Effort
 
 _Said = Counter[tuple[str, str]]  # messages, by role and text
@@ -20,6 +20,7 @@ class CountingModel:
     """
 
     def __init__(self, model: Callable[[], Model]) -> None:
+        self.sent: dict[Sent, None] = {}  # each form of call, in order
         self._model = model
         self._calls: list[tuple[_Said, int]] = []  # each one's prompt, and the tokens billed for it
         self._heard: _Said = Counter()
@@ -33,6 +34,8 @@ class CountingModel:
             self._tokens += max(0, billed - self._repeated(prompt)) + reply.usage.reply_tokens
             self._calls.append((prompt, billed))
             self._heard |= prompt
+            if reply.sent:
+                self.sent[reply.sent] = None
         return reply
 
     def close(self) -> None:

@@ -97,7 +97,7 @@ class RolloutRunner:
         if phase == "replay" or rollout.score is None:
             return rollout
         effort = counted.effort(attempt, session_meter.usage, sees_every_call=agent.calls_our_model)
-        return rollout.model_copy(update={"effort": effort})
+        return rollout.model_copy(update={"effort": effort, "sent": tuple(counted.sent)})
 
     def _record(self, agent: Agent, job: Job, phase: Phase, attempt: Attempt, grade: Grade, seconds: float) -> Rollout:
         is_request = job.task.is_request

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field, JsonValue
 
 from skilltune.frozen import Frozen
-from skilltune.models import Message, Usage
+from skilltune.models import Message, Sent, Usage
 
 Phase = Literal[
     "eval", "weigh", "measure", "screen", "replay", "combine", "gate", "test", "no-skill", "pointer", "recheck"
@@ -94,6 +94,7 @@ class Rollout(Frozen):
     quality: Quality = Quality()
     judgement: Judgement | None = None
     effort: Effort | None = None  # None after a fault, for a replay, and if an older release stored it
+    sent: tuple[Sent, ...] = Field(default=(), exclude=True)  # each form of its calls; stored once for the run
 
     @property
     def was_declined(self) -> bool:
@@ -103,6 +104,12 @@ class Rollout(Frozen):
     @property
     def reads_docstrings(self) -> bool:
         return any(re.search(r"\bhelp\(|__doc__|\b(inspect|pydoc)\b|references/", code) for code in self.code)
+
+
+class SentToModel(Sent):
+    """One form in which an agent's model was called in a run's scored rollouts."""
+
+    model: str
 
 
 class RolloutRow(NamedTuple):

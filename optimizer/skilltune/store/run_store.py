@@ -20,7 +20,7 @@ from skilltune.store.digests import SkillDigests
 from skilltune.store.estimates import Cut
 from skilltune.store.eval_records import Evaluation
 from skilltune.store.migration import with_claim, with_losses
-from skilltune.store.records import HELD_OUT_PHASES, Effort, Quality, Rollout, RolloutRow
+from skilltune.store.records import HELD_OUT_PHASES, Effort, Quality, Rollout, RolloutRow, SentToModel
 from skilltune.store.resume_records import (
     Branch,
     Checkpoint,
@@ -143,6 +143,7 @@ class RunStore:
         self.docstring_reads = Table(self, "seen", DocstringReads)
         self.branches = Table(self, "branch", Branch)
         self.successor = Table(self, "successor", Successor)
+        self.sent = Table(self, "sent", SentToModel)
 
     def is_running(self) -> bool:
         return is_held(self.folder / _RUNNING_LOCK)
@@ -166,6 +167,8 @@ class RunStore:
                 self._db.execute("alter table rollouts add column effort text")
                 self._db.execute(f"pragma user_version = {FORMAT_VERSION}")
             self.write(f"insert into rollouts ({', '.join(row)}) values (:{', :'.join(row)})", row)
+            for form in (SentToModel(model=rollout.model, **dict(sent)) for sent in rollout.sent):
+                self.sent.put(form, form.model_dump_json())
 
     def _keeps_effort(self) -> bool:
         return bool(self.query("pragma user_version")[0]["user_version"] > 1)

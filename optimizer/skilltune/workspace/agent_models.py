@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skilltune.frozen import Frozen
-from skilltune.models import Address, ModelSettings, Price, full_name, is_handed_off
+from skilltune.models import Address, ModelSettings, Price, ReasoningEffort, full_name, is_handed_off
 from skilltune.workspace.quantities import Count
 
 
@@ -38,6 +38,7 @@ class ModelKeys(Frozen):
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_reply_tokens: Count | None = None
     context_tokens: Count | None = None
+    reasoning_effort: ReasoningEffort | None = None
     price: Price | None = None
 
     def applied_to(self, own: ModelSettings) -> ModelSettings:

@@ -1,4 +1,4 @@
-"""An agent program's three APIs, through litellm, to a scripted provider."""
+"""An agent program's three APIs, translated by litellm for a scripted provider."""
 
 import json
 import socket
@@ -33,14 +33,15 @@ ELSEWHERE = "http://elsewhere.invalid/"
 @pytest.fixture
 def connect(server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "the-real-key")
+    monkeypatch.setenv("OPENAI_API_KEY", "the-real-key")
     server.script = lambda messages: "3" if "total" in str(messages) else calling("shell", command="cat SKILL.md")
     with ExitStack() as stack:
 
-        def connect(name="openai/scripted", *, known_as=None, **budget):
-            address = server.url if name.startswith("openai") else server.url.removesuffix("/v1")
+        def connect(name="custom_openai/scripted", *, known_as=None, **budget):
+            address = server.url if "openai" in name else server.url.removesuffix("/v1")
             model = Meter(Budget(**budget)).watch(HostedModel(ModelSettings(model=name, api_base=address)))
             transcript = Transcript("Add.", SKILL, 4000, None)
-            gateway = ProgramGateway(model, known_as or name, 5, transcript)
+            gateway = ProgramGateway(model, known_as or name, 5, transcript, Budget())
             env = stack.enter_context(gateway.connected(Policy(python=Path("python")))).env
             client = openai.OpenAI(base_url=env["OPENAI_BASE_URL"], api_key=env["OPENAI_API_KEY"], max_retries=0)
             headers = {"x-api-key": env["ANTHROPIC_API_KEY"]}
@@ -81,7 +82,7 @@ def by_responses(program, stream):
 def by_messages(program, stream):
     def ask(messages):
         request = {"messages": messages, "tools": [{"name": "shell", "input_schema": SCHEMA}], "stream": stream}
-        response = program.raw.post("/v1/messages?beta=true", json={"model": "m", "max_tokens": 64000, **request})
+        response = program.raw.post("/v1/messages?beta=true", json={"model": "m", "max_tokens": 8192, **request})
         if not stream:
             return response.json()["content"][-1], response.json()["stop_reason"]
         events = [json.loads(line[6:]) for line in response.text.splitlines() if line.startswith("data: ")]
@@ -113,7 +114,7 @@ def test_a_tool_is_called_and_its_result_read(connect, server, converse, stream)
     assert (program.transcript.loaded, program.gateway.meter.usage.tokens) == (True, 220)
 
 
-@pytest.mark.parametrize("converse", [by_chat, by_responses, by_messages])
+@pytest.mark.parametrize("converse", [by_chat, by_responses])
 def test_claude_gets_its_reasoning_back_whatever_the_program_speaks(connect, server, converse):
     thought = {"type": "thinking", "thinking": "Look first.", "signature": "signed"}
     use = {"type": "tool_use", "id": "toolu_1", "name": "shell", "input": {"command": "ls"}}

@@ -49,7 +49,7 @@ def test_the_evidence_is_the_runs(tuned, out):
     evidence = json.loads((out / "evidence/abacus/evidence.json").read_text())
     start, commit = tuned.git("rev-parse", "main", tuned.result["branch"]).split()
     assert evidence == published["evidence"]
-    assert (evidence["format"], evidence["confirmed"], evidence["warnings"]) == (2, True, [])
+    assert (evidence["format"], evidence["confirmed"], evidence["warnings"]) == (3, True, [])
     assert (evidence["agent"]["model"], evidence["sdk"]["commit"]) == ("openai/scripted", start)
     assert evidence["skill"]["tokens"] == count_tokens((out / "skills/abacus/SKILL.md").read_text())
     assert evidence["command"] == f"skilltune eval --split test --ref {commit} --against {start}"

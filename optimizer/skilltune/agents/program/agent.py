@@ -77,7 +77,8 @@ class ProgramAgent(Agent):
         prompt, policy = self._prompt(job, skills), self._policy(environment.policy(candidate))
         on_message = setup.onlooker.said if setup.onlooker else None
         transcript = Transcript(prompt, candidate.body, policy.limits.output_chars, on_message)
-        gateway = ProgramGateway(setup.model(), section.models[setup.model_name].model, section.max_turns, transcript)
+        name = section.models[setup.model_name].model
+        gateway = ProgramGateway(setup.model(), name, section.max_turns, transcript, self.config.budget)
 
         def clock() -> float:
             """The program's own time, which stands still while either meter waits for its model."""
@@ -178,8 +179,7 @@ class ProgramAgent(Agent):
 
     def _completed(self, attempt: Attempt, gateway: ProgramGateway, transcript: Transcript) -> Attempt:
         """Adds what only the gateway knows: the conversation, its cost, and whether a call was refused."""
-        gateway.meter.close()
-        gateway.meter.settle()
+        gateway.settle()
         assert attempt.ending
         error, was_answered = attempt.ending.error, bool(transcript.messages)
         began = was_answered or gateway.refused == OVERFLOWED

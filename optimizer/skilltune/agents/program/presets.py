@@ -38,10 +38,14 @@ _CLAUDE_CODE = Preset(
         "ANTHROPIC_BASE_URL": "$SKILLTUNE_GATEWAY",
         "ANTHROPIC_API_KEY": "$SKILLTUNE_GATEWAY_KEY",
         "ANTHROPIC_MODEL": "$SKILLTUNE_MODEL",
+        "API_FORCE_IDLE_TIMEOUT": "0",  # this and the watchdogs would hang up after some silent minutes
         "API_TIMEOUT_MS": f"{_A_DAY}000",
+        "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": f"{_A_DAY}000",
         "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # it varies, and comes first, so no prompt would be found cached
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_TMPDIR": "$TMPDIR",
+        "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
+        "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_TELEMETRY": "1",
         "ENABLE_TOOL_SEARCH": "false",  # which needs the help of Anthropic's server

@@ -1,0 +1,106 @@
+"""OpenAI's chat completions, which mini-swe-agent and most providers speak."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skilltune.gateway.apis.base import Api, Endpoint, StreamError, inline_only, with_value
+from skilltune.gateway.chat_completions import PATH, as_stream
+from skilltune.models.base import CallSettings, Provider
+from skilltune.models.litellm_adapter import Json, Translation, from_chunks
+
+OPENAI_HEADERS = "openai-beta|x-client-request-id"
+SHARED_FIELDS = (
+    *("model", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options", "store"),
+    *("reasoning", "temperature", "top_p", "top_logprobs", "user", "safety_identifier"),
+    *("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options"),
+)
+# Those that take the API as it is, with a bearer's key. litellm knows the address of each but the first two.
+_ADDRESSES = {"openai": "https://api.openai.com/v1", "openrouter": "https://openrouter.ai/api/v1"}
+_PROVIDERS = (*_ADDRESSES, "hosted_vllm", "litellm_proxy", "lm_studio", "deepseek", "groq", "together_ai", "xai")
+_NEWER_LIMIT = "max_completion_tokens"
+
+
+class ChatCompletions(Api):
+    """OpenAI's chat completions, with tools."""
+
+    name = "chat completions"
+    path = PATH
+    fields = (
+        *SHARED_FIELDS,
+        *("messages", "max_tokens", _NEWER_LIMIT, "reasoning_effort", "verbosity", "response_format", "n"),
+        *("top_k", "stop", "seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs"),
+    )
+    headers = OPENAI_HEADERS
+    setting_paths = {"reply_tokens": "max_tokens", "effort": "reasoning_effort", "temperature": "temperature"}  # noqa: RUF012
+
+    def translate(self, body: Json, path: str) -> Translation:
+        return Translation(body, as_stream if body.get("stream") else json.dumps)
+
+    def endpoint(self, provider: Provider, path: str) -> Endpoint | None:
+        is_served = provider.name in _PROVIDERS and not provider.model.startswith("responses/")
+        return openai_endpoint(provider, "chat/completions") if is_served else None
+
+    def confined(self, body: Json) -> Json:
+        if tools := body.get("tools"):
+            body = with_value(
+                body, "tools", [each for each in tools if each.get("type") in ("function", "custom")] or None
+            )
+        kinds = ("text", "refusal", "image_url", "input_audio", "file")
+        return body | {"messages": [inline_only(message, "content", kinds) for message in body["messages"]]}
+
+    def asked(self, body: Json) -> CallSettings:
+        return super().asked(body | {"max_tokens": body.get(_NEWER_LIMIT) or body.get("max_tokens")})
+
+    def addressed(self, body: Json, provider: Provider, changes: Mapping[str, Any]) -> Json:
+        sent = super().addressed(body, provider, changes)
+        # OpenAI's reasoning models refuse the older name.
+        takes_newer = _NEWER_LIMIT in body or (provider.name == "openai" and "max_tokens" not in body)
+        if "reply_tokens" in changes and takes_newer:
+            sent[_NEWER_LIMIT] = sent.pop("max_tokens")
+        return with_value(sent, "stream_options.include_usage", True) if body.get("stream") else sent
+
+    def is_wanted(self, event: Json, body: Json) -> bool:
+        """The last chunk has the usage and no choice, which trips a program that did not ask for it."""
+        return event.get("choices") != [] or bool((body.get("stream_options") or {}).get("include_usage"))
+
+    def piece(self, event: Json) -> str:
+        delta = _choice(event).get("delta") or {}
+        return str(delta.get("content") or delta.get("reasoning_content") or delta.get("reasoning") or "")
+
+    def ends_streaming(self, event: Json) -> bool:
+        choice = _choice(event)
+        return bool(event.get("error") or choice.get("finish_reason") or (choice.get("delta") or {}).get("tool_calls"))
+
+    def assembled(self, events: Sequence[Json]) -> Json:
+        for event in events:
+            if event.get("error"):
+                raise StreamError(event["error"])
+        if not any(_choice(event).get("finish_reason") for event in events):
+            raise ValueError("the stream ended before a finish_reason")
+        return from_chunks(events)
+
+    def completion(self, reply: Json) -> Json:
+        if reply.get("error"):
+            raise StreamError(reply["error"])
+        return reply
+
+
+def openai_endpoint(provider: Provider, path: str) -> Endpoint | None:
+    """Reads the variables that litellm does. Without a key or an address, it is left to say which is missing."""
+    prefix, env = provider.name.upper(), os.environ
+    given = provider.address or env.get(f"{prefix}_BASE_URL") or env.get(f"{prefix}_API_BASE")
+    base, key = given or _ADDRESSES.get(provider.name), provider.key or env.get(f"{prefix}_API_KEY")
+    if not base or not (key or (given and provider.name == "openai")):
+        return None
+    headers = {"authorization": f"Bearer {key or 'none'}"}
+    if provider.name == "openai":
+        account = {"openai-organization": env.get("OPENAI_ORGANIZATION") or env.get("OPENAI_ORG_ID")}
+        account["openai-project"] = env.get("OPENAI_PROJECT_ID")
+        headers |= {name: value for name, value in account.items() if value}
+    return Endpoint(f"{base.rstrip('/').removesuffix(f'/{path}')}/{path}", headers)
+
+
+def _choice(chunk: Json) -> Json:
+    return next(iter(chunk.get("choices") or ()), {})
