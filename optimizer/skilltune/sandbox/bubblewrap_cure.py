@@ -31,14 +31,14 @@ def _bubblewrap_steps(root: Path) -> Iterator[str]:
     if program is None:
         yield "install bubblewrap, as with `sudo apt-get install bubblewrap` or `sudo dnf install bubblewrap`"
     if is_container:
-        yield f"since a container's defaults block bubblewrap, start it with `docker run {_DOCKER_OPTIONS}`"
+        yield f"start the container with `docker run {_DOCKER_OPTIONS}`, since its defaults block bubblewrap"
     if _setting(root, "kernel.apparmor_restrict_unprivileged_userns") == "1":
-        yield f"since AppArmor restricts user namespaces, {run} `{_LOAD_PROFILE}`"
+        yield f"{run} `{_LOAD_PROFILE}`, since AppArmor restricts user namespaces"
         if program and Path(program).resolve() != Path("/usr/bin/bwrap"):
             yield f"take {program} off PATH, since that profile is for /usr/bin/bwrap"
     for name, value in _SWITCHES.items():
         if _setting(root, name) == "0":
-            yield f"since user namespaces are turned off, {run} `sudo sysctl -w {name}={value}`"
+            yield f"{run} `sudo sysctl -w {name}={value}`, since user namespaces are turned off"
 
 
 def _setting(root: Path, name: str) -> str | None:

@@ -48,6 +48,8 @@ class Landlock:
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
         visible = visible_files(policy)
+        # Git gives up on a system configuration that it can see and cannot read.
+        policy = policy.model_copy(update={"env": {"GIT_CONFIG_NOSYSTEM": "1", **policy.env}})
         with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
             scratch = Path(folder).resolve()
             rules = [f"{'+' if readable else '-'}{path}" for path, readable in visible.rules.items()]

@@ -283,3 +283,9 @@ def test_hiding_passes_on_input_and_exit_status(sandbox, write):
     command = sandbox.hiding([write("key")], ["sh", "-c", "cat; exit 7"])
     finished = subprocess.run(command, input=b"brief", capture_output=True)
     assert (finished.returncode, finished.stdout) == (7, b"brief")
+
+
+@on_older_kernels_too
+def test_git_works_in_the_scratch_folder(session):
+    commit = "git init -q && touch a && git add a && git -c user.name=a -c user.email=a@example.com commit -qm first"
+    assert session.run(f"import os; os.system({commit + ' && git log --format=%s'!r})").output == "first\n0\n"
