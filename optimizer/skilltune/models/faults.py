@@ -44,7 +44,7 @@ _FILTERED = re.compile(
 _OVERFLOWED = re.compile(r"context_length_exceeded|maximum context length|exceeds the context (length|window)", re.I)
 # vLLM, SGLang and OpenRouter refuse a prompt that would fit, if the longest reply allowed would not fit after it.
 _COUNTS_THE_REPLY = re.compile(
-    r"(in|for) the (completion|output)\b|\d output tokens|too large: \d+\. This model|greater than max_model_len"
+    r"(in|for) the (completion|output)\b|requested \d+ output tokens|your request has \d+ input|than max_model_len"
 )
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini sends no Retry-After
 _OVER_THE_RATE_BY_ITSELF = re.compile(r"request too large", re.I)

@@ -40,6 +40,7 @@ POLL_SECONDS = 0.25
 LONGEST_SILENCE = 600  # seconds, in a stream
 # litellm suits a translation to the model that is named. `HostedModel` does that later, so none is named here.
 _NO_MODEL = "agent"
+_ENDINGS = ("finish_reason", "native_finish_reason")  # the second is OpenRouter's
 _WHOLE = 10**9  # characters in a piece of a stream
 
 
@@ -131,8 +132,13 @@ def from_chunks(chunks: Sequence[Json]) -> Json:
     whole = library.stream_chunk_builder(
         [library.ModelResponseStream(**chunk) for chunk in chunks if chunk.get("choices")]
     )
+    # litellm would call any ending that it does not know "stop", a server's failure included.
+    last = next(
+        choice for chunk in reversed(chunks) for choice in chunk.get("choices") or () if choice.get(_ENDINGS[0])
+    )
     return {
         **whole.model_dump(),
+        "choices": [whole.choices[0].model_dump() | {name: last.get(name) for name in _ENDINGS}],
         "usage": next((each["usage"] for each in reversed(chunks) if each.get("usage")), None),
     }
 
@@ -174,8 +180,9 @@ def endings_of(choice: Any) -> set[str]:
     """Why a reply ended, in the provider's own word and in that of chat completions."""
     from litellm.litellm_core_utils.core_helpers import map_finish_reason
 
-    own = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
-    return {getattr(choice, "finish_reason", ""), *([own, map_finish_reason(own)] if isinstance(own, str) else [])}
+    fields = getattr(choice, "provider_specific_fields", None) or {}
+    given = [fields.get("native_finish_reason"), *(getattr(choice, name, None) for name in _ENDINGS)]
+    return {word for each in given if isinstance(each, str) for word in (each, map_finish_reason(each))}
 
 
 def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[], bool], prices: bool) -> Any:

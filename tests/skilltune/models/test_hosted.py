@@ -115,7 +115,7 @@ def test_the_limit_comes_down_again_if_it_is_refused(connect, server):
 
 
 def test_a_model_that_allows_only_shorter_replies_gets_a_lower_limit(connect, server):
-    refusal = failure(400, "max_tokens is too large")
+    refusal = failure(400, "max_tokens is too large: 8192. This model supports at most 4096 completion tokens.")
     server.script = lambda _: refusal if server.requests[-1]["max_tokens"] > 4096 else "ready"
     assert connect().ask().text == "ready"
     assert [request["max_tokens"] for request in server.requests] == [8192, 4096]

@@ -1,0 +1,80 @@
+"""Providers' refusals and small contexts, where a program's request is passed through."""
+
+import pytest
+
+from benchmarks.streaming_provider import Answer, Failure
+from skilltune.errors import SkilltuneError
+from skilltune.models import DeclinedError
+from tests.skilltune.gateway.test_passing import CALLING, CHAT, MESSAGES, RESPONSES, connect, provider  # noqa: F401
+from tests.skilltune.support import provider_replies as real
+
+# ruff: noqa: F811
+
+
+def then(event):
+    """A stream with some text and a tool call, which ends in this event."""
+    return CALLING._replace(alter=lambda events: [*events[: -3 if "[DONE]" in events else -1], event])
+
+
+def chunk(reason, delta=(), **more):
+    return {"id": "1", "choices": [{"index": 0, "delta": dict(delta), "finish_reason": reason, **more}]}
+
+
+FLAGGED = {"code": "cyber_policy", "message": "This content was flagged for possible cybersecurity risk."}
+BLOCKED = {"type": "invalid_request_error", "message": "Output blocked by content filtering policy"}
+MODERATED = real.REFUSALS["openrouter, 403"][1][1]["error"]
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        (MESSAGES, then({"type": "error", "error": BLOCKED})),
+        (MESSAGES, Failure(400, BLOCKED["message"])),
+        (RESPONSES, then({"type": "response.failed", "response": {"status": "failed", "error": FLAGGED}})),
+        (RESPONSES, then({"type": "error", **FLAGGED})),
+        (CHAT, Failure(403, MODERATED["message"])),
+        (CHAT, then(chunk("error") | {"error": MODERATED})),
+        (CHAT, then(chunk("stop", {"refusal": "I can't help with that."}))),
+        (CHAT, then(chunk("tool_calls", native_finish_reason="refusal"))),
+    ],
+)
+def test_a_refusal_ends_the_rollout_before_any_tool_is_called(connect, provider, path, answer):
+    provider.script, program = lambda request: answer, connect(path)
+    assert "shell" not in program.hear()[0]
+    with pytest.raises(DeclinedError):
+        program.gateway.settle()
+    assert len(provider.requests) == 1
+
+
+@pytest.mark.parametrize("reason", ["error", "abort"])
+def test_a_stream_that_the_server_broke_off_is_no_reply(connect, provider, reason):
+    provider.script = lambda request: then(chunk(reason))
+    heard, is_whole = connect(CHAT).hear()
+    assert ("shell" in heard, is_whole) == (False, False)
+
+
+@pytest.mark.parametrize("path", [CHAT, MESSAGES], ids=["passed", "translated"])
+def test_a_programs_limit_gives_way_to_a_small_context(connect, provider, path):
+    no_room = Failure(400, real.NO_ROOM[2].format(limit=32_000, prompt=4100, total=36_100))
+    provider.script = lambda request: no_room if {"max_tokens", "max_completion_tokens"} & {*request.body} else CALLING
+    program = connect(path, model="openai/scripted")
+    assert program.hear(max_tokens=32_000)[1]
+    assert [sent.reply_tokens for sent in program.sent] == [None]
+
+
+def test_a_model_that_needs_responses_for_tools_gets_them_with_the_programs_effort(connect, provider):
+    refusal = Failure(400, real.NEEDS_RESPONSES[1]["error"]["message"])
+    provider.script = lambda request: refusal if request.path == CHAT else CALLING
+    program = connect(CHAT, model="openai/gpt-5.6-terra")
+    assert program.hear()[1]
+    assert [(sent.api, sent.effort) for sent in program.sent] == [("responses", "low")]
+
+
+def test_ollama_is_not_used_through_the_api_that_hides_what_it_drops(connect, provider):
+    def marked(events):
+        return [event | {"system_fingerprint": "fp_ollama"} for event in events[:-1]]
+
+    provider.script, program = lambda request: Answer(("ready",), alter=marked), connect(CHAT)
+    program.hear()
+    with pytest.raises(SkilltuneError, match="ollama_chat/scripted"):
+        program.gateway.settle()
