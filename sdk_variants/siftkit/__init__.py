@@ -9,6 +9,8 @@ from siftkit.filtering import filter
 from siftkit.index import Index
 from siftkit.llm.queries import propose_queries
 from siftkit.llm.reading import extract, verify
+from siftkit.lookup.finding import find
+from siftkit.lookup.scanning import grep, read
 from siftkit.parsing import parse_fields
 from siftkit.rendering import render
 from siftkit.reranking import rerank
@@ -19,6 +21,9 @@ from siftkit.web import Perplexity, SearXNG
 
 # In pipeline order, which is the order that documentation shows them in.
 __all__ = [  # noqa: RUF022
+    "find",
+    "grep",
+    "read",
     "retrieve",
     "fanout",
     "fetch",

@@ -9,6 +9,8 @@ _ISO = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})(?!\d)")
 _WEEKDAY_OR_TIME = re.compile(r"^[A-Za-z]+, |[T ] ?\d\d?:\d\d.*")
 # None has both the day and the month as numbers before the year, since 01/02/2024 is two different days.
 _FORMS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_IN_PROSE = re.compile(r"\b(?:\d{4}([-/])\d\d\1\d\d|\d\d? [A-Z][a-z]+,? \d{4}|[A-Z][a-z]+\.? \d\d?,? \d{4})\b")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 
 
 def parse_date(name: str, value: object) -> date:
@@ -37,3 +39,8 @@ def day_or_none(value: object) -> str | None:
         return parse_date("date", value).isoformat()
     except ValueError:
         return None
+
+
+def first_date(text: str) -> str | None:
+    """Return the first day that a text names, in ISO form."""
+    return next(filter(None, (day_or_none(found[0]) for found in _IN_PROSE.finditer(_ORDINAL.sub("", text)))), None)

@@ -10,7 +10,7 @@ from tantivy import DocAddress, Occur, Query
 from siftkit.hits import Hit
 from siftkit.matching import Matcher
 from siftkit.passages import Passage
-from siftkit.queries import find_operator, is_question, split_words
+from siftkit.queries import Word, find_operator, is_question, split_words
 from siftkit.request import Request
 from siftkit.restrictions import Restrictions
 from siftkit.serial import to_json
@@ -25,6 +25,7 @@ class Keywords:
 
     def __init__(self, index: tantivy.Index, stem: str | None) -> None:
         index.config_reader(reload_policy="manual")
+        self.stem = stem
         self._schema = index.schema
         self._searcher = index.searcher()
         self._matcher = Matcher(self._schema, self._searcher, stem)
@@ -65,6 +66,24 @@ class Keywords:
         """Return the score and address of the best matches, with ties in the order of their rows."""
         match = self._matcher.every_word if request.mode in ("auto", "all") else self._matcher.any_word
         return self._rank(match(request.query), request, limit)
+
+    def search_words(self, words: list[Word], request: Request, limit: int) -> list[tuple[int, Hit]]:
+        """Return the row and hit of the best matches for any of these words, which take the place of the query."""
+        query = self._matcher.any_of(words)
+        found = self._rank(query, request, min(limit, len(self)) if query else 0)
+        return list(zip(self.rows(found), self._hits(found), strict=True))
+
+    def in_rows(self, first: int, last: int) -> list[Hit]:
+        """Return the documents or passages from one row to another."""
+        query = Query.range_query(self._schema, "row", tantivy.FieldType.Integer, first, last)
+        found = self._searcher.search(query, last - first + 1, False, "row", order=tantivy.Order.Asc).hits
+        return [self.hit(address, 0.0) for _, address in found]
+
+    def count(self, word: Word) -> int:
+        """Return how many documents have a word, in any form."""
+        query = self._matcher.any_of([word]) or Query.empty_query()
+        # tantivy's type stubs leave this attribute out.
+        return cast("int", self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
     def _hits(self, matches: list[tuple[float, DocAddress]]) -> list[Hit]:
         return [self.hit(address, score) for score, address in matches]

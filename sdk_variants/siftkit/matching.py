@@ -44,6 +44,12 @@ class Matcher:
         required = _join(Occur.Must, [self._word(word) for word in words if word not in loose])
         return self._favour_compounds(query, self._loosely(required, loose))
 
+    def any_of(self, words: list[Word]) -> Query | None:
+        """Match what has one of these words, in any form."""
+        return _join(
+            Occur.Should, [self._word(each) if each.terms[1:] or each.names else self._any_form(each) for each in words]
+        )
+
     def _words(self, query: str) -> list[Word]:
         return split_words(query, first_format=self._first_format)
 

@@ -93,14 +93,14 @@ def _fit(
 
 def _entry(number: int, hit: Hit, query: str | None, size: int) -> str:
     # A file's title is often its path, or the first of its headings.
-    place, title, heading = _place(hit), hit.get("title"), hit.get("heading")
+    place, title, heading = place_of(hit), hit.get("title"), hit.get("heading")
     if title and (title == hit.get("path") or str(heading or "").startswith(str(title))):
         title = None
     label = " | ".join(_cell(part) for part in (title, heading, place, hit.get("date")) if part)
-    return f"[{number}] {label}\n    {_line(_match(hit, query, size))}"
+    return f"[{number}] {label}\n    {one_line(_match(hit, query, size))}"
 
 
-def _place(hit: Hit) -> str:
+def place_of(hit: Hit) -> str:
     """Return what to cite, such as guide.md:12-40 or manual.pdf p.3."""
     url = str(hit.get("url") or "")
     path = hit.get("path") if url.startswith("file:") or not url else None
@@ -131,11 +131,11 @@ def _column(hit: Hit, name: str, query: str | None) -> str:
 
 
 def _cell(value: object) -> str:
-    text = _line(", ".join(map(str, value)) if isinstance(value, list) else str(value)).replace("|", "\\|")
+    text = one_line(", ".join(map(str, value)) if isinstance(value, list) else str(value)).replace("|", "\\|")
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}..."
 
 
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
     """Keep a page's text on its own line, and its control characters away from the terminal."""
     line = " ".join(text.replace("\xad", "").split())
     return "".join(character if character.isprintable() or character in _JOINERS else "?" for character in line)

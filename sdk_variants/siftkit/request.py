@@ -68,3 +68,9 @@ def check_limit(limit: int | None) -> None:
     """Raise unless `limit` is a count or None."""
     if limit is not None and (not isinstance(limit, int) or limit < 0):
         raise ValueError(f"limit must be an int of 0 or more, or None for all hits; got {limit!r}")
+
+
+def check_width(width: int) -> None:
+    """Raise unless `width` is a count of characters."""
+    if not isinstance(width, int) or width < 0:
+        raise ValueError(f"width must be a number of characters, 0 or more; got {width!r}")

@@ -18,7 +18,7 @@ def first_of_each_kind(texts: list[str], threshold: float) -> list[int]:
         ordered = sorted(shingles, key=lambda shingle: (commonness[shingle], shingle))
         rarest = ordered[: len(ordered) - int(threshold * len(ordered)) + 1]
         rivals = {rival for shingle in rarest for rival in holders.get(shingle, ())}
-        if not any(_jaccard(shingles, shingled[rival]) >= threshold for rival in rivals):
+        if not any(jaccard(shingles, shingled[rival]) >= threshold for rival in rivals):
             kept.append(place)
             for shingle in rarest:
                 holders.setdefault(shingle, []).append(place)
@@ -30,6 +30,7 @@ def _shingles(text: str) -> set[str]:
     return {" ".join(terms[start : start + _RUN]) for start in range(max(len(terms) - _RUN + 1, bool(terms)))}
 
 
-def _jaccard(one: set[str], other: set[str]) -> float:
+def jaccard(one: set[str], other: set[str]) -> float:
+    """Return the share of all their members that both sets have."""
     shared = len(one & other)
-    return shared / (len(one) + len(other) - shared)
+    return shared and shared / (len(one) + len(other) - shared)

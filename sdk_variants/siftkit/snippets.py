@@ -13,16 +13,16 @@ _SHARED_START = 5
 _ROOM_FOR_A_WORD = 30
 _SLIGHT, _ALIKE, _SAME, _EXACT = 0.05, 0.5, 1.0, 3.0
 # The dots that lead to a page number in a table of contents are a token each.
-_LEADER = re.compile(r"(?: ?\.){6,}")
+LEADER = re.compile(r"(?: ?\.){6,}")
 _LETTER = rf"[^\W{HAN}{HIRAGANA}{KATAKANA}{THAI}]"
 # Best first: at a space, outside a word, id or version, and outside a word.
-_EDGES = (r"(?<= )|(?= )", rf"(?<!{_LETTER})(?<!\w[-.])|(?!{_LETTER}|[-.]\w)", rf"(?<!{_LETTER})|(?!{_LETTER})")
+_EDGES = (r"(?<=\s)|(?=\s)", rf"(?<!{_LETTER})(?<!\w[-.])|(?!{_LETTER}|[-.]\w)", rf"(?<!{_LETTER})|(?!{_LETTER})")
 _FURTHEST_EDGE = 60
 
 
 def snippet(text: str, query: str, size: int) -> str:
     """Return about `size` characters: those with the most of the query's rarer terms, or else the first."""
-    text = _LEADER.sub(" ...", " ".join(text.split()))
+    text = LEADER.sub(" ...", " ".join(text.split()))
     if len(text) <= size:
         return text
     lead = size // 8
@@ -30,13 +30,13 @@ def snippet(text: str, query: str, size: int) -> str:
     start = max(0, min(match - lead, len(text) - size))
     end = start + size
     if start > 0:
-        start = _edge(text, range(start, min(match, start + _FURTHEST_EDGE) + 1))
+        start = word_edge(text, range(start, min(match, start + _FURTHEST_EDGE) + 1))
     if end < len(text):
-        end = _edge(text, range(end, max(match, end - _FURTHEST_EDGE), -1))
+        end = word_edge(text, range(end, max(match, end - _FURTHEST_EDGE), -1))
     return f"{'... ' if start else ''}{text[start:end].strip()}{' ...' if end < len(text) else ''}"
 
 
-def _edge(text: str, places: range) -> int:
+def word_edge(text: str, places: range) -> int:
     """Return the first of these places that is between words, since 8.7.10 cut short would read as another version."""
     edges = (place for edge in map(re.compile, _EDGES) for place in places if edge.match(text, place))
     return next(edges, places.start)

@@ -1,0 +1,1 @@
+"""Looking facts up in an index, with answers that are short enough to print and exact enough to cite."""

@@ -1,0 +1,165 @@
+import re
+
+import pytest
+
+import siftkit
+
+FILLER = "Nothing of note is said in this sentence, which only takes up room. "
+SETTINGS = f"""# Settings
+
+## Sessions
+
+max_sessions (default: 20)
+How many sessions may be open at once.
+
+idle_timeout (default: 600)
+Seconds before an idle session is closed.
+
+{(FILLER * 8 + chr(10) * 2) * 4}Added in version 2.9.
+
+retry_delay (default: 5)
+How long to wait before
+connecting again.
+
+## Keys
+
+Signing keys are rotated every ninety days.
+"""
+
+
+def notes(version, day, fix):
+    return f"Release {version}\n===========\n\n{day}\n\nFixes\n-----\n\n* {fix}\n* Fixed a typo.\n"
+
+
+def index_of(folder, files, **options):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return siftkit.Index(folder, **options)
+
+
+@pytest.fixture(scope="module", params=[None, "english"])
+def manual(tmp_path_factory, request):
+    """The path of a saved index."""
+    saved = tmp_path_factory.mktemp("index") / "manual"
+    files = {
+        "settings.md": SETTINGS,
+        "releases/2.10.txt": notes("2.10", "March 3rd, 2024", "Fixed data\n  loss in backups (#31)."),
+        "releases/2.9.1.txt": notes("2.9.1", "1 Feb 2024", "Fixed data loss on restart (#22)."),
+        "releases/2.9.txt": notes("2.9", "2024-01-05", "Fixed data loss in exports (#13)."),
+    }
+    index_of(tmp_path_factory.mktemp("manual"), files, path=saved, stem=request.param)
+    return str(saved)
+
+
+def test_find_answers_each_query_with_its_entry_and_lines(manual):
+    found = siftkit.find("how many sessions at once", "rotation of signing keys", index=manual, limit=1)
+    line = SETTINGS.splitlines().index("## Keys") + 1
+    assert str(found).splitlines() == [
+        "## 1",
+        "settings.md:5-6 [Sessions] max_sessions (default: 20) How many sessions may be open at once.",
+        "## 2",
+        f"settings.md:{line + 2} [Keys] Signing keys are rotated every ninety days.",
+    ]
+    assert [hit["name"] for hit in found] == ["max_sessions (default: 20)", None]
+
+
+def test_a_long_entry_is_cut_but_keeps_its_start_and_end(manual):
+    hit = siftkit.find("idle_timeout", index=manual)[0]
+    assert hit["text"].startswith("idle_timeout (default: 600) Seconds before")
+    assert hit["text"].endswith("... Added in version 2.9.")
+    assert len(hit["text"]) < 550
+
+
+def test_a_wrong_guess_at_a_name_is_reported_and_loses_nothing(manual):
+    found = siftkit.find(["reconnect_wait wait before connecting", "zebra"], index=manual)
+    assert found[0]["name"] == "retry_delay (default: 5)"
+    assert str(found).startswith("## 1 (nowhere in the index: reconnect_wait)")
+    assert str(found).endswith("## 2\nno match")
+
+
+def test_copies_are_folded_and_translations_give_way(tmp_path):
+    english = "Cache\n=====\n\nThe cache_size setting limits how much memory is used.\n"
+    french = "Cache\n=====\n\nLa valeur cache_size limite la mémoire.\n"
+    index = index_of(tmp_path, {"en/a.txt": english, "en/b.txt": english, "fr/a.txt": french})
+    assert [(hit["path"], hit["also"]) for hit in siftkit.find("cache_size", index=index)] == [
+        ("en/a.txt", ["en/b.txt"])
+    ]
+    assert siftkit.find("valeur mémoire", index=index)[0]["path"] == "fr/a.txt"
+
+
+def test_grep_crosses_lines_and_gives_a_table_in_version_order(manual):
+    hits = siftkit.grep("DATA LOSS", path="releases", index=manual)
+    assert [(hit["path"], hit["date"], hit["lines"], hit["match"]) for hit in hits] == [
+        ("releases/2.9.txt", "2024-01-05", [9, 9], "data loss"),
+        ("releases/2.9.1.txt", "2024-02-01", [9, 9], "data loss"),
+        ("releases/2.10.txt", "2024-03-03", [9, 10], "data loss"),
+    ]
+    assert "(2024-03-03)" in str(hits)
+
+
+def test_the_limit_cuts_the_report_and_not_the_list(manual):
+    hits = siftkit.grep(r"#\d+", index=manual, limit=1)
+    assert [hit["match"] for hit in hits] == ["#13", "#22", "#31"]
+    assert "#22" not in str(hits)
+    assert re.search(r"3 matches; 2 not shown.*releases/2.9.1.txt 1, releases/2.10.txt 1", str(hits))
+
+
+def test_a_match_is_led_by_a_name_from_an_earlier_passage(manual):
+    printed = str(siftkit.grep("added in", index=manual, width=40))
+    assert "idle_timeout (default: 600): Added in version 2.9." in printed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matches"),
+    [
+        (r"max_sessions.*", ["max_sessions (default: 20) How many sessions may be open at once."]),
+        (r"^connecting.*$", ["connecting again."]),
+        (r"once\. idle", ["once. idle"]),
+        (re.escape("before connecting"), ["before connecting"]),
+        (re.compile("signing"), []),
+    ],
+)
+def test_what_a_pattern_reaches(manual, pattern, matches):
+    assert [hit["match"] for hit in siftkit.grep(pattern, index=manual)] == matches
+
+
+def test_a_heading_limits_grep_and_read(manual):
+    assert [hit["match"] for hit in siftkit.grep(r"\w+ed\b", path="*.md", heading="Keys", index=manual)] == ["rotated"]
+    (hit,) = siftkit.read("settings.md", heading="keys", index=manual)
+    assert hit["text"].endswith("rotated every ninety days.")
+    with pytest.raises(ValueError, match=r"no heading matches 'Locks'.*Settings > Keys"):
+        siftkit.grep("a", heading="Locks", index=manual)
+
+
+def test_a_match_is_cited_by_its_own_page_and_any_hit_is_cited_by_url():
+    pages = [f"{FILLER * 40}\nwidget_size\nHow large a widget", f"may grow.\n{FILLER * 40}"]
+    index = siftkit.Index([{"url": "https://a.example/a.pdf", "text": "\f".join(pages)}, {"url": "b", "text": ""}])
+    (hit,) = siftkit.grep("may grow", index=index)
+    assert (hit["path"], hit["page"], hit["name"]) == ("https://a.example/a.pdf", 2, "widget_size")
+    assert siftkit.find("widget_size", index=index)[0]["page"] == 1
+    assert {hit["page"] for hit in siftkit.read(None, page=2, index=index)} == {2}
+
+
+def test_the_same_text_in_several_files_is_printed_once_with_every_place(tmp_path):
+    index = index_of(tmp_path, dict.fromkeys(("a.txt", "b.txt"), "Use \u202e the frobnicator."))
+    hits = siftkit.grep("frob", index=index)
+    assert (len(hits), str(hits)) == (2, "a.txt:1 Use ? the frobnicator. (also b.txt:1)\n(2 matches; all shown)")
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda index: siftkit.find("keys", siftkit.Index.open(index)), "index="),
+        (lambda index: siftkit.find("keys", index=index, limit=None), "use grep"),
+        (lambda index: siftkit.find("keys", index=index, path="guides"), "choose from 'releases/2.10.txt'"),
+        (lambda index: siftkit.find("keys", index=siftkit.SearXNG("http://127.0.0.1:1")), "fetch"),
+        (lambda index: siftkit.grep("a(", index=index), "re.escape"),
+        (lambda index: siftkit.grep(["a", "b"], index=index), "between alternatives"),
+        (lambda index: siftkit.grep("", index=index), "use read"),
+        (lambda index: siftkit.read("settings.md", page="2", index=index), "one int"),
+    ],
+)
+def test_a_mistake_names_its_cure(manual, call, cure):
+    with pytest.raises((TypeError, ValueError), match=cure):
+        call(manual)
