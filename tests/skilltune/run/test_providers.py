@@ -1,13 +1,14 @@
 """What a provider's ways do to a whole run."""
 
 import itertools
+import json
 
 import pytest
 
 from skilltune.run.suite import Suite
 from skilltune.workspace import Workspace
 from tests.skilltune.support.project import SKILL, copycat
-from tests.skilltune.support.provider_replies import SPENT, chat_ending
+from tests.skilltune.support.provider_replies import SPENT, chat_ending, openai_error
 
 LOCAL = {"model": "local", "api_base": None}
 
@@ -49,3 +50,14 @@ def test_a_run_that_spends_its_credit_stops_and_can_be_resumed(project, server):
     assert "Waiting" not in stopped.stderr
     server.script = copycat
     assert project.json("run", "--resume")["test"]["after"] == 1
+
+
+def test_a_refused_temperature_is_neither_relied_on_nor_published(project, server, tmp_path_factory):
+    refusal = openai_error(400, "Unsupported value: 'temperature' does not support 0.0 with this model.")
+    server.script = lambda messages: refusal if "temperature" in server.requests[-1] else copycat(messages)
+    project.configure(agent={"temperature": 0})
+    assert project.json("run")["gate"]["rounds"] > 1
+    pack = tmp_path_factory.mktemp("packs") / "abacus"
+    assert project.cli("publish", "--out", str(pack)).exit_code == 0
+    agent = json.loads(next(pack.rglob("evidence.json")).read_text())["agent"]
+    assert (agent["temperature"], [sent["temperature"] for sent in agent["sent"]]) == (None, [None])
