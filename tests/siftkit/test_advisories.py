@@ -152,6 +152,8 @@ def test_a_distribution_s_package_is_upgraded_by_its_own_builds(rows):
     with pytest.raises(ValueError, match="ecosystem='Rosa:8'"):
         advisories.fixed_by_upgrade(siftkit.filter(rows, vendor="rosa"), "anvil", "1.2.0")
     eight = siftkit.filter(rows, ecosystem="Rosa:8")
+    with pytest.raises(ValueError, match="or a maker's product"):
+        advisories.fixed_by_upgrade(eight + siftkit.filter(rows, vendor="fox"), "anvil", "1.2.0")
     assert [len(advisories.fixed_by_upgrade(eight, "anvil", f"1.2.0-{n}.el8")) for n in (9, 10)] == [1, 0]
 
 

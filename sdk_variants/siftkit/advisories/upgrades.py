@@ -60,15 +60,20 @@ def _rows_of(product: str, rows: list[Hit]) -> list[Hit]:
         if plain_name(row["product"]).removeprefix(row["vendor"]) == wanted.removeprefix(row["vendor"])
         and row["product"]
     ]
+    if makers := [row for row in named if not row["ecosystem"]]:
+        return makers
+    # Each distribution numbers its own builds, so one is never taken in the maker's place, nor two together.
+    ecosystems, own = sorted({row["ecosystem"] for row in named}), [row for row in rows if not row["ecosystem"]]
+    if len(ecosystems) == 1 and not own:
+        return named
+    known = sorted({row["product"] for row in own or rows})
+    near = [name for name in known if wanted in plain_name(name)] or difflib.get_close_matches(product, known, 5, 0)
     if not named:
-        known = sorted({row["product"] for row in rows})
-        near = [name for name in known if wanted in plain_name(name)] or difflib.get_close_matches(product, known, 8, 0)
         raise ValueError(f"no row has the product {product!r}; the nearest are {near[:8]}")
-    # Each distribution numbers its own builds.
-    named = [row for row in named if not row["ecosystem"]] or named
-    if len(ecosystems := sorted({row["ecosystem"] for row in named})) > 1:
-        raise ValueError(f"{product!r} is in {ecosystems}; choose one, as filter(rows, ecosystem={ecosystems[0]!r})")
-    return named
+    raise ValueError(
+        f"{product!r} is a package in {ecosystems}; choose one, as filter(rows, ecosystem={ecosystems[0]!r})"
+        + (f", or a maker's product such as {near[:8]}" if own else "")
+    )
 
 
 def _affects(rows: list[Hit], version: Order) -> bool:
