@@ -122,7 +122,8 @@ def summarize(results: list[Row]) -> Row:
         ),
         "claims accepted": {kind: f"{accepted.count(kind)} of {count}" for kind, count in kinds.items()},
         "rejected": dict(Counter(_reasons(rows))),
-        "replies that never fit": sum("error" in row for row in rows),
+        "replies that never fit": sum("error" in row for row in claims)
+        + sum(any("error" in record for record in result["records"]) for result in results),
         "seconds": round(sum(result["seconds"] for result in results)),
     }
 

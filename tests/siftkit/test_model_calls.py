@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import warnings
 from typing import Literal, TypedDict
 
 import pytest
@@ -142,6 +143,10 @@ def test_there_is_no_default_host():
         ("It fell to -5 there", -5, "-5 there", "-5 there"),
         ("版本1.2已修复", "1.2", "版本1.2已修复", "版本1.2已修复"),
         ("커널을 설치합니다", "커널", "커널을 설치", "커널을 설치"),
+        ("From 1.2\u20131.4", "1.4", "1.4", "1.4"),
+        ("Get 1.2,1.3/1.4", "1.3", "1.3", "1.3"),
+        ("Get zlib-1.3.tar.gz", "1.3", "zlib-1.3", "zlib-1.3"),
+        ("On 2024-01-05", 2024, "On 2024-01-05", "On 2024-01-05"),
         ("It is not exploited.", False, "not exploited", "not exploited"),
     ],
 )
@@ -159,6 +164,30 @@ def test_a_quote_is_given_in_the_page_s_own_words(text, value, quote, kept):
             (f"Fixed in {longer}", "1.2", "Fixed in 1.2", "the value is not in the page")
             for longer in ("1.2.3", "1.21", "11.2", "0.1.2", "1.2.x", "1.2-rc1", "1.2a")
         ),
+        *(
+            (f"It is {longer} now", piece, None, "the value is not in the page")
+            for longer, pieces in {
+                "1,234": ("234", "1", 234, 1),
+                "1,234,567.5": ("1,234", 567.5),
+                "1\u202f234": ("234", 1),
+                "1.234,5": (1.234, 5),
+                "3,5": (3, "5"),
+                "1.2-3": ("1.2", "3", 1.2, 3, -3),
+                "2:1.2-3.el9_4": ("1.2-3.el9_4", "2:1.2-3", "2:1.2-3.el9"),
+                "1.2+dfsg": ("1.2",),
+                "1.2~rc1": ("1.2",),
+                "1.2-SNAPSHOT": ("1.2",),
+                "9.0.0.M1": ("9.0.0",),
+                "CVE-2024-1234": ("CVE-2024", 1234, 2024),
+                "12:30": (12, "30"),
+                "3/4": (3, "4"),
+                "5e-3": (5, 3),
+                "-5": ("5", 5),
+                ".5": ("5", 5),
+            }.items()
+            for piece in pieces
+        ),
+        ("It has 1,234 users", True, "234 users", "the quote is not in the page"),
         ("Written in C++", "C", "Written in C", "the value is not in the page"),
         ("The highest", "high", "The high", "the value is not in the page"),
         ("Version 2.5 has 12 bugs", 2, "Version 2", "the value is not in the page"),
@@ -202,7 +231,89 @@ def test_records_come_as_hits_or_as_a_field(schema):
     assert [page | record for record in hit["rows"]] == rows
     assert siftkit.extract([page], schema, model=saying("[]")) == []
     with pytest.raises(ValueError, match="no JSON object"):
-        siftkit.extract([page], schema, model=saying(reply[:-20]))
+        siftkit.extract([page], schema, model=saying(reply[:60]))
+
+
+@pytest.mark.parametrize("damage", [lambda reply: reply[:-12], lambda reply: reply.replace("}}, ", "}, ")[:-12]])
+def test_the_whole_records_of_a_reply_that_is_broken_twice_are_kept_and_marked(damage):
+    page = {"text": "B1, B2 and B3 are fixed in 1.1"}
+    records = [{"bug": said(bug, bug), "fix": said("1.1", "in 1.1")} for bug in ("B1", "B2", "B3")]
+    model = saying(damage(json.dumps({"records": records})))
+    with pytest.warns(UserWarning, match="1 of 1 hits .* records may be missing"):
+        rows = siftkit.extract([page], list[Fix], model=model)
+    assert [(row["bug"], row["fix"], "cut short" in row["error"]) for row in rows] == [
+        ("B1", "1.1", True),
+        ("B2", "1.1", True),
+    ]
+    assert len(model.prompts) == 2
+
+
+def fixes(text, *pairs):
+    reply = json.dumps([{"fix": said(fix, fix), "bug": said(bug, bug)} for bug, fix in pairs])
+    with warnings.catch_warnings(action="ignore"):
+        return [
+            row["fix"] for row in siftkit.extract([{"text": text}], [{"fix": str, "bug": str}], model=saying(reply))
+        ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "B-1 is fixed in 1.1. B-2 is fixed in 2.2.",
+        "| 1.1 | B-1 |\n| 2.2 | B-2 |",
+        "## A leak (B-1)\n\n### Fix\n\n1.1\n\n## A crash (B-2)\n\n### Fix\n\n2.2",
+        "## 1.1\n\n- B-1\n\n## 2.2\n\n- B-2",
+        "bugs:\n  B-1:\n    fix: 1.1\n  B-2:\n    fix: 2.2",
+        "B-1\nFixed in 1.1\nB-2\nFixed in 2.2",
+        "We found B-1.\nGet 1.1.\n\nWe found B-2.\nGet 2.2.",
+        '[{"fix": "1.1", "id": "B-1"}, {"fix": "2.2", "id": "B-2"}]',
+    ],
+)
+def test_a_value_is_not_taken_from_another_record_s_part(text):
+    assert fixes(text, ("B-1", "1.1"), ("B-2", "2.2")) == ["1.1", "2.2"]
+    assert fixes(text, ("B-1", "2.2"), ("B-2", "1.1")) == [None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fixed_in: 1.1\nbugs:\n  B-1:\n    a: b\n\n  B-2:\n    a: b",
+        "## B-1\n\nA leak.\n\n## B-2\n\nA crash.\n\n## Downloads\n\n1.1",
+        "B-1: a leak\nB-2: a crash\n\nBoth are fixed in 1.1.",
+        "## B-1\n\nAs with B-2, get 1.1.\n\n## B-2\n\nA crash.",
+    ],
+)
+def test_a_value_that_records_share_is_each_one_s(text):
+    assert fixes(text, ("B-1", "1.1"), ("B-2", "1.1")) == ["1.1", "1.1"]
+
+
+ENTRIES = (
+    "## B-1\n\nIt was reported long ago. A leak. Get 1.1.\n\n## B-2\n\nIt is new to us this year. A crash. Get 2.2."
+)
+
+
+@pytest.mark.parametrize("schema", [Fix, list[Fix]])
+def test_an_id_is_quoted_by_its_own_line_if_the_model_quotes_its_part(schema):
+    def read(quote, fix):
+        record = {"bug": said("B-1", quote), "fix": said(fix, f"Get {fix}")}
+        reply = json.dumps(record if schema is Fix else [record])
+        return siftkit.extract([{"text": ENTRIES}], schema, model=saying(reply))[0]
+
+    assert read("A leak", "1.1")["quotes"] == {"bug": "## B-1", "fix": "Get 1.1"}
+    with pytest.warns(UserWarning, match="left out 2"):
+        assert [item["reason"] for item in read("A crash", "2.2")["rejected"]] == [
+            "the quote is in another record's part of the page",
+            "the value is in another record's part of the page",
+        ]
+    with pytest.warns(UserWarning, match="the quote is not in the page"):
+        assert read("A theft", "1.1")["bug"] is None
+
+
+def test_a_claim_s_version_is_looked_up_whole():
+    hits = [{"text": "Fixed in 1:1.2.3-4.el9."}]
+    claims = ("It is fixed in 1:1.2.3-4.el9", "It is fixed in 1:1.2.3-5.el9", "It is fixed in 1.2.3")
+    found = [siftkit.verify(hits, claim, model=saying(yes(hits[0]["text"])))[0]["verified"] for claim in claims]
+    assert found == [True, False, False]
 
 
 def test_records_are_read_from_all_of_a_long_page():

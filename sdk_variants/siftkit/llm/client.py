@@ -48,13 +48,15 @@ def connect(model: Model | None) -> Callable[[str], str]:
     return ask
 
 
-def ask_until_read(ask: Callable[[str], str], prompt: str, read: Callable[[str], Result]) -> Result:
-    """Ask, and once more with the fault pointed out if the reply does not fit."""
+def ask_until_read(
+    ask: Callable[[str], str], prompt: str, read: Callable[[str], Result], reread: Callable[[str], Result] | None = None
+) -> Result:
+    """Ask, and once more with the fault pointed out if the reply does not fit. `reread` reads that last reply."""
     reply = _without_thoughts(ask(prompt))
     try:
         return read(reply)
     except ValueError as fault:
-        return read(_without_thoughts(ask(f"{prompt}\n\nAn earlier reply was refused: {fault}")))
+        return (reread or read)(_without_thoughts(ask(f"{prompt}\n\nAn earlier reply was refused: {fault}")))
 
 
 def as_document(text: str) -> str:

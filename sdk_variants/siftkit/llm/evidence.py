@@ -1,16 +1,22 @@
-"""Checking what a model says against the page: that a quote is in it, and that a value is in the quote."""
+"""Checking what a model says against the page: that a quote is in it, and a value in the quote and its record."""
 
+import copy
+import functools
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterator
+from collections.abc import Collection
+from typing import Self
 
-Span = tuple[int, int]
+from siftkit.llm.figures import inner_places
+from siftkit.llm.outline import Outline, Span
 
 # A letter or digit that would go on with a word. From Thai upward, scripts put no space before a word or its ending.
 _LETTER = r"[^\W_\u0e00-\u1dff\u2e80-\U0010ffff]"
-_NUMBER = re.compile(rf"(?<!{_LETTER})(?<!\d\.)-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?(?!\.?\d)")
-_MID_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\.\d|(?<=\d\.)\d")
+# 5 is not in -5 or .5, but it is in zlib-5.
+_UNSIGNED = r"(?<!(?<![\w.)\]-])[-.])"
+_NUMBER = re.compile(rf"(?<!{_LETTER}){_UNSIGNED}-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?(?!\.?\d)")
+_MID_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}")
 # Each is swapped for one character, so that places in the page stay as they are.
 _PLAIN = str.maketrans("\u2010\u2011\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
 _SIGN, _UNIT = re.compile(r"(?<![\w-])[-$€£]{1,2}\Z"), re.compile(r"[%°€#]|\+\+?")
@@ -32,30 +38,58 @@ class PageText:
         # Models respell the spaces, punctuation and markup of a quote, so only its letters and digits are compared.
         self._places = array("I", (place for place, character in enumerate(self._plain) if character.isalnum()))
         self._letters = _letters(self._plain)
+        # An en dash parts the ends of a range, where a hyphen joins the pieces of a version.
+        self._inner = inner_places(_plain(self._text.replace("\u2013", " ")))
+        # The record that is being read, after any that it is nested in.
+        self._records: list[tuple[str, Outline | None]] = []
+        self._outlines: dict[frozenset[str], Outline] = {}
+        self._spans_of_value = functools.cache(self._find_value)
+        self._find_all = functools.cache(functools.partial(re.findall, string=self._plain))
 
     def has(self, value: str) -> bool:
-        """Return whether the page has this value as a whole: 1.2 is not in 1.2.3."""
+        """Return whether the page has this value as a whole: 1.2 is not in 1.2.3 or 1.2-3, nor 234 in 1,234."""
         return any(self._spans_of_value(value))
+
+    def about(self, name: str, others: Collection[str]) -> Self:
+        """Return the page for one record, in which the parts about the other records support nothing.
+
+        A record that the model missed has its part too, if an id like this one's opens a line or is in a heading.
+        """
+        shape = re.sub(r"\d+", r"\\d+", re.escape(name))
+        missed = self._find_all(rf"(?m)^(?:#.*?|[^\w\n]*)\b({shape})\b") if is_id(name) else []
+        names = frozenset((name, *others, *missed))
+        if len(names) > 1 and names not in self._outlines:
+            mentions = {each: [start for start, _ in self._spans_of_value(each)] for each in names}
+            self._outlines[names] = Outline(self._plain, mentions)
+        page = copy.copy(self)
+        page._records = [*self._records, (name, self._outlines.get(names))]
+        return page
 
     def support(self, quote: str | None, *values: str | float) -> str:
         """Return the page's own wording of a quote that holds one of the values, if any are given; or raise.
 
-        Without a quote, it is the line in which a value first stands.
+        It is the line in which a value first stands if there is no quote, or if the value is the record's name and
+        the quote is from that record's part.
         """
         held = [span for value in values for span in self._spans_of_value(value)]
         if values and not held:
             raise UnsupportedError("the value is not in the page")
+        held = self._own(held, "value")
         if not (letters := _letters(_plain(quote or ""))):
             if not held:
                 raise UnsupportedError("no quote was given")
-            start, end = held[0]
-            before, after = self._text[max(0, start - _AROUND) : start], self._text[end : end + _AROUND]
-            return (before.rpartition("\n")[2] + self._text[start:end] + after.partition("\n")[0]).strip()
+            return self._line(*held[0])
         found = re.finditer(re.escape(letters), self._letters)
         quoted = [(self._places[match.start()], self._places[match.end() - 1] + 1) for match in found]
-        quoted = [span for span in quoted if not any(_MID_WORD.match(self._plain, edge) for edge in span)]
+        quoted = [
+            span
+            for span in quoted
+            if self._is_whole(span) and not any(_MID_WORD.match(self._plain, edge) for edge in span)
+        ]
         if not quoted:
             raise UnsupportedError("the quote is not in the page")
+        if not values:
+            quoted = self._own(quoted, "quote")
         # Models often quote what stands under an id and leave out the id, so a quote takes in a value beside it.
         spans = [
             (min(start, first), max(end, last))
@@ -64,27 +98,51 @@ class PageText:
             if max(first - end, start - last) <= _BESIDE
         ]
         if not spans:
-            raise UnsupportedError("the quote does not hold the value")
+            if not any(name in values for name, _ in self._records):
+                raise UnsupportedError("the quote does not hold the value")
+            self._own(quoted, "quote")
+            return self._line(*held[0])
         start, end = min(spans, key=lambda span: span[1] - span[0])
         # Only letters and digits were compared, but -5 is not 5, nor 10% 10.
         sign, unit = _SIGN.search(self._plain, max(0, start - 2), start), _UNIT.match(self._plain, end)
         return self._text[sign.start() if sign else start : unit.end() if unit else end]
 
-    def _spans_of_value(self, value: str | float) -> Iterator[Span]:
+    def _own(self, spans: list[Span], kind: str) -> list[Span]:
+        """Return those that are not in another record's part; or raise if all are."""
+        own = (
+            span for span in spans if all(outline.is_about(name, span[0]) for name, outline in self._records if outline)
+        )
+        if not (kept := list(own)) and spans:
+            raise UnsupportedError(f"the {kind} is in another record's part of the page")
+        return kept
+
+    def _line(self, start: int, end: int) -> str:
+        before, after = self._text[max(0, start - _AROUND) : start], self._text[end : end + _AROUND]
+        return (before.rpartition("\n")[2] + self._text[start:end] + after.partition("\n")[0]).strip()
+
+    def _is_whole(self, span: Span) -> bool:
+        return self._inner.isdisjoint(span)
+
+    def _find_value(self, value: str | float) -> list[Span]:
         if not isinstance(value, str):
-            numbers = _NUMBER.finditer(self._plain)
-            return (match.span() for match in numbers if float(match[0].replace(",", "")) == value)
+            numbers = (match for match in _NUMBER.finditer(self._plain) if float(match[0].replace(",", "")) == value)
+            return [match.span() for match in numbers if self._is_whole(match.span())]
         words = re.sub(r"(?i)^v(?=\d+\.\d)", "", _plain(value).strip())
         pattern = r"[\s*_`]+".join(re.escape(word.strip("*`") or word) for word in words.split())
         if re.match(r"\d", words):
-            pattern = rf"(?<!\d\.)v?{pattern}"
+            pattern = rf"{_UNSIGNED}v?{pattern}"
         if re.match(_LETTER, words):
             pattern = rf"(?<!{_LETTER}){pattern}"
         if re.match(_LETTER, words[-1:]):
-            # What would make it another version, or C another language.
-            longer = r"\.(?:\d|x\b)|-(?:rc|alpha|beta|m\d)" if words[-1].isdigit() else r"\+\+|#"
-            pattern = rf"{pattern}(?!{_LETTER}|{longer})"
-        return (match.span() for match in re.finditer(pattern, self._plain, re.IGNORECASE) if match[0])
+            # C is not in C++.
+            pattern += rf"(?!{_LETTER})" if words[-1].isdigit() else rf"(?!{_LETTER}|\+\+|#)"
+        found = re.finditer(pattern, self._plain, re.IGNORECASE)
+        return [match.span() for match in found if match[0] and self._is_whole(match.span())]
+
+
+def is_id(value: str) -> bool:
+    """Return whether a value is such as CVE-2024-1234 or B12."""
+    return bool(re.fullmatch(r"(?i)(?!v\d)[a-z][\w:-]*\d[\w:-]*", value, re.ASCII))
 
 
 def _plain(text: str) -> str:

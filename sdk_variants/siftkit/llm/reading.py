@@ -1,14 +1,17 @@
 """The `extract` and `verify` primitives, which have the model read each hit and hold it to what the page says."""
 
+import json
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, get_origin
 
 from siftkit.concurrency import run_all, with_failures
 from siftkit.hits import Hit, as_hit_list, as_values, content_of, field_of, require_field
 from siftkit.llm.client import Model, as_document, ask_until_read, connect, find_json
 from siftkit.llm.evidence import PageText, UnsupportedError
+from siftkit.llm.figures import ids_and_versions
 from siftkit.llm.schemas import Fields, Record, Schema, conform, layout, read_field, read_schema
 from siftkit.snippets import snippet
 from siftkit.templates import fill, placeholders
@@ -20,16 +23,14 @@ _MOST_PARTS = 40
 _RECORDS = "records"
 # These say where a page is from, and it need not repeat them.
 _ABOUT_THE_PAGE = ("url", "site", "path", "date", "year", "source", "query")
-_ID_OR_VERSION = re.compile(
-    r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*(?:-(?i:rc|alpha|beta|m\d)\w*)?)", re.ASCII
-)
+_BROKEN = "the reply was cut short or malformed, so records may be missing"
 
 
 def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, model: Model | None = None) -> list[Hit]:
     """Have a model add fields to each hit, with `quotes[field]` from its text that hold each value.
 
-    A value that the text does not spell out becomes None, and is listed in `rejected`. A bool needs only a quote.
-    A hit that fails gets None for its fields, and an `error`.
+    A value that the text does not spell out, or only for another record, becomes None and is listed in `rejected`.
+    A bool needs only a quote. A hit that fails gets None for its fields, and an `error`.
 
     Args:
         hits: The hits to read, concurrently.
@@ -43,7 +44,7 @@ def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, mo
     fields, ask = read_schema({_RECORDS: schema} if each else schema), connect(model)
     outcomes = run_all("extract", lambda hit: _read_fields(hit, fields, ask), pages, lambda hit: hit.get("url"))
     rows = [
-        _merge(hit, record, each or fields)
+        _merge(hit, record, each or fields) | ({"error": _BROKEN} if _is_broken(outcome) else {})
         for hit, outcome in zip(pages, outcomes, strict=True)
         for record in (outcome[_RECORDS] if each and not isinstance(outcome, Exception) else [outcome])
     ]
@@ -53,6 +54,8 @@ def extract(hits: Iterable[Hit], schema: Schema | Sequence[Schema] | type, *, mo
         warnings.warn(
             f"extract: left out {len(rejected)} without evidence, such as {first}; see `rejected`", stacklevel=2
         )
+    if broken := sum(map(_is_broken, outcomes)):
+        warnings.warn(f"extract: for {broken} of {len(pages)} hits {_BROKEN}; see `error`", stacklevel=2)
     trace("extract", each or fields, {}, len(pages), with_failures(len(rows), outcomes))
     return rows
 
@@ -73,8 +76,14 @@ def _read_fields(hit: Hit, fields: Fields, ask: Callable[[str], str]) -> Record:
         conform([answer], fields, page)
         return answer
 
+    def reread(reply: str) -> Any:
+        if _answer(reply, fields) is None and (answer := _whole_records(reply, fields)):
+            return answer | {"error": _BROKEN}
+        return read(reply)
+
     parts = _parts(text) if whole else [_best_part(text, topic)]
-    return conform([ask_until_read(ask, _prompt(hit, part, task), read) for part in parts], fields, page)
+    answers = [ask_until_read(ask, _prompt(hit, part, task), read, reread) for part in parts]
+    return conform(answers, fields, page) | ({"error": _BROKEN} if any(map(_is_broken, answers)) else {})
 
 
 def _answer(reply: str, fields: Fields) -> Any:
@@ -83,6 +92,27 @@ def _answer(reply: str, fields: Fields) -> Any:
     answer = find_json(reply[start.start() :], "^") if start else None
     # Asked for one list, models often leave out the object around it.
     return dict.fromkeys(fields, answer) if isinstance(answer, list) and len(fields) == 1 else answer
+
+
+def _whole_records(reply: str, fields: Fields) -> Record | None:
+    """Return the records that have all their fields in a reply that is not JSON, if one list was asked for."""
+    (name, field), *others = fields.items()
+    if others or not field.fields:
+        return None
+    records: list[Record] = []
+    # Small models leave out braces, so a record is taken to start where its first field does.
+    for member in re.finditer(r'"([^"\n]+)"\s*:\s*(?=[{\["n])', reply):
+        if member[1] == next(iter(field.fields)):
+            records.append({})
+        if records and member[1] in field.fields:
+            with suppress(ValueError, RecursionError):
+                records[-1].setdefault(member[1], json.JSONDecoder().raw_decode(reply, member.end())[0])
+    whole = [record for record in records if len(record) == len(field.fields)]
+    return {name: whole} if whole else None
+
+
+def _is_broken(outcome: object) -> bool:
+    return isinstance(outcome, dict) and outcome.get("error") == _BROKEN
 
 
 def _rejected(record: Record, fields: Fields) -> list[Record]:
@@ -120,7 +150,7 @@ def _judge(hit: Hit, claim: str, ask: Callable[[str], str]) -> Record:
     filled = [value for name, each in values.items() if name not in _ABOUT_THE_PAGE for value in each]
     short = [value for value in filled if isinstance(value, str) and re.fullmatch(r"\S*\d\S*", value)]
     exact, page, quote = (
-        short + _ID_OR_VERSION.findall(" ".join([claim, *map(str, filled)])),
+        short + ids_and_versions(" ".join([claim, *map(str, filled)])),
         PageText(content_of(hit)),
         None,
     )

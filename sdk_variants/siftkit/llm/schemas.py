@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from siftkit.llm.evidence import PageText, UnsupportedError
+from siftkit.llm.evidence import PageText, UnsupportedError, is_id
 
 # For each field: its type, a list of the values allowed, a description of a string, or [fields] for records.
 Kind = type | UnionType | str | Sequence[Any]
@@ -87,6 +87,28 @@ def _describe(field: Field) -> str:
 
 
 def conform(answers: list[Any], fields: Fields, page: PageText) -> Record:
+    """Return the one record that the answers give, which is held to its part of the page if it has an id."""
+    name = next((name for name in _names(answers, fields) if name and is_id(name)), None)
+    return _record(answers, fields, page.about(name, ()) if name else page)
+
+
+def _names(answers: list[Any], fields: Fields) -> list[str | None]:
+    """Return what each answer calls its record: the value of the text field that best tells records apart."""
+
+    def said(answer: Any, name: str) -> str | None:
+        items = _items(answer.get(name), fields[name]) if isinstance(answer, dict) else []
+        return next((value for value, _ in items if isinstance(value, str) and value), None)
+
+    def worth(values: list[str | None]) -> tuple[bool, int]:
+        given = set(filter(None, values))
+        return any(map(is_id, given)), len(given)
+
+    texts = (name for name, field in fields.items() if field.type is str and not (field.choices or field.is_list))
+    columns = ([said(answer, name) for answer in answers] for name in texts)
+    return max(columns, key=worth, default=[None] * len(answers))
+
+
+def _record(answers: list[Any], fields: Fields, page: PageText) -> Record:
     """Return the record in the answers about a page's parts, with its `quotes` and what was `rejected`.
 
     A list has the items of all the answers, and another field the first value that the page supports.
@@ -127,9 +149,12 @@ def _items(said: Any, field: Field, quote: str | None = None) -> list[tuple[Any,
 
 def _records(items: list[tuple[Any, str | None]], fields: Fields, page: PageText) -> list[Record]:
     records: dict[str, Record] = {}
-    for item, _ in items:
-        record = conform([item], fields, page)
-        values = [record[name] for name in fields]
+    answers = [item for item, _ in items]
+    names = _names(answers, fields)
+    others = set(filter(None, names))
+    for answer, name in zip(answers, names, strict=True):
+        record = _record([answer], fields, page.about(name, others) if name else page)
+        values = [record[field] for field in fields]
         if "rejected" in record or any(value not in (None, []) for value in values):
             records.setdefault(repr((values, record.get("rejected"))), record)
     return list(records.values())

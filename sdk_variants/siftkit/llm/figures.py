@@ -1,0 +1,39 @@
+"""Numbers, versions and ids that are written in several pieces, none of which is a value by itself."""
+
+import re
+
+_STAGE = r"(?:[a-z]+\d|(?:x|rc|alpha|beta|dev|pre|post|snapshot|final)\b)"
+_FIGURE = re.compile(
+    rf"""
+      (?<![\d.,]) \d{{1,3}} (?: (?:,\d\d)* (?:[,'\u2019\u00a0\u2009\u202f]\d{{3}})+ (?:\.\d+)?  # 1,234.5
+                            | (?:\.\d{{3}})* ,\d+ ) (?![.,]?\d)                                # 1.234,5
+    | \d+ (?:/\d+)+ (?!\.?\d)                                                                 # 1/2, but not 1.2/1.3
+    | \d+ (?: [-.:_+~]\d+ | e[-+]\d+ | [-._]?{_STAGE}\d* | [+~][a-z]+\d* )+                    # 1:2.3-4~rc1
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
+_ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*)", re.ASCII)
+
+
+def inner_places(text: str) -> set[int]:
+    """Return the places at which a cut would leave a piece of a figure. A date's year stands by itself."""
+    return {
+        place
+        for figure in _FIGURE.finditer(text)
+        for place in range(figure.start() + 1, figure.end())
+        if not (place == figure.start() + 4 and _DATE.match(figure[0]))
+    }
+
+
+def ids_and_versions(text: str) -> list[str]:
+    """Return such as CVE-2024-1234 and 1.2.3-4, each whole."""
+    inner, found = inner_places(text), []
+    for match in _ID_OR_VERSION.finditer(text):
+        start, end = match.span()
+        while start in inner:
+            start -= 1
+        while end in inner:
+            end += 1
+        found.append(text[start:end])
+    return found
