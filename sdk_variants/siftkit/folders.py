@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,11 +15,10 @@ from siftkit.index_folder import MANIFEST
 from siftkit.passages import cut
 from siftkit.readers import MOST_BYTES, UnreadableError, read
 from siftkit.readers.page import check_size
+from siftkit.secret_files import why_secret
 
 # Wraps the names of the files to read, as tqdm does.
 Progress = Callable[[list[str]], Iterable[str]]
-
-_PRIVATE_KEY = re.compile(rb"(?s)\s*(?=-----BEGIN ).*?-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
 class File(NamedTuple):
@@ -91,8 +89,9 @@ class Folder:
         if path.is_symlink() and self._is_left_out(path.resolve()):
             raise UnreadableError("it is a link to a hidden or ignored file")
         check_size(path.stat().st_size, MOST_BYTES)
-        if _PRIVATE_KEY.match(data := path.read_bytes()):
-            raise UnreadableError("it is a private key")
+        data = path.read_bytes()
+        if why := why_secret(name, data) or (path.is_symlink() and why_secret(path.resolve().as_posix(), data)):
+            raise UnreadableError(why)
         return data
 
     def _is_left_out(self, target: Path) -> bool:
