@@ -11,7 +11,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 from siftkit.hits import Hit, as_values
 from siftkit.passages import Passage
 from siftkit.serial import to_json
-from siftkit.terms import find_names, spaced_terms
+from siftkit.terms import find_names, find_versioned, spaced_terms
 
 LABELS = ("site", "source")
 _NOT_FIELDS = {"url", "title", "text", "date", "score", "query", "partial", "record", "lines", "passage", *LABELS}
@@ -95,7 +95,8 @@ def _to_entry(row: int, document: Hit) -> tantivy.Document:
         parts.append(document["heading"])
     for part in parts:
         entry.add_text("terms", spaced_terms(part))
-        if names := find_names(part):
+        versions = [name for _, word, version in find_versioned(part) for name in (version, word + version)]
+        if names := find_names(part) + versions:
             entry.add_text("names", " ".join(names))
     for label in LABELS:
         if document[label]:

@@ -6,7 +6,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from siftkit.keyword_writer import analyzer
-from siftkit.queries import QUESTION_WORDS, Word, find_compounds, split_words
+from siftkit.queries import QUESTION_WORDS, Word, find_compounds, is_version, split_words
 
 # Two keywords that are never together are an answer. More are a description, of which some words will miss.
 _FEWEST_TO_LOOSEN = 3
@@ -81,6 +81,18 @@ class Matcher:
         return Query.disjunction_max_query([self._word(word), *others]) if others else self._word(word)
 
     def _word(self, word: Word) -> Query:
+        """Match a word as it is written, or with its version joined to a word or parted from it."""
+        others = []
+        if word.versioned and word.terms[0] != word.versioned[0]:
+            others.append(self._as_written(Word([*word.versioned])))
+        elif word.versioned and not self._first_format:
+            # "dev1.2" is held as "de" and "v1.2".
+            others.append(self._term("names", word.versioned[0].removesuffix("v") + word.versioned[1]))
+        if is_version(word.terms[0]) and not word.terms[1:] and not word.versioned and not self._first_format:
+            others.append(self._term("names", word.terms[0]))
+        return Query.disjunction_max_query([self._as_written(word), *others]) if others else self._as_written(word)
+
+    def _as_written(self, word: Word) -> Query:
         terms = word.terms
         if self._stem or not "".join(terms).isascii():
             # An analyzer cannot be shared between threads.

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from siftkit.terms import HAN, HANGUL, HIRAGANA, KATAKANA, THAI, find_names, fold, split_terms
+from siftkit.terms import HAN, HANGUL, HIRAGANA, KATAKANA, THAI, find_names, find_versioned, fold, split_terms
 
 _QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')
 _OPERATOR = re.compile(r"(?<!\S)(?:(?:OR|AND|NOT)(?!\S)|-[a-zA-Z]\S*|site:\S+|\w+\*(?!\S))")
@@ -38,6 +38,8 @@ class Word(NamedTuple):
     names: tuple[str, ...] = ()
     # For a script without spaces, the runs of terms that may each be a word.
     pieces: tuple[list[str], ...] = ()
+    # The word and the version that it is one of, which a document may write either joined or apart.
+    versioned: tuple[str, str] | None = None
 
 
 def split_words(query: str, *, first_format: bool = False) -> list[Word]:
@@ -52,7 +54,11 @@ def split_words(query: str, *, first_format: bool = False) -> list[Word]:
                 words.extend(_plain_words(text, first_format))
             elif terms := split_terms(text, first_format=first_format):
                 words.append(Word(terms, exact=True, names=tuple(find_names(text))))
-    return words
+    return _pair_versions(words, query)
+
+
+def is_version(term: str) -> bool:
+    return term[0].isdigit() and "." in term
 
 
 def find_compounds(query: str) -> list[Word]:
@@ -77,6 +83,19 @@ def find_operator(query: str) -> str | None:
         return None
     match = _OPERATOR.search(_QUOTED.sub(" ", query))
     return match[0] if match else None
+
+
+def _pair_versions(words: list[Word], query: str) -> list[Word]:
+    """Mark the words of "python3.11", and the first of "python 3.11"."""
+    joined = {tuple(split_terms(query[place:])[:2]): (word, version) for place, word, version in find_versioned(query)}
+    for at, word in enumerate(words):
+        span = words[at : at + (1 if word.terms[1:] else 2)]
+        terms = tuple(term for each in span for term in each.terms)
+        if terms in joined:
+            words[at : at + len(span)] = [each._replace(versioned=joined[terms]) for each in span]
+        elif len(terms) == 2 and terms[0].isalpha() and is_version(terms[1]):
+            words[at] = word._replace(versioned=(terms[0], terms[1]))
+    return words
 
 
 def _is_plain(query: str) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 
 from siftkit.keyword_writer import analyzer
 from siftkit.queries import QUESTION_WORDS, split_words
-from siftkit.terms import HAN, HIRAGANA, KATAKANA, THAI, locate_terms
+from siftkit.terms import HAN, HIRAGANA, KATAKANA, THAI, find_versioned, locate_terms
 
 # A hit does not say how its index was stemmed, so in any language words that start alike may be what matched.
 _SHARED_START = 5
@@ -64,6 +64,7 @@ def _matches(text: str, query: str) -> tuple[list[tuple[int, str]], dict[str, fl
     if not (words := split_words(query)):
         return [], {}
     located, names = locate_terms(text)
+    located += [(place, term) for place, *parts in find_versioned(text) for term in parts]
     terms = [term for _, term in located]
     stems, telling = analyzer("english"), analyzer("english", drop_stop_words=True)
     roots = {term: _root("".join(stems.analyze(term))) for term in set(terms)}

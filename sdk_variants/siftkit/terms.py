@@ -23,6 +23,9 @@ _NAME = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _DOTTED = re.compile(r"\.(?<!\.\.)[a-z]\w*", re.ASCII)
+# A word with a version on its end, as in python3.11 or TLSv1.3. Its terms are cut at the first dot.
+_VERSIONED = re.compile(r"(?<![a-z])([a-z]+?)v?(\d++(?:\.\d++)++[a-z\d]*+)", re.ASCII | re.IGNORECASE)
+_DECIMAL_POINT = re.compile(r"\.(?<=\d\.)\d")
 # Dashes are hyphens, a soft hyphen is nothing, and ™ must not become two more letters of its word.
 _RESPELT = str.maketrans("\u2010\u2011\u2012\u2013™", "---- ", "\xad")
 
@@ -47,6 +50,12 @@ def find_names(text: str) -> list[str]:
     dotted, other = "." in text, "_" in text or "#" in text or "++" in text or "--" in text
     folded = fold(text) if dotted or other else ""
     return (_DOTTED.findall(folded) if dotted else []) + (_NAME.findall(folded) if other else [])
+
+
+def find_versioned(text: str) -> list[tuple[int, str, str]]:
+    """Return the place, word and version of each word that has a version on its end."""
+    found = _VERSIONED.finditer(text) if _DECIMAL_POINT.search(text) else ()
+    return [(each.start(), each[1].lower(), each[2].lower()) for each in found if each[1] not in "vV"]
 
 
 def locate_terms(text: str) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:

@@ -101,3 +101,31 @@ def test_a_name_ranks_above_the_same_words_in_prose(name, prose):
 def test_korean_and_thai_are_left_uncut_for_an_index_of_the_first_format():
     words = split_words("python을 커널을 ภาษาไทย", first_format=True)
     assert [word.terms for word in words] == [["python을"], ["커널을"], ["ภาษาไทย"]]
+
+
+@pytest.mark.parametrize("stem", [None, "english"])
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("3.11", ["python3.11", "Python 3.11"]),
+        ("python 3.11", ["python3.11", "Python 3.11"]),
+        ('"python 3.11"', ["python3.11", "Python 3.11"]),
+        ("python3.11", ["python3.11", "Python 3.11"]),
+        ("python3", ["python3.11", "python3.11.2"]),
+        ("3.11.2", ["python3.11.2"]),
+        ("python3.11.2", ["python3.11.2"]),
+        ("3.1", []),
+        ("TLS 1.3", ["TLSv1.3"]),
+        ("openssl 1.1.1w", ["openssl1.1.1w"]),
+    ],
+)
+def test_a_version_is_found_whether_or_not_it_is_joined_to_a_word(query, found, stem):
+    texts = ["python3.11", "Python 3.11", "python3.11.2", "python13.11", "h3 11", "TLSv1.3", "openssl1.1.1w"]
+    index = siftkit.Index([{"url": text, "text": text} for text in texts], stem=stem)
+    assert {hit["url"] for hit in siftkit.retrieve(query, index=index, mode="all")} == set(found)
+
+
+def test_a_joined_version_is_shown():
+    index = siftkit.Index([{"url": "a", "text": "Some words. " * 150 + "It needs python3.11. " + "More words. " * 150}])
+    assert "python3.11" in siftkit.render(siftkit.retrieve("3.11", index=index), max_tokens=100)
+    assert "python3.11" in str(siftkit.find("3.11", index=index))

@@ -18,7 +18,7 @@ from siftkit.rendering import place_of
 from siftkit.request import check_width
 from siftkit.similarity import jaccard
 from siftkit.snippets import snippet
-from siftkit.terms import spaced_terms, split_terms
+from siftkit.terms import find_versioned, spaced_terms, split_terms
 from siftkit.tracing import given, trace
 
 _PASSAGES, _NEIGHBOURS = 60, 2
@@ -100,7 +100,8 @@ class _Query:
 
     def within(self, text: str) -> set[str]:
         """Return the parts of the query that a text has."""
-        stems = self._key(spaced_terms(text))
+        parted = (f"{word} {version}" for _, word, version in find_versioned(text))
+        stems = self._key(" ".join([spaced_terms(text), *parted]))
         return {part for part in self._weights if part in stems}
 
     def worth(self, parts: set[str]) -> float:
