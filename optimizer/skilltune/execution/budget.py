@@ -18,7 +18,7 @@ class SearchBudget:
 
     def __init__(self, meter: Meter, minimum: MinimumBudget, proposals_before: int = 0) -> None:
         self._meter = meter
-        self._minimum = minimum
+        self.minimum = minimum
         self.final_rollouts = minimum.final  # of the gate and the sealed test
         self._proposals_before = proposals_before
         self._readings = deque([meter.spent_on_rollouts()])
@@ -44,14 +44,14 @@ class SearchBudget:
         """Refuses a budget that is too small, once some rollouts have shown what they really cost."""
         self._set_aside()
         if self._at_first:
-            self._minimum.require(Cost(self._at_first, self._meter.dearest_call), "at what its first rollouts cost")
+            self.minimum.require(Cost(self._at_first, self._meter.dearest_call), "at what its first rollouts cost")
 
     def remaining(self, proposals_made: int = 0) -> Remaining:
         cost = self._set_aside()
         left = {limit: self._room(limit, cost) / each if each else math.inf for limit, each in cost.each.items()}
         binding = min(left, key=left.__getitem__)
         proposals = (self._meter.budget.proposals or math.inf) - self._proposals_before - proposals_made
-        return Remaining(left[binding] / self._minimum.models, binding, proposals)
+        return Remaining(left[binding] / self.minimum.models, binding, proposals)
 
     def seconds_left(self) -> float:
         return 3600 * max(0.0, self._room("hours", self._set_aside()))
@@ -69,16 +69,16 @@ class SearchBudget:
         while len(readings) > 1 and spent["rollouts"] - readings[1]["rollouts"] >= RECENT_ROLLOUTS:
             readings.popleft()
         if self._at_first is None:
-            cost = final = self._minimum.guess
+            cost = final = self.minimum.guess
         else:
             whole, recent = _mean(self._origin, spent), _mean(readings[0], spent)
             cost = Cost({limit: max(whole[limit], recent[limit]) for limit in spent}, self._meter.dearest_call)
             # Half of the gate is the start's, which may be the dearer: it may be over its cap, or fail at length.
             # With [triggering], the search may dwell on requests, which cost far less than the tasks beside them.
-            share = 1 if self._minimum.workspace.config.triggering else 1 / 2
+            share = 1 if self.minimum.workspace.config.triggering else 1 / 2
             paired = {limit: each + share * max(0, self._at_first[limit] - each) for limit, each in cost.each.items()}
             final = Cost(paired, cost.call)
-        self._meter.set_aside = {limit: final.of(self._minimum.final, limit) for limit in spent}
+        self._meter.set_aside = {limit: self.minimum.to_confirm(final, limit) for limit in spent}
         return Cost({limit: each * MARGIN[limit] for limit, each in cost.each.items()}, cost.call)
 
 

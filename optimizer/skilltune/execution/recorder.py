@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -10,6 +10,7 @@ from datetime import datetime
 from skilltune.errors import SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
+from skilltune.models import Usage
 from skilltune.skill import Candidate
 from skilltune.store import Rollout, RunStore
 from skilltune.store.resume_records import DocstringReads, Spending
@@ -31,6 +32,7 @@ class Recorder:
         self.progress = progress
         self.expected_rollouts: float = math.inf  # at which the command will probably end
         self.docstrings_seen = Counter({(s.edit, s.symbol): s.rollouts for s in store.docstring_reads.all()})
+        self.usage_of: defaultdict[str, Usage] = defaultdict(Usage)  # by candidate; the store lacks its cached tokens
         self._edits_of: dict[str, tuple[str, ...]] = {}
         self._stored_edits: set[str] = set()
         self._rollouts = heartbeat.rollouts if (heartbeat := store.heartbeat.get()) else 0
@@ -87,6 +89,7 @@ class Recorder:
                 self.store.add_rollout(rollout)
             return
         self._rollouts += 1
+        self.usage_of[candidate.id] += rollout.usage
         expected = self.expected_rollouts
         heartbeat = Heartbeat(
             at=datetime.now().astimezone(),

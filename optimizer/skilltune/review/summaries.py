@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 
 from skilltune.printable import printable
+from skilltune.review.budget_plan import show_advice, show_costs
 from skilltune.review.tables import (
     show_difference_by_model,
     show_effort,
@@ -16,7 +17,7 @@ from skilltune.review.tables import (
     show_triggering,
     show_triggering_change,
 )
-from skilltune.review.text import counted, duration, effort_change, facts, grid, points, price, share, spend
+from skilltune.review.text import counted, effort_change, facts, grid, points, share, spend
 from skilltune.store.eval_records import Against, Diagnosis, Evaluation, Finding
 from skilltune.store.run_records import EARLY_ENDS, RunResult, Scripts
 from skilltune.tasks import SPLITS
@@ -170,19 +171,10 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
 
 
 def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
-    estimate = diagnosis.estimate
     _show_samples(console, diagnosis)
-    if diagnosis.short_of:
-        limits = " and ".join(f"budget.{limit}" for limit in diagnosis.short_of)
-        console.print(f"\nRaise {limits}: it would run out before the search began.", style="bold yellow")
-        return
-    console.print("\nReady for `skilltune run`.", style="bold green")
-    console.print(
-        f"Expect up to {counted(estimate.rollouts, 'rollout')}: about {duration(estimate.hours * 3600)}, "
-        f"{estimate.tokens:,} tokens, {price(estimate.dollars)}. That is from {counted(diagnosis.sampled, 'rollout')} "
-        "of the start; a longer skill and the proposers add to it."
-    )
-    if saving := diagnosis.confirmable_saving:
+    show_costs(console, diagnosis)
+    show_advice(console, diagnosis)
+    if not diagnosis.short_of and (saving := diagnosis.confirmable_saving):
         console.print(f"With these tasks, a run is likely to confirm a saving only if it is {saving:.0%} or more.")
 
 

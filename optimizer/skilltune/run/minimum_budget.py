@@ -44,4 +44,5 @@ def guess_minimum_budget(
         final=final,
         guess=Cost({"rollouts": 1.0, "hours": hours, **each}, call),
         hours_to_begin=seconds / 3600,
+        no_skill=count * sum(not task.is_request for task in suite.split("test")) if final else 0,
     )

@@ -3,7 +3,7 @@
 from skilltune.run.commit.result import commit, keeping_work
 from skilltune.run.confirming import take_gate, take_sealed_test
 from skilltune.run.preflight.order import preflight
-from skilltune.run.searching import search_for_edits, searching, trim_to_cap
+from skilltune.run.searching import price_no_skill, search_for_edits, searching, trim_to_cap
 from skilltune.run.state import Run, RunPlan
 from skilltune.store.run_records import RunResult
 
@@ -17,6 +17,7 @@ def run_pipeline(plan: RunPlan) -> RunResult:
     run = Run(plan)
     with keeping_work(run):
         if not run.checkpoint.is_chosen:  # `try` brings its own challenger
+            price_no_skill(run)
             with searching(run):
                 spare_moves = trim_to_cap(run)
                 search_for_edits(run, spare_moves)

@@ -1,10 +1,14 @@
-"""A run's two stages on training tasks: cutting the skill to its cap, and the search."""
+"""A run's stages on training tasks: pricing the sealed test, cutting the skill to its cap, and the search."""
 
+import math
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from statistics import fmean
 
 from skilltune.errors import SkilltuneError
+from skilltune.execution.costs import NO_SKILL_SAMPLE
+from skilltune.rollout import Job
 from skilltune.run.state import Run
 from skilltune.run.total_failure import require_a_chance
 from skilltune.search import SearchObserver, SearchProblem, SearchResult, cut_to_cap, search
@@ -12,7 +16,26 @@ from skilltune.skill import Edit
 from skilltune.store import Rollout, mean_effort
 from skilltune.store.run_records import ProposalResult
 from skilltune.store.study import study_storage
+from skilltune.verdict.sealed import without_skill
 from skilltune.verdict.wording import describe_cut
+
+
+def price_no_skill(run: Run) -> None:
+    """Tries a few training tasks with no skill, so that the search leaves what that side of the sealed test costs.
+
+    It is often the dearest side, and it comes last.
+    """
+    context, minimum, budget = run.context, run.budget.minimum, run.context.config.budget
+    attempted = [task for task in context.suite.split("train") if not task.is_request]
+    tasks = random.Random(run.inputs.seed).sample(attempted, min(len(attempted), NO_SKILL_SAMPLE))
+    count = len(tasks) * minimum.models
+    has_room = (budget.rollouts or math.inf) - context.meter.rollouts >= count + minimum.search + minimum.final
+    if run.is_writable and minimum.no_skill and (budget.dollars or budget.tokens) and has_room:
+        context.progress.begin("Finding what a task costs with no skill", count)
+        bare = without_skill(run.checkpoint.trimmed_start)
+        with run.budget.reserving():
+            run.executor.evaluate([Job(bare, task) for task in tasks], "eval")
+        run.recount_budget()
 
 
 @contextmanager

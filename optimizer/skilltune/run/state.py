@@ -69,8 +69,13 @@ class Run:
         elif self.checkpoint.is_chosen:
             self.reopen()
         self.executor = self.context.executor(self.recorder)
-        self.budget = plan.search_budget(self.store.rollout_rows())
+        self._plan = plan
+        self.recount_budget()
         self.recorder.expected_rollouts = self.budget.final_rollouts
+
+    def recount_budget(self) -> None:
+        """Begins the search's budget anew, from what the stored rollouts have cost."""
+        self.budget = self._plan.search_budget(self.store.rollout_rows())
 
     @property
     def baseline(self) -> Candidate:

@@ -107,11 +107,21 @@ class Suite:
     @property
     def likely_gate_rounds(self) -> int:
         """How many rounds the gate will probably get. One, under a limit whose worth in rollouts is not known yet."""
+        rollouts = self._workspace.config.budget.rollouts or math.inf
+        return 1 if self._has_other_limits else self.gate_rounds_within(rollouts)
+
+    @property
+    def _has_other_limits(self) -> bool:
+        budget = self._workspace.config.budget
+        return bool(budget.hours or budget.tokens or budget.dollars)
+
+    def gate_rounds_within(self, rollouts: float) -> int:
+        """How many rounds the gate will probably get in a run of that many rollouts."""
         config = self._workspace.config
         budget = config.budget
-        if not self.gate_round or budget.hours or budget.tokens or budget.dollars:
+        if not self.gate_round:
             return 1
-        left = ((budget.rollouts or math.inf) - self.final_rollouts()) / len(config.agent.model)
+        left = (rollouts - self.final_rollouts()) / len(config.agent.model)
         measured = DEFAULT_SEARCH.tasks_to_measure(len(self.split("train")), left)
         has_researcher = "reflect" in proposer_names(config) and can_research(config)
         if has_researcher and left - measured <= DEFAULT_SEARCH.few_rollouts:  # its edits get them all
@@ -130,6 +140,8 @@ class Suite:
         if not (gain := self.confirmable_gain):
             return ""
         rounds, said = self.likely_gate_rounds, f"The gate will confirm a true gain of {gain * 100:.0f} points"
+        if self.gate_round and self._has_other_limits:
+            return f"{said} four times in five in one round, and a smaller one if the budget pays for more rounds."
         if rounds == 1:
             return f"{said} four times in five, in the one round that this agent and budget give it."
         once = confirmable_gain(self.units("val"))

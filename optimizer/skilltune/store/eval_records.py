@@ -66,12 +66,36 @@ class Evaluation(Frozen):
 
 
 class CostEstimate(Frozen):
-    """What a whole run would cost, if each rollout cost what the start's do."""
+    """What a run, a stage of it or one rollout would cost."""
 
     rollouts: int
     hours: float
     tokens: int
     dollars: float | None
+
+
+Stage = Literal["measuring", "proposer", "search", "gate", "sealed test"]
+
+
+class BudgetPlan(Frozen):
+    """What the budget buys, stage by stage."""
+
+    stages: dict[Stage, CostEstimate]
+    proposals: int  # that the search's rollouts can screen
+    ended_by: str | None  # the limit that ends the search
+    too_low: tuple[str, ...]  # the limits that would end it before it had made all of its proposals
+    advice: dict[str, float]  # what to set each of those to, and dollars if they have no limit
+
+    @property
+    def total(self) -> CostEstimate:
+        stages = self.stages.values()
+        dollars = [stage.dollars for stage in stages]
+        return CostEstimate(
+            rollouts=sum(stage.rollouts for stage in stages),
+            hours=sum(stage.hours for stage in stages),
+            tokens=sum(stage.tokens for stage in stages),
+            dollars=None if None in dollars else sum(filter(None, dollars)),
+        )
 
 
 class Sample(Frozen):
@@ -100,7 +124,10 @@ class Diagnosis(Frozen):
     finding: Finding | None  # None likewise
     skill_helps: bool  # on those tasks it scored higher than no skill, or as high with less effort
     sampled: int
-    estimate: CostEstimate
+    rollout: CostEstimate  # one, with the skill
+    cache_hit_rate: float | None  # of the prompts' tokens after the first task; None with no hosted model
+    plan: BudgetPlan
+    estimate: CostEstimate  # of the whole run
     short_of: tuple[str, ...]  # the limits that would not pay for measuring, the gate and the test
 
 

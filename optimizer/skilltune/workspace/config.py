@@ -21,6 +21,7 @@ from skilltune.workspace.sandbox_section import SandboxSection
 
 CONFIG_NAME = "skilltune.toml"
 PROGRAM_SECONDS = 600
+USUAL_PROPOSALS = 60
 # The sections' own defaults suit the small local models. These replace them where the agent has none of those.
 CAPABLE_DEFAULTS: dict[str, dict[str, float]] = {
     "agent": {"max_turns": 20},
@@ -268,7 +269,7 @@ class Config(Frozen):
     @field_validator("budget")
     @classmethod
     def _is_bounded(cls, budget: Budget) -> Budget:
-        return Budget(proposals=60) if budget == Budget() else budget
+        return Budget(proposals=USUAL_PROPOSALS) if budget == Budget() else budget
 
 
 def _with_defaults(section: Section, defaults: Mapping[str, object]) -> Section:

@@ -142,3 +142,13 @@ def test_a_proposer_that_overlaps_a_rollout_is_no_part_of_its_cost(project, skip
         night.proposer.complete([])
     night.budget.remaining()
     assert night.meter.set_aside["tokens"] == 1.25 * FINAL * 100 + 500
+
+
+def test_the_search_leaves_what_rollouts_with_no_skill_were_seen_to_cost(project, skipped_time):
+    night = Night(project, skipped_time, dollars=20)
+    night.budget.minimum = night.budget.minimum._replace(no_skill=4, each_no_skill={"dollars": 1.0})
+    with night.budget.reserving():
+        while night.budget.remaining().rollouts >= 4:
+            night.roll_out(4)
+    night.roll_out(FINAL - 4)
+    assert 4 * 1.0 < 20 - night.meter.spent()["dollars"] < 8

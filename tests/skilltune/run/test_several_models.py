@@ -127,7 +127,7 @@ def test_the_budget_and_the_estimate_count_every_model(project, other):
     assert f"no price for {COPIES}" in project.cli("doctor").stderr
     project.configure(agent={"price": {"prompt": 3000, "reply": 0}})
     estimate = project.json("doctor")["estimate"]
-    assert estimate["rollouts"] == 2 * (2 + 4 * DEFAULT_SEARCH.rollouts_per_proposal + 18)
+    assert estimate["rollouts"] == 2 * (2 + 4 * DEFAULT_SEARCH.rollouts_per_proposal + 18 + 4 * 12)  # five rounds
     assert estimate["dollars"] == pytest.approx(estimate["rollouts"] * (0.3 + 0.1) / 2)
 
 

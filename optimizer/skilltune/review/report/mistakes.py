@@ -64,13 +64,13 @@ class Mistakes(NamedTuple):
 def find_mistakes(record: RunRecord, redact: Redactor) -> Mistakes:
     tasks = {task.id: task for task in record.inputs.tasks}
     start, result = record.before.id, record.after.id
-    # Weighing leaves sections out on purpose, so the mistakes that follow are not the agent's habits.
+    # Weighing leaves out sections, and pricing the whole skill, so the mistakes that follow are not the agent's habits.
     rows = [
         row
         for row in record.rows
         if tasks[row.task].split == "train"
         and row.score is not None
-        and (row.phase != "weigh" or row.candidate in (start, result))
+        and (row.phase not in ("weigh", "eval") or row.candidate in (start, result))
     ]
     made: dict[MistakeType, list[RolloutRow]] = defaultdict(list)
     for row in rows:

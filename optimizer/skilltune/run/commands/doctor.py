@@ -1,6 +1,5 @@
 """A run's checks alone, and what a few rollouts with and without the skill say of its cost and its chances."""
 
-import math
 import random
 from collections.abc import Sequence
 from statistics import fmean
@@ -9,18 +8,20 @@ from skilltune.errors import SkilltuneError
 from skilltune.execution.costs import Cost
 from skilltune.execution.meter import amounts
 from skilltune.execution.progress import Progress
-from skilltune.models import Usage
+from skilltune.models import Usage, is_handed_off, is_local
 from skilltune.proposers.waste import lessons_in
 from skilltune.rollout import Job
 from skilltune.rollout.mean import parts_of
 from skilltune.run.context import RunContext
 from skilltune.run.preflight.order import check_everything
 from skilltune.run.scratch import own_temporary_folder
+from skilltune.run.sizing import RunSizer
 from skilltune.run.suite import Suite
 from skilltune.run.total_failure import require_a_chance
 from skilltune.search import DEFAULT_SEARCH, cut_by_words
 from skilltune.store import Rollout, mean_effort
-from skilltune.store.eval_records import CostEstimate, Diagnosis, Finding, Sample
+from skilltune.store.eval_records import Diagnosis, Finding, Sample
+from skilltune.store.run_store import run_names
 from skilltune.tasks import SPLITS
 from skilltune.verdict.rule import SLIVER, SMALLEST_SAVING
 from skilltune.verdict.sealed import without_skill
@@ -42,7 +43,9 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         minimum = context.minimum_budget(explore=explore)
         # A request is scored on loading alone, so it says nothing of a side with no skill to load.
         attempted = [task for task in training if not task.is_request]
-        tasks = random.Random(0).sample(attempted or training, min(len(attempted or training), SAMPLE))
+        # Other tasks each time: the provider may still have the last ones' whole conversations in its cache.
+        seed = len(run_names(workspace.runs, with_evals=True))
+        tasks = random.Random(seed).sample(attempted or training, min(len(attempted or training), SAMPLE))
         sides = [trimmed_start, *([without_skill(trimmed_start)] if attempted else [])]
         models = len(context.models)
         recorder = context.record("eval")
@@ -51,7 +54,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         # The first rollout pays for reading the skill, which later ones find cached.
         warm_up, rest = (tasks[:1], tasks[1:]) if len(tasks) > 1 else ([], tasks)
         made = _parts(executor.evaluate([Job(side, task) for side in sides[::-1] for task in warm_up], "eval"))
-        before = context.meter.spent_on_rollouts()["hours"]
+        before, used = context.meter.spent_on_rollouts()["hours"], recorder.usage_of[trimmed_start.id]
         timed = _parts(executor.evaluate([Job(side, task) for side in sides for task in rest], "eval"))
         hours, made = context.meter.spent_on_rollouts()["hours"] - before, made + timed
         if faults := [rollout for rollout in made if rollout.score is None]:
@@ -60,18 +63,16 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
         require_a_chance(training, own)
         with_skill, no_skill = summarise_sample(own), summarise_sample(bare[0]) if bare else None
         # Both sides are timed together, so that as many rollouts overlap as will in a run.
-        each = {"rollouts": 1.0, "hours": hours / len(timed), **_mean_spend(own)}
-        short_of = minimum.short_of(Cost(each, context.meter.dearest_call))
+        timing = {"rollouts": 1.0, "hours": hours / len(timed)}
+        cost = Cost(timing | _mean_spend(own), context.meter.dearest_call)
+        hit_rate = _hit_rate(used, recorder.usage_of[trimmed_start.id]) if _is_hosted(context) else None
+        searching = {"dollars": _dollars_under_an_edit(own[:models], own)} if hit_rate else {}
+        minimum = minimum._replace(each_no_skill=_mean_spend(bare[0]) if bare else {})
+        is_priced = context.meter.usage.dollars is not None
+        sizer = RunSizer(suite, minimum, cost, {**cost.each, **searching}, is_priced=is_priced)
+        plan, short_of = sizer.plan(), minimum.short_of(cost)
         for limit, need in short_of.items():
             progress.say(f"budget.{limit}: {minimum.describe(limit, need, 'at what these rollouts cost')}.")
-        budget = workspace.config.budget
-        affordable = {
-            limit: allowed / each[limit] for limit in each if each[limit] and (allowed := getattr(budget, limit))
-        }
-        measured = DEFAULT_SEARCH.tasks_to_measure(len(training), affordable.get("rollouts", math.inf) / models)
-        searching = models * (measured + DEFAULT_SEARCH.rollouts_per_proposal * (budget.proposals or 1000))
-        later_rounds = 0 if explore else models * suite.gate_round * (suite.likely_gate_rounds - 1)
-        rollouts = int(min([searching + minimum.final + later_rounds, *affordable.values()]))
         return Diagnosis(
             sandbox=context.environment.sandbox.name,
             skill_tokens=context.start.candidate.tokens,
@@ -83,12 +84,10 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
             finding=_finding(with_skill, no_skill) if no_skill else None,
             skill_helps=bool(no_skill and _helps(with_skill, no_skill)),
             sampled=len(own),
-            estimate=CostEstimate(
-                rollouts=rollouts,
-                hours=rollouts * each["hours"],
-                tokens=round(rollouts * each["tokens"]),
-                dollars=None if context.meter.usage.dollars is None else rollouts * each["dollars"],
-            ),
+            rollout=sizer.estimate(cost.each),
+            cache_hit_rate=hit_rate,
+            plan=plan,
+            estimate=plan.total,
             short_of=tuple(short_of),
         )
 
@@ -100,6 +99,21 @@ def _parts(rollouts: Sequence[Rollout]) -> list[Rollout]:
 def _mean_spend(rollouts: Sequence[Rollout]) -> dict[str, float]:
     usages = [*(rollout.usage for rollout in rollouts), *(r.judgement.usage for r in rollouts if r.judgement)]
     return {limit: spent / len(rollouts) for limit, spent in amounts(sum(usages, Usage())).items()}
+
+
+def _is_hosted(context: RunContext) -> bool:
+    return not all(is_local(each.model) or is_handed_off(each.model) for each in context.config.agent.model)
+
+
+def _hit_rate(before: Usage, after: Usage) -> float | None:
+    prompts = after.prompt_tokens - before.prompt_tokens
+    return (after.cached_tokens - before.cached_tokens) / prompts if prompts else None
+
+
+def _dollars_under_an_edit(first: Sequence[Rollout], every: Sequence[Rollout]) -> float:
+    """An edit's first batch of rollouts is sent at once, so each of them finds the cache as cold as the `first` did."""
+    cold, mean = _mean_spend(first)["dollars"], _mean_spend(every)["dollars"]
+    return mean + max(0.0, cold - mean) * DEFAULT_SEARCH.batch / DEFAULT_SEARCH.rollouts_per_proposal
 
 
 def summarise_sample(rollouts: Sequence[Rollout]) -> Sample:
