@@ -163,3 +163,10 @@ def test_the_same_text_in_several_files_is_printed_once_with_every_place(tmp_pat
 def test_a_mistake_names_its_cure(manual, call, cure):
     with pytest.raises((TypeError, ValueError), match=cure):
         call(manual)
+
+
+def test_the_hits_of_a_search_can_be_indexed_and_looked_into(manual):
+    index = siftkit.Index(siftkit.retrieve("ninety version", mode="any", index=manual))
+    assert [hit["match"] for hit in siftkit.grep("ninety", index=index)] == ["ninety"]
+    assert "ninety days" in siftkit.find("ninety", index=index)[0]["text"]
+    assert len(siftkit.read(None, index=index)) == len(index)

@@ -143,7 +143,7 @@ def _surroundings(passage: Hit, row: int, keywords: Keywords) -> Outline:
     first = row - number
 
     def own(low: int, high: int) -> list[Hit]:
-        near = enumerate(keywords.in_rows(low, high), start=low - first)
+        near = enumerate(keywords.in_rows(max(low, 0), max(high, 0)), start=max(low, 0) - first)
         return [each for place, each in near if each["url"] == passage["url"] and each.get("passage") == place]
 
     return Outline(own(max(first, row - _NEIGHBOURS), row + _NEIGHBOURS), own(first, first + OPENING_PASSAGES - 1))

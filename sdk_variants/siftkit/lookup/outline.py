@@ -114,7 +114,7 @@ class Outline:
 
     def span_of(self, passage: Hit) -> tuple[int, int]:
         """Return where the text of one of the passages starts and ends."""
-        number = passage["passage"] - self.passages[0]["passage"] if len(self.passages) > 1 else 0
+        number = bisect_left(self.passages, passage.get("passage") or 0, key=lambda each: each.get("passage") or 0)
         first, after = (bisect_right(self._origins, (each, -1)) for each in (number, number + 1))
         return self._starts[first], self._starts[after] - 1
 

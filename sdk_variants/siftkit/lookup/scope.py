@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
 
 from siftkit.default_index import IndexChoice, choose_index
 from siftkit.hits import Hit
@@ -24,11 +23,13 @@ def documents_in(index: IndexChoice, path: Paths) -> list[list[Hit]]:
     """Return the passages of each document, with the documents in version order."""
     keywords, request = open_scope(index, path)
     documents: list[list[Hit]] = []
-    for _, passages in groupby(keywords.search(request, len(keywords)), lambda hit: hit["url"]):
-        for passage in passages:
-            if not passage.get("passage"):
-                documents.append([])
-            documents[-1].append(passage)
+    follows = None
+    for passage in keywords.search(request, len(keywords)):
+        # An index of another search's hits has only some of a document's passages.
+        if (passage["url"], number := passage.get("passage")) != follows:
+            documents.append([])
+        documents[-1].append(passage)
+        follows = (passage["url"], number + 1) if isinstance(number, int) else None
     return sorted(documents, key=lambda passages: version_order(passages[0].get("path") or passages[0]["url"]))
 
 
