@@ -1,6 +1,6 @@
 """Passes a program's request to a provider that speaks its API, and the reply back as it arrives.
 
-Text and reasoning go on at once. The opening events wait for the first of those, so that an early failure is retried
+Text and reasoning go on at once. Other events wait for the next of those, so that an early failure is retried
 unseen. Tool calls and the last events wait until the reply has been metered and accepted.
 """
 
@@ -30,7 +30,7 @@ class PassedRequest(OriginalRequest):
     def __init__(self, api: Api, body: Json, call: Request) -> None:
         self.api = api.name
         self.received = 0
-        self.has_begun = False  # the program has had some of a reply
+        self._has_begun = False  # the program has had some of a reply
         self._api = api
         self._call = call
         self._original = body
@@ -48,7 +48,7 @@ class PassedRequest(OriginalRequest):
     def send(
         self, provider: Provider, settings: CallSettings, seconds: float, called_off: Callable[[], bool]
     ) -> tuple[Json, Sent]:
-        if self.has_begun:
+        if self._has_begun:
             raise BrokenStreamError("the provider's reply broke off")
         changes = {name: value for name, value in settings if value != getattr(self._asked, name)}
         named = provider._replace(model=provider.model.removeprefix("responses/"))
@@ -59,7 +59,7 @@ class PassedRequest(OriginalRequest):
                 read = self._relay if self._is_streamed else self._read
                 completion = self._api.completion(read(chunks, provider.secrets))
             except StreamError as error:
-                if self.has_begun:  # so it is paid for, which an error with a status is not
+                if self.received:  # so it is paid for, which an error with a status is not
                     raise
                 raise_as_litellm(provider, error.status, json.dumps(error.body), {})
         _require_no_key(json.dumps(completion), provider.secrets)
@@ -106,8 +106,8 @@ class PassedRequest(OriginalRequest):
             said = said[-_START_OF_A_KEY:] + piece
             if self._api.ends_streaming(event) or any(secret[:_START_OF_A_KEY] in said for secret in secrets):
                 is_streaming = False
-            if is_streaming and (piece or self.has_begun):
-                self.has_begun = True
+            if is_streaming and piece:
+                self._has_begun = True
                 self._call.stream("".join(self._held))
                 self._held.clear()
         _require_no_key("".join(map(self._api.piece, events)), secrets)

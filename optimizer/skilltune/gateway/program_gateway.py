@@ -2,7 +2,6 @@
 
 import math
 import secrets
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -24,7 +23,7 @@ from skilltune.sandbox import Policy, as_text
 from skilltune.workspace import Budget
 
 _BODY = TypeAdapter(Json)
-MOST_BREAKS = 5  # of the replies to one conversation
+MOST_BREAKS = 5
 
 
 class ProgramGateway:
@@ -37,7 +36,7 @@ class ProgramGateway:
         self._name = name
         self._transcript = transcript
         self._allowance = share_of(budget)
-        self._broken: Counter[tuple[str, ...]] = Counter()
+        self._breaks = 0  # of replies, since the last whole one
         self._replies: dict[str, Json] = {}
         self._ids: dict[str, str] = {}
 
@@ -60,8 +59,8 @@ class ProgramGateway:
         """Waits for the calls that the program left behind, and raises any failure that was not its own doing."""
         self.meter.close()
         self.meter.settle()
-        if self._broken:
-            raise InfrastructureError(f"{self._name}: its reply broke off, and the program did not ask for it again")
+        if self._breaks:
+            raise InfrastructureError(f"{self._name}: its reply broke off, and the program did not ask again")
 
     def _answer(self, api: Api, call: Request) -> Response:
         try:
@@ -78,11 +77,14 @@ class ProgramGateway:
         if not any(message.role == "user" for message in conversation):
             return refusal(400, "invalid_request", "no message is the user's, with some text")
         try:
-            reply = self._complete(conversation, request.hints().model_copy(update=own), call)
+            reply = self.meter.complete(conversation, request.hints().model_copy(update=own), call.hung_up)
         except RefusedCallError as refused:
             self.refused = refused.kind
+            self._breaks += refused.kind == BROKEN
+            if self._breaks >= MOST_BREAKS:
+                self.meter.fail(InfrastructureError(f"{self._name}: its reply broke off {MOST_BREAKS} times in a row"))
             return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
-        self.refused = None
+        self.refused, self._breaks = None, 0
         try:
             self._transcript.add(conversation, describe_calls(reply.native) if reply.native else reply.text)
             if reply.sent and reply.sent.route == "passed through":
@@ -94,20 +96,6 @@ class ProgramGateway:
         except Exception as error:
             self.meter.fail(InfrastructureError(f"{self._name}: its reply could not be passed on: {error}"))
             return refusal(400, "closed", "the session is over")
-
-    def _complete(self, conversation: Sequence[Message], hints: Hints, call: Request) -> Reply:
-        """Calls the model. A conversation whose reply broke off is owed a whole one, or the attempt does not count."""
-        said = tuple(message.content for message in conversation)
-        try:
-            reply = self.meter.complete(conversation, hints, call.hung_up)
-        except RefusedCallError as refused:
-            if refused.kind == BROKEN:
-                self._broken[said] += 1
-                if self._broken[said] >= MOST_BREAKS:
-                    self.meter.fail(InfrastructureError(f"{self._name}: its reply broke off {MOST_BREAKS} times"))
-            raise
-        self._broken.pop(said, None)
-        return reply
 
     def _calls_of(self, reply: Reply) -> Json:
         """A reply's tool calls, under ids that any API can carry. The whole reply is kept for when it comes back."""

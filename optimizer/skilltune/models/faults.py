@@ -46,6 +46,7 @@ _OVERFLOWED = re.compile(r"context_length_exceeded|maximum context length|exceed
 _COUNTS_THE_REPLY = re.compile(
     r"(in|for) the (completion|output)\b|requested \d+ output tokens|your request has \d+ input|than max_model_len"
 )
+_TEMPLATE_REFUSED = re.compile(r"system message must be at the beginning", re.I)  # llama.cpp gives it a 500
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini sends no Retry-After
 _OVER_THE_RATE_BY_ITSELF = re.compile(r"request too large", re.I)
 _NEVER_SENT = re.compile(r"Connect(or\w*)?(Error|Timeout)|ConnectionRefused|gaierror|ProxyError")
@@ -88,7 +89,7 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
     # First, since the error may quote the prompt, which can hold any of the words below.
     if any(map(is_filtered, _chain(error))) or _FILTERED.search(said):
         return ProviderError(f"{name}: its content filter declined ({detail})", "declined")
-    status = 401 if _NO_KEY.search(said) else status_of(error)
+    status = 401 if _NO_KEY.search(said) else 400 if _TEMPLATE_REFUSED.search(said) else status_of(error)
     wait = float(delay[1]) if (delay := _RETRY_DELAY.search(said)) else retry_after(headers_of(error))
     if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(said)):
         return SkilltuneError(f"{name}: the account's credit or quota is spent ({detail})")

@@ -34,6 +34,7 @@ from skilltune.models.litellm_adapter import (
     effort_arguments,
     endings_of,
     find_provider,
+    listed_longest_reply,
 )
 from skilltune.models.pricing import Pricing
 from skilltune.models.request_options import Adjustment, RequestOptions
@@ -110,6 +111,8 @@ class HostedModel:
             reply_range = (limit, limit)
         elif asked.reply_tokens or is_passed:
             wanted, (tokens, dollars) = asked.reply_tokens or LONGEST_REPLY, hints.allowance
+            if not is_passed:  # the program chose its limit for another model
+                wanted = min(wanted, listed_longest_reply(settings.model) or wanted)
             cost = self._pricing.bounds([], wanted)[1].dollars
             affordable = min(tokens, wanted * dollars / cost) if cost else tokens
             limit = round(min(wanted, max(REPLY_TOKENS, affordable)))
@@ -131,7 +134,9 @@ class HostedModel:
         most: Usage,
         hints: Hints,
     ) -> Reply:
-        seconds = max(SHORTEST_DEADLINE, options.reply_tokens / SLOWEST_TOKENS_A_SECOND)
+        # A program's limit would have us wait for hours on a connection that is dead.
+        longest = self._settings.max_reply_tokens or min(options.reply_tokens, REPLY_RANGE[1])
+        seconds = max(SHORTEST_DEADLINE, longest / SLOWEST_TOKENS_A_SECOND)
         route = self._route
 
         def called_off() -> bool:

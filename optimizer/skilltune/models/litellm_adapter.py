@@ -22,7 +22,7 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import wait
 from contextlib import suppress
 from datetime import datetime
@@ -92,6 +92,14 @@ def is_openais_own(model: str) -> bool:
     return bool(_litellm().model_cost.get(model, {}).get("litellm_provider") == "openai")
 
 
+def listed_longest_reply(model: str) -> int | None:
+    try:
+        longest: int | None = _litellm().model_cost[model].get("max_output_tokens")
+    except KeyError:
+        return listed_longest_reply(model.partition("/")[2]) if "/" in model else None
+    return longest
+
+
 def effort_arguments(provider: str, effort: str | None) -> Json:
     """litellm refuses an effort for a model that it does not list, though a server of chat completions may take it."""
     allowed = {"allowed_openai_params": ["reasoning_effort"]} if _takes_chat_completions(provider) else {}
@@ -126,26 +134,11 @@ def anthropic_usage(usage: Json) -> Json:
     return dict(_litellm().AnthropicConfig().calculate_usage(usage, None).model_dump())
 
 
-def from_chunks(chunks: Sequence[Json]) -> Json:
-    """The chat completion that a stream spells."""
-    library = _litellm()
-    whole = library.stream_chunk_builder(
-        [library.ModelResponseStream(**chunk) for chunk in chunks if chunk.get("choices")]
-    )
-    # litellm would call any ending that it does not know "stop", a server's failure included.
-    last = next(
-        choice for chunk in reversed(chunks) for choice in chunk.get("choices") or () if choice.get(_ENDINGS[0])
-    )
-    return {
-        **whole.model_dump(),
-        "choices": [whole.choices[0].model_dump() | {name: last.get(name) for name in _ENDINGS}],
-        "usage": next((each["usage"] for each in reversed(chunks) if each.get("usage")), None),
-    }
-
-
 def as_response(completion: Json) -> Any:
     """A chat completion as `call` gives it."""
-    return _litellm().ModelResponse(**completion)
+    from litellm.litellm_core_utils.llm_response_utils.convert_dict_to_response import convert_to_model_response_object
+
+    return convert_to_model_response_object(completion, _litellm().ModelResponse())
 
 
 def listed_price(model: str, prompt: int, reply: int, read: int, written: int) -> float | None:

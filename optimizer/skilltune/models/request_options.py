@@ -12,6 +12,10 @@ from skilltune.models.caching import Marks, mark_prefixes, refuses_marks
 _NO_SYSTEM_ROLE = re.compile(
     r"(system|developer)\W+(role|message|prompt|instruction)|role\b.{0,60}\bsystem|roles must alternate", re.I
 )
+_NO_EFFORT = re.compile(
+    r"effort|(thinking|reasoning)\W.{0,40}(not |un)support|not support.{0,20}(thinking|reasoning)", re.I
+)
+_TOO_LONG = re.compile(r"max\w*_tokens|maxOutputTokens|maximum tokens")
 _SYSTEM_FIRST = re.compile(r"system.{0,40}(beginning|first|start)|role .system. after", re.I)
 
 
@@ -58,9 +62,9 @@ class RequestOptions(Frozen):
     def after_refusal(self, complaint: str) -> Adjustment | None:
         if self.temperature is not None and "temperature" in complaint.lower():
             return Adjustment({"temperature": None}, "it rejects this temperature, so its own default is used")
-        if self.effort and "effort" in complaint.lower() and "/responses" not in complaint:
+        if self.effort and _NO_EFFORT.search(complaint) and "/responses" not in complaint:
             return Adjustment({"effort": None}, "it rejects this reasoning effort, so its own default is used")
-        if self.reply_tokens > (first := self.reply_range[0]) and re.search(r"max\w*_tokens", complaint):
+        if self.reply_tokens > (first := self.reply_range[0]) and _TOO_LONG.search(complaint):
             lower = max(first, self.reply_tokens // 2)
             change = {"reply_tokens": lower, "reply_range": (first, lower)}
             return Adjustment(change, f"it refuses a longer reply than {lower:,} tokens")

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from benchmarks.gateway_delay import CASES, measure
 from benchmarks.streaming_provider import FORMS, Answer, Failure, StreamingProvider, written
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
@@ -366,6 +367,31 @@ def test_a_translation_keeps_the_effort_the_limit_a_late_system_message_and_stri
     assert list(program.sent) == [Sent(api="chat completions", route="translated", effort="low", reply_tokens=128_000)]
 
 
+def test_a_translation_asks_for_no_longer_a_reply_than_the_model_is_listed_with(connect, provider):
+    assert connect(MESSAGES, model="openai/gpt-4o").hear()[1]
+    assert provider.requests[-1].body["max_tokens"] == 16_384
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ({"delta": {"refusal": "No."}}, "declined"),
+        ({"native_finish_reason": "refusal"}, "declined"),
+        ({"finish_reason": "error"}, "failed partway"),
+    ],
+)
+def test_a_stream_that_ends_badly_in_a_providers_own_words_is_not_scored(connect, provider, more, cause):
+    def alter(events):
+        events[-3]["choices"][0] |= more
+        return events
+
+    provider.script = lambda request: Answer(call=CALLING.call, alter=alter)
+    program = connect(CHAT)
+    assert "shell" not in program.hear()[0]
+    with pytest.raises(InfrastructureError, match=cause):
+        program.gateway.settle()
+
+
 def test_a_translation_gives_way_to_what_the_model_refuses(connect, provider):
     def script(request):
         if "reasoning_effort" in request.body:
@@ -373,7 +399,7 @@ def test_a_translation_gives_way_to_what_the_model_refuses(connect, provider):
         if request.body["max_tokens"] > 32_000:
             return Failure(400, "max_tokens is too large")
         return (
-            Failure(400, "System message must be at the beginning.")
+            Failure(500, "System message must be at the beginning.")
             if request.body["messages"][-1] == SAID[1]
             else CALLING
         )
@@ -399,3 +425,8 @@ def test_our_own_calls_carry_the_configs_effort(connect, provider, model, path, 
     [request] = provider.requests
     assert (request.path, "effort': 'high'" in str(request.body)) == (path, True)
     assert sent == Sent(api=api, effort="high", reply_tokens=8192)
+
+
+def test_the_benchmark_takes_both_routes_from_each_api(connect):
+    routes = [measure(path, model, 1, 0)[0].partition(" to ")[0] for path, model in CASES]
+    assert routes == ["passed through"] * 3 + ["translated"] * 3

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 from itertools import product
 
 import pytest
@@ -16,6 +17,7 @@ from skilltune.models import count_tokens
 from skilltune.publish.build_evidence import public_name, with_interval
 from skilltune.publish.evidence import PackEvidence, read_versioned
 from skilltune.publish.readme import render_readme
+from skilltune.store import RunStore
 from skilltune.store.run_reader import read_run
 from skilltune.workspace.releases import ReleaseRepository
 from tests.skilltune.publish.tuned import CRLF_SDK, KEY, contents
@@ -42,6 +44,18 @@ def test_the_pack_holds_the_measured_skill_in_every_form(tuned, out):
     archive = (out / ".well-known/agent-skills" / entry["url"]).read_bytes()
     assert entry["digest"] == f"sha256:{hashlib.sha256(archive).hexdigest()}"
     assert unzipped(archive) == skill
+
+
+def test_the_evidence_says_what_was_sent_whatever_the_config_asked(tuned, out):
+    with closing(RunStore(tuned.root / "runs" / tuned.result["run"])) as store:
+        inputs = store.inputs.get()
+        agent = inputs.config.agent.model_copy(update={"temperature": 0.0})  # as if the model had refused it
+        store.inputs.put(inputs.model_copy(update={"config": inputs.config.model_copy(update={"agent": agent})}))
+    agent = tuned.publish("--out", out)["evidence"]["agent"]
+    how = {"model": "openai/scripted", "api": "chat completions", "route": "direct", "changed": []}
+    assert agent["sent"] == [how | {"effort": None, "reply_tokens": 8192, "temperature": None}]
+    assert agent["temperature"] is None
+    assert "API, direct; effort unset, reply limit 8,192, temperature unset |" in (out / "README.md").read_text()
 
 
 def test_the_evidence_is_the_runs(tuned, out):

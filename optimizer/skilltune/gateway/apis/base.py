@@ -54,7 +54,7 @@ class Api(ABC):
 
     @abstractmethod
     def piece(self, event: Json) -> str:
-        """The text or reasoning that an event of a stream adds."""
+        """The text, reasoning or arguments that an event of a stream adds."""
 
     @abstractmethod
     def ends_streaming(self, event: Json) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, inline_only, with_value
 from skilltune.gateway.chat_completions import PATH, as_stream
 from skilltune.models.base import CallSettings, Provider
-from skilltune.models.litellm_adapter import Json, Translation, from_chunks
+from skilltune.models.litellm_adapter import Json, Translation
 
 OPENAI_HEADERS = "openai-beta|x-client-request-id"
 SHARED_FIELDS = (
@@ -19,6 +19,7 @@ SHARED_FIELDS = (
 # Those that take the API as it is, with a bearer's key. litellm knows the address of each but the first two.
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "openrouter": "https://openrouter.ai/api/v1"}
 _PROVIDERS = (*_ADDRESSES, "hosted_vllm", "litellm_proxy", "lm_studio", "deepseek", "groq", "together_ai", "xai")
+_TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 _NEWER_LIMIT = "max_completion_tokens"
 
 
@@ -67,19 +68,30 @@ class ChatCompletions(Api):
 
     def piece(self, event: Json) -> str:
         delta = _choice(event).get("delta") or {}
-        return str(delta.get("content") or delta.get("reasoning_content") or delta.get("reasoning") or "")
+        arguments = ((call.get("function") or {}).get("arguments") for call in delta.get("tool_calls") or ())
+        return "".join(filter(None, [*map(delta.get, _TEXTS), *arguments]))
 
     def ends_streaming(self, event: Json) -> bool:
         choice = _choice(event)
         return bool(event.get("error") or choice.get("finish_reason") or (choice.get("delta") or {}).get("tool_calls"))
 
     def assembled(self, events: Sequence[Json]) -> Json:
-        for event in events:
-            if event.get("error"):
-                raise StreamError(event["error"])
-        if not any(_choice(event).get("finish_reason") for event in events):
+        # litellm's builder loses a refusal and a provider's own reason for ending, and is slow on a long stream.
+        whole: Json = {key: value for event in events for key, value in event.items() if value is not None}
+        if whole.get("error"):
+            raise StreamError(whole["error"])
+        choices = [_choice(event) for event in events]
+        if not (last := next((choice for choice in choices if choice.get("finish_reason")), None)):
             raise ValueError("the stream ended before a finish_reason")
-        return from_chunks(events)
+        deltas, calls = [choice.get("delta") or {} for choice in choices], dict[int, Json]()
+        for part in (part for delta in deltas for part in delta.get("tool_calls") or ()):
+            call = calls.setdefault(part.get("index", 0), {"id": part.get("id"), "type": "function", "function": {}})
+            for key in ("name", "arguments"):
+                call["function"][key] = call["function"].get(key, "") + ((part.get("function") or {}).get(key) or "")
+        texts = {key: text for key in _TEXTS if (text := "".join(delta.get(key) or "" for delta in deltas))}
+        message = {"role": "assistant", **texts, "tool_calls": list(calls.values()) or None}
+        endings: Json = {key: last[key] for key in ("finish_reason", "native_finish_reason") if key in last}
+        return whole | {"object": "chat.completion", "choices": [{"message": message, **endings}]}
 
     def completion(self, reply: Json) -> Json:
         if reply.get("error"):

@@ -69,7 +69,7 @@ class Messages(Api):
 
     def piece(self, event: Json) -> str:
         delta = event.get("delta") or {}
-        return delta.get("text") or delta.get("thinking") or ""
+        return delta.get("text") or delta.get("thinking") or delta.get("partial_json") or ""
 
     def ends_streaming(self, event: Json) -> bool:
         is_call = (event.get("content_block") or {}).get("type") == "tool_use"
