@@ -16,6 +16,8 @@ from skilltune.sandbox.policy import Policy
 from skilltune.sandbox.visible_files import VisibleFiles, real_paths, visible_files
 
 _BYTES_PER_BLOCK = 512
+# Git and Node give up on a system configuration that they can see and cannot read.
+_NO_SYSTEM_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "OPENSSL_CONF": os.devnull}
 _WHY_ABSENT = {
     errno.EOPNOTSUPP: "Landlock is turned off: the kernel's boot option lsm= does not list it",
     errno.ENOSYS: "this kernel has no Landlock, or a container hides it",
@@ -48,8 +50,7 @@ class Landlock:
     @contextmanager
     def spawn(self, policy: Policy, command: Sequence[str]) -> Iterator[Confined]:
         visible = visible_files(policy)
-        # Git gives up on a system configuration that it can see and cannot read.
-        policy = policy.model_copy(update={"env": {"GIT_CONFIG_NOSYSTEM": "1", **policy.env}})
+        policy = policy.model_copy(update={"env": _NO_SYSTEM_CONFIG | policy.env})
         with tempfile.TemporaryDirectory(prefix="skilltune-scratch-") as folder:
             scratch = Path(folder).resolve()
             rules = [f"{'+' if readable else '-'}{path}" for path, readable in visible.rules.items()]

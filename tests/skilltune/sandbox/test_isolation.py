@@ -289,3 +289,18 @@ def test_hiding_passes_on_input_and_exit_status(sandbox, write):
 def test_git_works_in_the_scratch_folder(session):
     commit = "git init -q && touch a && git add a && git -c user.name=a -c user.email=a@example.com commit -qm first"
     assert session.run(f"import os; os.system({commit + ' && git log --format=%s'!r})").output == "first\n0\n"
+
+
+@on_older_kernels_too
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("timeout 0.1 sleep 60; echo $?", "124"),
+        ("echo 1 > a && sed -i s/1/2/ a && mkdir b && mv a b && cat b/a", "2"),
+        pytest.param(
+            "node -p 1+1", "2", marks=pytest.mark.skipif(not Path("/usr/bin/node").exists(), reason="needs Node")
+        ),
+    ],
+)
+def test_everyday_commands_work_without_complaint(session, command, output):
+    assert session.run(f"import os; os.system({command!r})").output == f"{output}\n0\n"

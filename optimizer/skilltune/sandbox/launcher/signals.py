@@ -15,7 +15,7 @@ _PIDFD_OPEN, _PIDFD_SEND_SIGNAL = 434, 424
 
 def may_go_ahead(target: int, caller: int, group: int) -> bool:
     """Whether the first argument of such a call is the calling thread, its process or the sandbox's group."""
-    if target in (caller, 0, -group):
+    if target in (caller, -group):
         return True
     with open(f"/proc/{caller}/status", "rb") as status:  # noqa: PTH123
         return b"Tgid:\t%d\n" % target in status.readlines()

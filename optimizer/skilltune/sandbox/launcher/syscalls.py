@@ -25,14 +25,17 @@ _ALWAYS_REFUSED = {
     "userfaultfd": (323, 282),
     "syslog": (103, 116),
 }
-# Without namespaces, these reach files, IPC objects and processes outside the sandbox.
-_REFUSED = {
+# They could change a file outside the sandbox. Programs that copy permissions pass over this error in silence.
+_UNSUPPORTED = {
     "setxattr": (188, 5),
     "lsetxattr": (189, 6),
     "fsetxattr": (190, 7),
     "removexattr": (197, 14),
     "lremovexattr": (198, 15),
     "fremovexattr": (199, 16),
+}
+# Without namespaces, these reach files, IPC objects and processes outside the sandbox.
+_REFUSED = {
     "utime": (132, None),
     "utimes": (235, None),
     "futimesat": (261, None),
@@ -144,8 +147,11 @@ def landlock_filter(version: int, *, connects: bool) -> bytes:
             **(_guarded_opens(version) if version < versions.DEVICE_IOCTLS else {}),
             **(_brokered_signals() if version < versions.SCOPES else {}),
             **dict.fromkeys(_REFUSED.values(), _REFUSE),
+            **dict.fromkeys(_UNSUPPORTED.values(), _result(errno.EOPNOTSUPP)),
             **dict.fromkeys(_IGNORED.values(), _IGNORE),
             **dict.fromkeys(_ONLY_ON_ITSELF.values(), _if_argument(0, 0, _ALLOW) + _REFUSE),
+            # `timeout` signals the group that it believes it has made, which would end the whole session.
+            _SIGNALS["kill"]: _if_argument(0, 0, _IGNORE) + (_HAND_OVER if version < versions.SCOPES else _ALLOW),
             # It can reserve disk beyond the limit on file size. The C library falls back on writing.
             _FALLOCATE: _result(errno.EOPNOTSUPP),
             # File systems' own requests change the flags of files that are open only for reading.
