@@ -5,7 +5,7 @@ from skilltune.lint.files import LintResult, lint_path
 from skilltune.lint.portable import make_portable
 from skilltune.lint.problem import Problem
 from skilltune.lint.specification import binding_keys
-from skilltune.lint.upload import upload_refusals
+from skilltune.lint.upload import marketplace_refusal, upload_refusals
 
 __all__ = [
     "LintResult",
@@ -16,6 +16,7 @@ __all__ = [
     "check_skill",
     "lint_path",
     "make_portable",
+    "marketplace_refusal",
     "new_file_problems",
     "new_problems",
     "upload_refusals",

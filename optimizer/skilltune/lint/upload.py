@@ -1,4 +1,4 @@
-"""Finds the names and descriptions that meet the specification, and that Claude's apps and API still refuse."""
+"""Finds the names and descriptions that meet the specification, and that Claude's apps or plugins still refuse."""
 
 import re
 
@@ -8,7 +8,19 @@ from skilltune.skill.frontmatter import read_frontmatter, read_raw_frontmatter
 
 # Even inside a longer word.
 _RESERVED = re.compile("anthropic|claude", re.IGNORECASE)
+_RESERVED_PLUGINS = re.compile(
+    r"^(?:claude|anthropics?)(?:-|$)|^cc-plugin-|official-(?:claude|anthropic)|(?:claude|anthropic)-official"
+)
 _XML_TAG = re.compile("<[^<>]+>")
+
+
+def marketplace_refusal(name: str) -> str | None:
+    """Why no pack can list a skill of this name, with the cure."""
+    if not name.isascii():
+        return f"a marketplace and an index take only a-z, 0-9 and - in a name; rename the skill {name!r}"
+    if _RESERVED_PLUGINS.search(name):
+        return f"Claude Code keeps plugin names such as {name!r} for Anthropic's own; rename the skill"
+    return None
 
 
 def check_upload_name(text: str) -> list[Problem]:
@@ -17,12 +29,13 @@ def check_upload_name(text: str) -> list[Problem]:
     faults = [f"the reserved word {word}" for word in dict.fromkeys(_RESERVED.findall(name))]
     if not name.isascii():
         faults.append("characters beyond a-z, 0-9 and hyphens")
-    message = f"Claude's uploader refuses a name with {' or '.join(faults)}; rename the skill and its folder"
-    return [warning("upload-name", key_line(read_raw_frontmatter(text), "name"), message)] if faults else []
+    refusal = f"Claude's uploader refuses a name with {' or '.join(faults)}; rename the skill and its folder"
+    message = refusal if faults else marketplace_refusal(name)
+    return [warning("upload-name", key_line(read_raw_frontmatter(text), "name"), message)] if message else []
 
 
 def upload_refusals(text: str) -> list[str]:
-    """Why the uploader would refuse this SKILL.md for its name or description, each with the cure."""
+    """Why the uploader or a marketplace would refuse this SKILL.md for its name or description, each with the cure."""
     refusals = [problem.message for problem in check_upload_name(text)]
     if tag := _XML_TAG.search(read_frontmatter(text).description or ""):
         refusals.append(f"Claude's uploader refuses a description with an XML tag, such as {tag[0]!r:.40}; use words")

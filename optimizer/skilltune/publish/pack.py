@@ -1,10 +1,10 @@
 """Builds the files of a pack, or of an installed skill, in memory."""
 
-import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from skilltune.errors import InputError
+from skilltune.lint import marketplace_refusal
 from skilltune.publish import layout
 from skilltune.publish.evidence import PackEvidence, read_versioned
 from skilltune.publish.files import PackFile, PackFiles, as_json, as_zip, under
@@ -13,10 +13,6 @@ from skilltune.publish.manifest import ManifestEntry, Marketplace, PackManifest,
 from skilltune.publish.readme import render_readme
 
 INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
-
-_RESERVED = re.compile(
-    r"^(?:claude|anthropics?)(?:-|$)|^cc-plugin-|official-(?:claude|anthropic)|(?:claude|anthropic)-official"
-)
 
 
 class FolderContents(NamedTuple):
@@ -44,7 +40,8 @@ def pack_contents(
 ) -> FolderContents:
     """The contents of a pack. The folder's other skills stay in its marketplace and index, unless they are deleted."""
     name = evidence.name
-    _require_listable(name)
+    if refusal := marketplace_refusal(name):
+        raise InputError(refusal)
     own = _own_files(evidence, skill, upload, patch)
     others = {
         other: entry
@@ -130,10 +127,3 @@ def _index(evidences: list[PackEvidence], skills: dict[str, ManifestEntry]) -> d
         for evidence in evidences
     ]
     return {"$schema": INDEX_SCHEMA, "skills": entries}
-
-
-def _require_listable(name: str) -> None:
-    if not name.isascii():
-        raise InputError(f"a marketplace and an index take only a-z, 0-9 and - in a name; rename the skill {name!r}")
-    if _RESERVED.search(name):
-        raise InputError(f"Claude Code keeps plugin names such as {name!r} for Anthropic's own; rename the skill")

@@ -191,8 +191,8 @@ def test_a_lone_dash_in_a_western_file_is_not_read_as_chinese():
     assert decode(text.encode("cp1252"), "SKILL.md") == (text, "cp1252")
 
 
-@pytest.mark.parametrize("name", ["claude-sums", "philanthropic", "résumés"])
-def test_a_name_that_claudes_uploader_refuses_is_a_warning(tmp_path, name):
+@pytest.mark.parametrize("name", ["claude-sums", "philanthropic", "résumés", "cc-plugin-sums"])
+def test_a_name_that_claude_refuses_is_a_warning(tmp_path, name):
     (folder := tmp_path / name).mkdir()
     (folder / "SKILL.md").write_text(skill(f"description: Sums for Claude.\nname: {name}\n"))
     code, report = lint(folder)
