@@ -22,7 +22,8 @@ Kind = Literal[
 
 _REFUSALS = {
     401: "the API key is missing or wrong; with a subscription and no key, use the model "
-    '"handoff", which your own coding agent answers: see `skilltune handoff --help`',
+    '"handoff", which your own coding agent answers (see `skilltune handoff --help`); an agent program cannot use '
+    "that or your login, so it needs a key, or else remove agent.preset and agent.command",
     403: "the API key may not use this model",
     404: "the model or its address was not found",
 }

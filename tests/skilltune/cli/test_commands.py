@@ -96,6 +96,12 @@ def test_bad_files_are_named_before_anything_is_spent(project, server, path, tex
     assert server.requests == []
 
 
+def test_the_user_of_an_agent_program_is_told_what_to_do_without_a_key(project, server):
+    project.configure(agent={"preset": "codex", "command": "sh"})
+    server.script = lambda messages: failure(401)
+    assert "needs a key, or else remove agent.preset and agent.command" in one_line_error(project, "run", code=1)
+
+
 def test_other_failures_are_one_line_too(project, server):
     assert "no runs yet" in one_line_error(project, "diff")
     server.script = lambda messages: failure(401)
