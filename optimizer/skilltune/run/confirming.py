@@ -39,13 +39,16 @@ def take_sealed_test(run: Run, winner: Candidate) -> Comparison:
     paired = [Job(side, task) for task in sealed for side in (run.baseline, winner)]
     alone = [Job(without_skill(winner), task) for task in sealed if not (task.is_request or run.inputs.no_skill)]
     unpaid = run.executor.unpaid(paired, "test") + run.executor.unpaid(alone, "no-skill")
+    tasks = _affordable(run, sealed, unpaid)  # none is left out to pay for the pointer
     if suite.pointer_file:
-        unpaid += run.executor.unpaid([Job(winner, task) for task in sealed], "pointer")
-    tasks = _affordable(run, sealed, unpaid)
+        unpaid += run.executor.unpaid([Job(winner, task) for task in tasks], "pointer")
     run.recorder.expected_rollouts = context.meter.rollouts + sum(unpaid[task.id] for task in tasks)
     context.progress.begin("Sealed test", suite.sealed_rollouts(tasks, no_skill=run.inputs.no_skill))
     earlier_gates = suite.earlier_gates(run.store.id)
-    return run_sealed_test(matchup, tasks, suite.split("val"), run.passed_gate, earlier_gates, suite.pointer_file)
+    test = run_sealed_test(matchup, tasks, suite.split("val"), run.passed_gate, earlier_gates, suite.pointer_file)
+    if suite.pointer_file and not test.pointer:
+        context.progress.say(f"A pointer in {suite.pointer_file} is not measured, for lack of budget or for faults.")
+    return test
 
 
 def _held_out(run: Run, split: Split) -> list[Task]:

@@ -55,8 +55,13 @@ def read_frontmatter(text: str) -> Frontmatter:
     """Reads any text, and never raises. A name or description that is absent, empty or not text is None."""
     values = read_raw_frontmatter(text).values
     any_case = {key.lower(): value for key, value in values.items()} | values
-    name, description = (v.strip() or None if isinstance(v, str) else None for v in map(any_case.get, REQUIRED_KEYS))
+    name, description = (_text(any_case.get(key)) or None for key in REQUIRED_KEYS)
     return Frontmatter(name=name, description=description, values=copy.deepcopy(values))
+
+
+def _text(value: object) -> str:
+    # PyYAML leaves an emoji in the two halves that JSON spells it with, and no file can hold those.
+    return value.strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(value, str) else ""
 
 
 def read_raw_frontmatter(text: str) -> RawFrontmatter:

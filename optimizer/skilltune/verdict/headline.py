@@ -127,15 +127,13 @@ def _findings(result: RunResult) -> list[str]:
         return said
     if objection(result.gate, test) not in ("no skill", "needless"):
         said += describe_no_skill(test)
-    if test.pointer:
-        said.append(describe_pointer(test.pointer))
     if is_win(result):
         said += _reach(test, is_saving=is_saving)
     if result.models:
         losses = len(test.hidden_losses)
         hides = f", and it hides a loss on {losses} of them" if losses else ""
         said.append(f"That is the mean of {len(result.models)} models{hides}.")
-    return [*said, *_share_of_requests(result)]
+    return [*said, *_share_of_requests(result), *([describe_pointer(test.pointer)] if test.pointer else [])]
 
 
 def describe_wear(result: RunResult) -> str:

@@ -1,5 +1,6 @@
 """Measures a pointer: one line in AGENTS.md or the like, for agents that pass over a skill which they must find."""
 
+from skilltune.errors import BudgetSpentError
 from skilltune.rollout import Job
 from skilltune.skill import Candidate
 from skilltune.skill.frontmatter import read_frontmatter
@@ -17,10 +18,18 @@ def with_pointer(candidate: Candidate) -> Candidate:
     return candidate.model_copy(update={"pointer": " ".join(line.split())})
 
 
-def measure_pointer(matchup: Matchup, sealed: PairedRollouts, file: str) -> Pointer:
-    """Runs the sealed tasks again with the line in `file`. It helps if it would pass a gate against the skill alone."""
+def measure_pointer(matchup: Matchup, sealed: PairedRollouts, file: str) -> Pointer | None:
+    """Runs the sealed tasks again with the line in `file`. It helps if it would pass a gate against the skill alone.
+
+    Gives None if the budget ends first, or faults left nothing to compare with. Neither may cost the run its verdict.
+    """
+    if all(rollout.score is None for rollout in sealed.later):
+        return None
     pointed = with_pointer(matchup.challenger)
-    rollouts = matchup.evaluator.evaluate([Job(pointed, task) for task in sealed.tasks], "pointer")
+    try:
+        rollouts = matchup.evaluator.evaluate([Job(pointed, task) for task in sealed.tasks], "pointer")
+    except BudgetSpentError:
+        return None
     found = judge_round(matchup, PairedRollouts(sealed.tasks, sealed.later, rollouts))
     figures = {name: getattr(found, name) for name in (*Difference.model_fields, "effort", "triggering")}
     return Pointer(file=file, line=pointed.pointer, helps=passes_gate(found), **figures)

@@ -38,15 +38,14 @@ def run_sealed_test(
     pairs = matchup.pairs(played)
     both = [*(gate.pairs if gate else ()), *pairs]
     figures: dict[str, object] = {"losses": plain_losses(pairs), "no_skill": _against_no_skill(matchup, played)}
-    if pointer_file:
-        figures["pointer"] = measure_pointer(matchup, played, pointer_file)
     if gate and earlier_gates:
         shares = share_chance(both, matchup.objective, needed_p_value(earlier_gates), look=1 / gate.looks)
         figures["reuse"] = Reuse(earlier_gates=earlier_gates, **shares._asdict())
     test = compare(matchup, played).model_copy(update=figures)
-    if test.losses or (gate and objection(gate.comparison, test)):
-        return test  # more rollouts could not change the verdict
-    return test.model_copy(update={"losses": find_losses(both, rerun_of(matchup, [*validation, *sealed]))})
+    if not (test.losses or (gate and objection(gate.comparison, test))):  # else no rollout could change the verdict
+        test = test.model_copy(update={"losses": find_losses(both, rerun_of(matchup, [*validation, *sealed]))})
+    # Last, so that it takes none of the budget that the verdict needs.
+    return test.model_copy(update={"pointer": measure_pointer(matchup, played, pointer_file)}) if pointer_file else test
 
 
 def _against_no_skill(matchup: Matchup, played: PairedRollouts) -> NoSkill | None:

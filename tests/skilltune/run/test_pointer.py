@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from tests.skilltune.support.forked_cli import ForkedCli, Stop
+from tests.skilltune.support.project import SKILL
+
 LINE = "Use the `abacus` skill before you start on any task that it covers. Does sums."
 # It finds the skill by itself only for a plain task, and needs what the task's own AGENTS.md says.
 AGENT = """#!/bin/sh
@@ -12,7 +15,7 @@ if test -f .agents/skills/abacus/SKILL.md; then head -1 AGENTS.md > answer.json;
 """
 
 
-def publish(project, sealed_prompts, **agent):
+def prepare(project, sealed_prompts, **agent):
     prompts = [("train", "Plain"), *[("val", "Plain")] * 5, *(("test", prompt) for prompt in sealed_prompts)]
     project.set_tasks(
         [
@@ -23,7 +26,11 @@ def publish(project, sealed_prompts, **agent):
     project.write("agent.sh", AGENT)
     (project.root / "agent.sh").chmod(0o755)
     project.configure(agent={"command": "./agent.sh", "max_turns": None, "temperature": 0, **agent})
-    result = project.commit().json("try", "--no-skill")
+    return project.commit()
+
+
+def publish(project, sealed_prompts, **agent):
+    result = prepare(project, sealed_prompts, **agent).json("try", "--no-skill")
     pack = project.root.parent / "pack"
     said = project.cli("publish", "--out", str(pack)).stdout
     evidence = json.loads((pack / "evidence/abacus/evidence.json").read_text())
@@ -60,3 +67,31 @@ def test_no_pointer_is_paid_for_where_no_file_is_known_to_be_read(project):
 def test_the_budget_counts_the_pointers_rollouts(project):
     project.configure(agent={"preset": "codex", "command": "sh"}, budget={"rollouts": 23})
     assert "need 24" in " ".join(project.cli("try", "--no-skill").stderr.split())  # 6 pairs, and 4 tasks three ways
+
+
+@pytest.mark.parametrize(("rollouts", "pointed"), [(40, 3), (19, None)])
+def test_a_kill_during_the_pointer_costs_the_verdict_nothing_even_with_no_rollout_to_spare(project, rollouts, pointed):
+    project.configure(budget={"rollouts": rollouts})
+    forked = ForkedCli(prepare(project, ["Plain"] * 3, preset="codex"), lambda messages: "Yes.")
+    forked.run("try", "--no-skill", stop=Stop("before rollout pointer", 2))
+    result = forked.json("run", "--resume")
+
+    test = result["test"]
+    assert (result["resumable"], test["tasks"], test["pointer"] and test["pointer"]["tasks"]) == (False, 3, pointed)
+
+
+def test_a_description_of_several_lines_with_an_emoji_as_json_spells_it_makes_one_line(project):
+    project.write("skills/abacus/SKILL.md.j2", SKILL.replace("Does sums.", json.dumps("Does\n```\n[bold]sums 🧮")))
+    _, _, said, readme = publish(project, ["Plain", *["Obscure"] * 5], preset="codex")
+
+    line = LINE.replace("sums.", "``` [bold]sums 🧮")
+    assert line in said
+    assert f"```text\n{line}\n```" in readme
+
+
+def test_with_several_models_the_pointer_is_in_none_of_their_means(project):
+    prepare(project, ["Obscure"], preset="codex", model=["openai/one", "openai/two"])
+    said = " ".join(project.cli("try", "--no-skill").stdout.split())
+
+    assert said.index("That is the mean of 2 models") < said.index("scores 100.0% against 0.0%")
+    assert "openai/one 0.0% 2 rollouts" in " ".join(project.cli("show", "t-7").stdout.split())

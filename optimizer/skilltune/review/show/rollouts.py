@@ -80,7 +80,7 @@ def show_lines(console: Console, lines: Sequence[RolloutLine]) -> None:
 
 def show_means(console: Console, lines: Sequence[RolloutLine]) -> None:
     """Shows each model's mean score, if there are several models."""
-    scored = [line for line in lines if line.score is not None and line.phase != "replay"]
+    scored = [line for line in lines if line.score is not None and line.phase not in ("replay", "pointer")]
     scores = {model: [r.score or 0 for r in scored if r.model == model] for model in sorted({r.model for r in scored})}
     if len(scores) > 1:
         console.print("\nMean score, by model", style="bold")
