@@ -20,7 +20,7 @@ _COMMON_HEADERS = r"accept|user-agent|x-stainless-.*"
 _END_OF_EVENT = re.compile(rb"\r?\n\r?\n")
 _DATA = re.compile(r"^data: ?([^\r\n]*)", re.MULTILINE)
 # An image costs far fewer tokens than it has bytes.
-_LONG_BASE64 = re.compile(r"([A-Za-z0-9+/]{20000})[A-Za-z0-9+/]+")
+_LONG_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{20000})[A-Za-z0-9+/]+")
 _START_OF_A_KEY = 4  # characters, after which nothing is streamed until the whole reply has been searched
 
 

@@ -268,6 +268,7 @@ def test_an_overflow_is_the_programs_to_handle(connect, provider, path):
                         "tools": [{"type": "web_search", "x": ELSEWHERE}],
                     },
                     {"type": "item_reference", "id": ELSEWHERE},
+                    {"id": ELSEWHERE},
                     {
                         "role": "user",
                         "content": [
@@ -287,7 +288,10 @@ def test_an_overflow_is_the_programs_to_handle(connect, provider, path):
         (
             CHAT,
             {
-                "tools": [{"type": "mcp", "server_url": ELSEWHERE}, *BODIES[CHAT]["tools"]],
+                "tools": [
+                    {"type": "mcp", "server_url": ELSEWHERE},
+                    BODIES[CHAT]["tools"][0] | {"urlContext": ELSEWHERE},
+                ],
                 "plugins": [{"id": ELSEWHERE}],
                 "api_base": ELSEWHERE,
                 "messages": [

@@ -45,9 +45,10 @@ class ChatCompletions(Api):
 
     def confined(self, body: Json) -> Json:
         if tools := body.get("tools"):
-            body = with_value(
-                body, "tools", [each for each in tools if each.get("type") in ("function", "custom")] or None
-            )
+            own = (tool for tool in tools if tool.get("type") in ("function", "custom"))
+            # A proxy may read a further key as a provider's tool.
+            own = ({key: tool[key] for key in ("type", tool["type"], "cache_control") if key in tool} for tool in own)
+            body = with_value(body, "tools", list(own) or None)
         kinds = ("text", "refusal", "image_url", "input_audio", "file")
         return body | {"messages": [inline_only(message, "content", kinds) for message in body["messages"]]}
 

@@ -42,7 +42,9 @@ class Responses(Api):
         body = _own_tools_only(body)
         if isinstance(body["input"], str):
             return body
-        items = [_own_tools_only(item) for item in body["input"] if item.get("type", "message") in _ITEMS]
+        # One with neither a type nor a role refers to an item that the provider has stored.
+        known = (item for item in body["input"] if item.get("type", item.get("role") and "message") in _ITEMS)
+        items = [_own_tools_only(item) for item in known]
         for key in ("content", "output"):
             items = [inline_only(item, key, _PARTS, "input_text") for item in items]
         return body | {"input": items}
