@@ -23,6 +23,10 @@ class InfrastructureError(SkilltuneError):
     """The provider or the sandbox failed. It is never scored against a candidate, and may pass on a retry."""
 
 
+class AttemptLostError(InfrastructureError):
+    """A cluster's worker was lost with an attempt that cannot be moved to another, and so must begin again."""
+
+
 class BudgetSpentError(SkilltuneError):
     """A limit of the budget allows no more. A run then ends with what it has."""
 

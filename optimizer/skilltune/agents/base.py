@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 from pydantic import Field, JsonValue
 
+from skilltune.cluster import ProgramRequirement
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.frozen import Frozen
 from skilltune.gateway import SessionMeter
@@ -129,6 +130,10 @@ class Agent:
     def describe(self, models: Sequence[str]) -> str:
         """What a commit calls the agent."""
         return ", ".join(models)
+
+    def program_requirement(self) -> ProgramRequirement | None:
+        """The program that a cluster's worker must have for it."""
+        return None
 
     def require_tunable(self) -> None:
         """Raises `InputError` if a run could propose no edits for it."""

@@ -1,20 +1,25 @@
-"""A session on a worker, which outlives the worker."""
+"""Sessions on a cluster's workers, and what becomes of each when its worker is lost."""
 
 import re
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from skilltune.cluster.file_sync import blob_of
+from skilltune.cluster.tunnel import carry_connections
 from skilltune.cluster.worker import Worker, WorkerError
 from skilltune.cluster.worker_pool import WorkerPool
-from skilltune.errors import InfrastructureError
+from skilltune.errors import AttemptLostError, InfrastructureError
 from skilltune.sandbox import Execution, Policy, Session
+from skilltune.sandbox.programs import HostProgram
 
 TRIES = 4
+SHUTDOWN_SECONDS = 5  # for which a worker may outlast its sandboxes when its machine shuts down
 _ENDED_FROM_OUTSIDE = re.compile(r"was killed: (Killed|Terminated|Interrupt|Hangup)|session is closed")
 
 
@@ -93,6 +98,80 @@ class RemoteSession(Session):
             with suppress(WorkerError):
                 worker.call("close", self._name)
             self._workers.give_back(worker)
+
+
+class ConnectedSession(RemoteSession):
+    """A session on a worker whose code dials the host, as an agent program does for its model.
+
+    It has one of the worker's threads to itself, since its code may wait on a model for hours.
+
+    Its calls cannot be made again, so when the worker is lost it raises `AttemptLostError`.
+    """
+
+    def __init__(self, workers: WorkerPool, policy: Policy, *, clock: Callable[[], float], **contents: Any) -> None:
+        """`clock` is as for `Session`."""
+        super().__init__(workers, policy, **contents)
+        self._clock = clock
+        self._carrying: Future[None] | None = None
+        self._has_ended = False
+
+    def program(self) -> HostProgram:
+        """The agent program, as this session's worker has it."""
+        program = self._take().program
+        assert program
+        return program
+
+    def _take(self) -> Worker:
+        if not self._worker:
+            began = time.monotonic()
+            self._worker = self._workers.take_thread()
+            self.delay += time.monotonic() - began
+        return self._worker
+
+    def _execute(self, mode: Literal["setup", "run", "check"], code: str) -> Execution:
+        worker, began = self._take(), time.monotonic()
+        try:
+            if not self._carrying:
+                self._open(worker)
+            seconds, clock = self._policy.limits.seconds, self._timing(worker)
+            reply = worker.call("execute", self._name, mode, code, clock=clock, seconds=seconds)
+            execution: Execution = reply.value
+            self._workers.require_what_was_missed(worker, execution)
+            if not self._has_ended and _seems_killed(execution) and worker.is_dismissed_within(SHUTDOWN_SECONDS):
+                raise WorkerError("it was shut down")
+        except WorkerError as error:
+            worker.dismiss()
+            raise AttemptLostError(f"the worker {worker.address} did not finish the attempt: {error}") from None
+        self._has_ended = not execution.alive
+        self.delay += time.monotonic() - began - reply.seconds
+        return execution
+
+    def _open(self, worker: Worker) -> None:
+        self._clock()  # the command may have been stopped during the wait for a thread
+        worker.tell_tunnel(self._name, "listen", list(self._policy.connect))
+        self._carrying = worker.start(carry_connections(partial(worker.ask_tunnel, self._name), self._policy.connect))
+        # Code that is left without its connections would fail, and be scored.
+        self._carrying.add_done_callback(lambda carrying: carrying.cancelled() or worker.dismiss())
+        self._restore(worker)
+
+    def _timing(self, worker: Worker) -> Callable[[], float]:
+        """The clock of one call. Past the limit it tells the worker, which alone knows when the code really began."""
+        began, first = time.monotonic(), self._clock()
+
+        def clock() -> float:
+            seconds = self._clock() - first
+            if seconds > self._policy.limits.seconds:
+                worker.tell_tunnel(self._name, "advance_clock", time.monotonic() - began - seconds)
+            return seconds
+
+        return clock
+
+    def _leave(self) -> None:
+        if self._worker and self._carrying:
+            self._carrying.cancel()
+            with suppress(WorkerError):
+                self._worker.tell_tunnel(self._name, "close")
+        super()._leave()
 
 
 def _seems_killed(execution: Execution) -> bool:

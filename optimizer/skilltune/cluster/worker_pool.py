@@ -6,6 +6,7 @@ import re
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -20,7 +21,7 @@ CONNECT_SECONDS = 15
 FIRST_WORKER_SECONDS = 60
 NEXT_WORKER_SECONDS = 600
 POLL_SECONDS = 1.0
-_MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+_MISSING_MODULE = re.compile(r"No module named \\?'?([\w.]+)")
 
 
 class UnreachableError(SkilltuneError):
@@ -33,14 +34,17 @@ class WorkerPool:
     def __init__(
         self, scheduler: str, requirements: WorkerRequirements, sandbox: Sandbox, say: Callable[[str], None]
     ) -> None:
-        """`sandbox` is the host's, which sets the standard for what a worker must be able to import."""
+        """`sandbox` is the host's, which sets the standard for what a worker must be able to import and run."""
         self._scheduler = scheduler
         self._requirements = requirements
         self._say = say
         self._manifests = ManifestBuilder(requirements.policy.hide)
-        for path in (*requirements.policy.import_paths, *requirements.policy.read):
+        for path in requirements.sent:
             self._manifests.build(path)  # what is too large is the fault of no worker
         self._host_imports = functools.cache(lambda module: not import_problem(sandbox, requirements.policy, [module]))
+        program = requirements.program
+        self._program_version = program.version(program.on_host, sandbox, requirements.policy) if program else None
+        self._queue: deque[object] = deque()  # of those who wait for a thread
         self._joining: dict[str, Worker] = {}
         self._ready: dict[str, Worker] = {}
         self._refused: dict[str, str] = {}  # with the reason, until the worker leaves
@@ -58,17 +62,32 @@ class WorkerPool:
     def take(self) -> Worker:
         """The least busy worker, which has one more session until it is given back."""
         with self._changed:
-            worker = min(self._await_ready(NEXT_WORKER_SECONDS), key=lambda each: each.sessions / each.threads)
+            worker = self._least_busy()
             worker.sessions += 1
             return worker
+
+    def take_thread(self) -> Worker:
+        """As `take`, but waits its turn for a worker with fewer sessions than threads."""
+        with self._changed:
+            self._queue.append(ticket := object())
+            try:
+                while (worker := self._least_busy()).sessions >= worker.threads or self._queue[0] is not ticket:
+                    self._changed.wait()
+                return self.take()
+            finally:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
 
     def give_back(self, worker: Worker) -> None:
         with self._changed:
             worker.sessions -= 1
+            self._changed.notify_all()
 
     def require_what_was_missed(self, worker: Worker, execution: Execution) -> None:
         """Refuses a worker that lacks a module which the host has. One that is imported late shows only now."""
-        missed = _MISSING_MODULE.findall(f"{execution.error.message if execution.error else ''}\n{execution.output}")
+        # The errors of an agent program, and of the Python that it ran, are in the answer.
+        said = f"{execution.error.message if execution.error else ''}\n{execution.output}\n{execution.answer}"
+        missed = list(dict.fromkeys(_MISSING_MODULE.findall(said)))
         if modules := [module for module in missed[:3] if self._host_imports(module)]:
             try:
                 worker.require_modules(modules)
@@ -82,6 +101,9 @@ class WorkerPool:
             self._note_present({})
         with suppress(Exception):
             self._client.close(timeout=2)
+
+    def _least_busy(self) -> Worker:
+        return min(self._await_ready(NEXT_WORKER_SECONDS), key=lambda each: each.sessions / each.threads)
 
     def _await_ready(self, patience: float) -> list[Worker]:
         deadline = time.monotonic() + patience
@@ -128,7 +150,7 @@ class WorkerPool:
 
     def _admit(self, worker: Worker) -> None:
         try:
-            worker.admit()
+            worker.admit(self._program_version)
         except Exception as error:
             self._refuse(worker, error)
         with self._changed:

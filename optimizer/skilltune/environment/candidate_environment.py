@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
-from skilltune.cluster import RemoteSession, WorkerPool
+from skilltune.cluster import ConnectedSession, ProgramRequirement, RemoteSession, WorkerPool
 from skilltune.environment.candidate_files import CandidateFiles
 from skilltune.environment.cluster import joined_cluster
 from skilltune.environment.copying.copier import VersionCopier
@@ -65,10 +66,11 @@ class CandidateEnvironment:
         if self.start.api_detail(self.start.candidate) and not stored:
             self._check_signatures()
 
-    def join_cluster(self, say: Callable[[str], None]) -> None:
+    def join_cluster(self, program: ProgramRequirement | None, say: Callable[[str], None]) -> None:
         """From now on, agents' sessions run on the workers of [cluster]."""
         policy, modules = self.policy(self.start.candidate), self.start.sdk.module_names
-        self.workers = self._open.enter_context(joined_cluster(self.workspace, self.sandbox, policy, modules, say))
+        joined = joined_cluster(self.workspace, self.sandbox, policy, modules, program, say)
+        self.workers = self._open.enter_context(joined)
 
     def candidate_at(self, ref: str | Path | None, reason: str) -> Candidate:
         """The version at a ref, or else in the working tree, as a candidate."""
@@ -130,8 +132,7 @@ class CandidateEnvironment:
         if not files:
             links = self.files.resource_files(candidate)
         session_meter = session_meter or self.gateway.new_meter()
-        here = partial(Session, self.sandbox, clock=clock or session_meter.clock, wait=False)
-        start = partial(RemoteSession, self.workers) if self.workers and on_cluster else here
+        start = partial(self._start, self.workers if on_cluster else None, clock or session_meter.clock)
         usual = policy or self.policy(candidate).model_copy(update={"limits": limits} if limits else {})
         with (
             nullcontext(policy) if policy else self.gateway.connected(usual, session_meter) as chosen,
@@ -142,6 +143,15 @@ class CandidateEnvironment:
 
     def close(self) -> None:
         self._open.close()
+
+    def _start(
+        self, workers: WorkerPool | None, clock: Callable[[], float], policy: Policy, **contents: Any
+    ) -> Session:
+        if not workers:
+            return Session(self.sandbox, policy, clock=clock, wait=False, **contents)
+        if policy.connect:
+            return ConnectedSession(workers, policy, clock=clock, **contents)
+        return RemoteSession(workers, policy, **contents)
 
     def _check_signatures(self) -> None:
         """Corrects the signatures that the skill shows, where the live objects have others."""

@@ -4,22 +4,27 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 
-from skilltune.cluster import WorkerPool, WorkerRequirements
+from skilltune.cluster import ProgramRequirement, WorkerPool, WorkerRequirements
 from skilltune.sandbox import Policy, Sandbox
 from skilltune.workspace import Workspace
 
 
 @contextmanager
 def joined_cluster(
-    workspace: Workspace, sandbox: Sandbox, policy: Policy, modules: tuple[str, ...], say: Callable[[str], None]
+    workspace: Workspace,
+    sandbox: Sandbox,
+    policy: Policy,
+    modules: tuple[str, ...],
+    program: ProgramRequirement | None,
+    say: Callable[[str], None],
 ) -> Iterator[WorkerPool]:
-    """Yields once a worker has shown that it can confine code under the policy, and import the SDK's modules."""
+    """Yields once a worker has shown that it can confine code under the policy, import the SDK and run the program."""
     cluster, settings = workspace.config.cluster, workspace.config.sandbox
     assert cluster
     if not find_spec("distributed"):
         raise workspace.problem("cluster.scheduler", "needs Dask; install skilltune with its extra `cluster`")
     for key, value in settings:
-        if value and key in ("connect", "service", "model", "programs", "links"):
+        if value and key in ("programs", "links"):
             raise workspace.problem(f"sandbox.{key}", "leads to this machine, so it cannot be used with [cluster]")
     requirements = WorkerRequirements(
         backend=settings.backend,
@@ -27,6 +32,8 @@ def joined_cluster(
         has_own_python=bool(settings.python),
         data=workspace.sandbox_read,
         modules=modules,
+        connects=bool(program or settings.model or settings.connect or settings.service),
+        program=program,
     )
     with closing(WorkerPool(cluster.scheduler, requirements, sandbox, say)) as workers:
         ready = workers.wait_for_workers()

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
+from skilltune.errors import AttemptLostError, BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution.meter import Meter
 from skilltune.gateway import NeedsModelError
 from skilltune.models import DeclinedError
@@ -21,6 +21,7 @@ from skilltune.store import Phase, Rollout
 from skilltune.store.records import DECLINED_BY
 
 TRIES = 2
+MOST_LOSSES = 4  # of a cluster's workers under one rollout, which may be what kills them
 FAULT_WINDOW = 20
 MOST_FAULTS = 5
 SECONDS_TO_FINISH = 3  # for the work under way, after an interruption
@@ -156,8 +157,8 @@ class RolloutPool:
 
 
 def _with_retries(attempt: Callable[[], Rollout], job: Job, model: str, phase: Phase) -> Rollout:
-    faults = workers = 0
-    while faults < TRIES:
+    faults = workers = losses = 0
+    while faults < TRIES and losses < MOST_LOSSES:
         try:
             return attempt()
         except WorkerGoneError:  # never a fault, which at the gate could count against the candidate
@@ -165,6 +166,8 @@ def _with_retries(attempt: Callable[[], Rollout], job: Job, model: str, phase: P
                 raise SkilltuneError(GIVEN_UP) from None
         except DeclinedError as error:  # a second try would hide most of the refusals that an edit causes
             return _fault(job, model, phase, f"{DECLINED_BY}{error}")
+        except AttemptLostError as error:
+            losses, cause = losses + 1, str(error)
         except InfrastructureError as error:
             faults, cause = faults + 1, str(error)
     return _fault(job, model, phase, cause)

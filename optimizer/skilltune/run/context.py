@@ -145,7 +145,7 @@ class RunContext:
     def join_cluster(self) -> None:
         if self.config.cluster and not self.environment.workers:
             self.progress.begin("Checking the cluster's workers")
-            self.environment.join_cluster(self.progress.say)
+            self.environment.join_cluster(self.runner.agent.program_requirement(), self.progress.say)
 
     def _open_model(self, section: str, settings: ModelSettings) -> RetryingModel:
         self.progress.pause()  # a download draws its own bar

@@ -241,7 +241,6 @@ def test_a_program_chooses_among_the_other_skills_itself(project, server):
         ({"agent": {"preset": "cursor"}}, "agent.preset: should be 'claude-code'"),
         ({"agent": {"command": None, "seconds": 5}}, "'seconds' is for an agent program"),
         ({"agent": {"command": "sh", "tools": "abacus.total"}}, "'tools' is for the built-in agent"),
-        ({"agent": {"command": "sh"}, "cluster": {"scheduler": "127.0.0.1:1"}}, "cannot be run on a cluster"),
     ],
 )
 def test_what_cannot_work_is_refused(project, server, sections, cause):

@@ -1,4 +1,4 @@
-"""A real scheduler and worker processes on loopback. The workers can read none of the tests' folders."""
+"""A real scheduler and worker processes. The workers can read none of the tests' folders."""
 
 import json
 import os
@@ -17,7 +17,7 @@ import pytest
 from skilltune.cluster import worker_pool as workers
 from skilltune.sandbox import choose_sandbox
 
-ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 def eventually(condition):
@@ -28,26 +28,47 @@ def eventually(condition):
     return value
 
 
+class Loopback:
+    """The network on which every machine is this one."""
+
+    def machine(self, name):
+        """What runs a command on it, and its address."""
+        return [], "127.0.0.1"
+
+    def way_to(self, scheduler):
+        return scheduler
+
+
 class Cluster:
-    def __init__(self, hidden, running):
+    def __init__(self, hidden, running, network):
         from distributed import Client
 
-        self._running = running
+        self._running, self.network = running, network
         self.sandbox, self._hidden = choose_sandbox(), hidden
         self._folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
         self._processes = {}
         # A worker's bubblewrap dies with the thread that started it, which must not be one of the server's.
         self._starter = running.enter_context(ThreadPoolExecutor(1))
         note = self._folder / "scheduler.json"
-        self._start("scheduler", self._command("scheduler", "--port", "0", "--scheduler-file", str(note)))
-        self.address = json.loads(eventually(lambda: note.exists() and note.read_text()))["address"]
+        command = self._command("scheduler", "--port", "0", "--scheduler-file", str(note))
+        self._start("scheduler", command, {"DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": "11s"})  # the least that it allows
+        self._scheduler = json.loads(eventually(lambda: note.exists() and note.read_text()))["address"]
+        self.address = network.way_to(self._scheduler)
         self.client = running.enter_context(Client(self.address, set_as_default=False))
 
-    def add_worker(self, name, **environment):
-        options = ["--name", name, "--no-nanny", "--nthreads", "2", "--memory-limit", "0", "--local-directory", "."]
-        self._start(
-            name, self.sandbox.hiding([self._hidden], self._command("worker", self.address, *options)), environment
-        )
+    def add_worker(self, name, threads=2, **environment):
+        options = [
+            "--name",
+            name,
+            "--no-nanny",
+            f"--nthreads={threads}",
+            "--memory-limit",
+            "0",
+            "--local-directory",
+            ".",
+        ]
+        command = self.sandbox.hiding([self._hidden], self._command("worker", self._scheduler, *options))
+        self._start(name, command, environment)
 
     def workers(self):
         return {worker["name"]: address for address, worker in self.client.scheduler_info()["workers"].items()}
@@ -61,18 +82,21 @@ class Cluster:
 
     def left_on(self, name):
         """Our files, and the processes of sandboxes."""
-        worker = [self._processes[name], *self._processes[name].children(recursive=True)]
-        with suppress(psutil.NoSuchProcess):
-            worker = [process for process in worker if "distributed.cli.dask_worker" not in process.cmdline()]
-        return [*(self._folder / name).glob("*/*/skilltune-*"), *worker]
+        left = list((self._folder / name).glob("*/*/skilltune-*"))
+        for process in self._processes[name].children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                left += [] if "distributed.cli.dask_worker" in process.cmdline() else [process]
+        return left
 
     def _command(self, program, *arguments):
-        return [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *ON_LOOPBACK]
+        return [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *NO_DASHBOARD]
 
     def _start(self, name, command, environment=()):
         folder = self._folder / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
+        there, host = self.network.machine(name)
+        command = [*there, *command, "--host", host]
         inherited = {key: os.environ[key] for key in ("PATH", "PYTHONPATH") if key in os.environ}
         variables = inherited | dict.fromkeys(("HOME", "TMPDIR", "PWD"), str(folder)) | dict(environment)
         with (folder / "log").open("w") as log:
@@ -87,7 +111,7 @@ class Cluster:
 def cluster(tmp_path_factory):
     pytest.importorskip("distributed")
     with ExitStack() as running:
-        yield Cluster(tmp_path_factory.getbasetemp(), running)
+        yield Cluster(tmp_path_factory.getbasetemp(), running, Loopback())
 
 
 @pytest.fixture(autouse=True)

@@ -206,6 +206,8 @@ def test_settings_that_cannot_work_are_refused(project, server, monkeypatch):
 
     address = server.url.split("/")[2]
     assert "should be an address" in refusal(cluster={"scheduler": "scheduler"})
-    assert "cannot be used with [cluster]" in refusal(cluster={"scheduler": address}, sandbox={"connect": address})
+    assert "cannot be used with [cluster]" in refusal(
+        cluster={"scheduler": address}, sandbox={"programs": {"sh": "sh"}}
+    )
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "its extra `cluster`" in refusal(sandbox=None)

@@ -3,18 +3,19 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from skilltune.agents.base import Agent, AgentSession, AgentSetup, Attempt, Job
 from skilltune.agents.choosing import in_fair_order
-from skilltune.agents.program.installation import Program, find_program
+from skilltune.agents.program.installation import Program, as_program, find_program
 from skilltune.agents.program.presets import PRESETS
 from skilltune.agents.program.process import CANNOT_START, monitor_files, run_program
 from skilltune.agents.program.shared_names import shares_names
+from skilltune.cluster import ConnectedSession, ProgramRequirement
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import InfrastructureError, InputError
+from skilltune.errors import AttemptLostError, InfrastructureError, InputError
 from skilltune.gateway import SessionMeter
 from skilltune.gateway.program_gateway import ProgramGateway
 from skilltune.gateway.session_meter import OVERFLOWED, QUOTA_SPENT
@@ -29,6 +30,8 @@ from skilltune.store import RolloutRow
 SKILL_HOMES = (".agents/skills", ".claude/skills")
 # What a program takes for itself, on top of what [sandbox] allows the agent's code.
 ROOM = {"memory_mb": 1024, "processes": 64, "disk_mb": 256}
+# Under Landlock this is seen but refused, which bash complains of.
+_SYSTEM_FILES = (Path("/etc/bash.bashrc"),)
 _HOW_TO_WORK = "Work with `python` in the current folder, which alone can be written to. There is no network."
 _HOW_TO_ANSWER = "If the task asks for an answer, write that value alone, as JSON, to answer.json."
 _HOW_TO_SHARE = """\
@@ -54,9 +57,6 @@ class ProgramAgent(Agent):
         workspace, section = setup.workspace, setup.workspace.config.agent
         if not (section.command or section.preset):
             return None
-        if workspace.config.cluster:
-            cause = "an agent program calls its model by way of this machine, so it cannot be run on a cluster"
-            raise workspace.problem("cluster.scheduler", cause)
         if section.preset and any(is_local(settings.model) for settings in section.model):
             cause = f"{section.preset} needs a hosted model, as a local one calls no tools"
             raise workspace.problem("agent.model", cause)
@@ -74,7 +74,7 @@ class ProgramAgent(Agent):
         (candidate, task), setup, section = job, self.setup, self.config.agent
         skills = {**setup.other_skills, **({self._folder_name(candidate): candidate.skill} if candidate.skill else {})}
         files, links = self._installed(environment, candidate, skills)
-        prompt, policy = self._prompt(job, skills), self._policy(environment.policy(candidate))
+        prompt, policy = self._prompt(job, skills), self._policy(environment, candidate)
         on_message = setup.onlooker.said if setup.onlooker else None
         transcript = Transcript(prompt, candidate.body, policy.limits.output_chars, on_message)
         name = section.models[setup.model_name].model
@@ -86,18 +86,40 @@ class ProgramAgent(Agent):
             return gateway.meter.clock() + session_meter.clock() - time.monotonic()
 
         def attempt() -> Attempt:
-            return self._completed(run_program(self._program, prompt, task, sandbox), gateway, transcript)
+            program = self._program
+            if isinstance(sandbox, ConnectedSession):
+                program = as_program(sandbox.program(), program.preset)
+            try:
+                return self._completed(run_program(program, prompt, task, sandbox), gateway, transcript)
+            except AttemptLostError:
+                # Its calls in flight are paid for, so the command must not end before they are counted.
+                with suppress(InfrastructureError):
+                    gateway.meter.close()
+                    gateway.meter.settle()
+                raise
 
         files = task.contents | self._pointed(job) | files | monitor_files((*task.uses, *task.forbid))
         with (
             gateway.connected(policy) as policy,
             environment.gateway.connected(policy, session_meter) as policy,
-            environment.session(candidate, task, policy=policy, files=files, links=links, clock=clock) as sandbox,
+            environment.session(
+                candidate, task, policy=policy, files=files, links=links, clock=clock, on_cluster=True
+            ) as sandbox,
         ):
             yield AgentSession(sandbox, attempt)
 
     def describe(self, models: Sequence[str]) -> str:
         return f"{super().describe(models)} in {self.config.agent.program}"
+
+    def program_requirement(self) -> ProgramRequirement:
+        preset = self._program.preset
+        return ProgramRequirement(
+            command=self.config.agent.command or self._program.name,
+            root=self.setup.workspace.root,
+            on_host=self._program.found,
+            system_files=_SYSTEM_FILES,
+            advice=f"; {f'`{preset.install}` installs it' if preset else 'install it'} there, on the PATH of `dask worker`",
+        )
 
     def edit_problem(self, edit: Edit) -> str | None:
         for ours in ("answer.json", "task_session"):
@@ -153,11 +175,12 @@ class ProgramAgent(Agent):
         own = job.task.contents.get(preset.instructions_file)
         return {preset.instructions_file: (own + b"\n\n" if own else b"") + f"{job.candidate.pointer}\n".encode()}
 
-    def _policy(self, policy: Policy) -> Policy:
+    def _policy(self, environment: CandidateEnvironment, candidate: Candidate) -> Policy:
+        policy = environment.policy(candidate)
         limits = policy.limits.model_dump()
         limits |= {name: limits[name] + room for name, room in ROOM.items()} | {"seconds": self.config.agent.seconds}
-        # Under Landlock these two files are seen but refused, which bash complains of and Node cannot start with.
-        read, env = (Path("/etc/bash.bashrc"), *self._program.read), {"OPENSSL_CONF": os.devnull}
+        read = () if environment.workers else (*_SYSTEM_FILES, *self._program.read)  # a worker adds its own
+        env = {"OPENSSL_CONF": os.devnull}  # Node cannot start under Landlock with the system's
         own = {"read": (*policy.read, *read), "env": env | policy.env, "limits": Limits(**limits)}
         return policy.model_copy(update=own)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from skilltune.agents.program.presets import Preset
 from skilltune.frozen import Frozen
-from skilltune.sandbox.programs import is_python, locate_program
+from skilltune.sandbox.programs import HostProgram, is_python, locate_program
 
 
 class Program(Frozen):
@@ -13,13 +13,18 @@ class Program(Frozen):
     name: str
     command: tuple[str, ...]
     read: tuple[Path, ...]
+    found: HostProgram  # the installation that it comes from
     preset: Preset | None = None
 
 
 def find_program(command: str | None, preset: Preset | None, root: Path, python: Path) -> Program:
     """Locates the user's command, or else the preset's program."""
     advice = f"; `{preset.install}` installs it" if preset else ""
-    found = locate_program(command or (preset.program if preset else ""), root, python, advice)
+    return as_program(locate_program(command or (preset.program if preset else ""), root, python, advice), preset)
+
+
+def as_program(found: HostProgram, preset: Preset | None) -> Program:
+    """How to start one machine's installation."""
     # The candidate's SDK may be a library that the program itself is built on.
     options = ["-E"] if preset and found.interpreter and is_python(Path(found.interpreter[0])) else []
     return Program(
@@ -32,5 +37,6 @@ def find_program(command: str | None, preset: Preset | None, root: Path, python:
             *found.arguments,
         ),
         read=found.read,
+        found=found,
         preset=preset,
     )
