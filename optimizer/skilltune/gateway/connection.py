@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from skilltune.gateway.chat_completions import paths, variables
 from skilltune.gateway.server import new_key, serving
@@ -38,7 +38,7 @@ class Gateway:
             yield policy
             return
         key = new_key()
-        with serving(paths(meter), key) as endpoint, closing(meter):
+        with serving(paths(meter), key) as endpoint, meter.serving():
             env = policy.env | variables(as_text(endpoint), key)
             yield policy.model_copy(update={"connect": policy.connect | {endpoint: endpoint}, "env": env})
         meter.settle()

@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
@@ -44,7 +44,7 @@ class ProgramGateway:
     def connected(self, policy: Policy) -> Iterator[Policy]:
         key = new_key()
         paths = {api.path: partial(self._answer, api) for api in APIS}
-        with serving(paths, key) as endpoint, closing(self.meter):
+        with serving(paths, key) as endpoint, self.meter.serving():
             address = f"http://{as_text(endpoint)}"
             env = chat_completions.variables(as_text(endpoint), key) | {
                 "ANTHROPIC_BASE_URL": address,

@@ -3,10 +3,11 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from skilltune.errors import InfrastructureError
+from skilltune.errors import AttemptLostError, InfrastructureError
 from skilltune.models import ContextOverflowError, Hints, Message, Model, Reply, Usage
 from skilltune.models.base import BrokenStreamError
 
@@ -51,7 +52,7 @@ class SessionMeter:
         self._waited = self._waited_in_vain = 0.0
         self._waiting_since = 0.0
         self._fault: Exception | None = None
-        self._closed = False
+        self._closed = self._is_lost = False
         self._changed = threading.Condition()
 
     def complete(self, messages: Sequence[Message], hints: Hints, hung_up: Callable[[], bool] = lambda: False) -> Reply:
@@ -66,7 +67,7 @@ class SessionMeter:
             model = self._admit(size)
         usage, began = Usage(), self._now()
         try:
-            reply = model.complete(messages, hints)
+            reply = model.complete(messages, hints.model_copy(update={"is_wanted": lambda: not self._is_lost}))
             usage = reply.usage
             if (usage.waited > LONG_WAIT_SECONDS or self._now() - began > SLOW_REPLY_SECONDS) and hung_up():
                 raise InfrastructureError("the provider took longer to answer than the sandbox's client would wait")
@@ -102,6 +103,20 @@ class SessionMeter:
     def delay(self) -> float:
         """Seconds lost to the provider's faults and limits, which calls made at once lose together."""
         return min(self.usage.waited + self._waited_in_vain, self._waited)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Closes it on leaving. If the attempt is lost, no call is tried again, and those in flight are counted first."""
+        try:
+            yield
+        except AttemptLostError:
+            self._is_lost = True
+            self.close()
+            with self._changed:
+                self._changed.wait_for(lambda: not self._in_flight)
+            raise
+        finally:
+            self.close()
 
     def close(self) -> None:
         with self._changed:

@@ -164,6 +164,7 @@ class Hints(Frozen):
     opening: str = ""  # the reply begins with this
     json_schema: dict[str, Any] | None = None
     enough: Callable[[str], bool] | None = None  # the caller will read no further than this text
+    is_wanted: Callable[[], bool] | None = None  # asked before each try, since the caller may be gone by then
     may_continue: bool = False  # the conversation is worth keeping cached
     conversation: InstanceOf[ConversationMark] | None = Field(default=None, exclude=True)
     tools: tuple[dict[str, Any], ...] = ()  # functions, in the form of chat completions

@@ -83,6 +83,8 @@ class RetryingModel:
         failures = answers_then = 0
         while True:
             with throttle.turn() as round_:
+                if hints.is_wanted and not hints.is_wanted():
+                    raise InfrastructureError("its caller is gone")
                 # Is it the provider or this request? Only an answer to another can tell.
                 probing = failures >= FAILURES_BEFORE_A_PROBE and 0 < throttle.answers == answers_then
                 tried = clock.now()

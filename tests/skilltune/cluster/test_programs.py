@@ -14,8 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.streaming_provider import Answer, StreamingProvider
 from skilltune.cluster import worker, worker_pool
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.gateway import SessionMeter
 from skilltune.sandbox import Limits
 from skilltune.workspace import Workspace
 from tests.skilltune.agents.test_presets import TASK, follower, install
@@ -115,20 +117,23 @@ def test_a_worker_killed_and_a_worker_cut_off_change_no_result_and_their_calls_c
     eventually(lambda: not cluster.left_on("spare"))
 
 
-def test_a_call_that_outlasts_its_worker_is_counted(project, server, cluster, monkeypatch):
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_call_that_outlasts_its_worker_is_counted_and_is_not_tried_again(project, server, cluster, monkeypatch, is_answered):
     staff(cluster, "spare", "idle")
-    given_up, dismiss = threading.Event(), worker.Worker.dismiss
-    monkeypatch.setattr(worker.Worker, "dismiss", lambda self: (dismiss(self), given_up.set()))
+    given_up, close = threading.Event(), SessionMeter.close
+    monkeypatch.setattr(SessionMeter, "close", lambda self: (close(self), given_up.set()))
 
     def script(messages):
         if len(server.requests) == 1:
             cluster.kill(max(("spare", "idle"), key=lambda name: len(cluster.left_on(name))))
             assert given_up.wait(90)
+            if not is_answered:
+                return failure(429, "slow down")
         return in_three_calls(messages)
 
     server.script = script
     tokens, [rollout] = evaluate(project)
-    assert (tokens, len(server.requests), rollout[1]) == (4 * TOKENS_OF_A_CALL, 4, "passed")
+    assert (tokens, len(server.requests), rollout[1]) == ((3 + is_answered) * TOKENS_OF_A_CALL, 4, "passed")
 
 
 @pytest.fixture
@@ -151,6 +156,41 @@ def test_a_short_cut_loses_nothing(project, server, cluster, alone, monkeypatch)
     monkeypatch.setattr(worker.Worker, "ask_tunnel", cut_at_the_first_reply)
     tokens, [rollout] = evaluate(project)
     assert (tokens, rollout[1], len(cuts)) == (3 * TOKENS_OF_A_CALL, "passed", 1)
+
+
+LISTENER = """
+import json, os, urllib.request as web
+def ask(words):
+    body = json.dumps({"model": "any", "stream": True, "messages": [{"role": "user", "content": words}]}).encode()
+    key = {"X-Api-Key": os.environ["OPENAI_API_KEY"]}
+    return web.urlopen(web.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key))
+for line in ask("Begin."):
+    if b"opening" in line:
+        ask("I hear you.").read()
+    if b"ending" in line:
+        print(9)
+"""
+
+
+def test_a_reply_reaches_the_program_while_it_is_being_written(project, alone):
+    heard = threading.Event()
+
+    def pausing(events):
+        yield from events[:2]
+        if heard.wait(90):
+            yield from events[2:]
+
+    def script(request):
+        if request.body["messages"][0]["content"] == "Begin.":
+            return Answer(("opening", "ending"), alter=pausing)
+        heard.set()
+        return Answer(("Good.",))
+
+    with StreamingProvider() as provider:
+        provider.script = script
+        project.write("agent.py", LISTENER)
+        project.configure(agent={"api_base": f"{provider.url}/v1"})
+        assert (project.json("eval")["score"], len(provider.requests)) == (1, 2)
 
 
 def test_no_key_leaves_this_machine_and_the_worker_reaches_only_the_gateway(

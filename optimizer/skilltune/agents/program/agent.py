@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,7 @@ from skilltune.agents.program.process import CANNOT_START, monitor_files, run_pr
 from skilltune.agents.program.shared_names import shares_names
 from skilltune.cluster import ConnectedSession, ProgramRequirement
 from skilltune.environment.candidate_environment import CandidateEnvironment
-from skilltune.errors import AttemptLostError, InfrastructureError, InputError
+from skilltune.errors import InfrastructureError, InputError
 from skilltune.gateway import SessionMeter
 from skilltune.gateway.program_gateway import ProgramGateway
 from skilltune.gateway.session_meter import OVERFLOWED, QUOTA_SPENT
@@ -89,14 +89,7 @@ class ProgramAgent(Agent):
             program = self._program
             if isinstance(sandbox, ConnectedSession):
                 program = as_program(sandbox.program(), program.preset)
-            try:
-                return self._completed(run_program(program, prompt, task, sandbox), gateway, transcript)
-            except AttemptLostError:
-                # Its calls in flight are paid for, so the command must not end before they are counted.
-                with suppress(InfrastructureError):
-                    gateway.meter.close()
-                    gateway.meter.settle()
-                raise
+            return self._completed(run_program(program, prompt, task, sandbox), gateway, transcript)
 
         files = task.contents | self._pointed(job) | files | monitor_files((*task.uses, *task.forbid))
         with (
