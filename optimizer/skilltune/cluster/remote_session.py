@@ -151,7 +151,7 @@ class ConnectedSession(RemoteSession):
         worker.tell_tunnel(self._name, "listen", list(self._policy.connect))
         self._carrying = worker.start(carry_connections(partial(worker.ask_tunnel, self._name), self._policy.connect))
         # Code that is left without its connections would fail, and be scored.
-        self._carrying.add_done_callback(lambda carrying: carrying.cancelled() or worker.dismiss())
+        self._carrying.add_done_callback(lambda carrying: None if carrying.cancelled() else worker.dismiss())
         self._restore(worker)
 
     def _timing(self, worker: Worker) -> Callable[[], float]:

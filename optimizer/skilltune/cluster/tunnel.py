@@ -10,7 +10,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from skilltune.errors import SkilltuneError
 from skilltune.sandbox import Routes
@@ -22,6 +22,7 @@ _WAIT_SECONDS = 5
 _MOST_CONNECTIONS = 64  # of one session; more wait on the worker
 _CHUNK = 1024**2
 
+Answer = TypeVar("Answer")
 Ask = Callable[..., Awaitable[Any]]
 """Calls a method of a `TunnelEntrance`, given its name and arguments."""
 
@@ -140,7 +141,7 @@ async def _copy(read: Callable[[], Awaitable[bytes]], write: Callable[[bytes], A
         pass
 
 
-async def _soon(answer: Awaitable[Any]) -> Any:
+async def _soon(answer: Awaitable[Answer]) -> Answer | None:
     with suppress(TimeoutError):
         async with asyncio.timeout(_WAIT_SECONDS):
             return await answer

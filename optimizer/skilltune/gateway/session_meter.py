@@ -106,7 +106,7 @@ class SessionMeter:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """Closes it on leaving. If the attempt is lost, no call is tried again, and those in flight are counted first."""
+        """Closes it on leaving. If the attempt is lost, no call is tried again, and those in flight are awaited."""
         try:
             yield
         except AttemptLostError:

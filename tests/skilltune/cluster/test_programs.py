@@ -41,7 +41,7 @@ def cluster(tmp_path_factory):
 
 
 def add(cluster, name, **environment):
-    cluster.add_worker(name, 1, PATH=f"{cluster.programs}{os.pathsep}{os.environ['PATH']}", **environment)
+    cluster.add_worker(name, 1, **{"PATH": f"{cluster.programs}{os.pathsep}{os.environ['PATH']}", **environment})
 
 
 def staff(cluster, *names, **environment):
@@ -118,7 +118,9 @@ def test_a_worker_killed_and_a_worker_cut_off_change_no_result_and_their_calls_c
 
 
 @pytest.mark.parametrize("is_answered", [True, False])
-def test_a_call_that_outlasts_its_worker_is_counted_and_is_not_tried_again(project, server, cluster, monkeypatch, is_answered):
+def test_a_call_that_outlasts_its_worker_is_counted_and_is_not_tried_again(
+    project, server, cluster, monkeypatch, is_answered
+):
     staff(cluster, "spare", "idle")
     given_up, close = threading.Event(), SessionMeter.close
     monkeypatch.setattr(SessionMeter, "close", lambda self: (close(self), given_up.set()))
@@ -321,6 +323,11 @@ def test_time_is_up_only_by_the_hosts_clock(connected):
         assert not waiting_for_a_model.run("import time; time.sleep(0.5)").error
     with open_session(limits=Limits(seconds=0.1), clock=time.monotonic) as working:
         assert working.run("import time; time.sleep(600)").error.kind == "Timeout"
+
+
+def test_a_program_reaches_its_model_from_a_worker_without_bubblewrap(project, cluster):
+    staff(cluster, "landlock", PATH=str(Path(sys.executable).parent))
+    assert project.json("eval")["score"] == 1
 
 
 @pytest.mark.real_agent

@@ -106,12 +106,13 @@ class ProgramAgent(Agent):
 
     def program_requirement(self) -> ProgramRequirement:
         preset = self._program.preset
+        cure = f"`{preset.install}` installs it" if preset else "install it"
         return ProgramRequirement(
             command=self.config.agent.command or self._program.name,
             root=self.setup.workspace.root,
             on_host=self._program.found,
             system_files=_SYSTEM_FILES,
-            advice=f"; {f'`{preset.install}` installs it' if preset else 'install it'} there, on the PATH of `dask worker`",
+            advice=f"; {cure} there, on the PATH of `dask worker`",
         )
 
     def edit_problem(self, edit: Edit) -> str | None:
