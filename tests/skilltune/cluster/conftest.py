@@ -28,6 +28,16 @@ def eventually(condition):
     return value
 
 
+def give_only_the_host_beads(project):
+    """The host's interpreter lies in the workspace, so a worker falls back on its own, which lacks that module."""
+    python = project.root / "env/bin/python"
+    python.parent.mkdir(parents=True)
+    python.symlink_to(os.path.realpath(sys.executable))
+    project.write("env/pyvenv.cfg", f"home = {python.readlink().parent}")
+    project.write("env/lib/python{}.{}/site-packages/beads.py".format(*sys.version_info), "")
+    project.configure(sandbox={"python": "env/bin/python"})
+
+
 class Loopback:
     """The network on which every machine is this one."""
 

@@ -11,7 +11,7 @@ import pytest
 
 from skilltune.cluster import build, worker
 from skilltune.cluster import worker_pool as workers
-from tests.skilltune.cluster.conftest import eventually
+from tests.skilltune.cluster.conftest import eventually, give_only_the_host_beads
 from tests.skilltune.support.project import copycat, make_tasks
 
 
@@ -128,14 +128,8 @@ def test_a_late_worker_takes_over_and_each_gets_the_files_once_and_no_answers(cl
 def test_a_worker_that_lacks_a_dependency_is_named_and_scores_nothing(clustered, server, cluster, monkeypatch, how):
     staff(cluster, "landlock")
     monkeypatch.setattr(workers, "NEXT_WORKER_SECONDS", 0)
-    # The host's interpreter lies in the workspace, so the worker falls back on its own.
-    python = clustered.root / "env/bin/python"
-    python.parent.mkdir(parents=True)
-    python.symlink_to(os.path.realpath(sys.executable))
-    clustered.write("env/pyvenv.cfg", f"home = {python.readlink().parent}")
-    clustered.write("env/lib/python{}.{}/site-packages/beads.py".format(*sys.version_info), "")
+    give_only_the_host_beads(clustered)
     clustered.write("src/abacus/__init__.py", "import beads" if how == "at once" else "def total(): import beads")
-    clustered.configure(sandbox={"python": "env/bin/python"})
     server.script = says("import abacus; abacus.total()")
     result = clustered.cli("eval")
     assert result.exit_code == 1

@@ -17,12 +17,13 @@ import pytest
 from benchmarks.streaming_provider import Answer, StreamingProvider
 from skilltune.cluster import worker, worker_pool
 from skilltune.environment.candidate_environment import CandidateEnvironment
+from skilltune.execution.rollout_pool import MOST_LOSSES
 from skilltune.gateway import SessionMeter
 from skilltune.sandbox import Limits
 from skilltune.workspace import Workspace
 from tests.skilltune.agents.test_presets import TASK, follower, install
 from tests.skilltune.agents.test_program import SHELL_AGENT
-from tests.skilltune.cluster.conftest import Cluster, eventually
+from tests.skilltune.cluster.conftest import Cluster, eventually, give_only_the_host_beads
 from tests.skilltune.cluster.namespaces import Namespaces
 from tests.skilltune.support.project import SKILL, make_tasks
 from tests.skilltune.support.server import failure
@@ -160,6 +161,22 @@ def test_a_short_cut_loses_nothing(project, server, cluster, alone, monkeypatch)
     assert (tokens, rollout[1], len(cuts)) == (3 * TOKENS_OF_A_CALL, "passed", 1)
 
 
+@pytest.mark.parametrize(("losses", "status"), [(MOST_LOSSES - 1, "passed"), (MOST_LOSSES, "fault")])
+def test_a_rollout_that_keeps_losing_its_worker_ends_as_a_fault(project, alone, monkeypatch, losses, status):
+    call, left = worker.Worker.call, [None] * losses
+
+    def losing(self, method, *arguments, **how):
+        if method == "open" and left:
+            left.pop()
+            self.dismiss()
+        return call(self, method, *arguments, **how)
+
+    monkeypatch.setattr(worker.Worker, "call", losing)
+    project.cli("eval")
+    [run] = project.root.glob("runs/eval-*")
+    assert ([row["status"] for row in project.rollouts(run.name)], left) == ([status], [])
+
+
 LISTENER = """
 import json, os, urllib.request as web
 def ask(words):
@@ -248,13 +265,8 @@ def test_a_program_in_the_workspace_is_sent_with_the_modules_beside_it(project, 
 
 def test_a_module_that_the_program_lacks_on_a_worker_is_not_scored(project, server, cluster, alone, monkeypatch):
     monkeypatch.setattr(worker_pool, "NEXT_WORKER_SECONDS", 0)
-    python = project.root / "env/bin/python"
-    python.parent.mkdir(parents=True)
-    python.symlink_to(os.path.realpath(sys.executable))
-    project.write("env/pyvenv.cfg", f"home = {python.readlink().parent}")
-    project.write("env/lib/python{}.{}/site-packages/beads.py".format(*sys.version_info), "")
+    give_only_the_host_beads(project)
     project.write("agent.py", f"import beads\n{SHELL_AGENT}")
-    project.configure(sandbox={"python": "env/bin/python"})
     result = project.cli("eval")
     assert (result.exit_code, server.requests) == (1, [])
     assert "No module named 'beads'" in result.stderr.splitlines()[-1]
