@@ -213,9 +213,9 @@ def _measure_needs(
         rollouts = budget.roll_out([Job(built[cut], tasks[t]) for t, cut in zip(chosen, cuts, strict=True)])
         for task, cut, rollout in zip(chosen, cuts, rollouts, strict=True):
             tries[task] += 1
-            if rollout.score is not None:
+            if rollout.score is not None or rollout.was_declined:  # the whole skill was not refused on this task
                 left_out.update(cut)
-                needs.observe(task, cut, passed=rollout.score >= 0.8 * (passing[task][1].score or 0))
+                needs.observe(task, cut, passed=(rollout.score or 0) >= 0.8 * (passing[task][1].score or 0))
 
 
 def _most_informative_cut(outline: SkillSections, moved: frozenset[int], belief: Matrix) -> frozenset[int]:

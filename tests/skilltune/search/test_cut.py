@@ -5,6 +5,7 @@ import pytest
 from benchmarks.cut_quality import CAP, Manual, Reader
 from benchmarks.simulated.executor import SimulatedExecutor
 from skilltune.search import cut_by_words, cut_to_cap
+from skilltune.store.records import DECLINED_BY
 
 
 def cut_for(reader):
@@ -15,6 +16,16 @@ def test_measuring_finds_what_misleading_words_would_lose():
     readers = [Reader(Manual(sections=24, words="decoys", with_them=1, without=0), seed) for seed in range(2)]
     assert fmean(reader.true_score(cut_by_words(reader.start, reader.tasks)) for reader in readers) < 0.2
     assert [reader.true_score(cut_for(reader).trimmed_start) for reader in readers] == [1, 1]
+
+
+def test_a_section_without_which_a_task_is_refused_is_kept():
+    class Filtered(Reader):
+        def evaluate(self, jobs, phase):
+            refusal = {"status": "fault", "score": None, "problem": f"{DECLINED_BY}a filter"}
+            return [each if each.score else each.model_copy(update=refusal) for each in super().evaluate(jobs, phase)]
+
+    reader = Filtered(Manual(sections=24, words="decoys", with_them=1, without=0), 0)
+    assert reader.true_score(cut_for(reader).trimmed_start) == 1
 
 
 def test_a_first_guess_that_holds_costs_little():
