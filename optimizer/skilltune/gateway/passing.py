@@ -30,7 +30,7 @@ class PassedRequest(OriginalRequest):
     def __init__(self, api: Api, body: Json, call: Request) -> None:
         self.api = api.name
         self.received = 0
-        self._has_begun = False  # the program has had some of a reply
+        self.has_begun = False
         self._api = api
         self._call = call
         self._original = body
@@ -48,7 +48,7 @@ class PassedRequest(OriginalRequest):
     def send(
         self, provider: Provider, settings: CallSettings, seconds: float, called_off: Callable[[], bool]
     ) -> tuple[Json, Sent]:
-        if self._has_begun:
+        if self.has_begun:
             raise BrokenStreamError("the provider's reply broke off")
         changes = {name: value for name, value in settings if value != getattr(self._asked, name)}
         named = provider._replace(model=provider.model.removeprefix("responses/"))
@@ -107,7 +107,7 @@ class PassedRequest(OriginalRequest):
             if self._api.ends_streaming(event) or any(secret[:_START_OF_A_KEY] in said for secret in secrets):
                 is_streaming = False
             if is_streaming and piece:
-                self._has_begun = True
+                self.has_begun = True
                 self._call.stream("".join(self._held))
                 self._held.clear()
         _require_no_key("".join(map(self._api.piece, events)), secrets)

@@ -132,6 +132,7 @@ class OriginalRequest(ABC):
 
     api: str
     received: int  # characters of the latest try's reply
+    has_begun: bool  # the program has had some of a reply
 
     @abstractmethod
     def reaches(self, provider: Provider) -> bool: ...

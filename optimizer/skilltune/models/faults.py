@@ -43,11 +43,14 @@ _FILTERED = re.compile(
     re.I,
 )
 _OVERFLOWED = re.compile(r"context_length_exceeded|maximum context length|exceeds the context (length|window)", re.I)
-# vLLM, SGLang and OpenRouter refuse a prompt that would fit, if the longest reply allowed would not fit after it.
+# vLLM, SGLang, TGI and OpenRouter refuse a prompt that would fit, if the longest reply allowed would not fit after it.
 _COUNTS_THE_REPLY = re.compile(
     r"(in|for) the (completion|output)\b|requested \d+ output tokens|your request has \d+ input|than max_model_len"
+    r"|tokens \+ `max_new_tokens`"
 )
 _TEMPLATE_REFUSED = re.compile(r"system message must be at the beginning", re.I)  # llama.cpp gives it a 500
+# OpenRouter holds credit for each call under way, and answers 402 to one more.
+_CREDIT_IS_HELD = re.compile(r"in.flight (requests|budget)|in_flight_budget")
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini sends no Retry-After
 _OVER_THE_RATE_BY_ITSELF = re.compile(r"request too large", re.I)
 _NEVER_SENT = re.compile(r"Connect(or\w*)?(Error|Timeout)|ConnectionRefused|gaierror|ProxyError")
@@ -91,6 +94,8 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
     if any(map(is_filtered, _chain(error))) or _FILTERED.search(said):
         return ProviderError(f"{name}: its content filter declined ({detail})", "declined")
     status = 401 if _NO_KEY.search(said) else 400 if _TEMPLATE_REFUSED.search(said) else status_of(error)
+    if status == 402 and _CREDIT_IS_HELD.search(said):
+        status = 429
     wait = float(delay[1]) if (delay := _RETRY_DELAY.search(said)) else retry_after(headers_of(error))
     if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(said)):
         return SkilltuneError(f"{name}: the account's credit or quota is spent ({detail})")
@@ -115,7 +120,7 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
 
 def has_no_room_for_the_limit(error: Exception) -> bool:
     """Whether a server found its context too small for the prompt and the limit on the reply together."""
-    return status_of(error) == 400 and bool(_COUNTS_THE_REPLY.search(_words_of(error)))
+    return status_of(error) in (400, 422) and bool(_COUNTS_THE_REPLY.search(_words_of(error)))
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

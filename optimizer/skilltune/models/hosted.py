@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from skilltune.errors import SkilltuneError
+from skilltune.models import ollama
 from skilltune.models.base import (
     NO_HINTS,
     BrokenStreamError,
@@ -34,6 +35,7 @@ from skilltune.models.litellm_adapter import (
     effort_arguments,
     endings_of,
     find_provider,
+    for_responses,
     listed_longest_reply,
 )
 from skilltune.models.pricing import Pricing
@@ -45,7 +47,6 @@ REPLY_RANGE = (4096, 32_768)  # the limit falls if a model refuses it, and rises
 LONGEST_REPLY = 128_000  # what is held of the budget for a program's request that sets no limit
 SHORTEST_DEADLINE = 300  # seconds
 SLOWEST_TOKENS_A_SECOND = 15
-OLLAMAS_CONTEXT = 32_768  # its own default can be 4,096; it lowers this to what the model can take
 
 # A server failed partway through a reply, and says so only here: OpenRouter, vLLM, DeepSeek and Zhipu.
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource", "network_error"}
@@ -63,9 +64,9 @@ class HostedModel:
         self._name = settings.model
         self._settings = settings
         name, provider, key, address = find_provider(settings.model, settings.api_base)
-        self._route: dict[str, Any] = (
-            {"model": settings.model} | _route(settings.api_base, provider, key) | _for_ollama(settings, provider)
-        )
+        self._route: dict[str, Any] = {"model": settings.model} | _route(settings.api_base, provider, key)
+        if provider in ollama.PROVIDERS:
+            self._route |= ollama.arguments(name, settings)
         self._responses_name = f"{provider}/responses/{settings.model.removeprefix(f'{provider}/')}"
         self._pricing = Pricing(settings)
         self._in_errors = known_secrets(settings.api_base)
@@ -82,6 +83,7 @@ class HostedModel:
         # By what a program asked for, and whether its request is passed through.
         self._options: dict[tuple[CallSettings | None, bool], RequestOptions] = {}
         self._takes_originals: dict[str, bool] = {}  # by API, once that is known
+        self._has_met_ollama = False
         self._lock = threading.Lock()
 
     def complete(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> Reply:
@@ -89,8 +91,9 @@ class HostedModel:
 
     def prepare(self, messages: Sequence[Message], hints: Hints = NO_HINTS) -> PreparedCall:
         original = hints.original
-        if original and not (self._takes_originals.get(original.api, True) and original.reaches(self._provider)):
-            original = None
+        if original and not original.has_begun:  # else a translation would follow half a stream
+            is_taken = self._takes_originals.get(original.api, True) and original.reaches(self._provider)
+            original = original if is_taken else None
         with self._lock:
             if (key := (hints.asked, bool(original))) not in self._options:
                 self._options[key] = self._first_options(hints, is_passed=bool(original))
@@ -137,7 +140,8 @@ class HostedModel:
         # A program's limit would have us wait for hours on a connection that is dead.
         longest = self._settings.max_reply_tokens or min(options.reply_tokens, REPLY_RANGE[1])
         seconds = max(SHORTEST_DEADLINE, longest / SLOWEST_TOKENS_A_SECOND)
-        route = self._route
+        with self._lock:
+            route, provider = self._route, self._provider
 
         def called_off() -> bool:
             """A caller for whom nothing at all is enough has stopped waiting."""
@@ -145,14 +149,14 @@ class HostedModel:
 
         try:
             if original:
-                completion, sent = original.send(self._provider, options.settings, seconds, called_off)
+                completion, sent = original.send(provider, options.settings, seconds, called_off)
                 response, self._takes_originals[original.api] = as_response(completion), True
             else:
-                request = (
-                    route | options.request(messages, hints) | effort_arguments(self._provider.name, options.effort)
-                )
-                response = call(request, seconds=seconds, called_off=called_off, prices=self._pricing.goes_by_list)
                 api = api_used(route["model"], route.get("api_base"), options.effort, has_tools=bool(hints.tools))
+                request = route | options.request(messages, hints) | effort_arguments(provider.name, options.effort)
+                if api == "responses":
+                    request = for_responses(request, provider)
+                response = call(request, seconds=seconds, called_off=called_off, prices=self._pricing.goes_by_list)
                 sent = Sent(api=api, route="translated" if hints.asked else "direct", **dict(options.settings))
         except BrokenStreamError:
             raise
@@ -167,6 +171,8 @@ class HostedModel:
             else:
                 failure = self._explain(error, options, most, route["model"])
         else:
+            if provider.name in ollama.PROVIDERS or getattr(response, "system_fingerprint", "") == ollama.FINGERPRINT:
+                self._guard_against_truncation(provider, self._pricing.bill(response, messages, ""))
             return self._read(response, _as_billed(messages, hints), options, hints, sent)
         raise failure  # out here, so that it does not carry the provider's own words along
 
@@ -184,11 +190,6 @@ class HostedModel:
             raise ProviderError(f"{self._name}: its content filter declined", "declined", usage)
         if endings & _BROKEN_OFF:
             raise ProviderError(f"{self._name}: the provider failed partway through the reply", billed=usage)
-        if getattr(response, "system_fingerprint", None) == "fp_ollama":
-            raise SkilltuneError(
-                f"{self._name}: through OpenAI's API, Ollama shortens a long prompt without saying so; "
-                f'write model = "ollama_chat/{self._name.partition("/")[2]}", and take /v1 off api_base'
-            )
         reply = Reply(
             text=hide_only(text, self._in_replies),
             usage=usage,
@@ -208,11 +209,34 @@ class HostedModel:
             raise fault
         return reply
 
+    def _guard_against_truncation(self, used: Provider, billed: Usage) -> None:
+        """Checks an Ollama at its first reply, and moves to its own API. Raises if that reply cannot be trusted."""
+        with self._lock:
+            if not self._has_met_ollama:
+                address, key = ollama.own_address(used.name, used.address), self._route.get("api_key")
+                version = ollama.version_at(
+                    address, used.headers or ({"Authorization": f"Bearer {key}"} if key else {})
+                )
+                if version and ollama.UNRELEASED < version < ollama.OLDEST:
+                    raise SkilltuneError(f"{self._name}: {ollama.TOO_OLD}")
+                self._has_met_ollama = True
+                if used.name in ollama.PROVIDERS:
+                    return
+                if not version:
+                    raise ProviderError(f"{self._name}: {ollama.OUT_OF_REACH}", "adapted", billed)
+                kept = {name: self._route[name] for name in ("api_key", "extra_headers") if name in self._route}
+                api_base = f"{address}/api/chat?{used.query}".removesuffix("?")
+                self._route = kept | {"api_base": api_base} | ollama.arguments(used.model, self._settings)
+                self._provider = used._replace(name="ollama_chat")
+            if used is not self._provider:
+                notice = f"it is Ollama, whose own API is now used, with context_tokens = {self._route['num_ctx']}"
+                raise ProviderError(f"{self._name}: {notice}", "adapted", billed)
+
     def _explain(self, error: Exception, options: RequestOptions, most: Usage, sent_to: str) -> SkilltuneError:
         detail = _LITELLMS_WORDS.sub("", " ".join(hide(_text(str(error)), self._in_errors).split()))
         failure = explain(error, self._name, detail.strip()[:300] or "no cause given", most)
-        # litellm makes this change by itself only at OpenAI's own address. It would lose a query, which `client` holds.
-        if _WANTS_RESPONSES.search(detail) and "responses/" not in sent_to and "client" not in self._route:
+        # litellm makes this change by itself only at OpenAI's own address.
+        if _WANTS_RESPONSES.search(detail) and "responses/" not in sent_to:
             self._route = self._route | {"model": self._responses_name}
             return ProviderError(f"{self._name}: it asks for the Responses API, which is now used", "adapted")
         if isinstance(failure, RefusedRequestError) and (adjustment := options.after_refusal(detail)):
@@ -276,17 +300,6 @@ def _route(address: str | None, provider: str, key: str | None) -> dict[str, Any
             base_url=route["api_base"], api_key=route["api_key"], default_query=dict(parse_qsl(query)), max_retries=0
         )
     return route
-
-
-def _for_ollama(settings: ModelSettings, provider: str) -> dict[str, Any]:
-    """The arguments that make Ollama refuse a conversation that is too long. By default it drops a part, unseen."""
-    if provider not in ("ollama", "ollama_chat"):
-        return {}
-    return {
-        "model": f"ollama_chat/{settings.model.partition('/')[2]}",  # "ollama/" would flatten it into one message
-        "num_ctx": settings.context_tokens or OLLAMAS_CONTEXT,
-        "extra_body": {"truncate": False, "shift": False},
-    }
 
 
 def _text(content: object) -> str:

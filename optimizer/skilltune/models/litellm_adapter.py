@@ -9,6 +9,7 @@ No other module imports it. These go beyond its documented API, and are why its 
 - Its HTTP client, errors, Anthropic credentials and usage, so that a request which is passed through goes as others do.
 - The headers on its errors, which hold a provider's Retry-After.
 - Its table of finish reasons, since it reports "tool_calls" for a reply that a filter broke off after one.
+- The body in its log of a call to the Responses API, since it turns a refusal there into empty text.
 """
 
 # ruff: noqa: TID251
@@ -178,24 +179,51 @@ def endings_of(choice: Any) -> set[str]:
     return {word for each in given if isinstance(each, str) for word in (each, map_finish_reason(each))}
 
 
+def for_responses(request: Json, provider: Provider) -> Json:
+    """The request with the query of `api_base`, which litellm would lose on its way to the Responses API."""
+    if not provider.query or provider.name == "azure":
+        return request
+    # litellm appends "/responses", which thus becomes a fragment and is not sent.
+    return request | {"api_base": f"{str(provider.address).rstrip('/')}/responses?{provider.query}#", "client": None}
+
+
+def get_json(url: str, headers: Mapping[str, str]) -> Json:
+    """The object at an address, or an empty one if there is none."""
+    import httpx
+
+    with suppress(httpx.HTTPError, ValueError, TypeError):
+        return dict(httpx.get(url, headers=dict(headers), timeout=30).json())
+    return {}
+
+
 def call(request: Mapping[str, Any], *, seconds: float, called_off: Callable[[], bool], prices: bool) -> Any:
     """Makes one request, and raises `AbandonedError` at the deadline or once it is called off.
 
     litellm's own timeout starts again with each byte, and its blocking calls cannot be ended from outside.
     """
     deadline = time.monotonic() + seconds
-    if not prices:
-        request = {**request, "litellm_logging_obj": _blank_log_for(request)}
+    log = _log_for(request, prices=prices)
     # max_retries, or it retries unseen and uncounted.
-    answer = _litellm().acompletion(**request, timeout=seconds + 5, max_retries=0)
+    answer = _litellm().acompletion(**request, litellm_logging_obj=log, timeout=seconds + 5, max_retries=0)
     future = asyncio.run_coroutine_threadsafe(answer, _event_loop())
     try:
         while not wait([future], POLL_SECONDS).done:
             if called_off() or time.monotonic() > deadline:
                 raise AbandonedError
-        return future.result()
+        response = future.result()
     finally:
         future.cancel()
+    if _holds_a_refusal(log.model_call_details.get("original_response")):
+        response.choices[0].finish_reason = "content_filter"
+    return response
+
+
+def _holds_a_refusal(body: Any) -> bool:
+    """Whether this is a reply of the Responses API with a refusal among its parts."""
+    with suppress(ValueError, TypeError, KeyError):
+        messages = (item for item in json.loads(body)["output"] if item["type"] == "message")
+        return any(part["type"] == "refusal" for message in messages for part in message["content"])
+    return False
 
 
 def post(
@@ -255,9 +283,12 @@ def raise_as_litellm(provider: Provider, status: int, text: str, headers: Mappin
         raise
 
 
-def _blank_log_for(request: Mapping[str, Any]) -> Any:
-    """A call's log that neither searches for a price nor reports to callbacks, of which we have none."""
-    return _blank_log()(
+def _log_for(request: Mapping[str, Any], *, prices: bool) -> Any:
+    """A call's log. A blank one neither searches for a price nor reports to callbacks, of which we have none."""
+    _litellm()
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    return (Logging if prices else _blank_log())(
         model=request["model"],
         messages=request["messages"],
         stream=False,

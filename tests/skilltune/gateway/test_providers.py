@@ -1,9 +1,10 @@
 """Providers' refusals and small contexts, where a program's request is passed through."""
 
+import json
+
 import pytest
 
-from benchmarks.streaming_provider import Answer, Failure
-from skilltune.errors import SkilltuneError
+from benchmarks.streaming_provider import Failure
 from skilltune.models import DeclinedError
 from tests.skilltune.gateway.test_passing import CALLING, CHAT, MESSAGES, RESPONSES, connect, provider  # noqa: F401
 from tests.skilltune.support import provider_replies as real
@@ -70,11 +71,16 @@ def test_a_model_that_needs_responses_for_tools_gets_them_with_the_programs_effo
     assert [(sent.api, sent.effort) for sent in program.sent] == [("responses", "low")]
 
 
-def test_ollama_is_not_used_through_the_api_that_hides_what_it_drops(connect, provider):
-    def marked(events):
-        return [event | {"system_fingerprint": "fp_ollama"} for event in events[:-1]]
+def test_a_program_is_moved_to_ollamas_own_api(connect, provider, server, monkeypatch):
+    def streaming(handler):
+        events = [chunk(None, {"content": "shortened"}), chunk("stop")]
+        lines = [f"data: {json.dumps(event | {'system_fingerprint': 'fp_ollama'})}\n\n" for event in events]
+        handler.answer(200, "".join(lines).encode())
 
-    provider.script, program = lambda request: Answer(("ready",), alter=marked), connect(CHAT)
-    program.hear()
-    with pytest.raises(SkilltuneError, match="ollama_chat/scripted"):
-        program.gateway.settle()
+    provider.url, server.ollama_version = server.url.removesuffix("/v1"), "0.12.6"
+    monkeypatch.setenv("OLLAMA_API_BASE", provider.url)  # where litellm looks up its prices
+    server.script = lambda _: "whole" if server.requests[-1]["path"] == "/api/chat" else streaming
+    program = connect(CHAT)
+    (first, is_first_whole), (second, is_second_whole) = program.hear(), program.hear()
+    assert ("whole" in first, is_first_whole, "whole" in second, is_second_whole) == (False, False, True, True)
+    program.gateway.settle()

@@ -49,6 +49,12 @@ def _anthropic_refusal(*blocks):
     return 200, body | {"content": [*body["content"], *blocks]}
 
 
+def _responses_refusal(*parts):
+    body = openai_response("")
+    body["output"][0]["content"] = [*parts, {"type": "refusal", "refusal": "I can't help with that."}]
+    return 200, body
+
+
 _MODERATED = openrouter_error(
     403,
     'openai/gpt-5 requires moderation on OpenAI. Your input was flagged for "harassment"',
@@ -79,6 +85,11 @@ REFUSALS = {
     ),
     "openai, cyber": ("openai", openai_error(400, **_FLAGGED)),
     "responses, partway": ("openai/responses", (200, openai_response(HALF, **_FILTERED))),
+    "responses, in its own part": ("openai/responses", _responses_refusal()),
+    "responses, a part after code": (
+        "openai/responses",
+        _responses_refusal({"type": "output_text", "text": HALF, "annotations": []}),
+    ),
     "responses, failed": ("openai/responses", (200, openai_response(HALF, status="failed", error=_FLAGGED))),
     "gemini, partway": ("gemini", (200, gemini_content(HALF, finish_reason="RECITATION"))),
     "gemini, after a call": (
@@ -105,10 +116,19 @@ SPENT = {
         gemini_error(429, "RESOURCE_EXHAUSTED", "Your project has exceeded its monthly spending cap."),
     ),
     "gemini, a day's": ("gemini", gemini_quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier", 20)),
+    "openrouter, credit": ("openrouter", openrouter_error(402, "Insufficient credits")),
     "openrouter, the key's": ("openrouter", openrouter_error(403, "Key limit exceeded (total limit)")),
     "openrouter, a day's": ("openrouter", openrouter_error(429, "Rate limit exceeded: free-models-per-day")),
     "anthropic": ("anthropic", anthropic_error(400, "You have reached your specified API usage limits.")),
 }
+
+CREDIT_IS_HELD = openrouter_error(
+    402,
+    "This request would exceed your available credits given your current in-flight requests. "
+    "Retry after in-flight requests settle, or add credits.",
+    reason="in_flight_budget_exhausted",
+)
+SPENDING_TOO_FAST = gemini_error(429, "RESOURCE_EXHAUSTED", "You exceeded your spend-based rate limit.")
 
 OVERFLOWS = {
     "ollama": ("ollama_chat", (400, {"error": "the input length exceeds the context length"})),
@@ -146,6 +166,15 @@ NO_ROOM = [
     "This endpoint's maximum context length is 8192 tokens. However, you requested about {total} tokens ({prompt} of "
     "text input, {limit} in the output).",
 ]
+
+NO_ROOM_ON_TGI = (
+    422,
+    {
+        "error": "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192. "
+        "Given: 4100 `inputs` tokens and 8192 `max_new_tokens`",
+        "error_type": "validation",
+    },
+)
 
 NEEDS_RESPONSES = openai_error(
     400,

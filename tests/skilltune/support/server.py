@@ -63,9 +63,14 @@ class Server:
     def __init__(self):
         self.script = lambda messages: "ready"
         self.requests = []
+        self.ollama_version = None
         server = self
 
         class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                is_known = self.path == "/api/version" and server.ollama_version
+                self.answer(*((200, {"version": server.ollama_version}) if is_known else (404, b"404 page not found")))
+
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if self.path == "/api/show":  # litellm asks Ollama about its model
