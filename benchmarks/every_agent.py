@@ -1,6 +1,6 @@
 """Shows whether each task of a suite is passed by its own solution under the built-in agent and under real programs.
 
-    python -m benchmarks.every_agent WORKSPACE [claude-code] [codex]
+    python -m benchmarks.every_agent WORKSPACE [claude-code] [codex] [gemini-cli] [opencode]
 
 The programs must be on the PATH. Their model is a script on loopback that knows the solutions, so this costs nothing.
 It changes no file of the suite, and exits with 1 if any task fails.
@@ -27,6 +27,7 @@ from skilltune.workspace import Budget, Workspace
 from skilltune.workspace.config import AgentSection, ProposerSection
 
 BUILT_IN = "built-in"
+SHELL_TOOLS = {"claude-code": "Bash", "codex": "exec_command", "gemini-cli": "run_shell_command", "opencode": "bash"}
 # A program's answer is a file, so what a solution prints or submits goes there.
 _TO_FILE = """\
 def print(*values, _file=__import__("os").path.abspath("answer.json"), _all=__import__("io").StringIO(), **how):
@@ -72,9 +73,9 @@ class Solver(ScriptedServer):
         to_file = _TO_FILE.format(wants_text=is_text, wants_lines=is_text and "\n" in str(task.expected))
         code = f"{to_file}exec({task.solution!r})"
         command = f"python {'-m task_session' if 'task_session' in said else '-'} <<'END'\n{code}\nEND"
-        is_codex = "exec_command" in tools
-        arguments = {"cmd": command, "yield_time_ms": 30_000} if is_codex else {"command": command}
-        function = {"name": "exec_command" if is_codex else "Bash", "arguments": json.dumps(arguments)}
+        name = next(name for name in SHELL_TOOLS.values() if name in tools)
+        arguments = {"cmd": command, "yield_time_ms": 30_000} if name == "exec_command" else {"command": command}
+        function = {"name": name, "arguments": json.dumps(arguments)}
         return {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
 
 
@@ -97,7 +98,7 @@ def failures_under(root: Path, agent: str) -> tuple[int, dict[str, str]]:
 
 @click.command(help=__doc__)
 @click.argument("workspace", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
-@click.argument("presets", nargs=-1, type=click.Choice(["claude-code", "codex"]))
+@click.argument("presets", nargs=-1, type=click.Choice(list(SHELL_TOOLS)))
 def main(workspace: Path, presets: tuple[str, ...]) -> None:
     failed = False
     for agent in (BUILT_IN, *presets):

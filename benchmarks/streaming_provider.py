@@ -1,7 +1,7 @@
 """A provider on loopback that answers in each API of agent programs, whole or as a stream, and keeps what it is sent.
 
-Its events are those of the providers' own clients: `RawMessageStreamEvent`, `ResponseStreamEvent` and
-`ChatCompletionChunk`.
+Its events are those of the providers' own clients: `RawMessageStreamEvent`, `ResponseStreamEvent`,
+`ChatCompletionChunk` and `GenerateContentResponse`.
 """
 
 import json
@@ -98,7 +98,7 @@ def in_responses(answer: Answer, request: Json, number: int) -> tuple[Json, list
         add(message | {"content": [part]}, {"content": []}, [event | {"content_index": 0} for event in said])
     if answer.call:
         name, arguments = answer.call
-        call = {"id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
+        call = {"id": f"fc_{number}", "call_id": f"call_{number}", "name": name, "status": "completed"}
         if "input" in arguments:  # a custom tool takes plain text
             add(call | {"type": "custom_tool_call", **arguments}, {"input": ""}, [])
         else:
@@ -144,6 +144,27 @@ def in_chat(answer: Answer, request: Json, number: int) -> tuple[Json, list[Even
     return whole, [*events, "[DONE]"]
 
 
+def in_gemini(answer: Answer, request: Json, number: int) -> tuple[Json, list[Event]]:
+    parts: list[Json] = [{"text": "Thinking.", "thought": True}, *({"text": piece} for piece in answer.pieces)]
+    if answer.call:
+        parts.append({"functionCall": {"name": answer.call[0], "args": answer.call[1]}, "thoughtSignature": "c2lnbg=="})
+    usage = {
+        "promptTokenCount": PROMPT_TOKENS,
+        "cachedContentTokenCount": CACHED_TOKENS,
+        "candidatesTokenCount": REPLY_TOKENS - 4,
+        "thoughtsTokenCount": 4,
+        "totalTokenCount": PROMPT_TOKENS + REPLY_TOKENS,
+    }
+
+    def reply(said: list[Json], counted: Json, **ending: str) -> Json:
+        candidate = {"content": {"role": "model", "parts": said}, "index": 0, **ending}
+        return {"candidates": [candidate], "usageMetadata": counted, "responseId": str(number)}
+
+    ending = "PROHIBITED_CONTENT" if answer.is_refused else "STOP"
+    events: list[Event] = [reply([part], {"promptTokenCount": PROMPT_TOKENS}) for part in parts]
+    return reply(parts, usage, finishReason=ending), [*events, reply([{"text": ""}], usage, finishReason=ending)]
+
+
 FORMS = {"/v1/messages": in_messages, "/v1/responses": in_responses, "/v1/chat/completions": in_chat}
 
 
@@ -166,8 +187,9 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, Failure):
             self._send(answer.status, {"type": "error", "error": {"type": "error", "message": answer.message}})
             return
-        whole, events = FORMS[self.path.partition("?")[0]](answer, body, len(self.server.requests))
-        if not body.get("stream"):
+        form = in_gemini if "contents" in body else FORMS[self.path.partition("?")[0]]
+        whole, events = form(answer, body, len(self.server.requests))
+        if not (body.get("stream") or ":streamGenerateContent" in self.path):
             self._send(200, whole)
             return
         self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})

@@ -52,6 +52,7 @@ class Attempt(Frozen):
 
     transcript: tuple[Message, ...] = ()
     turns: tuple[Turn, ...] = ()
+    side_calls: int = 0  # to its model, outside the conversation: they are paid for, but are no turns
     usage: Usage = Usage()
     trace: dict[int, tuple[str, ...]] = Field(default_factory=dict)  # by the place of the reply in the transcript
     overflowed: bool = False  # the conversation outgrew the model's context

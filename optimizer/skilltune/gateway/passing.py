@@ -16,7 +16,7 @@ from skilltune.models.base import BrokenStreamError, CallSettings, OriginalReque
 from skilltune.models.litellm_adapter import Json, post, raise_as_litellm
 from skilltune.models.secrets import hide_only
 
-_COMMON_HEADERS = r"accept|user-agent|x-stainless-.*"
+_COMMON_HEADERS = r"accept|user-agent|x-stainless-.*|x-(opencode-)?session-(id|affinity)"
 _END_OF_EVENT = re.compile(rb"\r?\n\r?\n")
 _DATA = re.compile(r"^data: ?([^\r\n]*)", re.MULTILINE)
 # An image costs far fewer tokens than it has bytes.

@@ -86,7 +86,8 @@ class ProgramGateway:
             return refusal(400, refused.kind, str(refused))  # not 429, which clients retry
         self.refused, self._breaks = None, 0
         try:
-            self._transcript.add(conversation, describe_calls(reply.native) if reply.native else reply.text)
+            said = describe_calls(reply.native) if reply.native else reply.text
+            self._transcript.add(conversation, said, has_tools=bool(request.tools))
             if reply.sent and reply.sent.route == "passed through":
                 return original.rest()
             text = request.response_format.unfenced(reply.text) if request.response_format else reply.text

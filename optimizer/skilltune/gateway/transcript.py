@@ -19,6 +19,8 @@ class Transcript:
         """`skill` is the body to look out for. What the program says after its first call is cut to `longest`."""
         self.messages: list[Message] = []
         self.loaded = False
+        self.side_calls = 0
+        self._instructions: set[str] = set()  # the first message of each call that offered tools
         self._task = task
         self._opening = _letters(skill)[:_OPENING_LETTERS]
         self._longest = longest
@@ -26,10 +28,19 @@ class Transcript:
         self._heard: Counter[tuple[str, str]] = Counter()
         self._lock = threading.Lock()
 
-    def add(self, conversation: Sequence[Message], reply: str) -> None:
-        """Keeps what is new in a call, which repeats its conversation so far."""
+    def add(self, conversation: Sequence[Message], reply: str, *, has_tools: bool = False) -> None:
+        """Keeps what is new in a call, which repeats its conversation so far.
+
+        A program that works with tools also makes side calls, for a title or a summary. These offer none, and have
+        instructions of their own.
+        """
         heard = Counter((str(each.role), each.content) for each in conversation if each.role != "assistant")
         with self._lock:
+            if has_tools:
+                self._instructions.add(conversation[0].content)
+            elif self._instructions and conversation[0].content not in self._instructions:
+                self.side_calls += 1
+                return
             news = [(role, _unwrapped(text)) for role, text in (heard - self._heard).elements()]
             self._heard |= heard
             self.loaded |= any(self._opening and self._opening in _letters(text) for _, text in news)
@@ -37,7 +48,10 @@ class Transcript:
                 added = [Message(role="user", content=self._cut(text)) for role, text in news if role == "user"]
             else:
                 added = []
-                told = "\n\n".join(text for _, text in news if text != self._task)
+                around = (
+                    text.rstrip().removesuffix(self._task.strip()) if role == "user" else text for role, text in news
+                )
+                told = "\n\n".join(filter(None, around))
                 self.messages = [Message(role="system", content=told), Message(role="user", content=self._task)]
             for message in (*added, Message(role="assistant", content=reply or "(no reply)")):
                 self.messages.append(message)

@@ -7,6 +7,7 @@ No other module imports it. These go beyond its documented API, and are why its 
   outside our budget, and act on a request's own tools and addresses, outside the sandbox.
 - The folder of its copy of a tiktoken encoding, so that counting tokens needs no network.
 - Its HTTP client, errors, Anthropic credentials and usage, so that a request which is passed through goes as others do.
+- Its readings of Gemini's tools, usage, finish reasons and levels of thinking.
 - The headers on its errors, which hold a provider's Retry-After.
 - Its table of finish reasons, since it reports "tool_calls" for a reply that a filter broke off after one.
 - The body in its log of a call to the Responses API, since it turns a refusal there into empty text.
@@ -133,6 +134,30 @@ def anthropic_access(api_base: str | None) -> tuple[str, Mapping[str, str]]:
 def anthropic_usage(usage: Json) -> Json:
     """Anthropic's count of tokens in the form of chat completions."""
     return dict(_litellm().AnthropicConfig().calculate_usage(usage, None).model_dump())
+
+
+def gemini_usage(usage: Json) -> Json:
+    """Gemini's count of tokens in the form of chat completions, in which thoughts are part of the reply."""
+    return dict(_litellm().VertexGeminiConfig._calculate_usage({"usageMetadata": usage}).model_dump())
+
+
+def gemini_ending(reason: str) -> str:
+    return str(_litellm().VertexGeminiConfig.get_finish_reason_mapping().get(reason, "stop"))
+
+
+def gemini_thinking(effort: str, model: str) -> Json:
+    """The `thinkingConfig` that asks a model for this effort."""
+    return dict(_litellm().VertexGeminiConfig._map_reasoning_effort(effort, model, effort, "gemini"))
+
+
+def gemini_options(body: Json) -> Json:
+    """The tools and the form of reply that a request to Gemini asks for, as chat completions has them."""
+    _litellm()
+    from litellm.google_genai.adapters.transformation import generate_content_body_to_completion
+
+    asked: Json = _only(body, "tools", "toolConfig", "generationConfig") | {"contents": []}
+    request: Any = generate_content_body_to_completion(asked, _NO_MODEL)
+    return _only(request, "tools", "tool_choice", "response_format")
 
 
 def as_response(completion: Json) -> Any:

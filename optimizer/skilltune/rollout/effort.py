@@ -43,7 +43,7 @@ class CountingModel:
 
     def effort(self, attempt: Attempt, in_sandbox: Usage, *, sees_every_call: bool) -> Effort:
         """`in_sandbox` is what its code spent on a model. A user's function may call a model that we do not see."""
-        transcript, turns = attempt.transcript, len(self._calls)
+        transcript, turns = attempt.transcript, len(self._calls) - attempt.side_calls
         # The last output reaches no model here, but a client would show it to one.
         tokens = self._tokens + _length(_said(takewhile(lambda last: last.role != "assistant", reversed(transcript))))
         if not (turns and sees_every_call):

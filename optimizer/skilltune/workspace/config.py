@@ -75,7 +75,7 @@ class AgentSection(ModelKeys):
 
     model: ModelList = (ModelSettings(model="local"),)
     tools: OneOrMany[str] = ()
-    preset: Literal["claude-code", "codex", "mini-swe-agent"] | None = None
+    preset: Literal["claude-code", "codex", "gemini-cli", "mini-swe-agent", "opencode"] | None = None
     command: str | None = Field(default=None, min_length=1)
     seconds: Amount = PROGRAM_SECONDS
     max_turns: Count = 3

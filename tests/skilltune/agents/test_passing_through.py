@@ -35,6 +35,11 @@ def from_javascript(command):
     return "exec", {"input": f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)"}
 
 
+def in_bash(command):
+    return "bash", {"command": command}
+
+
+# By the preset, and after a comma the provider, if it speaks several APIs.
 ROWS = {
     "claude-code": Row(
         "anthropic/claude-sonnet-5-5",
@@ -45,8 +50,16 @@ ROWS = {
         128_000,
     ),
     "codex": Row("openai/gpt-6.2-sol", "OPENAI_API_KEY", "/v1", from_javascript, "low", None),
+    "gemini-cli": Row(
+        *("gemini/gemini-3-flash-preview", "GEMINI_API_KEY", "/v1beta"),
+        *(lambda line: ("run_shell_command", {"command": line}), "high", None),
+    ),
+    "opencode": Row("anthropic/claude-sonnet-5-5", "ANTHROPIC_API_KEY", "", in_bash, None, 32_000),
+    "opencode, google": Row("gemini/gemini-3-flash-preview", "GEMINI_API_KEY", "/v1beta", in_bash, "high", 32_000),
+    "opencode, openai": Row("openai/gpt-6.2-sol", "OPENAI_API_KEY", "/v1", in_bash, None, None),
+    "opencode, compatible": Row("openai/scripted", "OPENAI_API_KEY", "/v1", in_bash, None, 32_000),
     "mini-swe-agent": Row(
-        *("openai/scripted", "OPENAI_API_KEY", "/v1", lambda line: ("bash", {"command": line}), None, None),
+        *("openai/scripted", "OPENAI_API_KEY", "/v1", in_bash, None, None),
         last=Answer(call=("bash", {"command": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"})),
     ),
 }
@@ -58,9 +71,9 @@ def evaluate(project, monkeypatch):
     made, answer = [], ProgramGateway._answer
     monkeypatch.setattr(ProgramGateway, "_answer", lambda self, api, call: made.append(call) or answer(self, api, call))
 
-    def evaluate(preset, *answers):
-        row = ROWS[preset]
-        install(preset, monkeypatch)
+    def evaluate(name, *answers):
+        row, preset = ROWS[name], name.partition(",")[0]
+        install(project, preset, monkeypatch)
         monkeypatch.setenv(row.key_variable, KEY)
         with StreamingProvider() as provider:
             provider.script = lambda request: answers[len(provider.requests) - 1]
@@ -82,7 +95,7 @@ def without(mapping, names):
     return {name: value for name, value in mapping.items() if name not in names}
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", PRESETS | ROWS)
 def test_the_provider_gets_the_programs_own_request(evaluate, preset):
     row = ROWS[preset]
     made, received, [sent] = evaluate(preset, Answer(("I will add.",), row.running(SOLVE)), row.last)
@@ -97,7 +110,7 @@ def test_the_provider_gets_the_programs_own_request(evaluate, preset):
     assert (sent.effort, sent.reply_tokens) == (row.effort, row.reply_tokens)
 
 
-@pytest.mark.parametrize("preset", ["claude-code", "codex"])
+@pytest.mark.parametrize("preset", ["claude-code", "codex", "gemini-cli", "opencode"])
 def test_a_program_asks_again_for_a_reply_that_broke_off(evaluate, preset):
     row = ROWS[preset]
     broken = Answer(("I will add.",), row.running("mkdir answer.json"), alter=lambda events: events[:-1])

@@ -266,3 +266,12 @@ def test_a_programs_installation_is_found(project, monkeypatch):
     assert {root / "npm/lib/node_modules", root / "conda/lib", Path(runtime), Path(config)} < set(program.read)
     program = find_program("./mini", PRESETS["mini-swe-agent"], root, python)
     assert (program.command[:2], Path(sys.prefix) in program.read) == ((str(python), "-E"), True)
+
+
+def test_a_side_call_is_paid_for_and_is_no_part_of_the_conversation(project, with_program, server):
+    aside = "ask([{'role': 'system', 'content': 'Write a title.'}, *messages], tools=[])\n"
+    project.write("titles.py", SHELL_AGENT + aside)
+    server.script = lambda messages: "Sums" if "title" in str(messages) else "3"
+    rollout = with_program(command="python titles.py")("Add.")
+    assert (rollout.status, rollout.usage.tokens, rollout.effort.turns) == ("passed", 220, 1)
+    assert [message.content for message in rollout.transcript] == ["", "Add.", "3"]

@@ -4,6 +4,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from skilltune.gateway.chat_completions import as_stream
+
 
 def completion(text, *, usage=True, model="scripted"):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
@@ -89,11 +91,12 @@ class Server:
                     self.answer(*reply)
 
             def answer(self, status, body, headers=()):
-                data = body if isinstance(body, bytes) else json.dumps(body).encode()
+                is_stream = isinstance(body, dict) and "choices" in body and self.asked.get("stream")
+                data = body if isinstance(body, bytes) else (as_stream if is_stream else json.dumps)(body).encode()
                 self.send_response_only(status)
                 for name, value in dict(headers).items():
                     self.send_header(name, value)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
                 self.send_header("Content-Length", str(len(data)))
                 self.end_headers()
                 self.wfile.write(data)

@@ -9,9 +9,9 @@ import sys
 TOOLS = [{"type": "function", "function": {"name": "shell"}}]
 
 
-def ask(messages):
+def ask(messages, tools=TOOLS):
     host, port = os.environ["OPENAI_BASE_URL"].split("/")[2].split(":")
-    body = json.dumps({"model": os.environ["SKILLTUNE_MODEL"], "messages": messages, "tools": TOOLS})
+    body = json.dumps({"model": os.environ["SKILLTUNE_MODEL"], "messages": messages, "tools": tools})
     head = f"Authorization: Bearer {os.environ['OPENAI_API_KEY']}\r\nContent-Length: {len(body)}"
     with socket.create_connection((host, int(port))) as gateway:
         gateway.sendall(f"POST /v1/chat/completions HTTP/1.0\r\n{head}\r\n\r\n{body}".encode())

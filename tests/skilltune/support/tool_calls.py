@@ -5,7 +5,7 @@ import json
 from tests.skilltune.support.server import completion
 
 
-def calling(name, *, id_="call_1", extra=(), **arguments):
+def calling(name, /, *, id_="call_1", extra=(), **arguments):
     call = {"id": id_, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
     body = completion(None)
     body["choices"][0]["message"] |= {"tool_calls": [call], **dict(extra)}

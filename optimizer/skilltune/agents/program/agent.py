@@ -11,7 +11,7 @@ from skilltune.agents.base import Agent, AgentSession, AgentSetup, Attempt, Job
 from skilltune.agents.choosing import in_fair_order
 from skilltune.agents.program.installation import Program, as_program, find_program
 from skilltune.agents.program.presets import PRESETS
-from skilltune.agents.program.process import CANNOT_START, monitor_files, run_program
+from skilltune.agents.program.process import CANNOT_START, HOME, monitor_files, run_program
 from skilltune.agents.program.shared_names import shares_names
 from skilltune.cluster import ConnectedSession, ProgramRequirement
 from skilltune.environment.candidate_environment import CandidateEnvironment
@@ -74,6 +74,10 @@ class ProgramAgent(Agent):
         (candidate, task), setup, section = job, self.setup, self.config.agent
         skills = {**setup.other_skills, **({self._folder_name(candidate): candidate.skill} if candidate.skill else {})}
         files, links = self._installed(environment, candidate, skills)
+        if preset := self._program.preset:
+            files |= {
+                f"{HOME}/{path}": text.encode() for path, text in preset.home(section.models[setup.model_name]).items()
+            }
         prompt, policy = self._prompt(job, skills), self._policy(environment, candidate)
         on_message = setup.onlooker.said if setup.onlooker else None
         transcript = Transcript(prompt, candidate.body, policy.limits.output_chars, on_message)
@@ -190,7 +194,7 @@ class ProgramAgent(Agent):
             for name in in_fair_order(skills, job.prompt)
             if not preset.finds_skills
         ]
-        answering = [] if job.task.is_in_words and preset.prints_last_reply else [_HOW_TO_ANSWER]
+        answering = [] if job.task.is_in_words and preset.prints == "its last reply" else [_HOW_TO_ANSWER]
         offering = [_SKILLS_ON_OFFER, *listed] if listed else []
         return "\n\n".join([job.prompt, _HOW_TO_WORK, *sharing, *answering, *offering])
 
@@ -211,6 +215,7 @@ class ProgramAgent(Agent):
                 "transcript": tuple(transcript.messages) or attempt.transcript,
                 "usage": gateway.meter.usage.model_copy(update={"waited": gateway.meter.delay}),
                 "overflowed": bool(error) and gateway.refused == OVERFLOWED,
+                "side_calls": transcript.side_calls,
                 "loaded": transcript.loaded if was_answered else None,
                 "ending": attempt.ending.model_copy(update={"error": error}),
             }

@@ -1,8 +1,12 @@
 """How each well-known program is run unattended, offline, and against the gateway."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
+from typing import Literal
 
 from skilltune.frozen import Frozen
+from skilltune.models import ModelSettings
+from skilltune.models.litellm_adapter import find_provider, is_openais_own
 
 _A_DAY = 86_400  # seconds that a program waits for a reply, since it is the host that sees an outage through
 
@@ -14,11 +18,14 @@ class Preset(Frozen):
     install: str
     arguments: tuple[str, ...]
     env: dict[str, str]
+    home: Callable[[ModelSettings], Mapping[str, str]] = lambda _: {}  # the files of its home folder, for a model
+    # Shell commands that must succeed in the sandbox, each with what to say if it fails.
+    needs: tuple[tuple[str, str], ...] = ()
     instructions_file: str = ""  # what it reads in its working folder before any task, if anything
     prompt_option: str | None = None  # for one that does not read its task from standard input
     finds_skills: bool = True
     shows_descriptions_with: str = ""  # the option without which it lists skills by name alone
-    prints_last_reply: bool = True
+    prints: Literal["its last reply", "every reply", "a log"] = "its last reply"
 
 
 def _settings(option: str, settings: Mapping[str, object]) -> tuple[str, ...]:
@@ -85,6 +92,102 @@ _CODEX = Preset(
     shows_descriptions_with="--disable omit_skill_descriptions",
 )
 
+# OpenCode's names for the providers that it suits its requests to, by litellm's, with the root of each one's API.
+_OPENCODE_PROVIDERS = {
+    "anthropic": ("anthropic", "v1"),
+    "deepseek": ("deepseek", "v1"),
+    "gemini": ("google", "v1beta"),
+    "openai": ("openai", "v1"),
+    "openrouter": ("openrouter", "v1"),
+}
+
+
+def _opencode_home(settings: ModelSettings) -> dict[str, str]:
+    """Has it speak the provider's own API, as it does for its users, or else chat completions."""
+    called, provider, _, _ = find_provider(settings.model, settings.api_base)
+    model = called.removeprefix("responses/")
+    is_compatible_server = provider == "openai" and model == called and not is_openais_own(model)
+    name, root = _OPENCODE_PROVIDERS.get("" if is_compatible_server else provider, ("skilltune", "v1"))
+    options = {
+        "baseURL": f"{{env:SKILLTUNE_GATEWAY}}/{root}",
+        "apiKey": "{env:SKILLTUNE_GATEWAY_KEY}",
+        "headerTimeout": False,
+        "chunkTimeout": False,
+    }
+    config = {
+        "model": f"{name}/{model}",
+        "enabled_providers": [name],
+        "provider": {name: {"options": options, "models": {model: {}}}},
+        "permission": {"webfetch": "deny", "websearch": "deny"},
+        "share": "disabled",
+        "snapshot": False,  # a copy of a task's repository after each step
+    }
+    return {".config/opencode/opencode.json": json.dumps(config)}
+
+
+_OPENCODE = Preset(
+    program="opencode",
+    install="npm install -g opencode-ai",
+    arguments=("run", "--auto", "--title=task"),  # without a title, it pays the model to write one
+    env={
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS": "1",  # or chance picks which copy of the skill its prompt names
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "npm_config_offline": "true",  # it installs its library for plugins at each start
+    },
+    home=_opencode_home,
+    needs=(
+        (
+            "command -v rg",
+            "loads no skill without ripgrep, and cannot download it in the sandbox; install ripgrep, and unless that "
+            'puts it in /usr/bin or /usr/local/bin, add rg = "rg" to [sandbox.programs]',
+        ),
+        (
+            '[ "$(uname)" != Linux ] || cat /proc/self/maps',
+            'crashes under Landlock, which hides /proc/self/maps from it; set sandbox.backend = "bubblewrap"',
+        ),
+    ),
+    instructions_file="AGENTS.md",
+    prints="every reply",
+)
+
+_GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    # Or it replaces a task's @word with any file of ours or of the skill's that has the word in its name.
+    "context": {"fileFiltering": {"enableRecursiveFileSearch": False}},
+    "agents": {
+        "overrides": {
+            subagent: {"runConfig": {"maxTimeMinutes": _A_DAY // 60}}
+            for subagent in ("cli_help", "codebase_investigator", "generalist")
+        }
+    },
+}
+_GEMINI_HOME = {
+    ".gemini/settings.json": json.dumps(_GEMINI_SETTINGS),
+    ".gemini/policies/offline.toml": (
+        '[[rule]]\ntoolName = ["google_web_search", "web_fetch"]\ndecision = "deny"\npriority = 999\n'
+    ),
+}
+
+_GEMINI_CLI = Preset(
+    program="gemini",
+    install="npm install -g @google/gemini-cli",
+    arguments=("--approval-mode=yolo", "--model=$SKILLTUNE_MODEL"),  # with none named, it pays a model to choose one
+    env={
+        "GOOGLE_GEMINI_BASE_URL": "$SKILLTUNE_GATEWAY",
+        "GEMINI_API_KEY": "$SKILLTUNE_GATEWAY_KEY",
+        "GEMINI_API_HEADERS_TIMEOUT_MS": f"{_A_DAY}000",  # its wait between events is as long
+        "GEMINI_CLI_NO_RELAUNCH": "true",  # as a second process, with half of the machine's memory
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",  # or it reads neither the folder's skills nor its instructions
+    },
+    home=lambda _: _GEMINI_HOME,
+    instructions_file="GEMINI.md",
+    prints="every reply",
+)
+
 _MINI = Preset(
     program="mini",
     install="pipx install mini-swe-agent",
@@ -111,7 +214,13 @@ _MINI = Preset(
     },
     prompt_option="--task",
     finds_skills=False,
-    prints_last_reply=False,
+    prints="a log",
 )
 
-PRESETS = {"claude-code": _CLAUDE_CODE, "codex": _CODEX, "mini-swe-agent": _MINI}
+PRESETS = {
+    "claude-code": _CLAUDE_CODE,
+    "codex": _CODEX,
+    "gemini-cli": _GEMINI_CLI,
+    "mini-swe-agent": _MINI,
+    "opencode": _OPENCODE,
+}

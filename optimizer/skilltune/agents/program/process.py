@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from skilltune.agents.base import Attempt, Turn
 from skilltune.agents.program.installation import Program
+from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import Message
 from skilltune.sandbox import CodeError, Session
@@ -15,6 +16,7 @@ from skilltune.tasks import Task
 
 CANNOT_START = "CannotStart"
 _OWN_FOLDER = ".skilltune"
+HOME = f"{_OWN_FOLDER}/home"  # the program's, in the working folder
 
 
 class _Note(Frozen):
@@ -62,9 +64,10 @@ def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
 def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> Attempt:
     """Runs it to its end. Its transcript is only what it printed, since the gateway alone knows the rest."""
     preset = program.preset
+    _require_needs(program, sandbox)
     # What of its output is the answer, if it writes no answer.json. As text, 3.10 is no number.
     taken = "all" if task.is_in_words else "text" if isinstance(task.expected, str) else "value"
-    if preset and not preset.prints_last_reply:
+    if preset and preset.prints == "a log":
         taken = "none"
     last_words = [f"{preset.prompt_option}={prompt}"] if preset and preset.prompt_option else []
     arguments = (list(program.command), last_words, preset.env if preset else {}, prompt, _OWN_FOLDER, taken)
@@ -101,6 +104,14 @@ def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> 
         turns=tuple(Turn(code=code, execution=ending.model_copy(update={"error": error})) for code, error in ran),
         ending=ending,
     )
+
+
+def _require_needs(program: Program, sandbox: Session) -> None:
+    """Asks the sandbox itself, which sees less than the user does, and may be on a worker."""
+    for test, lack in program.preset.needs if program.preset else ():
+        error = sandbox.setup(f"assert __import__('subprocess').getstatusoutput({test!r})[0] == 0").error
+        if error and error.kind == "AssertionError":
+            raise InputError(f"agent.preset: {program.name} {lack}")
 
 
 @cache

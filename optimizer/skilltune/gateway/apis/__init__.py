@@ -2,9 +2,10 @@
 
 from skilltune.gateway.apis.base import Api
 from skilltune.gateway.apis.chat import ChatCompletions
+from skilltune.gateway.apis.gemini import GenerateContent
 from skilltune.gateway.apis.messages import Messages
 from skilltune.gateway.apis.responses import Responses
 
-APIS: tuple[Api, ...] = (ChatCompletions(), Messages(), Responses())
+APIS: tuple[Api, ...] = (ChatCompletions(), Messages(), Responses(), GenerateContent())
 
 __all__ = ["APIS", "Api"]

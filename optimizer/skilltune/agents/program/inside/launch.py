@@ -41,7 +41,7 @@ def launch(
     own = work / own_folder
     folders = {"HOME": own / "home", "TMPDIR": own / "tmp"}
     for folder in (*folders.values(), own / "session"):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
     base = {**os.environ, **{name: str(folder) for name, folder in folders.items()}, "PWD": str(work)}
     base["PYTHONPATH"] = os.pathsep.join(filter(None, [str(own / "python"), base.get("PYTHONPATH")]))
 
