@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from skilltune.errors import SkilltuneError
 from skilltune.frozen import Frozen
 from skilltune.sandbox import Limits, Policy, Sandbox, Session
 from skilltune.sandbox.programs import HostProgram, is_python
@@ -23,6 +24,7 @@ class ProgramRequirement(Frozen):
     root: Path  # the workspace, where the command's relative paths begin
     on_host: HostProgram
     system_files: tuple[Path, ...]  # that it reads; each machine has its own
+    needs: tuple[tuple[str, str], ...]  # shell commands that must succeed, each with what to say if it fails
     advice: str  # to follow an error that says that it is missing
 
     @property
@@ -34,6 +36,12 @@ class ProgramRequirement(Frozen):
         if "/" in name and not Path(name).is_absolute() and not is_python(self.on_host.file):
             paths += [self.on_host.file, *(path for path in self.on_host.read if path.name == "node_modules")]
         return [each for path in paths for each in (Path(os.path.normpath(path)), path.resolve())]
+
+    def require_needs(self, sandbox: Sandbox, policy: Policy) -> None:
+        for test, lack in self.needs:
+            with Session(sandbox, policy.model_copy(update={"limits": _LIMITS})) as session:
+                if session.setup(f"assert not __import__('subprocess').call({test!r}, shell=True)").error:
+                    raise SkilltuneError(f"{self.on_host.file.name} {lack}")
 
     def version(self, program: HostProgram, sandbox: Sandbox, policy: Policy) -> str:
         """Which version this machine's installation says it is. It has no network and no model meanwhile."""

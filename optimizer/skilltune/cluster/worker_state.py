@@ -138,6 +138,7 @@ class WorkerState:
         policy, root = self._localised(self._requirements.policy), self._copy_of(wanted.root)
         root.mkdir(parents=True, exist_ok=True)
         found = locate_program(wanted.command, root, policy.python, wanted.advice)
+        wanted.require_needs(self._sandbox, policy)
         # A script is run from its copy, and looks there for the modules beside it.
         self._program_needs = (*found.read, *wanted.system_files, *map(self._copy_of, self._requirements.data))
         return found, wanted.version(found, self._sandbox, self._localised(self._requirements.policy))

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.streaming_provider import Answer, StreamingProvider
+from skilltune.agents.program.presets import PRESETS
 from skilltune.cluster import worker, worker_pool
 from skilltune.environment.candidate_environment import CandidateEnvironment
 from skilltune.execution.rollout_pool import MOST_LOSSES
@@ -251,6 +252,12 @@ def test_a_worker_without_the_program_or_with_another_version_is_named_before_an
     write_program(cluster.programs, "1.2.4")
     assert refusal() == "`adder --version` gives version 1.2.4 there, and version 1.2.3 here)"
     write_program(cluster.programs, "1.2.3")
+    with monkeypatch.context() as patch:
+        needs = (("true", "is content"), ("command -v abacus-beads", "needs beads"))
+        patch.setitem(PRESETS, "codex", PRESETS["codex"].model_copy(update={"needs": needs}))
+        project.configure(agent={"preset": "codex"})
+        assert refusal() == "adder needs beads)"
+    project.configure(agent={"preset": None})
     assert project.json("eval")["score"] == 1
 
 
@@ -343,9 +350,9 @@ def test_a_program_reaches_its_model_from_a_worker_without_bubblewrap(project, c
 
 
 @pytest.mark.real_agent
-@pytest.mark.parametrize("preset", ["claude-code", "codex"])
+@pytest.mark.parametrize("preset", ["claude-code", "codex", "gemini-cli"])
 def test_a_preset_runs_on_a_worker(project, server, cluster, monkeypatch, preset):
-    install(preset, monkeypatch)
+    install(project, preset, monkeypatch)
     staff(cluster, "with presets")
     project.write("skills/abacus/SKILL.md.j2", SKILL.replace("A library", "Call total. It is in a library"))
     project.set_tasks([TASK])

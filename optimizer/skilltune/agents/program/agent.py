@@ -116,6 +116,7 @@ class ProgramAgent(Agent):
             root=self.setup.workspace.root,
             on_host=self._program.found,
             system_files=_SYSTEM_FILES,
+            needs=preset.needs if preset else (),
             advice=f"; {cure} there, on the PATH of `dask worker`",
         )
 
