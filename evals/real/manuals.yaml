@@ -231,148 +231,145 @@
 
 # --- test
 
-- name: django
+- name: pandas
   split: test
-  package: python-django-doc=3:3.2.25-0+deb12u3
-  root: usr/share/doc/python-django-doc/html
+  package: python-pandas-doc=1.5.3+dfsg-2
+  root: usr/share/doc/python-pandas-doc/html
+  files: [whatsnew/*.html, user_guide/*.html]
   jobs:
     - ask: >-
-        Our code has workarounds for these Django bugs, and I want to note when each can go. Find the ticket and the
-        release that fixed it, and cite that release's notes.
-      columns: [the ticket's number in digits, 'the release, such as "1.8.1"']
-      in: releases/*
+        Our pipelines have workarounds for these pandas bugs, and I want to note when each can go. Find the GitHub issue
+        and the release that fixed it, and cite that release's notes.
+      columns: [the issue's number in digits, 'the release, such as "0.25.1"']
+      in: whatsnew/*
       rows:
-        - {item: "Prefetching a generic relation blew up when its content type key was a custom one.", is: ["31190", "3.0.3"], says: "#31190"}
-        - {item: "A model whose default sort order held an expression made a deprecation warning itself fail.", is: ["30463", "2.2.2"], says: "#30463"}
-        - {item: "With migrations switched off for the test database, its tables were never created.", is: ["32012", "3.1.2"], says: "database setting (#32012)"}
-        - {item: "In the admin's side navigation, action links broke across lines in Chinese and Japanese.", is: ["31853", "3.1.1"], says: "#31853"}
-        - {item: "An inline's check for edit permission was handed an object on the add page, where it should get None.", is: ["30050", "2.1.5"], says: "#30050"}
-        - {item: "Line breaks appeared between the parts of a widget that is made of several inputs. Give the fix in the 2.0 series.", is: ["28890", "2.0.1"], says: "#28890", in: releases/2.*}
+        - {item: "Loading pickled date indexes broke when Python ran with its optimisation switched on.", is: ["42866", "1.3.2"], says: GH42866}
+        - {item: "Rank correlation of a frame's columns raised an error on 32-bit machines.", is: ["43588", "1.3.4"], says: GH43588}
+        - {item: "Writing to a database crashed while warning that the table's name was not quite the one we gave.", is: ["48733", "1.5.1"], says: GH48733}
+        - {item: "Binning values with labels in a Series failed when the bins were to be unordered.", is: ["36603", "1.1.3"], says: GH36603}
+        - {item: "Swapping rows and columns lost values if the index had repeats and the columns an extension type.", is: ["42380", "1.3.1"], says: GH42380}
+        - {item: "Exporting a styled table to a spreadsheet kept eating RAM.", is: ["49751", "1.5.2"], says: GH49751}
     - ask: >-
-        A customer is still on Django 2.2.7, and I need arguments for the latest 2.2 patch release. List the bug fixes
-        since their version that the notes describe as possible loss of data. Cite the notes of the 2.2 release with each.
-      columns: [the ticket's number in digits, 'that release, such as "1.8.1"']
-      in: releases/2.2.*
+        Our data lake is all Parquet. Which fixes in the patch releases of pandas 1.x, so not 1.0.0, 1.1.0 and the like,
+        concern reading or writing it? Count one that was undone later, but no mere change of a dependency's minimum
+        version. Cite the notes with each.
+      columns: [the GitHub issue's number in digits, 'that release, such as "0.25.1"']
+      in: whatsnew/v1.?.[1-9].html
       rows:
-        - {is: ["31031", "2.2.8"], says: "#31031"}
-        - {is: ["30953", "2.2.8"], says: "#30953"}
-        - {is: ["31073", "2.2.9"], says: "#31073"}
-        - {is: ["31246", "2.2.11"], says: "#31246"}
-        - {is: ["31866", "2.2.16"], says: "#31866"}
-        - {is: ["31863", "2.2.16"], says: "#31863"}
+        - {is: ["31896", "1.0.2"], says: GH31896}
+        - {is: ["27679", "1.0.4"], says: GH27679}
+        - {is: ["26388", "1.0.4"], says: GH26388, in: whatsnew/v1.0.4.html}
+        - {is: ["27596", "1.0.4"], says: GH27596}
+        - {is: ["34467", "1.0.5"], says: GH34467}
+        - {is: ["43075", "1.3.3"], says: GH43075}
+        - {is: ["48944", "1.5.1"], says: GH48944}
     - ask: >-
-        We run Django on MariaDB and MySQL. Which bug fixes in the patch releases of 3.0, 3.1 and 3.2 name either of those
-        databases? Cite the notes of the release with each.
-      columns: [the ticket's number in digits, 'that release, such as "1.8.1"']
-      in: releases/3.*
+        A worker on pandas 1.0.5 dies now and then with signal 11. List the fixes in later patch releases, leaving out
+        the x.y.0 ones, that the notes describe as a segfault in those or other words. Cite the notes with each.
+      columns: [the GitHub issue's number in digits, 'that release, such as "0.25.1"']
+      in: whatsnew/v1.?.[1-9].html
       rows:
-        - {is: ["31312", "3.0.4"], says: "#31312"}
-        - {is: ["31936", "3.1.1"], says: "#31936"}
-        - {is: ["31965", "3.1.1"], says: "#31965"}
-        - {is: ["32645", "3.2.1"], says: "#32645"}
-        - {is: ["32793", "3.2.4"], says: "#32793"}
-        - {is: ["32503", "3.2.5"], says: "#32503"}
-        - {is: ["32832", "3.2.5"], says: "#32832"}
+        - {is: ["35552", "1.1.1"], says: GH35552}
+        - {is: ["36727", "1.1.4"], says: GH36727}
+        - {is: ["38753", "1.2.1"], says: GH38753}
+        - {is: ["43267", "1.3.4"], says: GH43267}
+        - {is: ["42130", "1.4.1"], says: GH42130}
+        - {is: ["46683", "1.4.3"], says: GH46683}
+        - {is: ["46848", "1.4.4"], says: GH46848}
 
-- name: httpd
+- name: ffmpeg
   split: test
-  package: apache2-doc=2.4.68-1~deb12u1
-  root: usr/share/doc/apache2-doc/manual
+  package: ffmpeg-doc=7:5.1.9-0+deb12u1
+  root: usr/share/doc/ffmpeg/manual
   jobs:
     - ask: >-
-        Our web servers go from Apache httpd 2.4.59 to 2.4.68. Which directives does the English manual mark as new since
-        our version? Leave out older ones whose behaviour changed. Cite the page of each one's module.
-      columns: [the directive, 'the version that brought it, such as "2.4.1"']
-      in: en/mod/*
+        I'm documenting our live-streaming presets for FFmpeg. For each need, find the option and its documented default,
+        and cite a page that states that default.
+      columns: ['its name alone, without a dash', the default as a bare number in the option's own unit]
       rows:
-        - {is: [UNCList, "2.4.60"], says: UNCList Directive}
-        - {is: [H2MaxHeaderBlockLen, "2.4.64"], says: H2MaxHeaderBlockLen Directive}
-        - {is: [MDCheckInterval, "2.4.60"], says: MDCheckInterval Directive}
-        - {is: [MDInitialDelay, "2.4.66"], says: MDInitialDelay Directive}
-        - {is: [MDProfile, "2.4.64"], says: MDProfile Directive}
-        - {is: [SSLVHostSNIPolicy, "2.4.66"], says: SSLVHostSNIPolicy Directive}
+        - {item: "How many HLS segments that have left the playlist stay on disk for slow viewers.", is: [hls_delete_threshold, "1"], says: Set the number of unreferenced segments to keep on disk}
+        - {item: "How often a reader polls an HLS playlist that keeps coming back with nothing new.", is: [m3u8_hold_counters, "1000"], says: when it refreshes without new segments}
+        - {item: "How long a muxer may hold packets back while it waits for a sparse stream.", is: [max_interleave_delta, "10000000"], says: Set maximum buffering duration for interleaving}
+        - {item: "The smallest payload of an elementary stream's packet in a transport stream.", is: [pes_payload_size, "2930"], says: Set minimum PES packet payload in bytes}
+        - {item: "How many packets may be kept while working out a stream's codec.", is: [max_probe_packets, "2500"], says: number of buffered packets when probing a codec}
+        - {item: "The pause between two tries of the fifo muxer to get a failed output going again.", is: [recovery_wait_time, "5"], says: Waiting time before the next recovery attempt}
     - ask: >-
-        Our fleet runs many versions of Apache httpd. For each wish, find the directive and the version from which the
-        English manual says it is available. Cite the page of its module.
-      columns: [the directive, 'the version, such as "2.4.1"']
-      in: en/mod/*
+        We build FFmpeg ourselves. Which filters in the manual's chapter of audio filters, so not sources, sinks or
+        multimedia filters, say that they need a switch of configure to be compiled? Cite a page that says so.
+      columns: [the filter, the switch with its dashes]
       rows:
-        - {item: "Stop gzip compression from changing a response's entity tag.", is: [DeflateAlterETag, "2.4.58"], says: DeflateAlterETag Directive}
-        - {item: "Say after how many failed attempts automatic certificate renewal tries the next authority.", is: [MDRetryFailover, "2.4.54"], says: MDRetryFailover Directive}
-        - {item: "Keep WebDAV from looking up locks whenever a client lists properties.", is: [DavLockDiscovery, "2.4.55"], says: DavLockDiscovery Directive}
-        - {item: "Keep the correction of misspelt URLs from offering files that differ only in their extension.", is: [CheckBasenameMatch, "2.4.50"], says: CheckBasenameMatch Directive}
-        - {item: "Give CGI programs a time limit of their own, in the module for non-threaded servers.", is: [CGIScriptTimeout, "2.4.59"], says: CGIScriptTimeout Directive}
+        - {is: [asr, --enable-pocketsphinx], says: configure FFmpeg with --enable-pocketsphinx}
+        - {is: [bs2b, --enable-libbs2b], says: configure FFmpeg with --enable-libbs2b}
+        - {is: [ladspa, --enable-ladspa], says: configure FFmpeg with --enable-ladspa}
+        - {is: [lv2, --enable-lv2], says: configure FFmpeg with --enable-lv2}
+        - {is: [rubberband, --enable-librubberband], says: configure FFmpeg with --enable-librubberband}
+        - {is: [sofalizer, --enable-libmysofa], says: configure FFmpeg with --enable-libmysofa}
 
-- name: cmake
+- name: linux
   split: test
-  package: cmake-doc=3.25.1-1
-  root: usr/share/doc/cmake-data/html/_sources
+  package: linux-doc-6.1=6.1.195-1
+  root: usr/share/doc/linux-doc-6.1/Documentation
+  files: [admin-guide/*, networking/*]
   jobs:
     - ask: >-
-        We raised cmake_minimum_required, and these things changed. Find the policy behind each and the CMake version that
-        introduced it. Cite the policy's own page.
-      columns: [the policy's id, 'the version, such as "3.1"']
+        I'm reviewing the sysctl settings of our Linux routers. For each need, find the setting and its documented
+        default, and cite the file that states that default.
+      columns: ['its name alone, such as "ip_forward"', the default as a bare number in the setting's own unit]
       rows:
-        - {item: "Files unpacked from a downloaded archive now carry the time of unpacking.", is: [CMP0135, "3.24"], says: "versionadded:: 3.24", in: policy/CMP0135.*}
-        - {item: "A loop's variable is no longer defined once the loop is over.", is: [CMP0124, "3.21"], says: "versionadded:: 3.21", in: policy/CMP0124.*}
-        - {item: "The first configure no longer leaves CC and CXX in the environment of the programs that it starts.", is: [CMP0132, "3.24"], says: "versionadded:: 3.24", in: policy/CMP0132.*}
-        - {item: "A word where a list position should be is now an error.", is: [CMP0121, "3.21"], says: "versionadded:: 3.21", in: policy/CMP0121.*}
-        - {item: "The Elbrus compiler is no longer identified as GCC.", is: [CMP0129, "3.23"], says: "versionadded:: 3.23", in: policy/CMP0129.*}
-        - {item: "The macOS disk image no longer shows our licence agreement.", is: [CMP0133, "3.24"], says: "versionadded:: 3.24", in: policy/CMP0133.*}
+        - {item: "How long TCP remembers the lowest round-trip time that it has seen.", is: [tcp_min_rtt_wlen, "300"], says: The window length of the windowed min filter}
+        - {item: "How often we answer packets that fall outside a connection's window, against endless ping-pong of acknowledgements.", is: [tcp_invalid_ratelimit, "500"], says: Limit the maximal rate for sending duplicate acknowledgments}
+        - {item: "How far out of order one sender's IP fragments may arrive before their queue is given up.", is: [ipfrag_max_dist, "64"], says: which is allowed among fragments which share a common IP source}
+        - {item: "How many senders one IPv4 multicast group's filter may name.", is: [igmp_max_msf, "10"], says: addresses allowed in the source filter list}
+        - {item: "How many selective acknowledgements may be folded into one.", is: [tcp_comp_sack_nr, "44"], says: Max number of SACK that can be compressed}
+        - {item: "How long the firewall remembers a GRE tunnel that has seen steady traffic.", is: [nf_conntrack_gre_timeout_stream, "180"], says: in case there is an GRE stream}
     - ask: >-
-        Our project may now require CMake 3.24 instead of 3.23. Which target properties are new in 3.24, by their own
-        reference pages? Leave out older ones that only gained a value. Cite each one's page.
-      columns: [the property as its page's title spells it]
+        Our sysctl.conf is ten years old. Which settings does Linux's reference of IP sysctls call obsolete or deprecated
+        since a kernel version that it names? Cite the reference.
+      columns: [the setting as its entry spells it, 'that version, such as "2.6"']
+      in: networking/ip-sysctl.rst
       rows:
-        - {is: [COMPILE_WARNING_AS_ERROR], says: "versionadded:: 3.24", in: prop_tgt/COMPILE_WARNING_AS_ERROR.*}
-        - {is: [INTERFACE_HEADER_SETS_TO_VERIFY], says: "versionadded:: 3.24", in: prop_tgt/INTERFACE_HEADER_SETS_TO_VERIFY.*}
-        - {is: [INTERFACE_LINK_LIBRARIES_DIRECT], says: "versionadded:: 3.24", in: prop_tgt/INTERFACE_LINK_LIBRARIES_DIRECT.*}
-        - {is: [INTERFACE_LINK_LIBRARIES_DIRECT_EXCLUDE], says: "versionadded:: 3.24", in: prop_tgt/INTERFACE_LINK_LIBRARIES_DIRECT_EXCLUDE.*}
-        - {is: [LINK_LIBRARY_OVERRIDE], says: "versionadded:: 3.24", in: prop_tgt/LINK_LIBRARY_OVERRIDE.*}
-        - {is: [LINK_LIBRARY_OVERRIDE_<LIBRARY>], says: "versionadded:: 3.24", in: prop_tgt/LINK_LIBRARY_OVERRIDE_LIBRARY.*}
-        - {is: [VERIFY_INTERFACE_HEADER_SETS], says: "versionadded:: 3.24", in: prop_tgt/VERIFY_INTERFACE_HEADER_SETS.*}
-        - {is: [VS_DOTNET_STARTUP_OBJECT], says: "versionadded:: 3.24", in: prop_tgt/VS_DOTNET_STARTUP_OBJECT.*}
-        - {is: [VS_NO_COMPILE_BATCHING], says: "versionadded:: 3.24", in: prop_tgt/VS_NO_COMPILE_BATCHING.*}
-        - {is: [WATCOM_RUNTIME_LIBRARY], says: "versionadded:: 3.24", in: prop_tgt/WATCOM_RUNTIME_LIBRARY.*}
-        - {is: [XCODE_XCCONFIG], says: "versionadded:: 3.24", in: prop_tgt/XCODE_XCCONFIG.*}
+        - {is: [route/max_size, "3.6"], says: "From linux kernel 3.6 onwards, this is deprecated"}
+        - {is: [neigh/default/unres_qlen, "3.3"], says: deprecated in linux 3.3}
+        - {is: [ipfrag_low_thresh, "4.17"], says: Obsolete since linux-4.17}
+        - {is: [xfrm4_gc_thresh, "4.14"], says: xfrm4_gc_thresh - INTEGER (Obsolete since linux-4.14)}
+        - {is: [xfrm6_gc_thresh, "4.14"], says: xfrm6_gc_thresh - INTEGER (Obsolete since linux-4.14)}
 
-- name: latex
+- name: gnuplot
   split: test
-  package: texlive-latex-base-doc=2022.20230122-3
-  root: usr/share/doc/texlive-doc/latex
-  files: [base/ltnews*.pdf, base/*guide.pdf, base/*-doc.pdf, tools/*.pdf]
+  package: gnuplot-doc=5.4.4+dfsg1-2
+  root: usr/share/doc/gnuplot
+  files: [gnuplot.pdf]
   jobs:
     - ask: >-
-        Our journal's authors reported these LaTeX problems over the years. For each, find the issue of LaTeX News that
-        announces the cure and the GitHub issue that it refers to. Cite the announcement.
-      columns: [the number of the LaTeX News issue, the GitHub issue's number in digits]
-      in: base/ltnews*
+        I'm polishing the figures of a paper. Find the option of gnuplot's `set` command for each wish, and cite the page
+        on which its own section begins.
+      columns: ['the option alone, such as "grid"']
       rows:
-        - {item: "A citation with nothing between its braces gave no warning.", is: ["35", "790"], says: github issue 790}
-        - {item: "A line pushed to the left in a multi-line equation lost its text if it began with the word plus.", is: ["35", "714"], says: github issue 714}
-        - {item: "The commands for French quotation marks were named after a bird.", is: ["29", "65"], says: which is a sea bird}
-        - {item: "The class for conference proceedings could not do two-sided footers.", is: ["35", "704"], says: github issue 704}
-        - {item: "A y with a macron came out as the wrong Unicode character.", is: ["32", "326"], says: github issue 326}
+        - {item: "Spread out points that would lie on top of one another.", is: [jitter], says: "Jitter Syntax: set jitter"}
+        - {item: "Put our logo in a corner, without it being a plot of its own.", is: [pixmap], says: "Pixmap Syntax: set pixmap"}
+        - {item: "Print negative axis labels with a proper long dash.", is: [minussign], says: Minussign Gnuplot uses the C language library}
+        - {item: "Colour the sides of the cube around a 3D surface.", is: [[walls, wall]], says: "Walls Syntax: set walls"}
+        - {item: "Have zero degrees at the top of a compass rose, running clockwise.", is: [theta], says: Polar coordinate plots are by default oriented}
     - ask: >-
-        I'm modernising a thesis class, and want to drop packages and hacks. For each need, find what the LaTeX kernel
-        or its standard packages now offer, and the issue of LaTeX News that introduced it. Cite the announcement.
-      columns: [the name of the command or key without a backslash, the number of the LaTeX News issue]
-      in: base/ltnews*
+        Our lab's plotting scripts give surprises. Which option of gnuplot's `set` command cures each, and on which page
+        does its own section begin?
+      columns: ['the option alone, such as "grid"']
       rows:
-        - {item: "Repeating the mark of an earlier footnote by its label, without footmisc.", is: [footref, "33"], says: using the new command \footref}
-        - {item: "Printing a robust command's real definition on the terminal.", is: [ShowCommand, "32"], says: \ShowCommand knows that}
-        - {item: "Describing an included picture for readers who cannot see it.", is: [alt, "34"], says: "A new key, alt, has been added"}
-        - {item: "Ending a column in multicols early without stretching its contents.", is: [newcolumn, "34"], says: This version also adds \newcolumn}
-        - {item: "Calling a command whose name is built from text, without an @ in the code.", is: [UseName, "35"], says: \UseName}
+        - {item: "An image whose colour channels run from zero to one comes out black.", is: [rgbmax], says: "Rgbmax Syntax: set rgbmax"}
+        - {item: "Huge whole numbers wrap around, where we would rather get NaN.", is: [overflow], says: "Overflow Syntax: set overflow"}
+        - {item: "Axis labels show a letter u for millionths.", is: [micro], says: format specifier for scientific notation used to generate axis tick labels uses a lower case u}
+        - {item: "The bars of a 3D bar chart have no thickness.", is: [boxdepth], says: The set boxdepth command affects only 3D plots}
+        - {item: "Our German readers want a comma between the whole part and the fraction.", is: [decimalsign], says: The set decimalsign command selects a decimal sign}
     - ask: >-
-        A manuscript loads these packages of LaTeX's tools bundle: array, bm, dcolumn, enumerate, hhline, longtable,
-        multicol, showkeys, tabularx, varioref, xr and xspace. The printer's TeX dates from the end of 2020. By the front
-        pages of their own manuals, which of them were last revised in 2021 or later? Cite that page.
-      columns: [the package, 'its version as printed, such as "v1.0a"']
+        We are pruning the output drivers of our gnuplot build. Which terminals whose names begin with A to G does the
+        manual call legacy at the start of their own section? Cite the page of that note.
+      columns: [the terminal as its section's title spells it]
       rows:
-        - {is: [array, [v2.5g, 2.5g]], says: version number v2.5g, in: tools/array.pdf}
-        - {is: [bm, [v1.2f, 1.2f]], says: version number v1.2f, in: tools/bm.pdf}
-        - {is: [longtable, [v4.17, "4.17"]], says: version number v4.17, in: tools/longtable.pdf}
-        - {is: [multicol, [v1.9d, 1.9d]], says: version number v1.9d, in: tools/multicol.pdf}
-        - {is: [showkeys, [v3.18, "3.18"]], says: version number v3.18, in: tools/showkeys.pdf}
-        - {is: [varioref, [v1.6f, 1.6f]], says: version number v1.6f, in: tools/varioref.pdf}
+        - {is: [Aifm], says: "Aifm NOTE: Legacy terminal"}
+        - {is: [Corel], says: Corel Legacy terminal}
+        - {is: [Dxy800a], says: "Dxy800a Note: legacy terminal"}
+        - {is: [Eepic], says: "Eepic Note: Legacy terminal"}
+        - {is: [Emxvga], says: "Emxvga Note: legacy terminal"}
+        - {is: [Excl], says: "Excl Note: legacy terminal"}
+        - {is: [Ggi], says: Ggi Legacy terminal}
+        - {is: [Grass], says: "Grass Note: legacy terminal"}

@@ -22,7 +22,7 @@ ADVISORIES = "advisories"
 ADVISORY_JOBS = (
     *("table-1", "upgrade-2", "triage-1", "disputed-2"),
     *("table-5", "upgrade-5", "triage-4", "disputed-4"),
-    *("table-7", "upgrade-8", "errata-1", "fact-1"),
+    *("table-8", "upgrade-7", "errata-3", "fact-2"),
 )
 
 _FOLDER = "The documents are in the folder documents/{name}."
