@@ -78,7 +78,7 @@ def test_word_keeps_its_headings_and_tables(tmp_path):
         ("\x1b[1mGröße\x07\x01\x02".encode(), "a.log", None, "Größe\x07\x01\x02"),
         (b"\x1b[31merror\x1b[0m\n" * 9, "a.log", None, "error\n" * 9),
         (b"T\bTL\bLS\bS _\bo_\bn", "README", None, "TLS on"),
-        (gzip.compress(b"<p>a<p>b"), "a.html.gz", None, "a\nb"),
+        (gzip.compress(b"<p>a<p>b", mtime=0), "a.html.gz", None, "a\nb"),
         (b"", "a.py", None, ""),
     ],
 )
@@ -94,7 +94,7 @@ def test_text_is_decoded(data, name, content_type, text):
         (b"PK", "a.docx", "damaged or locked Word"),
         (b"x", "a.xlsx", r"save it as \.csv"),
         (b"<script>app()</script>", "a.html", "no text"),
-        (gzip.compress(b"text")[:-9], "a.gz", "damaged gzip"),
+        (gzip.compress(b"text", mtime=0)[:-9], "a.gz", "damaged gzip"),
     ],
 )
 def test_what_gives_no_text_says_why(data, name, why):
