@@ -7,12 +7,14 @@ from collections import Counter
 from statistics import NormalDist
 from typing import Any
 
+from skilltune.agents.program.presets import PRESETS
 from skilltune.models import TOKENIZER, count_tokens
 from skilltune.publish.eligibility import why_no_win
 from skilltune.publish.evidence import (
     FORMAT,
     AgentFacts,
     PackEvidence,
+    PointerFacts,
     ScoreChange,
     ScoreInterval,
     SdkFacts,
@@ -23,6 +25,7 @@ from skilltune.publish.evidence import (
 from skilltune.publish.files import digest, digest_of_files
 from skilltune.publish.layout import patch_path
 from skilltune.publish.skill import PublishedSkill
+from skilltune.skill.frontmatter import pointer_to
 from skilltune.store import Comparison, Difference
 from skilltune.store.run_reader import RunRecord
 from skilltune.store.run_records import RunInputs, describe_agent
@@ -82,7 +85,7 @@ def build_evidence(record: RunRecord, skill: PublishedSkill, patch: bytes) -> Pa
             tokenizer=TOKENIZER,
             frontmatter_mended=skill.is_mended,
         ),
-        agent=_agent(record),
+        agent=_agent(record, skill),
         sdk=sdk if sdk.packages else None,
         suite=SuiteFacts(
             hash=inputs.suite_hash,
@@ -120,19 +123,21 @@ def _public_names(inputs: RunInputs) -> dict[str, str]:
     return dict(zip(inputs.models, names, strict=True))
 
 
-def _agent(record: RunRecord) -> AgentFacts:
+def _agent(record: RunRecord, skill: PublishedSkill) -> AgentFacts:
     inputs, agent, public = record.inputs, record.inputs.config.agent, _public_names(record.inputs)
     names, temperatures = public.values(), list[float | None]()
     for model, settings in zip(inputs.models, agent.models.values(), strict=True):
         # A model may have refused the config's, and a program may have sent several of its own.
         used = {sent.temperature for sent in record.sent if sent.model == model} or {settings.temperature}
         temperatures.append(used.pop() if len(used) == 1 else None)
+    file = PRESETS[agent.preset].instructions_file if agent.pointer and agent.preset and inputs.program else ""
     return AgentFacts(
         model=describe_agent(list(names), inputs.own),
         program=inputs.program,
         max_turns=agent.max_turns,
         temperature=temperatures[0] if len(set(temperatures)) == 1 else dict(zip(names, temperatures, strict=True)),
         sent=tuple(sent.model_copy(update={"model": public[sent.model]}) for sent in record.sent),
+        pointer=PointerFacts(file=file, line=pointer_to(skill.text)) if file else None,
     )
 
 

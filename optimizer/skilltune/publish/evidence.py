@@ -73,6 +73,13 @@ class SkillFacts(Frozen):
     frontmatter_mended: bool
 
 
+class PointerFacts(Frozen):
+    """A line that points to the skill, and the agent's instructions file that it goes in."""
+
+    file: str
+    line: str
+
+
 class AgentFacts(Frozen):
     """The agent that the skill was measured with."""
 
@@ -81,6 +88,7 @@ class AgentFacts(Frozen):
     max_turns: int
     temperature: float | dict[str, float | None] | None  # by model, if they differ
     sent: tuple[SentToModel, ...] = ()  # how hosted models were really called; new in format 3
+    pointer: PointerFacts | None = None  # that every rollout with the skill had; new in format 3
 
 
 class SdkFacts(Frozen):
@@ -132,9 +140,10 @@ class PackEvidence(VersionedFile):
     handed_off: tuple[str, ...] = ()  # the sections of the config whose model was the hand-off
 
     @property
-    def helpful_pointer(self) -> Pointer | None:
-        """The line that users should add to their agent's instructions, if one was shown to help."""
-        return self.test.pointer if self.test and self.test.pointer and self.test.pointer.helps else None
+    def helpful_pointer(self) -> PointerFacts | Pointer | None:
+        """The line that users should add to their agent's instructions, if the figures need it or it helped."""
+        tried = self.test.pointer if self.test else None
+        return self.agent.pointer or (tried if tried and tried.helps else None)
 
     @property
     def content_digest(self) -> str:

@@ -172,6 +172,8 @@ def show_evaluation(console: Console, evaluation: Evaluation) -> None:
 
 def show_diagnosis(console: Console, diagnosis: Diagnosis) -> None:
     _show_samples(console, diagnosis)
+    if diagnosis.pointer_note:
+        console.print(diagnosis.pointer_note, style="bold")
     show_costs(console, diagnosis)
     show_advice(console, diagnosis)
     if not diagnosis.short_of and (saving := diagnosis.confirmable_saving):

@@ -1,7 +1,7 @@
 """The workspace's tasks in their splits, and whether they and the budget are enough for a run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from skilltune.agents.program.presets import PRESETS
@@ -11,7 +11,7 @@ from skilltune.proposers.reflect import can_research
 from skilltune.proposers.registry import proposer_names
 from skilltune.rollout.requests import added_requests, without_requests
 from skilltune.search import DEFAULT_SEARCH
-from skilltune.store import WorkspaceStore
+from skilltune.store import NO_SKILL, Rollout, RolloutRow, WorkspaceStore, measure_triggering
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
 from skilltune.verdict import needed_p_value
 from skilltune.verdict.headline import FRESH_TASKS
@@ -20,6 +20,7 @@ from skilltune.workspace import Workspace
 
 FEWEST_SEARCH_ROLLOUTS = 6  # to screen one edit
 WORN_AFTER = 3  # gates
+MOSTLY = 0.5
 
 
 class Suite:
@@ -67,9 +68,30 @@ class Suite:
 
     @property
     def pointer_file(self) -> str:
-        """The instructions file in which the sealed test tries a pointer to the skill, if the agent reads one."""
+        """The instructions file in which the sealed test tries a pointer to the skill, unless it always has one."""
+        return "" if self._workspace.config.agent.pointer else self._instructions_file
+
+    @property
+    def _instructions_file(self) -> str:
         preset = self._workspace.config.agent.preset
-        return PRESETS[preset].instructions_file if preset else ""
+        return PRESETS[preset].instructions_file if preset and not self._has_own_agent else ""
+
+    def pointer_note(self, rollouts: Iterable[Rollout | RolloutRow]) -> str | None:
+        """Says that the figures need a pointer, or how to get one if these rollouts mostly passed over the skill."""
+        if not (file := self._instructions_file):
+            return None
+        if self._workspace.config.agent.pointer:
+            return f"The skill was measured with a line in {file} that points to it, and its figures need that line."
+        found = measure_triggering(
+            self.tasks, (r for r in rollouts if r.candidate != NO_SKILL and r.phase != "pointer")
+        )
+        rate, count = (found.load_rate.mean, found.load_rate.rollouts) if found else (None, 0)
+        if rate is None or rate >= MOSTLY:
+            return None
+        return (
+            f"The agent loaded the skill in only {round(rate * count)} of {count} rollouts. Set `pointer = true` in "
+            f"[agent] to measure and publish it with a line in {file} that points to it."
+        )
 
     def earlier_gates(self, run: str = "") -> int:
         """How many gates of other runs the held-out tasks have judged."""

@@ -59,6 +59,13 @@ def read_frontmatter(text: str) -> Frontmatter:
     return Frontmatter(name=name, description=description, values=copy.deepcopy(values))
 
 
+def pointer_to(skill: str) -> str:
+    """A line that sends an agent to the skill. It names no path, since each installer has its own."""
+    about = read_frontmatter(skill)
+    called = f"`{about.name}` skill" if about.name else "installed skill"
+    return " ".join(f"Use the {called} before you start on any task that it covers. {about.description or ''}".split())
+
+
 def _text(value: object) -> str:
     # PyYAML leaves an emoji in the two halves that JSON spells it with, and no file can hold those.
     return value.strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace") if isinstance(value, str) else ""

@@ -123,6 +123,7 @@ class Diagnosis(Frozen):
     no_skill: Sample | None  # None if every training task is a request
     finding: Finding | None  # None likewise
     skill_helps: bool  # on those tasks it scored higher than no skill, or as high with less effort
+    pointer_note: str | None  # that they had a pointer to the skill, or may need one
     sampled: int
     rollout: CostEstimate  # one, with the skill
     cache_hit_rate: float | None  # of the prompts' tokens after the first task; None with no hosted model

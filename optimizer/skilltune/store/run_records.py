@@ -211,6 +211,7 @@ class RunResult(Frozen):
     claim: Claim | None = None  # of a win
     baseline: Literal["start", "no skill"] = "start"  # what the gate and the sealed test compare with
     handoff_note: str | None = None  # how it was measured, if a model was the hand-off
+    pointer_note: str | None = None  # that it was measured with a pointer to the skill, or may need one
     selected_tasks: int = 0  # held-out ones that were kept for being hard with no skill
     branch: str | None
     unconfirmed_branch: str | None

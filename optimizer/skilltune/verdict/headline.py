@@ -102,7 +102,7 @@ def headline(result: RunResult) -> str:
 
 def verdict_details(result: RunResult) -> list[str]:
     """What got better and worse, how far the evidence goes, and how it was measured."""
-    return [*_findings(result), *_selection(result), *filter(None, [result.handoff_note])]
+    return [*_findings(result), *_selection(result), *filter(None, [result.handoff_note, result.pointer_note])]
 
 
 def _selection(result: RunResult) -> list[str]:

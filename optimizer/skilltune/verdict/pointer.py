@@ -2,20 +2,11 @@
 
 from skilltune.errors import BudgetSpentError
 from skilltune.rollout import Job
-from skilltune.skill import Candidate
-from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.frontmatter import pointer_to
 from skilltune.store import Difference, Pointer
 from skilltune.verdict.gate import judge_round
 from skilltune.verdict.pairs import Matchup, PairedRollouts
 from skilltune.verdict.rule import passes_gate
-
-
-def with_pointer(candidate: Candidate) -> Candidate:
-    """The same skill, and a line that sends the agent to it. It names no path, since each installer has its own."""
-    about = read_frontmatter(candidate.skill)
-    skill = f"`{about.name}` skill" if about.name else "installed skill"
-    line = f"Use the {skill} before you start on any task that it covers. {about.description or ''}"
-    return candidate.model_copy(update={"pointer": " ".join(line.split())})
 
 
 def measure_pointer(matchup: Matchup, sealed: PairedRollouts, file: str) -> Pointer | None:
@@ -25,7 +16,7 @@ def measure_pointer(matchup: Matchup, sealed: PairedRollouts, file: str) -> Poin
     """
     if all(rollout.score is None for rollout in sealed.later):
         return None
-    pointed = with_pointer(matchup.challenger)
+    pointed = matchup.challenger.model_copy(update={"pointer": pointer_to(matchup.challenger.skill)})
     try:
         rollouts = matchup.evaluator.evaluate([Job(pointed, task) for task in sealed.tasks], "pointer")
     except BudgetSpentError:

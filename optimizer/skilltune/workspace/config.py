@@ -77,6 +77,7 @@ class AgentSection(ModelKeys):
     tools: OneOrMany[str] = ()
     preset: Literal["claude-code", "codex", "gemini-cli", "mini-swe-agent", "opencode"] | None = None
     command: str | None = Field(default=None, min_length=1)
+    pointer: StrictBool = False
     seconds: Amount = PROGRAM_SECONDS
     max_turns: Count = 3
     concurrency: Count = 8
@@ -95,6 +96,8 @@ class AgentSection(ModelKeys):
     def _times_a_program(self) -> Self:
         if self.seconds != PROGRAM_SECONDS and not self.program:
             raise ValueError("'seconds' is for an agent program; the built-in agent's code has sandbox.seconds")
+        if self.pointer and not self.preset:
+            raise ValueError("'pointer' needs a 'preset', which says what file the program reads its instructions from")
         return self
 
     @property

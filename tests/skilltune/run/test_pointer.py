@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from skilltune.run.suite import Suite
+from skilltune.workspace import Workspace
 from tests.skilltune.support.forked_cli import ForkedCli, Stop
 from tests.skilltune.support.project import SKILL
 
@@ -13,9 +15,19 @@ AGENT = """#!/bin/sh
 grep -q Plain || grep -q '`abacus` skill' AGENTS.md || exit 0
 if test -f .agents/skills/abacus/SKILL.md; then head -1 AGENTS.md > answer.json; fi
 """
+# This one always calls its model, and shows it the skill only if it was pointed there.
+BLIND_AGENT = """#!/usr/bin/env python
+import json, os, pathlib, urllib.request
+own, *line = pathlib.Path("AGENTS.md").read_text().split("\\n\\n")
+skill = pathlib.Path(".agents/skills/abacus/SKILL.md").read_text() if line else "Go."
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": skill}]}).encode()
+headers = {"Authorization": "Bearer " + os.environ["SKILLTUNE_GATEWAY_KEY"], "Content-Type": "application/json"}
+urllib.request.urlopen(urllib.request.Request(os.environ["SKILLTUNE_GATEWAY"] + "/v1/chat/completions", body, headers))
+pathlib.Path("answer.json").write_text(own if line else "0")
+"""
 
 
-def prepare(project, sealed_prompts, **agent):
+def prepare(project, sealed_prompts, script=AGENT, **agent):
     prompts = [("train", "Plain"), *[("val", "Plain")] * 5, *(("test", prompt) for prompt in sealed_prompts)]
     project.set_tasks(
         [
@@ -23,7 +35,7 @@ def prepare(project, sealed_prompts, **agent):
             for n, (split, prompt) in enumerate(prompts, 1)
         ]
     )
-    project.write("agent.sh", AGENT)
+    project.write("agent.sh", script)
     (project.root / "agent.sh").chmod(0o755)
     project.configure(agent={"command": "./agent.sh", "max_turns": None, "temperature": 0, **agent})
     return project.commit()
@@ -55,6 +67,39 @@ def test_a_pointer_whose_gain_may_be_chance_is_not_offered(project):
     assert (published["pointer"]["better"], published["pointer"]["helps"]) == (1, False)
     assert "is not shown to help" in readme
     assert LINE not in said + readme
+
+
+def test_a_skill_that_is_never_found_is_confirmed_and_published_with_its_line(project):
+    prepare(project, ["Plain"] * 3, BLIND_AGENT, preset="codex")
+    advice = "The agent loaded the skill in only 0 of {} rollouts. Set `pointer = true` in [agent]"
+    assert advice.format(1) in " ".join(project.cli("doctor").stdout.split())
+    lost = " ".join(project.cli("try", "--no-skill").stdout.split())
+    assert "No confirmed win" in lost
+    assert advice.format(5) in lost
+
+    project.configure(agent={"pointer": True})
+    won, pack = project.json("try", "--no-skill"), project.root.parent / "pack"
+    said = " ".join(project.cli("publish", "--out", str(pack)).stdout.split())
+
+    test = won["test"]
+    assert (won["outcome"], test["before"], test["after"], test["pointer"]) == ("win", 0, 1, None)
+    assert (won["rollouts"], test["reuse"]["earlier_gates"]) == (16, 1)  # the second look is paid for
+    evidence = json.loads((pack / "evidence/abacus/evidence.json").read_text())
+    assert evidence["agent"]["pointer"] == {"file": "AGENTS.md", "line": LINE}
+    assert "its figures need that line" in evidence["verdict"]
+    assert f"add this line to AGENTS.md: {LINE}" in said
+    assert f"hold only with it:\n\n```text\n{LINE}\n```" in (pack / "README.md").read_text()
+
+
+@pytest.mark.parametrize(("preset", "cause"), [(None, "needs a 'preset'"), ("mini-swe-agent", "reads no such file")])
+def test_a_pointer_that_nothing_would_read_is_refused(project, preset, cause):
+    refused = prepare(project, ["Plain"], preset=preset, pointer=True).cli("eval")
+    assert (refused.exit_code, cause in " ".join(refused.stderr.split())) == (2, True)
+
+
+def test_a_users_own_function_is_given_no_pointer_whatever_the_config_names(project):
+    suite = Suite(Workspace(prepare(project, ["Plain"], preset="codex").root), has_own_agent=True)
+    assert suite.sealed_rollouts(suite.split("test")) == 3
 
 
 def test_no_pointer_is_paid_for_where_no_file_is_known_to_be_read(project):

@@ -24,7 +24,7 @@ from skilltune.models import is_local
 from skilltune.sandbox import CodeError, Limits, Policy
 from skilltune.skill import Candidate, Edit
 from skilltune.skill.document import split_frontmatter
-from skilltune.skill.frontmatter import read_frontmatter
+from skilltune.skill.frontmatter import pointer_to, read_frontmatter
 from skilltune.store import RolloutRow
 
 SKILL_HOMES = (".agents/skills", ".claude/skills")
@@ -64,6 +64,8 @@ class ProgramAgent(Agent):
             cause = "the hand-off cannot serve an agent program, which calls tools and does not mark its conversations"
             raise workspace.problem("agent.model", f"{cause}; name a hosted model, or use the built-in agent")
         preset = PRESETS[section.preset] if section.preset else None
+        if section.pointer and preset and not preset.instructions_file:
+            raise workspace.problem("agent.pointer", f"{section.preset} reads no such file; its prompt lists the skill")
         try:
             return cls(setup, find_program(section.command, preset, workspace.root, workspace.sandbox_python))
         except InputError as error:
@@ -130,7 +132,8 @@ class ProgramAgent(Agent):
         """Says if no description can matter, which a run would otherwise find out by paying for some."""
         program = self._program
         option = program.preset.shows_descriptions_with if program.preset else ""
-        if self.config.triggering and option and option.split()[-1] not in " ".join(program.command):
+        is_unseen = option and option.split()[-1] not in " ".join(program.command) and not self.config.agent.pointer
+        if self.config.triggering and is_unseen:
             advice = f'set agent.command = "{program.name} {option}" to have them shown'
             return f"Note: {program.name} lists skills by name alone, so no description can matter; {advice}."
         return None
@@ -169,10 +172,12 @@ class ProgramAgent(Agent):
 
     def _pointed(self, job: Job) -> dict[str, bytes]:
         """The program's instructions file with the candidate's pointer, after whatever the task has there."""
-        if not (job.candidate.pointer and (preset := self._program.preset)):
+        skill = job.candidate.skill
+        line = pointer_to(skill) if skill and self.config.agent.pointer else job.candidate.pointer
+        if not (line and (preset := self._program.preset)):
             return {}
         own = job.task.contents.get(preset.instructions_file)
-        return {preset.instructions_file: (own + b"\n\n" if own else b"") + f"{job.candidate.pointer}\n".encode()}
+        return {preset.instructions_file: (own + b"\n\n" if own else b"") + f"{line}\n".encode()}
 
     def _policy(self, environment: CandidateEnvironment, candidate: Candidate) -> Policy:
         policy = environment.policy(candidate)

@@ -83,6 +83,7 @@ def diagnose(workspace: Workspace, progress: Progress, *, explore: bool) -> Diag
             no_skill=no_skill,
             finding=_finding(with_skill, no_skill) if no_skill else None,
             skill_helps=bool(no_skill and _helps(with_skill, no_skill)),
+            pointer_note=suite.pointer_note(own),
             sampled=len(own),
             rollout=sizer.estimate(cost.each),
             cache_hit_rate=hit_rate,

@@ -133,6 +133,7 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
         claim=claim_of(found.gate, found.test),
         baseline=run.inputs.baseline,
         handoff_note=context.config.handoff_note,
+        pointer_note=context.suite.pointer_note([] if outcome == "win" else store.rollout_rows()),
         selected_tasks=sum(task.selected for task in context.suite.tasks if task.split != "train"),
         branch=f"skilltune/{store.id}" if has_edits and outcome in ("win", "cut") else None,
         unconfirmed_branch=f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None,
@@ -172,7 +173,7 @@ def _make_branches(run: Run, final: Candidate, result: RunResult) -> tuple[str, 
     branch = result.branch or result.unconfirmed_branch
     commits = commit_to(branch, final, label, _evidence(result)) if branch else ()
     if result.branch and result.unconfirmed_branch:
-        evidence = [*_gate_evidence(result.gate), *filter(None, [result.handoff_note])]
+        evidence = [*_gate_evidence(result.gate), *filter(None, [result.handoff_note, result.pointer_note])]
         commit_to(result.unconfirmed_branch, run.checkpoint.best, _UNCONFIRMED, evidence)
     return commits
 
