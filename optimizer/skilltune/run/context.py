@@ -74,7 +74,7 @@ class RunContext:
         self.repository = Repository(workspace.root)
         self.meter = Meter(budget, progress.say)
         self._began = time.monotonic()
-        if note := self.config.unused_limits_note:
+        for note in self.config.short_reply_notes:
             progress.say(note)
         with ExitStack() as opened:
             if self.config.handed_off:  # at once, so that whoever starts the workers knows to wait for this command

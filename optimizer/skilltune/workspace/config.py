@@ -15,13 +15,14 @@ from skilltune.frozen import Frozen, OneOrMany
 from skilltune.models import ModelSettings, is_handed_off, is_local
 from skilltune.user_files import DEEPEST, TOO_DEEP, first_problem, is_too_deep, line_at, read_text
 from skilltune.workspace.agent_models import ModelKeys, ModelList, by_name
-from skilltune.workspace.local_limits import LocalLimits, move_old_limits
+from skilltune.workspace.local_limits import LocalLimits
 from skilltune.workspace.quantities import Amount, Count, Weight
 from skilltune.workspace.sandbox_section import SandboxSection
 
 CONFIG_NAME = "skilltune.toml"
 PROGRAM_SECONDS = 600
 USUAL_PROPOSALS = 60
+SHORT_REPLY = 512  # tokens
 # The sections' own defaults suit the small local models. These replace them where the agent has none of those.
 CAPABLE_DEFAULTS: dict[str, dict[str, float]] = {
     "agent": {"max_turns": 20},
@@ -241,20 +242,21 @@ class Config(Frozen):
             name: _with_defaults(getattr(self, name), getattr(earlier, name).model_dump(include=set(keys)))
             for name, keys in CAPABLE_DEFAULTS.items()
         }
-        # Earlier releases gave the local model's limits to any model.
-        used = earlier.agent.model_dump(include=set(self.agent.local.given))
-        return self.model_copy(update=kept | {"agent": _with_defaults(kept["agent"], used)})
+        return self.model_copy(update=kept)
 
     @property
-    def unused_limits_note(self) -> str | None:
-        """What the user should know if limits that were set for a local model do not hold."""
-        unused = [
-            f"{name}.{key} = {value:g}"
-            for name, section in (("agent", self.agent), ("proposer", self.proposer))
-            for key, value in section.local.given.items()
-            if section.model and getattr(section, key) != value
+    def short_reply_notes(self) -> list[str]:
+        """Warns of limits so low that a hosted model's replies would be paid for and cut off."""
+        models = {"agent": list(self.agent.models.values())}
+        models["proposer"] = [self.proposer.model_settings] if self.proposer.model else []
+        return [
+            f"Warning: {section}.max_reply_tokens = {limit} is likely to cut off the replies of {own.model}, which are "
+            f"still paid for. If it was meant for the local model, move it to [{section}.local] or delete it."
+            for section, settings in models.items()
+            for own in settings
+            if (limit := own.max_reply_tokens or SHORT_REPLY) < SHORT_REPLY
+            and not (is_local(own.model) or is_handed_off(own.model))
         ]
-        return f"Not used, since they are for the local model: {', '.join(unused)}." if unused else None
 
     @field_validator("agent", "proposer")
     @classmethod
@@ -289,7 +291,6 @@ def load_config(path: Path) -> Config:
     try:
         if is_too_deep(tables := tomllib.loads(text)):
             raise InputError(TOO_DEEP, file=path)
-        move_old_limits(tables, text)
         return Config.model_validate(tables)
     except RecursionError:
         raise InputError(TOO_DEEP, file=path) from None

@@ -96,5 +96,6 @@ def test_a_proposer_whose_replies_are_all_cut_short_is_not_paid_for_again(projec
     server.script = lambda messages: (200, cut) if len(messages[-1]["content"]) > 60 else copycat(messages)
     ran = project.cli("run")
     assert ran.exit_code == 0
+    assert "Warning: proposer.max_reply_tokens = 50" in ran.stderr
     assert "cut short; raise proposer.max_reply_tokens" in " ".join(ran.stderr.split())
     assert sum(request["model"] == "p" for request in server.requests) == 1 + 3  # with the check that it answers

@@ -1,10 +1,9 @@
-import re
 from pathlib import Path
 
 import pytest
 
 from skilltune.onboarding.opening import with_proposers_keys
-from skilltune.workspace import Config, Workspace
+from skilltune.workspace import Workspace
 
 ROOT = Path(__file__).parents[3]
 TODAYS = (ROOT / "skilltune.toml").read_text()
@@ -22,7 +21,6 @@ model = "local"
 temperature = 0.7
 max_reply_tokens = 200
 """
-UNCOMMENTED = re.sub(r"#.*", "", RELEASED)
 
 
 @pytest.fixture
@@ -39,42 +37,23 @@ def limits(config):
     return config.agent.max_turns, agent.max_reply_tokens, proposer.temperature, proposer.max_reply_tokens
 
 
-@pytest.mark.parametrize("text", [TODAYS, RELEASED, UNCOMMENTED], ids=["today's", "released", "uncommented"])
-def test_an_examples_limits_hold_only_for_the_local_model(opened, text):
-    local, hosted = opened(text).config, opened(text, "openai/gpt-5.6").config
-    assert (limits(local), local.unused_limits_note) == ((1, 128, 0.7, 200), None)
-    assert limits(hosted) == (20, None, None, None)
-    assert "proposer.max_reply_tokens = 200" in hosted.unused_limits_note
-
-
-def test_one_limit_that_was_left_behind_is_lifted_too(opened):
-    text = re.sub(r"# These.*\n.*\n.*\n|temperature.*", "", RELEASED)
-    assert limits(opened(text, "openai/gpt-5.6").config) == (20, None, None, None)
+def test_the_examples_limits_hold_only_for_the_local_model(opened):
+    local, hosted = opened(TODAYS).config, opened(TODAYS, "openai/gpt-5.6").config
+    assert (limits(local), limits(hosted)) == ((1, 128, 0.7, 200), (20, None, None, None))
+    assert local.short_reply_notes == hosted.short_reply_notes == []
 
 
 def test_an_agent_program_gets_its_own_turns(opened):
-    text = RELEASED.replace("[agent]", '[agent]\npreset = "codex"')
+    text = TODAYS.replace("[agent]", '[agent]\npreset = "codex"')
     assert opened(text, "openai/gpt-5.6").config.agent.max_turns == 30
 
 
-@pytest.mark.parametrize(
-    ("text", "kept"),
-    [
-        (RELEASED.replace("= 1\n", "= 2\n").replace("= 200", "= 900"), (2, None, None, 900)),
-        (UNCOMMENTED.replace("max_reply_tokens = 128", ""), (1, None, None, None)),
-        (RELEASED.replace("[agent]", "[agent]\nlocal = {}"), (1, 128, None, None)),
-    ],
-    ids=["other values", "no example", "asked for"],
-)
-def test_a_users_own_limits_stand(opened, text, kept):
-    assert limits(opened(text, "openai/gpt-5.6").config) == kept
-
-
-def test_a_run_that_began_under_the_limits_resumes_under_them(opened):
-    now = opened(RELEASED, "openai/gpt-5.6").config
-    stored = now.model_dump()
-    stored["agent"] |= {"max_turns": 1, "max_reply_tokens": 128}
-    assert limits(now.with_defaults_of(Config.model_validate(stored))) == (1, 128, None, None)
+def test_limits_beside_the_model_stand_and_a_hosted_model_is_warned_of_low_ones(opened):
+    hosted = opened(RELEASED, "openai/gpt-5.6").config
+    assert limits(hosted) == (1, 128, 0.7, 200)
+    warned = [note.split(" is likely")[0] for note in hosted.short_reply_notes]
+    assert warned == ["Warning: agent.max_reply_tokens = 128", "Warning: proposer.max_reply_tokens = 200"]
+    assert opened(RELEASED).config.short_reply_notes == opened(RELEASED, "handoff").config.short_reply_notes == []
 
 
 def test_a_hosted_author_does_not_get_the_local_proposers_limits(opened):
