@@ -37,12 +37,14 @@ def show_advice(console: Console, diagnosis: Diagnosis) -> None:
     else:
         console.print("\nReady for `skilltune run`.", style="bold green")
     if not diagnosis.short_of:
+        # Under any other limit the search goes further if it proves cheaper than these few rollouts and the guess.
+        is_bounded = plan.ended_by in (None, "rollouts", "proposals")
         console.print(
-            f"Expect up to {counted(estimate.rollouts, 'rollout')}: about {duration(estimate.hours * 3600)}, "
-            f"{estimate.tokens:,} tokens, {price(estimate.dollars)}."
+            f"Expect {'up to' if is_bounded else 'roughly'} {counted(estimate.rollouts, 'rollout')}: "
+            f"about {duration(estimate.hours * 3600)}, {estimate.tokens:,} tokens, {price(estimate.dollars)}."
         )
         if plan.ended_by:
-            kept = "" if plan.ended_by in ("rollouts", "proposals") else ", less a reserve for confirming its result"
+            kept = "" if is_bounded else ", less a reserve for confirming its result. The run may spend it all"
             console.print(f"The search ends at budget.{plan.ended_by}{kept}.")
     if plan.advice:
         purpose = "For a full search" if plan.too_low else "To cap what this run can cost"

@@ -48,7 +48,7 @@ class RunSizer:
         ample = self._most_search + DEFAULT_SEARCH.most_gate_rounds * self._a_round / DEFAULT_SEARCH.gate_share
         most = int(min(limits.get("rollouts", math.inf), self._measured() + self._minimum.final + ample))
         rollouts = bisect_left(range(1, most + 1), True, key=lambda total: bool(self._exceeded(total)))
-        stages = self._stages(rollouts)
+        stages = self._within_limits(self._stages(rollouts))
         exceeded = self._exceeded(rollouts + 1) if stages["search"]["rollouts"] < self._most_search else []
         in_full = self._rollouts_for(proposals or USUAL_PROPOSALS)
         too_low = self._exceeded(in_full)
@@ -61,6 +61,13 @@ class RunSizer:
             too_low=tuple(too_low),
             advice={limit: rounded_up(enough[limit]) for limit in too_low + unlimited},
         )
+
+    def _within_limits(self, stages: dict[Stage, Amounts]) -> dict[Stage, Amounts]:
+        """The proposer is cut off where the other stages leave too little even for its first proposal."""
+        wanted, others = stages["proposer"], [cost for name, cost in stages.items() if name != "proposer"]
+        left = {limit: allowed - sum(cost[limit] for cost in others) for limit, allowed in self._limits.items()}
+        share = min([1.0, *(max(0.0, left[limit]) / wanted[limit] for limit in left if wanted[limit])])
+        return stages | {"proposer": {limit: share * amount for limit, amount in wanted.items()}}
 
     def _rollouts_for(self, proposals: int) -> int:
         """The rollouts of a whole run that makes this many."""

@@ -42,6 +42,15 @@ def test_doctor_shows_the_cache_and_what_each_stage_costs(paid):
     assert plan["advice"]["dollars"] > found["estimate"]["dollars"]
 
 
+def test_doctor_expects_no_more_than_the_budget_allows_though_the_proposer_would_take_more(paid, server):
+    paid.configure(proposer={"use": ["reflect"], "model": "openai/gpt-5.6", "api_base": server.url})
+    paid.configure(budget={"dollars": 2.5})
+    found = paid.json("doctor")
+    assert (found["short_of"], found["plan"]["proposals"]) == ([], 0)
+    assert found["estimate"]["dollars"] == pytest.approx(2.5)
+    assert "Expect roughly" in paid.cli("doctor").stdout  # a cheaper proposer would leave room for more rollouts
+
+
 def test_the_dollars_that_doctor_advises_pay_for_the_whole_run(paid):
     paid.configure(budget={"dollars": 0.05})
     said = paid.cli("doctor").stdout
