@@ -71,6 +71,13 @@ class Sent(CallSettings):
     route: Literal["direct", "translated", "passed through"] = "direct"  # the last two are for a program's request
     changed: tuple[str, ...] = ()  # the fields in which one that was passed through differed from the program's
 
+    @property
+    def in_words(self) -> str:
+        limit = self.reply_tokens and f"{self.reply_tokens:,}"
+        settings = {"effort": self.effort, "reply limit": limit, "temperature": self.temperature}
+        listed = ", ".join(f"{name} {'unset' if value is None else value}" for name, value in settings.items())
+        return f"{self.api} API, {self.route}; {listed}"
+
 
 class Message(Frozen):
     """One turn of a conversation."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.models.base import ContextOverflowError, Reply, Usage
-from skilltune.models.litellm_adapter import headers_of, is_filtered, is_overflow
+from skilltune.models.litellm_adapter import headers_of, is_filtered, is_overflow, unset_variables
 
 Kind = Literal[
     "limited",  # the provider asks for fewer calls
@@ -21,9 +21,6 @@ Kind = Literal[
 ]
 
 _REFUSALS = {
-    401: "the API key is missing or wrong; with a subscription and no key, use the model "
-    '"handoff", which your own coding agent answers (see `skilltune handoff --help`); an agent program cannot use '
-    "that or your login, so it needs a key, or else remove agent.preset and agent.command",
     403: "the API key may not use this model",
     404: "the model or its address was not found",
 }
@@ -48,6 +45,9 @@ _COUNTS_THE_REPLY = re.compile(
     r"(in|for) the (completion|output)\b|requested \d+ output tokens|your request has \d+ input|than max_model_len"
     r"|tokens \+ `max_new_tokens`"
 )
+# So do Anthropic's older models, whose API insists on a limit.
+_PROMPT_AND_CONTEXT = re.compile(r"exceed context limit: (\d+) \+ \d+ > (\d+)")
+_LEAST_ROOM = 2048  # tokens, as thinking takes 1,024
 _TEMPLATE_REFUSED = re.compile(r"system message must be at the beginning", re.I)  # llama.cpp gives it a 500
 # OpenRouter holds credit for each call under way, and answers 402 to one more.
 _CREDIT_IS_HELD = re.compile(r"in.flight (requests|budget)|in_flight_budget")
@@ -86,7 +86,7 @@ def status_of(error: BaseException) -> int | None:
     return stated if isinstance(stated, int) and stated not in (408, 500) else None
 
 
-def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneError:
+def explain(error: Exception, name: str, detail: str, most: Usage, serves_a_program: bool) -> SkilltuneError:
     """Our error for one of litellm's. `detail` is its text without secrets, and `most` the call's greatest cost."""
     kinds = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
     said = _words_of(error)
@@ -105,6 +105,8 @@ def explain(error: Exception, name: str, detail: str, most: Usage) -> SkilltuneE
         return ProviderError(f"{name}: rate limited ({detail})", "limited", retry_after=wait)
     if any(map(is_overflow, _chain(error))) or _OVERFLOWED.search(said) or status == 413:
         return ContextOverflowError(f"{name}: {detail}")
+    if status == 401:
+        return SkilltuneError(f"{name}: {_about_the_key(name, serves_a_program)} ({detail})")
     if status and 300 <= status < 500 and status not in _PASSING:
         refusal = RefusedRequestError if status in (400, 422) else SkilltuneError
         return refusal(f"{name}: {_REFUSALS.get(status, 'the request was refused')} ({detail})")
@@ -123,6 +125,13 @@ def has_no_room_for_the_limit(error: Exception) -> bool:
     return status_of(error) in (400, 422) and bool(_COUNTS_THE_REPLY.search(_words_of(error)))
 
 
+def room_for_the_reply(error: Exception) -> int | None:
+    """A limit that fits after the prompt, if the error gives the sizes. It is rounded down, since each is recorded."""
+    sizes = _PROMPT_AND_CONTEXT.search(_words_of(error))
+    room = int(sizes[2]) - int(sizes[1]) if sizes else 0
+    return 1 << (room.bit_length() - 1) if room >= _LEAST_ROOM else None
+
+
 def retry_after(headers: Mapping[str, str]) -> float:
     """The seconds that a provider asks us to wait. A date is read against its own clock, since ours may be wrong."""
     given = {name.lower(): value.strip() for name, value in headers.items()}
@@ -131,6 +140,17 @@ def retry_after(headers: Mapping[str, str]) -> float:
             return float(given[name]) * unit
     until, now = _date(given.get("retry-after", "")), _date(given.get("date", "")) or datetime.now(UTC)
     return max(0.0, (until - now).total_seconds()) if until else 0.0
+
+
+def _about_the_key(model: str, serves_a_program: bool) -> str:
+    if not (unset := unset_variables(model)):
+        return "the API key is missing or wrong"
+    cure = (
+        "an agent program cannot use your login or the hand-off, so without a key remove agent.preset and agent.command"
+        if serves_a_program
+        else 'with a subscription and no key, use the model "handoff" (see `skilltune handoff --help`)'
+    )
+    return f"the API key is missing or wrong (not set: {', '.join(unset)}); {cure}"
 
 
 def _date(text: str) -> datetime | None:

@@ -26,7 +26,14 @@ from skilltune.models.base import (
     Usage,
 )
 from skilltune.models.caching import marks_for
-from skilltune.models.faults import ProviderError, RefusedRequestError, explain, has_no_room_for_the_limit, status_of
+from skilltune.models.faults import (
+    ProviderError,
+    RefusedRequestError,
+    explain,
+    has_no_room_for_the_limit,
+    room_for_the_reply,
+    status_of,
+)
 from skilltune.models.litellm_adapter import (
     AbandonedError,
     api_used,
@@ -60,9 +67,10 @@ _MOST_TAGS = 100
 class HostedModel:
     """A model behind an HTTP API. A call is one try: `RetryingModel` adds the waiting and the retries."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, *, serves_a_program: bool = False) -> None:
         self._name = settings.model
         self._settings = settings
+        self._serves_a_program = serves_a_program
         name, provider, key, address = find_provider(settings.model, settings.api_base)
         self._route: dict[str, Any] = {"model": settings.model} | _route(settings.api_base, provider, key)
         if provider in ollama.PROVIDERS:
@@ -166,6 +174,9 @@ class HostedModel:
             if options.limit_name and has_no_room_for_the_limit(error):
                 # Without a limit the reply gets the rest of the context, which is less, so `most` still holds.
                 return self._send(messages, original, options.model_copy(update={"limit_name": None}), most, hints)
+            if (room := room_for_the_reply(error)) and room < options.reply_tokens:
+                lower = {"reply_tokens": room, "reply_range": (room, room)}
+                return self._send(messages, original, options.model_copy(update=lower), most, hints)
             if original:
                 failure = self._explain_passed(error, original, options)
             else:
@@ -234,7 +245,7 @@ class HostedModel:
 
     def _explain(self, error: Exception, options: RequestOptions, most: Usage, sent_to: str) -> SkilltuneError:
         detail = _LITELLMS_WORDS.sub("", " ".join(hide(_text(str(error)), self._in_errors).split()))
-        failure = explain(error, self._name, detail.strip()[:300] or "no cause given", most)
+        failure = explain(error, self._name, detail.strip()[:300] or "no cause given", most, self._serves_a_program)
         # litellm makes this change by itself only at OpenAI's own address.
         if _WANTS_RESPONSES.search(detail) and "responses/" not in sent_to:
             self._route = self._route | {"model": self._responses_name}
@@ -248,6 +259,8 @@ class HostedModel:
         written = min(options.reply_tokens, original.received + REPLY_TOKENS)
         _, lost = self._pricing.bounds([Message(role="user", content=original.as_billed())], written)
         failure = self._explain(error, options, lost, self._route["model"])
+        if original.received and isinstance(failure, ProviderError):  # a filter, too, may break off what is paid for
+            failure.billed = lost
         is_refused = isinstance(failure, RefusedRequestError) or status_of(error) in (404, 405)
         # A server that has never taken one may speak only a part of the API.
         if is_refused and not self._takes_originals.setdefault(original.api, False):

@@ -32,6 +32,7 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
+from urllib.parse import urlsplit
 
 from skilltune.errors import InputError
 from skilltune.models.base import Provider
@@ -90,8 +91,17 @@ def find_provider(model: str, api_base: str | None) -> tuple[str, str, str | Non
     return name, provider, key, address
 
 
-def is_openais_own(model: str) -> bool:
-    return bool(_litellm().model_cost.get(model, {}).get("litellm_provider") == "openai")
+def speaks_responses(model: str, address: str | None) -> bool:
+    """Whether a model under openai/ has the Responses API. Many servers that go by that name have only chat."""
+    address = address or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+    is_at_openai = not address or f".{urlsplit(address).hostname}".endswith(".api.openai.com")
+    is_listed = _litellm().model_cost.get(model, {}).get("litellm_provider") == "openai"
+    return is_at_openai or is_listed or model.startswith("responses/")
+
+
+def unset_variables(model: str) -> list[str]:
+    """The variables in which litellm would look for a model's credentials, and finds none."""
+    return list(_litellm().validate_environment(model)["missing_keys"])
 
 
 def listed_longest_reply(model: str) -> int | None:

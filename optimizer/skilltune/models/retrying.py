@@ -37,6 +37,9 @@ CUT_SHORT = (
     "A reply was cut short by max_reply_tokens or a full context, and is scored as it is. "
     "A model that reasons needs more."
 )
+TRANSLATED = (
+    "The agent program's requests are translated, so its model does not get them as it would from the program itself."
+)
 MOST_CUT_SHORT = 3
 ALWAYS_CUT_SHORT = f"{MOST_CUT_SHORT} replies in a row were cut short; raise proposer.max_reply_tokens"
 
@@ -131,6 +134,8 @@ class RetryingModel:
         if reply.usage.tokens > max(call.most.tokens, self._overrun.tokens):
             self._overrun = reply.usage
         self._note_ending(reply)
+        if reply.sent and reply.sent.route == "translated":
+            self._say_once(TRANSLATED)
         if reply.usage.waited >= SHORTEST_OUTAGE and self._serves_rollouts:  # for a worker of the hand-off
             self._meter.note_outage(reply.usage.waited)
         if (trouble := self._throttle.speed_up(sent)) >= SHORTEST_OUTAGE:

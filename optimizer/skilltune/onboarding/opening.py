@@ -7,8 +7,7 @@ from functools import cache
 from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
-from skilltune.models import ModelSettings, is_handed_off, is_local, open_model
-from skilltune.models.pricing import price_note
+from skilltune.models import ModelSettings, is_handed_off, is_local, note_on, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.workspace import Workspace
 
@@ -38,7 +37,7 @@ def opening_models(workspace: Workspace, progress: Progress, meter: Meter, *, wi
                 return meter.watch(handoff()(role.replace(".model", "'s model")))
             progress.pause()  # a download draws its own bar
             model = held.enter_context(closing(open_model(settings, workspace.root)))
-            if note := price_note(settings):
+            if note := note_on(settings):
                 progress.say(note)
             return meter.watch(model, serves_rollouts=role not in WRITERS)
 

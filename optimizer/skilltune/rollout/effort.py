@@ -22,7 +22,7 @@ class CountingModel:
     def __init__(self, model: Callable[[], Model]) -> None:
         self.sent: dict[Sent, None] = {}  # each form of call, in order
         self._model = model
-        self._calls: list[tuple[_Said, int]] = []  # each one's prompt, and the tokens billed for it
+        self._calls: list[tuple[_Said, int, int]] = []  # each one's prompt, its tokens, and those that may come back
         self._heard: _Said = Counter()
         self._tokens = 0
         self._lock = threading.Lock()  # a program may make several calls at once
@@ -31,8 +31,8 @@ class CountingModel:
         reply = self._model().complete(messages, hints)
         prompt, billed = _said(messages), reply.usage.prompt_tokens
         with self._lock:
-            self._tokens += max(0, billed - self._repeated(prompt)) + reply.usage.reply_tokens
-            self._calls.append((prompt, billed))
+            self._tokens += max(0, billed - self._repeated(prompt, billed)) + reply.usage.reply_tokens
+            self._calls.append((prompt, billed, reply.usage.reply_tokens if hints.asked else 0))
             self._heard |= prompt
             if reply.sent:
                 self.sent[reply.sent] = None
@@ -52,11 +52,15 @@ class CountingModel:
         dollars = (attempt.usage + in_sandbox).dollars if self._calls or sees_every_call else None
         return Effort(turns=turns, tokens=tokens + in_sandbox.tokens, dollars=dollars)
 
-    def _repeated(self, prompt: _Said) -> int:
+    def _repeated(self, prompt: _Said, billed: int) -> int:
         """The tokens of the call that a prompt continues, and of whatever else in it was said before."""
-        continued, billed = next((call for call in reversed(self._calls) if call[0] <= prompt), (_Said(), 0))
+        if not self._calls:
+            return 0
+        continued, before, written = next((call for call in self._calls[::-1] if call[0] <= prompt), (_Said(), 0, 0))
         replies = _Said({(role, text): times for (role, text), times in prompt.items() if role == "assistant"})
-        return billed + _length((prompt & self._heard | replies) - continued) if self._calls else 0
+        # A program sends hidden reasoning back. It shows only as tokens that no new message accounts for.
+        with_reasoning = min(before + written, billed - _length(prompt - continued - replies)) if written else 0
+        return max(with_reasoning, before + _length((prompt & self._heard | replies) - continued))
 
 
 def _said(messages: Iterable[Message]) -> _Said:

@@ -17,8 +17,7 @@ from skilltune.execution.handoff import handing_off
 from skilltune.execution.meter import Meter
 from skilltune.execution.progress import Progress
 from skilltune.execution.recorder import Recorder
-from skilltune.models import Model, ModelSettings, is_handed_off, open_model
-from skilltune.models.pricing import price_note
+from skilltune.models import Model, ModelSettings, is_handed_off, note_on, open_model
 from skilltune.models.retrying import RetryingModel
 from skilltune.proposers.base import ConfiguredProposer, ProposerSetup
 from skilltune.proposers.registry import build_proposers, check_proposer_names
@@ -151,10 +150,13 @@ class RunContext:
         self.progress.pause()  # a download draws its own bar
         try:
             root, role = self.workspace.root, section.replace(".model", "'s model")
-            model: Model = self._handoff_model(role) if is_handed_off(settings.model) else open_model(settings, root)
+            if is_handed_off(settings.model):
+                model: Model = self._handoff_model(role)
+            else:
+                model = open_model(settings, root, serves_a_program=role == "agent" and bool(self.config.agent.program))
             model = self.overrides.wrap_model(model, settings)
         except InputError as error:
             raise self.workspace.problem(f"{section}.model", str(error)) from None
-        if note := price_note(settings):
+        if note := note_on(settings):
             self.progress.say(note)
         return self.meter.watch(self._open.enter_context(closing(model)), serves_rollouts=section != "proposer")

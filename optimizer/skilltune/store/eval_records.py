@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from skilltune.frozen import Frozen
 from skilltune.models import Message, Usage
 from skilltune.store.estimates import Comparison
-from skilltune.store.records import Effort, Status
+from skilltune.store.records import Effort, SentToModel, Status
 from skilltune.store.triggering import Triggering
 from skilltune.tasks import Split
 
@@ -63,6 +63,7 @@ class Evaluation(Frozen):
     seconds: float
     effort: Effort | None = None  # the mean of the attempted tasks
     handoff_note: str | None = None
+    sent: tuple[SentToModel, ...] = ()  # how the agent's hosted models were really called
 
 
 class CostEstimate(Frozen):

@@ -64,7 +64,7 @@ class RunRecord:
         self.final_candidate = store.final_candidate.get() if self._final else None
         self.heartbeat = store.heartbeat.get()
         self.best_so_far = store.best_so_far.all()
-        self.sent = store.sent.all()
+        self.sent = tuple(store.sent.all())
         self.estimates = store.estimates.get() or SearchEstimates()
         self._is_set_aside = bool(unconfirmed and self._final and self._final.branch and self._final.unconfirmed_branch)
 
@@ -90,6 +90,7 @@ class RunRecord:
             outcome="unconfirmed" if best.edits or self.inputs.no_skill else "unchanged",
             baseline=self.inputs.baseline,
             handoff_note=self.inputs.config.handoff_note,
+            sent=self.sent,
             branch=None,
             unconfirmed_branch=None,
             commits=(),

@@ -10,7 +10,7 @@ from skilltune.frozen import Frozen
 from skilltune.models import Usage
 from skilltune.skill import Candidate, Edit
 from skilltune.store.estimates import Claim, Comparison, Cut, Effect
-from skilltune.store.records import Phase, RolloutRow
+from skilltune.store.records import Phase, RolloutRow, SentToModel
 from skilltune.tasks import Split, Task
 from skilltune.user_files import text_or_none
 from skilltune.workspace import Config
@@ -212,6 +212,7 @@ class RunResult(Frozen):
     baseline: Literal["start", "no skill"] = "start"  # what the gate and the sealed test compare with
     handoff_note: str | None = None  # how it was measured, if a model was the hand-off
     pointer_note: str | None = None  # that it was measured with a pointer to the skill, or may need one
+    sent: tuple[SentToModel, ...] = ()  # how the agent's hosted models were really called
     selected_tasks: int = 0  # held-out ones that were kept for being hard with no skill
     branch: str | None
     unconfirmed_branch: str | None

@@ -57,6 +57,11 @@ ROWS = {
     "opencode": Row("anthropic/claude-sonnet-5-5", "ANTHROPIC_API_KEY", "", in_bash, None, 32_000),
     "opencode, google": Row("gemini/gemini-3-flash-preview", "GEMINI_API_KEY", "/v1beta", in_bash, "high", 32_000),
     "opencode, openai": Row("openai/gpt-6.2-sol", "OPENAI_API_KEY", "/v1", in_bash, None, None),
+    "opencode, openrouter": Row(
+        *("openrouter/google/gemini-3-flash-preview", "OPENROUTER_API_KEY", "/v1", in_bash, "high", 32_000),
+        changed=("stream_options",),
+    ),
+    "opencode, deepseek": Row("deepseek/deepseek-v4-pro", "DEEPSEEK_API_KEY", "/v1", in_bash, None, 32_000),
     "opencode, compatible": Row("openai/scripted", "OPENAI_API_KEY", "/v1", in_bash, None, 32_000),
     "mini-swe-agent": Row(
         *("openai/scripted", "OPENAI_API_KEY", "/v1", in_bash, None, None),

@@ -96,18 +96,27 @@ def test_bad_files_are_named_before_anything_is_spent(project, server, path, tex
     assert server.requests == []
 
 
-def test_the_user_of_an_agent_program_is_told_what_to_do_without_a_key(project, server):
-    project.configure(agent={"preset": "codex", "command": "sh"})
+@pytest.mark.parametrize(
+    ("key", "agent", "told"),
+    [
+        (None, {}, ["not set: OPENAI_API_KEY", '"handoff"']),
+        (None, {"preset": "codex", "command": "sh"}, ["not set: OPENAI_API_KEY", "remove agent.preset"]),
+        ("a-wrong-key", {}, []),
+    ],
+)
+def test_the_advice_on_a_key_suits_the_agent_and_the_environment(project, server, monkeypatch, key, agent, told):
+    monkeypatch.setenv("OPENAI_API_KEY", key) if key else monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    project.configure(agent=agent)
     server.script = lambda messages: failure(401)
-    assert "needs a key, or else remove agent.preset and agent.command" in one_line_error(project, "run", code=1)
+    error = one_line_error(project, "run", code=1)
+    assert "key is missing or wrong" in error
+    assert [
+        words for words in ("not set: OPENAI_API_KEY", '"handoff"', "remove agent.preset") if words in error
+    ] == told
 
 
 def test_other_failures_are_one_line_too(project, server):
     assert "no runs yet" in one_line_error(project, "diff")
-    server.script = lambda messages: failure(401)
-    assert 'key is missing or wrong; with a subscription and no key, use the model "handoff"' in one_line_error(
-        project, "run", code=1
-    )
     project.git("branch", "skilltune")
     assert "rename it" in one_line_error(project, "run")
     (project.root / "skilltune.toml").unlink()

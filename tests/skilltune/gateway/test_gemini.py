@@ -9,11 +9,10 @@ import httpx
 import pytest
 
 from benchmarks.streaming_provider import Answer, Failure, StreamingProvider, in_gemini, written
-from skilltune.errors import InfrastructureError
 from skilltune.execution.meter import Meter
 from skilltune.gateway.program_gateway import ProgramGateway
 from skilltune.gateway.transcript import Transcript
-from skilltune.models import HostedModel, ModelSettings, retrying
+from skilltune.models import DeclinedError, HostedModel, ModelSettings, retrying
 from skilltune.sandbox import Policy
 from skilltune.workspace import Budget
 
@@ -92,17 +91,22 @@ def test_a_reply_that_breaks_off_is_retried_unseen(connect, provider):
 
 
 @pytest.mark.parametrize(
-    "answer",
-    [CALLING._replace(is_refused=True), Answer(alter=lambda _: [{"promptFeedback": {"blockReason": "OTHER"}}])],
+    ("method", "answer"),
+    [
+        (WHOLE, CALLING._replace(is_refused=True)),
+        (STREAM, CALLING._replace(is_refused=True)),
+        (STREAM, Answer(alter=lambda _: [{"promptFeedback": {"blockReason": "OTHER"}}])),
+    ],
 )
-def test_a_refusal_never_reaches_the_program(connect, provider, answer):
+def test_a_refusal_is_paid_for_once_and_never_reaches_the_program(connect, provider, method, answer):
     provider.script = lambda request: answer
     program = connect()
     fail = program.gateway.meter.fail  # which ends the session, as the rollout's clock would have it
     program.gateway.meter.fail = lambda error: (fail(error), program.gateway.meter.close())
-    assert program.ask().status_code == 400
-    with pytest.raises(InfrastructureError, match="declined"):
+    assert program.ask(method).status_code == 400
+    with pytest.raises(DeclinedError):
         program.gateway.settle()
+    assert (len(provider.requests), program.meter.usage.prompt_tokens > 0, program.transcript.messages) == (1, True, [])
 
 
 def test_nothing_is_passed_that_google_would_fetch_or_run(connect, provider):

@@ -369,6 +369,7 @@ def test_a_translation_keeps_the_effort_the_limit_a_late_system_message_and_stri
     assert (request.body["messages"], request.body["tools"][0]["function"]["strict"]) == (SAID, True)
     assert (request.body["reasoning_effort"], request.body["max_tokens"]) == ("low", 128_000)
     assert list(program.sent) == [Sent(api="chat completions", route="translated", effort="low", reply_tokens=128_000)]
+    assert program.notices == [retrying.TRANSLATED]
 
 
 def test_a_translation_asks_for_no_longer_a_reply_than_the_model_is_listed_with(connect, provider):

@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 
 from skilltune.agents import Attempt
-from skilltune.models import NO_HINTS, Message, Reply, Usage, count_tokens
+from skilltune.models import NO_HINTS, Hints, Message, Reply, Usage, count_tokens
+from skilltune.models.base import CallSettings
 from skilltune.rollout import Job
 from skilltune.rollout.effort import CountingModel
 from skilltune.rollout.mean import mean_of
@@ -59,6 +60,21 @@ def test_a_program_may_spread_its_work_over_conversations(calls, once, openings)
     effort = counted.effort(Attempt(), Usage(), sees_every_call=True)
     assert effort.turns == len(calls)
     assert effort.tokens == openings * TOOLS + length(said(*once)) + len(calls) * (REASONING + 1)
+
+
+@pytest.mark.parametrize("is_sent_back", [False, True])
+def test_a_programs_hidden_reasoning_counts_once_though_it_is_billed_again(is_sent_back):
+    class Keeping(Billing):
+        def complete(self, messages, hints=NO_HINTS):
+            reply = super().complete(messages, hints)
+            kept = is_sent_back * REASONING * sum(message.role == "assistant" for message in messages)
+            return reply.model_copy(update={"usage": reply.usage + Usage(prompt_tokens=kept)})
+
+    counted, conversation = CountingModel(lambda: Keeping("reply")), said("task", "reply", "one", "reply", "two")
+    for end in (1, 3, 5):
+        counted.complete(conversation[:end], Hints(asked=CallSettings()))
+    tokens = counted.effort(Attempt(), Usage(), sees_every_call=True).tokens
+    assert tokens == TOOLS + length(said("task", "one", "two")) + 3 * (REASONING + 1)
 
 
 def test_a_function_that_calls_a_model_of_its_own_is_counted_by_its_transcript(environment):

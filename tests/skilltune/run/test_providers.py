@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -56,8 +57,13 @@ def test_a_refused_temperature_is_neither_relied_on_nor_published(project, serve
     refusal = openai_error(400, "Unsupported value: 'temperature' does not support 0.0 with this model.")
     server.script = lambda messages: refusal if "temperature" in server.requests[-1] else copycat(messages)
     project.configure(agent={"temperature": 0})
-    assert project.json("run")["gate"]["rounds"] > 1
+    run = project.json("run")
+    assert run["gate"]["rounds"] > 1
     pack = tmp_path_factory.mktemp("packs") / "abacus"
     assert project.cli("publish", "--out", str(pack)).exit_code == 0
     agent = json.loads(next(pack.rglob("evidence.json")).read_text())["agent"]
     assert (agent["temperature"], [sent["temperature"] for sent in agent["sent"]]) == (None, [None])
+    assert run["sent"] == project.json("eval")["sent"] == agent["sent"]
+    page = Path(project.json("report", run["run"])["path"]).read_text()
+    for text in (page, project.cli("report", run["run"], "--out", "-").stdout, (pack / "README.md").read_text()):
+        assert "chat completions API, direct; effort unset, reply limit 8,192, temperature unset" in text

@@ -133,7 +133,7 @@ class ForkedCli:
             def close(self):
                 pass
 
-        patch.setattr(context, "open_model", lambda *_: Model())
+        patch.setattr(context, "open_model", lambda *_, **__: Model())
         patch.setattr(checks, "check_tasks", lambda *_: None)  # two sandboxes a task, for every command
         watch(Table, "put", lambda table, *_: f"put {table.kind}")
         watch(RunStore, "add_rollout", lambda store, rollout: f"rollout {rollout.phase}")

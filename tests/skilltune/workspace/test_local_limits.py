@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from skilltune.models import HostedModel, ModelSettings
 from skilltune.onboarding.opening import with_proposers_keys
+from skilltune.run import context
 from skilltune.workspace import Workspace
 
 ROOT = Path(__file__).parents[3]
@@ -60,3 +62,11 @@ def test_a_hosted_author_does_not_get_the_local_proposers_limits(opened):
     workspace = opened(TODAYS)
     assert with_proposers_keys(workspace, "openai/gpt-5.6").max_reply_tokens is None
     assert with_proposers_keys(workspace, "local:1.7B").max_reply_tokens == 200
+
+
+@pytest.mark.parametrize(("model", "is_told"), [("local", True), ("openai/scripted", False)])
+def test_the_user_is_told_that_a_local_model_takes_no_effort(project, server, monkeypatch, model, is_told):
+    scripted = HostedModel(ModelSettings(model="openai/scripted", api_base=server.url))
+    monkeypatch.setattr(context, "open_model", lambda *_, **__: scripted)
+    project.configure(agent={"model": model, "reasoning_effort": "high"})
+    assert ("is a local model: reasoning_effort" in project.cli("eval").stderr) == is_told

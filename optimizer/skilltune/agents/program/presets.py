@@ -6,7 +6,7 @@ from typing import Literal
 
 from skilltune.frozen import Frozen
 from skilltune.models import ModelSettings
-from skilltune.models.litellm_adapter import find_provider, is_openais_own
+from skilltune.models.litellm_adapter import find_provider, speaks_responses
 
 _A_DAY = 86_400  # seconds that a program waits for a reply, since it is the host that sees an outage through
 
@@ -104,9 +104,9 @@ _OPENCODE_PROVIDERS = {
 
 def _opencode_home(settings: ModelSettings) -> dict[str, str]:
     """Has it speak the provider's own API, as it does for its users, or else chat completions."""
-    called, provider, _, _ = find_provider(settings.model, settings.api_base)
+    called, provider, _, address = find_provider(settings.model, settings.api_base)
     model = called.removeprefix("responses/")
-    is_compatible_server = provider == "openai" and model == called and not is_openais_own(model)
+    is_compatible_server = provider == "openai" and not speaks_responses(called, address)
     name, root = _OPENCODE_PROVIDERS.get("" if is_compatible_server else provider, ("skilltune", "v1"))
     options = {
         "baseURL": f"{{env:SKILLTUNE_GATEWAY}}/{root}",

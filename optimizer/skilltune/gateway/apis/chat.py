@@ -18,7 +18,10 @@ SHARED_FIELDS = (
 )
 # Those that take the API as it is, with a bearer's key. litellm knows the address of each but the first two.
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "openrouter": "https://openrouter.ai/api/v1"}
-_PROVIDERS = (*_ADDRESSES, "hosted_vllm", "litellm_proxy", "lm_studio", "deepseek", "groq", "together_ai", "xai")
+PROVIDERS = (
+    *(*_ADDRESSES, "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile"),
+    *("cerebras", "deepinfra", "deepseek", "groq", "moonshot", "together_ai", "xai", "zai"),
+)
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 _NEWER_LIMIT = "max_completion_tokens"
 
@@ -32,6 +35,7 @@ class ChatCompletions(Api):
         *SHARED_FIELDS,
         *("messages", "max_tokens", _NEWER_LIMIT, "reasoning_effort", "verbosity", "response_format", "n"),
         *("top_k", "stop", "seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs"),
+        *("usage", "thinking"),  # OpenRouter's and DeepSeek's
     )
     headers = OPENAI_HEADERS
     setting_paths = {"reply_tokens": "max_tokens", "effort": "reasoning_effort", "temperature": "temperature"}  # noqa: RUF012
@@ -40,7 +44,7 @@ class ChatCompletions(Api):
         return Translation(body, as_stream if body.get("stream") else json.dumps)
 
     def endpoint(self, provider: Provider, path: str) -> Endpoint | None:
-        is_served = provider.name in _PROVIDERS and not provider.model.startswith("responses/")
+        is_served = provider.name in PROVIDERS and not provider.model.startswith("responses/")
         return openai_endpoint(provider, "chat/completions") if is_served else None
 
     def confined(self, body: Json) -> Json:
@@ -53,14 +57,19 @@ class ChatCompletions(Api):
         return body | {"messages": [inline_only(message, "content", kinds) for message in body["messages"]]}
 
     def asked(self, body: Json) -> CallSettings:
-        return super().asked(body | {"max_tokens": body.get(_NEWER_LIMIT) or body.get("max_tokens")})
+        limit = body.get(_NEWER_LIMIT) or body.get("max_tokens")
+        effort = (body.get("reasoning") or {}).get("effort") or body.get("reasoning_effort")
+        return super().asked(body | {"max_tokens": limit, "reasoning_effort": effort})
 
     def addressed(self, body: Json, provider: Provider, changes: Mapping[str, Any]) -> Json:
         sent = super().addressed(body, provider, changes)
         # OpenAI's reasoning models refuse the older name.
         takes_newer = _NEWER_LIMIT in body or (provider.name == "openai" and "max_tokens" not in body)
         if "reply_tokens" in changes and takes_newer:
-            sent[_NEWER_LIMIT] = sent.pop("max_tokens")
+            sent = with_value(sent, _NEWER_LIMIT, sent.pop("max_tokens", None))
+        if "effort" in changes and "reasoning" in body:  # OpenRouter's form, which takes an effort or a budget
+            sent = with_value(sent, "reasoning.effort", sent.pop("reasoning_effort", None))
+            sent = with_value(sent, "reasoning.max_tokens", None)
         return with_value(sent, "stream_options.include_usage", True) if body.get("stream") else sent
 
     def is_wanted(self, event: Json, body: Json) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, as_completion, inline_only
 from skilltune.gateway.apis.chat import OPENAI_HEADERS, SHARED_FIELDS, openai_endpoint
 from skilltune.models.base import Provider
-from skilltune.models.litellm_adapter import Json, Translation, from_openai_responses, is_openais_own
+from skilltune.models.litellm_adapter import Json, Translation, from_openai_responses, speaks_responses
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "apply_patch_call", "tool_search_call")
 _ITEMS = (
@@ -34,9 +34,8 @@ class Responses(Api):
         return from_openai_responses(body)
 
     def endpoint(self, provider: Provider, path: str) -> Endpoint | None:
-        # Many servers that go by openai/ have only chat completions.
-        is_served = provider.model.startswith("responses/") or is_openais_own(provider.model)
-        return openai_endpoint(provider, "responses") if provider.name == "openai" and is_served else None
+        is_served = provider.name == "openai" and speaks_responses(provider.model, provider.address)
+        return openai_endpoint(provider, "responses") if is_served else None
 
     def confined(self, body: Json) -> Json:
         body = _own_tools_only(body)

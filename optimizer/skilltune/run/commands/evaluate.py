@@ -105,6 +105,7 @@ def score_version(
             seconds=recorder.seconds,
             effort=mean_effort(r.effort for task, r in zip(tasks, rollouts, strict=True) if not task.is_request),
             handoff_note=workspace.config.handoff_note,
+            sent=tuple(recorder.store.sent.all()),
         )
         recorder.store.eval_result.put(evaluation)
         return evaluation

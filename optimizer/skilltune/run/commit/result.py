@@ -134,6 +134,7 @@ def _result(run: Run, final: Candidate, *, resumable: bool) -> RunResult:
         baseline=run.inputs.baseline,
         handoff_note=context.config.handoff_note,
         pointer_note=context.suite.pointer_note([] if outcome == "win" else store.rollout_rows()),
+        sent=tuple(store.sent.all()),
         selected_tasks=sum(task.selected for task in context.suite.tasks if task.split != "train"),
         branch=f"skilltune/{store.id}" if has_edits and outcome in ("win", "cut") else None,
         unconfirmed_branch=f"skilltune-unconfirmed/{store.id}" if has_unconfirmed else None,
