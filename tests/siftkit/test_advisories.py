@@ -206,3 +206,48 @@ def test_versions_are_in_release_order():
 )
 def test_ranges_are_read_from_words(words, ranges):
     assert ranges_in_words(words) == ranges
+
+
+@pytest.mark.parametrize(
+    ("words", "spans"),
+    [
+        (">= 2.0, < 2.3", [{"introduced": "2.0", "fixed": "2.3"}]),
+        (">= 2.0, <= 2.3", [{"introduced": "2.0", "last_affected": "2.3"}]),
+        ("2.3 and prior", [{"last_affected": "2.3"}]),
+        ("2.3 or older", [{"last_affected": "2.3"}]),
+        ("2.3 and later", [{"introduced": "2.3"}]),
+    ],
+)
+def test_a_range_in_words_keeps_its_ends(words, spans):
+    assert ranges_in_words(words) == spans
+
+
+def test_a_release_between_two_affected_ranges_is_not_affected():
+    text = cve_record("CVE-2031-1", {"Tongs": [span(">= 1.0, < 1.5"), span(">= 2.0, < 2.3")]})
+    rows = advisories.load([{"url": "a", "text": text}])
+    fixes = [
+        [row["fixed_in"] for row in advisories.fixed_by_upgrade(rows, "Tongs", now)] for now in ("1.2", "1.7", "2.1")
+    ]
+    assert fixes == [["1.5"], [], ["2.3"]]
+
+
+def test_other_json_with_an_id_is_no_advisory():
+    pages = [{"url": "a", "text": '{"id": "note-1", "modified": "2031-01-01"}'}]
+    assert advisories.unparsed(pages) == pages
+
+
+def test_a_record_may_list_commits_and_the_releases_that_are_not_affected():
+    clear = {"status": "unaffected"}
+    releases = [
+        span("5.10"),
+        span("0", lessThan="5.10") | clear,
+        span("5.15.8", lessThanOrEqual="5.15.*") | clear,
+        span("6.2", lessThanOrEqual="*") | clear,
+    ]
+    record = json.loads(cve_record("CVE-2031-1", {"Linux": [span("1da177e4", lessThan="9f2c01ab", versionType="git")]}))
+    record["containers"]["cna"]["affected"].append(
+        {"product": "Linux", "defaultStatus": "affected", "versions": releases}
+    )
+    rows = advisories.load([{"url": "a", "text": json.dumps(record)}])
+    for now, fixes in {"5.4": [], "5.15.7": ["5.15.8"], "5.15.9": [], "5.19": ["6.2"], "6.3": []}.items():
+        assert [row["fixed_in"] for row in advisories.fixed_by_upgrade(rows, "Linux", now)] == fixes

@@ -14,6 +14,9 @@ from siftkit.hits import Hit
 from siftkit.records import Record, whole
 from siftkit.structure import read_json
 
+# Much other JSON has an `id` and a `modified`.
+_OSV_KEYS = {"schema_version", "affected", "aliases", "upstream", "related", "details", "summary", "withdrawn"}
+
 
 class Advisory(NamedTuple):
     """A page that was understood. One that its publisher has withdrawn has no rows."""
@@ -31,7 +34,7 @@ def read_advisory(page: Hit) -> Advisory | None:
         match record:
             case {"cveMetadata": {"cveId": str()}, "containers": {"cna": dict()}}:
                 return _cve_record(page, record)
-            case {"id": str(), "modified": str()} | {"id": str(), "affected": list()}:
+            case {"id": str(), "modified": str()} | {"id": str(), "affected": list()} if record.keys() & _OSV_KEYS:
                 return _osv_record(page, record)
             case None:
                 return _text(page)

@@ -30,7 +30,7 @@ def fixed_by_upgrade(rows: Iterable[Hit], product: str, current: str, target: st
         by_cve[row["cve"]].append(row)
     removed, unknown = [], []
     for cve, own in by_cve.items():
-        fixes = [(key, version, row) for row in own for version in row["fixed_versions"] if (key := order(version))]
+        fixes = [(key, version, row) for row in own for version in _fixes(row) if (key := order(version))]
         if not fixes and not any(row["affected"] for row in own):
             unknown.append(cve)
         elif _affects(own, now) and not (then and _affects(own, then)):
@@ -42,6 +42,13 @@ def fixed_by_upgrade(rows: Iterable[Hit], product: str, current: str, target: st
         warnings.warn(f"left out {len(unknown)} with neither `affected` nor `fixed_versions`: {named}", stacklevel=2)
     trace("advisories.fixed_by_upgrade", [product, current, target], {}, len(by_cve), len(removed))
     return removed
+
+
+def _fixes(row: Hit) -> list[str]:
+    """Return the fixes that a row states, or else the releases that end its ranges."""
+    return row["fixed_versions"] or [
+        span["fixed"] for span in row["affected"] if span.get("fixed", "*")[-1:] not in "*x"
+    ]
 
 
 def _version(name: str, version: str) -> Order:

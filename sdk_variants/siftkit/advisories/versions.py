@@ -16,6 +16,10 @@ _PREVIEW = re.compile(r"[-.~]?(dev|alpha|beta|rc|[abm](?=\d))")
 _IN_WORDS = re.compile(
     r"(?i)(?<![\d.])(?:\d+(?:\.\d+)*(?:\.?\*|\.x\b)|\d+(?:\.\d+)+(?:[a-z]\b|[-.]?(?:m|rc|alpha|beta)(?:[-.]?\d+)?\b)?|^\d+$)"
 )
+# The group is for an end that is itself affected.
+_UPPER_END = r"""(?ix)
+    ( <= | up[ ]to | through | earlier(?![ ]than) | \b(?:and|or)[ ](?:prior|before|below|older|lower)\b(?!.*\d) )
+    | < | before | prior | earlier"""
 _NUMBERS = 6
 
 
@@ -42,18 +46,22 @@ def is_within(version: Order, span: Range) -> bool:
 def ranges_in_words(text: str) -> list[Range]:
     """Read such as "1.2 to 1.4", "before 1.5", "from 1.2" or "1.2 and 1.3"."""
     found = _IN_WORDS.findall(text.strip())
-    if len(found) > 1 and re.search(r"\b(?:to|through|before)\b| - ", text):
+    if len(found) > 1 and re.search(r"\b(?:to|through|before)\b| - |>.*<", text):
         return [_range(found[-2], found[-1], re.search(r"(?i)<(?!=)|before|prior", text) is None)]
-    if found and (word := re.search(r"(?i)(<=|up to|through|earlier(?! than))|<|before|prior|earlier", text)):
+    if found and (word := re.search(_UPPER_END, text)):
         return [_range(None, found[-1], bool(word[1]))]
-    if found and re.search(r"(?i)\b(?:from|since)\b|>", text):
+    if found and re.search(r"(?i)\b(?:from|since|(?:and|or) (?:later|newer|above|higher))\b|>", text):
         return [_range(found[0], None, False)]
     return [_range(version, version, True) for version in found]
 
 
 def ranges_in_cve_record(affected: Mapping[str, Any]) -> Iterator[Range]:
     """Read one product's versions in CVE JSON 5, whose fields often hold words as well."""
-    for span in affected.get("versions", ()):
+    # A range of commits names no release.
+    spans = [span for span in affected.get("versions", ()) if span.get("versionType") != "git"]
+    if affected.get("defaultStatus") == "affected":
+        yield from _between([span for span in spans if span.get("status") == "unaffected"])
+    for span in spans:
         if span.get("status") != "affected":
             continue
         start = next((each["at"] for each in span.get("changes", ()) if each["status"] == "affected"), span["version"])
@@ -66,6 +74,22 @@ def ranges_in_cve_record(affected: Mapping[str, Any]) -> Iterator[Range]:
         # Older records have a label there, such as "Anvil 2.6", which repeats the end.
         is_label = first == last and not (is_closed and first == start)
         yield _range(None if is_label else first, last, is_closed)
+
+
+def _between(unaffected: list[Any]) -> list[Range]:
+    """Return the ranges that these leave, as Linux's records need, or none if one's end names no next release."""
+    gaps, start = [], None
+    for span in sorted(unaffected, key=lambda span: order(span["version"]) or ()):
+        end = span.get("lessThan") or span.get("lessThanOrEqual") or ""
+        line = re.fullmatch(r"((?:\d+\.)*)(\d+)\.\*", end)
+        if not order(span["version"]) or not (end == "*" or line or order(span.get("lessThan", ""))):
+            return []
+        if (order(start or "0") or ()) < (order(span["version"]) or ()):
+            gaps.append(_range(start, span["version"], False))
+        if end == "*":
+            return gaps
+        start = f"{line[1]}{int(line[2]) + 1}" if line else end
+    return [*gaps, _range(start, None, False)] if start else []
 
 
 def ranges_in_osv(affected: Mapping[str, Any]) -> list[Range]:
