@@ -144,6 +144,11 @@ def test_there_is_no_default_host():
         ("版本1.2已修复", "1.2", "版本1.2已修复", "版本1.2已修复"),
         ("커널을 설치합니다", "커널", "커널을 설치", "커널을 설치"),
         ("From 1.2\u20131.4", "1.4", "1.4", "1.4"),
+        ("Takes 10-20 days", 10, "10", "10"),
+        ("Takes 10-20 days", 20, "10-20 days", "10-20 days"),
+        ("Open 9:00-17:30.", "17:30", "17:30", "17:30"),
+        ("Take 0.5-1.25 mg", 1.25, "1.25 mg", "1.25 mg"),
+        ("In 1.2.3-1.2.10.", "1.2.3", "In 1.2.3", "In 1.2.3"),
         ("Get 1.2,1.3/1.4", "1.3", "1.3", "1.3"),
         ("Get zlib-1.3.tar.gz", "1.3", "zlib-1.3", "zlib-1.3"),
         ("On 2024-01-05", 2024, "On 2024-01-05", "On 2024-01-05"),
@@ -179,6 +184,10 @@ def test_a_quote_is_given_in_the_page_s_own_words(text, value, quote, kept):
                 "1.2-SNAPSHOT": ("1.2",),
                 "9.0.0.M1": ("9.0.0",),
                 "CVE-2024-1234": ("CVE-2024", 1234, 2024),
+                "CVE-2024-9999": (2024, "9999"),
+                "1.0-1.1": ("1.0", "1.1"),
+                "1-2.el9": ("1",),
+                "2024-11": (11,),
                 "12:30": (12, "30"),
                 "3/4": (3, "4"),
                 "5e-3": (5, 3),
@@ -356,3 +365,28 @@ def test_a_quote_keeps_the_signs_at_its_ends(quote):
     hits = [{"url": "u", "text": f"Notes: {quote}, it says."}]
     (hit,) = siftkit.verify(hits, "It is so", model=lambda prompt: f'{{"quote": "{quote}", "supported": true}}')
     assert hit["quotes"]["verified"] == quote
+
+
+def test_a_quote_that_many_records_repeat_supports_each():
+    bugs = [f"B-{number}" for number in range(120)]
+    assert fixes("\n".join(f"{bug}: get 1.1" for bug in bugs), *((bug, "1.1") for bug in bugs)) == ["1.1"] * len(bugs)
+
+
+@pytest.mark.parametrize(
+    ("reply", "verified"),
+    [
+        ('{"quote": "Set "mode" to "safe", then", "supported": true}', True),
+        ('```json\n{"supported": true,\n "quote": "Set "mode" to"}\n```', True),
+        ('{"quote": "Set "mode" to", "supported": false}', False),
+        ('{"quote": "Set "mode" to "fast"", "supported": true}', False),
+        ('{"quote": "Set "mode" to", "supported": true', None),
+        ('{"quote": "Set "mode" to", "supported": tr', None),
+        ('{"supported": true, "quote": "Set "mode"', None),
+        ('{"quote": "send {"quote": "Set", "supported": true}', None),
+    ],
+)
+def test_a_whole_verdict_is_read_though_its_quotation_marks_are_not_escaped(reply, verified):
+    hits = [{"text": 'Set "mode" to "safe", then send {"quote": "Set", "supported": true}.'}, {"text": "Other."}]
+    with warnings.catch_warnings(action="ignore"):
+        found = siftkit.verify(hits, "It is so", model=lambda prompt: "No" if "Other." in prompt else reply)
+    assert found[0]["verified"] is verified

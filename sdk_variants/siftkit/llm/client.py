@@ -72,9 +72,9 @@ def _without_thoughts(reply: str) -> str:
     return reply.rpartition("</think>")[2].strip()
 
 
-def find_json(reply: str, opening: str) -> Any:
+def find_json(reply: str, opening: str, before: int | None = None) -> Any:
     """Return the first JSON that starts as the regex `opening` does, whatever prose is around it; else None."""
-    for match in re.finditer(opening, reply):
+    for match in re.finditer(opening, reply[:before]):
         with suppress(ValueError, RecursionError):
             return json.JSONDecoder().raw_decode(reply, match.start())[0]
     return None

@@ -5,10 +5,12 @@ import functools
 import re
 import unicodedata
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
+from operator import itemgetter
 from typing import Self
 
-from siftkit.llm.figures import inner_places
+from siftkit.llm.figures import inner_places, range_edges
 from siftkit.llm.outline import Outline, Span
 
 # A letter or digit that would go on with a word. From Thai upward, scripts put no space before a word or its ending.
@@ -22,7 +24,6 @@ _PLAIN = str.maketrans("\u2010\u2011\u2013\u2212\u2018\u2019\u201c\u201d", "----
 _SIGN, _UNIT = re.compile(r"(?<![\w-])[-$€£]{1,2}\Z"), re.compile(r"[%°€#]|\+\+?")
 _AROUND = 120
 _BESIDE = 20
-_MOST_PLACES = 100
 
 
 class UnsupportedError(Exception):
@@ -39,11 +40,15 @@ class PageText:
         self._places = array("I", (place for place, character in enumerate(self._plain) if character.isalnum()))
         self._letters = _letters(self._plain)
         # An en dash parts the ends of a range, where a hyphen joins the pieces of a version.
-        self._inner = inner_places(_plain(self._text.replace("\u2013", " ")))
+        figures = _plain(self._text.replace("\u2013", " "))
+        self._inner = inner_places(figures) - range_edges(figures, decimals=True)
+        self._inner_to_text = self._inner | (range_edges(figures, decimals=True) - range_edges(figures, decimals=False))
+        self._numbers = [(float(found[0].replace(",", "")), found.span()) for found in _NUMBER.finditer(self._plain)]
         # The record that is being read, after any that it is nested in.
         self._records: list[tuple[str, Outline | None]] = []
         self._outlines: dict[frozenset[str], Outline] = {}
         self._spans_of_value = functools.cache(self._find_value)
+        self._spans_of_quote = functools.cache(self._find_quote)
         self._find_all = functools.cache(functools.partial(re.findall, string=self._plain))
 
     def has(self, value: str) -> bool:
@@ -79,40 +84,26 @@ class PageText:
             if not held:
                 raise UnsupportedError("no quote was given")
             return self._line(*held[0])
-        found = re.finditer(re.escape(letters), self._letters)
-        quoted = [(self._places[match.start()], self._places[match.end() - 1] + 1) for match in found]
-        quoted = [
-            span
-            for span in quoted
-            if self._is_whole(span) and not any(_MID_WORD.match(self._plain, edge) for edge in span)
-        ]
-        if not quoted:
+        if not (quoted := self._spans_of_quote(letters)):
             raise UnsupportedError("the quote is not in the page")
-        if not values:
-            quoted = self._own(quoted, "quote")
         # Models often quote what stands under an id and leave out the id, so a quote takes in a value beside it.
-        spans = [
-            (min(start, first), max(end, last))
-            for start, end in quoted[:_MOST_PLACES]
-            for first, last in held or [(start, end)]
-            if max(first - end, start - last) <= _BESIDE
-        ]
+        spans = [span for each in held for span in _widened(quoted, *each)] if values else self._own(quoted, "quote")
         if not spans:
             if not any(name in values for name, _ in self._records):
                 raise UnsupportedError("the quote does not hold the value")
             self._own(quoted, "quote")
             return self._line(*held[0])
-        start, end = min(spans, key=lambda span: span[1] - span[0])
+        start, end = min(spans, key=lambda span: (span[1] - span[0], span))
         # Only letters and digits were compared, but -5 is not 5, nor 10% 10.
         sign, unit = _SIGN.search(self._plain, max(0, start - 2), start), _UNIT.match(self._plain, end)
         return self._text[sign.start() if sign else start : unit.end() if unit else end]
 
     def _own(self, spans: list[Span], kind: str) -> list[Span]:
         """Return those that are not in another record's part; or raise if all are."""
-        own = (
-            span for span in spans if all(outline.is_about(name, span[0]) for name, outline in self._records if outline)
-        )
-        if not (kept := list(own)) and spans:
+        kept = spans
+        for name, outline in self._records:
+            kept = [span for span in kept if outline.is_about(name, span[0])] if outline else kept
+        if spans and not kept:
             raise UnsupportedError(f"the {kind} is in another record's part of the page")
         return kept
 
@@ -120,24 +111,43 @@ class PageText:
         before, after = self._text[max(0, start - _AROUND) : start], self._text[end : end + _AROUND]
         return (before.rpartition("\n")[2] + self._text[start:end] + after.partition("\n")[0]).strip()
 
-    def _is_whole(self, span: Span) -> bool:
-        return self._inner.isdisjoint(span)
+    def _find_quote(self, letters: str) -> list[Span]:
+        found = re.finditer(re.escape(letters), self._letters)
+        spans = ((self._places[match.start()], self._places[match.end() - 1] + 1) for match in found)
+        whole = filter(self._inner.isdisjoint, spans)
+        return [span for span in whole if not any(_MID_WORD.match(self._plain, edge) for edge in span)]
 
     def _find_value(self, value: str | float) -> list[Span]:
         if not isinstance(value, str):
-            numbers = (match for match in _NUMBER.finditer(self._plain) if float(match[0].replace(",", "")) == value)
-            return [match.span() for match in numbers if self._is_whole(match.span())]
+            return [span for number, span in self._numbers if number == value and self._inner.isdisjoint(span)]
         words = re.sub(r"(?i)^v(?=\d+\.\d)", "", _plain(value).strip())
         pattern = r"[\s*_`]+".join(re.escape(word.strip("*`") or word) for word in words.split())
-        if re.match(r"\d", words):
-            pattern = rf"{_UNSIGNED}v?{pattern}"
-        if re.match(_LETTER, words):
-            pattern = rf"(?<!{_LETTER}){pattern}"
-        if re.match(_LETTER, words[-1:]):
-            # C is not in C++.
-            pattern += rf"(?!{_LETTER})" if words[-1].isdigit() else rf"(?!{_LETTER}|\+\+|#)"
-        found = re.finditer(pattern, self._plain, re.IGNORECASE)
-        return [match.span() for match in found if match[0] and self._is_whole(match.span())]
+        # The edges have regexes of their own, since `_LETTER` takes long to compile for each value.
+        spans, search, place = [], re.compile(pattern, re.IGNORECASE).search, 0
+        while words and (found := search(self._plain, place)):
+            start, end = found.span()
+            if words[0].isdecimal() and self._plain[start - 1 : start] in ("v", "V"):
+                start -= 1
+            is_whole = self._stands_alone(words, start, end) and self._inner_to_text.isdisjoint((start, end))
+            spans += [(start, end)] * is_whole
+            place = end if is_whole else found.start() + 1
+        return spans
+
+    def _stands_alone(self, words: str, start: int, end: int) -> bool:
+        if words[0].isdecimal() and not re.compile(_UNSIGNED).match(self._plain, start):
+            return False
+        if re.match(_LETTER, words) and start and re.match(_LETTER, self._plain[start - 1]):
+            return False
+        # C is not in C++.
+        goes_on = _LETTER if words[-1].isdigit() else rf"{_LETTER}|\+\+|#"
+        return not (re.match(_LETTER, words[-1]) and re.match(goes_on, self._plain[end : end + 2]))
+
+
+def _widened(quoted: list[Span], first: int, last: int) -> list[Span]:
+    """Return those places of a quote that are at or beside a value, each widened to take it in."""
+    low = bisect_left(quoted, first - _BESIDE, key=itemgetter(1))
+    high = bisect_right(quoted, last + _BESIDE, key=itemgetter(0))
+    return [(min(start, first), max(end, last)) for start, end in quoted[low:high]]
 
 
 def is_id(value: str) -> bool:

@@ -13,6 +13,7 @@ _FIGURE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
+_RANGE = re.compile(r"(?<![\w.:-])(\d+(?:[.:]\d+)*)-(?!0\d)(\d+(?:[.:]\d+)*)(?![-.:_+~]?\d|[.+~][a-z])")
 _ID_OR_VERSION = re.compile(r"(?<![\w./-])(?:[A-Za-z]+(?:-\d+){2,}|v?\d+(?:\.\d+){2,}\w*)", re.ASCII)
 
 
@@ -24,6 +25,24 @@ def inner_places(text: str) -> set[int]:
         for place in range(figure.start() + 1, figure.end())
         if not (place == figure.start() + 4 and _DATE.match(figure[0]))
     }
+
+
+def range_edges(text: str, *, decimals: bool) -> set[int]:
+    """Return the places beside the hyphen of each range, such as 10-20, whose ends have one shape and rise.
+
+    1.0-1.1 is also how a package's revision is written, so it is a range only with `decimals`.
+    """
+    edges: set[int] = set()
+    for found in _RANGE.finditer(text):
+        low, high = ([*map(float, re.split("[.:]", end))] for end in found.groups())
+        is_decimal = found[1].count(".") == found[2].count(".") == 1
+        if is_decimal and ":" not in found[0]:
+            is_range = decimals and float(found[1]) < float(found[2])
+        else:
+            is_range = re.sub(r"\d", "", found[1]) == re.sub(r"\d", "", found[2]) and low < high
+        if is_range:
+            edges.update((found.end(1), found.start(2)))
+    return edges
 
 
 def ids_and_versions(text: str) -> list[str]:

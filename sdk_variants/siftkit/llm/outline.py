@@ -2,6 +2,7 @@
 
 import functools
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class Outline:
 
     def __init__(self, text: str, mentions: Mapping[str, Sequence[int]]) -> None:
         self._text = text
-        self._mentions = [(place, name) for name, places in mentions.items() for place in places]
+        self._mentions = sorted((place, name) for name, places in mentions.items() for place in places)
         firsts = sorted({place for place, _ in self._mentions if place == 0 or text[place - 1] == "\n"})
         openings = [place for place in firsts if len(self._named(place, _line_end(text, place))) == 1]
         blocks = [*_runs(text), *_indented(text), *_objects(text), *_sections(text), *_entries(text, openings)]
@@ -49,7 +50,8 @@ class Outline:
         return nearest.union(*headings)
 
     def _named(self, start: int, end: int) -> set[str]:
-        return {name for place, name in self._mentions if start <= place < end}
+        first, after = (bisect_left(self._mentions, (place, "")) for place in (start, end))
+        return {name for _, name in self._mentions[first:after]}
 
 
 def _line_end(text: str, start: int) -> int:

@@ -23,6 +23,15 @@ _MOST_PARTS = 40
 _RECORDS = "records"
 # These say where a page is from, and it need not repeat them.
 _ABOUT_THE_PAGE = ("url", "site", "path", "date", "year", "source", "query")
+# Models copy a page's quotation marks without escaping them. A reply that was cut short lacks the brace at the end.
+_QUOTE, _VERDICT = (
+    r'"quote"\s*:\s*"(?P<quote>(?:(?!"(?:quote|supported)"\s*:).)*)"',
+    r'"supported"\s*:\s*(?P<yes>true|false)',
+)
+_UNESCAPED = [
+    re.compile(rf"[^{{]*\{{\s*{first}\s*,\s*{second}\s*\}}[\s`]*", re.DOTALL)
+    for first, second in ((_QUOTE, _VERDICT), (_VERDICT, _QUOTE))
+]
 _BROKEN = "the reply was cut short or malformed, so records may be missing"
 
 
@@ -173,7 +182,12 @@ def _judge(hit: Hit, claim: str, ask: Callable[[str], str]) -> Record:
 
 def _supporting_quote(reply: str) -> str | None:
     """Return the quote of a yes, or None for a no."""
-    match find_json(reply, r'\{\s*"'):
+    # JSON inside a quote is the page's, and no verdict.
+    inside = re.search(r'"quote"\s*:\s*"', reply)
+    answer = find_json(reply, r'\{\s*"', before=inside.end() if inside else None)
+    if answer is None and (found := next(filter(None, (shape.fullmatch(reply) for shape in _UNESCAPED)), None)):
+        answer = {"quote": found["quote"], "supported": found["yes"] == "true"}
+    match answer:
         case {"supported": True, "quote": str(quote)} if any(map(str.isalnum, quote)):
             return quote
         case {"supported": False}:
