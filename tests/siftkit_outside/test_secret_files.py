@@ -18,6 +18,12 @@ def test_secrets_are_named_and_skipped_and_writing_about_them_is_read(tmp_path):
     key = f"-----BEGIN PRIVATE KEY-----\\n{'A' * 64}"
     by_content = {"account.json": f'{{"private_key": "{key}"}}', "app.yaml": f"token: ghp_{'a' * 36}"}
     prose = {"auth/passwords.txt": "How passwords are hashed. " * 20, "guide.md": f"A key looks like {key}"}
+    by_content["password-reset.csv"] = "user,password\nann,hunter2"
+    prose |= {
+        "password-policy.yaml": "min_length: 12",
+        "password.xml": "<chapter><para>Change your password often.</para></chapter>",
+        "openapi.yaml": f"example: ghp_{'x' * 36}",
+    }
     write(tmp_path, dict.fromkeys(SECRET + ORDINARY, "user: hunter2") | by_content | prose)
     (tmp_path / "link.md").symlink_to(tmp_path / "prod.env")
     with pytest.warns(UserWarning, match="index.skipped"):
