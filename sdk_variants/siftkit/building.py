@@ -14,7 +14,7 @@ from siftkit.documents import Documents, read_documents
 from siftkit.embedding import Embedder
 from siftkit.hits import Hit
 from siftkit.index_folder import FILES, FORMAT, KEYWORDS, VECTORS, building, locate, map_vectors, opening, read_settings
-from siftkit.keyword_writer import write_keywords
+from siftkit.keyword_writer import TERMS_VERSION, write_keywords
 from siftkit.keywords import Keywords
 from siftkit.passages import cut_long
 
@@ -52,6 +52,7 @@ def save(documents: Documents, folder: Path, options: Options, progress: "Progre
         "function": callable(embedder),
         "passages": passages,
         "root": root and str(root),
+        "terms": TERMS_VERSION,
     }
     with building(folder, settings) as new:
         known = _take_over(locate(folder), new, settings, embedder) if root else {}

@@ -3,6 +3,8 @@
 import os
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import cached_property
 from itertools import islice
 from mmap import mmap
 from pathlib import Path
@@ -18,12 +20,14 @@ from siftkit.hits import Hit, as_hit_list
 from siftkit.index_folder import locate, map_vectors, opening, read_settings
 from siftkit.keywords import Keywords
 from siftkit.passages import join
-from siftkit.request import Request, Searchable
+from siftkit.request import Request, Searchable, make_request
 from siftkit.terms import split_terms
 from siftkit.tracing import given, trace
 
 _FUSION_DEPTH = 100
 _FAULTS_SHOWN = 3
+# A hit of `find` or `grep` has these, and only a part of even a short document's text.
+_EXCERPT_KEYS = {"name", "path", "page", "lines", "heading"}
 
 
 class Index(Searchable):
@@ -89,14 +93,23 @@ class Index(Searchable):
         documents: list[Hit] = []
         done = set()
         for hit in as_hit_list(hits):
-            if not isinstance(hit.get("passage"), int):
+            searched = {key: hit[key] for key in ("score", "query") if key in hit}
+            if not isinstance(hit.get("passage"), int) and not hit.keys() >= _EXCERPT_KEYS:
                 documents.append(dict(hit))
             elif hit["url"] not in done:
                 done.add(hit["url"])
-                if not (parts := self._keywords.parts(hit["url"])):
+                if not (found := join(self._keywords.parts(hit["url"])) or self._uncut.get(hit["url"])):
                     raise ValueError(f"this index has no passages of {hit['url']}; ask the index that gave the hit")
-                searched = {key: hit[key] for key in ("score", "query") if key in hit}
-                documents.extend(document | searched for document in join(parts))
+                documents.extend(deepcopy(document) | searched for document in found)
+        return documents
+
+    @cached_property
+    def _uncut(self) -> dict[str, list[Hit]]:
+        """The documents that are one hit each, by URL, which the index cannot search by."""
+        documents: dict[str, list[Hit]] = {}
+        for hit in self._keywords.search(make_request("", None, None, None, None, None, None, "all", {}), len(self)):
+            if "passage" not in hit:
+                documents.setdefault(hit["url"], []).append(hit)
         return documents
 
     def _hold(self, keywords: tantivy.Index, vectors: bytes, skipped: dict[str, str], options: Options) -> None:

@@ -1,6 +1,7 @@
 """BM25 search over a tantivy index, which also holds the documents."""
 
 import json
+import re
 import warnings
 from typing import cast
 
@@ -16,6 +17,7 @@ from siftkit.restrictions import Restrictions
 from siftkit.serial import to_json
 
 _SPARE_FOR_TIES = 10
+_MOST_JOINED, _SPELLINGS_SEEN = 5, 10
 # Past `search`, the index and `retrieve`.
 _CALLER = 4
 
@@ -48,14 +50,15 @@ class Keywords:
             message = "with limit=None every word of a question must match; give a limit, or pass mode='any'"
             warnings.warn(message, stacklevel=_CALLER)
         if not auto or request.limit is None:
-            return self._hits(self.rank(request, limit))
+            return self._hits(self.rank(request, limit) or self._rank_joined(request, limit))
         if is_question(query):
             found = self._rank(self._matcher.question(query), request, limit)
             if limit and not found and (exact := [" ".join(word.terms) for word in split_words(query) if word.exact]):
                 message = f"the question's hits must have one of {exact}, and none does; mode='any' does not need them"
                 warnings.warn(message, stacklevel=_CALLER)
             return self._hits(found)
-        if (found := self.rank(request, limit)) or (nearest := self._matcher.nearest(query)) is None:
+        found = self.rank(request, limit) or self._rank_joined(request, limit)
+        if found or (nearest := self._matcher.nearest(query)) is None:
             return self._hits(found)
         if found := self._rank(nearest, request, limit):
             message = "nothing has every word, so the nearest hits are given, with partial=True; mode='all' gives none"
@@ -66,6 +69,33 @@ class Keywords:
         """Return the score and address of the best matches, with ties in the order of their rows."""
         match = self._matcher.every_word if request.mode in ("auto", "all") else self._matcher.any_word
         return self._rank(match(request.query), request, limit)
+
+    def has_paths(self) -> bool:
+        """Tell whether the index can be searched by path."""
+        return self._restrictions.has_paths()
+
+    def camel_names(self, query: str) -> list[list[str]]:
+        """Return the runs of a query's words that are together only as one name, such as maxRetryCount."""
+        words = [word.terms[0] if not word.terms[1:] else " " for word in split_words(query)]
+        runs = (words[at : at + size] for size in range(_MOST_JOINED, 1, -1) for at in range(len(words) - size + 1))
+        return [run for run in runs if "".join(run).isalnum() and self._is_only_a_name(run)]
+
+    def _is_only_a_name(self, run: list[str]) -> bool:
+        def first(query: str, limit: int) -> list[tuple[float, DocAddress]]:
+            return self._searcher.search(self._matcher.every_word(query) or Query.empty_query(), limit, False).hits
+
+        # "no table" is not "notable".
+        spelling = "".join([f"(?i:{run[0]})", *(f"(?=[A-Z])(?i:{word})" for word in run[1:])])
+        texts = (f"{hit['title']} {hit['text']}" for hit in self._hits(first("".join(run), _SPELLINGS_SEEN)))
+        spelt = (found[0] for text in texts for found in re.finditer(spelling, text))
+        return any(not name.isupper() for name in spelt) and not first(" ".join(run), 1)
+
+    def _rank_joined(self, request: Request, limit: int) -> list[tuple[float, DocAddress]]:
+        """Rank for a query that found nothing, with the words of each name in it joined."""
+        query = request.query
+        for run in self.camel_names(query):
+            query = re.sub(r"(?i)\b" + r"\s+".join(run) + r"\b", "".join(run), query)
+        return self.rank(request._replace(query=query), limit) if query != request.query else []
 
     def search_words(self, words: list[Word], request: Request, limit: int) -> list[tuple[int, Hit]]:
         """Return the row and hit of the best matches for any of these words, which take the place of the query."""

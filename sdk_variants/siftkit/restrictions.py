@@ -31,6 +31,10 @@ class Restrictions:
             clauses.append(self._match_period(request.since or date.min, request.until or date.max))
         return clauses + [self._match_field(name, wanted) for name, wanted in request.fields.items()]
 
+    def has_paths(self) -> bool:
+        """Tell whether the index can be searched by path."""
+        return self._has_fields and bool(self._paths)
+
     def _match_label(self, label: str, value: str) -> Query:
         spellings = (value, as_site(value) if label == "site" else value) if isinstance(value, str) else ()
         for spelling in spellings:
@@ -60,10 +64,7 @@ class Restrictions:
         for value in wanted:
             if not isinstance(value, str | int | float):
                 raise TypeError(f"{name} must be a string, a number or a list; got {value!r:.80}. For more, use filter")
-            meant = _paths_like(str(value), self._paths) if name == "path" else [value]
-            if not meant and self._paths:
-                raise _unknown(name, value, self._paths)
-            values.extend(meant)
+            values.extend(choose_paths(str(value), self._paths) if name == "path" else [value])
         if self._finds(query := self._match_values(name, values)) or not wanted:
             return query
         if choices := self._values(name):
@@ -101,6 +102,13 @@ class Restrictions:
 
     def _finds(self, query: Query) -> bool:
         return bool(self._searcher.search(query, 1, count=False).hits)
+
+
+def choose_paths(written: str, paths: list[str]) -> list[str]:
+    """Return the paths that a caller means. Raise if there are paths, and it is none of them."""
+    if not (meant := _paths_like(written, paths)) and paths:
+        raise _unknown("path", written, paths)
+    return meant
 
 
 def _paths_like(written: str, paths: list[str]) -> list[str]:

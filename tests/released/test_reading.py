@@ -112,3 +112,13 @@ def test_an_index_of_the_first_format_says_what_it_cannot_search(tmp_path):
         assert siftkit.retrieve("parser#", index=tmp_path / "index")
     with pytest.raises(ValueError, match="too old to be searched by meta; build it again"):
         siftkit.retrieve("parser", meta=1, index=tmp_path / "index")
+
+
+def test_facts_are_looked_up_by_path_in_an_index_of_the_first_format(tmp_path):
+    unpack("c0233f6/index", tmp_path)
+    path = siftkit.grep("parser", index=tmp_path / "index")[-1]["path"]
+    for hits in (
+        siftkit.read(path, index=tmp_path / "index"),
+        siftkit.find("parser", path=path, index=tmp_path / "index"),
+    ):
+        assert {hit["path"] for hit in hits} == {path}

@@ -170,3 +170,52 @@ def test_the_hits_of_a_search_can_be_indexed_and_looked_into(manual):
     assert [hit["match"] for hit in siftkit.grep("ninety", index=index)] == ["ninety"]
     assert "ninety days" in siftkit.find("ninety", index=index)[0]["text"]
     assert len(siftkit.read(None, index=index)) == len(index)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [
+        (r"^\s+return", [2, 2]),
+        ("^    return", [2, 2]),
+        (r"a\tb", [4, 4]),
+        ("^---$", [5, 5]),
+        ("one\n\na", [2, 4]),
+        ("C++", [6, 6]),
+    ],
+)
+def test_grep_finds_what_is_written(tmp_path, pattern, lines):
+    index = index_of(tmp_path, {"a.txt": "return nice\r\n    return one\r\n\r\na\tb\r\n---\r\nIn C++.\r\n"})
+    assert [hit["lines"] for hit in siftkit.grep(pattern, index=index)] == [lines]
+
+
+def test_a_hit_s_heading_and_path_can_be_passed_back(tmp_path):
+    text = f"# Keys (new)\n\nRotate them.\n\n# Other\n\n{FILLER * 70}"
+    pages = [{"url": f"https://a.example/{name}", "text": text} for name in "ab"]
+    for index in (siftkit.Index(pages), index_of(tmp_path, {"a.md": text, "b.md": text})):
+        hit = siftkit.grep("rotate", index=index)[1]
+        (passage,) = siftkit.read(hit["path"], heading=hit["heading"], index=index)
+        (found,) = siftkit.find("rotate", path=hit["path"], index=index)
+        assert (passage["url"], found["url"], found["also"]) == (hit["url"], hit["url"], [])
+        with pytest.raises(ValueError, match="unknown path 'c'"):
+            siftkit.read("c", index=index)
+    assert siftkit.read((tmp_path / "a.md").relative_to(tmp_path), index=index)
+
+
+def test_the_whole_document_of_an_excerpt_is_not_the_excerpt(tmp_path):
+    text = f"{FILLER * 3}\n\nA zebra.\n"
+    index = index_of(tmp_path, {"a.txt": text})
+    assert [page["text"] for page in index.whole(siftkit.grep("zebra|room", index=index, width=5))] == [text]
+
+
+def test_a_column_called_name_is_kept(tmp_path):
+    (hit,) = siftkit.grep("green", index=index_of(tmp_path, {"a.csv": "name,colour\npear,green\n"}))
+    assert hit["own_name"] == "pear"
+
+
+@pytest.mark.parametrize("stem", [None, "english"])
+def test_a_camel_case_name_is_found_by_its_words(tmp_path, stem):
+    files = {"a.js": "set(maxRetryCount, notable, x311)", "b.md": "The max retry delay.", "c.md": "A count."}
+    index = index_of(tmp_path, files, stem=stem)
+    assert siftkit.find("max retry count", index=index)[0]["path"] == "a.js"
+    for query, paths in {"set max retry count": ["a.js"], "max retry": ["b.md"], "no table": [], "x 311": []}.items():
+        assert [hit["path"] for hit in siftkit.retrieve(query, index=index)] == paths

@@ -201,3 +201,12 @@ def test_one_file_that_is_not_jsonl_is_told_the_cure(tmp_path):
     write(tmp_path, **{"a.md": "cat"})
     with pytest.raises(ValueError, match="give its folder"):
         siftkit.Index(tmp_path / "a.md")
+
+
+def test_an_update_reads_everything_again_if_terms_are_now_cut_differently(tmp_path, monkeypatch):
+    write(tmp_path / "notes", a="python3.11")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(building, "TERMS_VERSION", 1)
+        earlier.setattr("siftkit.keyword_writer.find_versioned", lambda text: [])
+        assert paths(siftkit.Index(tmp_path / "notes", path=tmp_path / "index"), "3.11") == []
+    assert paths(siftkit.Index(tmp_path / "notes", path=tmp_path / "index"), "3.11") == ["a"]

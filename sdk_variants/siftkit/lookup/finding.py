@@ -12,7 +12,7 @@ from siftkit.keyword_writer import analyzer
 from siftkit.keywords import Keywords
 from siftkit.lookup.excerpts import Excerpts, describe
 from siftkit.lookup.outline import OPENING_PASSAGES, Entry, Outline
-from siftkit.lookup.scope import Paths, open_scope, version_order
+from siftkit.lookup.scope import Paths, Scope, path_of, version_order
 from siftkit.queries import QUESTION_WORDS, Word, find_compounds, split_words
 from siftkit.rendering import place_of
 from siftkit.request import check_width
@@ -52,13 +52,14 @@ def find(*queries: str, index: IndexChoice = None, path: Paths = None, limit: in
     if not isinstance(limit, int) or limit < 1:
         raise ValueError(f"limit must be an int of 1 or more, and for every match use grep; got {limit!r}")
     check_width(width)
-    keywords, request = open_scope(index, path)
+    scope = Scope(index, path)
+    keywords = scope.keywords
     hits: list[Hit] = []
     report: list[str] = []
     dated: set[str] = set()
     for number, text in enumerate(asked, start=1):
         query = _Query(text, keywords)
-        passages = keywords.search_words(query.words, request, max(_PASSAGES, 4 * limit))
+        passages = scope.best(query.words, max(_PASSAGES, 4 * limit))
         places = [place for row, hit in passages for place in _places(query, hit, _surroundings(hit, row, keywords))]
         found = _choose(query, _ranked(places), limit, width)
         hits.extend(found)
@@ -81,6 +82,8 @@ class _Query:
         names = [
             word for word in (*written, *find_compounds(text)) if not word.pieces and (word.terms[1:] or word.names)
         ]
+        joined = keywords.camel_names(text)
+        names += [Word(["".join(run)]) for run in joined]
         self.words = list({str(word.terms): word for word in (*map(Word, single or terms), *names)}.values())
         counts = [keywords.count(word) for word in self.words]
         self.absent = [
@@ -93,6 +96,9 @@ class _Query:
             for word, count in zip(self.words, counts, strict=True)
             if count
         }
+        # A name stands for each of its words too.
+        for run in joined:
+            self._weights[self._key("".join(run))] += sum(self._weights.get(self._key(word), 0) for word in run)
         self.rarest = max(self._weights, key=self._weights.__getitem__, default="")
         for one, other in pairwise(self._key(" ".join(run)) for run in terms):
             weight = min(self._weights.get(one, 0), self._weights.get(other, 0))
@@ -166,10 +172,9 @@ def _places(query: _Query, passage: Hit, outline: Outline) -> Iterator[_Place]:
             # Contents and indexes name everything and say nothing.
             if not _FULL_STOP.search(outline.text, entry.start, entry.end):
                 score *= _WEAK
-            path = passage.get("path") or passage["url"]
             yield _Place(
                 score,
-                path,
+                path_of(passage),
                 outline,
                 entry,
                 runs[worths.index(worth)],

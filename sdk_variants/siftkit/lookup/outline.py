@@ -44,8 +44,12 @@ class Entry(NamedTuple):
 class Outline:
     """A run of one document's passages as one text, without blank lines, indentation or runs of spaces."""
 
-    def __init__(self, passages: list[Hit], opening: list[Hit] | None = None) -> None:
-        """`opening` has the document's first passages, if the run does not start with it."""
+    def __init__(self, passages: list[Hit], opening: list[Hit] | None = None, *, verbatim: bool = False) -> None:
+        """`opening` has the document's first passages, if the run does not start with it.
+
+        With `verbatim` the lines stay as they are written, and none is taken for a name.
+        """
+        self.verbatim = verbatim
         self._opening = opening or passages
         self.passages = passages
         self._lines: list[str] = []
@@ -56,8 +60,10 @@ class Outline:
             # Text that was taken out of markup has a line for each block. Other text is wrapped.
             from_markup, after_gap = not passage.get("page") and not _has_own_lines(passage), True
             for row, written in enumerate(passage["text"].split("\n")):
-                if is_text := (line := " ".join(written.split())) and not _RULE.fullmatch(line):
-                    self._lines.append(LEADER.sub(" ...", line) if ". ." in line or ".." in line else line)
+                is_text = (line := " ".join(written.split())) and not _RULE.fullmatch(line)
+                if is_text or verbatim:
+                    tidy = LEADER.sub(" ...", line) if ". ." in line or ".." in line else line
+                    self._lines.append(written.removesuffix("\r") if verbatim else tidy)
                     self._origins.append((number, row))
                     opens_block.append(after_gap or from_markup or bool(_BULLET.match(line)))
                 after_gap = not is_text
@@ -126,6 +132,8 @@ class Outline:
             "page": None,
             "heading": None,
             **passage,
+            # A table's column is often called so.
+            **({"own_name": passage["name"]} if "name" in passage else {}),
             "path": passage.get("path") or passage["url"],
             "lines": [first[0], last[1]] if first and last else None,
             "date": passage["date"] or self._date,
@@ -152,7 +160,8 @@ class Outline:
     def _name_on(self, line: int) -> str:
         text = self._lines[line]
         if (
-            len(text) > _LONGEST_NAME * (1 + (text[-1] in "¶§"))
+            self.verbatim
+            or len(text) > _LONGEST_NAME * (1 + (text[-1] in "¶§"))
             or line + 1 == len(self._lines)
             or not (found := _NAME.match(text))
         ):

@@ -14,7 +14,7 @@ from siftkit.snippets import word_edge
 from siftkit.terms import split_terms
 from siftkit.tracing import given, trace
 
-_ANCHOR = re.compile(r"(?<![\[\\])[$^]|\\n")
+_ANCHOR = re.compile(r"(?<![\[\\])[$^]|\\n|\n")
 
 
 def grep(
@@ -46,9 +46,9 @@ def grep(
     hits: list[Hit] = []
     # A text that several files have, such as a page in two formats, is printed once with all its places.
     printed: dict[tuple[str, ...], Hit] = {}
-    for outline in (Outline(passages) for passages in documents if not wanted.isdisjoint(map(id, passages))):
+    for outline, matches in (_search(each, compiled) for each in documents if not wanted.isdisjoint(map(id, each))):
         shown_to = 0
-        for start, end in _matches(outline, compiled):
+        for start, end in matches:
             if id(outline.passage_at(start)) not in wanted:
                 continue
             text, stop = _around(outline, start, end, width)
@@ -94,6 +94,16 @@ def read(
     trace("read", [path], given(heading=heading, page=page), f"{len(documents)} documents", len(hits))
     ending = [f"({left_out(rest)})"] if rest else [] if hits else ["(no text there; only PDFs have pages)"]
     return Excerpts(hits, [*describe(hits[:limit], set()), *ending])
+
+
+def _search(passages: list[Hit], pattern: re.Pattern[str]) -> tuple[Outline, list[tuple[int, int]]]:
+    """Return a document's matches, in its text as it is written if they need its indentation, blank lines or rules."""
+    outline = Outline(passages)
+    matches = list(_matches(outline, pattern))
+    if matches or not any(pattern.search(passage["text"].replace("\r\n", "\n")) for passage in passages):
+        return outline, matches
+    outline = Outline(passages, verbatim=True)
+    return outline, [match.span() for match in pattern.finditer(outline.text) if match[0].strip("\n")]
 
 
 def _matches(outline: Outline, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
