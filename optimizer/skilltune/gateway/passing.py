@@ -53,6 +53,7 @@ class PassedRequest(OriginalRequest):
         changes = {name: value for name, value in settings if value != getattr(self._asked, name)}
         named = provider._replace(model=provider.model.removeprefix("responses/"))
         body, (url, headers) = self._api.addressed(self._body, named, changes), self._destination(provider)
+        budget, changed = self._api.thinking_budget(body), self._changed(body)
         self.received, self._held = 0, []
         with closing(post(provider, url, headers, body, seconds=seconds, called_off=called_off)) as chunks:
             try:
@@ -63,7 +64,7 @@ class PassedRequest(OriginalRequest):
                     raise
                 raise_as_litellm(provider, error.status, json.dumps(error.body), {})
         _require_no_key(json.dumps(completion), provider.secrets)
-        sent = Sent(api=self.api, route="passed through", changed=self._changed(body), **dict(settings))
+        sent = Sent(api=self.api, route="passed through", thinking_budget=budget, changed=changed, **dict(settings))
         return completion, sent
 
     def rest(self) -> Response:

@@ -69,12 +69,16 @@ class Sent(CallSettings):
 
     api: str
     route: Literal["direct", "translated", "passed through"] = "direct"  # the last two are for a program's request
+    thinking_budget: int | None = None  # in tokens; older models take one in place of an effort
     changed: tuple[str, ...] = ()  # the fields in which one that was passed through differed from the program's
 
     @property
     def in_words(self) -> str:
         limit = self.reply_tokens and f"{self.reply_tokens:,}"
-        settings = {"effort": self.effort, "reply limit": limit, "temperature": self.temperature}
+        thinking = {"effort": self.effort} if self.effort or self.thinking_budget is None else {}
+        if self.thinking_budget is not None:  # Gemini takes -1 for as much as the model likes
+            thinking["thinking budget"] = "dynamic" if self.thinking_budget < 0 else f"{self.thinking_budget:,}"
+        settings = {**thinking, "reply limit": limit, "temperature": self.temperature}
         listed = ", ".join(f"{name} {'unset' if value is None else value}" for name, value in settings.items())
         return f"{self.api} API, {self.route}; {listed}"
 

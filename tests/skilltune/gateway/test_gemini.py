@@ -13,6 +13,7 @@ from skilltune.execution.meter import Meter
 from skilltune.gateway.program_gateway import ProgramGateway
 from skilltune.gateway.transcript import Transcript
 from skilltune.models import DeclinedError, HostedModel, ModelSettings, retrying
+from skilltune.rollout.effort import CountingModel
 from skilltune.sandbox import Policy
 from skilltune.workspace import Budget
 
@@ -48,7 +49,8 @@ def connect(provider, monkeypatch):
             address = provider.url + ("/v1beta" if model.startswith("gemini/") else "/v1")
             meter, transcript = Meter(Budget(), print), Transcript("Add.", "", 4000, None)
             hosted = meter.watch(HostedModel(ModelSettings(model=model, api_base=address, **settings)))
-            gateway = ProgramGateway(hosted, model, 9, transcript, meter.budget)
+            counted = CountingModel(lambda: hosted)
+            gateway = ProgramGateway(counted, model, 9, transcript, meter.budget)
             env = stack.enter_context(gateway.connected(Policy(python=Path("python")))).env
             headers = {"x-goog-api-key": env["SKILLTUNE_GATEWAY_KEY"]}
 
@@ -56,7 +58,7 @@ def connect(provider, monkeypatch):
                 url = f"{env['SKILLTUNE_GATEWAY']}/v1beta/models/dearest:{method}"
                 return httpx.post(url, json=BODY | more, headers=headers, trust_env=False, timeout=120)
 
-            return SimpleNamespace(ask=ask, gateway=gateway, transcript=transcript, meter=meter)
+            return SimpleNamespace(ask=ask, gateway=gateway, transcript=transcript, meter=meter, sent=counted.sent)
 
         yield connect
 
@@ -128,7 +130,9 @@ def test_nothing_is_passed_that_google_would_fetch_or_run(connect, provider):
     [("gemini-3-flash-preview", {"thinkingLevel": "low"}), ("gemini-2.5-pro", {"thinkingBudget": 1024})],
 )
 def test_the_configs_settings_replace_the_programs(connect, provider, model, thinking):
-    connect(f"gemini/{model}", reasoning_effort="low", max_reply_tokens=3000, temperature=0).ask()
+    program = connect(f"gemini/{model}", reasoning_effort="low", max_reply_tokens=3000, temperature=0)
+    program.ask()
+    assert [sent.thinking_budget for sent in program.sent] == [thinking.get("thinkingBudget")]
     wanted = {"temperature": 0, "maxOutputTokens": 3000, "thinkingConfig": {"includeThoughts": True} | thinking}
     assert provider.requests[0].body["generationConfig"] == wanted
 

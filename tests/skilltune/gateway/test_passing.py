@@ -340,6 +340,21 @@ def test_the_reply_limit_falls_to_suit_the_budget_or_the_config(
     [request], [sent] = provider.requests, program.sent
     assert (request.body[limit], sent.reply_tokens, limit in sent.changed) == (lowered, lowered, True)
     assert request.body.get("thinking", {}).get("budget_tokens", 0) < lowered
+    assert sent.thinking_budget == (lowered - 1 if path == MESSAGES else None)
+
+
+@pytest.mark.parametrize(
+    ("path", "asked"),
+    [
+        (MESSAGES, {"thinking": {"type": "enabled", "budget_tokens": 2048}, "output_config": {}, "messages": SAID}),
+        (CHAT, {"reasoning": {"max_tokens": 2048}, "reasoning_effort": None}),
+    ],
+)
+def test_a_thinking_budget_is_recorded_in_place_of_an_effort(connect, path, asked):
+    program = connect(path)
+    assert program.hear(**asked)[1]
+    [sent] = program.sent
+    assert "passed through; thinking budget 2,048, reply limit" in sent.in_words
 
 
 @each_api

@@ -53,7 +53,7 @@ def test_the_evidence_says_what_was_sent_whatever_the_config_asked(tuned, out):
         store.inputs.put(inputs.model_copy(update={"config": inputs.config.model_copy(update={"agent": agent})}))
     agent = tuned.publish("--out", out)["evidence"]["agent"]
     how = {"model": "openai/scripted", "api": "chat completions", "route": "direct", "changed": []}
-    assert agent["sent"] == [how | {"effort": None, "reply_tokens": 8192, "temperature": None}]
+    assert agent["sent"] == [how | {"effort": None, "thinking_budget": None, "reply_tokens": 8192, "temperature": None}]
     assert agent["temperature"] is None
     assert "API, direct; effort unset, reply limit 8,192, temperature unset |" in (out / "README.md").read_text()
 

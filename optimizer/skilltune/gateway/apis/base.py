@@ -39,6 +39,7 @@ class Api(ABC):
     fields: ClassVar[Collection[str]]  # of a body
     headers: ClassVar[str]  # a regular expression for their names, in lower case
     setting_paths: ClassVar[Mapping[str, str]]  # by each field of `CallSettings`: its keys in a body, with dots
+    thinking_budget_path: ClassVar[str] = "reasoning.max_tokens"  # as OpenRouter has it in both of OpenAI's APIs
 
     @abstractmethod
     def translate(self, body: Json, path: str) -> Translation:
@@ -77,6 +78,10 @@ class Api(ABC):
 
     def asked(self, body: Json) -> CallSettings:
         return CallSettings(**{name: _at(body, path) for name, path in self.setting_paths.items()})
+
+    def thinking_budget(self, body: Json) -> int | None:
+        budget = _at(body, self.thinking_budget_path)
+        return budget if isinstance(budget, int) else None
 
     def addressed(self, body: Json, provider: Provider, changes: Mapping[str, Any]) -> Json:
         """The body for the provider's model, with these fields of `CallSettings` changed. None removes one."""

@@ -41,6 +41,7 @@ class GenerateContent(Api):
     path = r"/v1beta/models/[^:]+:(generateContent|streamGenerateContent)"
     fields = ("contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "safetySettings")
     headers = "x-goog-api-client|accept-language|sec-fetch-mode"
+    thinking_budget_path = f"{_THINKING}.thinkingBudget"
     setting_paths = {  # noqa: RUF012
         "reply_tokens": "generationConfig.maxOutputTokens",
         "effort": f"{_THINKING}.thinkingLevel",

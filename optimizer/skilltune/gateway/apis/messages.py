@@ -36,6 +36,7 @@ class Messages(Api):
     )
     headers = r"anthropic-(beta|version|dangerous-direct-browser-access)|x-app|x-claude-code-.*"
     setting_paths = {"reply_tokens": "max_tokens", "effort": "output_config.effort", "temperature": "temperature"}  # noqa: RUF012
+    thinking_budget_path = "thinking.budget_tokens"
 
     def translate(self, body: Json, path: str) -> Translation:
         return from_anthropic_messages(body)
@@ -62,7 +63,7 @@ class Messages(Api):
             path, effort = self.setting_paths["effort"], changes["effort"]
             body["messages"] = [with_value(m, path, effort) if self.asked(m).effort else m for m in body["messages"]]
         limit = changes.get("reply_tokens")
-        if limit and (body.get("thinking") or {}).get("budget_tokens", 0) >= limit:  # which the API refuses
+        if limit and (self.thinking_budget(body) or 0) >= limit:  # which the API refuses
             fits = limit > _LEAST_THINKING
             body = with_value(body, "thinking.budget_tokens", limit - 1) if fits else with_value(body, "thinking", None)
         return body
