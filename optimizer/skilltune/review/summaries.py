@@ -19,7 +19,7 @@ from skilltune.review.tables import (
 )
 from skilltune.review.text import counted, effort_change, facts, grid, points, share, spend
 from skilltune.store.eval_records import Against, Diagnosis, Evaluation, Finding
-from skilltune.store.run_records import EARLY_ENDS, RunResult, Scripts
+from skilltune.store.run_records import EARLY_ENDS, SET_POINTER, RunResult, Scripts
 from skilltune.tasks import SPLITS
 from skilltune.verdict import objection
 from skilltune.verdict.effort_wording import describe_effort
@@ -235,6 +235,8 @@ def _next_steps(result: RunResult, how_to_resume: str | None) -> list[tuple[str,
             (keep, "keep them"),
             *([("skilltune publish --out DIR", "write the pack")] if is_win(result) else []),
         ]
+    if SET_POINTER in (result.pointer_note or ""):  # no edit and no larger suite helps a skill that is not read
+        return [*steps, ("edit skilltune.toml", "set agent.pointer = true, and run this again")]
     if result.baseline == "no skill":
         steps.append(("skilltune run", "search for edits that make the skill help"))
     if objection(result.gate, None) in ("loss", "score fell", "small saving", "costlier"):

@@ -12,6 +12,7 @@ from skilltune.proposers.registry import proposer_names
 from skilltune.rollout.requests import added_requests, without_requests
 from skilltune.search import DEFAULT_SEARCH
 from skilltune.store import NO_SKILL, Rollout, RolloutRow, WorkspaceStore, measure_triggering
+from skilltune.store.run_records import SET_POINTER
 from skilltune.tasks import Split, Task, assign_splits, tasks_needed_for
 from skilltune.verdict import needed_p_value
 from skilltune.verdict.headline import FRESH_TASKS
@@ -89,8 +90,8 @@ class Suite:
         if rate is None or rate >= MOSTLY:
             return None
         return (
-            f"The agent loaded the skill in only {round(rate * count)} of {count} rollouts. Set `pointer = true` in "
-            f"[agent] to measure and publish it with a line in {file} that points to it."
+            f"The agent loaded the skill in only {round(rate * count)} of {count} rollouts. {SET_POINTER} "
+            f"to measure and publish it with a line in {file} that points to it."
         )
 
     def earlier_gates(self, run: str = "") -> int:

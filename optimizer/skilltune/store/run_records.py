@@ -18,6 +18,8 @@ from skilltune.workspace import Config
 # cut: a start over the cap was made to fit, and no win is claimed.
 RunOutcome = Literal["win", "cut", "unconfirmed", "unchanged"]
 
+SET_POINTER = "Set `pointer = true` in [agent]"  # in the `pointer_note` of a skill that was seldom loaded
+
 Scripts = dict[str, Literal["new", "changed"]]  # by path, the programs that edits leave for users' agents to run
 
 EARLY_ENDS = ("interrupted", "error")  # of `RunResult.stopped`

@@ -76,6 +76,7 @@ def test_a_skill_that_is_never_found_is_confirmed_and_published_with_its_line(pr
     lost = " ".join(project.cli("try", "--no-skill").stdout.split())
     assert "No confirmed win" in lost
     assert advice.format(5) in lost
+    assert lost.endswith("edit skilltune.toml set agent.pointer = true, and run this again")
 
     project.configure(agent={"pointer": True})
     won, pack = project.json("try", "--no-skill"), project.root.parent / "pack"
