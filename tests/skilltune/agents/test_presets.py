@@ -114,6 +114,15 @@ def test_the_skill_reaches_the_model_and_the_task_is_scored(evaluate, server, pr
     assert not [tool for tool in server.requests[0]["tools"] if "web" in tool["function"]["name"].lower()]
 
 
+def test_gemini_cli_is_not_shown_our_files_yet_can_read_what_it_keeps_among_them(evaluate, server):
+    own = calling("read_file", id_="call_0", file_path=".skilltune/stdin")
+    server.script = lambda messages: "3" if messages[-1]["role"] == "tool" else own
+    evaluate("gemini-cli")
+    first, second = (request["messages"] for request in server.requests)
+    assert [name in str(first) for name in ("GEMINI.md", "sitecustomize", "geminiignore")] == [True, False, False]
+    assert TASK["prompt"] in str(second[-1])
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_program_stops_at_max_turns(evaluate, server, preset):
     server.script = follower(server)

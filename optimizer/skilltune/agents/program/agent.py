@@ -80,6 +80,7 @@ class ProgramAgent(Agent):
             files |= {
                 f"{HOME}/{path}": text.encode() for path, text in preset.home(section.models[setup.model_name]).items()
             }
+            files |= {path: text.encode() for path, text in preset.files.items() if path not in task.contents}
         prompt, policy = self._prompt(job, skills), self._policy(environment, candidate)
         on_message = setup.onlooker.said if setup.onlooker else None
         transcript = Transcript(prompt, candidate.body, policy.limits.output_chars, on_message)

@@ -8,6 +8,7 @@ from skilltune.frozen import Frozen
 from skilltune.models import ModelSettings
 from skilltune.models.litellm_adapter import find_provider, speaks_responses
 
+OWN_FOLDER = ".skilltune"  # in a program's working folder, since it can write nowhere else
 _A_DAY = 86_400  # seconds that a program waits for a reply, since it is the host that sees an outage through
 
 
@@ -19,6 +20,7 @@ class Preset(Frozen):
     arguments: tuple[str, ...]
     env: dict[str, str]
     home: Callable[[ModelSettings], Mapping[str, str]] = lambda _: {}  # the files of its home folder, for a model
+    files: dict[str, str] = {}  # noqa: RUF012 (for its working folder, unless the task has its own)
     # Shell commands that must succeed in the sandbox, each with what to say if it fails.
     needs: tuple[tuple[str, str], ...] = ()
     instructions_file: str = ""  # what it reads in its working folder before any task, if anything
@@ -156,8 +158,14 @@ _GEMINI_SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    # Or it replaces a task's @word with any file of ours or of the skill's that has the word in its name.
-    "context": {"fileFiltering": {"enableRecursiveFileSearch": False}},
+    "context": {
+        "fileFiltering": {
+            # Or it replaces a task's @word with any file of ours or of the skill's that has the word in its name.
+            "enableRecursiveFileSearch": False,
+            # Its tools must read the long outputs that it saves in our folder. Its first prompt obeys the file anyway.
+            "respectGeminiIgnore": False,
+        }
+    },
     "agents": {
         "overrides": {
             subagent: {"runConfig": {"maxTimeMinutes": _A_DAY // 60}}
@@ -184,6 +192,7 @@ _GEMINI_CLI = Preset(
         "GEMINI_CLI_TRUST_WORKSPACE": "true",  # or it reads neither the folder's skills nor its instructions
     },
     home=lambda _: _GEMINI_HOME,
+    files={".geminiignore": f"/{OWN_FOLDER}/\n/.geminiignore\n"},  # or its first prompt lists every file of ours
     instructions_file="GEMINI.md",
     prints="every reply",
 )

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from skilltune.agents.base import Attempt, Turn
 from skilltune.agents.program.installation import Program
+from skilltune.agents.program.presets import OWN_FOLDER
 from skilltune.errors import InputError
 from skilltune.frozen import Frozen
 from skilltune.models import Message
@@ -15,8 +16,7 @@ from skilltune.sandbox import CodeError, Session
 from skilltune.tasks import Task
 
 CANNOT_START = "CannotStart"
-_OWN_FOLDER = ".skilltune"
-HOME = f"{_OWN_FOLDER}/home"  # the program's, in the working folder
+HOME = f"{OWN_FOLDER}/home"  # the program's, in the working folder
 
 
 class _Note(Frozen):
@@ -58,7 +58,7 @@ def monitor_files(watched: Sequence[str]) -> dict[str, bytes]:
     # Not in plain text, or a search of the working folder for the library's name would show the call that is wanted.
     names = f"bytes.fromhex({' '.join(watched).encode().hex()!r}).decode().split()"
     files["sitecustomize.py"] = f"from _monitor.monitor import begin\nbegin({names})".encode()
-    return {f"{_OWN_FOLDER}/python/{path}": body for path, body in files.items()}
+    return {f"{OWN_FOLDER}/python/{path}": body for path, body in files.items()}
 
 
 def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> Attempt:
@@ -70,7 +70,7 @@ def run_program(program: Program, prompt: str, task: Task, sandbox: Session) -> 
     if preset and preset.prints == "a log":
         taken = "none"
     last_words = [f"{preset.prompt_option}={prompt}"] if preset and preset.prompt_option else []
-    arguments = (list(program.command), last_words, preset.env if preset else {}, prompt, _OWN_FOLDER, taken)
+    arguments = (list(program.command), last_words, preset.env if preset else {}, prompt, OWN_FOLDER, taken)
     # In a module of its own, so that a task's check finds only the names of its setup.
     module = "__import__('sys').modules.setdefault('_launch', type(__import__('sys'))('_launch'))"
     sandbox.setup(f"exec({_source(__package__, 'launch')!r}, vars({module}))")
