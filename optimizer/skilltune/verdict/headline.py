@@ -97,6 +97,8 @@ def headline(result: RunResult) -> str:
         return "No confirmed win. The edits have no result from the gate, so any gain may be chance."
     if result.stopped == "error":
         return "No win. The run stopped because of an error before it had kept any edit."
+    if result.stopped == "interrupted":
+        return "No win yet. The run was interrupted before it had kept any edit."
     return "No win. The search found no edit worth keeping, so nothing was committed."
 
 

@@ -162,6 +162,23 @@ def test_an_outage_in_the_gate_stops_the_run_and_keeps_its_best(project, server)
     assert branches(project)[0].startswith("skilltune-unconfirmed/")
 
 
+def test_a_run_that_is_stopped_before_any_edit_does_not_blame_the_search(project, server):
+    reached, stopped = threading.Event(), threading.Event()
+
+    def script(messages):
+        if len(messages) > 1:  # and so not the check that the model answers
+            reached.set()
+            stopped.wait(120)
+        return copycat(messages)
+
+    server.script = script
+    with subprocess.Popen([sys.executable, "-m", "skilltune", "run"], cwd=project.root) as process:
+        assert reached.wait(120)
+        process.terminate()
+    stopped.set()
+    assert "No win yet. The run was interrupted" in project.cli("status").stdout
+
+
 def test_being_told_to_stop_keeps_the_best_so_far(project, server):
     reached, calls = threading.Event(), itertools.count()
 
