@@ -145,12 +145,9 @@ def retry_after(headers: Mapping[str, str]) -> float:
 def _about_the_key(model: str, serves_a_program: bool) -> str:
     if not (unset := unset_variables(model)):
         return "the API key is missing or wrong"
-    cure = (
-        "an agent program cannot use your login or the hand-off, so without a key remove agent.preset and agent.command"
-        if serves_a_program
-        else 'with a subscription and no key, use the model "handoff" (see `skilltune handoff --help`)'
-    )
-    return f"the API key is missing or wrong (not set: {', '.join(unset)}); {cure}"
+    cure = 'with a subscription and no key, use the model "handoff" (see `skilltune handoff --help`)'
+    also = " and remove agent.preset and agent.command, since a program cannot use it" if serves_a_program else ""
+    return f"the API key is missing or wrong (not set: {', '.join(unset)}); {cure}{also}"
 
 
 def _date(text: str) -> datetime | None:

@@ -100,7 +100,7 @@ def test_bad_files_are_named_before_anything_is_spent(project, server, path, tex
     ("key", "agent", "told"),
     [
         (None, {}, ["not set: OPENAI_API_KEY", '"handoff"']),
-        (None, {"preset": "codex", "command": "sh"}, ["not set: OPENAI_API_KEY", "remove agent.preset"]),
+        (None, {"preset": "codex", "command": "sh"}, ["not set: OPENAI_API_KEY", '"handoff"', "remove agent.preset"]),
         ("a-wrong-key", {}, []),
     ],
 )
