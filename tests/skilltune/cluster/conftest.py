@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -18,6 +18,7 @@ from skilltune.cluster import worker_pool as workers
 from skilltune.sandbox import choose_sandbox
 
 NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+PATIENCE = "600s"  # with a silent connection, so that a machine that stalls loses no worker
 
 
 def eventually(condition):
@@ -61,7 +62,7 @@ class Cluster:
         self._starter = running.enter_context(ThreadPoolExecutor(1))
         note = self._folder / "scheduler.json"
         command = self._command("scheduler", "--port", "0", "--scheduler-file", str(note))
-        self._start("scheduler", command, {"DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": "11s"})  # the least that it allows
+        self._start("scheduler", command)
         self._scheduler = json.loads(eventually(lambda: note.exists() and note.read_text()))["address"]
         self.address = network.way_to(self._scheduler)
         self.client = running.enter_context(Client(self.address, set_as_default=False))
@@ -79,6 +80,21 @@ class Cluster:
         ]
         command = self.sandbox.hiding([self._hidden], self._command("worker", self._scheduler, *options))
         self._start(name, command, environment)
+
+    @contextmanager
+    def impatient(self):
+        """A worker that joins meanwhile is given up soon after it is cut off, and does not notice that itself."""
+
+        def wait_for(time):
+            import dask
+
+            dask.config.set({"distributed.comm.timeouts.tcp": time})
+
+        self.client.run_on_scheduler(wait_for, "11s")  # the least that it allows
+        try:
+            yield
+        finally:
+            self.client.run_on_scheduler(wait_for, PATIENCE)
 
     def workers(self):
         return {worker["name"]: address for address, worker in self.client.scheduler_info()["workers"].items()}
@@ -108,6 +124,7 @@ class Cluster:
         there, host = self.network.machine(name)
         command = [*there, *command, "--host", host]
         inherited = {key: os.environ[key] for key in ("PATH", "PYTHONPATH") if key in os.environ}
+        inherited["DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP"] = PATIENCE
         variables = inherited | dict.fromkeys(("HOME", "TMPDIR", "PWD"), str(folder)) | dict(environment)
         with (folder / "log").open("w") as log:
             options = {"cwd": folder, "env": variables, "stdout": log, "stderr": subprocess.STDOUT}

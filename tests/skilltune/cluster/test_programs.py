@@ -84,8 +84,8 @@ def evaluate(project):
 
 
 def test_a_worker_killed_and_a_worker_cut_off_change_no_result_and_their_calls_count_once(project, server, cluster):
-    # The one that is cut off keeps its program running, as it has not noticed.
-    staff(cluster, "killed", "cut", DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP="600s")
+    with cluster.impatient():
+        staff(cluster, "killed", "cut")
     project.set_tasks(make_tasks(train=2, val=0, test=0))
     on_cluster = project.sections.pop("cluster")
     project.configure(agent={"concurrency": 3})
