@@ -1,6 +1,7 @@
 """siftkit's tuned skill is shipped as it was measured, and must keep working as siftkit changes."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -28,17 +29,24 @@ def test_the_wheel_has_the_packs_skill_and_evidence():
     assert files_in(PACKAGED) == files_in(PACK / "skills/siftkit") | evidence
 
 
-def test_its_script_finds_and_cites_a_passage(tmp_path):
-    (tmp_path / "keys.md").write_text("# Keys\n\n## Rotation\n\nKeys are rotated every ninety days.\n")
-    (tmp_path / "lunch.md").write_text("# Lunch\n\nSoup is served at noon.\n")
-    opening = f"import siftkit; from scripts.docs import Docs; d = Docs(siftkit.Index({str(tmp_path)!r}))"
-    for call in ("d.find('keys rotated')", "d.grep('ninety')"):
-        printed = printed_by(f"{opening}; {call}")
-        assert ("keys.md" in printed, "ninety days" in printed, "lunch.md" in printed) == (True, True, False)
+def recipe(imports, index):
+    """The skill's own code block that begins so, with its made-up index replaced."""
+    [code] = re.findall(rf"(?s)```python\n(from {imports} .*?)```", (PACKAGED / "SKILL.md").read_text())
+    return code.replace('"path/to/index"', repr(str(index)))
+
+
+def test_its_recipe_for_documents_finds_and_cites_a_passage(tmp_path):
+    folder = tmp_path / "documents"
+    folder.mkdir()
+    (folder / "keys.md").write_text("# Keys\n\n## Rotation\n\nThe key rotation interval is ninety days.\n")
+    (folder / "lunch.md").write_text("# Lunch\n\nSoup is served at noon.\n")
+    siftkit.Index(folder, path=tmp_path / "index")
+    printed = printed_by(recipe("siftkit", tmp_path / "index"))
+    assert ("keys.md" in printed, "ninety days" in printed, "lunch.md" in printed) == (True, True, False)
 
 
 def test_its_script_reads_advisories_into_rows(tmp_path):
     siftkit.Index(advisory_pages(upstream()), path=tmp_path / "index", passages=False)
-    rows = f"load({str(tmp_path / 'index')!r})"
-    printed = printed_by(f"from scripts.advisories import load; print([(r['cve'], r['fix']) for r in {rows}])")
-    assert "('CVE-2031-2002', '2.11')" in printed
+    rows = f"cves({str(tmp_path / 'index')!r}, 'CVE-2031-2002')"
+    printed = printed_by(f"{recipe('scripts.cves', tmp_path / 'index')}\nprint(table({rows}, 'cve', 'fixed_in'))")
+    assert "[['CVE-2031-2002', '2.11']]" in printed
