@@ -160,3 +160,10 @@ def test_an_edit_with_something_private_is_rejected_without_repeating_it(vet, ch
 def test_an_annotation_must_be_true_of_the_calls_that_the_sdks_tests_make(vet, symbol, parameter, annotation, why):
     with pytest.raises(UnusableEditError, match=why) if why else nullcontext():
         vet(Annotate(symbol=f"abacus.{symbol}", parameter=parameter, annotation=annotation))
+
+
+def test_an_edit_that_only_repeats_the_skill_is_rejected(vet):
+    repeated = AddBlock(text="A library for arithmetic on lists.")
+    vet(repeated, AddBlock(text="It has two functions."))
+    with pytest.raises(UnusableEditError, match="only repeats"):
+        vet(repeated)

@@ -113,6 +113,9 @@ class TextTarget(Target[TextChange]):
                 raise UnusableEditError("at this detail of the API, the skill would not show the edited docstring")
 
     def check(self, edit: Edit, context: CheckContext) -> str | None:
+        present = {block.text.strip() for block in context.before.blocks}
+        if all(isinstance(change, AddBlock) and change.text.strip() in present for change in edit.changes):
+            return "it only repeats what the skill has"
         return sentences.warnings_problem(warnings_of(context.before), context.after.skill) if edit.is_rewrite else None
 
     def loss(self, change: TextChange, edit: Edit, start: Start, candidate: Candidate) -> TextLoss | None:
