@@ -9,8 +9,13 @@ _ISO = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})(?!\d)")
 _WEEKDAY_OR_TIME = re.compile(r"^[A-Za-z]+, |[T ] ?\d\d?:\d\d.*")
 # None has both the day and the month as numbers before the year, since 01/02/2024 is two different days.
 _FORMS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-_IN_PROSE = re.compile(r"\b(?:\d{4}([-/])\d\d\1\d\d|\d\d? [A-Z][a-z]+,? \d{4}|[A-Z][a-z]+\.? \d\d?,? \d{4})\b")
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_IN_PROSE = re.compile(rf"\b(?:\d{{4}}([-/])\d\d\1\d\d|(?:\d\d? {_MONTH}|{_MONTH}\.? \d\d? ?),? \d{{4}})\b")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+# Not "Last updated", which in a footer is the day that the site was built.
+_LABEL = r"(?i:date|released?|version|published|posted|written|updated|revised)\b.*?"
+_DATELINE = re.compile(rf"\W*(?:{_LABEL}|v?\d+\.[\d.]+\W+|[A-Z][a-z]+day, )?{_IN_PROSE.pattern}(?! [a-z]+ [a-z])")
+_LONGEST_DATELINE = 60
 
 
 def parse_date(name: str, value: object) -> date:
@@ -41,6 +46,12 @@ def day_or_none(value: object) -> str | None:
         return None
 
 
-def first_date(text: str) -> str | None:
-    """Return the first day that a text names, in ISO form."""
-    return next(filter(None, (day_or_none(found[0]) for found in _IN_PROSE.finditer(_ORDINAL.sub("", text)))), None)
+def only_date(text: str) -> str | None:
+    """Return the day that a text names, in ISO form, unless it names several."""
+    days = {day_or_none(found[0]) for found in _IN_PROSE.finditer(_ORDINAL.sub("", text))} - {None}
+    return days.pop() if len(days) == 1 else None
+
+
+def is_dateline(line: str) -> bool:
+    """Tell whether a line is there to give a date, unlike a sentence or a menu's item that mentions one."""
+    return len(line) <= _LONGEST_DATELINE and bool(_DATELINE.match(_ORDINAL.sub("", line)))

@@ -14,7 +14,7 @@ from siftkit.serial import to_json
 from siftkit.terms import find_names, find_versioned, spaced_terms
 
 # Raise this when a text gets other terms than before, so that an update reads every file again.
-TERMS_VERSION = 2
+TERMS_VERSION = 3
 LABELS = ("site", "source")
 _NOT_FIELDS = {"url", "title", "text", "date", "score", "query", "partial", "record", "lines", "passage", *LABELS}
 

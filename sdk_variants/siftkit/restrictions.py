@@ -1,5 +1,6 @@
 """Limiting a search by site, source, date, path and a document's own fields."""
 
+import warnings
 from collections.abc import Iterable
 from datetime import date
 from fnmatch import fnmatchcase
@@ -60,11 +61,10 @@ class Restrictions:
     def _match_field(self, name: str, wanted: list[object]) -> Query:
         if not self._has_fields:
             raise ValueError(f"this index is too old to be searched by {name}; build it again, or use filter")
-        values: list[object] = []
         for value in wanted:
             if not isinstance(value, str | int | float):
                 raise TypeError(f"{name} must be a string, a number or a list; got {value!r:.80}. For more, use filter")
-            values.extend(choose_paths(str(value), self._paths) if name == "path" else [value])
+        values = choose_paths(wanted, self._paths) if name == "path" else wanted
         if self._finds(query := self._match_values(name, values)) or not wanted:
             return query
         if choices := self._values(name):
@@ -104,11 +104,15 @@ class Restrictions:
         return bool(self._searcher.search(query, 1, count=False).hits)
 
 
-def choose_paths(written: str, paths: list[str]) -> list[str]:
-    """Return the paths that a caller means. Raise if there are paths, and it is none of them."""
-    if not (meant := _paths_like(written, paths)) and paths:
-        raise _unknown("path", written, paths)
-    return meant
+def choose_paths(written: Iterable[object], paths: list[str]) -> list[str]:
+    """Return the paths that a caller means. Warn of a name or glob that means none, and raise if all do."""
+    meant = {name: _paths_like(name, paths) for name in map(str, written)}
+    if paths and (unknown := [name for name in meant if not meant[name]]):
+        if len(unknown) == len(meant):
+            raise _unknown("path", unknown[0], paths)
+        message = f"no file matches the path {', '.join(map(repr, unknown))}; the others were searched"
+        warnings.warn(message, stacklevel=1)
+    return [path for found in meant.values() for path in found]
 
 
 def _paths_like(written: str, paths: list[str]) -> list[str]:

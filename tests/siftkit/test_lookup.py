@@ -219,3 +219,81 @@ def test_a_camel_case_name_is_found_by_its_words(tmp_path, stem):
     assert siftkit.find("max retry count", index=index)[0]["path"] == "a.js"
     for query, paths in {"set max retry count": ["a.js"], "max retry": ["b.md"], "no table": [], "x 311": []}.items():
         assert [hit["path"] for hit in siftkit.retrieve(query, index=index)] == paths
+
+
+MENU = "<li>New in 1.5 (January 18, 2023)</li>"
+LONG = f"<p>{FILLER * 25}</p>"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "dates"),
+    [
+        ("a.html", f"<title>New in 1.0 (March 12, 2020)</title>{MENU}<p>Fixed it.", ["2020-03-12"]),
+        ("a.html", "<title>Release 3.1.2 On 2016-04-08</title><p>2016-03-29<p>Fixed it.", ["2016-04-08"]),
+        ("a.html", f"{MENU}<h1>Guide</h1><p>Fixed it.", [None]),
+        ("a.html", "<p>Fixed it.<h3>Last update:</h3><p>May 26, 2026", [None]),
+        ("a.html", "<p>May 6, 2017<p>Fixed it.<h3>Last update:</h3><p>May 26, 2026", ["2017-05-06"]),
+        ("a.html", f"<h1>15.3</h1><p>Release date: 2023-05-11{LONG}<h2>Changes</h2><p>Fixed it.", ["2023-05-11"]),
+        ("a.txt", "Fixed what broke on 2020-01-02.", [None]),
+        ("a.txt", "2.0 - 2024-01-05\nNew.\n\n1.0 - 2023-01-05\nFixed it.", [None]),
+        ("a.md", f"# Log\n## 2.0\n2024-01-05\n\nFixed it. {FILLER * 70}\n## 1.0\nFixed that.", ["2024-01-05", None]),
+        (
+            "a.md",
+            f"## 2.0 (5 Jan 2024)\nFixed it. {FILLER * 25}\n## 1.0 (5 Jan 2023)\nFixed that.",
+            ["2024-01-05", "2023-01-05"],
+        ),
+    ],
+)
+def test_a_date_is_the_document_s_own_or_none(tmp_path, name, text, dates):
+    hits = siftkit.grep("fixed", index=index_of(tmp_path, {name: text}), width=20)
+    assert [hit["date"] for hit in hits] == dates
+    assert re.findall(r"\((\d{4}-\d\d-\d\d)\)", str(hits)) == [day for day in dates if day]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_name"),
+    [
+        ("hls_delete_threshold size", True),
+        ("packetsize integer (output)", True),
+        ("route/max_size - INTEGER", True),
+        ("tcp_mem - vector of 3 INTEGERs: min, pressure, max", True),
+        ("open(path, modes=(1, 2))", True),
+        ("read [ -t [ num ] ] [ name ]", True),
+        ("qcut() and cut() now handle boolean input (GH20303)", False),
+        ("CVE-2024-1 [record](https://example.org/1)", False),
+    ],
+)
+def test_what_is_taken_for_a_name(tmp_path, line, is_name):
+    index = index_of(tmp_path, {"a.html": f"<p>Some options follow.<p>{line}<p>Sets the zebra."})
+    assert siftkit.grep("zebra", index=index)[0]["name"] == (line if is_name else None)
+
+
+@pytest.mark.parametrize("query", ["rtt_window", "zebra crossing"])
+def test_an_entry_is_shown_with_its_default(tmp_path, query):
+    entry = f"rtt_window - INTEGER\n\tA zebra crossing. {FILLER * 9}\n\n\tDefault: 300\n\n\t{FILLER * 3}\n\n"
+    index = index_of(tmp_path, {"a.rst": f"{entry}other_one - BOOLEAN\n\tDefault: 1\n"})
+    text = siftkit.find(query, index=index)[0]["text"]
+    assert re.findall(r"Default: \d+", text) == ["Default: 300"]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        'Using C#<a href="#c" aria-hidden="true">#</a> <a href="#toc" aria-hidden="true">TOC</a>',
+        '<a href="#c">#</a> Using C#',
+        'Using C#<a href="#c">¶</a>',
+        '<a href="#c">Using C#</a>',
+    ],
+)
+def test_a_permalink_is_no_part_of_a_heading(tmp_path, heading):
+    (hit,) = siftkit.read("a.html", index=index_of(tmp_path, {"a.html": f"<h2>{heading}</h2><p>Text."}))
+    assert (hit["heading"], hit["text"]) == ("Using C#", "Using C# Text.")
+
+
+def test_one_path_that_matches_nothing_loses_none_of_the_others(manual):
+    for index in (manual, siftkit.Index([{"url": "releases/2.10.txt", "text": "Fixed data loss."}])):
+        with pytest.warns(UserWarning, match=r"no file matches the path '\*3\.\*'"):
+            hits = siftkit.grep("data loss", index=index, path=["*2.10*", "*3.*"])
+        assert [hit["path"] for hit in hits] == ["releases/2.10.txt"]
+        with pytest.raises(ValueError, match="unknown path"):
+            siftkit.grep("data loss", index=index, path=["*4.*", "*3.*"])

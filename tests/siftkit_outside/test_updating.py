@@ -192,9 +192,11 @@ def test_a_large_index_is_written_again_once_enough_is_stale(tmp_path, monkeypat
         (notes / name).unlink()
         index = siftkit.Index(notes, path=tmp_path / "index")
         assert (siftkit.retrieve("cat", index=index) == siftkit.retrieve("cat", index=siftkit.Index(notes))) == is_exact
-        for options in ({"source": "old"}, {"path": "old.md"}, {"path": ["0", "old.md"]}):
+        for options in ({"source": "old"}, {"path": "old.md"}):
             with pytest.raises(ValueError, match=r"unknown \w+ 'old"):
                 siftkit.retrieve("cat", index=index, **options)
+        with pytest.warns(UserWarning, match="no file matches the path 'old.md'"):
+            assert len(siftkit.retrieve("cat", index=index, path=["0", "old.md"])) == 1
 
 
 def test_one_file_that_is_not_jsonl_is_told_the_cure(tmp_path):

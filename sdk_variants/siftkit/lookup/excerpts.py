@@ -22,18 +22,19 @@ class Excerpts(list[Hit]):
 
 
 def describe(hits: Iterable[Hit], dated: set[str]) -> Iterator[str]:
-    """Yield a line for each hit, without what the lines before have said. `dated` has the files already dated."""
+    """Yield a line for each hit, without what the lines before have said. `dated` has the dates already given."""
     last: Hit = {}
     for hit in hits:
         parts = [place_of(hit)]
         if (hit["path"], hit["heading"]) != (last.get("path"), last.get("heading")) and (heading := _heading(hit)):
             parts.append(f"[{heading}]")
-        if hit["date"] and hit["path"] not in dated and hit["date"] not in f"{parts[-1]} {hit['text']}":
+        dating = f"{hit['path']} {hit['date']}"
+        if hit["date"] and dating not in dated and hit["date"] not in f"{parts[-1]} {hit['text']}":
             parts.append(f"({hit['date']})")
         if hit["name"] and hit["name"] not in hit["text"].replace("`", ""):
             parts.append(f"{hit['name']}:")
         yield " ".join([*parts, hit["text"], *([f"(also {', '.join(hit['also'])})"] if hit.get("also") else [])])
-        dated.add(hit["path"])
+        dated.add(dating)
         last = hit
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from siftkit.default_index import IndexChoice
@@ -28,8 +28,9 @@ _SENTENCE = 200
 _PAIR, _TITLE, _PASSAGE = 0.3, 0.7, 0.3
 # Shares of the best score below which a place is noise, and of the words above which it is a copy.
 _WEAK, _COPY = 0.7, 0.75
-_FEW = 3
+_FEW, _DEFAULTS = 3, 2
 _FULL_STOP = re.compile(r"[^\W\d]\W?[.!?。](?!\S)")
+_DEFAULT = re.compile(r"\bdefault(?:s to| value| is|:| -?\d)|\bby default|^default\b", re.IGNORECASE)
 _LANGUAGE = re.compile(r"(?<![^/])[a-z]{2}(?:[-_][a-zA-Z]{2})?/")
 
 
@@ -44,7 +45,7 @@ def find(*queries: str, index: IndexChoice = None, path: Paths = None, limit: in
         width: About how many characters to show of the best place; the others get half.
 
     Returns:
-        Dicts with query, path, page, lines, heading, name (of the entry), text and date (its file's opening one).
+        Dicts with query, path, page, lines, heading, name (of the entry), text and date (its file's own).
     """
     asked = [query for each in queries for query in as_values(each)]
     if not asked or not all(isinstance(query, str) for query in asked):
@@ -256,16 +257,18 @@ def _priorities(place: _Place, sentences: list[_Sentence]) -> tuple[list[int], l
     every = list(range(len(sentences)))
     first, last = place.sentences[0].start, place.sentences[-1].end
     needed = [number for number in every if sentences[number].end > first and sentences[number].start < last]
+    defaults = (each for each in every if _DEFAULT.search(place.outline.quote(*sentences[each][:2])))
+    default = list(islice(defaults, _DEFAULTS if place.entry.name else 0))
     if place.by_title:
         # An entry often ends with its default, or the version that brought it.
         ending = every[-1:] if place.entry.name and sentences[-1].end - sentences[-1].start < _SENTENCE else []
-        return needed + ending, every
+        return needed + default + ending, every
     low, high = place.outline.block_around(first, last)
     block = [number for number in every if low <= sentences[number].start < high]
     after, before = [each for each in block if each > needed[-1]], [each for each in block if each < needed[0]]
     # The opening of an entry or a short file says what it is about, and the end of a paragraph has its reference.
     opening = every[:2] if place.entry.name or len(place.outline.passages) == 1 else []
-    return needed, [
+    return needed + default, [
         *opening,
         *block[-1:],
         *after,

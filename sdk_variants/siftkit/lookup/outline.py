@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
 
-from siftkit.dates import first_date
+from siftkit.dates import is_dateline, only_date
 from siftkit.hits import Hit
 from siftkit.snippets import LEADER
 
@@ -19,7 +19,9 @@ _PERMALINK = re.compile(r"(?: ?[¶§])+$", re.MULTILINE)
 # A remark in brackets, such as a ticket's number, belongs to the sentence before.
 _SENTENCE_END = re.compile(r"[.!?]\s(?![a-z(])|[。\uff01\uff1f]")
 _CODE = r"(?:--?\w|[$\\]\w|\w*[a-zA-Z][_.]\w|[a-z]+[A-Z]|[A-Z][a-z]+[A-Z]|[A-Z][A-Z\d]{2})[^\s,;:()=]*+(?<!\.)"
-_ARGUMENTS = r"(?:[ ]?(?:\(.*\)|<[^>]*>|\[.*\]|=[^\s\d]\S*))*+"
+# Brackets must pair up, or "f() now works (#12)" would be one call. Those of a Markdown link hold no argument.
+_ROUND = r"\((?:[^()]|\([^()]*\))*+\)"
+_ARGUMENTS = rf"(?:[ ]?(?:(?:,[ ]\w+)?{_ROUND}|<[^>]*>|\[.*\](?!\()|=[^\s\d]\S*))*+"
 # The shapes of the term in a list of definitions, which is all that is left of it once a file is text.
 _NAME = re.compile(
     rf"""
@@ -30,6 +32,14 @@ _NAME = re.compile(
     | {_CODE} {_ARGUMENTS} (?=[ ][A-Z][a-z]*[ ][a-z])                 # a name before its description
     """,
     re.VERBOSE,
+)
+# A name with its type or its value's placeholder. Two words could be anything, so a description must follow them.
+_TYPED_NAME = re.compile(
+    rf"""
+      [a-z][\w/.*-]*+ [ ]-[ ] (?:[a-z\d]+[ ]){{0,3}} [A-Z]{{4}} .{{0,40}} (?<!\.) $
+    | (?:{_CODE} | [a-z][\w-]*+) (?:,[ ]\w+)* [ ][a-z][\w|/-]*+ (?:[ ]\(.{{1,30}}\))? (?=\n[A-Z][a-z]*,?[ ][^=])
+    """,
+    re.VERBOSE | re.MULTILINE,
 )
 
 
@@ -136,15 +146,26 @@ class Outline:
             **({"own_name": passage["name"]} if "name" in passage else {}),
             "path": passage.get("path") or passage["url"],
             "lines": [first[0], last[1]] if first and last else None,
-            "date": passage["date"] or self._date,
+            "date": passage["date"] or self._date_of(passage),
             "name": self.entry_at(start).name or None,
             "text": text,
         }
 
+    def _date_of(self, passage: Hit) -> str | None:
+        """Return the day in a passage's title or outermost heading, or else that of a dateline above it."""
+        headings = f"{passage.get('heading') or ''} > "
+        above = (day for under, day in self._dateline if not under or headings.startswith(f"{under} > "))
+        return only_date(passage["title"]) or only_date(headings.partition(" > ")[0]) or next(above, None)
+
     @cached_property
-    def _date(self) -> str | None:
-        words = (word for passage in self._opening[:OPENING_PASSAGES] for word in passage["text"].split())
-        return first_date(" ".join(words)[:_OPENING])
+    def _dateline(self) -> list[tuple[str | None, str]]:
+        """The heading and day of each dateline that opens the document. Several days make it a log, which has none."""
+        opening = Outline(self._opening[:OPENING_PASSAGES])
+        # A label such as "Last update:" may have a line of its own.
+        labelled = re.finditer(r"(?:.*:\n)?.+", opening.text)
+        lines = {found.start(): line for found in labelled if is_dateline(line := found[0].replace("\n", " "))}
+        day = only_date("\n".join(lines.values()))
+        return [(opening.passage_at(start).get("heading"), day) for start in lines if day and start < _OPENING]
 
     def _origin(self, place: int) -> tuple[int, int]:
         return self._origins[bisect_right(self._starts, place) - 1]
@@ -159,15 +180,19 @@ class Outline:
 
     def _name_on(self, line: int) -> str:
         text = self._lines[line]
+        if self.verbatim:
+            return ""
+        # The middle of a wrapped sentence can have any shape.
+        after_an_end, start = not line or self._lines[line - 1][-1] in ".:)", self._starts[line]
+        typed = _TYPED_NAME.match(self.text, start)
+        if typed and (after_an_end or "_" in text or " - " in text) and self.block_around(start, start)[0] == start:
+            return text
         if (
-            self.verbatim
-            or len(text) > _LONGEST_NAME * (1 + (text[-1] in "¶§"))
+            len(text) > _LONGEST_NAME * (1 + (text[-1] in "¶§"))
             or line + 1 == len(self._lines)
             or not (found := _NAME.match(text))
         ):
             return ""
-        # The middle of a wrapped sentence can have any shape.
-        after_an_end = not line or self._lines[line - 1][-1] in ".:)"
         before_a_start = found.end() + len("::") >= len(text) and not self._lines[line + 1][0].islower()
         return (
             found[0].replace("`", "").strip()

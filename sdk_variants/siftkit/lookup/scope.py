@@ -31,7 +31,7 @@ class Scope:
         self._kept: set[str] | None = None
         if path is not None and not is_indexed:
             known = list(dict.fromkeys(map(path_of, self.passages())))
-            self._kept = {each for written in paths for each in choose_paths(str(written), known)}
+            self._kept = set(choose_paths(paths, known))
 
     def passages(self) -> list[Hit]:
         """Return them all, in the index's order."""

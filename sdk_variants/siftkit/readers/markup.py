@@ -16,6 +16,7 @@ _BLOCKS = frozenset(
     )
 )
 _UNSEEN = ("script", "style", "template", "title")
+_PERMALINKS = ("#", "§", "🔗")
 _DATES = ("date", "dc.date", "dcterms.date", "article:published_time")
 
 
@@ -65,6 +66,8 @@ class _Parser(HTMLParser):
         self._first = self._last = self._length = self._level = 0
         self._unseen: str | None = None
         self._preformatted = self._in_cell = False
+        # In a heading's link to its own page: the piece at which it starts, and whether it is hidden from listeners.
+        self._link: tuple[int, bool] | None = None
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._unseen:
@@ -75,6 +78,8 @@ class _Parser(HTMLParser):
             meta = dict(attrs)
             if (meta.get("name") or meta.get("property") or "").lower() in _DATES:
                 self.date = meta.get("content") or ""
+        elif tag == "a" and self._level and (dict(attrs).get("href") or "").startswith("#"):
+            self._link = (len(self._pieces), ("aria-hidden", "true") in attrs)
         elif tag in ("td", "th"):
             self._pieces.append(" | " if self._in_cell and self._first else "")
             self._in_cell = True
@@ -87,6 +92,10 @@ class _Parser(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         if self._unseen:
             self._unseen = None if tag == self._unseen else self._unseen
+        elif tag == "a" and self._link:
+            (start, is_hidden), self._link = self._link, None
+            if is_hidden or "".join(self._pieces[start:]).strip() in _PERMALINKS:
+                del self._pieces[start:]
         elif tag in _BLOCKS:
             self._pass_edge(tag)
             self._preformatted &= tag != "pre"
@@ -115,7 +124,7 @@ class _Parser(HTMLParser):
             self.lines.append(line)
             self.source_lines.append((self._first, self._last))
             self._length += len(line) + 1
-        self._pieces, self._first = [], 0
+        self._pieces, self._first, self._link = [], 0, None
 
     def _pass_edge(self, tag: str) -> None:
         if self._in_cell and tag in ("p", "div"):
