@@ -231,6 +231,7 @@ LONG = f"<p>{FILLER * 25}</p>"
         ("a.html", f"<title>New in 1.0 (March 12, 2020)</title>{MENU}<p>Fixed it.", ["2020-03-12"]),
         ("a.html", "<title>Release 3.1.2 On 2016-04-08</title><p>2016-03-29<p>Fixed it.", ["2016-04-08"]),
         ("a.html", f"{MENU}<h1>Guide</h1><p>Fixed it.", [None]),
+        ("a.txt", "2024-05-06\n\n" + f"{'Much was done. ' * 60}\n\n" * 12 + "2019-01-02\n\nFixed it.", [None]),
         ("a.html", "<p>Fixed it.<h3>Last update:</h3><p>May 26, 2026", [None]),
         ("a.html", "<p>May 6, 2017<p>Fixed it.<h3>Last update:</h3><p>May 26, 2026", ["2017-05-06"]),
         ("a.html", f"<h1>15.3</h1><p>Release date: 2023-05-11{LONG}<h2>Changes</h2><p>Fixed it.", ["2023-05-11"]),

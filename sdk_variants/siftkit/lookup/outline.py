@@ -153,6 +153,8 @@ class Outline:
 
     def _date_of(self, passage: Hit) -> str | None:
         """Return the day in a passage's title or outermost heading, or else that of a dateline above it."""
+        if not passage.get("heading") and (passage.get("passage") or 0) >= OPENING_PASSAGES:
+            return only_date(passage["title"])  # in a log with no headings, an older entry may have begun since
         headings = f"{passage.get('heading') or ''} > "
         above = (day for under, day in self._dateline if not under or headings.startswith(f"{under} > "))
         return only_date(passage["title"]) or only_date(headings.partition(" > ")[0]) or next(above, None)
