@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 from skilltune.gateway.apis.base import Api, StreamError
 from skilltune.gateway.server import EVENTS, Request, Response
 from skilltune.models.base import BrokenStreamError, CallSettings, OriginalRequest, Provider, Sent
-from skilltune.models.litellm_adapter import Json, post, raise_as_litellm
+from skilltune.models.litellm_adapter.calls import post, raise_as_litellm
+from skilltune.models.litellm_adapter.library import Json
 from skilltune.models.secrets import hide_only
 
 _COMMON_HEADERS = r"accept|user-agent|x-stainless-.*|x-(opencode-)?session-(id|affinity)"

@@ -18,7 +18,7 @@ from skilltune.gateway.server import EVENTS, Request, Response, new_key, refusal
 from skilltune.gateway.session_meter import BROKEN, Quota, RefusedCallError, SessionMeter
 from skilltune.gateway.transcript import Transcript, describe_calls
 from skilltune.models import NO_HINTS, Hints, Message, Model, RefusedRequestError, Reply, is_local
-from skilltune.models.litellm_adapter import Json
+from skilltune.models.litellm_adapter.library import Json
 from skilltune.sandbox import Policy, as_text
 from skilltune.workspace import Budget
 

@@ -9,7 +9,8 @@ from typing import Literal
 
 from skilltune.errors import InfrastructureError, SkilltuneError
 from skilltune.models.base import ContextOverflowError, Reply, Usage
-from skilltune.models.litellm_adapter import headers_of, is_filtered, is_overflow, unset_variables
+from skilltune.models.litellm_adapter.calls import headers_of, is_filtered, is_overflow
+from skilltune.models.litellm_adapter.catalogue import unset_variables
 
 Kind = Literal[
     "limited",  # the provider asks for fewer calls

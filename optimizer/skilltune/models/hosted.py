@@ -34,18 +34,11 @@ from skilltune.models.faults import (
     room_for_the_reply,
     status_of,
 )
-from skilltune.models.litellm_adapter import (
-    AbandonedError,
-    api_used,
-    as_response,
-    call,
-    effort_arguments,
-    endings_of,
-    find_provider,
-    for_responses,
-    listed_longest_reply,
-)
+from skilltune.models.litellm_adapter.calls import AbandonedError, call, endings_of, for_responses
+from skilltune.models.litellm_adapter.catalogue import api_used, effort_arguments, find_provider, listed_longest_reply
+from skilltune.models.litellm_adapter.translation import as_response
 from skilltune.models.pricing import Pricing
+from skilltune.models.reasoning import without_reasoning
 from skilltune.models.request_options import Adjustment, RequestOptions
 from skilltune.models.secrets import basic_token, hide, hide_only, known_secrets, secrets_sent_to, without_credentials
 
@@ -59,9 +52,6 @@ SLOWEST_TOKENS_A_SECOND = 15
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource", "network_error"}
 _LITELLMS_WORDS = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -)\s*)+|Traceback \(most.*")
 _WANTS_RESPONSES = re.compile(r"(use|only supported in) /?v1/responses", re.I)
-_OPENING = re.compile(r"\s*<(think|thinking)>")
-_FENCE = re.compile(r"(?m)^[ \t]*```+(\w*)|```(python)$")
-_MOST_TAGS = 100
 
 
 class HostedModel:
@@ -318,29 +308,3 @@ def _route(address: str | None, provider: str, key: str | None) -> dict[str, Any
 def _text(content: object) -> str:
     """Text that can be stored: JSON can spell half of a surrogate pair, and UTF-8 cannot."""
     return content.encode(errors="replace").decode() if isinstance(content, str) else ""
-
-
-def without_reasoning(reply: str) -> str:
-    """Takes a model's reasoning off the front of its reply.
-
-    Some chat templates open the tag themselves, and a reply that is cut short never closes it.
-    """
-    opening = _OPENING.match(reply)
-    closings = list(re.finditer(f"</{opening[1]}>" if opening else r"</think> *\n", reply))[:_MOST_TAGS]
-    end = next((tag.end() for tag in closings if not _is_in_code(reply[: tag.start()], reply[tag.end() :])), None)
-    if opening:
-        return reply[end or (closings[0].end() if closings else len(reply)) :].lstrip()
-    return reply if end is None or "<think>" in reply[:end] else reply[end:].lstrip()
-
-
-def _is_in_code(before: str, after: str) -> bool:
-    """Whether a closing tag is inside code. Reasoning may leave a fence open, so what follows must close it."""
-    fences = list(_FENCE.finditer(before))
-    named = [fence for fence in fences if fence[1] or fence[2]]
-    if not fences or before.endswith("```"):
-        return False
-    code = before[(named or fences)[-1].end() :]
-    if any(code.count(quotes) % 2 and after.count(quotes) % 2 for quotes in ('"""', "'''")):
-        return True
-    following = _FENCE.search(after)
-    return before.count("```") % 2 == 1 and following is not None and not (following[1] or following[2])

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skilltune.models.base import ModelSettings
-from skilltune.models.litellm_adapter import get_json
+from skilltune.models.litellm_adapter.calls import get_json
 from skilltune.models.secrets import without_credentials
 
 PROVIDERS = ("ollama", "ollama_chat")

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from skilltune.models.base import Message, ModelSettings, Usage
-from skilltune.models.litellm_adapter import cost_of, listed_price
+from skilltune.models.litellm_adapter.calls import cost_of
+from skilltune.models.litellm_adapter.catalogue import listed_price
 from skilltune.models.local import is_local
 from skilltune.models.tokens import count_tokens
 

@@ -6,7 +6,7 @@ from functools import cache
 import tiktoken
 
 from skilltune.errors import SkilltuneError
-from skilltune.models.litellm_adapter import tokenizers_folder
+from skilltune.models.litellm_adapter.library import tokenizers_folder
 
 TOKENIZER = "o200k_base"
 

@@ -7,8 +7,9 @@ import pytest
 
 from skilltune.errors import BudgetSpentError, InfrastructureError, SkilltuneError
 from skilltune.execution import meter
-from skilltune.models import Message, clock, hosted, litellm_adapter
+from skilltune.models import Message, clock, hosted
 from skilltune.models import retrying as patience
+from skilltune.models.litellm_adapter import calls as litellm_calls
 from skilltune.models.retrying import PROBE
 from skilltune.workspace import Budget
 from tests.skilltune.support.server import completion, failure
@@ -45,7 +46,7 @@ class Stall:
 
 @pytest.fixture(autouse=True)
 def _quick_polls(monkeypatch):
-    monkeypatch.setattr(litellm_adapter, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(litellm_calls, "POLL_SECONDS", 0.02)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +159,7 @@ def test_a_model_may_have_nothing_to_add_to_its_answer(connect, server, provider
 @pytest.mark.parametrize("trickles", [False, True])
 def test_a_call_has_a_deadline_and_leaves_no_connection(connect, replies, monkeypatch, provider, trickles):
     readings = [0]
-    monkeypatch.setattr(litellm_adapter, "time", SimpleNamespace(monotonic=lambda: readings[-1]))
+    monkeypatch.setattr(litellm_calls, "time", SimpleNamespace(monotonic=lambda: readings[-1]))
     stall = Stall(trickles=trickles, on_arrival=lambda: readings.append(hosted.SHORTEST_DEADLINE + 1))
     replies(stall, "ready")
     caller = connect(provider, max_reply_tokens=1)

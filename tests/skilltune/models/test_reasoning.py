@@ -1,6 +1,6 @@
 import pytest
 
-from skilltune.models.hosted import without_reasoning
+from skilltune.models.reasoning import without_reasoning
 
 IN_A_STRING = '```python\ntext = """a\n</think>\nb"""\n```'
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from skilltune.frozen import Frozen
 from skilltune.models import ModelSettings
-from skilltune.models.litellm_adapter import find_provider, speaks_responses
+from skilltune.models.litellm_adapter.catalogue import find_provider, speaks_responses
 
 OWN_FOLDER = ".skilltune"  # in a program's working folder, since it can write nowhere else
 _A_DAY = 86_400  # seconds that a program waits for a reply, since it is the host that sees an outage through

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from skilltune.models.base import CallSettings, Provider
-from skilltune.models.litellm_adapter import Json, Translation
+from skilltune.models.litellm_adapter.library import Json
+from skilltune.models.litellm_adapter.translation import Translation
 
 _NAMES_A_PLACE = re.compile(r"(url|uri|file_?id|file_data)$", re.IGNORECASE)
 # By a word of an error's type or code: the status that it has outside a stream.

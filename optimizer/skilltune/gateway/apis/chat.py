@@ -8,7 +8,8 @@ from typing import Any
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, inline_only, with_value
 from skilltune.gateway.chat_completions import PATH, as_stream
 from skilltune.models.base import CallSettings, Provider
-from skilltune.models.litellm_adapter import Json, Translation
+from skilltune.models.litellm_adapter.library import Json
+from skilltune.models.litellm_adapter.translation import Translation
 
 OPENAI_HEADERS = "openai-beta|x-client-request-id"
 SHARED_FIELDS = (

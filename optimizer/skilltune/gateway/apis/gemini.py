@@ -9,8 +9,8 @@ from typing import Any
 
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, as_completion, with_value
 from skilltune.models.base import CallSettings, Provider
-from skilltune.models.litellm_adapter import (
-    Json,
+from skilltune.models.litellm_adapter.library import Json
+from skilltune.models.litellm_adapter.translation import (
     Translation,
     gemini_ending,
     gemini_options,

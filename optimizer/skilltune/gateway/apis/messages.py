@@ -7,13 +7,9 @@ from typing import Any
 
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, as_completion, inline_only, with_value
 from skilltune.models.base import Provider
-from skilltune.models.litellm_adapter import (
-    Json,
-    Translation,
-    anthropic_access,
-    anthropic_usage,
-    from_anthropic_messages,
-)
+from skilltune.models.litellm_adapter.catalogue import anthropic_access
+from skilltune.models.litellm_adapter.library import Json
+from skilltune.models.litellm_adapter.translation import Translation, anthropic_usage, from_anthropic_messages
 
 _RUN_BY_THE_PROGRAM = re.compile(r"custom|(bash|text_editor|memory|computer)_\d+")
 _BLOCKS = (

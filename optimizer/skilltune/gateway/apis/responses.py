@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from skilltune.gateway.apis.base import Api, Endpoint, StreamError, as_completion, inline_only
 from skilltune.gateway.apis.chat import OPENAI_HEADERS, SHARED_FIELDS, openai_endpoint
 from skilltune.models.base import Provider
-from skilltune.models.litellm_adapter import Json, Translation, from_openai_responses, speaks_responses
+from skilltune.models.litellm_adapter.catalogue import speaks_responses
+from skilltune.models.litellm_adapter.library import Json
+from skilltune.models.litellm_adapter.translation import Translation, from_openai_responses
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "apply_patch_call", "tool_search_call")
 _ITEMS = (
